@@ -123,14 +123,7 @@ func (c cgroup) remove() bool {
 	return !errors.Is(syscall.Rmdir(string(c)), syscall.EBUSY)
 }
 
-func (c cgroup) ranOutOfMemory() bool {
-	if c == "" {
-		return false
-	}
-	events := c.read("memory.events")
-	at := slices.Index(events, "oom_kill") + 1
-	return at > 0 && at < len(events) && events[at] != "0"
-}
+func (c cgroup) parent() cgroup { return cgroup(filepath.Dir(string(c))) }
 
 func (c cgroup) read(name string) []string {
 	data, _ := os.ReadFile(filepath.Join(string(c), name))

@@ -58,13 +58,6 @@ func TestOnlyStatedRequestsBecomeLimits(t *testing.T) {
 			t.Errorf("%+v gave memory.max %q and cpu.weight %q", c.spec, memory, weight)
 		}
 	}
-	for events, want := range map[string]bool{"oom 1\noom_kill 0\noom_group_kill 0\n": false, "oom 1\noom_kill 2\n": true, "": false} {
-		dir := t.TempDir()
-		layOut(t, dir, map[string]string{"memory.events": events})
-		if cgroup(dir).ranOutOfMemory() != want {
-			t.Errorf("%q: out of memory is %v", events, !want)
-		}
-	}
 }
 
 // kernelCgroup makes a cgroup beneath the test's own.

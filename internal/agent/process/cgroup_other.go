@@ -15,4 +15,6 @@ type cgroup string
 func (cgroup) create(Spec, *syscall.SysProcAttr) (func(), error) { return func() {}, nil }
 func (cgroup) kill()                                             {}
 func (cgroup) remove() bool                                      { return true }
-func (cgroup) ranOutOfMemory() bool                              { return false }
+func (cgroup) oomReason(int64) string                            { return "" }
+
+func withJobOOMScore(start func() error) error { return start() }

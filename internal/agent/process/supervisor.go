@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -70,7 +71,7 @@ func run(dir string, in intent) Outcome {
 
 	err := errors.Join(reserveRecord(dir, outcomeFile), reserveRecord(dir, startedFile), becomeAncestor(in.Mark))
 	if err == nil {
-		err = l.start()
+		err = withJobOOMScore(l.start)
 	}
 	if err != nil {
 		outcome := cannotStart(err)
@@ -82,11 +83,8 @@ func run(dir string, in intent) Outcome {
 	}
 	wakeAgent()
 	outcome := attend(l.pid, in.Spec, group)
-	if *outcome.ExitCode != 0 && group.ranOutOfMemory() {
-		outcome.Reason = "killed for want of memory"
-		if in.Spec.Memory > 0 {
-			outcome.Reason += fmt.Sprintf(" under its limit of %d MiB; ask for more with --memory", in.Spec.Memory>>20)
-		}
+	if *outcome.ExitCode != 0 && !outcome.Stopped {
+		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 	}
 	return outcome
 }
