@@ -90,9 +90,12 @@ func start(ts *testscript.TestScript, name string, flags []string) {
 }
 
 // nodeFlags make a node the same on every machine, and let its jobs write to the scenario's directory.
-func nodeFlags(ts *testscript.TestScript) []string {
-	flags := []string{"--resources", "cpu=4,memory=8Gi"}
-	if os.Geteuid() == 0 {
+// They leave out what the scenario gives itself, as a flag may be given only once.
+func nodeFlags(ts *testscript.TestScript, given []string) (flags []string) {
+	if !slices.Contains(given, "--resources") {
+		flags = append(flags, "--resources", "cpu=4,memory=8Gi")
+	}
+	if os.Geteuid() == 0 && !slices.Contains(given, "--run-as") {
 		me, err := user.Current()
 		ts.Check(err)
 		flags = append(flags, "--run-as", me.Username)
@@ -103,7 +106,7 @@ func nodeFlags(ts *testscript.TestScript) []string {
 func server(ts *testscript.TestScript, args []string) {
 	s, flags := stageOf(ts), []string{"--no-agent"}
 	if slices.Contains(args, "--node-id") {
-		flags = nodeFlags(ts)
+		flags = nodeFlags(ts, args)
 	}
 	if s.listen == "" {
 		s.listen = "127.0.0.1:0"
@@ -115,7 +118,7 @@ func server(ts *testscript.TestScript, args []string) {
 }
 
 func agent(ts *testscript.TestScript, args []string) {
-	start(ts, args[0], slices.Concat([]string{"--join", ts.Getenv("BERTH_ADDR"), "--node-id", args[0]}, nodeFlags(ts), args[1:]))
+	start(ts, args[0], slices.Concat([]string{"--join", ts.Getenv("BERTH_ADDR"), "--node-id", args[0]}, nodeFlags(ts, args), args[1:]))
 }
 
 func named(ts *testscript.TestScript, name string) *child {

@@ -60,7 +60,11 @@ func (s jobFlagSet) addResources() {
 			if !ok {
 				return fmt.Errorf("%q has no amount; write NAME=N, as in fpga=1", item)
 			}
-			if err := j.Resources.Set(strings.TrimSpace(name), amount); err != nil {
+			name = strings.TrimSpace(name)
+			if slices.Contains([]string{"cpu", "memory", "gpu"}, name) && s.set.Changed(name) {
+				return fmt.Errorf("%s is given twice, here and as --%[1]s; keep one", name)
+			}
+			if err := j.Resources.Set(name, amount); err != nil {
 				return err
 			}
 		}

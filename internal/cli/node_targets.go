@@ -26,13 +26,10 @@ func whereFlag(cmd *cobra.Command) *nodeTargets {
 func (t *nodeTargets) String() string { return t.where }
 func (t *nodeTargets) Type() string   { return "SELECTOR" }
 
-// Set refuses what would quietly widen a change: an unset shell variable, or a second selector.
+// Set refuses an unset shell variable, which would quietly widen a change.
 func (t *nodeTargets) Set(text string) error {
-	switch {
-	case strings.TrimSpace(text) == "":
+	if strings.TrimSpace(text) == "" {
 		return errors.New("the selector is empty; give one such as rack=r1, or NODE_ID for every node")
-	case t.where != "":
-		return errors.New("it is given twice; join the selectors with a comma")
 	}
 	t.where = text
 	return nil

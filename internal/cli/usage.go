@@ -26,6 +26,7 @@ func (a *app) guard(cmd *cobra.Command) {
 		}
 	}
 	cmd.Flags().SortFlags = false
+	a.guardRepeats(cmd)
 	for _, child := range cmd.Commands() {
 		a.guard(child)
 	}
