@@ -128,6 +128,9 @@ func TestKubernetesAllowsEachStepOfAPlan(t *testing.T) {
 	for seed := range *seeds {
 		d := dice{rand.New(rand.NewPCG(seed, 2))}
 		c := d.cluster()
+		for _, p := range c.pods { // a pod with no controller would not be made again
+			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "owner"}}
+		}
 		question := kubeplan.Cluster{Dump: read(t, d, kube.Dump, c.items(true)...)}
 		var whatIf fleet.WhatIf
 		waiting := map[string]*v1.Pod{}

@@ -17,6 +17,7 @@ var (
 	tolerateStep = regexp.MustCompile(`^tolerate ([^=:]+)=?(.*):(\w+)$`)
 	nodeStep     = regexp.MustCompile(`^(uncordon|bring) (\S+)`)
 	dropStep     = regexp.MustCompile(`^drop '(podAffinity|podAntiAffinity|spread) .* (?:per|over) ([^ ']+)`)
+	honorStep    = regexp.MustCompile(`^set nodeTaintsPolicy: Honor in (?:each spread|the spread over ([^,]+)),`)
 	endStep      = regexp.MustCompile(`(?:^end|,) (\S+) on `)
 )
 
@@ -42,6 +43,16 @@ func follow(step string, c *cluster, pod *v1.Pod) bool {
 		}
 		return true
 	}
+	if m := honorStep.FindStringSubmatch(step); m != nil {
+		changed := 0
+		for i := range pod.Spec.TopologySpreadConstraints {
+			if s := &pod.Spec.TopologySpreadConstraints[i]; m[1] == "" || s.TopologyKey == m[1] {
+				s.NodeTaintsPolicy = new(v1.NodeInclusionPolicyHonor)
+				changed++
+			}
+		}
+		return m[1] == "" || changed == 1
+	}
 	if m := dropStep.FindStringSubmatch(step); m != nil {
 		key, a := m[2], pod.Spec.Affinity
 		meant := func(t v1.PodAffinityTerm) bool { return t.TopologyKey == key }
@@ -60,7 +71,7 @@ func follow(step string, c *cluster, pod *v1.Pod) bool {
 }
 
 func TestAMendWorksInKubernetes(t *testing.T) {
-	o, followed, warned := newOracle(t), 0, 0
+	o, followed := newOracle(t), 0
 	for seed := range *seeds {
 		d := dice{rand.New(rand.NewPCG(seed, 3))}
 		c := d.cluster()
@@ -77,17 +88,13 @@ func TestAMendWorksInKubernetes(t *testing.T) {
 					continue
 				}
 				followed++
-				switch verdict := o.verdicts(t, after, stored(mended))[m.Node]; {
-				case verdict == "":
-				case strings.Contains(strings.Join(x.Notes, ""), "ask again to be sure"):
-					warned++
-				default:
+				if verdict := o.verdicts(t, after, stored(mended))[m.Node]; verdict != "" {
 					t.Errorf("seed %d: after %q, %s is %s", seed, m.Text, m.Node, verdict)
 				}
 			}
 		}
 	}
-	if t.Logf("%d mends were followed; %d are not enough, each with a warning", followed, warned); followed == 0 {
+	if t.Logf("%d mends were followed, and each is enough", followed); followed == 0 {
 		t.Error("no mend was followed")
 	}
 }

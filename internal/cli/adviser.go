@@ -47,9 +47,9 @@ type dumped struct {
 }
 
 func newDumped(cluster kubeplan.Cluster, namespace string) dumped {
-	for _, w := range cluster.Workloads() {
+	for _, file := range cluster.Manifests {
 		if namespace != "" {
-			w.DefaultTo(namespace)
+			file.DefaultTo(namespace)
 		}
 	}
 	return dumped{cluster, namespace}

@@ -49,6 +49,7 @@ of several jobs, name the one that you mean.
 			return err
 		}
 		if q.format.json() {
+			x.Notes = append(x.Notes, a.fileNotes...)
 			return a.stdout.json(x)
 		}
 		a.printExplanation(x, question.All || len(question.Nodes) > 0)

@@ -30,7 +30,7 @@ type jobFlags struct {
 
 func addJobFlags(cmd *cobra.Command) *jobFlags {
 	s := jobFlagSet{&jobFlags{}, cmd.Flags()}
-	s.set.StringArrayVarP(&s.files, "file", "f", nil, "read jobs from a `FILE` of YAML or JSON (- is standard input); flags override it")
+	s.set.StringArrayVarP(&s.files, "file", "f", nil, "read jobs from a `FILE` of YAML or JSON, or a directory of them (- is standard input); flags override it")
 	s.word("name", "the job's `NAME` (default: made from the command)", func(j *job.Job, text string) { j.Name = text })
 	s.one("count", "count", "run `N` instances", func(j *job.Job, text string) (err error) {
 		j.Count, err = wholeNumber(text, 1)

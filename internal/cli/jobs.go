@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/kubeplan"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/manifest/kube"
 	"github.com/berth/berth/job"
@@ -34,8 +35,12 @@ func (a *app) readJobs(f *jobFlags, command []string, options manifest.JobOption
 		return nil, usagef("--mutual is for --not-with, which was not given; in a file, write mutual: true on the rule or limit")
 	}
 	fileOptions := manifest.JobOptions{CommandOptional: options.CommandOptional || len(command) > 0 || f.given("hold") != nil}
+	paths, err := a.expand(f.files)
+	if err != nil {
+		return nil, err
+	}
 	var jobs []job.Job
-	for _, path := range f.files {
+	for _, path := range paths {
 		more, err := readFile(a, path, func(file *manifest.File) ([]job.Job, error) {
 			if !options.CommandOptional || !file.IsKubernetes() {
 				return file.Jobs(fileOptions)
@@ -48,9 +53,12 @@ func (a *app) readJobs(f *jobFlags, command []string, options manifest.JobOption
 			return nil, err
 		}
 		jobs = append(jobs, more...)
+		if len(f.manifests) > 0 && len(jobs)+len(command) > 0 {
+			return nil, usagef("%s: a Kubernetes file is planned with other such files, and not with Berth's jobs or a command; ask about each apart", path)
+		}
 	}
 	if len(f.manifests) > 0 {
-		return nil, f.completeManifests(len(jobs)+len(command) > 0)
+		return nil, f.completeManifests()
 	}
 	if len(f.files) == 0 {
 		jobs = make([]job.Job, 1)
@@ -107,9 +115,10 @@ func (f *jobFlags) complete(j *job.Job, options manifest.JobOptions) error {
 }
 
 // completeManifests applies --count, the one flag that means the same to a Kubernetes workload.
-func (f *jobFlags) completeManifests(mixed bool) error {
-	if mixed {
-		return usagef("a Kubernetes file is planned with other such files, and not with Berth's jobs or a command; ask about each apart")
+func (f *jobFlags) completeManifests() error {
+	workloads := kubeplan.Cluster{Manifests: f.manifests}.Workloads()
+	if len(workloads) == 0 {
+		return usagef("%s: there is no %s to place; give one of those, and a cluster's dump to --cluster", strings.Join(f.files, ", "), kube.WorkloadKinds)
 	}
 	var counted job.Job
 	for _, flag := range f.all {
@@ -123,14 +132,36 @@ func (f *jobFlags) completeManifests(mixed bool) error {
 			}
 		}
 	}
-	for _, file := range f.manifests {
-		for _, w := range file.Workloads {
-			if counted.Count > 0 {
-				w.Scale(counted.Count)
-			}
-		}
+	if counted.Count == 0 {
+		return nil
+	}
+	scalable := slices.DeleteFunc(workloads, (*kube.Workload).IsDaemonSet)
+	if len(scalable) == 0 {
+		return usagef("--count does not apply to a DaemonSet, which has one pod for each of its nodes; drop it")
+	}
+	for _, w := range scalable {
+		w.Scale(counted.Count)
 	}
 	return nil
+}
+
+// expand puts a directory's files in its place.
+func (a *app) expand(given []string) (paths []string, _ error) {
+	for _, path := range given {
+		more, notes, err := manifest.Expand(path)
+		a.noteFile(notes)
+		if err != nil {
+			return nil, usagef("%w", err)
+		}
+		paths = append(paths, more...)
+	}
+	return paths, nil
+}
+
+// noteFile warns at once, as an error may follow, and keeps the notes for an answer in JSON.
+func (a *app) noteFile(notes []string) {
+	a.warn(notes...)
+	a.fileNotes = append(a.fileNotes, notes...)
 }
 
 // readFile reads a user's file, and passes on what reading it had to assume.
@@ -148,7 +179,7 @@ func readFile[T any](a *app, path string, read func(*manifest.File) (T, error)) 
 		file.Progress = progress.reading
 		content, err = read(file)
 		progress.wipe()
-		a.warn(file.Notes...)
+		a.noteFile(file.Notes)
 	}
 	if err != nil {
 		return content, usagef("%w", err)

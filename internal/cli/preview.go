@@ -47,6 +47,7 @@ func (a *app) printPreview(p *preview) error {
 func (a *app) printPlan(plan report.Plan, f *format) error {
 	a.warn(plan.Warnings...)
 	if f.json() {
+		plan.Warnings = slices.Insert(plan.Warnings, 0, a.fileNotes...)
 		return a.stdout.json(plan)
 	}
 	if len(plan.Placements)+len(plan.Stops)+len(plan.Drift)+len(plan.Unplaced) == 0 {

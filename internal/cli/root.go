@@ -25,6 +25,8 @@ type app struct {
 	addr, token, caFile string
 	// begun is set once a command's own code runs: an earlier error is one of usage.
 	begun bool
+	// fileNotes say what reading the command's files had to assume or pass over.
+	fileNotes []string
 }
 
 // Main runs one command line, and returns its exit status.

@@ -30,10 +30,31 @@ func (c Cluster) Workloads() (all []*kube.Workload) {
 	return all
 }
 
+// admitted are the workloads as the API server would leave them: of two with one name
+// the later, and each with what it adds to pods. The remarks name those given twice.
+func (c Cluster) admitted() (all []*kube.Workload, remarks kube.Remarks) {
+	positions := map[string]int{}
+	for _, w := range c.Workloads() {
+		w = w.Admitted(c.files()...)
+		if at, given := positions[w.FullName()]; given && w.IsNamed() {
+			remarks.Add(w.Title(), "is given twice, and the later takes the place of the earlier, as with kubectl apply")
+			all[at] = w
+			continue
+		}
+		positions[w.FullName()] = len(all)
+		all = append(all, w)
+	}
+	return all, remarks
+}
+
+func (c Cluster) files() []*kube.Objects { return append([]*kube.Objects{c.Dump}, c.Manifests...) }
+
 // scene is the cluster for the length of one question.
 type scene struct {
 	engine *placement.Engine
 	fleet  *kube.Fleet
+	// nodes are those that the what-if leaves.
+	nodes []*kube.Node
 	// seen is the job whose tolerations the engine's nodes are set for.
 	seen *kube.Job
 	// lowest is the lowest priority of a running pod.
@@ -41,8 +62,10 @@ type scene struct {
 	// bound are the pods that have been given a node, in order.
 	bound []binding
 
-	// displaced have lost their node to the what-if, and pending had none.
+	// displaced need a node because of the what-if: they have lost theirs, or a
+	// DaemonSet makes them for one with new labels. pending had none before it.
 	displaced, pending []*kube.Pod
+	nominees           []nominee
 	drift, stops       []report.Affected
 	remarks            kube.Remarks
 }
@@ -58,8 +81,8 @@ func (c Cluster) stage(whatIf fleet.WhatIf, skip func(*kube.Pod) bool) (*scene, 
 	if err != nil {
 		return nil, err
 	}
-	s := &scene{engine: placement.New(), lowest: math.MaxInt32}
-	s.fleet = kube.NewFleet(nodes, append([]*kube.Objects{c.Dump}, c.Manifests...)...)
+	s := &scene{engine: placement.New(), nodes: nodes, lowest: math.MaxInt32}
+	s.fleet = kube.NewFleet(nodes, c.files()...)
 	for n := range s.fleet.Nodes() {
 		s.engine.SetNode(n)
 	}
@@ -68,22 +91,38 @@ func (c Cluster) stage(whatIf fleet.WhatIf, skip func(*kube.Pod) bool) (*scene, 
 	s.fleet.Gone = slices.DeleteFunc(slices.Clone(c.Dump.Nodes), func(n *kube.Node) bool { return after[n.Name] != nil })
 	for _, p := range c.Dump.Pods {
 		switch was, is := before[p.Node], after[p.Node]; {
-		case skip(p):
+		case skip(p) || before[p.Pin] != nil && after[p.Pin] == nil:
 		case was == nil:
-			if s.pending = append(s.pending, p); p.IsNominated() {
-				s.remarks.Add(p.Title(), "is nominated for a node; Kubernetes keeps room for it there, and Berth does not")
+			s.addPending(p)
+		case is == nil:
+			if p.Outlives() {
+				s.displaced = append(s.displaced, p)
 			}
-		case is != nil:
+		case is != was && p.IsDaemon() && c.isDeselected(p, was, is):
+			s.stops = append(s.stops, report.Affected{Job: p.Title(), Node: p.Node, Reason: "its DaemonSet no longer selects this node"})
+		default:
 			if s.seat(p, p.Node); is != was && p.Selects(was) && !p.Selects(is) {
 				s.drift = append(s.drift, report.Affected{Job: p.Title(), Node: p.Node, Reason: "its nodeSelector or node affinity no longer holds; it runs on"})
 			}
-		case p.Outlives():
-			if s.displaced = append(s.displaced, p); !p.HasOwner() {
-				s.remarks.Add(p.Title(), "has no controller to make it again, and is planned all the same")
-			}
 		}
 	}
+	for _, is := range nodes {
+		if was := before[is.Name]; is != was {
+			s.displaced = append(s.displaced, slices.DeleteFunc(c.newDaemons(was, is), skip)...)
+		}
+	}
+	if len(whatIf.Changes) > 0 && len(c.Dump.DaemonSets) == 0 && slices.ContainsFunc(c.Dump.Pods, (*kube.Pod).IsDaemon) {
+		s.remarks.Add("the dump", "lacks the DaemonSets, which may start or stop pods where labels change; to plan those, add daemonsets to the kubectl command")
+	}
 	return s, nil
+}
+
+func (s *scene) addPending(p *kube.Pod) {
+	s.pending = append(s.pending, p)
+	if s.fleet.Has(p.Nominated) {
+		s.nominees = append(s.nominees, nominee{p, &placement.Resident{}})
+		s.remarks.Add(p.Title(), "is nominated for a node, which keeps room for it; other pods' affinities and spreads do not count it there")
+	}
 }
 
 func byName(nodes []*kube.Node) map[string]*kube.Node {
@@ -115,7 +154,13 @@ func (s *scene) admit(j *kube.Job) *placement.Tenant {
 	return t
 }
 
+func (s *scene) admitJob(j *kube.Job) *placement.Tenant {
+	s.keepRoomFrom(nil)
+	return s.admit(j)
+}
+
 func (s *scene) admitPod(p *kube.Pod) (*kube.Job, *placement.Tenant) {
+	s.keepRoomFrom(p)
 	j := s.fleet.Waiting(p, s.engine.NodesOf)
 	s.note(p.Family(), j.Caveats)
 	return j, s.admit(j)

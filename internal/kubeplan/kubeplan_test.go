@@ -110,6 +110,12 @@ func TestWhichNodesFit(t *testing.T) {
 			},
 			"containers: [{ports: [{hostPort: 53, hostIP: 127.0.0.1}]}]", "a2 b1 x",
 		},
+		"a nodeName passes a cordon, NoSchedule and other pods' rules": {
+			[]string{node("c1", "zone: c", "unschedulable: true, taints: [{key: k, effect: NoSchedule}]"), pod("shy", web, "nodeName: c1, "+apart(toWeb))},
+			"nodeName: c1, " + apart(toWeb) + ", " + spread("minDomains: 9"), "c1",
+		},
+		"but not NoExecute":              {[]string{tainted}, "nodeName: c1", ""},
+		"nor a nodeSelector":             {nil, "nodeName: a1, nodeSelector: {zone: b}", ""},
 		"a node takes only so many pods": {[]string{pod("p", "", "nodeName: x"), pod("q", "", "nodeName: x"), pod("r", "", "nodeName: x")}, "", "a1 a2 b1"},
 		"an init container runs beside earlier sidecars, with the overhead": {
 			[]string{pod("p", "", "nodeName: a1, containers: [{"+cpu("501m")+"}]"), pod("q", "", "nodeName: a2, containers: [{"+cpu("0.5")+"}]")},
@@ -151,10 +157,8 @@ func TestWhatIsNotExactIsNamed(t *testing.T) {
 		"volumes: [{configMap: {}}, {emptyDir: {}}]": "",
 		"volumes: [{ephemeral: {}}]":                 "new has persistent volumes",
 		"resourceClaims: [{name: gpu}]":              "new has resource claims",
-		"schedulingGates: [{name: quota}]":           "new has scheduling gates",
 		"schedulerName: volcano":                     `new asks for the scheduler "volcano"`,
 		"runtimeClassName: kata":                     `new has the runtime class "kata"`,
-		"nodeName: a1":                               "new has a nodeName",
 
 		"containers: [{resources: {limits: {gpu: 1}}}]":                                                   `new asks for "gpu", which Kubernetes would refuse`,
 		"containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]":                                        "if a DRA driver provides it",

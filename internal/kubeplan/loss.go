@@ -9,14 +9,19 @@ import (
 type loss struct {
 	// stranded are those of the displaced that find no node.
 	displaced, stranded map[*kube.Pod]bool
-	moves               []binding
-	remarks             kube.Remarks
+	// gone has the nodes that are taken away.
+	gone    map[string]bool
+	moves   []binding
+	remarks kube.Remarks
 }
+
+// ends reports whether p goes with its node.
+func (l loss) ends(p *kube.Pod) bool { return !p.Outlives() && (l.gone[p.Node] || l.gone[p.Pin]) }
 
 // rehearse plans a what-if in a scene of its own, so that an explanation can start from any point of that plan.
 func (c Cluster) rehearse(whatIf fleet.WhatIf, skip func(*kube.Pod) bool) (loss, error) {
-	l := loss{displaced: map[*kube.Pod]bool{}, stranded: map[*kube.Pod]bool{}}
-	if len(whatIf.Without) == 0 {
+	l := loss{displaced: map[*kube.Pod]bool{}, stranded: map[*kube.Pod]bool{}, gone: map[string]bool{}}
+	if len(whatIf.Without) == 0 && (len(whatIf.Changes) == 0 || len(c.Dump.DaemonSets) == 0) {
 		return l, nil
 	}
 	s, err := c.stage(whatIf, skip)
@@ -24,7 +29,12 @@ func (c Cluster) rehearse(whatIf fleet.WhatIf, skip func(*kube.Pod) bool) (loss,
 		return l, err
 	}
 	for _, p := range s.displaced {
-		l.displaced[p], l.stranded[p] = true, true
+		if p.Node != "" {
+			l.displaced[p], l.stranded[p] = true, true
+		}
+	}
+	for _, n := range s.fleet.Gone {
+		l.gone[n.Name] = true
 	}
 	s.placeAll(turnsOf(s.displaced, false))
 	l.moves, l.remarks = s.bound, s.remarks

@@ -38,7 +38,9 @@ func (s *scene) noteNamespace(w *kube.Workload, pods []*kube.Pod) {
 
 func (s *scene) notePending() {
 	for _, p := range s.pending {
-		s.remarks.Add(p.Title(), "is pending, and takes no room here; plan with only --cluster places such pods")
+		if p.Hold() == nil && !s.fleet.Has(p.Nominated) {
+			s.remarks.Add(p.Title(), "is pending, and takes no room here; plan with only --cluster places such pods")
+		}
 	}
 }
 
@@ -65,7 +67,7 @@ func (s *scene) noteEffect(without, with report.Plan) {
 }
 
 func (s *scene) notePreemption(p *kube.Pod) {
-	if p.MayPreempt(s.lowest) {
+	if p.MayPreempt(s.lowest) && s.hold(p) == nil {
 		s.remarks.Add(p.Family(), "may outrank running pods, which Kubernetes would then evict to make room; that is not tried here")
 	}
 }

@@ -43,9 +43,6 @@ func TestWhatTheFilesLeaveOpenIsNamed(t *testing.T) {
 
 		"a device that nodes list":      {[]string{system, withFPGA}, pod("new", "", fpga), ""},
 		"one held where none is listed": {append(inShop("", fpga), withFPGA), pod("new", "", fpga), "DRA driver"},
-
-		"a dry run keeps its nodeName": {[]string{system}, "{kind: Pod, metadata: {name: p}, spec: {containers: [{}], nodeName: a1}, status: {phase: Pending}}", "p has a nodeName"},
-		"a copied pod does not":        {[]string{system}, "{kind: Pod, metadata: {name: p}, spec: {containers: [{}], nodeName: a1}, status: {phase: Running}}", ""},
 	} {
 		asked := cluster(t, c.dump, c.manifest)
 		x, _ := asked.Explain(Question{})
@@ -58,11 +55,12 @@ func TestWhatTheFilesLeaveOpenIsNamed(t *testing.T) {
 	}
 }
 
-func TestAMendThatChangesOtherRulesIsDoubted(t *testing.T) {
-	terms := "affinity: {podAffinity: {" + required + ": [{" + toWeb + "}, {labelSelector: {}, topologyKey: absent}]}}"
-	x, _ := cluster(t, []string{system}, workload("Deployment", 1, terms)).Explain(Question{})
-	if len(x.Mends) == 0 || !strings.Contains(strings.Join(x.Notes, ""), "ask again to be sure") {
-		t.Errorf("got %v and %q", x.Mends, x.Notes)
+func TestOnlyACopiedPodLosesItsNodeName(t *testing.T) {
+	for phase, want := range map[string]int{"Pending": 1, "Running": len(nodes)} {
+		x, err := cluster(t, nil, "{kind: Pod, metadata: {name: p}, spec: {containers: [{}], nodeName: b1}, status: {phase: "+phase+"}}").Explain(Question{})
+		if err != nil || fitting(x) != want {
+			t.Errorf("%s: got %q and %v, want %d nodes", phase, x.Summary, err, want)
+		}
 	}
 }
 

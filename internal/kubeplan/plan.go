@@ -30,40 +30,24 @@ func (t *turn) isLike(o *turn) bool {
 	return t.native == o.native && (t.pod == nil || t.pod.IsLike(o.pod))
 }
 
-// Plan places what the what-if displaces, then the manifests' workloads, then
-// jobs. With none of those to place, it places the pending pods.
+// Plan places the manifests' DaemonSets, whose pods can go nowhere else; then what the
+// what-if displaces, the other workloads, and jobs. With none of those to place, it
+// places the pending pods.
 func (c Cluster) Plan(jobs []job.Job, whatIf fleet.WhatIf) (report.Plan, error) {
-	workloads, replaced := c.Workloads(), map[*kube.Workload][]*kube.Pod{}
-	s, err := c.stage(whatIf, func(p *kube.Pod) bool {
-		at := slices.IndexFunc(workloads, func(w *kube.Workload) bool { return w.Owns(p) })
-		if at >= 0 && !p.IsTerminating() {
-			replaced[workloads[at]] = append(replaced[workloads[at]], p)
-		}
-		return at >= 0
-	})
+	workloads, remarks := c.admitted()
+	s, queue, err := c.stageWorkloads(workloads, whatIf)
 	if err != nil {
 		return report.Plan{}, err
 	}
-	queue := turnsOf(s.displaced, false)
+	s.remarks.Merge(remarks)
 	forPending := len(jobs)+len(workloads)+len(whatIf.Without) == 0
 	if forPending {
-		queue = turnsOf(s.pending, len(whatIf.Changes) > 0)
+		queue = append(queue, turnsOf(s.pending, len(whatIf.Changes) > 0)...)
 		if len(queue)+len(whatIf.Changes) == 0 {
 			s.remarks.Add("the dump", "has no pending pod to place; give new work after -f, or a what-if such as --without")
 		}
 	} else {
 		s.notePending()
-	}
-	given := map[string]bool{}
-	for _, w := range workloads {
-		if given[w.FullName()] {
-			s.remarks.Add(w.Title(), "is given twice, and both are planned")
-		}
-		given[w.FullName()] = true
-		s.noteNamespace(w, c.Dump.Pods)
-		if queue, err = s.appendWorkload(queue, c.Dump, w, replaced[w]); err != nil {
-			return report.Plan{}, err
-		}
 	}
 	for i, j := range jobs {
 		j.Name = cmp.Or(j.Name, fmt.Sprintf("job-%d", i+1))
@@ -71,7 +55,7 @@ func (c Cluster) Plan(jobs []job.Job, whatIf fleet.WhatIf) (report.Plan, error) 
 			return report.Plan{}, err
 		}
 	}
-	plan := s.placeAll(queue)
+	plan, _ := s.placeAll(queue)
 	if forPending && len(whatIf.Changes) > 0 && len(s.pending) > 0 {
 		unchanged, err := c.Plan(nil, fleet.WhatIf{})
 		if err != nil {
@@ -79,10 +63,50 @@ func (c Cluster) Plan(jobs []job.Job, whatIf fleet.WhatIf) (report.Plan, error) 
 		}
 		s.noteEffect(unchanged, plan)
 	}
-	if plan.Warnings = append([]string{}, s.remarks.Lines()...); len(s.bound) > 0 {
+	plan.Warnings = append([]string{}, s.remarks.Lines()...)
+	if slices.ContainsFunc(s.bound, func(b binding) bool { return b.pod.Pin == "" }) {
 		plan.Warnings = append(plan.Warnings, scoringNote)
 	}
 	return plan, nil
+}
+
+// stageWorkloads takes away the pods that the workloads replace, and queues theirs and those that the what-if displaces.
+func (c Cluster) stageWorkloads(workloads []*kube.Workload, whatIf fleet.WhatIf) (*scene, []turn, error) {
+	replaced := map[*kube.Workload][]*kube.Pod{}
+	s, err := c.stage(whatIf, func(p *kube.Pod) bool {
+		at := slices.IndexFunc(workloads, func(w *kube.Workload) bool { return w.Replaces(p) })
+		if at >= 0 && !p.IsTerminating() {
+			replaced[workloads[at]] = append(replaced[workloads[at]], p)
+		}
+		return at >= 0
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	var daemons []turn
+	queue := turnsOf(s.displaced, false)
+	for _, w := range workloads {
+		s.noteNamespace(w, c.Dump.Pods)
+		if len(replaced[w]) > 0 && w.IsCronJob() {
+			s.remarks.Add(w.Title(), "has a run in the cluster, and by its concurrencyPolicy the next starts once that is over")
+			replaced[w] = nil
+		}
+		if len(replaced[w]) > 0 {
+			s.remarks.Add(w.Title(), "is in the cluster already; this plan takes its pods there away first, as a finished rollout would")
+		}
+		switch {
+		case w.IsDaemonSet():
+			daemons = append(daemons, s.rollDaemonSet(w, replaced[w])...)
+		case w.IsSuspendedCronJob():
+			s.remarks.Add(w.Title(), "is a suspended CronJob, so it has no next run")
+		default:
+			queue = s.appendWorkload(queue, c.Dump, w, replaced[w])
+		}
+		if len(daemons)+len(queue) > mostPlanned {
+			return nil, nil, errTooMany
+		}
+	}
+	return s, append(daemons, queue...), nil
 }
 
 const scoringNote = "of the nodes that fit a pod, Kubernetes may choose another than Berth does"
@@ -98,22 +122,16 @@ func turnsOf(pods []*kube.Pod, optional bool) (queue []turn) {
 }
 
 // appendWorkload queues w's pods, in place of those that were present.
-func (s *scene) appendWorkload(queue []turn, dump *kube.Objects, w *kube.Workload, present []*kube.Pod) ([]turn, error) {
-	if len(present) > 0 {
-		s.remarks.Add(w.Title(), "is in the cluster already; this plan takes its pods there away first, as a finished rollout would")
-	}
+func (s *scene) appendWorkload(queue []turn, dump *kube.Objects, w *kube.Workload, present []*kube.Pod) []turn {
 	replicas, kept := dump.Replicas(w, len(present))
 	if kept {
 		s.remarks.Add(w.Title(), "states no replicas, so it keeps the number that it has in the dump; --count gives another")
 	}
 	s.scaleDown(w, present, replicas)
-	if len(queue)+replicas > mostPlanned {
-		return nil, errTooMany
-	}
 	for index := range replicas {
 		queue = append(queue, turn{name: w.Title(), index: index, count: 1, pod: w.Pod(index)})
 	}
-	return queue, nil
+	return queue
 }
 
 // scaleDown stops the running pods that get no successor. It picks as a StatefulSet does, by the highest number.
@@ -148,20 +166,16 @@ func (s *scene) appendJob(queue []turn, j job.Job) ([]turn, error) {
 	return queue, nil
 }
 
-// placeAll goes round the queue until nothing more fits, as a pod may need a later one.
-func (s *scene) placeAll(queue []turn) report.Plan {
+// placeAll goes round the queue until nothing more fits, as a pod may need a later one. It returns the turns that are left too.
+func (s *scene) placeAll(queue []turn) (report.Plan, []turn) {
 	plan := report.Plan{Placements: []report.Placement{}, Unplaced: []report.Unplaced{}, Stops: append([]report.Affected{}, s.stops...), Drift: append([]report.Affected{}, s.drift...)}
 	for before := -1; before < len(plan.Placements); {
 		before = len(plan.Placements)
 		queue = s.round(queue, &plan)
 	}
-	var reason string
 	queue = slices.DeleteFunc(queue, func(t turn) bool { return t.optional })
-	for i, t := range queue {
-		if i == 0 || !t.isLike(&queue[i-1]) {
-			_, tenant := s.admitTurn(&t)
-			reason = s.engine.Reason(placement.Question{Tenant: tenant, Count: t.count})
-		}
+	for i, reason := range s.reasons(queue) {
+		t := queue[i]
 		if t.pod != nil {
 			s.notePreemption(t.pod)
 		}
@@ -172,12 +186,37 @@ func (s *scene) placeAll(queue []turn) report.Plan {
 			plan.Unplaced = append(plan.Unplaced, report.Unplaced{Job: t.name, Index: t.index + member, Reason: reason})
 		}
 	}
-	return plan
+	return plan, queue
+}
+
+// reasons says why each of the turns has no node.
+func (s *scene) reasons(left []turn) []string {
+	reasons := make([]string, len(left))
+	var daemon *kube.Pod
+	var failures map[string]string
+	for i := range left {
+		t := &left[i]
+		switch hold := s.hold(t.pod); {
+		case hold != nil:
+			reasons[i] = hold.Reason
+		case t.pod != nil && s.fleet.Has(t.pod.Pin):
+			if daemon == nil || !daemon.Unpinned().IsLike(t.pod.Unpinned()) {
+				daemon, failures = t.pod, s.daemonFailures(t.pod)
+			}
+			reasons[i] = failures[t.pod.Pin]
+		case i > 0 && t.isLike(&left[i-1]):
+			reasons[i] = reasons[i-1]
+		default:
+			_, tenant := s.admitTurn(t)
+			reasons[i] = s.engine.Reason(placement.Question{Tenant: tenant, Count: t.count})
+		}
+	}
+	return reasons
 }
 
 func (s *scene) admitTurn(t *turn) (*kube.Job, *placement.Tenant) {
 	if t.pod == nil {
-		return t.native, s.admit(t.native)
+		return t.native, s.admitJob(t.native)
 	}
 	return s.admitPod(t.pod)
 }
@@ -191,7 +230,11 @@ func (s *scene) round(queue []turn, plan *report.Plan) (left []turn) {
 	)
 	for i := range queue {
 		t := &queue[i]
-		if i == 0 || !t.isLike(&queue[i-1]) || placed && j.Once {
+		if s.hold(t.pod) != nil {
+			left = append(left, *t)
+			continue
+		}
+		if j == nil || !t.isLike(&queue[i-1]) || placed && j.Once {
 			j, tenant = s.admitTurn(t)
 			placed = true
 		}
@@ -217,6 +260,7 @@ func (s *scene) place(t *turn, tenant *placement.Tenant, plan *report.Plan) bool
 			p.From, s.bound = t.pod.Node, append(s.bound, binding{t.pod, p.Node})
 			s.engine.Remove(r)
 			s.seat(t.pod, p.Node)
+			s.endNomination(t.pod)
 		}
 		plan.Placements = append(plan.Placements, p)
 	}

@@ -9,6 +9,16 @@ import (
 	"github.com/berth/berth/report"
 )
 
+const owned = "ownerReferences: [{kind: ReplicaSet, name: owner}]"
+
+func TestAPodWithNoControllerIsLostWithItsNode(t *testing.T) {
+	big := "containers: [{" + cpu("3") + "}], nodeSelector: {zone: b}, "
+	c := cluster(t, []string{pod("bare", "", big+"nodeName: a1"), pod("kept", owned, big+"nodeName: a2")})
+	whatIf := fleet.WhatIf{Without: []string{"zone=a"}}
+	expectPlan(t, c, whatIf, "kept@b1 !bare -bare@a1")
+	expectMends(t, c, Question{Name: "bare", WhatIf: whatIf}, "create it again and free 2 CPU on b1", "create it again and drop 'on zone=b'")
+}
+
 func TestExplainAgreesWithThePlanOfALoss(t *testing.T) {
 	big := func(name, metadata, spec string) string {
 		return pod(name, metadata, "containers: [{"+cpu("3")+"}], "+spec)
@@ -17,8 +27,8 @@ func TestExplainAgreesWithThePlanOfALoss(t *testing.T) {
 	c := cluster(t, []string{
 		big("db-0", ofDB, "nodeName: x"),
 		big("db-1", ofDB, "nodeName: a1"),
-		big("vip", web, "nodeName: a2, priority: 9"),
-		pod("follower", "", "nodeName: a1, priority: 10, "+with(toWeb)),
+		big("vip", web+", "+owned, "nodeName: a2, priority: 9"),
+		pod("follower", owned, "nodeName: a1, priority: 10, "+with(toWeb)),
 	})
 	whatIf := fleet.WhatIf{Without: []string{"zone=a"}}
 	plan, err := c.Plan(nil, whatIf)
@@ -55,11 +65,11 @@ func TestALabelIsCreditedOnlyWithItsOwnStarts(t *testing.T) {
 func TestExplainNamesWhatIsNotExactInTheMovesOfALoss(t *testing.T) {
 	c := cluster(t, []string{
 		system,
-		pod("moved", "", "nodeName: a1, volumes: [{ephemeral: {}}]"),
-		pod("stranded", "", "nodeName: a2, priority: 9, nodeSelector: {zone: a}"),
+		pod("moved", owned, "nodeName: a1, volumes: [{ephemeral: {}}]"),
+		pod("stranded", owned, "nodeName: a2, priority: 9, nodeSelector: {zone: a}"),
 	})
 	x, err := c.Explain(Question{Name: "dns", WhatIf: fleet.WhatIf{Without: []string{"zone=a"}}})
-	for _, want := range []string{"moved has persistent volumes", "stranded may outrank running pods"} {
+	for _, want := range []string{"owner has persistent volumes", "owner may outrank running pods"} {
 		if err != nil || !strings.Contains(strings.Join(x.Notes, "\n"), want) {
 			t.Errorf("got %q and %v, want %q", x.Notes, err, want)
 		}

@@ -1,11 +1,14 @@
 package kubeplan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/manifest/kube"
+	"github.com/berth/berth/report"
 )
 
 // ofNew is a pod of the Deployment "new", which something else owns too.
@@ -41,9 +44,79 @@ func TestHowManyPodsAreStarted(t *testing.T) {
 	}
 }
 
+func TestAReplicationControllerReplacesItsPods(t *testing.T) {
+	const ofController = "ownerReferences: [{kind: ReplicationController, name: new}]"
+	controller := strings.Replace(workload("ReplicationController", 1, "nodeSelector: {zone: b}"), "replicas", "selector: {app: web}, replicas", 1)
+	dump := []string{pod("new-a", ofController, "nodeName: a1"), pod("new-b", ofController, "nodeName: a2")}
+	expectPlan(t, cluster(t, dump, controller), fleet.WhatIf{}, "new@b1 -new-b@a2")
+	if x, err := cluster(t, dump).Explain(Question{Name: "rc/new"}); x.Node != "a1" {
+		t.Errorf("got %q and %v", x.Summary, err)
+	}
+}
+
+func TestACronJobStandsForItsNextRun(t *testing.T) {
+	const onB = "nodeSelector: {zone: b}, containers: [{resources: {requests: {cpu: 2}}}]"
+	cronJob := func(options string) string {
+		return "{kind: CronJob, metadata: {name: new}, spec: {" + options + "schedule: '@daily', jobTemplate: {spec: {parallelism: 3, completions: 2, template: {spec: {" + onB + "}}}}}}"
+	}
+	runOf := func(job string) []string {
+		return []string{pod("last", "ownerReferences: [{kind: Job, name: "+job+"}]", "nodeName: b1, "+onB)}
+	}
+	for _, c := range []struct {
+		dump          []string
+		options, want string
+	}{
+		{nil, "", "new@b1 new@b1"},
+		{nil, "suspend: true, ", ""},
+		{runOf("new-29900000"), "", "new@b1 !new"},
+		{runOf("new-29900000"), "concurrencyPolicy: Forbid, ", "new@b1 new@b1"},
+		{runOf("new-29900000"), "concurrencyPolicy: Replace, ", "new@b1 new@b1"},
+		{runOf("new-20240131"), "concurrencyPolicy: Forbid, ", "new@b1 !new"},
+	} {
+		expectPlan(t, cluster(t, c.dump, cronJob(c.options)), fleet.WhatIf{}, c.want)
+	}
+	between := cluster(t, []string{cronJob("")})
+	expectPlan(t, between, fleet.WhatIf{}, "")
+	for want, c := range map[report.Verdict]Cluster{report.VerdictPlaceable: between, report.VerdictPlaced: cluster(t, runOf("new-29900000"))} {
+		if x, err := c.Explain(Question{Name: "cj/new"}); x.Verdict != want || x.Node != "b1" {
+			t.Errorf("got %q and %v, want %s", x.Summary, err, want)
+		}
+	}
+}
+
+func TestTheLaterOfTwoFilesCounts(t *testing.T) {
+	for name, want := range map[string]string{"name": "new@b1", "generateName": "new@a1 new@b1"} {
+		in := func(zone string) string {
+			return strings.Replace(workload("Job", 1, "nodeSelector: {zone: "+zone+"}"), "name:", name+":", 1)
+		}
+		c := cluster(t, nil, in("a"))
+		c.Manifests = append(c.Manifests, read(t, kube.Manifest, in("b")))
+		expectPlan(t, c, fleet.WhatIf{}, want)
+	}
+}
+
+func TestAPodGetsWhatTheAPIServerAdds(t *testing.T) {
+	const (
+		kata   = "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata}, overhead: {podFixed: {cpu: 3}}, scheduling: {nodeSelector: {zone: c}, tolerations: [{key: vm, operator: Exists}]}}"
+		ranges = "{kind: LimitRange, metadata: {name: r, namespace: %s}, spec: {limits: [{type: Pod, max: {cpu: 9}}, {type: Container, %s}]}}"
+		onB    = "nodeSelector: {zone: b}"
+	)
+	for _, c := range []struct{ added, spec, want string }{
+		{kata, "runtimeClassName: kata", "new@c1 !new"},
+		{fmt.Sprintf(ranges, "default", "defaultRequest: {cpu: 3}, default: {cpu: 1}"), onB, "new@b1 !new"},
+		{fmt.Sprintf(ranges, "default", "max: {cpu: 3}, min: {cpu: 1}"), onB, "new@b1 !new"},
+		{fmt.Sprintf(ranges, "default", "default: {cpu: 3}"), onB + ", containers: [{resources: {limits: {cpu: 2}}}]", "new@b1 new@b1"},
+		{fmt.Sprintf(ranges, "shop", "default: {cpu: 3}"), onB, "new@b1 new@b1"},
+	} {
+		vm, w := node("c1", "zone: c", "taints: [{key: vm, effect: NoSchedule}]"), workload("Deployment", 2, c.spec)
+		expectPlan(t, cluster(t, []string{vm, c.added}, w), fleet.WhatIf{}, c.want)
+		expectPlan(t, cluster(t, []string{vm}, w, c.added), fleet.WhatIf{}, c.want)
+	}
+}
+
 func TestScalingDownStopsThePodsLeftOver(t *testing.T) {
-	const owned = "ownerReferences: [{kind: StatefulSet, name: new}]"
-	dump := []string{pod("new-10", owned, "nodeName: a1"), pod("new-11", owned, ""), pod("new-8", owned, "nodeName: a2"), pod("new-9", owned, "nodeName: b1")}
+	const ofSet = "ownerReferences: [{kind: StatefulSet, name: new}]"
+	dump := []string{pod("new-10", ofSet, "nodeName: a1"), pod("new-11", ofSet, ""), pod("new-8", ofSet, "nodeName: a2"), pod("new-9", ofSet, "nodeName: b1")}
 	for replicas, want := range []string{"new-8 new-9 new-10", "new-9 new-10", "new-10", "", "", ""} {
 		plan, err := cluster(t, dump, workload("StatefulSet", replicas, "")).Plan(nil, fleet.WhatIf{})
 		var got []string

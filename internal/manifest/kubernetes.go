@@ -136,9 +136,12 @@ func (f *File) kubernetesNodes() (s fleet.Snapshot, _ error) {
 	}
 	var remarks kube.Remarks
 	for _, n := range objects.Nodes {
-		if s.Nodes = append(s.Nodes, n.Plain()); n.IsTainted() {
-			remarks.Add("Node "+n.Name, "has taints, which are left out; set berth.dedicated to keep a node for some jobs")
+		node := n.Plain()
+		if team := n.Dedication(); team != "" {
+			node.Attributes = append(node.Attributes, fleet.Attribute{Name: fleet.Dedicated, Value: team})
+			remarks.Add("Node "+n.Name, "is tainted, so it takes only jobs with --tolerate "+team)
 		}
+		s.Nodes = append(s.Nodes, node)
 	}
 	for _, line := range remarks.Lines() {
 		f.note(0, "%s", line)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,6 +129,23 @@ func TestHelmsOutputIsRead(t *testing.T) {
 	}
 }
 
+func TestAListMayBeEmptyOrHoldLists(t *testing.T) {
+	const pod = `{"kind": "Pod", "metadata": {"name": "p"}, "spec": {"containers": [{}]}}`
+	for _, text := range []string{
+		`{"kind": "List", "items": null}` + pod,
+		`{"items": null, "kind": "PodList"}` + pod,
+		`{"kind": "List", "items": [null, ` + pod + `]}`,
+		`{"kind": "List", "items": [{"kind": "List", "items": [` + pod + `]}]}`,
+		"kind: List\nitems: null\n---\n" + pod,
+		"items:\nkind: List\n---\n" + pod,
+		"kind: List\nitems:\n- {kind: PodList, items: [{metadata: {name: p}, spec: {containers: [{}]}}]}",
+	} {
+		if objects, file, err := readKubernetes(strings.NewReader(text), kube.Manifest); err != nil || len(objects.Workloads) != 1 || len(file.Notes) > 0 {
+			t.Errorf("%s: got %v and %q", text, err, file.Notes)
+		}
+	}
+}
+
 func TestAStreamIsNotKept(t *testing.T) {
 	const count = 600
 	f, err := Read("k", strings.NewReader(dump("kubectl's JSON", count, "2")))
@@ -168,7 +186,7 @@ func TestFaultsInAManifestAreNamed(t *testing.T) {
 		"apiVersion: v1\nmetadata: {}":                    "k:1: this object has no kind",
 		"apiVersion: v1\nkind: pod":                       `there is no kind "pod"; write Pod`,
 		"kind: Pod\nmetadata:\n  name: {{ .x }}\n":        "give the output of 'helm template'",
-		"apiVersion: v1\nkind: Service":                   "has no Pod, Deployment, StatefulSet, ReplicaSet or Job",
+		"kind: CronJob\nmetadata: {name: j}\nspec: {}":    "CronJob j: spec.jobTemplate.spec.template.spec has no containers",
 		"kind: Job\nmetadata: {name: j}\nspec: {}":        "Job j: spec.template.spec has no containers",
 		"{\"kind\": \"Pod\",\n\"spec\": {,}}":             "k:2: this is not JSON",
 		`{"kind": "Pod", "metadata": {"name": 7}}`:        "metadata.name: this must be text",
@@ -198,10 +216,11 @@ func FuzzKubernetes(f *testing.F) {
 		f.Add(strings.ReplaceAll(dump(form, 2, "2"), strings.Repeat("x", 40_000), "x"))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, role := range []kube.Role{kube.Dump, kube.Manifest} {
-			if objects, _, err := readKubernetes(strings.NewReader(text), role); err == nil && len(objects.Nodes)+len(objects.Workloads) == 0 {
-				t.Error("nothing was read, and nothing was said")
-			}
+		if objects, _, err := readKubernetes(strings.NewReader(text), kube.Dump); err == nil && len(objects.Nodes) == 0 {
+			t.Error("nothing was read, and nothing was said")
+		}
+		if objects, _, err := readKubernetes(strings.NewReader(text), kube.Manifest); err == nil && slices.Contains(objects.Workloads, nil) {
+			t.Error("a workload was not read, and nothing was said")
 		}
 	})
 }

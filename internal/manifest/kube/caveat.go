@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-const volumesCaveat = "has persistent volumes, which are not checked: they may tie it to fewer nodes"
+const groupCaveat = "is in a scheduling group, which Kubernetes may place all or none; here each pod is placed alone"
 
 // caveats names what in a spec Berth cannot judge as Kubernetes would. Each completes "the pod ...".
 func (s *podSpec) caveats() (list []string) {
@@ -16,10 +16,9 @@ func (s *podSpec) caveats() (list []string) {
 		}
 	}
 	a := &s.Affinity
-	add(slices.ContainsFunc(s.Volumes, func(v volume) bool { return v != volume{} }), volumesCaveat)
+	add(slices.ContainsFunc(s.Volumes, func(v volume) bool { return v != volume{} && v.PersistentVolumeClaim == nil }), volumesCaveat)
 	add(len(s.ResourceClaims) > 0, "has resource claims, which are not checked: they may tie it to fewer nodes")
-	add(len(s.SchedulingGates) > 0, "has scheduling gates, so Kubernetes places it only once they are lifted")
-	add(s.SchedulingGroup != nil || s.WorkloadRef != nil, "is in a scheduling group, which Kubernetes may place all or none; here each pod is placed alone")
+	add(s.SchedulingGroup != nil || s.WorkloadRef != nil, groupCaveat)
 	add(s.SchedulerName != "" && s.SchedulerName != "default-scheduler",
 		fmt.Sprintf("asks for the scheduler %q, and is judged by the default one's rules", s.SchedulerName))
 	add(len(a.NodeAffinity.Preferred)+len(a.PodAffinity.Preferred)+len(a.PodAntiAffinity.Preferred) > 0,
@@ -42,10 +41,7 @@ func (s *podSpec) caveats() (list []string) {
 // admissionCaveats are for a pod that the API server has yet to see.
 func (s *podSpec) admissionCaveats() (list []string) {
 	if s.RuntimeClassName != "" && s.Overhead == nil {
-		list = append(list, fmt.Sprintf("has the runtime class %q, whose overhead, nodeSelector and tolerations are not counted", s.RuntimeClassName))
-	}
-	if s.NodeName != "" {
-		list = append(list, "has a nodeName, so Kubernetes skips its scheduler and checks less than is checked here")
+		list = append(list, fmt.Sprintf("has the runtime class %q, which the files lack; to count its overhead and node rules, add runtimeclasses to the kubectl command", s.RuntimeClassName))
 	}
 	return list
 }

@@ -18,11 +18,8 @@ func (o *Objects) Finish() (notes []string, _ error) {
 		notes = append(notes, fmt.Sprintf("these kinds are passed over: %.400s", strings.Join(kinds, ", ")))
 	}
 	o.dropOwned()
-	switch {
-	case o.role == Dump && len(o.Nodes) == 0:
+	if o.role == Dump && len(o.Nodes) == 0 {
 		return notes, errors.New("this Kubernetes file has no Node; a cluster file is the output of 'kubectl get nodes,pods -A -o json', and work to place goes after -f")
-	case o.role == Manifest && len(o.Workloads) == 0:
-		return notes, errors.New("this Kubernetes file has no Pod, Deployment, StatefulSet, ReplicaSet or Job; give one of those, and a cluster's dump to --cluster")
 	}
 	o.dropStrayPods()
 	o.addMissingPods()
@@ -54,6 +51,8 @@ func (o *Objects) dropStrayPods() {
 	})
 }
 
+const noPodsRemark = "has no pod in the file, so its pods are taken as pending"
+
 // addMissingPods lets a workload stand for its pods, if the file has none of them.
 func (o *Objects) addMissingPods() {
 	type scoped struct {
@@ -78,11 +77,26 @@ func (o *Objects) addMissingPods() {
 		if present || w.replicas == 0 {
 			continue
 		}
-		o.remarks.Add(w.self.Kind+" "+w.Title(), "has no pod in the file, so its pods are taken as pending")
+		o.remarks.Add(w.self.Kind+" "+w.Title(), noPodsRemark)
+		w = w.Admitted(o)
 		for index := range w.replicas {
 			p := *w.Pod(index)
 			p.name = fmt.Sprintf("%s-%d", p.name, index)
 			o.Pods = append(o.Pods, &p)
+		}
+	}
+	for i, w := range o.DaemonSets {
+		w = w.Admitted(o)
+		o.DaemonSets[i] = w
+		nodes := slices.DeleteFunc(slices.Clone(o.Nodes), func(n *Node) bool { return !w.Targets(n) })
+		switch count, present := staying[scoped{w.namespace, w.self}]; {
+		case present && count < len(nodes):
+			o.remarks.Add("DaemonSet "+w.Title(), "has fewer pods in the file than nodes to run on, and the missing ones are not planned; 'kubectl describe' may say why")
+		case !present && len(nodes) > 0:
+			o.remarks.Add("DaemonSet "+w.Title(), noPodsRemark)
+			for _, n := range nodes {
+				o.Pods = append(o.Pods, w.PodFor(n))
+			}
 		}
 	}
 }

@@ -36,6 +36,9 @@ type Fleet struct {
 	namespaces map[string]labels
 	unlisted   bool
 
+	claims  map[string]claim
+	volumes map[string]tie
+
 	areas  map[[sha256.Size]byte]*area
 	guards map[guardsOf]*Job
 }
@@ -52,6 +55,7 @@ func NewFleet(nodes []*Node, files ...*Objects) *Fleet {
 		nodes: nodes, position: map[string]int{}, keys: map[string]*key{}, filled: map[string]bool{},
 		listed: map[string]bool{}, heldUnlisted: map[string]bool{},
 		namespaces: map[string]labels{}, areas: map[[sha256.Size]byte]*area{}, guards: map[guardsOf]*Job{},
+		claims: map[string]claim{}, volumes: map[string]tie{},
 	}
 	taints := map[taint]bool{}
 	for i, n := range nodes {
@@ -77,6 +81,8 @@ func NewFleet(nodes []*Node, files ...*Objects) *Fleet {
 	}
 	f.taints = slices.SortedFunc(maps.Keys(taints), func(a, b taint) int { return cmp.Compare(a.String(), b.String()) })
 	for _, file := range files {
+		maps.Copy(f.claims, file.claims)
+		maps.Copy(f.volumes, file.volumes)
 		for name, own := range file.namespaces {
 			f.namespaces[name] = slices.Concat(own, f.namespaces[name]) // as kubectl apply, a manifest keeps the labels that it does not name
 		}
@@ -85,7 +91,7 @@ func NewFleet(nodes []*Node, files ...*Objects) *Fleet {
 		for _, p := range file.Pods {
 			f.expect(p)
 		}
-		for _, w := range file.Workloads {
+		for _, w := range slices.Concat(file.Workloads, file.DaemonSets, file.Idle) {
 			f.expect(w.first)
 		}
 	}
@@ -108,6 +114,12 @@ func (f *Fleet) expect(p *Pod) {
 			f.filled[term.Over] = true
 		}
 	}
+}
+
+// Has reports whether there is a node of that name.
+func (f *Fleet) Has(node string) bool {
+	_, has := f.position[node]
+	return has
 }
 
 func (f *Fleet) key(name string) *key { return cmp.Or(f.keys[name], &key{}) }
@@ -173,14 +185,29 @@ func (f *Fleet) Changes(before, j *Job) iter.Seq[fleet.Node] {
 		}
 		for _, n := range f.troubled {
 			wasDown, wasCordoned := n.state(earlier)
-			if down, cordoned := n.state(j.tolerations); down != wasDown || cordoned != wasCordoned {
-				spec := f.node(n)
-				if spec.Down, spec.Cordoned = down, cordoned; !yield(spec) {
-					return
-				}
+			down, cordoned := n.state(j.tolerations)
+			if (down != wasDown || cordoned != wasCordoned) && !yield(f.nodeFor(n, j)) {
+				return
 			}
 		}
 	}
+}
+
+// Troubled yields, as j sees them, the nodes that can look different to another job.
+func (f *Fleet) Troubled(j *Job) iter.Seq[fleet.Node] {
+	return func(yield func(fleet.Node) bool) {
+		for _, n := range f.troubled {
+			if !yield(f.nodeFor(n, j)) {
+				return
+			}
+		}
+	}
+}
+
+func (f *Fleet) nodeFor(n *Node, j *Job) fleet.Node {
+	spec := f.node(n)
+	spec.Down, spec.Cordoned = n.state(j.tolerations)
+	return spec
 }
 
 // onNodes keeps the meaning of Gt and Lt. Berth would compare 1.5 and 4k too, so

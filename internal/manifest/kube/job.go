@@ -62,7 +62,15 @@ func (f *Fleet) Waiting(p *Pod, census Census) *Job {
 	// Kubernetes too favours the emptiest node, GPUs or not.
 	j := &Job{Caveats: slices.Clone(n.Caveats), tolerations: n.Tolerations}
 	j.Job = job.Job{Name: p.Title(), Resources: n.Request, Labels: p.ownLabels(), Strategy: job.StrategySpread}
+	if n.NodeName != "" {
+		f.skipScheduler(j)
+	}
+	if p.Pin != "" {
+		j.keepOff(affinity.Operator{Op: affinity.NoneOf, Key: fleet.NodeID, Values: []string{p.Pin}},
+			placement.Phrase{Text: "being " + p.Pin + ", which this pod is for", Failure: "this pod is for " + p.Pin})
+	}
 	f.addNodeRules(j, &n.reach)
+	ties := f.addVolumes(j, p)
 	f.addTaints(j)
 	f.checkDevices(j)
 	for _, port := range n.Ports {
@@ -71,11 +79,18 @@ func (f *Fleet) Waiting(p *Pod, census Census) *Job {
 			taken = is(port.Label, port.Address, anyAddress)
 		}
 		j.addRule(affinity.Rule{Kind: affinity.Instance, Type: affinity.RequiredAnti, Selector: affinity.Selector{taken}},
-			placement.Phrase{Text: port.Label, Failure: port.Label + " is taken", Mend: "do without " + port.Label})
+			placement.Phrase{Text: port.Label, Failure: port.Label + " is taken", Mend: port.mend()})
+	}
+	if n.NodeName != "" {
+		return j
 	}
 	f.addAffinity(j, p, census)
 	f.addAntiAffinity(j, p, census)
-	f.addSpreads(j, p, census)
+	f.addSpreads(j, p, ties, census)
+	if f.Has(p.Nominated) {
+		// The scheduler tries that node before any other.
+		j.addRule(affinity.Rule{Kind: affinity.Resource, Type: affinity.Preferred, Selector: affinity.Selector{is(fleet.NodeID, p.Nominated)}}, placement.Phrase{})
+	}
 	for _, r := range n.Preferences {
 		if r.Kind == affinity.Instance {
 			r.Scope = f.scope(r.Scope)
@@ -85,6 +100,18 @@ func (f *Fleet) Waiting(p *Pod, census Census) *Job {
 		j.addRule(r, placement.Phrase{})
 	}
 	return j
+}
+
+// skipScheduler is for a pod with a nodeName, which only the kubelet judges: by room,
+// ports, node rules and NoExecute taints. Without labels, no other pod's rule repels it.
+func (f *Fleet) skipScheduler(j *Job) {
+	j.Labels = nil
+	j.tolerations = append(slices.Clip(j.tolerations), toleration{Key: cordonTaint, Operator: "Exists", Effect: noSchedule})
+	for _, t := range f.taints {
+		if t.Effect == noSchedule {
+			j.tolerations = append(j.tolerations, t.toleration())
+		}
+	}
 }
 
 // addNodeRules ANDs nodeSelector with the terms, which are ORed as Berth's on rules are.
@@ -116,7 +143,7 @@ func (f *Fleet) addTaints(j *Job) {
 		switch {
 		case j.tolerations.cover(t):
 		case t.isHard():
-			j.keepOff(tainted, placement.Phrase{Text: text, Failure: text + " is not tolerated", Mend: "tolerate " + t.String()})
+			j.keepOff(tainted, placement.Phrase{Text: text, Failure: text + " is not tolerated", Mend: t.mend()})
 			if t.Effect == noSchedule && (j.Resources.Named[t.Key] > 0 || t.Key == gpuResource && j.Resources.GPU > 0) {
 				j.caveat(fmt.Sprintf("asks for %s and does not tolerate that taint; some clusters add the toleration themselves, and then more nodes fit", t.Key))
 			}
@@ -140,6 +167,15 @@ func (f *Fleet) Running(p *Pod, node string) (*job.Job, *Job) {
 		j.Labels = append(j.Labels, port.Label+":"+port.Address)
 	}
 	return j, guards
+}
+
+// Nominee is the room and the ports that p's nominated node keeps for it.
+func (p *Pod) Nominee() *job.Job {
+	j := &job.Job{Name: p.Title(), Resources: p.needs.Request}
+	for _, port := range p.needs.Ports {
+		j.Labels = append(j.Labels, port.Label+":"+port.Address)
+	}
+	return j
 }
 
 // Native fits one of Berth's own jobs to the fleet. It counts as pods in the default

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,11 +24,21 @@ func (m *metadata) controller() owner {
 	return owner{r.Kind, r.Name}
 }
 
-// top is the Deployment behind o, if its pod's labels show one; else o.
+// cronRun is the name of a CronJob's Job: its own, then the minute of the run since 1970.
+// The first two digits leave out a date, such as 20240131, and any run before 2019.
+var cronRun = regexp.MustCompile(`^(.+)-(?:2[6-9]|[3-9]\d)\d{6}$`)
+
+// top is the Deployment or CronJob behind o, if its name and its pod's labels show one; else o.
 func (o owner) top(pod labels) owner {
-	if hash, has := pod.get(templateHash); has && o.Kind == "ReplicaSet" {
-		if name, found := strings.CutSuffix(o.Name, "-"+hash); found {
+	switch o.Kind {
+	case "ReplicaSet":
+		hash, has := pod.get(templateHash)
+		if name, found := strings.CutSuffix(o.Name, "-"+hash); has && found {
 			return owner{"Deployment", name}
+		}
+	case "Job":
+		if parts := cronRun.FindStringSubmatch(o.Name); parts != nil {
+			return owner{"CronJob", parts[1]}
 		}
 	}
 	return o
@@ -37,6 +48,7 @@ func (o owner) top(pod labels) owner {
 var kindWords = map[string][]string{
 	"Pod": {"po", "pods"}, "Deployment": {"deploy", "deployments"}, "StatefulSet": {"sts", "statefulsets"},
 	"ReplicaSet": {"rs", "replicasets"}, "DaemonSet": {"ds", "daemonsets"}, "Job": {"jobs"},
+	"CronJob": {"cj", "cronjobs"}, "ReplicationController": {"rc", "replicationcontrollers"},
 }
 
 // isCalled takes [KIND/][NAMESPACE/]NAME.

@@ -20,6 +20,10 @@ type needs struct {
 	Spreads     []spread
 	Preferences []affinity.Rule
 
+	// Gates and Suspended keep the pod from the scheduler.
+	Gates     []string
+	Suspended bool
+
 	Priority int32
 	// MayPreempt is set unless the pod is known to push no other out.
 	MayPreempt, PriorityUnknown bool
@@ -37,6 +41,8 @@ type reach struct {
 }
 
 type hostPort struct{ Label, Address string }
+
+func (p hostPort) mend() string { return "do without " + p.Label }
 
 // neighbours is a term of pod affinity or anti-affinity.
 type neighbours struct {
@@ -65,7 +71,7 @@ type policy struct {
 }
 
 func (r *reach) selects(n *Node) bool {
-	return holds(r.NodeSelector, n.label) && (len(r.Terms) == 0 || slices.ContainsFunc(r.Terms, func(s affinity.Selector) bool { return holds(s, n.label) }))
+	return holds(r.NodeSelector, n.label) && tie(r.Terms).allows(n)
 }
 
 func (s *podSpec) needs(own labels) (*needs, error) {
@@ -74,6 +80,9 @@ func (s *podSpec) needs(own labels) (*needs, error) {
 	n.MayPreempt, n.PriorityUnknown = s.PreemptionPolicy != "Never", s.Priority == nil && s.PriorityClassName != ""
 	if s.Priority != nil {
 		n.Priority = int32(*s.Priority)
+	}
+	for _, gate := range s.SchedulingGates {
+		n.Gates = append(n.Gates, gate.Name)
 	}
 	for i, t := range s.Tolerations {
 		if err := t.check(); err != nil {

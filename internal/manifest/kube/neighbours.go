@@ -41,7 +41,7 @@ func (f *Fleet) match(j *Job, p *Pod, term *neighbours) affinity.Selector {
 			}
 		}
 		if len(within.Values) == 0 {
-			within = noPod
+			within.Values = []string{"(none)"}
 		}
 		if f.unlisted && slices.ContainsFunc(term.NamespaceLabels, func(o affinity.Operator) bool { return o.Key != namespaceName }) {
 			j.caveat("picks namespaces by labels that the file lacks, so its verdicts may be wrong; dump them too: kubectl get nodes,pods,namespaces -A -o json")
@@ -68,7 +68,7 @@ func (f *Fleet) addAffinity(j *Job, p *Pod, census Census) {
 	first := holds(all, p.label)
 	if first {
 		for node := range census(all) {
-			if slices.ContainsFunc(terms, func(term neighbours) bool { return f.has(node, term.Over) }) {
+			if slices.ContainsFunc(terms, func(term neighbours) bool { return f.hasLabel(node, term.Over) }) {
 				first = false
 				break
 			}
@@ -83,7 +83,7 @@ func (f *Fleet) addAffinity(j *Job, p *Pod, census Census) {
 	}
 }
 
-func (f *Fleet) has(node, key string) bool {
+func (f *Fleet) hasLabel(node, key string) bool {
 	_, has := f.nodes[f.position[node]].labels[key]
 	return has
 }
@@ -99,7 +99,7 @@ func (f *Fleet) addAntiAffinity(j *Job, p *Pod, census Census) {
 		}
 		if !f.covers(term.Over) {
 			limit.Per, j.Once = filledScope(term.Over), true
-			limit.Match = notOn(limit.Match, census, func(node string) bool { return !f.has(node, term.Over) })
+			limit.Match = notOn(limit.Match, census, func(node string) bool { return !f.hasLabel(node, term.Over) })
 		}
 		if f.key(term.Over).holders == 0 && len(f.nodes) > 0 {
 			j.caveat(fmt.Sprintf("keeps apart by %q, which no node has, so that rule has no effect", term.Over))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/job"
@@ -95,7 +96,17 @@ func (n *Node) Plain() fleet.Node {
 	return plain
 }
 
-// IsTainted reports whether n has a taint that Plain leaves out.
-func (n *Node) IsTainted() bool {
-	return slices.ContainsFunc(n.taints, func(t taint) bool { return !t.isState() })
+// Dedication is the value of berth.dedicated that stands for n's first lasting taint, or "" if
+// it has none. That is the taint's value if it names something, as in team=red; else its key.
+func (n *Node) Dedication() string {
+	for _, t := range n.taints {
+		switch {
+		case !t.isHard() || strings.HasPrefix(t.Key, "node.kubernetes.io/"): // those report a passing state
+		case t.Value == "" || t.Value == "true" || t.Value == "present":
+			return t.Key
+		default:
+			return t.Value
+		}
+	}
+	return ""
 }

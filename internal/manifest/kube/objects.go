@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Role says what a file is read for.
@@ -31,9 +32,17 @@ type Objects struct {
 	Pods []*Pod
 	// Workloads are those of a Manifest.
 	Workloads []*Workload
+	// DaemonSets are those that a Dump lists, and Idle its CronJobs and suspended Jobs, which want no pod now.
+	DaemonSets, Idle []*Workload
 
 	role       Role
 	namespaces map[string]labels
+	// These add to new pods, and the next two tie pods to nodes.
+	limitRanges    map[string]limitRange
+	runtimeClasses map[string]*runtimeClassObject
+	claims         map[string]claim
+	volumes        map[string]tie
+
 	// wanted are the workloads of a Dump that should have pods.
 	wanted []*Workload
 	// replicas has what each of them states, by its full name.
@@ -52,16 +61,22 @@ func NewObjects(role Role) *Objects {
 	return &Objects{
 		role: role, namespaces: map[string]labels{}, replicas: map[string]int{}, seen: map[string]struct{}{},
 		needs: map[[sha256.Size]byte]*needs{}, texts: map[string]string{}, passedOver: map[string]int{},
+		limitRanges: map[string]limitRange{}, runtimeClasses: map[string]*runtimeClassObject{}, claims: map[string]claim{}, volumes: map[string]tie{},
 	}
 }
 
 // groups has the API group of each kind that is read: other groups have kinds of the same names.
 var groups = map[string]string{
-	"Node": "", "Pod": "", "Namespace": "", "Deployment": "apps", "StatefulSet": "apps", "ReplicaSet": "apps", "Job": "batch",
+	"Node": "", "Pod": "", "Namespace": "", "LimitRange": "", "PersistentVolume": "", "PersistentVolumeClaim": "", "ReplicationController": "",
+	"Deployment": "apps", "StatefulSet": "apps", "ReplicaSet": "apps", "DaemonSet": "apps",
+	"Job": "batch", "CronJob": "batch", "RuntimeClass": "node.k8s.io",
 }
 
 // Add reads one object from its JSON. kind is for one that states none, as in a PodList.
 func (o *Objects) Add(data []byte, kind string) error {
+	if string(data) == "null" {
+		return nil // a template had nothing to write, and kubectl passes over that too
+	}
 	version, kind, err := identify(data, kind)
 	if err != nil {
 		return err
@@ -75,8 +90,12 @@ func (o *Objects) Add(data []byte, kind string) error {
 			return fmt.Errorf("there is no kind %q; write %s", kind, right)
 		}
 	}
+	// Only the cluster can say which nodes there are, and which volume a claim has.
+	isState := kind == "Node" || kind == "PersistentVolume" || kind == "PersistentVolumeClaim"
 	switch {
-	case !known || kind == "Node" && o.role == Manifest:
+	case isList(kind):
+		return o.addList(data, strings.TrimSuffix(kind, "List"))
+	case !known || isState && o.role == Manifest:
 		o.passedOver[kind]++
 	case kind == "Node":
 		return add(o, data, kind, func(x *nodeObject) *metadata { return &x.Metadata }, o.addNode)
@@ -84,8 +103,40 @@ func (o *Objects) Add(data []byte, kind string) error {
 		return add(o, data, kind, func(x *podObject) *metadata { return &x.Metadata }, o.addPod)
 	case kind == "Namespace":
 		return add(o, data, kind, func(x *nodeObject) *metadata { return &x.Metadata }, o.addNamespace)
+	case kind == "LimitRange":
+		return add(o, data, kind, func(x *limitRangeObject) *metadata { return &x.Metadata }, o.addLimitRange)
+	case kind == "RuntimeClass":
+		return add(o, data, kind, func(x *runtimeClassObject) *metadata { return &x.Metadata }, o.addRuntimeClass)
+	case kind == "PersistentVolume":
+		return add(o, data, kind, func(x *volumeObject) *metadata { return &x.Metadata }, o.addVolume)
+	case kind == "PersistentVolumeClaim":
+		return add(o, data, kind, func(x *claimObject) *metadata { return &x.Metadata }, o.addClaim)
+	case kind == "CronJob":
+		return add(o, data, kind, func(x *cronJobObject) *metadata { return &x.Metadata }, o.addCronJob)
 	default:
 		return add(o, data, kind, func(x *workloadObject) *metadata { return &x.Metadata }, func(x *workloadObject) error { return o.addWorkload(x, kind) })
+	}
+	return nil
+}
+
+func isList(kind string) bool {
+	item, listed := strings.CutSuffix(kind, "List")
+	_, known := groups[item]
+	return listed && (known || item == "")
+}
+
+// addList is for a list within a list, and for one whose items are null or missing: a file's own list is streamed.
+func (o *Objects) addList(data []byte, kind string) error {
+	var list struct {
+		Items []jsontext.Value `json:"items"`
+	}
+	if err := decode(data, &list); err != nil {
+		return err
+	}
+	for _, item := range list.Items {
+		if err := o.Add(item, kind); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -169,8 +220,13 @@ func (o *Objects) addPod(x *podObject) error {
 	}
 	if p.Node != "" {
 		own.Held = x.held()
+	} else {
+		p.Nominated = x.Status.NominatedNodeName
 	}
-	p.nominated = p.Node == "" && x.Status.NominatedNodeName != ""
+	if p.IsDaemon() {
+		p.Pin = o.shared(own.takePin())
+	}
+	p.claims = x.Spec.claimNames()
 	key := digest(own)
 	if o.needs[key] == nil {
 		o.needs[key] = own
@@ -201,8 +257,25 @@ func (o *Objects) addWorkload(x *workloadObject, kind string) error {
 	case err != nil:
 	case o.role == Manifest:
 		o.Workloads = append(o.Workloads, w)
-	case !x.isAtRest() && x.Metadata.DeletionTimestamp == "" && w.controller.Kind != "Deployment":
+	case x.isFinished() || x.Metadata.DeletionTimestamp != "" || w.controller.Kind == "Deployment":
+	case w.IsDaemonSet():
+		o.DaemonSets = append(o.DaemonSets, w)
+	case w.suspended:
+		o.Idle = append(o.Idle, w)
+	default:
 		o.wanted, o.replicas[w.FullName()] = append(o.wanted, w), w.replicas
+	}
+	return err
+}
+
+func (o *Objects) addCronJob(x *cronJobObject) error {
+	w, err := x.workload()
+	switch {
+	case err != nil:
+	case o.role == Manifest:
+		o.Workloads = append(o.Workloads, w)
+	default:
+		o.Idle = append(o.Idle, w)
 	}
 	return err
 }

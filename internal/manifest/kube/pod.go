@@ -6,15 +6,20 @@ import "slices"
 type Pod struct {
 	// Node is where it is bound, or "".
 	Node string
+	// Pin is the node that a DaemonSet made it for, or "".
+	Pin string
+	// Nominated is the node on which pods are being evicted for it, or "".
+	Nominated string
 
-	name, namespace        string
-	labels                 labels
-	owner                  owner
-	needs                  *needs
-	terminating, nominated bool
+	name, namespace string
+	labels          labels
+	owner           owner
+	needs           *needs
+	claims          []string
+	terminating     bool
 }
 
-// workload is p's owner, or the Deployment behind that.
+// workload is p's owner, or the Deployment or CronJob behind that.
 func (p *Pod) workload() owner { return p.owner.top(p.labels) }
 
 // Namespace is the pod's.
@@ -22,9 +27,6 @@ func (p *Pod) Namespace() string { return p.namespace }
 
 // IsTerminating reports whether p has been deleted, and has yet to stop.
 func (p *Pod) IsTerminating() bool { return p.terminating }
-
-// IsNominated reports whether p waits for a node on which pods are being evicted for it.
-func (p *Pod) IsNominated() bool { return p.nominated }
 
 // Priority orders waiting pods, higher first.
 func (p *Pod) Priority() int32 { return p.needs.Priority }
@@ -36,7 +38,7 @@ func (p *Pod) MayPreempt(lowest int32) bool {
 
 // Outlives reports whether p's work needs another node if its own goes.
 func (p *Pod) Outlives() bool {
-	return !p.terminating && p.owner.Kind != "DaemonSet" && p.owner.Kind != "Node"
+	return !p.terminating && !p.IsDaemon() && p.owner.Kind != "Node"
 }
 
 // HasOwner reports whether anything would make p again.
@@ -44,14 +46,12 @@ func (p *Pod) HasOwner() bool { return p.owner != owner{} }
 
 // IsLike reports whether p is placed exactly as q is.
 func (p *Pod) IsLike(q *Pod) bool {
-	return p.needs == q.needs && p.namespace == q.namespace && slices.Equal(p.labels, q.labels)
+	return p.needs == q.needs && p.namespace == q.namespace && slices.Equal(p.labels, q.labels) &&
+		p.Pin == q.Pin && p.Nominated == q.Nominated && slices.Equal(p.claims, q.claims) && p.HasOwner() == q.HasOwner()
 }
 
-// HasSpread reports whether p has a hard spread. What that counts depends on which nodes p may use.
-func (p *Pod) HasSpread() bool { return len(p.needs.spreadKeys()) > 0 }
-
-// HasLinkedRules reports whether dropping one of p's rules can change what another counts.
-func (p *Pod) HasLinkedRules() bool { return len(p.needs.With) > 1 || len(p.needs.spreadKeys()) > 1 }
+// HasLinkedRules reports whether a change to one of p's rules, or to a node, can change what another rule counts.
+func (p *Pod) HasLinkedRules() bool { return len(p.needs.With) > 1 || len(p.needs.spreadKeys()) > 0 }
 
 // Selects reports whether n passes p's nodeSelector and node affinity.
 func (p *Pod) Selects(n *Node) bool { return p.needs.selects(n) }

@@ -67,24 +67,85 @@ type allocation struct {
 }
 
 type workloadObject struct {
-	_        struct{} `also:"apiVersion kind"`
-	Metadata metadata `json:"metadata"`
-	Spec     struct {
-		_              struct{} `also:"activeDeadlineSeconds backoffLimit backoffLimitPerIndex managedBy manualSelector maxFailedIndexes minReadySeconds paused persistentVolumeClaimRetentionPolicy podFailurePolicy podManagementPolicy podReplacementPolicy progressDeadlineSeconds revisionHistoryLimit selector serviceName strategy successPolicy ttlSecondsAfterFinished updateStrategy"`
-		Replicas       *whole   `json:"replicas"`
-		Parallelism    *whole   `json:"parallelism"`
-		Completions    *whole   `json:"completions"`
-		CompletionMode string   `json:"completionMode"`
-		Ordinals       struct {
-			Start whole `json:"start"`
-		} `json:"ordinals"`
-		Suspend              flag       `json:"suspend"`
-		VolumeClaimTemplates []struct{} `json:"volumeClaimTemplates"`
-		Template             podObject  `json:"template"`
-	} `json:"spec"`
-	Status struct {
+	_        struct{}     `also:"apiVersion kind"`
+	Metadata metadata     `json:"metadata"`
+	Spec     workloadSpec `json:"spec"`
+	Status   struct {
 		Conditions []condition `json:"conditions"`
 	} `json:"status"`
+}
+
+// workloadSpec serves every kind that has a pod template. A selector is a map in
+// some and a labelSelector in others, and is not read: owners tell whose a pod is.
+type workloadSpec struct {
+	_              struct{} `also:"activeDeadlineSeconds backoffLimit backoffLimitPerIndex managedBy manualSelector maxFailedIndexes minReadySeconds paused persistentVolumeClaimRetentionPolicy podFailurePolicy podManagementPolicy podReplacementPolicy progressDeadlineSeconds revisionHistoryLimit selector serviceName strategy successPolicy templateGeneration ttlSecondsAfterFinished updateStrategy"`
+	Replicas       *whole   `json:"replicas"`
+	Parallelism    *whole   `json:"parallelism"`
+	Completions    *whole   `json:"completions"`
+	CompletionMode string   `json:"completionMode"`
+	Ordinals       struct {
+		Start whole `json:"start"`
+	} `json:"ordinals"`
+	Suspend              flag      `json:"suspend"`
+	Scheduling           *struct{} `json:"scheduling"`
+	VolumeClaimTemplates []struct {
+		Metadata metadata `json:"metadata"`
+	} `json:"volumeClaimTemplates"`
+	Template podObject `json:"template"`
+}
+
+type cronJobObject struct {
+	_        struct{} `also:"apiVersion kind status"`
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		_                 struct{}       `also:"failedJobsHistoryLimit schedule startingDeadlineSeconds successfulJobsHistoryLimit timeZone"`
+		ConcurrencyPolicy string         `json:"concurrencyPolicy"`
+		Suspend           flag           `json:"suspend"`
+		JobTemplate       workloadObject `json:"jobTemplate"`
+	} `json:"spec"`
+}
+
+type runtimeClassObject struct {
+	Metadata metadata `json:"metadata"`
+	Overhead struct {
+		PodFixed amounts `json:"podFixed"`
+	} `json:"overhead"`
+	Scheduling struct {
+		NodeSelector map[string]string `json:"nodeSelector"`
+		Tolerations  []toleration      `json:"tolerations"`
+	} `json:"scheduling"`
+}
+
+type limitRangeObject struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		Limits []struct {
+			Type           string  `json:"type"`
+			DefaultRequest amounts `json:"defaultRequest"`
+			Default        amounts `json:"default"`
+			Max            amounts `json:"max"`
+			Min            amounts `json:"min"`
+		} `json:"limits"`
+	} `json:"spec"`
+}
+
+type claimObject struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		VolumeName  string   `json:"volumeName"`
+		AccessModes []string `json:"accessModes"`
+	} `json:"spec"`
+}
+
+type volumeObject struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		NodeAffinity struct {
+			Required struct {
+				Terms []nodeTerm `json:"nodeSelectorTerms"`
+			} `json:"required"`
+		} `json:"nodeAffinity"`
+	} `json:"spec"`
 }
 
 type podSpec struct {
@@ -113,9 +174,11 @@ type podSpec struct {
 	HostUsers         *flag      `json:"hostUsers"`
 	Volumes           []volume   `json:"volumes"`
 	ResourceClaims    []struct{} `json:"resourceClaims"`
-	SchedulingGates   []struct{} `json:"schedulingGates"`
-	SchedulingGroup   *struct{}  `json:"schedulingGroup"`
-	WorkloadRef       *struct{}  `json:"workloadRef"`
+	SchedulingGates   []struct {
+		Name string `json:"name"`
+	} `json:"schedulingGates"`
+	SchedulingGroup *struct{} `json:"schedulingGroup"`
+	WorkloadRef     *struct{} `json:"workloadRef"`
 }
 
 type container struct {
@@ -143,16 +206,18 @@ type resources struct {
 
 // volume has the sources that can tie a pod to nodes, or count against a node's limit.
 type volume struct {
-	PersistentVolumeClaim *struct{} `json:"persistentVolumeClaim"`
-	Ephemeral             *struct{} `json:"ephemeral"`
-	AWSElasticBlockStore  *struct{} `json:"awsElasticBlockStore"`
-	AzureDisk             *struct{} `json:"azureDisk"`
-	Cinder                *struct{} `json:"cinder"`
-	GCEPersistentDisk     *struct{} `json:"gcePersistentDisk"`
-	ISCSI                 *struct{} `json:"iscsi"`
-	PortworxVolume        *struct{} `json:"portworxVolume"`
-	RBD                   *struct{} `json:"rbd"`
-	VsphereVolume         *struct{} `json:"vsphereVolume"`
+	PersistentVolumeClaim *struct {
+		ClaimName string `json:"claimName"`
+	} `json:"persistentVolumeClaim"`
+	Ephemeral            *struct{} `json:"ephemeral"`
+	AWSElasticBlockStore *struct{} `json:"awsElasticBlockStore"`
+	AzureDisk            *struct{} `json:"azureDisk"`
+	Cinder               *struct{} `json:"cinder"`
+	GCEPersistentDisk    *struct{} `json:"gcePersistentDisk"`
+	ISCSI                *struct{} `json:"iscsi"`
+	PortworxVolume       *struct{} `json:"portworxVolume"`
+	RBD                  *struct{} `json:"rbd"`
+	VsphereVolume        *struct{} `json:"vsphereVolume"`
 }
 
 type nodeAffinity struct {

@@ -21,6 +21,10 @@ type area struct {
 	shrunk bool
 }
 
+func (s spread) text() string {
+	return fmt.Sprintf("spread of %s over %s with maxSkew %d", podsText(s.Match), s.Over, s.MaxSkew)
+}
+
 // spreadKeys are the topology keys of the hard spreads.
 func (n *needs) spreadKeys() (keys []string) {
 	for _, s := range n.Spreads {
@@ -35,19 +39,28 @@ func (n *needs) spreadKeys() (keys []string) {
 // counts no pod on a node that the newcomer does not select, so those are left out
 // of the match. And it measures the skew against domains that are all tainted, or
 // that minDomains supposes; no like pod can change their counts, so they become a limit.
-func (f *Fleet) addSpreads(j *Job, p *Pod, census Census) {
+func (f *Fleet) addSpreads(j *Job, p *Pod, ties []tie, census Census) {
 	keys := p.needs.spreadKeys()
 	for _, key := range keys {
-		if len(keys) > 1 && !f.covers(key) {
+		if (len(keys) > 1 || p.IsDaemon()) && !f.covers(key) {
 			j.keepOff(affinity.Operator{Op: affinity.NotExists, Key: key}, placement.Phrase{Text: "having " + key + ", to spread over", Failure: "it has no " + key + " to spread over"})
 		}
 	}
 	for _, s := range p.needs.Spreads {
 		own := job.Spread{Over: f.scope(s.Over), MaxSkew: s.MaxSkew}
 		own.Match = append(slices.Clip(s.Match), is(namespaceLabel, p.namespace), affinity.Operator{Op: affinity.NotExists, Key: terminatingLabel})
-		phrase := dropping(fmt.Sprintf("spread of %s over %s with maxSkew %d", podsText(s.Match), s.Over, s.MaxSkew))
+		phrase := dropping(s.text())
+		if p.IsDaemon() && !s.IgnoreAffinity {
+			// The pod selects one node, so there is one domain, and no skew unless minDomains supposes another.
+			if s.MaxSkew > 0 && s.MinDomains > 1 {
+				j.addLimit(job.Limit{Match: own.Match, Per: affinity.NodeScope, Max: new(s.MaxSkew)}, phrase)
+			}
+			continue
+		}
 		if s.MaxSkew > 0 {
-			a := f.area(&p.needs.reach, keys, s.policy)
+			r := p.needs.reach
+			r.NodeName = p.Pin
+			a := f.area(&r, ties, keys, s.policy)
 			if a.shrunk {
 				j.caveat(fmt.Sprintf("spreads over %s, and the nodes are taken as deleted; while they are only down or cordoned, "+
 					"Kubernetes counts them as empty and may leave it pending, unless nodeTaintsPolicy is Honor", s.Over))
@@ -81,8 +94,8 @@ func (f *Fleet) floor(a *area, s spread, placed func(yield func(node string) boo
 	return counts[emptiest], fmt.Sprintf("%s has %d and no node that it may use", emptiest, counts[emptiest])
 }
 
-func (f *Fleet) area(r *reach, keys []string, p policy) *area {
-	id := digest([]any{r, keys, p})
+func (f *Fleet) area(r *reach, ties []tie, keys []string, p policy) *area {
+	id := digest([]any{r, ties, keys, p})
 	if known := f.areas[id]; known != nil {
 		return known
 	}
@@ -93,14 +106,15 @@ func (f *Fleet) area(r *reach, keys []string, p policy) *area {
 			continue
 		}
 		selected, repelled := r.selects(n), r.Tolerations.repelledBy(n)
-		if !selected && !p.IgnoreAffinity || repelled && p.HonorTaints || slices.ContainsFunc(keys, func(key string) bool { return !f.has(n.Name, key) }) {
+		if !selected && !p.IgnoreAffinity || repelled && p.HonorTaints || slices.ContainsFunc(keys, func(key string) bool { return !f.hasLabel(n.Name, key) }) {
 			if a.ignored == nil {
 				a.ignored = make([]bool, len(f.nodes))
 			}
 			a.ignored[i] = true
 			continue
 		}
-		open[domain] = open[domain] || selected && !repelled && (r.NodeName == "" || r.NodeName == n.Name)
+		reachable := !slices.ContainsFunc(ties, func(t tie) bool { return !t.allows(n) })
+		open[domain] = open[domain] || selected && !repelled && reachable && (r.NodeName == "" || r.NodeName == n.Name)
 	}
 	a.domains = len(open)
 	a.shrunk = !p.HonorTaints && slices.ContainsFunc(f.Gone, func(n *Node) bool {

@@ -35,6 +35,12 @@ func (t taint) String() string {
 // attribute is the name under which a node carries the taint.
 func (t taint) attribute() string { return "(taint " + t.String() + ")" }
 
+func (t taint) mend() string { return "tolerate " + t.String() }
+
+func (t taint) toleration() toleration {
+	return toleration{Key: t.Key, Value: t.Value, Effect: t.Effect}
+}
+
 func (t taint) isHard() bool { return t.Effect != preferNoSchedule }
 
 // isState reports whether Berth has a state of nodes for the taint.

@@ -13,27 +13,37 @@ import (
 
 const templateHash = "pod-template-hash"
 
-// Workload is a Deployment, StatefulSet, ReplicaSet or Job, or a lone Pod, as work to be placed.
+// WorkloadKinds names, for messages, the kinds that are planned.
+const WorkloadKinds = "Pod, Deployment, StatefulSet, DaemonSet, ReplicaSet, ReplicationController, Job or CronJob"
+
+// Workload is an object of one of the WorkloadKinds, as work to be placed. A CronJob stands for its next run.
 type Workload struct {
 	self, controller owner
 	namespace        string
-	// replicas is how many pods it runs at once.
+	// replicas is how many pods it runs at once, unless it is a DaemonSet.
 	replicas int
+	// targets picks a DaemonSet's nodes.
+	targets reach
 	// Either of these may be left for the cluster to settle.
 	statesNamespace, statesReplicas bool
 	// indexed is set if each pod has its number, from firstIndex on, in its labels.
 	indexed    bool
 	firstIndex int
+	// overlaps is set for a CronJob whose next run may start beside the last.
+	overlaps         bool
+	named, suspended bool
 
 	template podObject
-	caveats  []string
-	first    *Pod
+	// claimTemplates name the claims that a StatefulSet makes for each pod.
+	claimTemplates []string
+	caveats        []string
+	first          *Pod
 }
 
 func newWorkload(kind string, m *metadata, template podObject) *Workload {
 	return &Workload{
 		self: owner{kind, m.name()}, controller: m.controller(), namespace: m.namespace(), statesNamespace: m.Namespace != "",
-		replicas: 1, statesReplicas: true, template: template,
+		replicas: 1, statesReplicas: true, template: template, named: m.Name != "",
 	}
 }
 
@@ -44,29 +54,57 @@ func (o *workloadObject) workload(kind string) (*Workload, error) {
 		replicas = min(replicas, *s.Completions)
 	}
 	w := newWorkload(kind, &o.Metadata, s.Template)
-	w.replicas, w.statesReplicas = int(replicas), s.Replicas != nil || kind == "Job"
+	w.replicas, w.statesReplicas = int(replicas), s.Replicas != nil || kind == "Job" || kind == "CronJob"
 	w.indexed, w.firstIndex = kind == "StatefulSet" || s.CompletionMode == "Indexed", int(s.Ordinals.Start)
-	if o.isAtRest() {
-		w.caveats = append(w.caveats, "is finished or suspended, and is taken as if it were to run")
+	w.suspended = bool(s.Suspend)
+	if o.isFinished() {
+		w.caveats = append(w.caveats, "is finished, and is taken as if it were to run again")
 	}
-	if len(s.VolumeClaimTemplates) > 0 {
-		w.caveats = append(w.caveats, volumesCaveat)
+	if s.Scheduling != nil {
+		w.caveats = append(w.caveats, groupCaveat)
+	}
+	for _, claim := range s.VolumeClaimTemplates {
+		w.claimTemplates = append(w.claimTemplates, claim.Metadata.Name)
+	}
+	path := "spec.template.spec"
+	if kind == "CronJob" {
+		path = "spec.jobTemplate." + path
 	}
 	switch {
 	case replicas < 0 || replicas > job.MaxCount:
 		return nil, fmt.Errorf("it has %d pods; keep that between 0 and the limit of %d", replicas, job.MaxCount)
 	case len(s.Template.Spec.Containers) == 0:
-		return nil, errors.New("spec.template.spec has no containers; check its indentation, and that the file is whole")
+		return nil, fmt.Errorf("%s has no containers; check its indentation, and that the file is whole", path)
+	}
+	if w.IsDaemonSet() {
+		spec := &w.template.Spec
+		spec.Tolerations = tolerations(spec.Tolerations).ofDaemon(bool(spec.HostNetwork))
 	}
 	if err := w.start(); err != nil {
-		return nil, fmt.Errorf("spec.template.spec.%w", err)
+		return nil, fmt.Errorf("%s.%w", path, err)
 	}
+	w.targets = w.first.needs.reach
 	return w, nil
 }
 
-// isAtRest reports whether o is a Job that is to make no more pods.
-func (o *workloadObject) isAtRest() bool {
-	return bool(o.Spec.Suspend) || slices.ContainsFunc(o.Status.Conditions, func(c condition) bool {
+func (o *cronJobObject) workload() (*Workload, error) {
+	policy := cmp.Or(o.Spec.ConcurrencyPolicy, "Allow")
+	if !slices.Contains([]string{"Allow", "Forbid", "Replace"}, policy) {
+		return nil, fmt.Errorf("spec.concurrencyPolicy: %q is no policy; use Allow, Forbid or Replace", policy)
+	}
+	run := workloadObject{Metadata: o.Metadata, Spec: o.Spec.JobTemplate.Spec}
+	run.Spec.Suspend = run.Spec.Suspend || o.Spec.Suspend
+	w, err := run.workload("CronJob")
+	if err != nil {
+		return nil, err
+	}
+	w.overlaps = policy == "Allow"
+	return w, nil
+}
+
+// isFinished reports whether o is a Job that is to make no more pods.
+func (o *workloadObject) isFinished() bool {
+	return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool {
 		return c.Status == "True" && slices.Contains([]string{"Complete", "SuccessCriteriaMet", "Failed", "FailureTarget"}, c.Type)
 	})
 }
@@ -97,18 +135,25 @@ func (w *Workload) Replicas() int { return w.replicas }
 // Scale sets the number of pods.
 func (w *Workload) Scale(replicas int) { w.replicas, w.statesReplicas = replicas, true }
 
-// DefaultTo puts w in a namespace, unless it names its own.
-func (w *Workload) DefaultTo(namespace string) {
-	if !w.statesNamespace {
-		w.namespace, w.first.namespace, w.statesNamespace = namespace, namespace, true
-	}
-}
-
 // IsPod reports whether w is a lone pod.
 func (w *Workload) IsPod() bool { return w.self.Kind == "Pod" }
 
+// IsSuspendedCronJob reports whether w stands for a run that will not come.
+func (w *Workload) IsSuspendedCronJob() bool { return w.IsCronJob() && w.suspended }
+
+// IsNamed reports whether w has a name of its own. With only a generateName, each copy is another workload.
+func (w *Workload) IsNamed() bool { return w.named }
+
+// IsCronJob reports whether w stands for a CronJob's next run.
+func (w *Workload) IsCronJob() bool { return w.self.Kind == "CronJob" }
+
 // Owns reports whether p, in a cluster, is w's.
 func (w *Workload) Owns(p *Pod) bool { return p.namespace == w.namespace && w.wouldOwn(p) }
+
+// Replaces reports whether p, in a cluster, makes way for w's new pods. A suspended CronJob leaves its last run alone.
+func (w *Workload) Replaces(p *Pod) bool {
+	return w.Owns(p) && !w.overlaps && !w.IsSuspendedCronJob()
+}
 
 func (w *Workload) wouldOwn(p *Pod) bool {
 	return p.owner == w.self || p.workload() == w.self || w.self == owner{"Pod", p.name}
@@ -136,20 +181,29 @@ func (w *Workload) makePod(index int) (*Pod, error) {
 		pairs["controller-revision-hash"] = fresh + name
 		pairs["apps.kubernetes.io/pod-index"] = number
 		pairs["statefulset.kubernetes.io/pod-name"] = name + "-" + number
-	case "Job":
+	case "DaemonSet":
+		pairs["controller-revision-hash"], pairs["pod-template-generation"] = fresh+name, fresh+name
+	case "Job", "CronJob":
+		jobName := name
+		if w.IsCronJob() {
+			jobName = fresh + name
+		}
 		for _, prefix := range []string{"", "batch.kubernetes.io/"} {
-			pairs[prefix+"job-name"], pairs[prefix+"controller-uid"] = name, fresh+name
+			pairs[prefix+"job-name"], pairs[prefix+"controller-uid"] = jobName, fresh+name
 		}
 		if w.indexed {
 			pairs["batch.kubernetes.io/job-completion-index"] = number
 		}
 	}
-	p := &Pod{name: name, namespace: w.namespace, labels: labelsOf(pairs), owner: w.self}
+	p := &Pod{name: name, namespace: w.namespace, labels: labelsOf(pairs), owner: w.self, claims: w.template.Spec.claimNames()}
+	for _, claim := range w.claimTemplates {
+		p.claims = append(p.claims, claim+"-"+name+"-"+number)
+	}
 	var err error
 	if p.needs, err = w.template.Spec.needs(p.labels); err != nil {
 		return nil, err
 	}
-	p.needs.NodeName = w.template.Spec.NodeName
+	p.needs.NodeName, p.needs.Suspended = w.template.Spec.NodeName, w.suspended
 	p.needs.Caveats = slices.Concat(w.caveats, p.needs.Caveats, w.template.Spec.admissionCaveats())
 	return p, nil
 }
