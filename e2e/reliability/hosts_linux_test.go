@@ -76,7 +76,9 @@ func TestASecondHostJoinsOverTLSAndOutlastsAPartition(t *testing.T) {
 	t.Parallel()
 	a, b := twoHosts(t)
 	a.start(a.shell("exec berth start --master --listen 0.0.0.0:7420 --down-after 4s")...)
-	b.start(b.shell("exec " + a.await(`berth start --join 192\.0\.2\.1:7420 .*\n`))...).await("Node b is up")
+	join := a.await(`berth start --join 192\.0\.2\.1:7420 .*\n`)
+	tokenFile := strings.Fields(a.await(`copy \S+/join\.token`))[1]
+	b.start(b.shell("cp " + tokenFile + " . && exec " + join)...).await("Node b is up")
 
 	viewer := regexp.MustCompile(`(?m)^berth\S{30,}$`).FindString(a.try("berth token create eye --role viewer"))
 	b.expect("berth nodes --addr 192.0.2.1 --token "+viewer, `b +UP`)

@@ -73,9 +73,12 @@ func (a *app) demo(ctx context.Context, box *sandbox, once bool) error {
 	if err != nil {
 		return err
 	}
-	link, err := box.client.ConsoleLink(ctx)
-	if err != nil {
-		return err
+	// The link signs an admin in, and anything but a terminal may be a log.
+	link := "'berth ui', below, prints a link"
+	if isTerminal(a.stdout.w) {
+		if link, err = box.client.ConsoleLink(ctx); err != nil {
+			return err
+		}
 	}
 	a.stdout.linef("\n%s\n", bold("See it in the console, where "+plural(crowd, "external node")+" and their work now fill out the map:"))
 	a.stdout.linef("  %s", link)

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/token"
 )
 
 const (
@@ -62,7 +63,7 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 		err = usagef("%w\nSee '%s --help'.", err, cmd.CommandPath())
 	}
 	if e, ok := errors.AsType[exit](err); !ok || e.cause != nil {
-		lines := strings.Split(err.Error(), "\n")
+		lines := strings.Split(token.Redact(err.Error()), "\n")
 		a.stderr.linef("%s %s", red("berth:"), lines[0])
 		for _, line := range lines[1:] {
 			a.stderr.linef("%s", line)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -17,8 +18,11 @@ import (
 	"github.com/berth/berth/internal/manifest"
 )
 
-// joinTokenLife is short because the token that a server prints may end up in a log.
+// joinTokenLife is short because nobody asked for the token that a server makes at its start.
 const joinTokenLife = 24 * time.Hour
+
+// joinTokenFile, in the data directory, has that token when it cannot be shown.
+const joinTokenFile = "join.token"
 
 func (a *app) startCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -87,7 +91,8 @@ func (a *app) serve(ctx context.Context, s *startFlags, log *slog.Logger) error 
 	return d.Wait()
 }
 
-// invite prints the command that joins another machine.
+// invite prints the command that joins another machine. Anything but a terminal
+// may be a log, so there the command names a private file in place of the token.
 func (a *app) invite(ctx context.Context, d *daemon.Daemon, caFile string) error {
 	c, err := client.New(client.Options{Addr: d.Addr, Token: d.AdminToken, CAFile: caFile})
 	if err != nil {
@@ -98,11 +103,21 @@ func (a *app) invite(ctx context.Context, d *daemon.Daemon, caFile string) error
 	if err != nil {
 		return err
 	}
+	command := "berth start --join " + shellWord(d.Advertised)
 	if caFile != "" {
-		text += " --ca-file " + shellWord(caFile)
+		command += " --ca-file " + shellWord(caFile)
 	}
-	a.stdout.linef("To add a machine, run this on it (the token lasts %s):\n\n  berth start --join %s --token %s\n",
-		manifest.FormatDuration(joinTokenLife), shellWord(d.Advertised), text)
+	life := manifest.FormatDuration(joinTokenLife)
+	if isTerminal(a.stdout.w) {
+		a.stdout.linef("To add a machine, run this on it (the token lasts %s):\n\n  %s --token %s\n", life, command, text)
+		return nil
+	}
+	path := filepath.Join(d.DataDir, joinTokenFile)
+	if err := home.Write(path, text); err != nil {
+		return err
+	}
+	a.stdout.linef("To add a machine, copy %s to it (the token lasts %s), and run this there:\n\n  %s --token-file %s\n",
+		shellWord(path), life, command, joinTokenFile)
 	return nil
 }
 

@@ -88,6 +88,10 @@ holder's jobs and is shown in events. The roles:
 		if !made.Expires.IsZero() {
 			until = made.Expires.Local().Format(time.RFC3339)
 		}
+		// A script that captures the token leaves standard error to its log.
+		if !isTerminal(a.stderr.w) {
+			next = a.firstUse(made, "TOKEN", addr)
+		}
 		a.stderr.linef("This is the %s token %s, good until %s. %s:\n\n  %s\n", made.Role, made.ID, until, use, next)
 		if host, _, _ := net.SplitHostPort(addr); token.IsLoopback(host) {
 			a.notef("only this machine can reach %s; a server started with --listen 0.0.0.0:7420 lets others in", addr)

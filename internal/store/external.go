@@ -16,11 +16,17 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/berth/berth/internal/refusal"
 )
 
 func (s *Store) dial() (err error) {
 	if s.client = s.config.Client; s.client != nil {
 		return nil
+	}
+	if slices.ContainsFunc(s.config.Endpoints, hasUserInfo) {
+		// etcd's client ignores them, and every message about the store would repeat them.
+		return refusal.New(refusal.Invalid, "--etcd: a URL takes no user or password; give them with --etcd-user and --etcd-password-file")
 	}
 	config := clientv3.Config{
 		Endpoints:            s.config.Endpoints,
@@ -53,6 +59,12 @@ func (s *Store) dial() (err error) {
 		return s.explain(err)
 	}
 	return nil
+}
+
+// hasUserInfo does not parse the URL, which an unescaped password would break.
+func hasUserInfo(endpoint string) bool {
+	isSocket := strings.HasPrefix(endpoint, "unix:") || strings.HasPrefix(endpoint, "unixs:")
+	return !isSocket && strings.Contains(endpoint, "@")
 }
 
 // isPassing reports whether err may go away by itself. If it came from a write, that write may still land.

@@ -2,6 +2,7 @@ package token
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -18,6 +19,9 @@ const DefaultPort = "7420"
 // takes plain HTTP over loopback whatever address it listens on (auth.Listener).
 func BaseURL(addr string) (string, error) {
 	text := strings.TrimSpace(addr)
+	if strings.Contains(text, "@") { // not repeated, as it may hold a password
+		return "", errors.New("a server's address takes no user or password; write HOST:PORT or https://HOST:PORT, and give a token")
+	}
 	bare := !strings.Contains(text, "://")
 	if bare {
 		if ip, err := netip.ParseAddr(text); err == nil {
@@ -26,7 +30,7 @@ func BaseURL(addr string) (string, error) {
 		text = "//" + text
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" || !isPort(u.Port()) {
+	if err != nil || u.Host == "" || u.RawQuery != "" || u.Fragment != "" || !isPort(u.Port()) {
 		return "", fmt.Errorf("%q is not a server's address; write HOST:PORT or https://HOST:PORT", addr)
 	}
 	host := u.Hostname()

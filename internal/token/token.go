@@ -10,6 +10,7 @@ import (
 	"encoding/base32"
 	"errors"
 	"log/slog"
+	"regexp"
 	"strings"
 )
 
@@ -86,6 +87,12 @@ func (t Token) String() string {
 
 // LogValue keeps the secret out of logs.
 func (t Token) LogValue() slog.Value { return slog.StringValue(t.ID) }
+
+var secretInText = regexp.MustCompile(`(berth_[a-z2-7]{12}_)[a-z2-7_]{32,}`)
+
+// Redact leaves only the id of each token in text. It is for messages that
+// quote an argument, as a slip can put a token in the place of any.
+func Redact(text string) string { return secretInText.ReplaceAllString(text, "${1}...") }
 
 // Digest names a certificate authority by its key.
 func Digest(ca *x509.Certificate) string {

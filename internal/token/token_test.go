@@ -65,7 +65,7 @@ func TestBaseURL(t *testing.T) {
 		"":                          "not a server's address",
 		"head.example:port":         "not a server's address",
 		"head.example:70000":        "not a server's address",
-		"me@head.example":           "not a server's address",
+		"me@head.example":           "takes no user or password",
 	} {
 		got, err := BaseURL(addr)
 		if strings.HasPrefix(want, "http") && got != want || !strings.HasPrefix(want, "http") && (err == nil || !strings.Contains(err.Error(), want)) {
