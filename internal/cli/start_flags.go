@@ -77,6 +77,7 @@ func addEtcdFlags(f *pflag.FlagSet, etcd *daemon.Etcd, passwordFile *string) {
 	f.StringVar(&etcd.User, "etcd-user", "", "the `USER` to be in etcd")
 	f.StringVar(passwordFile, "etcd-password-file", "", "the `FILE` that holds that user's password (default: $BERTH_ETCD_PASSWORD)")
 	f.StringVar(&etcd.Prefix, "etcd-prefix", "", "a `PREFIX` for every key, so that clusters can share an etcd")
+	f.BoolVar(&etcd.MayCompact, "etcd-compact", false, "compact and defragment etcd even if others use it, which drops their history (default: only if Berth is alone there)")
 }
 
 func (s *startFlags) check(cmd *cobra.Command) error {
@@ -117,7 +118,7 @@ func (s *startFlags) logger(to io.Writer) (*slog.Logger, error) {
 
 func checkEtcdFlags(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
-	for _, name := range []string{"etcd-ca-file", "etcd-cert", "etcd-key", "etcd-user", "etcd-password-file", "etcd-prefix"} {
+	for _, name := range []string{"etcd-ca-file", "etcd-cert", "etcd-key", "etcd-user", "etcd-password-file", "etcd-prefix", "etcd-compact"} {
 		if given(name) && !given("etcd") {
 			return usagef("--%s is for an external etcd; drop it, or add --etcd URL", name)
 		}

@@ -58,6 +58,8 @@ type Etcd struct {
 	User, Password            string
 	// Prefix starts every key, so that clusters can share an etcd.
 	Prefix string
+	// MayCompact lets Berth drop the history of an etcd that others may use.
+	MayCompact bool
 }
 
 func invalid(format string, args ...any) error { return refusal.New(refusal.Invalid, format, args...) }
@@ -129,5 +131,6 @@ func (c *Config) store() store.Config {
 	return store.Config{
 		Dir: c.DataDir, Quota: c.StoreQuota, Log: c.Log,
 		Endpoints: e.Endpoints, CAFile: e.CAFile, CertFile: e.CertFile, KeyFile: e.KeyFile, User: e.User, Password: e.Password, Prefix: e.Prefix,
+		MayCompact: e.MayCompact,
 	}
 }

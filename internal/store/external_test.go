@@ -124,7 +124,11 @@ func TestEtcdWithTLSAndAPassword(t *testing.T) {
 	w := lead(t, s, m)
 	must(t, m.commit(w, record{"k", []byte("v")}))
 	must(t, w.merge(ctx))
-	did(s.compact(ctx))
+	_, err = s.compact(ctx)
+	wantError(t, err, errCannotSee, "")
+	s.config.MayCompact = true
+	_, err = s.compact(ctx)
+	wantError(t, err, errNotPermitted, "")
 	m.check(t, w)
 
 	config.Endpoints = []string{"http://127.0.0.1:0"}

@@ -54,7 +54,7 @@ func (w *Writer) upkeep() {
 	}
 }
 
-// tidy drops etcd's history, and gives the disk back if most of the embedded database is unused.
+// tidy drops etcd's history where it may, and gives the disk back if most of the embedded database is unused.
 func (w *Writer) tidy() {
 	s := w.store
 	_, err := s.compact(w.term)
@@ -64,7 +64,7 @@ func (w *Writer) tidy() {
 			err = s.etcd.Server.Defragment()
 		}
 	}
-	if err != nil && w.term.Err() == nil {
+	if _, shared := errors.AsType[sharedError](err); err != nil && !shared && w.term.Err() == nil {
 		s.log.Warn("cannot compact the store", "error", err)
 	}
 	w.measure()
@@ -75,7 +75,7 @@ func (w *Writer) measure() {
 	err := s.checkDisk(diskReserve)
 	if used, quota := s.usage(w.term); err == nil && used > quota/4*3 {
 		err = fmt.Errorf("%w: %s holds %d MiB of its quota of %d MiB, and keeps the rest for running work; stop jobs or remove nodes, or %s",
-			ErrFull, s.place(), used>>20, quota>>20, s.raiseQuota())
+			ErrFull, s.place(), used>>20, quota>>20, s.wayToRoom())
 	}
 	if was := w.tight.Swap(&err); err != nil && (was == nil || *was == nil) {
 		s.log.Warn("refusing new work", "error", err)
@@ -112,29 +112,37 @@ func (s *Store) checkDisk(want int64) error {
 }
 
 func (s *Store) errOverQuota() error {
-	return fmt.Errorf("%w: %s has reached its quota; running work goes on; %s", ErrFull, s.place(), s.raiseQuota())
+	return fmt.Errorf("%w: %s has reached its quota; running work goes on; %s", ErrFull, s.place(), s.wayToRoom())
 }
 
-func (s *Store) raiseQuota() string {
-	if len(s.config.Endpoints) > 0 {
-		return "raise the quota with etcd's --quota-backend-bytes"
+// wayToRoom tells an admin what to do about a quota that is running out.
+func (s *Store) wayToRoom() string {
+	if len(s.config.Endpoints) == 0 {
+		return "raise the quota with --store-quota"
 	}
-	return "raise the quota with --store-quota"
+	if why := s.sharing.Load(); why != nil && *why != "" {
+		return fmt.Sprintf("make room with etcdctl's 'compact', 'defrag' and 'alarm disarm', which Berth leaves undone because %s; from then on, %s", *why, why.fix())
+	}
+	return "raise the quota with etcd's --quota-backend-bytes"
 }
 
+// compact drops etcd's history, or returns a sharedError that says why it may not.
 func (s *Store) compact(ctx context.Context) (revision int64, err error) {
+	s.compacting.Lock()
+	defer s.compacting.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, reclaimTimeout)
 	defer cancel()
-	now, err := s.client.Get(ctx, s.prefix+formatKey)
-	if err != nil {
-		return 0, err
+	if revision, err = s.compactable(ctx); err == nil {
+		_, err = s.client.Compact(ctx, revision, clientv3.WithCompactPhysical())
 	}
-	_, err = s.client.Compact(ctx, now.Header.Revision, clientv3.WithCompactPhysical())
-	// An operator who withholds the right to compact has etcd do it.
-	if errors.Is(err, rpctypes.ErrCompacted) || errors.Is(err, rpctypes.ErrPermissionDenied) {
+	switch {
+	case errors.Is(err, rpctypes.ErrCompacted):
 		err = nil
+	case errors.Is(err, rpctypes.ErrPermissionDenied):
+		err = errNotPermitted
 	}
-	return now.Header.Revision, err
+	s.noteSharing(err)
+	return revision, err
 }
 
 // reclaim is the way back from etcd's alarm: drop history, shrink the file, disarm.
@@ -144,21 +152,30 @@ func (s *Store) reclaim(ctx context.Context) error {
 	defer s.reclaiming.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, reclaimTimeout)
 	defer cancel()
-	if err := cmp.Or(s.shrink(ctx), s.disarm(ctx)); err != nil {
+	revision, err := s.compact(ctx)
+	if _, shared := errors.AsType[sharedError](err); shared {
+		return s.errOverQuota()
+	}
+	if err == nil {
+		// Even a file that could not be shrunk may be within a quota that has been raised.
+		err = cmp.Or(s.shrink(ctx, revision), s.disarm(ctx))
+	}
+	if err != nil {
 		return fmt.Errorf("%w (making room failed: %w)", s.errOverQuota(), err)
 	}
 	return nil
 }
 
 // shrink rewrites etcd's whole file, so a store that stays full does not repeat it until something has changed.
-func (s *Store) shrink(ctx context.Context) error {
-	revision, err := s.compact(ctx)
-	if err == nil && revision != s.shrunk {
-		if err = s.defragment(ctx); err == nil {
-			s.shrunk = revision
-		}
+func (s *Store) shrink(ctx context.Context, revision int64) error {
+	if revision == s.shrunk {
+		return nil
 	}
-	return err
+	if err := s.defragment(ctx); err != nil {
+		return err
+	}
+	s.shrunk = revision
+	return nil
 }
 
 func (s *Store) defragment(ctx context.Context) error {

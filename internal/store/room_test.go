@@ -83,7 +83,7 @@ func TestAnAlarmRaisedByHistoryDoesNotBlockTheElection(t *testing.T) {
 		s := open(t, config)
 		var err error
 		for i := 0; err == nil && i < 10_000; i++ {
-			_, err = s.client.Put(t.Context(), "/another tenant", string(noise(100<<10)))
+			_, err = s.client.Put(t.Context(), s.prefix+constantKeys+"churn", string(noise(100<<10)))
 		}
 		if !isNoSpace(err) {
 			t.Fatal("etcd did not fill up:", err)

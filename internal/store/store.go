@@ -16,6 +16,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -37,6 +38,8 @@ type Config struct {
 	User, Password            string
 	// Prefix starts every key, so that clusters can share an etcd. Empty means /berth.
 	Prefix string
+	// MayCompact lets Berth compact, defragment and disarm an external etcd that others may use.
+	MayCompact bool
 	// Client, if set, is used in place of dialling Endpoints. It lets a simulation stand in for etcd.
 	Client *clientv3.Client
 
@@ -80,11 +83,17 @@ type Store struct {
 	etcd   *embed.Etcd // nil if external
 	lock   *os.File    // nil without a directory
 
-	freeDisk   func() (int64, error)
+	freeDisk func() (int64, error)
+	trimming sync.WaitGroup
+	closing  sync.Once
+
 	reclaiming sync.Mutex
 	shrunk     int64 // etcd's revision when reclaim last shrank its file
-	trimming   sync.WaitGroup
-	closing    sync.Once
+
+	compacting sync.Mutex
+	vetted     int64                       // the revision up to which etcd's history is known to be this cluster's
+	foreign    int64                       // a revision that was found to be another tenant's, or 0
+	sharing    atomic.Pointer[sharedError] // why the last compaction was left undone, if it was
 }
 
 // Open starts or reaches etcd, and checks that its data is of a format that this version reads.
