@@ -203,7 +203,7 @@ linters:
              github.com/berth/berth/internal/daemon$, github.com/berth/berth/internal/home$,
              github.com/berth/berth/internal/kubeplan$, github.com/berth/berth/internal/manifest/kube$,
              github.com/berth/berth/internal/agent/facts$, github.com/berth/berth/internal/manifest$, github.com/berth/berth/internal/refusal$,
-             github.com/berth/berth/internal/replay$, github.com/berth/berth/internal/scalar$,
+             github.com/berth/berth/internal/replay$, github.com/berth/berth/internal/attribute$, github.com/berth/berth/internal/scalar$,
              github.com/berth/berth/internal/spelling$, github.com/berth/berth/internal/token$,
              github.com/berth/berth/internal/yarn$, github.com/berth/berth/job$, github.com/berth/berth/report$,
              github.com/spf13, golang.org/x/sys, golang.org/x/term, golang.org/x/text]

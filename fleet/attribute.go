@@ -56,7 +56,7 @@ type Operation string
 
 // The operations.
 const (
-	Replace Operation = "replace" // they become the given set
+	Replace Operation = "replace" // they become the given set; a berth.* that it does not name stays
 	Update  Operation = "update"  // the given ones are added or overwritten
 	Remove  Operation = "remove"  // the named ones go; each must be there
 )

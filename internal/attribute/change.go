@@ -3,6 +3,7 @@ package attribute
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/fleet"
@@ -76,7 +77,7 @@ func (s *Store) giveTypes(op fleet.Operation, sets []Set) error {
 	if op == fleet.Replace {
 		for _, set := range sets {
 			for _, a := range s.sets[set.Holder] {
-				if a.Owner == fleet.OwnerAdmin {
+				if !survives(op, a, set.Attributes) {
 					replaced[a.Name]++
 				}
 			}
@@ -151,7 +152,7 @@ func apply(op fleet.Operation, old, given []fleet.Attribute) ([]fleet.Attribute,
 	}
 	list := make([]fleet.Attribute, 0, len(old)+len(given))
 	for _, a := range old {
-		if _, named := find(given, a.Name, a.Owner); a.Owner == fleet.OwnerNode || op != fleet.Replace && !named {
+		if survives(op, a, given) {
 			list = append(list, a)
 		}
 	}
@@ -160,6 +161,47 @@ func apply(op fleet.Operation, old, given []fleet.Attribute) ([]fleet.Attribute,
 		slices.SortFunc(list, compare)
 	}
 	return list, nil
+}
+
+// survives reports whether an operation with the given attributes leaves an old one as it is.
+func survives(op fleet.Operation, old fleet.Attribute, given []fleet.Attribute) bool {
+	if old.Owner == fleet.OwnerNode {
+		return true
+	}
+	if _, named := find(given, old.Name, fleet.OwnerAdmin); named {
+		return false
+	}
+	return op != fleet.Replace || IsProtected(old.Name)
+}
+
+// Spared warns of the protected attributes that a replace has kept without
+// naming them. planned is what [Store.Plan] made of given.
+func Spared(given, planned []Set) (warnings []string) {
+	const listed = 10
+	holders := map[string][]string{}
+	for i, set := range planned {
+		for _, a := range set.Attributes {
+			if a.Owner == fleet.OwnerAdmin && IsProtected(a.Name) && !given[i].names(a.Name) {
+				holders[a.Name] = append(holders[a.Name], set.Holder)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(holders)) {
+		first, more := holders[name][0], ""
+		if others := len(holders[name]) - 1; others > 0 {
+			more = fmt.Sprintf(" and %d more", others)
+		}
+		warnings = append(warnings, fmt.Sprintf("%s stays on %s%s, as a replace leaves berth.* alone; to remove it, write 'berth attr unset %s %s'", name, first, more, first, name))
+	}
+	return warnings[:min(len(warnings), listed)]
+}
+
+// names reports whether a set, as someone typed it, has an admin's attribute.
+func (s Set) names(name string) bool {
+	return slices.ContainsFunc(s.Attributes, func(a fleet.Attribute) bool {
+		cleaned, _ := cleanName(a.Name, fleet.OwnerAdmin)
+		return cleaned == name
+	})
 }
 
 func absent(list []fleet.Attribute, name string) error {

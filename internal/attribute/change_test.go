@@ -79,6 +79,14 @@ func TestChanges(t *testing.T) {
 		{"names are case-sensitive", "update n1 a=1 A=2", "n1 A=2 a=1"},
 		{"replace swaps the set of the named nodes only", "update n1 a=1 b=2; n2 a=1 | replace n1 c=3", "n1 c=3; n2 a=1"},
 		{"replace with nothing clears", "update n1 a=1 | replace n1", ""},
+		{"replace leaves berth.* alone", "update n1 a=1 berth.dedicated=x berthed=1 | replace n1 c=3", "n1 berth.dedicated=x c=3"},
+		{"even with nothing", "update n1 a=1 berth.dedicated=x | replace n1", "n1 berth.dedicated=x"},
+		{"unless it names it", "update n1 berth.dedicated=x berth.b=1 | replace n1 rm.yarn.io/berth.dedicated=y", "n1 berth.b=1 berth.dedicated=y"},
+		{"remove takes berth.* too", "update n1 berth.dedicated=x | remove n1 berth.dedicated", ""},
+		{"a node may change its berth.*", "report n1 berth.dedicated=x | report n1 berth.dedicated=y", "n1 ^berth.dedicated=y"},
+		{"one that it drops passes to the admin", "report n1 berth.dedicated=x a=1 | report n1 a=2", "n1 ^a=2 berth.dedicated=x"},
+		{"who may remove it for good", "report n1 berth.dedicated=x | report n1 | remove n1 berth.dedicated | report n1", ""},
+		{"and whose own value stands", "report n1 berth.dedicated=x | update n1 berth.dedicated=y | report n1", "n1 berth.dedicated=y"},
 		{"update adds and overwrites", "update n1 a=1 b=2 | update n1 b=3 c=4", "n1 a=1 b=3 c=4"},
 		{"remove ignores values and types", "update n1 a:NUMBER=1 b=2 | remove n1 a:nonsense=x", "n1 b=2"},
 		{"the admin's prefix names the admin's attribute", "update n1 rm.yarn.io/a=1 b=2 | remove n1 rm.yarn.io/b", "n1 a=1"},
@@ -224,5 +232,12 @@ func TestDiffGivesOldAndNewValues(t *testing.T) {
 	}
 	if want := []string{"admin a '1' none", "admin b '2' '3'", "admin c none ''", "admin z '' none"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAReplaceCannotRetypeWhatItLeaves(t *testing.T) {
+	s := after(t, "update n1 berth.tier=x; n2 berth.tier=y")
+	if err := step(s, "replace n1 berth.tier:NUMBER=1; n2"); err == nil {
+		t.Fatal("one name has two types:", state(s))
 	}
 }

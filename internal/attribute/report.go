@@ -13,7 +13,8 @@ import (
 
 // PlanReport works out a holder's set once the node's own attributes are those
 // given. It cannot fail: what cannot be kept is left out, with a warning, and a
-// name that has a type keeps it.
+// name that has a type keeps it. A protected attribute that the node stops
+// reporting becomes the admin's, who alone can then remove it.
 func (s *Store) PlanReport(given Set) (Set, []string) {
 	var warnings []string
 	latest := map[string]fleet.Attribute{}
@@ -27,6 +28,13 @@ func (s *Store) PlanReport(given Set) (Set, []string) {
 		latest[a.Name] = a
 	}
 	list := slices.AppendSeq(without(s.sets[given.Holder], fleet.OwnerNode), maps.Values(latest))
+	for _, a := range s.sets[given.Holder] {
+		_, reported := latest[a.Name]
+		if IsProtected(a.Name) && !reported && !s.Has(given.Holder, a.Name) {
+			a.Owner = fleet.OwnerAdmin
+			list = append(list, a)
+		}
+	}
 	slices.SortFunc(list, compare)
 	if err := checkSize(list); err != nil {
 		return Set{given.Holder, s.sets[given.Holder]}, []string{"the node's report is set aside: " + err.Error()}

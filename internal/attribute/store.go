@@ -23,6 +23,11 @@ const maxPerNode = 1024
 
 const maxNodeBytes = 1 << 20
 
+// IsProtected reports whether an attribute stays until it is removed by name. Those
+// under "berth." steer Berth itself, as berth.dedicated keeps a node for one team,
+// and an inventory or a script that replaces a node's attributes knows nothing of them.
+func IsProtected(name string) bool { return strings.HasPrefix(name, "berth.") }
+
 // Set is all the attributes under one node's name, from both owners.
 type Set struct {
 	Holder string

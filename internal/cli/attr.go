@@ -51,7 +51,7 @@ func (a *app) attrSetCommand() *cobra.Command {
 		Example: `  berth attr set n1,n2 rack=r1 ssd driver:VERSION=550.90.07
   berth attr set --where 'gpu.count>=4' berth.dedicated=training --dry-run`,
 	}
-	replace := cmd.Flags().Bool("replace", false, "also remove the admin's other attributes from these nodes")
+	replace := cmd.Flags().Bool("replace", false, "also remove the admin's other attributes from these nodes, but for berth.*")
 	e := attrEditFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *replace {

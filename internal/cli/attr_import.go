@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/attribute"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/scalar"
 	"github.com/berth/berth/report"
@@ -28,7 +29,7 @@ An empty cell changes nothing. With --where, only the rows of matching nodes cou
   berth attr import all.csv --replace`,
 		Args: between(1, 1),
 	}
-	replace := cmd.Flags().Bool("replace", false, "make each row all of the admin's attributes on its node, so that an empty cell removes one")
+	replace := cmd.Flags().Bool("replace", false, "make each row all of the admin's attributes on its node, so that an empty cell removes one; berth.* stay")
 	e := attrEditFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, op := cmd.Context(), fleet.Update
@@ -136,8 +137,10 @@ func importText(op fleet.Operation, rows []fleet.NodeAttributes, before []report
 			}
 			delete(old, name)
 		}
-		if op == fleet.Replace {
-			removed += len(old)
+		for name := range old {
+			if op == fleet.Replace && !attribute.IsProtected(name) {
+				removed++
+			}
 		}
 	}
 	var parts []string

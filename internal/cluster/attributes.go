@@ -47,6 +47,9 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 		return nil, err
 	}
 	warnings = append(c.warnOfUnknown(sets), c.attributes.Twins(sets)...)
+	if change.Operation == fleet.Replace {
+		warnings = append(warnings, attribute.Spared(t.sets, sets)...)
+	}
 	c.putAttributes(by.Name, sets...)
 	c.settle()
 	if c.preview != nil {
