@@ -11,10 +11,10 @@ import (
 )
 
 // daemonTurns has a turn for each node that w, a DaemonSet, makes a pod for.
-func (s *scene) daemonTurns(w *kube.Workload) (queue []turn) {
+func (s *scene) daemonTurns(name string, w *kube.Workload) (queue []turn) {
 	for _, n := range s.nodes {
 		if w.Targets(n) {
-			queue = append(queue, turn{name: w.Title(), index: len(queue), count: 1, pod: w.PodFor(n)})
+			queue = append(queue, turn{name: name, index: len(queue), count: 1, pod: w.PodFor(n)})
 		}
 	}
 	if queue == nil {
@@ -23,15 +23,14 @@ func (s *scene) daemonTurns(w *kube.Workload) (queue []turn) {
 	return queue
 }
 
-// rollDaemonSet returns w's turns, and stops those of its present pods that get no successor.
-func (s *scene) rollDaemonSet(w *kube.Workload, present []*kube.Pod) []turn {
+// stopUntargeted stops those of a DaemonSet's present pods that get no successor.
+func (s *scene) stopUntargeted(w *kube.Workload, present []*kube.Pod) {
 	nodes := byName(s.nodes)
 	for _, p := range present {
 		if n := nodes[p.Node]; n != nil && !w.Targets(n) {
 			s.stops = append(s.stops, report.Affected{Job: p.Title(), Node: p.Node, Reason: w.Title() + " does not select or tolerate this node"})
 		}
 	}
-	return s.daemonTurns(w)
 }
 
 // isDeselected reports whether a change of labels makes p's DaemonSet delete it.
@@ -69,7 +68,7 @@ func (s *scene) daemonFailures(p *kube.Pod) map[string]string {
 // explainDaemonSet judges each node for its own pod. The verdict and the mends are those of the first pod that does not fit.
 func (s *scene) explainDaemonSet(w *kube.Workload, question placement.Question) report.Explanation {
 	x := s.explainPod(w.Pod(0), question)
-	queue := s.daemonTurns(w)
+	queue := s.daemonTurns(w.Title(), w)
 	if len(queue) == 0 || s.hold(w.Pod(0)) != nil {
 		return x
 	}

@@ -84,6 +84,10 @@ func (c Cluster) stageWorkloads(workloads []*kube.Workload, whatIf fleet.WhatIf)
 		return nil, nil, err
 	}
 	var daemons []turn
+	titles := map[string]int{}
+	for _, w := range workloads {
+		titles[w.Title()]++
+	}
 	queue := turnsOf(s.displaced, false)
 	for _, w := range workloads {
 		s.noteNamespace(w, c.Dump.Pods)
@@ -94,13 +98,18 @@ func (c Cluster) stageWorkloads(workloads []*kube.Workload, whatIf fleet.WhatIf)
 		if len(replaced[w]) > 0 {
 			s.remarks.Add(w.Title(), "is in the cluster already; this plan takes its pods there away first, as a finished rollout would")
 		}
+		name := w.Title()
+		if titles[name] > 1 && w.IsNamed() {
+			name = w.FullName()
+		}
 		switch {
 		case w.IsDaemonSet():
-			daemons = append(daemons, s.rollDaemonSet(w, replaced[w])...)
+			s.stopUntargeted(w, replaced[w])
+			daemons = append(daemons, s.daemonTurns(name, w)...)
 		case w.IsSuspendedCronJob():
 			s.remarks.Add(w.Title(), "is a suspended CronJob, so it has no next run")
 		default:
-			queue = s.appendWorkload(queue, c.Dump, w, replaced[w])
+			queue = append(queue, s.replicaTurns(name, w, c.Dump, replaced[w])...)
 		}
 		if len(daemons)+len(queue) > mostPlanned {
 			return nil, nil, errTooMany
@@ -121,15 +130,15 @@ func turnsOf(pods []*kube.Pod, optional bool) (queue []turn) {
 	return queue
 }
 
-// appendWorkload queues w's pods, in place of those that were present.
-func (s *scene) appendWorkload(queue []turn, dump *kube.Objects, w *kube.Workload, present []*kube.Pod) []turn {
+// replicaTurns has a turn for each of w's pods, in place of those that were present.
+func (s *scene) replicaTurns(name string, w *kube.Workload, dump *kube.Objects, present []*kube.Pod) (queue []turn) {
 	replicas, kept := dump.Replicas(w, len(present))
 	if kept {
 		s.remarks.Add(w.Title(), "states no replicas, so it keeps the number that it has in the dump; --count gives another")
 	}
 	s.scaleDown(w, present, replicas)
 	for index := range replicas {
-		queue = append(queue, turn{name: w.Title(), index: index, count: 1, pod: w.Pod(index)})
+		queue = append(queue, turn{name: name, index: index, count: 1, pod: w.Pod(index)})
 	}
 	return queue
 }

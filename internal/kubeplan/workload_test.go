@@ -30,6 +30,7 @@ func TestHowManyPodsAreStarted(t *testing.T) {
 	}{
 		"kubectl get all":          {running, append(slices.Clip(running), replicaSet, workload("Deployment", 2, "")), 2},
 		"kubectl get deploy,pods":  {running, append(slices.Clip(running), workload("Deployment", 2, "")), 2},
+		"a number with a point":    {nil, []string{strings.Replace(replicaSet, "replicas: 2", "replicas: 2.0", 1)}, 2},
 		"a ReplicaSet alone":       {nil, []string{replicaSet}, 2},
 		"no replicas, and running": {running, []string{autoscaled}, 3},
 		"no replicas, in a surge":  {append(slices.Clip(running), workload("Deployment", 2, "")), []string{autoscaled}, 2},
@@ -160,6 +161,7 @@ func TestNamesAreTakenAsKubectlTakesThem(t *testing.T) {
 	if _, err := twins.Explain(Question{Name: "new"}); err == nil || !strings.HasSuffix(err.Error(), "deployment/new, job/new") {
 		t.Errorf("got %v", err)
 	}
+	expectPlan(t, twins, fleet.WhatIf{}, "deployment/new@a1 job/new@b1")
 	if x, err := twins.Explain(Question{Name: "job/new"}); x.Node != "b1" {
 		t.Errorf("got %q and %v", x.Node, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // A scalar of a YAML file arrives as its spelling, in quotes, so these types take either form.
@@ -18,7 +19,7 @@ func (w *whole) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
-	n, err := strconv.ParseInt(unquoted(data), 10, 32)
+	n, err := strconv.ParseInt(strings.TrimSuffix(unquoted(data), ".0"), 10, 32) // a script may write 2.0, and kubectl takes it
 	if *w = whole(n); err != nil {
 		return fmt.Errorf("%.40s is no whole number; write one such as 3", data)
 	}
