@@ -112,7 +112,7 @@ linters:
              github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
              github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$, github.com/berth/berth/report$,
-             go.yaml.in/yaml/v3, golang.org/x/text]
+             github.com/tealeg/xlsx/v3, github.com/wlynxg/chardet, go.yaml.in/yaml/v3, golang.org/x/net/html/charset, golang.org/x/text]
         replay:
           list-mode: strict
           files: ["**/internal/replay/*.go", "!$test"]

@@ -77,7 +77,7 @@ func (a *app) adviser(cmd *cobra.Command, q *questionFlags, manifests []*kube.Ob
 	switch {
 	case cmd.Flags().Changed("cluster"):
 	case q.columns != "":
-		return nil, usagef("--columns is for a CSV file; add --cluster FILE, or drop it")
+		return nil, usagef("--columns is for a CSV or .xlsx file; add --cluster FILE, or drop it")
 	case manifests != nil:
 		return nil, noDump
 	case q.namespace != "":

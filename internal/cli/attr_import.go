@@ -20,9 +20,10 @@ import (
 func (a *app) attrImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Set attributes from a spreadsheet's CSV",
-		Long: `Set the filled cells of a CSV file; - is standard input. The first column names
-the node, and every other is an attribute, typed by a header such as driver:VERSION.
+		Short: "Set attributes from a spreadsheet",
+		Long: `Set the filled cells of a CSV or .xlsx file; - is standard input, and FILE.xlsx#SHEET
+is one sheet. The column headed node, host or name names the node, and every other
+is an attribute, typed by a header such as driver:VERSION.
 An empty cell changes nothing. With --where, only the rows of matching nodes count.`,
 		Example: `  berth attr import inventory.csv --dry-run
   berth attr ls -o csv > all.csv   # edit it, then:
@@ -30,18 +31,23 @@ An empty cell changes nothing. With --where, only the rows of matching nodes cou
 		Args: between(1, 1),
 	}
 	replace := cmd.Flags().Bool("replace", false, "make each row all of the admin's attributes on its node, so that an empty cell removes one; berth.* stay")
+	named := cmd.Flags().String("columns", "", "the column that names the nodes, as `node=COLUMN`")
 	e := attrEditFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, op := cmd.Context(), fleet.Update
 		if *replace {
 			op = fleet.Replace
 		}
-		file, err := manifest.Open(args[0], a.stdin)
+		columns, err := manifest.ParseColumns(*named)
 		if err != nil {
-			return err
+			return usagef("--columns: %w", err)
 		}
-		rows, err := file.Attributes(op)
-		if a.warn(file.Notes...); err != nil {
+		nodeHeader := columns[manifest.NodeColumn].Header
+		if delete(columns, manifest.NodeColumn); len(columns) > 0 {
+			return usagef("--columns: an import sets no capacity; write only node=COLUMN")
+		}
+		rows, err := readFile(a, args[0], func(file *manifest.File) ([]fleet.NodeAttributes, error) { return file.Attributes(op, nodeHeader) })
+		if err != nil {
 			return err
 		}
 		c, err := a.connect()

@@ -17,8 +17,8 @@ They take held jobs only. A machine that is to run commands joins with 'berth st
   berth node add -f fleet.csv --columns cpu=cores,memory=ram_bytes`,
 		Args: between(0, 0),
 	}
-	path := cmd.Flags().StringP("file", "f", "", "the cluster `FILE`, in YAML, JSON or CSV; - is standard input")
-	named := cmd.Flags().String("columns", "", "the `COLUMNS` of a CSV file that hold capacity, as cpu=cores,memory=ram:Gi")
+	path := cmd.Flags().StringP("file", "f", "", "the cluster `FILE`, in YAML, JSON, CSV or .xlsx; - is standard input")
+	named := cmd.Flags().String("columns", "", "the `COLUMNS` of a table that hold names and capacity, as node=asset,cpu=cores,memory=ram:Gi")
 	p := previewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *path == "" {

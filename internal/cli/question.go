@@ -17,8 +17,8 @@ type questionFlags struct {
 
 func addQuestionFlags(cmd *cobra.Command) *questionFlags {
 	q, f := &questionFlags{}, cmd.Flags()
-	f.StringVar(&q.cluster, "cluster", "", "ask about a cluster `FILE` (YAML, JSON, CSV or kubectl's), with no server")
-	f.StringVar(&q.columns, "columns", "", "which `COLUMNS` of a CSV file are capacity: cpu=cores,memory=ram_gib:Gi")
+	f.StringVar(&q.cluster, "cluster", "", "ask about a cluster `FILE` (YAML, JSON, CSV, .xlsx or kubectl's), with no server")
+	f.StringVar(&q.columns, "columns", "", "which `COLUMNS` of a table hold names and capacity: node=asset,cpu=cores,memory=ram_gib:Gi")
 	f.StringArrayVar(&q.without, "without", nil, "suppose that the nodes matching `SELECTOR` are gone, and their work needs a home")
 	f.StringArrayVar(&q.set, "set", nil, "suppose that the nodes of --where have the attribute `NAME=VALUE`")
 	f.StringVar(&q.where, "where", "", "the `SELECTOR` of the nodes for --set")

@@ -31,7 +31,7 @@ func (a *app) replayCommand() *cobra.Command {
 ends, and a pod that does not fit is dropped. Every outcome is then checked apart from the
 engine, and the command fails if a rule was broken or anything overcommitted.
 
-The files are CSV, with the columns of Alibaba's cluster-trace-gpu-v2023:
+The files are CSV or .xlsx, with the columns of Alibaba's cluster-trace-gpu-v2023:
   nodes  sn, cpu_milli, memory_mib, gpu, model
   pods   name, cpu_milli, memory_mib, num_gpu, gpu_milli, gpu_spec (models split by |)
 

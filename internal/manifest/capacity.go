@@ -14,8 +14,12 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// Columns says which column of a CSV file holds each resource's capacity.
+// Columns says which column of a table holds each resource's capacity, and under
+// [NodeColumn], which names the nodes.
 type Columns map[string]Column
+
+// NodeColumn is the key of [Columns] that is not a resource.
+const NodeColumn = "node"
 
 // Column is a header, and the unit of the cells under it that have none.
 type Column struct{ Header, Unit string }
@@ -29,11 +33,11 @@ func ParseColumns(text string) (Columns, error) {
 	for pair := range strings.SplitSeq(text, ",") {
 		resource, rest, _ := strings.Cut(pair, "=")
 		header, unit, _ := strings.Cut(rest, ":")
-		resource, column := clean(resource), Column{clean(header), clean(unit)}
+		resource, column := clean(resource), Column{clean(header), standardUnit(clean(unit))}
 		if column.Header == "" {
 			return nil, fmt.Errorf("%q names no column; write RESOURCE=COLUMN, as in cpu=cores,memory=ram_gib:Gi", pair)
 		}
-		if err := new(job.Resources).Set(resource, "0"); err != nil {
+		if err := new(job.Resources).Set(resource, "0"); err != nil && resource != NodeColumn {
 			return nil, err
 		}
 		if !isUnit(column.Unit) {
@@ -50,6 +54,16 @@ func ParseColumns(text string) (Columns, error) {
 func isUnit(text string) bool {
 	_, ok := scalar.Number("1" + text)
 	return ok && !strings.ContainsAny(text, "0123456789.")
+}
+
+// sizeUnit is the end of a size in any letter case, such as GIB or gb. An m alone is not one: it is thousandths.
+var sizeUnit = regexp.MustCompile(`(?i)(?:^|[\d ])(?:[kgtp]i?b?|mib?|mb)$`)
+
+// standardUnit respells the unit that text ends in, as people head their columns in capitals.
+func standardUnit(text string) string {
+	return sizeUnit.ReplaceAllStringFunc(text, func(unit string) string {
+		return strings.ReplaceAll(strings.ToUpper(unit), "I", "i")
+	})
 }
 
 type capacityColumn struct {
@@ -69,6 +83,7 @@ func countsGPUs(header string) bool {
 func (t *table) capacityColumns(named Columns) (columns []capacityColumn, only []int, err error) {
 	wanted := Columns{"cpu": {Header: "cpu"}, "memory": {Header: "memory"}, "gpu": {Header: "gpu"}}
 	maps.Copy(wanted, named)
+	delete(wanted, NodeColumn)
 	for _, resource := range slices.Sorted(maps.Keys(wanted)) {
 		want, found := wanted[resource], false
 		for i, cell := range t.header.cells {
@@ -81,8 +96,8 @@ func (t *table) capacityColumns(named Columns) (columns []capacityColumn, only [
 			}
 			found = true
 			column := capacityColumn{resource, want.Unit, i}
-			if column.unit == "" && isUnit(parts[2]) {
-				column.unit = parts[2]
+			if unit := standardUnit(parts[2]); column.unit == "" && isUnit(unit) {
+				column.unit = unit
 			} else if column.unit == "" && !slices.Contains([]string{"cores", "bytes", "count"}, strings.ToLower(parts[2])) {
 				return nil, nil, t.fault(t.header.line, "the header %q: %q is no unit; use one such as MiB, GiB or GB", cell, parts[2])
 			}
@@ -92,7 +107,8 @@ func (t *table) capacityColumns(named Columns) (columns []capacityColumn, only [
 			}
 		}
 		if _, asked := named[resource]; asked && !found {
-			hint := cmp.Or(spelling.Hint(want.Header, t.header.cells...), "; after the node it has "+strings.Join(t.header.cells, ", "))
+			others := slices.DeleteFunc(slices.Clone(t.header.cells), func(cell string) bool { return cell == "" })
+			hint := cmp.Or(spelling.Hint(want.Header, t.header.cells...), "; besides the node it has "+strings.Join(others, ", "))
 			return nil, nil, t.fault(t.header.line, "--columns names %q, and the file has no such column%s", want.Header, hint)
 		}
 		if !found && resource != "gpu" {
@@ -115,8 +131,8 @@ func (t *table) capacity(i int, columns []capacityColumn) (job.Resources, error)
 			continue
 		}
 		text, err := t.value(r, c.at, fleet.Number)
-		_, isNumber := scalar.Number(text)
-		bare := isNumber && text[len(text)-1] <= '9'
+		text = standardUnit(text)
+		bare := isNumber(text) && text[len(text)-1] <= '9'
 		if bare {
 			text += c.unit
 		}
@@ -128,7 +144,7 @@ func (t *table) capacity(i int, columns []capacityColumn) (job.Resources, error)
 		switch column := t.header.cell(c.at); {
 		case err != nil && bare && c.resource == "memory" && c.unit == "":
 			return resources, t.fault(r.line, "%s: %w, or give the whole column one with --columns memory=%s:Gi", t.ids[i], err, column)
-		case err != nil && !isNumber && strings.EqualFold(column, c.resource) && strings.IndexAny(text, "0123456789") != 0:
+		case err != nil && !isNumber(text) && strings.EqualFold(column, c.resource) && strings.IndexAny(text, "0123456789") != 0:
 			return resources, t.fault(r.line, "%s: %w, or rename the column if it is an attribute", t.ids[i], err)
 		case err != nil:
 			return resources, t.fault(r.line, "%s: %w", t.ids[i], err)
@@ -141,7 +157,7 @@ func (t *table) capacity(i int, columns []capacityColumn) (job.Resources, error)
 }
 
 func (f *File) tableCluster(named Columns) (fleet.Snapshot, error) {
-	t, err := f.table()
+	t, err := f.table(named[NodeColumn].Header)
 	if err != nil {
 		return fleet.Snapshot{}, err
 	}

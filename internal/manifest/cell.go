@@ -39,12 +39,12 @@ func (t *table) value(r row, at int, typ fleet.Type) (string, error) {
 		return "", fmt.Errorf("the cell holds the spreadsheet's error %s; mend it, or leave it empty", cell)
 	case shortened.MatchString(cell):
 		t.noteOnce(r.line, column, "%s: a spreadsheet may have rounded %s; if so, format the column as text and save it again", column, cell)
-	case typ == fleet.Number && pointed.MatchString(cell):
+	case typ == fleet.Number && pointed.MatchString(cell) && t.workbook == nil:
 		t.noteOnce(r.line, column, "%s: the point in %s is read as a decimal point; if it groups thousands, remove it", column, cell)
 	case !localNumber.MatchString(cell):
 	case typ != "":
 		return "", fmt.Errorf("the comma in %q may be a decimal comma or group thousands; write a point for decimals, and nothing between thousands", cell)
-	case t.separator != ",":
+	case t.separator != "," && t.workbook == nil:
 		return "", fmt.Errorf("%q may be a number with a decimal comma, or text; write a point for decimals, or head the column %s:STRING", cell, column)
 	default:
 		t.noteOnce(r.line, column, "%s: %q is kept as text; if it is a number, write a point for decimals, and nothing between thousands", column, cell)

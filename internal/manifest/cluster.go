@@ -47,7 +47,7 @@ var (
 	demandShape      = shape{name: "a demand", fields: []string{"resources", "affinities", "tolerate", "count", "price"}}
 )
 
-// Cluster reads a cluster file: YAML, JSON or CSV. Only CSV takes columns. Of a
+// Cluster reads a cluster file: YAML, JSON or a table. Only a table takes columns. Of a
 // Kubernetes file it reads the nodes; see [File.Kubernetes] for all of it.
 func (f *File) Cluster(columns Columns) (fleet.Snapshot, error) {
 	switch isKubernetes := f.IsKubernetes(); {
@@ -56,7 +56,7 @@ func (f *File) Cluster(columns Columns) (fleet.Snapshot, error) {
 	case !isKubernetes && f.isTable():
 		return f.tableCluster(columns)
 	case len(columns) > 0:
-		return fleet.Snapshot{}, f.fault(0, "only a CSV file has columns; drop --columns")
+		return fleet.Snapshot{}, f.fault(0, "only a CSV or .xlsx file has columns; drop --columns")
 	case isKubernetes:
 		return f.kubernetesNodes()
 	}

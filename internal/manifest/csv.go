@@ -3,11 +3,12 @@ package manifest
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
 
-// row is a record of a CSV file that has something in it.
+// row is a record of a CSV file, or a row of a sheet, that has something in it.
 type row struct {
 	line  int
 	cells []string // cleaned
@@ -15,6 +16,26 @@ type row struct {
 	filled int
 	// afterGap is set if an empty row comes before this one.
 	afterGap bool
+	// merged has the cells of a sheet's row that also cover columns to their right.
+	merged []mergedCell
+	// uncalculated is the address of a cell whose formula has no saved result.
+	uncalculated string
+}
+
+// set fills or empties a cell.
+func (r *row) set(i int, text string) {
+	if r.cell(i) == text {
+		return
+	}
+	for len(r.cells) <= i {
+		r.cells = append(r.cells, "")
+	}
+	if r.cells[i] == "" {
+		r.filled++
+	} else if text == "" {
+		r.filled--
+	}
+	r.cells[i] = text
 }
 
 func (r row) cell(i int) string {
@@ -39,8 +60,12 @@ var separatorLine = regexp.MustCompile(`\A"?(?i:sep)=([^\n"\w])"?[,;\t ]*\n`)
 // sampleRows is how many rows decide the separator and the header.
 const sampleRows = 50
 
-// rows splits the file, and says which separator it found.
-func (f *File) rows() ([]row, string, error) {
+// rows splits the file, and says which separator it found. A workbook has none, and wanted picks its sheet.
+func (f *File) rows(wanted func([]row) bool) ([]row, string, error) {
+	if f.workbook != nil {
+		rows, err := f.sheetRows(wanted)
+		return rows, "", err
+	}
 	text, separator := f.text, ""
 	if match := separatorLine.FindStringSubmatch(text); match != nil {
 		text, separator = text[len(match[0])-1:], match[1]
@@ -52,7 +77,7 @@ func (f *File) rows() ([]row, string, error) {
 }
 
 // findSeparator prefers the one that shows a header of several columns that
-// starts with a word such as "node", then the one under which most rows are as
+// has a word such as "node", then the one under which most rows are as
 // long as the header.
 func (f *File) findSeparator() string {
 	best, bestKnown, bestAgreeing := ",", 0, 0
@@ -66,7 +91,7 @@ func (f *File) findSeparator() string {
 		if header.filled < 2 {
 			continue
 		}
-		if namesNode(header.cell(header.first())) {
+		if slices.ContainsFunc(header.cells, namesNode) {
 			known = 1
 		}
 		for _, r := range rows {
@@ -98,6 +123,9 @@ func (f *File) split(text, separator string, limit int) ([]row, error) {
 			if text = strings.TrimLeftFunc(text, padding); text != "" && text[0] != '\n' && !strings.HasPrefix(text, separator) {
 				return rows, f.fault(line, "text follows the quote that closes %.40q; put the whole cell in quotes, and double each quote inside it", cell)
 			}
+			if len(rows) > 0 && swallowsRow(cell, separator, len(rows[len(rows)-1].cells)) {
+				return rows, f.fault(line, "a quote opens here, and takes in what looks like the next row; double a quote that is part of a cell, or put the cell on one line")
+			}
 			line += strings.Count(cell, "\n")
 		} else {
 			end := strings.IndexAny(text, separator+"\n")
@@ -126,6 +154,16 @@ func (f *File) split(text, separator string, limit int) ([]row, error) {
 	return rows, nil
 }
 
+// swallowsRow tells two stray quotes in a column, such as ditto marks, from a
+// cell of several lines. Between them lie whole rows of the given width.
+func swallowsRow(cell, separator string, width int) bool {
+	rows := strings.Count(cell, "\n")
+	if rows == 0 || width < 2 || strings.Count(cell, separator) != rows*(width-1) {
+		return false
+	}
+	return !strings.Contains(cell, separator+" ") && !strings.Contains(cell, separator+"\n") || strings.HasSuffix(cell, separator)
+}
+
 func cutQuoted(text string) (cell, rest string, closed bool) {
 	for end := 1; ; end += 2 {
 		next := strings.IndexByte(text[end:], '"')
@@ -138,7 +176,11 @@ func cutQuoted(text string) (cell, rest string, closed bool) {
 	}
 }
 
-// cleanCell also drops the unseen characters that come with pasted text.
+// cleanCell joins the lines of a cell with a space, as a value has only one. It
+// also drops the unseen characters that come with pasted text.
 func cleanCell(cell string) string {
+	if strings.ContainsAny(cell, "\n\r") {
+		cell = strings.Join(strings.Fields(cell), " ")
+	}
 	return clean(strings.TrimFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' }))
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -31,6 +32,9 @@ type File struct {
 	// stream takes the place of text for a large Kubernetes file.
 	stream *bufio.Reader
 	opened *os.File
+	// workbook takes the place of text for an .xlsx file, and sheet is the one that its path names.
+	workbook *workbook
+	sheet    string
 }
 
 // Error is a fault in a file.
@@ -50,16 +54,24 @@ func place(file string, line int) string {
 	return fmt.Sprintf("%s:%d: ", file, line)
 }
 
-// Open reads the file at path, or stdin if path is "-".
+// Open reads the file at path, or stdin if path is "-". FILE.xlsx#SHEET is one sheet of a workbook.
 func Open(path string, stdin io.Reader) (*File, error) {
 	if path == "-" {
 		return Read("stdin", stdin)
 	}
 	file, err := os.Open(path)
+	sheet := ""
+	if parts := sheetPath.FindStringSubmatch(path); parts != nil && errors.Is(err, fs.ErrNotExist) {
+		file, err = os.Open(parts[1])
+		sheet = parts[2]
+	}
 	if err != nil {
 		return nil, &Error{File: path, Err: withoutPath(err)}
 	}
 	f, err := Read(path, file)
+	if err == nil {
+		f.sheet = sheet
+	}
 	if err != nil || f.stream == nil {
 		file.Close()
 	} else {
@@ -92,10 +104,20 @@ func Read(name string, r io.Reader) (*File, error) {
 	if len(data) > maxFile {
 		return nil, f.fault(0, "the file is past the limit of %d MiB", maxFile>>20)
 	}
-	if err := f.decode(data); err != nil {
+	switch {
+	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+		err = f.openWorkbook(data)
+	case bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
+		err = f.fault(0, "this is an old .xls workbook, or one with a password; save it as .xlsx or CSV, with no password")
+	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
+		err = f.fault(0, "this is compressed with gzip; unpack it")
+	default:
+		err = f.decode(data)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(f.text) == "" {
+	if f.workbook == nil && strings.TrimSpace(f.text) == "" {
 		return nil, f.fault(0, "the file is empty")
 	}
 	return f, nil
@@ -120,10 +142,10 @@ func (f *File) extension() string { return strings.ToLower(filepath.Ext(f.name))
 
 var documentStart = regexp.MustCompile(`\A(?:\s|#.*\n)*(?:[{\[]|---\s|-\s)|(?m:^ *(?:nodes|types|running|apiVersion|command):(?:\s|$))`)
 
-// isTable tells CSV from YAML and JSON.
+// isTable tells CSV and workbooks from YAML and JSON.
 func (f *File) isTable() bool {
-	if f.stream != nil {
-		return false
+	if f.stream != nil || f.workbook != nil {
+		return f.workbook != nil
 	}
 	switch f.extension() {
 	case ".csv", ".tsv":

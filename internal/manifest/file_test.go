@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/unicode/norm"
@@ -95,7 +94,6 @@ func TestEveryFormatReadsAlikeHoweverItIsSaved(t *testing.T) {
 			"UTF-16BE":         encoded(t, unicode.UTF16(unicode.BigEndian, unicode.UseBOM), text),
 			"bare UTF-16LE":    encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), text),
 			"bare UTF-16BE":    encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), text),
-			"UTF-32":           encoded(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), text),
 			"Windows-1252":     encoded(t, charmap.Windows1252, text),
 		} {
 			t.Run(name+" "+how, func(t *testing.T) {
@@ -111,16 +109,36 @@ func TestEveryFormatReadsAlikeHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestTheWholeFileSettlesItsEncoding(t *testing.T) {
+	padding := strings.Repeat("# padding", 1000) + "\n"
+	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	for _, c := range []struct {
+		encoding      encoding.Encoding
+		before, value string
+	}{
+		{unicode.UTF8, "", "Zürich"},
+		{unicode.UTF8, padding, "Zürich"},
+		{unicode.UTF8, "# <meta charset=koi8-r>\n", "Zürich"},
+		{unicode.UTF8, "", "Z\ufffdrich"},
+		{charmap.Windows1252, padding, "Zürich"},
+		{utf16, padding, "Zürich"},
+		{utf16, "", "Москва"},
+	} {
+		got, err := readAttributes(encoded(t, c.encoding, c.before+"node,site\nn1,"+c.value+"\n"), fleet.Update)
+		same(t, []fleet.NodeAttributes{{Node: "n1", Attributes: []fleet.Attribute{{Name: "site", Value: c.value}}}}, got, err)
+	}
+}
+
 func TestWhatIsNotTextIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n\n":                      "a: the file is empty",
-		"PK\x03\x04xl":              "a: this is a workbook ... CSV",
+		"PK\x03\x04xl":              "a: the workbook is damaged or cut short",
+		"\xd0\xcf\x11\xe0\xa1\xb1":  "a: this is an old .xls workbook ... save it as .xlsx",
 		"\x1f\x8b\x08":              "a: this is compressed",
 		"node,a\nn1,x\x00\n":        "a:2: there is a NUL",
-		"\xff\xfen\x00o":            "a: the UTF-16 ... cut short",
+		"\xff\xfen\x00o":            "a:1: this line is not UTF-16LE",
 		"node,a\nn1,é\nn2,Zo\xeb\n": "a:3: this line is not UTF-8",
-		encoded(t, charmap.Windows1251, "node,a\nn1,Москва\n"): "a:2: ... UTF-8",
-		encoded(t, japanese.ShiftJIS, "node,a\nn1,東京都の棚\n"):    "a:2: ... UTF-8",
+		encoded(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), "node,a\n"): "a:1: ... save the file again as UTF-8",
 	} {
 		_, err := Read("a", strings.NewReader(text))
 		refused(t, err, want)

@@ -8,11 +8,6 @@ import (
 	"github.com/berth/berth/internal/scalar"
 )
 
-// namesNode reports whether a header cell is a usual word for the column of ids.
-func namesNode(cell string) bool {
-	return slices.Contains([]string{"node", "nodes", "id", "nodeid", "nodename", "name", "host", "hostname", "machine", "server"}, lettersOf(cell))
-}
-
 var headerPunctuation = strings.NewReplacer("#", "", " ", "", "_", "", "-", "")
 
 func lettersOf(cell string) string {
@@ -24,13 +19,16 @@ func lettersOf(cell string) string {
 // so that a header is not passed over for a row of data.
 func findHeader(rows []row) int {
 	rows = rows[:min(len(rows), sampleRows)]
-	header, fullest := -1, 0
+	header, fullest, widest := -1, 0, 0
 	for i, r := range rows {
-		if (r.filled > fullest || r.afterGap && header < 0) && namesNode(r.cell(r.first())) {
+		startsAsHeader := (r.filled > fullest || r.afterGap && header < 0) && namesNode(r.cell(r.first()))
+		// The empty cells before a row count, or a row would outdo a header that leaves its index unnamed.
+		width := r.first() + r.filled
+		if startsAsHeader || width > widest && readsAsHeader(r) {
 			header = i
 		}
 		if !strings.HasPrefix(r.cell(0), "#") || header == i {
-			fullest = max(fullest, r.filled)
+			fullest, widest = max(fullest, r.filled), max(widest, width)
 		}
 	}
 	if header >= 0 && (rows[header].filled > 1 || fullest == 1) {
@@ -48,21 +46,30 @@ func findHeader(rows []row) int {
 	return header
 }
 
+// readsAsHeader reports whether r has a word such as "node" in any column, and is
+// neither a comment nor a row of data that happens to say "server".
+func readsAsHeader(r row) bool {
+	isComment := strings.HasPrefix(r.cell(0), "#") && r.cell(0) != "#"
+	return !isComment && slices.ContainsFunc(r.cells, namesNode) && !slices.ContainsFunc(r.cells, isNumber)
+}
+
+func isNumber(cell string) bool {
+	_, ok := scalar.Number(cell)
+	return ok
+}
+
+// hasNodeColumn reports whether rows are a table of nodes by their header.
+func hasNodeColumn(rows []row) bool {
+	return slices.ContainsFunc(rows[findHeader(rows)].cells, namesNode)
+}
+
+// checkHeader looks at a header that has no word for the nodes, and so may be none.
 func (t *table) checkHeader(rows []row) error {
 	first := t.header.cell(t.header.first())
-	if namesNode(first) {
-		return nil
-	}
-	for _, cell := range t.header.cells {
-		if word := lettersOf(cell); word == "node" || word == "nodeid" {
-			return t.fault(t.header.line, "the first column names the node, but it is %q and a later one is %q; move that one to the front", first, cell)
-		}
-	}
 	if t.header.filled == 1 && strings.ContainsFunc(first, unicode.IsSpace) {
 		return t.fault(t.header.line, "no separator was found; put commas, semicolons or tabs between the columns")
 	}
 	stem := func(id string) string { return strings.TrimRight(id, "0123456789") }
-	isNumber := func(cell string) bool { _, ok := scalar.Number(cell); return ok }
 	if len(rows) > 0 && stem(first) != first && stem(first) == stem(rows[0].cell(t.header.first())) || slices.ContainsFunc(t.header.cells, isNumber) {
 		return t.fault(t.header.line, "this looks like a node, not a header; add a first row that names the columns, such as node,rack")
 	}
@@ -81,9 +88,13 @@ func (t *table) repeatsHeader(r row) bool {
 // startsAnotherTable spots a header among the rows. The values under it would
 // otherwise go to the first header's names.
 func (t *table) startsAnotherTable(r row) bool {
-	at := t.header.first()
-	if !namesNode(r.cell(at)) || len(t.rows) == 0 && !namesNode(t.header.cell(at)) {
+	inHeader := func(cell string) bool { return lettersOf(cell) != "" && t.header.find(cell) >= 0 }
+	if len(t.rows) == 0 && !namesNode(t.header.cell(t.nodeColumn)) {
 		return false
 	}
-	return r.afterGap || slices.ContainsFunc(r.cells, func(cell string) bool { return lettersOf(cell) != "" && t.header.find(cell) >= 0 })
+	if namesNode(r.cell(t.nodeColumn)) {
+		return r.afterGap || slices.ContainsFunc(r.cells, inHeader)
+	}
+	// Its column of nodes may be elsewhere.
+	return readsAsHeader(r) && inHeader(r.cell(t.nodeColumn))
 }

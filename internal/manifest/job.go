@@ -45,7 +45,7 @@ type JobOptions struct {
 
 // Jobs reads a job file. There is at least one job, and each is valid.
 func (f *File) Jobs(options JobOptions) ([]job.Job, error) {
-	if ext := f.extension(); ext == ".csv" || ext == ".tsv" {
+	if ext := f.extension(); ext == ".csv" || ext == ".tsv" || f.workbook != nil {
 		return nil, f.fault(0, "a job file is YAML or JSON, not a table")
 	}
 	if f.IsKubernetes() {

@@ -58,8 +58,8 @@ func startsKubernetes(text string) bool {
 // if it is not a Kubernetes file.
 func streamed(head []byte, rest io.Reader) *bufio.Reader {
 	decoded := func(r io.Reader) *bufio.Reader {
-		if wide := wideEncoding(head); wide != nil {
-			r = transform.NewReader(r, wide.NewDecoder())
+		if e, name := encodingOf(head, true); name != "utf-8" { // Kubernetes' tools write nothing narrower
+			r = transform.NewReader(r, e.NewDecoder())
 		}
 		text := bufio.NewReaderSize(r, sniffed)
 		if start, _ := text.Peek(len(byteOrderMark)); string(start) == byteOrderMark {

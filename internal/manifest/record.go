@@ -10,18 +10,18 @@ import (
 	"github.com/berth/berth/internal/spelling"
 )
 
-// Record is a row of a CSV file whose columns are known by name.
+// Record is a row of a table whose columns are known by name.
 type Record struct {
 	table   *table
 	columns map[string]int
 	row     row
 }
 
-// Records reads a CSV file that has the required columns and may have the
+// Records reads a CSV file or a sheet that has the required columns and may have the
 // optional ones, in any order and letter case. Other columns are ignored.
 func (f *File) Records(required, optional []string) ([]Record, error) {
 	if !f.isTable() {
-		return nil, f.fault(0, "this is YAML or JSON; give a CSV file with the columns %s", strings.Join(required, ", "))
+		return nil, f.fault(0, "this is YAML or JSON; give a CSV or .xlsx file with the columns %s", strings.Join(required, ", "))
 	}
 	t, rows, err := f.tableWith(required)
 	if err != nil {
@@ -49,12 +49,16 @@ func (f *File) Records(required, optional []string) ([]Record, error) {
 		}
 		for i, cell := range r.cells {
 			if cell != "" && i >= len(t.header.cells) {
-				return nil, f.fault(r.line, "%q is in column %d, which has no header; put quotes round a value that has %q in it", cell, i+1, t.separator)
+				return nil, f.fault(r.line, "%q is in column %d, which has no header; name the column%s", cell, i+1, t.orQuote())
 			}
 		}
 		if totalRow.MatchString(r.cell(r.first())) {
 			return nil, f.fault(r.line, "this looks like a row of totals; delete it")
 		}
+		if r.uncalculated != "" {
+			return nil, t.faultUncalculated(r)
+		}
+		r.spreadMerged(len(t.header.cells))
 		records = append(records, Record{t, columns, r})
 	}
 	if len(records) == 0 {
@@ -70,23 +74,30 @@ func (r row) find(header string) int {
 
 // tableWith takes the first row with the most of the wanted names as the header, and returns those after it.
 func (f *File) tableWith(wanted []string) (*table, []row, error) {
-	rows, separator, err := f.rows()
+	rows, separator, err := f.rows(func(rows []row) bool {
+		_, found := fullestHeader(rows, wanted)
+		return found == len(wanted)
+	})
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(rows) == 0 {
 		return nil, nil, f.fault(0, "every cell is empty")
 	}
-	at, most := 0, 0
+	at, _ := fullestHeader(rows, wanted)
+	if at > 0 {
+		f.note(rows[at].line, "this is taken as the header, and what is above it as a title")
+	}
+	return &table{File: f, separator: separator, header: rows[at], noted: map[[2]string]bool{}}, rows[at+1:], nil
+}
+
+func fullestHeader(rows []row, wanted []string) (at, most int) {
 	for i, r := range rows[:min(len(rows), sampleRows)] {
 		if found := len(slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return r.find(name) < 0 })); found > most {
 			at, most = i, found
 		}
 	}
-	if at > 0 {
-		f.note(rows[at].line, "this is taken as the header, and what is above it as a title")
-	}
-	return &table{File: f, separator: separator, header: rows[at], noted: map[[2]string]bool{}}, rows[at+1:], nil
+	return at, most
 }
 
 // Line is where the record starts.
@@ -124,7 +135,7 @@ func (r Record) Whole(column string, most int64) (int64, error) {
 	switch number, ok := scalar.Number(text); {
 	case text == "":
 		return 0, r.Fault("%s: the cell is empty; write a whole number, or 0 for none", column)
-	case pointed.MatchString(text):
+	case pointed.MatchString(text) && r.table.workbook == nil:
 		return 0, r.Fault("%s: the point in %s may group thousands; write a whole number, with nothing between its digits", column, text)
 	case !ok || text[len(text)-1] > '9' || !number.IsInt() || number.Sign() < 0:
 		return 0, r.Fault("%s: %q is no count; write a whole number, with no sign or unit", column, text)

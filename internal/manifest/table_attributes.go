@@ -71,14 +71,14 @@ func (t *table) attributes(i int, columns []attributeColumn) ([]fleet.Attribute,
 	return attributes, nil
 }
 
-// Attributes reads a CSV file as the nodes of a change. The first column names
-// the node, and every other is an attribute. A row with no attribute is kept
-// only for a replace, where it clears the node.
-func (f *File) Attributes(operation fleet.Operation) ([]fleet.NodeAttributes, error) {
+// Attributes reads a table as the nodes of a change. One column names the node,
+// and every other is an attribute; nodeHeader, if it is not empty, says which. A
+// row with no attribute is kept only for a replace, where it clears the node.
+func (f *File) Attributes(operation fleet.Operation, nodeHeader string) ([]fleet.NodeAttributes, error) {
 	if !f.isTable() {
-		return nil, f.fault(0, "this is YAML or JSON, and attributes are imported from CSV; to load a cluster file, use berth node add -f")
+		return nil, f.fault(0, "this is YAML or JSON, and attributes are imported from CSV or .xlsx; to load a cluster file, use berth node add -f")
 	}
-	t, err := f.table()
+	t, err := f.table(nodeHeader)
 	if err != nil {
 		return nil, err
 	}

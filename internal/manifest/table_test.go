@@ -16,7 +16,7 @@ func readAttributes(text string, operation fleet.Operation) ([]fleet.NodeAttribu
 	if err != nil {
 		return nil, err
 	}
-	return f.Attributes(operation)
+	return f.Attributes(operation, "")
 }
 
 func TestTablesAsPeopleKeepThem(t *testing.T) {
@@ -32,7 +32,7 @@ func TestTablesAsPeopleKeepThem(t *testing.T) {
 		"clean":              {header + rows, ""},
 		"sep line":           {"sep=,\n" + header + rows, ""},
 		"header case":        {"Node,CPU,Memory,driver:version,disk\n" + rows, ""},
-		"other id header":    {other + rows, ""},
+		"other id header":    {other + rows, `the first, "box", names the nodes`},
 		"commented header":   {"# " + header + rows, ""},
 		"spaces":             {strings.ReplaceAll(header+rows, ",", " , "), ""},
 		"no-break spaces":    {header + strings.ReplaceAll(rows, " ", "\u00a0"), ""},
@@ -59,6 +59,45 @@ func TestTablesAsPeopleKeepThem(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestTheColumnOfNodesIsFoundByItsHeader(t *testing.T) {
+	for text, c := range map[string]struct{ attribute, columns, note string }{
+		"Rack,Name,CPU,Memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":                      {attribute: "Rack=r2"},
+		"Fleet\n\nRack,Host name,CPU,Memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":        {attribute: "Rack=r2", note: "as a title"},
+		"By,Al\nRack,CPU,Memory,Node\nr1,4,8Gi,ash\n#spare\nr2,16,64Gi,elm":       {attribute: "Rack=r2", note: "start with #"},
+		"ID,Hostname,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi":                      {attribute: "ID=2", note: `"Hostname" names the nodes`},
+		"Name,Node,cpu,memory\nAl,ash,4,8Gi\nBo,elm,16,64Gi":                      {attribute: "Name=Bo", note: `"Node" names the nodes`},
+		"host,node,cpu,memory\nash,0,4,8Gi\nelm,1,16,64Gi":                        {attribute: "node=1"},
+		"node,host,cpu,memory\nash,a.lan,4,8Gi\nelm,e.lan,16,64Gi":                {attribute: "host=e.lan"},
+		"host,name,cpu,memory\nash,Al,4,8Gi\nelm,Bo,16,64Gi":                      {attribute: "name=Bo"},
+		"Name,Tag,cpu,memory\nAl,ash,4,8Gi\nBo,elm,16,64Gi":                       {attribute: "Name=Bo", columns: "node=tag"},
+		",node,cpu,memory\n0,ash,4,8Gi\n1,elm,16,64Gi":                            {},
+		",Unnamed: 0,node,cpu,memory\n0,0,ash,4,8Gi\n1,1,elm,16,64Gi":             {},
+		"#,Name,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi\n3,,,":                     {},
+		",cpu,memory,role\nash,4,8Gi,server\nelm,16,64Gi,server":                  {attribute: "role=server"},
+		"NODE,CPU,MEMORY (GIB)\nash,4,8\nelm,16,64":                               {},
+		"node,CPU (CORES),memory\nash,4000m,8 GIB\nelm,16,65536mib":               {},
+		"node,cpu,RAM\nash,4,8\nelm,16,64":                                        {attribute: "RAM=64", columns: "memory=ram:GIB"},
+		"node,cpu,\"Memory\n(GiB)\",notes\nash,4,8,\nelm,16,64,\"new fan,\nMay\"": {attribute: "notes=new fan, May"},
+	} {
+		t.Run(text, func(t *testing.T) {
+			columns, err := ParseColumns(c.columns)
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := fleet.Node{ID: "elm", Resources: job.Resources{CPU: 16000, Memory: 64 << 30}}
+			if name, value, ok := strings.Cut(c.attribute, "="); ok {
+				want.Attributes = []fleet.Attribute{{Name: name, Value: value}}
+			}
+			got, notes, err := readCluster("a.csv", text, columns)
+			same(t, 2, len(got.Nodes), err)
+			same(t, want, got.Nodes[1], nil)
+			if !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+				t.Errorf("notes are %q; want %q", notes, c.note)
+			}
+		})
 	}
 }
 
@@ -108,7 +147,13 @@ func TestTableFaultsAreNamed(t *testing.T) {
 		"node,a\n":                           "a.csv:1: there is a header but no node",
 		"n1,r1\nn2,r2":                       "a.csv:1: this looks like a node, not a header",
 		"node rack\nn1 r1":                   "a.csv:1: no separator",
-		"rack,node\nr1,n1":                   "a.csv:1: the first column names the node",
+		"Name,Hostname\nAlice,ash":           `a.csv:1: either "Name" or "Hostname" could name the nodes ... --columns node=COLUMN`,
+		"ID,Host\nA-17,ash":                  `a.csv:1: either "ID" or "Host" could name the nodes`,
+		"box,ID\nash,1":                      `a.csv:1: either "box" or "ID" could name the nodes`,
+		",cpu,memory\n0,4,8Gi":               "a.csv:1: no column seems to name the nodes",
+		"rack,node,cpu\nr1,n1,1\nTotal,1,1":  "a.csv:3: this looks like a row of totals",
+		"rack,node\nr1,n1\nnode,rack\nn2,r2": "a.csv:3: ... the header of a second table",
+		"node,a,b\nn1,\",x\nn2,\",y":         "a.csv:2: a quote opens here, and takes in what looks like the next row",
 		"Exported,today\nnode,a\nn1,x":       "a.csv:2: is this the header, or line 1?",
 		"node,a,a:NUMBER\nn1,1,2":            `a.csv:1: two columns are headed "a"`,
 		"node,cpu,CPU\nn1,1,2":               `a.csv:1: two columns are headed "cpu"`,
@@ -134,7 +179,7 @@ func TestTableFaultsAreNamed(t *testing.T) {
 		"node,gpu\nn1,A100":                  "a.csv:2: n1: gpu: ... rename the column",
 		"node,a\nn1,\"x\nn2,y\n":             "a.csv:2: a quote opens here",
 		"node,a\nn1,\"x\" y\n":               "a.csv:2: text follows the quote",
-		"\"A\ntitle\"\nnode,a\nn1,\"x\ny\"":  "a.csv:4: n1: a: ... control character",
+		"\"A\ntitle\"\nnode,a\nn1,\"x\ay\"":  "a.csv:4: n1: a: ... control character",
 	} {
 		_, _, err := readCluster("a.csv", text, nil)
 		refused(t, err, want)
@@ -183,7 +228,7 @@ func TestColumnsNameCapacityAndStayAttributes(t *testing.T) {
 	_, _, err = readCluster("a.csv", text, Columns{"cpu": {Header: "core"}})
 	refused(t, err, `a.csv:1: --columns names "core" ... did you mean "Cores"?`)
 	_, _, err = readCluster("a.yaml", "nodes: []", columns)
-	refused(t, err, "a.yaml: only a CSV file has columns")
+	refused(t, err, "a.yaml: only a CSV or .xlsx file has columns")
 	for text, want := range map[string]string{
 		"cpu": `"cpu" names no column`, "mem=a": `"mem" ... "memory"`, "cpu=a:x": `"x" is no unit`, "cpu=a,cpu=b": "cpu is given twice",
 	} {
