@@ -35,6 +35,9 @@ import (
 // binary is built without the race detector, which would slow each of the many processes.
 var binary string
 
+// fakeSMI shows agents the rows in a scenario's file "cards", and never this machine's GPUs.
+const fakeSMI = "#!/bin/sh\ncat \"$WORK/cards\" 2>/dev/null || true\n"
+
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "berth-e2e")
 	if err != nil {
@@ -45,7 +48,7 @@ func TestMain(m *testing.M) {
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "../cmd/berth")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	status := 1
-	if build.Run() == nil {
+	if build.Run() == nil && os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte(fakeSMI), 0o755) == nil {
 		status = m.Run()
 	}
 	os.RemoveAll(dir)
@@ -89,6 +92,7 @@ func setup(env *testscript.Env) error {
 	env.Setenv("EXAMPLES", examples)
 	env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+	env.Setenv("HOST_SYS", filepath.Join(env.WorkDir, "sys")) // so that no AMD card is found
 	s := &stage{env: env, children: map[string]*child{}}
 	env.Values[stageKey{}] = s
 	env.Defer(s.clear)

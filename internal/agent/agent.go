@@ -166,7 +166,7 @@ func Run(ctx context.Context, c Config) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if a.facts, err = facts.Start(ctx, s.stated, a.home.kept, a.home.keep, a.log); err != nil {
+	if a.facts, err = facts.Start(ctx, s.stated, a.home.kept, a.home.keep, a.ledger.environments, a.log); err != nil {
 		return err
 	}
 	var retention sync.WaitGroup

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/berth/berth/internal/agent/facts"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/refusal"
 	"github.com/berth/berth/internal/token"
@@ -115,7 +116,8 @@ func TestUnreadableDataDirectoryIsRefusedUntouched(t *testing.T) {
 func TestExportedVariablesCannotPoseAsBerths(t *testing.T) {
 	got := environment("n1", &agentv1.Launch{Job: "j", Index: 1, Count: 2, Env: map[string]string{
 		"A": "1", "CUDA_VISIBLE_DEVICES": "7", "BERTH_INDEX": "9", "BERTH_DEVICES_GPU": "7", "BERTH_PEERS_FILE": "/elsewhere",
-	}})
+		"BERTH_GPU_INDEXES": "7", "ROCR_VISIBLE_DEVICES": "7", "HIP_VISIBLE_DEVICES": "7", "NVIDIA_VISIBLE_DEVICES": "all", "ZE_AFFINITY_MASK": "7",
+	}}, &facts.Source{})
 	want := map[string]string{"A": "1", "CUDA_VISIBLE_DEVICES": "", "BERTH_JOB": "j", "BERTH_INDEX": "1", "BERTH_COUNT": "2", "BERTH_NODE": "n1"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -125,7 +127,7 @@ func TestExportedVariablesCannotPoseAsBerths(t *testing.T) {
 func TestAccountIsTheTokensElseRunAsElseNobody(t *testing.T) {
 	for _, c := range []struct{ runAs, bound, asRoot string }{{"", "", "nobody"}, {"", "alice", "alice"}, {"root", "", "root"}, {"root", "alice", "alice"}} {
 		s, err := Config{RunAs: c.runAs}.read()
-		got := (&agent{settings: s}).spec(&agentv1.Launch{UnixUser: c.bound}).Account
+		got := (&agent{settings: s, facts: &facts.Source{}}).spec(&agentv1.Launch{UnixUser: c.bound}).Account
 		if root := os.Geteuid() == 0; root && (err != nil || got != c.asRoot) || !root && (got != "" || (err != nil) != (c.runAs != "")) {
 			t.Errorf("%+v gave %q, %v", c, got, err)
 		}

@@ -11,7 +11,7 @@ import (
 
 func (a *agent) spec(launch *agentv1.Launch) process.Spec {
 	spec := process.Spec{
-		Command: launch.GetCommand(), Env: environment(a.node, launch),
+		Command: launch.GetCommand(), Env: environment(a.node, launch, a.facts),
 		Workdir: launch.GetWorkdir(), SubmitDir: launch.GetSubmitDir(), Peers: launch.GetPeers(),
 		CPU: launch.GetCpuMillis(), Memory: launch.GetMemoryBytes(),
 		TimeLimit: launch.GetTimeLimit().AsDuration(), StopGrace: cmp.Or(launch.GetStopGrace().AsDuration(), job.DefaultStopGrace),

@@ -9,10 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/berth/berth/internal/agent/facts"
 	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/scalar"
 )
 
 const (
@@ -94,7 +96,10 @@ func (h *home) close() {
 func (h *home) name(stated string, haveToken bool, running int) error {
 	host, _ := os.Hostname()
 	next := h.identity
-	next.Version, next.Agent, next.Node = homeVersion, cmp.Or(next.Agent, rand.Text()), cmp.Or(stated, next.Node, host)
+	if scalar.CheckName(next.Node) != nil {
+		next.Node = "" // no server has taken it
+	}
+	next.Version, next.Agent, next.Node = homeVersion, cmp.Or(next.Agent, rand.Text()), cmp.Or(stated, next.Node, nodeIDOf(host))
 	if was := h.identity.Node; was != "" && was != next.Node {
 		if running > 0 {
 			return refusal.New(refusal.Conflict, "%s belongs to node %q, which still runs %d instances; start with --node-id %[2]s and drain it first, or choose another --data-dir",
@@ -106,6 +111,18 @@ func (h *home) name(stated string, haveToken bool, running int) error {
 		return needToken("%s has no credential for node %q", h.dir, next.Node)
 	}
 	return h.become(next)
+}
+
+// nodeIDOf makes an id of any host name. Machines that have none must still differ.
+func nodeIDOf(host string) string {
+	if scalar.CheckName(host) == nil {
+		return host
+	}
+	words := strings.FieldsFunc(host, func(r rune) bool { return !scalar.NameRune(r) })
+	if len(words) == 0 || host == "(none)" {
+		return "node-" + strings.ToLower(rand.Text()[:6])
+	}
+	return strings.Join(words, "-")
 }
 
 func (h *home) become(next identity) error {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/internal/agent/facts"
 	"github.com/berth/berth/internal/agent/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
@@ -24,7 +25,7 @@ func emptyLedger(t *testing.T) *ledger {
 // runToEnd lists one instance, which prints 1,000 bytes.
 func runToEnd(t *testing.T, l *ledger, id string) []*agentv1.Assignment {
 	list := []*agentv1.Assignment{{Instance: id, Launch: &agentv1.Launch{Command: []string{"printf", "%1000s"}}}}
-	l.apply(t.Context(), list, (&agent{}).spec)
+	l.apply(t.Context(), list, (&agent{facts: &facts.Source{}}).spec)
 	for l.table.Get(id).Status().Outcome == nil {
 		select {
 		case <-l.table.Changed():
@@ -71,7 +72,7 @@ func TestStartedOrStoppedWorkIsNeverStarted(t *testing.T) {
 	launch := &agentv1.Launch{Command: []string{"true"}}
 	l.apply(t.Context(), []*agentv1.Assignment{
 		{Instance: "a", Started: true, Launch: launch}, {Instance: "b", Stop: true, Launch: launch}, {Instance: "c"},
-	}, (&agent{}).spec)
+	}, (&agent{facts: &facts.Source{}}).spec)
 	wantNews(t, l, "a LOST", "b STOPPED")
 	if all := l.table.All(); len(all) > 0 {
 		t.Errorf("started %v", all)

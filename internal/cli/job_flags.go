@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/agent/facts"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/manifest/kube"
 	"github.com/berth/berth/internal/token"
@@ -160,7 +161,7 @@ func (s jobFlagSet) addGroups() {
 
 func (s jobFlagSet) addProcess() {
 	s.toggle("hold", "hold", "run nothing; only hold capacity and labels until stopped", func(j *job.Job, on bool) { j.Hold = on })
-	s.toggle("export-env", "env", "pass on this shell's environment, but for Berth's own variables and tokens", func(j *job.Job, on bool) {
+	s.toggle("export-env", "env", "pass on this shell's environment, but for Berth's own variables, tokens and those that select GPUs", func(j *job.Job, on bool) {
 		if on {
 			stated := j.Env
 			j.Env = exportable(os.Environ())
@@ -204,14 +205,14 @@ func (s jobFlagSet) addTimes() {
 		})
 }
 
-// exportable leaves out what Berth sets for each instance, and a token under any name.
+// exportable leaves out what Berth sets for each instance, this machine's devices, and a token under any name.
 func exportable(environment []string) map[string]string {
 	env := map[string]string{}
 	for _, entry := range environment {
 		name, value, _ := strings.Cut(entry, "=")
 		_, notToken := token.Parse(value)
-		own := strings.HasPrefix(name, "BERTH_") || slices.Contains([]string{"", "_", "PWD", "OLDPWD", "SHLVL", "CUDA_VISIBLE_DEVICES"}, name)
-		if notToken != nil && !own && utf8.ValidString(entry) {
+		own := strings.HasPrefix(name, "BERTH_") || slices.Contains([]string{"", "_", "PWD", "OLDPWD", "SHLVL"}, name)
+		if notToken != nil && !own && !facts.SelectsDevices(name) && utf8.ValidString(entry) {
 			env[name] = value
 		}
 	}

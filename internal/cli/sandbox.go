@@ -78,6 +78,7 @@ func (s *sandbox) agentFor(n fleet.Node, types map[string]fleet.Type) agent.Conf
 		config.RunAs = me.Username
 	}
 	// Neither this machine's GPUs nor its INIT_LABELS belong to the made-up nodes.
+	config.Imaginary = true
 	config.Settings = []string{"function_agent.env.INIT_LABELS={}"}
 	for _, name := range []string{"cpu", "memory", "gpu"} {
 		config.Resources += name + "=" + job.FormatQuantity(name, n.Resources.Get(name)) + ","

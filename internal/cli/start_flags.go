@@ -37,12 +37,12 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 
 	f = s.agentOnly
 	f.StringVar(&s.agent.NodeID, "node-id", "", "this node's `ID` (default: $NODE_ID, else the last one used, else the host name)")
-	f.StringArrayVar(&s.agent.Attrs, "attr", nil, "an attribute of this node, as `NAME[:TYPE]=VALUE`; repeat for more")
-	f.StringVar(&s.agent.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines")
+	f.StringArrayVar(&s.agent.Attrs, "attr", nil, "an attribute of this node, as `NAME[:TYPE]=VALUE`; repeat for more (remembered; '' clears)")
+	f.StringVar(&s.agent.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines (remembered; '' clears)")
 	f.Var((*duration)(&s.agent.ScriptInterval), "attr-script-interval", "the time between the script's runs (default 1m)")
 	f.Var((*duration)(&s.agent.ScriptTimeout), "attr-script-timeout", "the longest that the script may run (default 30s)")
-	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected)")
-	f.StringArrayVar(&s.agent.Devices, "device", nil, "a resource's devices, as `RESOURCE=NAME,...`")
+	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered; '' clears)")
+	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by number or UUID (remembered; '' clears)")
 	f.StringVar(&s.agent.RunAs, "run-as", "", "the `ACCOUNT` that a root agent runs jobs as (default nobody)")
 	f.StringArrayVarP(&s.agent.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
 
@@ -98,6 +98,8 @@ func (s *startFlags) check(cmd *cobra.Command) error {
 	if name := firstGiven(s.agentOnly); s.noAgent && name != "" {
 		return usagef("--%s is for an agent; drop it, or drop --no-agent", name)
 	}
+	s.agent.ClearResources = given("resources") && s.agent.Resources == ""
+	s.agent.ClearScript = given("attr-script") && s.agent.Script == ""
 	return checkEtcdFlags(cmd)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/scalar"
 	"github.com/berth/berth/internal/token"
 )
 
@@ -74,6 +75,9 @@ func publicAddress(bound *net.TCPAddr, stated string) (host, address string, err
 // and IPv4 on a running interface to the rest.
 func ownHost() string {
 	best, _ := os.Hostname()
+	if !scalar.IsHostName(best) {
+		best = "127.0.0.1"
+	}
 	bestScore := 0
 	interfaces, _ := net.Interfaces()
 	for _, i := range interfaces {

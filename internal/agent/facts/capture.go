@@ -17,8 +17,18 @@ import (
 
 const maxOutput = 4 << 20
 
-// capture returns what a program prints. It keeps to its time even if the
-// program cannot be killed, as happens to nvidia-smi when a driver hangs.
+// overdueError is for a program that passed its time, and was sent SIGKILL.
+type overdueError struct {
+	timeout time.Duration
+	ended   <-chan struct{} // closed once it has died
+}
+
+func (e *overdueError) Error() string {
+	return "it did not end within " + scalar.FormatDuration(e.timeout)
+}
+
+// capture returns what a program prints, even if it then fails. It keeps to its time
+// even if the program cannot be killed, as happens to nvidia-smi when a driver hangs.
 func capture(ctx context.Context, timeout time.Duration, program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -29,25 +39,29 @@ func capture(ctx context.Context, timeout time.Duration, program string, args ..
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second // a background child may hold the pipes
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Run() }()
+	var err error
+	ended := make(chan struct{})
+	go func() {
+		err = cmd.Run()
+		close(ended)
+	}()
 	select {
 	case <-ctx.Done():
-	case err := <-ended:
+	case <-ended:
 		switch {
 		case ctx.Err() != nil:
 		case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 			if said := cmp.Or(stderr.lastLine(), stdout.lastLine()); said != "" {
 				err = fmt.Errorf("%w, after printing %.200q", err, said)
 			}
-			return "", err
+			return stdout.text.String(), err
 		case stdout.cut:
 			return "", fmt.Errorf("it printed more than %d MiB", maxOutput>>20)
 		default:
 			return stdout.text.String(), nil
 		}
 	}
-	return "", fmt.Errorf("it did not end within %s", scalar.FormatDuration(timeout))
+	return "", &overdueError{timeout: timeout, ended: ended}
 }
 
 type boundedText struct {

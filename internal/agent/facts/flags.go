@@ -1,6 +1,7 @@
 // Package facts gathers what a node says about itself: its capacity and its
 // own attributes. Later sources win: detected facts, INIT_LABELS, --attr, and
-// the attribute script.
+// the attribute script. It also watches the GPUs, and knows which card each
+// name means; see [Card].
 package facts
 
 import (
@@ -36,21 +37,36 @@ type Flags struct {
 	Script         string        // --attr-script
 	ScriptInterval time.Duration // --attr-script-interval; zero is the default
 	ScriptTimeout  time.Duration // --attr-script-timeout; zero is the default
+
+	// ClearResources and ClearScript tell a flag that was given as '' from one that was left out.
+	ClearResources, ClearScript bool
+	// Imaginary is for a made-up node, which has none of this machine's GPUs.
+	Imaginary bool
 }
 
-// Stated is what the flags and the environment say about a node.
+// Stated is what the flags and the environment say about a node. Each list and
+// map is nil if its flag was not given, and empty if that was given as empty.
 type Stated struct {
-	// labels and attrs are nil if not given, and empty if given as empty.
 	labels, attrs []fleet.Attribute
 	// amounts has an entry for each stated resource, zero ones too.
-	amounts map[string]int64
-	devices map[string][]string
-	script  script
+	amounts     map[string]int64
+	devices     map[string][]string
+	script      script // zero in what was not given
+	scriptGiven bool
+	imaginary   bool
 }
+
+func (s *Stated) clearsDevices() bool { return s.devices != nil && len(s.devices) == 0 }
 
 // Parse reads the flags and $INIT_LABELS. It creates nothing.
 func Parse(f Flags) (*Stated, error) {
-	s := &Stated{amounts: map[string]int64{}, devices: map[string][]string{}}
+	s := &Stated{scriptGiven: f.Script != "" || f.ClearScript, imaginary: f.Imaginary}
+	if f.Resources != "" || f.ClearResources {
+		s.amounts = map[string]int64{}
+	}
+	if f.Devices != nil {
+		s.devices = map[string][]string{}
+	}
 	var err error
 	if s.labels, err = statedLabels(f.Settings); err != nil {
 		return nil, err
@@ -158,6 +174,9 @@ func (s *Stated) parseResources(text string) error {
 
 func (s *Stated) parseDevices(texts []string) error {
 	for _, text := range texts {
+		if strings.TrimSpace(text) == "" {
+			continue
+		}
 		resource, names, ok := strings.Cut(text, "=")
 		if resource = clean(resource); !ok {
 			return fmt.Errorf("%q names no devices; write board=rpi-a,rpi-b", text)
@@ -177,24 +196,30 @@ func (s *Stated) parseDevices(texts []string) error {
 		}
 	}
 	for resource, names := range s.devices {
-		var count job.Resources
-		if err := count.Set(resource, fmt.Sprint(len(names))); err != nil {
+		count, err := deviceAmount(resource, names)
+		if err != nil {
 			return err
 		}
-		if amount, stated := s.amounts[resource]; stated && amount != count.Get(resource) {
+		if amount, stated := s.amounts[resource]; stated && amount != count {
 			return fmt.Errorf("%s has %d names, but --resources says %s; leave it out of --resources",
 				resource, len(names), job.FormatQuantity(resource, amount))
 		}
-		s.amounts[resource] = count.Get(resource)
 	}
 	return nil
+}
+
+// deviceAmount is how much of a resource so many devices are.
+func deviceAmount(resource string, names []string) (int64, error) {
+	var count job.Resources
+	err := count.Set(resource, fmt.Sprint(len(names)))
+	return count.Get(resource), err
 }
 
 func parseScriptFlags(f Flags) (script, error) {
 	if f.ScriptInterval < 0 || f.ScriptTimeout < 0 {
 		return script{}, errors.New("--attr-script-interval and --attr-script-timeout cannot be negative; write a duration such as 30s")
 	}
-	s := script{interval: cmp.Or(f.ScriptInterval, DefaultScriptInterval), timeout: cmp.Or(f.ScriptTimeout, DefaultScriptTimeout)}
+	s := script{interval: f.ScriptInterval, timeout: f.ScriptTimeout}
 	if f.Script == "" {
 		return s, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/scalar"
 	"github.com/berth/berth/job"
 )
 
@@ -32,7 +33,7 @@ var features = map[string]cpuid.FeatureID{
 func Detects(name string) bool {
 	switch name {
 	case "host.name", "os.name", "os.kernel", "os.distribution", "os.release", "cpu.arch", "cpu.model", "cpu.cores", "memory.total",
-		"gpu.count", "gpu.driver", "gpu.memory", "gpu.model":
+		"gpu.count", "gpu.vendor", "gpu.driver", "gpu.memory", "gpu.model":
 		return true
 	}
 	feature, ofCPU := strings.CutPrefix(name, "cpu.")
@@ -55,15 +56,13 @@ func (l *attributeList) detected(name, value string, t fleet.Type) {
 }
 
 func detectMachine(ctx context.Context) (machine, error) {
-	name, err := os.Hostname()
-	if err != nil {
-		return machine{}, fmt.Errorf("reading the host name: %w", err)
-	}
 	memory, err := mem.VirtualMemoryWithContext(ctx)
 	if err != nil {
 		return machine{}, fmt.Errorf("reading the size of memory: %w", err)
 	}
-	m := machine{host: name, addresses: addresses()}
+	name, _ := os.Hostname() // a node can do without
+	found := addresses()
+	m := machine{host: reachableAs(name, found), addresses: slices.Compact(slices.Sorted(slices.Values(found)))}
 	m.capacity = job.Resources{CPU: int64(runtime.NumCPU()) * 1000, Memory: int64(memory.Total) >> 20 << 20}
 
 	// Each of these is empty if it cannot be read.
@@ -88,6 +87,18 @@ func detectMachine(ctx context.Context) (machine, error) {
 	return m, nil
 }
 
+// reachableAs is what a gang's other members are told to dial.
+func reachableAs(hostName string, addresses []string) string {
+	switch {
+	case scalar.IsHostName(hostName):
+		return hostName
+	case len(addresses) > 0:
+		return addresses[0] // a network card comes before the bridges that are made later
+	default:
+		return ""
+	}
+}
+
 // addresses leaves out loopback and link-local ones, which would name every node.
 func addresses() []string {
 	all, _ := net.InterfaceAddrs() // a node can do without
@@ -97,6 +108,5 @@ func addresses() []string {
 			found = append(found, network.IP.String())
 		}
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	return found
 }

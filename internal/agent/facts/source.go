@@ -23,93 +23,72 @@ type Node struct {
 	Warnings   []string
 }
 
-// Kept is what carries over from one start to the next.
-type Kept struct {
-	Labels []fleet.Attribute `json:"initLabels,omitempty"`
-	Attrs  []fleet.Attribute `json:"attrs,omitempty"`
-	// Script is the last good set; nil if there has been none.
-	Script []fleet.Attribute `json:"script"`
-}
-
 // Source keeps a node's facts up to date.
 type Source struct {
 	stated  *Stated
+	script  script
 	machine machine
 	save    func(Kept) error
+	running func() []map[string]string
 	log     *slog.Logger
 	changed chan struct{}
 	work    sync.WaitGroup
 
 	mu            sync.Mutex
 	kept          Kept
-	gpus          []gpu
-	gpuWarning    string
+	gpus          offer
 	scriptWarning string
 }
 
-// patience is how long a start waits for a script whose last good set it has.
+// patience is how long a start waits for a program that it can do without.
 const patience = 3 * time.Second
 
 // Start gathers the facts, and goes on refreshing them until ctx ends. It calls
-// save with whatever the next start should be given as kept.
-func Start(ctx context.Context, stated *Stated, kept Kept, save func(Kept) error, log *slog.Logger) (*Source, error) {
-	s := &Source{stated: stated, kept: kept, save: save, log: log, changed: make(chan struct{}, 1)}
+// save with whatever the next start should be given as kept, and running for
+// the variables of each instance that has not ended.
+func Start(ctx context.Context, stated *Stated, kept Kept, save func(Kept) error, running func() []map[string]string, log *slog.Logger) (*Source, error) {
+	s := &Source{stated: stated, kept: kept.update(stated, log), save: save, running: running, log: log, changed: make(chan struct{}, 1)}
+	s.script = s.kept.script()
 	var err error
 	if s.machine, err = detectMachine(ctx); err != nil {
 		return nil, err
 	}
-	s.kept.Labels = s.choose("INIT_LABELS", "INIT_LABELS='{}'", stated.labels, kept.Labels)
-	s.kept.Attrs = s.choose("--attr", "--attr ''", stated.attrs, kept.Attrs)
-	if stated.script.path == "" {
-		s.kept.Script = nil
-	}
-	found := s.refreshGPUs(ctx)
 	if _, err := s.attributes(s.kept.Script); err != nil {
 		return nil, err
 	}
 	if err := save(s.kept); err != nil {
 		return nil, err
 	}
-	s.work.Go(func() {
-		// At boot the driver may load after the agent has started.
-		for !found && sleep(ctx, time.Minute) {
-			found = s.refreshGPUs(ctx)
-		}
-	})
-	if stated.script.path != "" {
-		s.startScript(ctx)
+	hasLastGoodSet := s.kept.Script != nil
+	s.watchGPUs(ctx)
+	if s.script.path != "" {
+		s.watchScript(ctx, hasLastGoodSet)
 	}
 	return s, nil
 }
 
-func (s *Source) choose(source, clear string, given, kept []fleet.Attribute) []fleet.Attribute {
-	switch {
-	case given == nil && len(kept) > 0:
-		s.log.Info("using the attributes given at an earlier start", "source", source, "count", len(kept), "clear_with", clear)
-		return kept
-	case len(given) == 0 && len(kept) > 0:
-		s.log.Info("cleared the attributes given at an earlier start", "source", source, "count", len(kept))
-	}
-	return given
-}
-
-func (s *Source) startScript(ctx context.Context) {
+func (s *Source) watchScript(ctx context.Context, hasLastGoodSet bool) {
 	var enough <-chan time.Time
-	if s.kept.Script != nil {
+	if hasLastGoodSet {
 		enough = time.After(patience)
 	}
-	first := make(chan struct{})
-	s.work.Go(func() {
-		s.refreshScript(ctx)
-		close(first)
-		for sleep(ctx, s.stated.script.interval) {
-			s.refreshScript(ctx)
-		}
-	})
 	select {
-	case <-first:
+	case <-s.repeat(ctx, s.script.interval, func() { s.refreshScript(ctx) }):
 	case <-enough:
 	}
+}
+
+// repeat refreshes now, and then at intervals. It returns a channel that is closed after the first time.
+func (s *Source) repeat(ctx context.Context, interval time.Duration, refresh func()) <-chan struct{} {
+	first := make(chan struct{})
+	s.work.Go(func() {
+		refresh()
+		close(first)
+		for sleep(ctx, interval) {
+			refresh()
+		}
+	})
+	return first
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {
@@ -127,39 +106,24 @@ func (s *Source) Wait() { s.work.Wait() }
 // Changed is signalled when Node may give something new.
 func (s *Source) Changed() <-chan struct{} { return s.changed }
 
-// warn sets a warning, logs it if it is new, and signals. The lock is held.
-func (s *Source) warn(slot *string, warning string) {
-	if warning != "" && warning != *slot {
-		s.log.Warn(warning)
-	}
-	*slot = warning
+func (s *Source) signal() {
 	select {
 	case s.changed <- struct{}{}:
 	default:
 	}
 }
 
-func (s *Source) refreshGPUs(ctx context.Context) bool {
-	gpus, err := detectGPUs(ctx)
-	if names := s.stated.devices["gpu"]; names != nil {
-		// Names that are not indexes, such as UUIDs, leave the facts those of all devices.
-		if picked := slices.DeleteFunc(slices.Clone(gpus), func(g gpu) bool { return !slices.Contains(names, g.index) }); len(picked) == len(names) {
-			gpus = picked
-		}
+// warnOfScript sets the warning, logs it if it is new, and signals. The lock is held.
+func (s *Source) warnOfScript(warning string) {
+	if warning != "" && warning != s.scriptWarning {
+		s.log.Warn(warning)
 	}
-	_, warning := describeGPUs(gpus)
-	if err != nil {
-		warning = fmt.Sprintf("no GPU was detected, as nvidia-smi failed: %v", err)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.gpus = gpus
-	s.warn(&s.gpuWarning, warning)
-	return err == nil
+	s.scriptWarning = warning
+	s.signal()
 }
 
 func (s *Source) refreshScript(ctx context.Context) {
-	set, err := s.stated.script.run(ctx)
+	set, err := s.script.run(ctx)
 	if ctx.Err() != nil {
 		return
 	}
@@ -169,7 +133,7 @@ func (s *Source) refreshScript(ctx context.Context) {
 		_, err = s.attributes(set)
 	}
 	if err != nil {
-		s.warn(&s.scriptWarning, fmt.Sprintf("the attribute script %s failed, so its last good attributes stay: %.400v", s.stated.script.path, err))
+		s.warnOfScript(fmt.Sprintf("the attribute script %s failed, so its last good attributes stay: %.400v", s.script.path, err))
 		return
 	}
 	if s.kept.Script == nil || !slices.Equal(set, s.kept.Script) {
@@ -178,32 +142,42 @@ func (s *Source) refreshScript(ctx context.Context) {
 			s.log.Warn("the script's attributes could not be kept for the next start", "error", err)
 		}
 	}
-	s.warn(&s.scriptWarning, "")
+	s.warnOfScript("")
 }
 
 func (s *Source) attributes(script []fleet.Attribute) ([]fleet.Attribute, error) {
-	gpus, _ := describeGPUs(s.gpus)
-	return merge(s.machine.attributes, gpus, s.kept.Labels, s.kept.Attrs, script)
+	return merge(s.machine.attributes, s.gpus.attributes, s.kept.Labels, s.kept.Attrs, script)
 }
 
 // Node returns the facts as they are now.
 func (s *Source) Node() Node {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n := Node{Host: s.machine.host, Addresses: s.machine.addresses, Resources: s.machine.capacity, Devices: maps.Clone(s.stated.devices)}
+	n := Node{Host: s.machine.host, Addresses: s.machine.addresses, Resources: s.machine.capacity, Devices: map[string][]string{}}
 	var err error
-	if n.Attributes, err = s.attributes(s.kept.Script); err != nil { // GPUs found late took it past the limit
+	if n.Attributes, err = s.attributes(s.kept.Script); err != nil { // the GPUs took it past the limit
 		n.Attributes, _ = merge(s.machine.attributes, s.kept.Labels, s.kept.Attrs, s.kept.Script)
 		n.Warnings = append(n.Warnings, "the GPUs' attributes are left out: "+err.Error())
 	}
-	n.Warnings = slices.DeleteFunc(append(n.Warnings, s.gpuWarning, s.scriptWarning), func(w string) bool { return w == "" })
-	if _, stated := s.stated.amounts["gpu"]; !stated {
-		for _, g := range s.gpus {
-			n.Resources.GPU += 1000
-			n.Devices["gpu"] = append(n.Devices["gpu"], g.index)
-		}
+	if s.scriptWarning != "" {
+		n.Warnings = append(n.Warnings, s.scriptWarning)
 	}
-	for name, amount := range s.stated.amounts {
+	n.Warnings = append(n.Warnings, s.gpus.warnings...)
+
+	amounts := map[string]int64{}
+	maps.Copy(amounts, s.kept.Resources)
+	maps.Copy(n.Devices, s.kept.Devices)
+	if !s.gpus.onTrust {
+		delete(amounts, "gpu")
+		delete(n.Devices, "gpu")
+	}
+	if len(s.gpus.names) > 0 {
+		n.Devices["gpu"] = s.gpus.names
+	}
+	for resource, names := range n.Devices {
+		amounts[resource], _ = deviceAmount(resource, names) // Parse has checked it
+	}
+	for name, amount := range amounts {
 		if amount > 0 || n.Resources.Get(name) > 0 {
 			_ = n.Resources.Set(name, job.FormatQuantity(name, amount)) // it was read by Set
 		}

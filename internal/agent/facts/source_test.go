@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,13 +27,21 @@ type box struct {
 	log    strings.Builder
 	source *Source
 	stop   func()
+	// running has the variables of its instances.
+	running atomic.Pointer[[]map[string]string]
 }
+
+func init() { gpuInterval = 10 * time.Millisecond }
 
 func newBox(t *testing.T) *box {
 	b := &box{T: t, bin: t.TempDir(), saved: []byte("{}"), stop: func() {}}
 	t.Setenv("PATH", b.bin)
-	t.Setenv("INIT_LABELS", "")
-	os.Unsetenv("INIT_LABELS")
+	t.Setenv("HOST_SYS", t.TempDir())
+	for _, name := range append([]string{"INIT_LABELS"}, deviceVariables...) {
+		t.Setenv(name, "")
+		os.Unsetenv(name)
+	}
+	b.runs()
 	t.Cleanup(func() { b.stop() })
 	return b
 }
@@ -64,7 +73,8 @@ func (b *box) start(flags Flags) Node {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	save := func(kept Kept) (err error) { b.saved, err = json.Marshal(kept); return err }
-	if b.source, err = Start(ctx, stated, kept, save, slog.New(slog.NewTextHandler(&b.log, nil))); err != nil {
+	running := func() []map[string]string { return *b.running.Load() }
+	if b.source, err = Start(ctx, stated, kept, save, running, slog.New(slog.NewTextHandler(&b.log, nil))); err != nil {
 		b.Fatal(err)
 	}
 	b.stop = func() { cancel(); b.source.Wait() }
@@ -145,7 +155,7 @@ func TestLabelsSurviveRestartsUntilReplacedOrCleared(t *testing.T) {
 			t.Errorf("start %d has %q, want %q", i+1, got, step.want)
 		}
 	}
-	if log := b.log.String(); strings.Count(log, "using the attributes given at an earlier start") != 4 || strings.Count(log, "cleared") != 2 {
+	if log := b.log.String(); strings.Count(log, "using what was given at an earlier start") != 4 || strings.Count(log, "cleared") != 2 {
 		t.Errorf("the log is\n%s", log)
 	}
 }
@@ -174,58 +184,52 @@ func TestScriptKeepsItsLastGoodSet(t *testing.T) {
 	b.start(flags)
 	b.program("s", "echo NODE_ATTRIBUTE:x.b,STRING,new")
 	b.await("x.b:STRING=new", "")
-	if got := pick(b.start(Flags{}), "x."); got != "" {
+	b.start(Flags{}) // the script and its interval are remembered
+	b.program("s", "echo NODE_ATTRIBUTE:x.b,STRING,newer")
+	b.await("x.b:STRING=newer", "")
+	if err := os.Remove(flags.Script); err != nil {
+		t.Fatal(err)
+	}
+	b.start(Flags{})
+	b.await("x.b:STRING=newer", "no such file")
+	if got := pick(b.start(Flags{ClearScript: true}), "x."); got != "" {
 		t.Errorf("with no script the node has %s", got)
 	}
 }
 
-func TestGPUsAndCapacity(t *testing.T) {
-	const (
-		query = `[ "$*" = "--query-gpu=index,memory.total,driver_version,name --format=csv,noheader,nounits" ] || exit 2; `
-		pair  = query + `printf '0, 81920, 550.127.08, NVIDIA A100-SXM4-80GB\n1, 81920, 550.127.08, NVIDIA A100-SXM4-80GB\n'`
-		mixed = pair + `; echo '2, 23034, 550.127.08, NVIDIA L4'`
-		a100s = "gpu.count:NUMBER=2 gpu.driver:VERSION=550.127.08 gpu.memory:NUMBER=80Gi gpu.model:STRING=NVIDIA A100-SXM4-80GB"
-	)
+func TestCapacitySurvivesRestartsUntilReplacedOrCleared(t *testing.T) {
+	b := newBox(t)
 	type devices = map[string][]string
-	for name, c := range map[string]struct {
-		smi                 string
-		flags               Flags
-		attributes, warning string
-		capacity            string
-		devices             devices
+	for i, step := range []struct {
+		flags    Flags
+		capacity string
+		devices  devices
 	}{
-		"detected": {smi: pair, attributes: a100s, capacity: "gpu=2", devices: devices{"gpu": {"0", "1"}}},
-		"stated":   {smi: pair, flags: Flags{Resources: "gpu=1, licence=3,"}, attributes: a100s, capacity: "gpu=1,licence=3"},
-		"withheld": {smi: pair, flags: Flags{Resources: "gpu=0"}, attributes: a100s},
-		"mixed": {
-			smi: mixed, attributes: "gpu.count:NUMBER=3 gpu.driver:VERSION=550.127.08 gpu.memory:NUMBER=23034Mi",
-			warning: "several models", capacity: "gpu=3", devices: devices{"gpu": {"0", "1", "2"}},
-		},
-		"picked": {
-			smi: mixed, flags: Flags{Devices: []string{"gpu=0,1", "board=a, b", "board=c"}}, attributes: a100s,
-			capacity: "gpu=2,board=3", devices: devices{"gpu": {"0", "1"}, "board": {"a", "b", "c"}},
-		},
-		"shared memory": {
-			smi: "echo '0, [N/A], 580.126.09, NVIDIA GB10'", attributes: "gpu.count:NUMBER=1 gpu.driver:VERSION=580.126.09 gpu.model:STRING=NVIDIA GB10",
-			capacity: "gpu=1", devices: devices{"gpu": {"0"}},
-		},
-		"none":      {smi: "echo No devices were found; exit 6"},
-		"no driver": {smi: "echo NVIDIA-SMI has failed; exit 9", warning: "NVIDIA-SMI has failed"},
-		"garbled":   {smi: "echo a, b, c, d", warning: "no GPU's row"},
+		{Flags{Resources: "gpu=1, licence=3,", Devices: []string{"board=a, b", "board=c"}}, "gpu=1,board=3,licence=3", devices{"board": {"a", "b", "c"}}},
+		{Flags{}, "gpu=1,board=3,licence=3", devices{"board": {"a", "b", "c"}}},
+		{Flags{Devices: []string{"gpu=2,3"}}, "gpu=2,licence=3", devices{"gpu": {"2", "3"}}},
+		{Flags{Resources: "seat=1"}, "gpu=2,seat=1", devices{"gpu": {"2", "3"}}},
+		{Flags{Resources: "gpu=0,seat=1"}, "seat=1", devices{}},
+		{Flags{ClearResources: true, Devices: []string{"board=a"}}, "board=1", devices{"board": {"a"}}},
+		{Flags{Devices: []string{""}}, "", devices{}},
+		{Flags{}, "", devices{}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			b := newBox(t)
-			b.program("nvidia-smi", c.smi)
-			n := b.start(c.flags)
-			if n.Resources.CPU == 0 || n.Resources.Memory == 0 {
-				t.Errorf("unstated resources were not detected: %v", n.Resources)
-			}
-			n.Resources.CPU, n.Resources.Memory = 0, 0
-			if pick(n, "gpu.") != c.attributes || n.Resources.String() != c.capacity || len(n.Devices)+len(c.devices) > 0 && !cmp.Equal(n.Devices, c.devices) {
-				t.Errorf("got %s; %v; %v", pick(n, "gpu."), n.Resources, n.Devices)
-			}
-			b.await("", c.warning)
-		})
+		n := b.start(step.flags)
+		if n.Resources.CPU == 0 || n.Resources.Memory == 0 {
+			t.Errorf("start %d did not detect the unstated resources: %v", i+1, n.Resources)
+		}
+		n.Resources.CPU, n.Resources.Memory = 0, 0
+		if n.Resources.String() != step.capacity || !cmp.Equal(n.Devices, step.devices) {
+			t.Errorf("start %d has %v and %v", i+1, n.Resources, n.Devices)
+		}
+	}
+}
+
+func TestOddHostNameGivesWayToAnAddress(t *testing.T) {
+	for name, want := range map[string]string{"gpu-1.lab": "gpu-1.lab", "(none)": "10.0.0.5", "": "10.0.0.5", "a b": "10.0.0.5", "caf\xe9": "10.0.0.5"} {
+		if got := reachableAs(name, []string{"10.0.0.5", "172.17.0.1"}); got != want {
+			t.Errorf("%q gave %q", name, got)
+		}
 	}
 }
 

@@ -30,6 +30,7 @@ func TestRunsWhatIsAssigned(t *testing.T) {
 	s := newSite(t, never)
 	config := s.config()
 	config.Attrs, config.Devices = []string{"driver:VERSION=550.9"}, []string{"gpu=3,5", "usb-hub=a"}
+	config.Imaginary = true
 	ctx, cancel := context.WithCancel(t.Context())
 	ready, ended := make(chan string), make(chan error)
 	config.Ready = func(node string) { ready <- node }

@@ -1,0 +1,181 @@
+package facts
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/fleet"
+)
+
+// wantedGPUs is what --device and --resources say of GPUs.
+type wantedGPUs struct {
+	names []string
+	count int // -1 if not stated
+}
+
+// offer is what a node does with its GPUs after one reading.
+type offer struct {
+	// onTrust is set if no card has ever been detected, so that the flags count as they stand.
+	onTrust    bool
+	names      []string // the devices to report
+	attributes []fleet.Attribute
+	warnings   []string
+	// known has every device, offered or not, as work may have been placed on one just before it left.
+	known []device
+	// shared has the devices that a running instance can reach without holding them.
+	shared []string
+	// numbered is set if CUDA is sure to number the cards as nvidia-smi does.
+	numbered bool
+}
+
+func makeOffer(cards []Card, now reading, want wantedGPUs, running []holder) offer {
+	o := offer{known: devicesOf(cards, now), warnings: slices.Clone(now.problems)}
+	o.numbered = len(now.problems) == 0 && !slices.ContainsFunc(now.gpus, func(g gpu) bool { return g.mig || g.fault != "" })
+	if len(cards) == 0 {
+		o.onTrust, o.names = true, undetectedGPUs(want)
+	} else {
+		o.choose(want, running, now.busy)
+	}
+	if want.count == 0 {
+		o.warnings = nil // the admin has said that this node's GPUs do not matter
+	}
+	return o
+}
+
+// undetectedGPUs takes the admin's word for cards that the agent cannot see.
+func undetectedGPUs(want wantedGPUs) []string {
+	visible, _ := visibleWords(cudaVisible)
+	if want.names == nil && 0 < want.count && want.count <= len(visible) {
+		return visible[:want.count]
+	}
+	return want.names
+}
+
+func (o *offer) warn(format string, args ...any) {
+	warning := fmt.Sprintf(format, args...)
+	if !slices.Contains(o.warnings, warning) {
+		o.warnings = append(o.warnings, warning)
+	}
+}
+
+// choose picks among lost devices too, so that a card that the admin left out
+// never takes the place of one that fails.
+func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
+	picked := o.visible()
+	if want.names != nil {
+		picked = o.narrow(picked, "--device gpu", want.names)
+	}
+	if ofNVIDIA := ofVendor(picked, nvidia); 0 < len(ofNVIDIA) && len(ofNVIDIA) < len(picked) {
+		o.warn("the AMD GPUs are not offered, as a job could get either vendor's; to choose, give --device gpu=%s or --device gpu=%s",
+			strings.Join(namesOf(ofNVIDIA), ","), strings.Join(namesOf(ofVendor(picked, amd)), ","))
+		picked = ofNVIDIA
+	}
+
+	working := slices.DeleteFunc(slices.Clone(picked), func(d device) bool { return d.fault != "" })
+	attributes, mixed := describeGPUs(working)
+	o.attributes = attributes
+	if mixed != "" {
+		o.warn("%s", mixed)
+	}
+	if want.names == nil && want.count >= 0 {
+		if want.count > len(picked) {
+			o.warn("--resources says gpu=%d, but the agent has only %d to offer; correct it, or leave gpu out", want.count, len(picked))
+		}
+		picked = picked[:min(want.count, len(picked))]
+	}
+
+	o.shared = reachedUnheld(o.known, running, busy)
+	var moved []string
+	for _, d := range picked {
+		switch {
+		case d.fault != "":
+			o.warn("gpu=%s (%s) is out of use: %s", d.card.Name, d.card.UUID, d.fault)
+		case slices.Contains(o.shared, d.name):
+			o.warn("gpu=%s (%s) is out of use until an instance ends that holds another name but may be using it", d.name, d.uuid)
+		default:
+			o.names = append(o.names, d.name)
+		}
+		if d.seen != nil && d.card.Name != strconv.Itoa(d.seen.index) {
+			moved = append(moved, fmt.Sprintf("gpu=%s is its %d", d.card.Name, d.seen.index))
+		}
+	}
+	bothVendors := len(ofVendor(o.known, nvidia)) > 0 && len(ofVendor(o.known, amd)) > 0 // and each counts from 0
+	if len(moved) > 0 && !bothVendors {
+		o.warn("the GPUs keep their names, though the driver numbers them otherwise: %s", strings.Join(slices.Compact(moved), ", "))
+	}
+}
+
+// visible returns the devices that the agent's own variables leave it. Numbers
+// are read as names, so that renumbering does not bring in a card that was hidden.
+func (o *offer) visible() []device {
+	ofNVIDIA, ofAMD := ofVendor(o.known, nvidia), ofVendor(o.known, amd)
+	if words, set := visibleWords(cudaVisible); set && len(ofNVIDIA) > 0 {
+		ofNVIDIA = o.narrow(ofNVIDIA, cudaVisible, words)
+	}
+	if len(ofAMD) == 0 {
+		return ofNVIDIA
+	}
+	runtimeWords, runtimeSet := visibleWords(rocrVisible)
+	if runtimeSet {
+		ofAMD = o.narrow(ofAMD, rocrVisible, runtimeWords)
+	}
+	// HIP obeys the first of these that is set, and counts among what ROCr leaves.
+	for _, variable := range []string{hipVisible, cudaVisible, deviceOrdinal} {
+		words, set := visibleWords(variable)
+		if !set {
+			continue
+		}
+		for i, word := range words {
+			if place, err := strconv.Atoi(word); err == nil && runtimeSet && place < len(runtimeWords) {
+				words[i] = runtimeWords[place]
+			}
+		}
+		return append(ofNVIDIA, o.narrow(ofAMD, variable, words)...)
+	}
+	return append(ofNVIDIA, ofAMD...)
+}
+
+// narrow keeps the devices that the words mean.
+func (o *offer) narrow(devices []device, place string, words []string) []device {
+	for _, word := range words {
+		if !slices.ContainsFunc(devices, func(d device) bool { return d.matches(word) }) {
+			o.warn("%s names %.80q, which is none of the GPUs that the agent may use (%s); correct it", place, word, strings.Join(namesOf(devices), ","))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(devices), func(d device) bool { return !slices.ContainsFunc(words, d.matches) })
+}
+
+// visibleWords reads one of the agent's variables. The runtimes stop at a word
+// that is neither an index nor a UUID, which is how -1 and NoDevFiles hide all.
+func visibleWords(variable string) (words []string, set bool) {
+	value, set := os.LookupEnv(variable)
+	for word := range strings.SplitSeq(value, ",") {
+		word = strings.TrimSpace(word)
+		prefix, _, _ := strings.Cut(strings.ToUpper(word), "-")
+		if !isIndex(word) && prefix != "GPU" && prefix != "MIG" || slices.Contains(words, word) {
+			break
+		}
+		words = append(words, word)
+	}
+	return words, set
+}
+
+func isIndex(word string) bool {
+	_, err := strconv.ParseUint(word, 10, 16)
+	return err == nil
+}
+
+func ofVendor(devices []device, vendor string) []device {
+	return slices.DeleteFunc(slices.Clone(devices), func(d device) bool { return d.card.Vendor != vendor })
+}
+
+func namesOf(devices []device) []string {
+	var names []string
+	for _, d := range devices {
+		names = append(names, d.name)
+	}
+	return names
+}
