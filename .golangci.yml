@@ -66,7 +66,7 @@ linters:
           list-mode: strict
           files: ["**/internal/cluster/*.go", "!$test"]
           allow:
-            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
+            [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
              strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/internal/attribute$, github.com/berth/berth/internal/placement$,
              github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,

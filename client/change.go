@@ -22,8 +22,8 @@ func DryRun(plan *report.Plan) ChangeOption {
 
 // Force lets a change end running work that it would otherwise leave alone or
 // refuse to touch. With it, [Client.Submit] replaces a live job that differs,
-// [Client.Drain] stops what it may not move, and [Client.RemoveNodes] removes
-// nodes that are in use. Other calls need no such leave, and ignore it.
+// [Client.Drain] stops what it may not move, [Client.RemoveNodes] removes nodes
+// that are in use, and [Client.Stop] gives no grace period. Other calls ignore it.
 func Force() ChangeOption {
 	return func(c *change) { c.force = true }
 }

@@ -15,7 +15,8 @@ import (
 // Ref names a submitted job. Make one with [Named] or [ByID].
 type Ref struct{ name, id string }
 
-// Named refers to the live job of a name, or else to the latest.
+// Named refers to the caller's own latest job of a name, or else to anyone's
+// latest. It also takes "@ID", as the CLI does.
 func Named(name string) Ref { return Ref{name: name} }
 
 // ByID refers to one run of a job, whatever is submitted under its name later.
@@ -72,7 +73,7 @@ func validate(jobs []job.Job) error {
 }
 
 // Stop stops a job, unless it has ended. Its processes may take their grace period
-// to end; [Client.Wait] waits for that.
+// to end, unless [Force] kills them at once; [Client.Wait] waits for that.
 func (c *Client) Stop(ctx context.Context, ref Ref, options ...ChangeOption) error {
 	return c.stop(ctx, ref, nil, options)
 }
@@ -85,9 +86,19 @@ func (c *Client) StopInstance(ctx context.Context, ref Ref, index int, options .
 func (c *Client) stop(ctx context.Context, ref Ref, index *int, options []ChangeOption) error {
 	how := newChange(options)
 	_, err := send(ctx, c, how, api.Stop, &berthv1.StopRequest{
-		Job: ref.name, JobId: ref.id, Index: wire.EncodeOptional(index), RequestId: how.id, DryRun: how.dry,
+		Job: ref.name, JobId: ref.id, Index: wire.EncodeOptional(index), Force: how.force, RequestId: how.id, DryRun: how.dry,
 	})
 	return err
+}
+
+// StopOwner stops every live job of an owner, all at once, and returns their ids.
+func (c *Client) StopOwner(ctx context.Context, owner string, options ...ChangeOption) (jobIDs []string, err error) {
+	if owner == "" {
+		return nil, fail(ErrInvalid, "no owner is named; give the name of their token")
+	}
+	how := newChange(options)
+	reply, err := send(ctx, c, how, api.Stop, &berthv1.StopRequest{Owner: owner, Force: how.force, RequestId: how.id, DryRun: how.dry})
+	return reply.GetJobIds(), err
 }
 
 // Scale changes the count of a live job.
@@ -107,8 +118,8 @@ func (c *Client) Rebalance(ctx context.Context, name string, options ...ChangeOp
 	return wire.DecodePlan(reply.GetPlan()), err
 }
 
-// Resume lets work start that a restored backup showed as not yet started. An
-// empty name means every job.
+// Resume lets a job start instances again, after a restore or the loss of its
+// owner's last token paused it. An empty name means every job that a restore paused.
 func (c *Client) Resume(ctx context.Context, name string, options ...ChangeOption) error {
 	how := newChange(options)
 	_, err := send(ctx, c, how, api.Resume, &berthv1.ResumeRequest{Job: name, RequestId: how.id, DryRun: how.dry})

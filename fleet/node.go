@@ -1,7 +1,11 @@
 // Package fleet describes nodes and their attributes, and changes to those.
 package fleet
 
-import "github.com/berth/berth/job"
+import (
+	"slices"
+
+	"github.com/berth/berth/job"
+)
 
 // Attributes that Berth gives a meaning.
 const (
@@ -28,4 +32,21 @@ type Node struct {
 	Cordoned bool
 	// External nodes have no agent, and take no job with a command.
 	External bool
+	// Fault says why the node's agent cannot start processes now, if it cannot.
+	Fault string
+	// Accounts is set where the agent cannot keep users apart. It then runs commands
+	// only for admins, and for tokens that are bound to one of these Unix accounts.
+	Accounts []string
+}
+
+// AnyAccount, among a node's Accounts, admits every token that is bound to an account.
+const AnyAccount = "*"
+
+// RunsFor reports whether a node with these Accounts runs commands for a user
+// whose token is bound to the account; "" is a token that is bound to none.
+func RunsFor(accounts []string, account string) bool {
+	if len(accounts) == 0 {
+		return true
+	}
+	return account != "" && (slices.Contains(accounts, account) || slices.Contains(accounts, AnyAccount))
 }

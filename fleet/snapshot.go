@@ -13,7 +13,10 @@ type Snapshot struct {
 	Nodes []Node
 	// Jobs are the live jobs, oldest first. Those of a job's Count instances that
 	// Running does not list are waiting. A job that has a command shows ["true"].
-	Jobs        []job.Job
+	Jobs []job.Job
+	// Users has the jobs that users and not admins submitted, by name, each with the
+	// Unix account that its token is bound to, or "". It is empty unless a node has Accounts.
+	Users       map[string]string
 	Running     []Running
 	Reservation *Reservation
 	Mix         Mix

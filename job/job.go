@@ -2,6 +2,7 @@
 package job
 
 import (
+	"path"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ type Job struct {
 	// Workdir must exist on the node, or the instance fails.
 	Workdir string
 	// SubmitDir is where the job starts if Workdir is empty. A node that lacks
-	// it uses a scratch directory.
+	// it uses a scratch directory. The CLI gives its own working directory.
 	SubmitDir string
 
 	// Resources is what each instance asks for; see [Job.Request].
@@ -57,6 +58,9 @@ type Job struct {
 	NoWait bool
 	// ScheduleTimeout fails an instance that has waited so long; 0 is no limit.
 	ScheduleTimeout time.Duration
+	// MatchTimeout fails an instance for which no node has qualified for so long. Unlike
+	// ScheduleTimeout, it does not run while the instance waits only for room or its turn.
+	MatchTimeout time.Duration
 	// TimeLimit stops an instance that has run so long; 0 is no limit.
 	TimeLimit time.Duration
 	// StopGrace is the time from SIGTERM to SIGKILL; 0 means DefaultStopGrace.
@@ -141,6 +145,20 @@ func (j *Job) EffectiveStrategy() Strategy {
 	default:
 		return StrategySpread
 	}
+}
+
+// Program is the name of what the job runs, without its directory or any argument.
+// It is all that other users may see of the command.
+func (j *Job) Program() string {
+	if len(j.Command) == 0 {
+		return ""
+	}
+	// A whole command line may have been given as one word.
+	for word := range strings.FieldsSeq(j.Command[0]) {
+		name, _, _ := strings.Cut(word, "=")
+		return path.Base(name)
+	}
+	return "?"
 }
 
 // IsGang reports whether the instances are placed all or none.

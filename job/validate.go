@@ -83,6 +83,8 @@ func (j *Job) checkNumbers() error {
 		return fault("scheduleTimeout", "%s is negative; write a time such as 30s", j.ScheduleTimeout)
 	case j.NoWait && j.ScheduleTimeout > 0:
 		return fault("scheduleTimeout", "noWait leaves no time to wait; drop one of the two")
+	case j.MatchTimeout < 0:
+		return fault("matchTimeout", "%s is negative; write a time such as 30s", j.MatchTimeout)
 	case j.TimeLimit < 0:
 		return fault("timeLimit", "%s is negative; write a time such as 2h", j.TimeLimit)
 	case j.StopGrace < 0:

@@ -44,6 +44,8 @@ type Instance struct {
 	// Reason says in one line why the instance waits, is stopping or ended.
 	Reason   string `json:"reason"`
 	Stopping bool   `json:"stopping"`
+	// LostOutput counts the bytes of output that its node has not kept. While it runs, there may be more.
+	LostOutput int64 `json:"lostOutput"`
 	// Drift lists the hard rules that held at placement and no longer do.
 	Drift   []string  `json:"drift"`
 	Created time.Time `json:"created"`
@@ -53,11 +55,12 @@ type Instance struct {
 
 // Job is a submitted job and how it stands.
 type Job struct {
-	// ID tells apart the runs of one name.
+	// ID tells apart the runs of one name. After "@", it can stand wherever a job is named.
 	ID    string `json:"id"`
 	Name  string `json:"name"`
 	Owner string `json:"owner"`
-	// Spec lacks the environment unless the caller is the owner or an admin.
+	// Spec has the environment, the directories, and more of the command than the
+	// program's name only if the caller is the owner or an admin.
 	Spec job.Job `json:"-"`
 	// Version counts from 1, and grows with each change that needs new instances.
 	Version int   `json:"version"`

@@ -35,6 +35,10 @@ type Node struct {
 	// Enforced is set where memory requests are limits, not only reservations.
 	Enforced bool     `json:"enforced"`
 	Warnings []string `json:"warnings"`
+	// Fault says why its agent cannot start processes now, if it cannot.
+	Fault string `json:"fault"`
+	// Accounts is as in [fleet.Node].
+	Accounts []string `json:"accounts"`
 }
 
 // Device is one GPU, or one named unit of another resource.

@@ -70,7 +70,7 @@ func Engine(w *workload.Workload) (result workload.Result, _ error) {
 			for _, old := range w.Requests[i].Ends {
 				e.Remove(&residents[old])
 			}
-			if e.Init(&tenants[i], &jobs[i]); e.Place(&residents[i], &tenants[i], placement.Options{}) {
+			if e.Init(&tenants[i], &jobs[i], placement.Submitter{}); e.Place(&residents[i], &tenants[i], placement.Options{}) {
 				result.Placed[i] = residents[i].Node()
 			}
 		}

@@ -39,8 +39,11 @@ type Config struct {
 	CAFile string
 	// NodeID defaults to $NODE_ID, else the one in DataDir, else the host name.
 	NodeID string
-	// RunAs is the account of a root agent's jobs that are bound to none; the default is nobody.
+	// RunAs is an account for all the jobs that are bound to none to share. Without it, a root
+	// agent gives each owner an id of their own, and any other runs only some users' commands.
 	RunAs string
+	// Homes holds the homes of those ids; the default is DefaultHomes.
+	Homes string
 	// Flags holds -s, --attr, --device, --resources and the attribute script, as typed.
 	facts.Flags
 
@@ -53,11 +56,11 @@ type Config struct {
 
 // settings is a Config that has been read.
 type settings struct {
-	servers []string
-	join    token.Token // zero if none was given
-	node    string      // empty if none was given
-	runAs   string      // empty unless the agent is root
-	stated  *facts.Stated
+	servers  []string
+	join     token.Token // zero if none was given
+	node     string      // empty if none was given
+	accounts accounts
+	stated   *facts.Stated
 }
 
 // Check says what is wrong with the flags and the environment, and creates
@@ -92,11 +95,8 @@ func (c Config) read() (s settings, err error) {
 	if s.node, err = statedNodeID(c.NodeID); err != nil {
 		return s, err
 	}
-	if os.Geteuid() == 0 {
-		s.runAs = cmp.Or(c.RunAs, "nobody")
-	}
-	if err := process.CheckAccount(cmp.Or(s.runAs, c.RunAs)); err != nil {
-		return s, fmt.Errorf("--run-as: %w", err)
+	if s.accounts, err = readAccounts(c.RunAs, c.Homes); err != nil {
+		return s, err
 	}
 	s.stated, err = facts.Parse(c.Flags)
 	return s, err
@@ -128,6 +128,7 @@ type agent struct {
 	run      string
 	facts    *facts.Source
 	ledger   *ledger
+	health   *health
 	enforced bool
 	// attached is set once a server has taken the node in during this run.
 	attached bool
@@ -158,6 +159,11 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	defer table.Close()
+	trials, err := process.Open(filepath.Join(c.DataDir, "instances", "trials"), cgroups)
+	if err != nil {
+		return err
+	}
+	defer trials.Close()
 	a.ledger = newLedger(table, a.log)
 	if err := a.home.name(s.node, c.Token != "", a.ledger.running()); err != nil {
 		return err
@@ -169,11 +175,17 @@ func Run(ctx context.Context, c Config) error {
 	if a.facts, err = facts.Start(ctx, s.stated, a.home.kept, a.home.keep, a.ledger.environments, a.log); err != nil {
 		return err
 	}
-	var retention sync.WaitGroup
-	retention.Go(func() { a.ledger.retain(ctx) })
+	trial, err := a.trialSpec()
+	if err != nil {
+		return err
+	}
+	a.health = newHealth(trials, trial, a.log)
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { a.ledger.retain(ctx) })
+	upkeep.Go(func() { a.health.watch(ctx) })
 	err = a.dial(ctx)
 	cancel()
-	retention.Wait()
+	upkeep.Wait()
 	a.facts.Wait()
 	return err
 }

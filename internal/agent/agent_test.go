@@ -123,13 +123,3 @@ func TestExportedVariablesCannotPoseAsBerths(t *testing.T) {
 		t.Error(diff)
 	}
 }
-
-func TestAccountIsTheTokensElseRunAsElseNobody(t *testing.T) {
-	for _, c := range []struct{ runAs, bound, asRoot string }{{"", "", "nobody"}, {"", "alice", "alice"}, {"root", "", "root"}, {"root", "alice", "alice"}} {
-		s, err := Config{RunAs: c.runAs}.read()
-		got := (&agent{settings: s, facts: &facts.Source{}}).spec(&agentv1.Launch{UnixUser: c.bound}).Account
-		if root := os.Geteuid() == 0; root && (err != nil || got != c.asRoot) || !root && (got != "" || (err != nil) != (c.runAs != "")) {
-			t.Errorf("%+v gave %q, %v", c, got, err)
-		}
-	}
-}

@@ -3,23 +3,36 @@ package agent
 import (
 	"cmp"
 	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/berth/berth/internal/agent/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/job"
 )
 
-func (a *agent) spec(launch *agentv1.Launch) process.Spec {
+func (a *agent) spec(launch *agentv1.Launch) (process.Spec, error) {
 	spec := process.Spec{
 		Command: launch.GetCommand(), Env: environment(a.node, launch, a.facts),
 		Workdir: launch.GetWorkdir(), SubmitDir: launch.GetSubmitDir(), Peers: launch.GetPeers(),
 		CPU: launch.GetCpuMillis(), Memory: launch.GetMemoryBytes(),
 		TimeLimit: launch.GetTimeLimit().AsDuration(), StopGrace: cmp.Or(launch.GetStopGrace().AsDuration(), job.DefaultStopGrace),
 	}
-	if a.runAs != "" {
-		spec.Account = cmp.Or(launch.GetUnixUser(), a.runAs)
+	var err error
+	if spec.Claim, err = proto.Marshal(launch.GetClaim()); err != nil {
+		return spec, err
 	}
-	return spec
+	err = a.accounts.choose(launch, &spec)
+	return spec, err
+}
+
+// trialSpec is for [health]: a job like any other, with no directory, so that it needs a scratch one.
+func (a *agent) trialSpec() (process.Spec, error) {
+	return a.spec(&agentv1.Launch{
+		Command: []string{"true"}, TimeLimit: durationpb.New(time.Minute), Admin: true, UnixId: trialID, Claim: &agentv1.Claim{Owner: "trial"},
+	})
 }
 
 func (a *agent) nodeReport() *agentv1.NodeReport {
@@ -27,6 +40,7 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 	report := &agentv1.NodeReport{
 		Host: n.Host, Addresses: n.Addresses, Enforced: a.enforced, Devices: map[string]*agentv1.Names{},
 		CpuMillis: n.Resources.CPU, MemoryBytes: n.Resources.Memory, GpuMillis: n.Resources.GPU, Named: n.Resources.Named,
+		Fault: a.health.Fault(), Accounts: a.accounts.only,
 	}
 	for resource, names := range n.Devices {
 		report.Devices[resource] = &agentv1.Names{Names: names}
@@ -34,7 +48,7 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 	for _, attribute := range n.Attributes {
 		report.Attributes = append(report.Attributes, &agentv1.Attribute{Name: attribute.Name, Value: attribute.Value, Type: string(attribute.Type)})
 	}
-	for _, warning := range append(n.Warnings, a.ledger.warnings()...) {
+	for _, warning := range n.Warnings {
 		report.Warnings = append(report.Warnings, strings.ToValidUTF8(warning, "?"))
 	}
 	return report

@@ -32,7 +32,7 @@ func (l *ledger) environments() []map[string]string {
 	var all []map[string]string
 	for _, p := range l.table.All() {
 		if p.Status().Outcome == nil {
-			all = append(all, p.Env())
+			all = append(all, p.Spec().Env)
 		}
 	}
 	return all

@@ -2,11 +2,9 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/internal/agent/process"
 	"github.com/berth/berth/internal/agent/reconcile"
@@ -33,11 +31,17 @@ func (l *ledger) Status(id string) *process.Status {
 	return nil
 }
 
-func (l *ledger) Stop(id string) {
-	if p := l.table.Get(id); p != nil {
-		if err := p.Stop(); err != nil {
-			l.log.Error("an instance could not be told to stop", "instance", id, "error", err)
-		}
+func (l *ledger) Stop(id string, kill bool) {
+	p := l.table.Get(id)
+	if p == nil {
+		return
+	}
+	stop := p.Stop
+	if kill {
+		stop = p.Kill
+	}
+	if err := stop(); err != nil {
+		l.log.Error("an instance could not be told to stop", "instance", id, "error", err)
 	}
 }
 
@@ -51,35 +55,16 @@ func (l *ledger) running() (count int) {
 }
 
 // apply starts nothing more once ctx has ended.
-func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, spec func(*agentv1.Launch) process.Spec) {
+func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, specOf func(*agentv1.Launch) (process.Spec, error)) {
 	l.Apply(list, func(id string, launch *agentv1.Launch) {
-		if ctx.Err() == nil {
-			l.log.Debug("starting", "instance", id, "job", launch.GetJob())
-			l.table.Start(id, spec(launch))
+		if ctx.Err() != nil {
+			return
+		}
+		l.log.Debug("starting", "instance", id, "job", launch.GetJob())
+		if spec, err := specOf(launch); err != nil {
+			l.table.Decline(id, err)
+		} else {
+			l.table.Start(id, spec)
 		}
 	})
-}
-
-// warnings are for the node's report.
-func (l *ledger) warnings() []string {
-	strays := l.Strays()
-	if len(strays) == 0 {
-		return nil
-	}
-	const shown = 10
-	var list []string
-	for _, id := range strays[:min(len(strays), shown)] {
-		name := "i-" + id
-		if p := l.table.Get(id); p != nil {
-			env := p.Env()
-			name = fmt.Sprintf("%s/%s (%s)", env["BERTH_JOB"], env["BERTH_INDEX"], name)
-		}
-		list = append(list, name)
-	}
-	names := strings.Join(list, ", ")
-	if len(strays) > shown {
-		names += fmt.Sprintf(" and %d more", len(strays)-shown)
-	}
-	return []string{"instances that the server does not know run here, left alone and holding no capacity: " + names +
-		"; to end one, kill -9 the berth-supervisor that ps shows with its i-NUMBER"}
 }

@@ -38,7 +38,7 @@ func runToEnd(t *testing.T, l *ledger, id string) []*agentv1.Assignment {
 
 func wantNews(t *testing.T, l *ledger, want ...string) {
 	t.Helper()
-	facts, _ := l.News()
+	facts := l.News()
 	var got []string
 	for _, f := range facts {
 		got = append(got, fmt.Sprint(f.GetInstance(), " ", f.GetState()))

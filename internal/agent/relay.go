@@ -45,7 +45,8 @@ func (s *session) openRelay(ctx context.Context, open *agentv1.LogOpen) func() {
 			defer cancel()
 			end := &agentv1.LogEnd{Relay: open.GetRelay(), NotFound: p == nil}
 			if p != nil {
-				if err := s.pump(ctx, r, p, open); err != nil {
+				var err error
+				if end.Missing, err = s.pump(ctx, r, p, open); err != nil {
 					end.Error = strings.ToValidUTF8(err.Error(), "?")
 				}
 			}
@@ -56,7 +57,7 @@ func (s *session) openRelay(ctx context.Context, open *agentv1.LogOpen) func() {
 	}
 }
 
-func (s *session) pump(ctx context.Context, r *relay, p *process.Process, open *agentv1.LogOpen) error {
+func (s *session) pump(ctx context.Context, r *relay, p *process.Process, open *agentv1.LogOpen) (missing int64, err error) {
 	from := process.Offsets{Stdout: open.GetStdoutOffset(), Stderr: open.GetStderrOffset()}
 	return p.Output(ctx, from, open.GetFollow(), func(chunks []process.Chunk) error {
 		select {

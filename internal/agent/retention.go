@@ -15,15 +15,17 @@ type retention struct {
 	least time.Duration
 }
 
-var defaultRetention = retention{age: 7 * 24 * time.Hour, instances: 5000, bytes: 2 << 30, least: time.Minute}
+var defaultRetention = retention{age: 7 * 24 * time.Hour, instances: 5000, least: time.Minute}
 
 func (l *ledger) retain(ctx context.Context) {
 	ticker := time.NewTicker(defaultRetention.least / 2)
 	defer ticker.Stop()
+	bounds := defaultRetention
+	bounds.bytes = l.table.EndedLogBudget()
 	for {
 		select {
 		case now := <-ticker.C:
-			l.prune(now, defaultRetention)
+			l.prune(now, bounds)
 		case <-ctx.Done():
 			return
 		}

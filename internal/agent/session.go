@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -80,7 +81,8 @@ func (s *session) serve(ctx context.Context, client agentv1connect.AgentServiceC
 
 func (s *session) greet() error {
 	s.reported = s.nodeReport()
-	s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Hello{Hello: &agentv1.Hello{Agent: s.introduction(), Report: s.reported}}})
+	hello := &agentv1.Hello{Agent: s.introduction(), Report: s.reported, Running: s.ledger.claims()}
+	s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Hello{Hello: hello}})
 	first, err := s.receive()
 	if err != nil {
 		return err
@@ -158,18 +160,20 @@ func (s *session) reconcile(ctx context.Context) {
 		case <-s.ledger.table.Changed():
 		case <-s.facts.Changed():
 			s.sendReport()
+		case <-s.health.changed:
+			s.sendReport()
 		case <-ctx.Done():
 			return
 		}
 		if !s.joined {
 			continue
 		}
-		news, straysChanged := s.ledger.News()
+		news := s.ledger.News()
 		if len(news) > 0 {
 			s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Facts{Facts: &agentv1.Facts{Facts: news}}})
 		}
-		if straysChanged {
-			s.sendReport()
+		if slices.ContainsFunc(news, (*agentv1.Fact).GetDeclined) {
+			s.health.suspect()
 		}
 	}
 }

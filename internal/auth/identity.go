@@ -59,6 +59,9 @@ func (id Identity) Caller() cluster.Caller {
 	return cluster.Caller{Name: id.Name, Admin: id.Role == Admin, UnixUser: id.UnixUser, Caps: id.Caps}
 }
 
+// RecordKey is the key of the token's record in the store.
+func (id Identity) RecordKey() string { return tokenKeys + id.TokenID }
+
 // ErrUnauthenticated means that a token is missing, malformed, unknown, expired or revoked.
 var ErrUnauthenticated = errors.New("not signed in")
 

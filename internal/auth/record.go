@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/cluster"
@@ -70,6 +71,24 @@ func (r *record) encode() []byte {
 
 func (r *record) identity() Identity {
 	return Identity{TokenID: r.ID, Name: r.Name, Role: r.Role, Node: r.Node, UnixUser: r.UnixUser, Caps: cluster.Caps(r.Caps), Created: r.Created, Expires: r.Expires}
+}
+
+func (r *record) ownsJobs() bool { return r.Role == User || r.Role == Admin }
+
+// AdminNames finds, among the stored records, the names whose jobs can only have
+// been submitted by an admin: they have an admin's token, and no user's.
+func AdminNames(records map[string][]byte) map[string]bool {
+	admins := map[string]bool{}
+	for key, value := range records {
+		if !strings.HasPrefix(key, tokenKeys) {
+			continue
+		}
+		if r, err := decode(value); err == nil && r.ownsJobs() {
+			onlyAdmin, seen := admins[r.Name]
+			admins[r.Name] = r.Role == Admin && (onlyAdmin || !seen)
+		}
+	}
+	return admins
 }
 
 func (r *record) expiredBy(now time.Time) bool {

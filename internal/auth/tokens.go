@@ -103,9 +103,16 @@ func (a *Authority) records(ctx context.Context) ([]*record, error) {
 }
 
 // Revoke ends a token, given by its id or its whole text, and the contexts bound to it.
-// Revoking a join token leaves the nodes that it has let in.
+// Revoking a join token leaves the nodes that it has let in. Revoking the last
+// token that can run its holder's jobs pauses those jobs.
 func (a *Authority) Revoke(ctx context.Context, id string) error {
-	if _, err := admin(ctx); err != nil {
+	by, err := admin(ctx)
+	if err != nil {
+		return err
+	}
+	// Reading every token takes too long to be done in the writer's loop.
+	all, err := a.records(ctx)
+	if err != nil {
 		return err
 	}
 	// Whatever follows the id may be a secret, which no message may repeat.
@@ -123,6 +130,12 @@ func (a *Authority) Revoke(ctx context.Context, id string) error {
 		tx.Put(tokenKeys+id, nil)
 		if string(tx.Get(nodeKeys+r.Node)) == id {
 			tx.Put(nodeKeys+r.Node, nil)
+		}
+		standsIn := func(other *record) bool {
+			return other.Name == r.Name && other.ownsJobs() && !other.expiredBy(time.Now()) && tx.Get(tokenKeys+other.ID) != nil
+		}
+		if r.ownsJobs() && !slices.ContainsFunc(all, standsIn) {
+			tx.Cluster.RevokeOwner(by.Name, r.Name)
 		}
 		return nil
 	})

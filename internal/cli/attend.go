@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -77,8 +76,8 @@ func (a *app) attendOne(ctx, interrupted context.Context, c *client.Client, answ
 	case interrupted.Err() != nil && j.State == report.Stopped:
 		return jobStatus(j, statusInterrupted)
 	}
-	// A lone instance's status speaks for itself, and its log has said why it could not start.
-	evident := !out.prefixed && (j.Reason == "" || strings.HasPrefix(j.Reason, "could not start"))
+	// A lone instance's status speaks for itself, and its log may have given the reason.
+	evident := !out.prefixed && (j.Reason == "" || out.endsWith(j.Reason))
 	if j.State != report.Succeeded && !evident {
 		a.noteEnd(j)
 	}
@@ -141,13 +140,13 @@ func (a *app) narrate(ctx context.Context, c *client.Client, last report.Job) {
 	// A long queue's reason changes with each instance that ends.
 	const quietFor = 10 * time.Second
 	said := time.Now()
-	for update, err := range c.Watch(ctx, client.WatchQuery{Job: last.Name}) {
+	for update, err := range c.Watch(ctx, client.WatchQuery{Job: jobRef(last.ID)}) {
 		if err != nil {
 			return
 		}
 		for _, j := range update.Jobs {
 			switch {
-			case j.ID != last.ID || j.State.Final():
+			case j.State.Final():
 				return
 			case j.Reason == last.Reason || j.Reason == "stopping":
 				continue

@@ -25,7 +25,7 @@ func (a *app) eventsCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&q.Follow, "follow", "f", false, "go on with new events")
 	cmd.Flags().IntVarP(&q.Last, "last", "n", 0, "start with the last `N` events, not all that are kept")
 	cmd.Flags().StringVar(&q.Node, "node", "", "only the events of the node `ID`")
-	cmd.Flags().StringVar(&q.Job, "job", "", "only the events of the job `NAME`")
+	cmd.Flags().StringVar(&q.Job, "job", "", "only the events of the `JOB`: all that have had a name, or one @ID")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		const mostLast = 10_000

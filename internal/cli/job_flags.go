@@ -194,6 +194,8 @@ func (s jobFlagSet) addTimes() {
 	})
 	s.time("schedule-timeout", "scheduleTimeout", "fail if there is no node within this `TIME`",
 		func(j *job.Job) *time.Duration { return &j.ScheduleTimeout })
+	s.time("match-timeout", "matchTimeout", "fail if no node qualifies for this `TIME`; waiting for room does not count",
+		func(j *job.Job) *time.Duration { return &j.MatchTimeout })
 	s.time("time-limit", "timeLimit", "stop an instance that has run for this `TIME`: 90s, 2h, 3d",
 		func(j *job.Job) *time.Duration { return &j.TimeLimit })
 	s.time("stop-grace", "stopGrace", "the `TIME` from SIGTERM to SIGKILL (default 10s)",

@@ -12,9 +12,11 @@ import (
 func (a *app) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs JOB[/INDEX]",
-		Short: "Show what a job has written",
-		Long: `Show a job's standard output and error, each on its like, restarts included.
-Where there are several instances, each line begins with its index.`,
+		Short: "Print what a job has written",
+		Long: `Print a job's standard output and standard error, restarts included. Where there
+are several instances, each line begins with its index. Lost output is reported.
+
+` + jobHelp,
 		Args:              between(1, 1),
 		ValidArgsFunction: a.completeJobs,
 	}

@@ -20,8 +20,8 @@ func (a *app) nodeDrainCommand() *cobra.Command {
 		Use:   "drain (NODE... | --where SELECTOR)",
 		Short: "Cordon nodes, move what may be moved, and wait until they are empty",
 		Long: `Cordon nodes and move their restart: always instances. Other work runs to its end,
-unless --force stops it. The drain goes on if this command is interrupted;
-'berth node uncordon' ends it.`,
+unless --force stops it; no job then gets more than 30 seconds to end. The drain
+goes on if this command is interrupted; 'berth node uncordon' ends it.`,
 	}
 	targets := whereFlag(cmd)
 	force := cmd.Flags().Bool("force", false, "stop the work that cannot be moved")

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -32,6 +33,13 @@ func (a *app) nodeShowCommand() *cobra.Command {
 	return cmd
 }
 
+func usersText(accounts []string) string {
+	if accounts[0] == fleet.AnyAccount {
+		return "admins, and tokens made with --unix-user; its agent has no Unix ids to give to others"
+	}
+	return "admins, and tokens made with --unix-user " + accounts[0] + "; its agent is not root"
+}
+
 func (a *app) printNode(n report.Node, instances []report.Instance) {
 	kind := "agent; memory requests are reservations, not limits"
 	if n.External {
@@ -44,6 +52,12 @@ func (a *app) printNode(n report.Node, instances []report.Instance) {
 	t.row(bold("Host"), n.Host)
 	t.row(bold("State"), nodeState(n))
 	t.row(bold("Kind"), kind)
+	if len(n.Accounts) > 0 {
+		t.row(bold("Users"), usersText(n.Accounts))
+	}
+	if n.Fault != "" {
+		t.row(red("Fault"), n.Fault)
+	}
 	for _, warning := range n.Warnings {
 		t.row(yellow("Warning"), warning)
 	}

@@ -132,6 +132,10 @@ func (a *app) printNodes(nodes []report.Node, names []string) {
 		}
 	}
 	t.print()
+	faulty := slices.DeleteFunc(slices.Clone(nodes), func(n report.Node) bool { return n.Fault == "" })
+	for _, n := range faulty[:min(len(faulty), 5)] {
+		a.notef("%s takes no work: %s", n.ID, n.Fault)
+	}
 	if len(troubled) > 0 {
 		a.notef("there are warnings on %s; see 'berth node show %s'", someOf(troubled, 3), troubled[0])
 	}
@@ -144,7 +148,10 @@ func nodeState(n report.Node) painted {
 	} else if n.Cordoned {
 		text, paint = text+",cordoned", yellow
 	}
-	if n.State == report.Down {
+	if n.Fault != "" {
+		text += ",faulty"
+	}
+	if n.State == report.Down || n.Fault != "" {
 		paint = red
 	}
 	return paint(text)

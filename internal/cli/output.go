@@ -28,6 +28,8 @@ type output struct {
 	incomplete bool
 	// unfinished has the last line of each stream, its prefix included, until it ends.
 	unfinished map[source][]byte
+	// last is the latest piece.
+	last []byte
 }
 
 type source struct {
@@ -52,14 +54,18 @@ func (o *output) copy(pieces iter.Seq2[client.Output, error]) error {
 			o.incomplete = true
 			o.app.notef("%s: %s", name, piece.Problem)
 		} else if piece.Dropped > 0 {
-			o.app.notef("%s: the node no longer keeps %d bytes of output from before this point", name, piece.Dropped)
+			o.app.notef("%s: %d bytes of output from before this point are lost, as its node had no room for them", name, piece.Dropped)
 		}
+		o.last = piece.Data
 		if _, err := o.screen(piece.Stderr).Write(o.lines(piece)); err != nil {
 			return fmt.Errorf("cannot pass on the output: %w", err)
 		}
 	}
 	return nil
 }
+
+// endsWith reports whether the output's last line ends with text.
+func (o *output) endsWith(text string) bool { return bytes.HasSuffix(o.last, []byte(text+"\n")) }
 
 func (o *output) screen(stderr bool) *screen {
 	if stderr {

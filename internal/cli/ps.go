@@ -24,7 +24,9 @@ func (a *app) psCommand() *cobra.Command {
 		Use:   "ps [JOB[/INDEX]]",
 		Short: "List instances, and why any waits",
 		Long: `List the live instances and the recently finished, with why any waits, has drifted
-from its rules or has ended. TIME is how long it has waited or run.`,
+from its rules or has ended. TIME is how long it has waited or run, and ID is its job's.
+
+` + jobHelp,
 		Args:              between(0, 1),
 		ValidArgsFunction: a.completeJobs,
 	}
@@ -96,7 +98,7 @@ func (a *app) printInstances(list processList, now time.Time) {
 	}
 	// The column comes after those that scripts count, and only where it tells rows apart.
 	shared := slices.ContainsFunc(list.Jobs, func(j report.Job) bool { return j.Owner != list.Jobs[0].Owner })
-	headers := []string{"INSTANCE", "STATE", "NODE", "TIME"}
+	headers := []string{"INSTANCE", "STATE", "NODE", "TIME", "ID"}
 	if shared {
 		headers = append(headers, "OWNER")
 	}
@@ -110,7 +112,7 @@ func (a *app) printInstances(list processList, now time.Time) {
 		if n <= fewAlike {
 			n = 1
 		}
-		row := []any{instanceRange(in.Job, in.Index, n), paintState(in), in.Node, elapsed(cmp.Or(in.Ended, now).Sub(cmp.Or(in.Started, in.Created)))}
+		row := []any{instanceRange(in.Job, in.Index, n), paintState(in), in.Node, elapsed(cmp.Or(in.Ended, now).Sub(cmp.Or(in.Started, in.Created))), jobRef(in.JobID)}
 		if shared {
 			row = append(row, jobs[in.JobID].Owner)
 		}
@@ -140,6 +142,11 @@ func detail(in report.Instance, latest int) string {
 	}
 	if in.Version < latest && !in.State.Final() && !in.Stopping {
 		parts = append(parts, fmt.Sprintf("still version %d of %d", in.Version, latest))
+	}
+	if in.LostOutput > 0 && in.State.Final() {
+		parts = append(parts, fmt.Sprintf("%d bytes of output lost", in.LostOutput))
+	} else if in.LostOutput > 0 {
+		parts = append(parts, "some output lost")
 	}
 	if len(in.Drift) > 0 {
 		parts = append(parts, "drift: "+strings.Join(in.Drift, "; "))

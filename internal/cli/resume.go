@@ -12,9 +12,10 @@ import (
 func (a *app) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume [JOB]",
-		Short: "Let work start that a restored backup shows as not yet started",
+		Short: "Let paused jobs start instances again",
 		Long: `After a restore, no job starts an instance, as it may have run since the backup
-was taken. Stop those that must not run again, then resume the rest, or one job.`,
+was taken. Stop those that must not run again, then resume the rest, or one job.
+A job that is paused because its owner's last token was revoked must be named.`,
 		Args:              between(0, 1),
 		ValidArgsFunction: a.completeJobs,
 	}
@@ -33,7 +34,7 @@ was taken. Stop those that must not run again, then resume the rest, or one job.
 		if p.format.json() {
 			return a.stdout.json(map[string]string{"resumed": cmp.Or(name, "*")})
 		}
-		a.stdout.linef("%s may start instances again.", cmp.Or(name, "Every job"))
+		a.stdout.linef("%s may start instances again.", cmp.Or(name, "Every job that a restore paused"))
 		return nil
 	})
 	return cmd

@@ -43,7 +43,8 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	f.Var((*duration)(&s.agent.ScriptTimeout), "attr-script-timeout", "the longest that the script may run (default 30s)")
 	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered; '' clears)")
 	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by number or UUID (remembered; '' clears)")
-	f.StringVar(&s.agent.RunAs, "run-as", "", "the `ACCOUNT` that a root agent runs jobs as (default nobody)")
+	f.StringVar(&s.agent.RunAs, "run-as", "", "an `ACCOUNT` for every user's jobs to share, unless their token names one (default: users are kept apart)")
+	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the homes of users who have no account (default "+agent.DefaultHomes+")")
 	f.StringArrayVarP(&s.agent.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
 
 	f = s.serverOnly

@@ -11,6 +11,12 @@ import (
 	"github.com/berth/berth/client"
 )
 
+const jobHelp = `JOB is a name, which means your own latest job of that name, or else anyone's;
+or it is @ID, as ps shows it, for any job that is still kept.`
+
+// jobRef names the job with an id.
+func jobRef(id string) string { return "@" + id }
+
 // target is JOB or JOB/INDEX.
 type target struct {
 	job   string

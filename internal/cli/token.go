@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/report"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -91,7 +92,8 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 		Use:   "revoke (ID | NAME | TOKEN)",
 		Short: "End a token, and the streams that it has open",
 		Long: `End a token, given by its id, its whole text, or a name that only it has.
-Its holder's jobs go on, and so do the nodes that a join token has let in.`,
+What its holder runs goes on, and so do the nodes that a join token has let in.
+With a user's last token, nothing of theirs starts or restarts any more.`,
 		Args: between(1, 1),
 	}
 	dry := cmd.Flags().Bool("dry-run", false, "say which token that is, and change nothing")
@@ -111,7 +113,7 @@ Its holder's jobs go on, and so do the nodes that a join token has let in.`,
 		}
 		if *dry {
 			a.stdout.linef("Would revoke %s, the %s token of %s.", doomed.ID, doomed.Role, doomed.Name)
-			return nil
+			return a.notePaused(ctx, c, tokens, doomed)
 		}
 		if err := c.RevokeToken(ctx, doomed.ID); err != nil {
 			return err
@@ -120,9 +122,30 @@ Its holder's jobs go on, and so do the nodes that a join token has let in.`,
 		if ids := readmitting(tokens, doomed); len(ids) > 0 {
 			a.warn("an agent that was given a join token will trade it for a new credential; to keep it out, revoke that too: " + someOf(ids, 5))
 		}
-		return nil
+		if own, _ := token.Parse(c.Token()); own.ID == doomed.ID {
+			return nil
+		}
+		return a.notePaused(ctx, c, tokens, doomed)
 	})
 	return cmd
+}
+
+// notePaused says what becomes of the jobs of someone whose last token is the revoked one.
+func (a *app) notePaused(ctx context.Context, c *client.Client, tokens []client.Token, revoked client.Token) error {
+	runsJobs := func(t client.Token) bool { return t.Role == client.RoleUser || t.Role == client.RoleAdmin }
+	standsIn := func(t client.Token) bool {
+		return t.ID != revoked.ID && t.Name == revoked.Name && runsJobs(t) && (t.Expires.IsZero() || t.Expires.After(time.Now()))
+	}
+	if !runsJobs(revoked) || slices.ContainsFunc(tokens, standsIn) {
+		return nil
+	}
+	jobs, err := client.Collect(c.Jobs(ctx, client.JobQuery{LiveOnly: true}))
+	jobs = slices.DeleteFunc(jobs, func(j report.Job) bool { return j.Owner != revoked.Name })
+	if len(jobs) > 0 {
+		a.notef("%s has no other token, which pauses %s: what runs goes on, but nothing starts or restarts; 'berth stop --owner %[1]s' ends them",
+			shellWord(revoked.Name), plural(len(jobs), "live job"))
+	}
+	return err
 }
 
 // readmitting lists the live join tokens that could replace a node's revoked credential.

@@ -17,7 +17,9 @@ func (a *app) waitCommand() *cobra.Command {
 		Use:   "wait JOB...",
 		Short: "Wait for jobs to end, and exit with their status",
 		Long: `Wait for jobs to end. The exit status is that of the first one named that did
-not succeed, or 1 if it had none. Ctrl-C leaves the jobs running.`,
+not succeed, or 1 if it had none. Ctrl-C leaves the jobs running.
+
+` + jobHelp,
 		Args:              between(1, -1),
 		ValidArgsFunction: a.completeJobs,
 	}

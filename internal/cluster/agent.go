@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/fleet"
@@ -24,13 +25,17 @@ type NodeReport struct {
 	Attributes        []fleet.Attribute
 	Warnings          []string
 	Enforced          bool
+	Fault             string
+	Accounts          []string
+	// Running is given with the first report on each connection.
+	Running []Claim
 }
 
 // Join takes an agent's report, on first contact, on its return or when its
 // facts change, and marks the node up. Another AgentID makes the earlier agent's
 // processes LOST, so the caller must first refuse a second live agent.
 func (c *Cluster) Join(r NodeReport) error {
-	const mostAddresses, mostWarnings = 64, 32
+	const mostAddresses, mostWarnings, mostAccounts = 64, 32, 8
 	capacity, err := checkMachine(r.ID, r.Resources, r.Devices)
 	if err = cmp.Or(err, scalar.CheckValue(r.Host)); err != nil {
 		return refusal.New(refusal.Invalid, "node %.80q: %w", r.ID, err)
@@ -47,6 +52,7 @@ func (c *Cluster) Join(r NodeReport) error {
 	record.Resources, record.Devices, record.Enforced = capacity, r.Devices, r.Enforced
 	record.Addresses = r.Addresses[:min(len(r.Addresses), mostAddresses)]
 	record.Warnings = slices.Concat(r.Warnings[:min(len(r.Warnings), mostWarnings)], warnings)
+	record.Fault, record.Accounts = clip(r.Fault), r.Accounts[:min(len(r.Accounts), mostAccounts)]
 	isNew := n == nil
 	switch {
 	case isNew:
@@ -58,6 +64,11 @@ func (c *Cluster) Join(r NodeReport) error {
 		}
 		if n.DownSince != 0 {
 			c.record(report.Event{Actor: actor, Action: "node.up", Node: n.ID})
+		}
+		if n.Fault == "" && record.Fault != "" {
+			c.record(report.Event{Actor: actor, Action: "node.fault", Node: n.ID, Detail: record.Fault})
+		} else if n.Fault != "" && n.Fault != awaitingAgent && record.Fault == "" {
+			c.record(report.Event{Actor: actor, Action: "node.recover", Node: n.ID})
 		}
 		c.editNode(n, func() { n.NodeRecord = record })
 	}
@@ -72,8 +83,19 @@ func (c *Cluster) Join(r NodeReport) error {
 			})
 		}
 	}
+	for _, claim := range r.Running {
+		c.recover(n, claim)
+	}
 	c.settle()
 	return nil
+}
+
+// clip bounds a text that an agent has sent.
+func clip(text string) string {
+	if len(text) <= scalar.MaxValue {
+		return text
+	}
+	return strings.ToValidUTF8(text[:scalar.MaxValue], "")
 }
 
 // AgentOf returns the id of a node's agent, if it has one, and whether the node is up.
@@ -91,20 +113,23 @@ func (c *Cluster) AgentNodes() []string {
 
 // Assignment is an instance that an agent should run, or stop.
 type Assignment struct {
-	Instance, Job                string
-	Index, Count                 int
+	Claim
+	Count                        int
 	Command                      []string
 	Env                          map[string]string
 	Workdir, SubmitDir, UnixUser string
+	// UnixID is the owner's own, and Admin says that an admin submitted it.
+	UnixID uint32
+	Admin  bool
 	// Resources is as stated, so a Memory of 0 is no limit.
 	Resources job.Resources
-	Devices   map[string][]string
 	// Peers has a gang's hosts, by index.
 	Peers                []string
 	TimeLimit, StopGrace time.Duration
 	// Started is set once the server has seen it run: it must never start again.
 	Started bool
-	Stop    bool
+	// Kill comes with Stop, and ends the grace period.
+	Stop, Kill bool
 }
 
 // Assignments lists all that a node's agent should run or stop. An instance
@@ -121,9 +146,9 @@ func (c *Cluster) Assignments(id string) (list []Assignment) {
 			continue
 		}
 		a := Assignment{
-			Instance: formatID(in.ID), Job: j.Name, Index: in.Index, Count: j.Count,
+			Claim: in.claim(), Count: j.Count, UnixID: j.owner.UnixID, Admin: in.version.admin, Kill: in.Kill,
 			Command: spec.Command, Env: spec.Env, Workdir: spec.Workdir, SubmitDir: spec.SubmitDir, UnixUser: in.version.unixUser,
-			Resources: spec.Resources, Devices: devicesByResource(in.Devices),
+			Resources: spec.Resources,
 			TimeLimit: spec.TimeLimit, StopGrace: cmp.Or(spec.StopGrace, job.DefaultStopGrace), Started: in.Started != 0, Stop: stop,
 		}
 		if spec.IsGang() && !a.Started && !stop {
@@ -158,6 +183,9 @@ type Fact struct {
 	Reason   string
 	// TimedOut is set if the instance's time limit stopped it.
 	TimedOut bool
+	// Declined is set if the node, through a fault of its own, never started it.
+	Declined   bool
+	LostOutput int64
 }
 
 // Observe records an agent's facts; repeating one changes nothing. It returns
@@ -173,12 +201,21 @@ func (c *Cluster) Observe(id, agentID string, facts []Fact) (unknown []string) {
 			c.observeEnd(in, fact)
 		case !in.holdsNode():
 			unknown = append(unknown, fact.Instance)
-		case fact.State == report.Running && in.State == report.Placed:
-			c.edit(in, func() { in.State, in.Started, in.Paused = report.Running, c.now, false })
+		case fact.State == report.Running:
+			c.observeRunning(in, fact)
 		}
 	}
 	c.settle()
 	return unknown
+}
+
+func (c *Cluster) observeRunning(in *instance, fact Fact) {
+	if in.State == report.Placed {
+		c.edit(in, func() { in.State, in.Started, in.Paused = report.Running, c.now, false })
+	}
+	if fact.LostOutput > in.LostOutput {
+		c.edit(in, func() { in.LostOutput = fact.LostOutput })
+	}
 }
 
 func (c *Cluster) observeEnd(in *instance, fact Fact) {
@@ -186,10 +223,11 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 		c.stopLingering(in)
 		return
 	}
-	outcome := Outcome{State: fact.State, Reason: fact.Reason, Exited: fact.ExitCode != nil}
-	if len(outcome.Reason) > scalar.MaxValue {
-		outcome.Reason = string([]rune(outcome.Reason[:scalar.MaxValue]))
+	if fact.Declined && in.Started == 0 {
+		c.observeDeclined(in, clip(fact.Reason))
+		return
 	}
+	outcome := Outcome{State: fact.State, Reason: clip(fact.Reason), Exited: fact.ExitCode != nil}
 	if outcome.Exited {
 		outcome.ExitCode = int32(*fact.ExitCode)
 	}
@@ -203,6 +241,7 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 		if in.Started == 0 && outcome.Exited {
 			in.Started = c.now
 		}
+		in.LostOutput = max(in.LostOutput, fact.LostOutput)
 	})
 	c.end(in, outcome)
 }

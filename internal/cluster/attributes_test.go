@@ -337,7 +337,7 @@ func TestAnAttributeChangeStartsWaitingWorkAndNeverEvicts(t *testing.T) {
 		t.Fatal(err)
 	}
 	instance := func() report.Instance {
-		list, _, _ := c.Instances(cluster.InstanceQuery{Job: "db"}, cluster.Page{})
+		list, _, _ := c.Instances(admin, cluster.InstanceQuery{Job: "db"}, cluster.Page{})
 		return list[len(list)-1]
 	}
 	c.Flush()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/scalar"
 	"github.com/berth/berth/job"
 )
@@ -37,34 +38,13 @@ type Caps struct {
 
 func (by *Caller) owns(j *jobState) bool { return by.Admin || by.Name == j.Owner }
 
-// owner is what one caller's live instances ask for.
-type owner struct{ asked job.Resources }
+func (by *Caller) submitter() placement.Submitter { return submitter(by.Admin, by.UnixUser) }
 
-func (c *Cluster) ownerNamed(name string) *owner {
-	o := c.owners[name]
-	if o == nil {
-		o = &owner{}
-		c.owners[name] = o
+func submitter(admin bool, unixUser string) placement.Submitter {
+	if admin {
+		return placement.Submitter{}
 	}
-	return o
-}
-
-func (o *owner) add(spec *job.Job, count int64) {
-	need := spec.Request()
-	o.asked.CPU += count * need.CPU
-	o.asked.Memory += count * need.Memory
-	o.asked.GPU += count * need.GPU
-	if len(need.Named) == 0 {
-		return
-	}
-	if o.asked.Named == nil {
-		o.asked.Named = map[string]int64{}
-	}
-	for name, units := range need.Named {
-		if o.asked.Named[name] += count * units; o.asked.Named[name] == 0 {
-			delete(o.asked.Named, name)
-		}
-	}
+	return placement.Submitter{User: true, Account: unixUser}
 }
 
 func (caps *Caps) allow(spec *job.Job) error {

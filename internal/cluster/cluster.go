@@ -51,10 +51,11 @@ type Cluster struct {
 	// unjoined has the names that hold attributes and are no node's, by lower case.
 	unjoined map[string]string
 
-	named     map[string]*jobState // the live job of each name, else the latest
+	names     names
 	jobs      ledger[jobState]
 	instances ledger[instance]
 	owners    map[string]*owner
+	unixIDs   map[uint32]bool // those that owners have
 
 	queue   queue
 	timers  heap[*instance]
@@ -89,7 +90,7 @@ func New(config Config) *Cluster {
 	return &Cluster{
 		config: config, now: 1, engine: placement.New(),
 		nodes: map[string]*node{}, hosts: map[string][]*node{}, attributes: attribute.NewStore(), unjoined: map[string]string{},
-		named: map[string]*jobState{}, owners: map[string]*owner{},
+		names: newNames(), owners: map[string]*owner{}, unixIDs: map[uint32]bool{},
 		queue: newQueue(), timers: newTimers(), moves: moves{jobs: map[*jobState]struct{}{}, round: 1},
 	}
 }

@@ -27,7 +27,7 @@ type Gone struct {
 // Empty reports whether nothing changed.
 func (d *Delta) Empty() bool {
 	return d.Counters == nil && d.Mix == nil && len(d.Gone.Nodes)+len(d.Gone.Jobs)+len(d.Gone.Instances)+len(d.Gone.Events)+len(d.Gone.Specs)+
-		len(d.Nodes)+len(d.Attributes)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events) == 0
+		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events) == 0
 }
 
 // changes collects a Delta. Nothing is noted during a preview, which is always undone.
@@ -36,6 +36,7 @@ type changes struct {
 	mix       bool
 	nodes     []*node
 	holders   map[string]struct{}
+	owners    []*OwnerRecord
 	jobs      []*jobState
 	specs     []*version
 	instances []*instance
@@ -69,6 +70,7 @@ func (c *Cluster) Flush() Delta {
 	c.changed = changes{nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()
 	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
+	d.Owners = x.owners
 	if x.counters {
 		d.Counters = &c.counters
 	}
@@ -98,10 +100,10 @@ func (c *Cluster) Flush() Delta {
 		j.mark = 0
 	}
 	for _, v := range x.specs {
-		if record := (SpecRecord{v.job.ID, v.number, v.spec, v.unixUser}); v.mark == altered {
-			d.Specs = append(d.Specs, record)
+		if v.mark == altered {
+			d.Specs = append(d.Specs, v.record())
 		} else {
-			d.Gone.Specs = append(d.Gone.Specs, record)
+			d.Gone.Specs = append(d.Gone.Specs, v.record())
 		}
 		v.mark = 0
 	}

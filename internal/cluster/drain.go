@@ -49,8 +49,9 @@ func (c *Cluster) Drain(by Caller, names []string, force bool) error {
 			if movable && j.isLive() && !j.Stopped {
 				c.startMoving(j)
 			}
+			c.boundGrace(in)
 			switch {
-			case !in.isActive() || in.Stop != NotStopped || movable && j.Halted == "" && in.State != report.Unknown:
+			case !in.isActive() || in.Stop != NotStopped || movable && j.Halted == "" && !j.isPaused() && in.State != report.Unknown:
 			case force:
 				c.stop(in, ByDrain, "its node was drained by force by "+by.Name)
 			case c.preview != nil:

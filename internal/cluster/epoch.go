@@ -5,6 +5,8 @@ import (
 	"github.com/berth/berth/report"
 )
 
+const awaitingAgent = "its agent has not reported since the cluster was restored"
+
 // NewEpoch follows a restore from a backup. The cluster may have lived on after
 // the backup was taken, so ids jump past any that it could have given out, and
 // no live job starts an instance until an admin resumes it.
@@ -13,40 +15,62 @@ func (c *Cluster) NewEpoch() {
 	floor := uint64(c.now / 1000)
 	c.counters.Job, c.counters.Instance, c.counters.Event = max(c.counters.Job, floor), max(c.counters.Instance, floor), max(c.counters.Event, floor)
 	c.reserve(nil, nil)
+	// Until its agent has said what runs there, a node's free room is not known.
+	for _, id := range c.AgentNodes() {
+		n := c.nodes[id]
+		c.editNode(n, func() { n.Fault = awaitingAgent })
+	}
 	for j := range c.jobs.after(0) {
 		// Holding twice runs nothing twice.
 		if j.isLive() && !j.current().spec.Hold {
-			c.pause(j, true)
+			c.pause(j, func() { j.Paused = true })
 		}
 	}
 	c.record(report.Event{Actor: "berth", Action: "cluster.restore"})
 }
 
-// Resume lets a job that a restore paused start instances again; "" means every job.
-func (c *Cluster) Resume(by Caller, name string) error {
+// Resume lets a paused job start instances again. With no job named, it resumes
+// those that a restore paused, and not those whose owner's last token was revoked.
+func (c *Cluster) Resume(by Caller, ref string) error {
 	if !by.Admin {
-		return refusal.New(refusal.Denied, "only an admin can say that restored work may start")
+		return refusal.New(refusal.Denied, "only an admin can say that paused work may start")
 	}
-	if name != "" {
-		if _, err := c.findJob(name); err != nil {
+	event := report.Event{Actor: by.Name, Action: "job.resume"}
+	if ref == "" {
+		for j := range c.jobs.after(0) {
+			if j.Paused {
+				c.pause(j, func() { j.Paused = false })
+			}
+		}
+	} else {
+		j, err := c.findJob(&by, ref)
+		if err != nil {
 			return err
 		}
-	}
-	for j := range c.jobs.after(0) {
-		if j.Paused && (name == "" || j.Name == name) {
-			c.pause(j, false)
+		if live := c.names.live(ref); live != nil && live != j {
+			return refusal.New(refusal.Conflict, "your own job %q has ended; to resume that of %s, write %s", ref, live.Owner, ByID(formatID(live.ID)))
 		}
+		c.pause(j, func() { j.Paused, j.Revoked = false, false })
+		event.Job = j.Name
 	}
-	c.record(report.Event{Actor: by.Name, Action: "job.resume", Job: name})
+	c.record(event)
 	c.settle()
 	return nil
 }
 
-func (c *Cluster) pause(j *jobState, paused bool) {
-	c.editJob(j, func() { j.Paused = paused })
+// pause changes whether a job is paused, and has its instances follow.
+func (c *Cluster) pause(j *jobState, change func()) {
+	c.editJob(j, change)
+	paused := j.isPaused()
 	for in := range j.live() {
-		if in.Started == 0 {
+		switch {
+		case in.Started == 0 && in.Paused != paused:
 			c.edit(in, func() { in.Paused, in.Queued = paused, max(in.Queued, c.now) })
+		case paused && in.isMovable():
+			c.evictIfForced(in) // it can have no successor now
 		}
+	}
+	if paused && j.ID == c.counters.ReservedFor {
+		c.reserve(nil, nil)
 	}
 }

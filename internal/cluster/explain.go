@@ -13,7 +13,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// Question asks about a submitted job, by Name, or about one that is not.
+// Question asks about a submitted job, by Name or "@ID", or about one that is not.
 type Question struct {
 	Name string
 	// Index picks an instance of Name; nil picks the first that waits, else the first.
@@ -45,7 +45,7 @@ func (c *Cluster) Explain(by Caller, q Question) (x report.Explanation, err erro
 		case q.Job != nil:
 			x, err = c.explainNew(&by, q)
 		default:
-			x, err = c.explainSubmitted(q)
+			x, err = c.explainSubmitted(&by, q)
 		}
 	})
 	return x, err
@@ -62,11 +62,11 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	}
 	spec.Name, spec.Count = cmp.Or(spec.Name, c.supposedName(&spec, nil, new(0))), max(spec.Count, 1)
 	question := placement.Question{
-		Tenant: c.engine.NewTenant(&spec), Count: spec.Count, Waiting: c.waitingTenants(), All: q.All, Nodes: q.Nodes,
+		Tenant: c.engine.NewTenantFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.waitingTenants(), All: q.All, Nodes: q.Nodes,
 		Options: placement.Options{Ahead: c.isAhead(spec.Priority, math.MaxUint64)},
 	}
 	x, _ := c.engine.Explain(question)
-	replaced := c.named[spec.Name]
+	replaced := c.names.latest[spec.Name]
 	if replaced != nil && replaced.Owner != by.Name {
 		replaced = nil
 	}
@@ -90,8 +90,8 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	return x, nil
 }
 
-func (c *Cluster) explainSubmitted(q Question) (report.Explanation, error) {
-	j, err := c.findJob(q.Name)
+func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, error) {
+	j, err := c.findJob(by, q.Name)
 	if err != nil {
 		return report.Explanation{}, err
 	}

@@ -54,6 +54,9 @@ func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fl
 		if r.Cordoned = r.Cordoned || spec.Cordoned; c.offline && spec.Down {
 			r.DownSince = c.now
 		}
+		if c.offline {
+			r.Fault, r.Accounts = spec.Fault, spec.Accounts
+		}
 		admin, own := attribute.Set{Holder: spec.ID}, attribute.Set{Holder: spec.ID}
 		for _, a := range spec.Attributes {
 			switch a.Type = cmp.Or(a.Type, types[a.Name]); {

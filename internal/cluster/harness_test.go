@@ -187,7 +187,7 @@ func (l *lab) exitInstance(in report.Instance, code int) {
 
 func (l *lab) instances(q cluster.InstanceQuery) []report.Instance {
 	l.t.Helper()
-	list, _, err := l.Instances(q, cluster.Page{})
+	list, _, err := l.Instances(admin, q, cluster.Page{})
 	l.must(err)
 	return list
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/job"
@@ -22,14 +23,19 @@ type history struct {
 	finishedBytes, eventBytes int
 }
 
-// list follows an instance into the history (1). Only an undo takes one out
-// again (-1), so it is then the last.
+// list follows an instance into the history (1), or out of it (-1). Out is nearly
+// always an undo, and the instance is then the last.
 func (h *history) list(in *instance, sign int32) {
-	if h.finishedBytes += int(sign) * in.weight(); sign > 0 {
+	h.finishedBytes += int(sign) * in.weight()
+	if sign > 0 {
 		h.finished = append(h.finished, in)
-	} else {
-		h.finished = h.finished[:len(h.finished)-1]
+		return
 	}
+	at := len(h.finished) - 1
+	for h.finished[at] != in {
+		at--
+	}
+	h.finished = slices.Delete(h.finished, at, at+1)
 }
 
 // weight is about the bytes that keeping an instance takes. The first index answers for the spec.
@@ -136,15 +142,15 @@ func (c *Cluster) forgetJob(j *jobState) {
 		note(c, &c.changed.specs, v, &v.mark, dropped)
 	}
 	note(c, &c.changed.jobs, j, &j.mark, dropped)
-	if c.jobs.drop(j.ID); c.named[j.Name] == j {
-		delete(c.named, j.Name)
-	}
+	c.jobs.drop(j.ID)
+	c.names.forget(j)
 }
 
 // EventQuery picks events. Zero fields pick all.
 type EventQuery struct {
 	// After is the Seq of the last event already seen.
-	After     uint64
+	After uint64
+	// Job is a name, for all the jobs that have had it, or "@ID" for one.
 	Node, Job string
 	Limit     int
 	// Newest takes the last Limit events, not the first.
@@ -159,9 +165,9 @@ func (c *Cluster) Events(q EventQuery) []report.Event {
 	if q.Newest {
 		order = slices.Backward(events[at:])
 	}
-	list := []report.Event{}
+	list, isOfJob := []report.Event{}, c.eventsOf(q.Job)
 	for _, event := range order {
-		if (q.Node == "" || event.Node == q.Node) && (q.Job == "" || event.Job == q.Job) {
+		if (q.Node == "" || event.Node == q.Node) && isOfJob(&event) {
 			if list = append(list, event); len(list) == q.Limit {
 				break
 			}
@@ -171,4 +177,18 @@ func (c *Cluster) Events(q EventQuery) []report.Event {
 		slices.Reverse(list)
 	}
 	return list
+}
+
+// eventsOf returns the test for a job's events. They carry only its name, but a
+// name belongs to one job at a time.
+func (c *Cluster) eventsOf(ref string) func(*report.Event) bool {
+	id, isID := strings.CutPrefix(ref, "@")
+	j := c.jobs.get(parseID(id))
+	if !isID || j == nil {
+		return func(event *report.Event) bool { return ref == "" || event.Job == ref }
+	}
+	return func(event *report.Event) bool {
+		at := Instant(event.Time.UnixNano())
+		return event.Job == j.Name && at >= j.Submitted && (j.isLive() || at <= j.Ended)
+	}
 }

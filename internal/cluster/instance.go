@@ -41,7 +41,7 @@ var byIndex = &heapOrder[*instance]{
 func (c *Cluster) launch(v *version, record InstanceRecord) *instance {
 	c.counters.Instance++
 	c.changed.counters = c.changed.counters || c.preview == nil
-	record.ID, record.Job, record.Version, record.Paused = c.counters.Instance, v.job.ID, v.number, v.job.Paused
+	record.ID, record.Job, record.Version, record.Paused = c.counters.Instance, v.job.ID, v.number, v.job.isPaused()
 	record.State, record.Created, record.Queued = report.Pending, c.now, max(record.Queued, c.now)
 	return c.addInstance(v, record)
 }
@@ -164,6 +164,7 @@ func (c *Cluster) seat(in *instance) {
 	}
 	if c.preview == nil {
 		c.counts.Placed++
+		in.version.unmatched = false
 	} else {
 		c.preview.placed = append(c.preview.placed, in)
 	}

@@ -2,12 +2,9 @@ package cluster
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/spelling"
 	"github.com/berth/berth/job"
 )
 
@@ -39,6 +36,7 @@ type version struct {
 	number   int
 	spec     *job.Job
 	unixUser string
+	admin    bool
 	tenant   placement.Tenant
 	// instances counts those that refer to it, finished ones too.
 	instances int32
@@ -48,6 +46,9 @@ type version struct {
 	ready           heap[*instance]
 	line            *line
 	inLine, inAwake int32
+	// unmatched is set if no node qualified at the last look. Its matchTimeout runs from matchFrom.
+	unmatched bool
+	matchFrom Instant
 }
 
 func (j *jobState) current() *version { return j.versions[len(j.versions)-1] }
@@ -62,6 +63,18 @@ func (j *jobState) version(number int) *version {
 }
 
 func (j *jobState) isLive() bool { return j.Ended == 0 }
+
+// isPaused reports whether the job may start no instance.
+func (j *jobState) isPaused() bool { return j.Paused || j.Revoked }
+
+func (v *version) record() SpecRecord {
+	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin}
+}
+
+// submitted is the record of a version that the caller submits.
+func (by *Caller) submitted(number int, spec *job.Job) SpecRecord {
+	return SpecRecord{Version: number, Spec: spec, UnixUser: by.UnixUser, Admin: by.Admin}
+}
 
 // live yields the instances that are not final, but not those made meanwhile.
 func (j *jobState) live() iter.Seq[*instance] {
@@ -88,31 +101,31 @@ func (c *Cluster) addJob(record JobRecord) *jobState {
 	j := &jobState{JobRecord: record, owner: c.ownerNamed(record.Owner)}
 	j.versions, j.instances = j.oneVersion[:0], ledger[instance]{ids: j.oneID[:0], items: j.oneInstance[:0]}
 	if c.preview != nil {
-		earlier := c.named[j.Name]
+		unname := c.names.addUndoably(j)
 		c.engine.OnUndo(func() {
 			c.listJob(j, -1)
 			c.jobs.unadd()
-			if c.named[j.Name] = earlier; earlier == nil {
-				delete(c.named, j.Name)
-			}
+			unname()
 		})
+	} else {
+		c.names.add(j)
 	}
-	c.named[j.Name] = j
 	c.jobs.add(j.ID, j)
 	c.listJob(j, 1)
 	note(c, &c.changed.jobs, j, &j.mark, altered)
 	return j
 }
 
-func (c *Cluster) addVersion(j *jobState, number int, spec *job.Job, unixUser string) *version {
+func (c *Cluster) addVersion(j *jobState, record SpecRecord) *version {
 	v := &j.first
 	if len(j.versions) == 0 {
 		v.ready.items = j.firstWaiters[:0]
 	} else {
 		v = &version{}
 	}
-	v.job, v.number, v.spec, v.unixUser, v.ready.order = j, number, spec, unixUser, byIndex
-	c.engine.Init(&v.tenant, spec)
+	v.job, v.ready.order = j, byIndex
+	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
+	c.engine.Init(&v.tenant, v.spec, submitter(v.admin, v.unixUser))
 	j.versions = append(j.versions, v)
 	if c.preview != nil {
 		c.engine.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
@@ -162,32 +175,4 @@ func (c *Cluster) listJob(j *jobState, sign int) {
 			delete(c.moves.jobs, j)
 		}
 	}
-}
-
-// findJob returns the live job of a name, else the latest.
-func (c *Cluster) findJob(name string) (*jobState, error) {
-	if j := c.named[name]; j != nil {
-		return j, nil
-	}
-	if near, ok := spelling.Nearest(name, maps.Keys(c.named)); ok {
-		return nil, refusal.New(refusal.NotFound, "there is no job %q; did you mean %q?", name, near)
-	}
-	return nil, refusal.New(refusal.NotFound, "there is no job %q; 'berth ps' lists them", name)
-}
-
-// ownJob finds a job that the caller may change.
-func (c *Cluster) ownJob(by Caller, name string) (*jobState, error) {
-	return by.own(c.findJob(name))
-}
-
-func (c *Cluster) ownJobByID(by Caller, id string) (*jobState, error) {
-	return by.own(c.findJobByID(id))
-}
-
-// own refuses a job that was found, if it is someone else's.
-func (by *Caller) own(j *jobState, err error) (*jobState, error) {
-	if err == nil && !by.owns(j) {
-		return nil, refusal.New(refusal.Denied, "job %q belongs to %s; ask them or an admin", j.Name, j.Owner)
-	}
-	return j, err
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// ledger holds things in order of their ids, which only grow. It appends in
-// constant time and pages in order, which a map would not.
+// ledger holds things in order of their ids, which nearly always grow. It appends
+// in constant time and pages in order, which a map would not.
 type ledger[T any] struct {
 	ids   []uint64
 	items []*T // nil where one was dropped
@@ -14,10 +14,20 @@ type ledger[T any] struct {
 }
 
 func (l *ledger[T]) add(id uint64, item *T) {
-	l.ids, l.items = append(l.ids, id), append(l.items, item)
+	if len(l.ids) == 0 || id > l.ids[len(l.ids)-1] {
+		l.ids, l.items = append(l.ids, id), append(l.items, item)
+		return
+	}
+	at, isHole := slices.BinarySearch(l.ids, id)
+	if isHole {
+		l.items[at] = item
+		l.holes--
+		return
+	}
+	l.ids, l.items = slices.Insert(l.ids, at, id), slices.Insert(l.items, at, item)
 }
 
-// unadd takes back the latest add.
+// unadd takes back the latest add, which had the highest id.
 func (l *ledger[T]) unadd() {
 	last := len(l.ids) - 1
 	l.items[last] = nil

@@ -29,6 +29,7 @@ func (c *Cluster) stop(in *instance, cause StopCause, reason string) {
 	if in.State == report.Pending || in.version.spec.Hold {
 		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason})
 	}
+	c.boundGrace(in)
 }
 
 // end makes an instance final, and starts whatever follows from that.
@@ -49,10 +50,14 @@ func (c *Cluster) endOrLinger(in *instance, outcome Outcome, linger bool) {
 	})
 	c.reseat(in)
 	switch {
-	case in.Stop == ByScaling || in.Stop == ByReplacement || in.Stop == ByGang || in.Replaced && !j.Stopped:
+	case in.Stop == ByGang:
+		c.forbidRepeat(in)
+	case in.Stop == ByScaling || in.Stop == ByReplacement || in.Replaced && !j.Stopped:
 	case in.Stop == ByUser && in.version != j.current() && !j.Stopped: // the job has been replaced since
 	case in.Stop == ByUser || j.Stopped:
 		c.recordResult(in)
+	case in.Stop == ByNodeFault:
+		c.placeAgain(in, unproven)
 	case unproven && (in.Stop != ByDrain || c.instances.get(in.Replaces).staysOn()):
 		c.abandonMove(in)
 	case in.Unschedulable:
@@ -156,17 +161,25 @@ func (c *Cluster) restart(after *instance, v *version, indexes []int) {
 		if after.Started == 0 || c.now < after.Started.add(steadyAfter) {
 			record.Failures, record.Avoid = after.Failures, after.Avoid
 		}
-		record.BackingOff, record.Queued = true, c.now.add(min(firstBackoff<<min(record.Failures, 10), mostBackoff))
-		if record.Failures++; after.failed() {
-			const remembered = 8
-			record.Avoid = append(slices.Clone(record.Avoid[max(0, len(record.Avoid)-remembered+1):]), after.Node)
-		}
+		c.backOff(&record, after)
 	}
 	for _, record.Index = range indexes {
 		c.launch(v, record)
 	}
 	if j.Moving && j.Halted == "" && after.failed() && after.Stop == NotStopped && after.Replaces != 0 && after.version == j.current() && j.isRolling() {
 		c.halt(after)
+	}
+}
+
+// backOff delays the successor of an instance that ended by itself, the longer the more have in a row.
+func (c *Cluster) backOff(record *InstanceRecord, after *instance) {
+	const remembered = 8
+	delay := min(firstBackoff<<min(record.Failures, 10), mostBackoff)
+	record.BackingOff, record.Queued = true, c.now.add(delay)
+	record.Failures++
+	if after.failed() {
+		recent := record.Avoid[max(0, len(record.Avoid)-remembered+1):]
+		record.Avoid = append(slices.Clone(recent), after.Node)
 	}
 }
 

@@ -185,7 +185,7 @@ func TestHistoryIsBoundedByCountAndAge(t *testing.T) {
 		t.Fatalf("%d instances are kept", kept)
 	}
 	l.pass(time.Hour)
-	if l.commit(); len(l.store) != idle-1 { // the node's joining has aged out too
+	if l.commit(); len(l.store) != idle { // the node's joining has aged out too, and the owner's record stays
 		t.Fatalf("%d records are left; an idle cluster had %d", len(l.store), idle)
 	}
 }

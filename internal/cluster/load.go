@@ -32,6 +32,9 @@ func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 	for holder := range c.attributes.Holders() {
 		c.noteHolder(holder)
 	}
+	for _, record := range records.Owners {
+		c.ownerNamed(record.Name).UnixID, c.unixIDs[record.UnixID] = record.UnixID, true
+	}
 	if err := c.loadWork(records); err != nil {
 		return nil, fmt.Errorf("the stored state is inconsistent: %w; restore a backup", err)
 	}
@@ -40,8 +43,28 @@ func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 		c.history.addEvent(event)
 	}
 	c.Flush()
+	c.migrateOwners()
 	c.settle()
 	return c, nil
+}
+
+// migrateOwners brings the jobs of format 1, whose owners have no record, up to
+// date. It stores again the specs that loadWork found to be admins'.
+func (c *Cluster) migrateOwners() {
+	var old []*jobState
+	for j := range c.jobs.after(0) {
+		if j.owner.UnixID == 0 {
+			old = append(old, j)
+		}
+	}
+	for _, j := range old {
+		c.giveUnixID(j.owner)
+		for _, v := range j.versions {
+			if v.admin {
+				note(c, &c.changed.specs, v, &v.mark, altered)
+			}
+		}
+	}
 }
 
 func (c *Cluster) loadWork(records Records) error {
@@ -56,7 +79,10 @@ func (c *Cluster) loadWork(records Records) error {
 		if j == nil {
 			return fmt.Errorf("a spec belongs to job %d, which is missing", record.Job)
 		}
-		c.addVersion(j, record.Version, record.Spec, record.UnixUser)
+		if j.owner.UnixID == 0 && records.IsAdmin != nil {
+			record.Admin = records.IsAdmin(j.Owner)
+		}
+		c.addVersion(j, record)
 	}
 	for j := range c.jobs.after(0) {
 		if j.version(j.Version) == nil {

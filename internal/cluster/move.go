@@ -64,7 +64,7 @@ func (c *Cluster) moveSome() (moved bool) {
 	rebalancing := false
 	for _, j := range jobs {
 		busy := j.stopping+j.unproven > 0
-		if !busy && j.stalledIn != c.moves.round && j.Halted == "" && !j.Paused {
+		if !busy && j.stalledIn != c.moves.round && j.Halted == "" && !j.isPaused() {
 			if busy = c.moveOne(j); busy {
 				moved = true
 				c.moves.retry()
@@ -193,13 +193,14 @@ func (j *jobState) stuckInstance() *instance {
 
 // Rebalance moves the instances of a job, or of all the caller's jobs, that
 // have drifted or for which a better place is free.
-func (c *Cluster) Rebalance(by Caller, name string) error {
-	jobs := c.jobs.after(0)
-	if name != "" {
-		j, err := c.ownJob(by, name)
+func (c *Cluster) Rebalance(by Caller, ref string) error {
+	jobs, name := c.jobs.after(0), ""
+	if ref != "" {
+		j, err := c.ownJob(&by, ref)
 		if err != nil {
 			return err
 		}
+		name = j.Name
 		if j.current().spec.Restart != job.RestartAlways {
 			return refusal.New(refusal.Conflict, "job %q may not be repeated, so it is never moved; only jobs with restart: always are", name)
 		}

@@ -192,7 +192,7 @@ func (h *history) onlyCountDiffers(j job.Job) bool {
 
 // state is all that can be seen of a cluster.
 func state(c *cluster.Cluster) []any {
-	instances, _, _ := c.Instances(cluster.InstanceQuery{}, cluster.Page{})
+	instances, _, _ := c.Instances(admin, cluster.InstanceQuery{}, cluster.Page{})
 	nodes, _, _ := c.Nodes("", cluster.Page{})
 	jobs, _ := c.Jobs(admin, false, cluster.Page{})
 	holders, _ := c.Holders(cluster.Page{})

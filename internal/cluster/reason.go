@@ -30,6 +30,8 @@ func (r *reasons) of(in *instance) string {
 	switch {
 	case in.State.Final() || in.Stop != NotStopped:
 		return in.Reason
+	case in.Paused && in.job().Revoked:
+		return revokedReason(in.job())
 	case in.Paused:
 		return "paused by a restore, as it may have run since the backup; 'berth resume' lets it start"
 	case in.State == report.Unknown:
@@ -38,10 +40,16 @@ func (r *reasons) of(in *instance) string {
 		return ""
 	case in.Gated:
 		return "it starts once the job's stopping instances have ended"
+	case in.BackingOff && !isRestartable(in.version.spec):
+		return "it starts again shortly, as its last node could not start it"
 	case in.BackingOff:
 		return fmt.Sprintf("restart %d in %s", in.Failures, time.Duration(in.Queued-c.now).Round(100*time.Millisecond))
 	}
 	return r.ofWaiting(in.version)
+}
+
+func revokedReason(j *jobState) string {
+	return fmt.Sprintf("paused, as the last token of %s was revoked; nothing starts until they submit it again, or an admin runs 'berth resume %s'", j.Owner, ByID(formatID(j.ID)))
 }
 
 func (r *reasons) ofWaiting(v *version) string {
@@ -82,6 +90,10 @@ func (r *reasons) ofJob(j *jobState) string {
 		return j.Result.Reason
 	case j.Stopped:
 		return "stopping"
+	case j.Revoked:
+		return revokedReason(j)
+	case j.Recovered:
+		return "it was found running, and the server had no record of it"
 	case j.Halted != "":
 		return j.Halted
 	case v != nil:

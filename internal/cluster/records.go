@@ -16,10 +16,22 @@ type Records struct {
 	Mix        *fleet.Mix
 	Nodes      []*NodeRecord
 	Attributes []attribute.Set
+	Owners     []*OwnerRecord
 	Jobs       []*JobRecord
 	Specs      []SpecRecord
 	Instances  []*InstanceRecord
 	Events     []report.Event
+
+	// IsAdmin is not stored, and may be nil. Format 1 did not record whether an
+	// admin submitted a job, so [Load] asks this of each owner that has no record.
+	IsAdmin func(owner string) bool
+}
+
+// OwnerRecord is someone who has, or once had, a job. It is never removed.
+type OwnerRecord struct {
+	Name string
+	// UnixID is the user and group id of their jobs that are bound to no account.
+	UnixID uint32
 }
 
 // Instant is nanoseconds since 1970, and 0 for never. It takes a third of the
@@ -60,6 +72,9 @@ type NodeRecord struct {
 	Devices   map[string][]string
 	Enforced  bool
 	Warnings  []string
+	// Fault and Accounts are as in [fleet.Node].
+	Fault    string
+	Accounts []string
 
 	DownSince Instant
 	Cordoned  bool
@@ -74,8 +89,9 @@ type SpecRecord struct {
 	Job     uint64
 	Version int
 	Spec    *job.Job
-	// UnixUser is the account of whoever submitted this version.
+	// UnixUser and Admin describe the token that submitted this version.
 	UnixUser string
+	Admin    bool
 }
 
 // JobRecord is one run of a job's name.
@@ -102,6 +118,11 @@ type JobRecord struct {
 	Stopped bool
 	// Paused is set by a restore, until an admin lets the job start instances again.
 	Paused bool
+	// Revoked pauses it too, from the loss of its owner's last token.
+	Revoked bool
+	// Recovered marks a job that is known only from its running instances. Its
+	// spec has no real command, so it must never start another.
+	Recovered bool
 }
 
 // Outcome is a state, and for a final one how it came about.
@@ -125,7 +146,8 @@ const (
 	ByReplacement // a successor has been made
 	ByGang        // another member failed
 	ByTimeLimit
-	ByDrain // forced
+	ByDrain     // forced
+	ByNodeFault // its node could not start it
 )
 
 // InstanceRecord is one instance.
@@ -133,6 +155,7 @@ const (
 //	from            to                         by
 //	PENDING         PLACED, RUNNING (held)     the queue
 //	PENDING         FAILED, STOPPED            a time-out, a user
+//	PENDING         RUNNING                    an agent that started it before a restore
 //	PLACED          RUNNING, any final state   the agent
 //	RUNNING         any final state            the agent; for a held one, a user or its time limit
 //	PLACED, RUNNING UNKNOWN, and back          silence, and the node's return
@@ -159,6 +182,11 @@ type InstanceRecord struct {
 
 	Standing placement.Standing
 	Stop     StopCause
+	// Kill ends its grace period. KillAt is when a forced drain will set Kill.
+	Kill   bool
+	KillAt Instant
+	// LostOutput counts the bytes of output that its node has not kept.
+	LostOutput int64
 	// Gated keeps it from starting until none of the job's instances is stopping.
 	Gated      bool
 	BackingOff bool

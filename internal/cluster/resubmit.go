@@ -14,14 +14,23 @@ import (
 
 // compare decides what a submission does to the live job of its name.
 func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, planning bool, answer *report.Submission) error {
+	if !by.owns(live) && !planning {
+		return fmt.Errorf("the name belongs to %s while their job lives; choose another", live.Owner)
+	}
 	old := live.current().spec
 	if planning && (c.offline || len(spec.Command) == 0) && !spec.Hold {
-		spec.Command, spec.Hold, spec.Env, spec.Workdir = old.Command, old.Hold, old.Env, old.Workdir
+		spec.Hold = old.Hold
+		copyHidden(spec, old)
+	}
+	if !by.owns(live) {
+		// Comparing what the caller may not see would tell them whether a guess is right.
+		if spec.Hold == old.Hold {
+			copyHidden(spec, old)
+		}
+		answer.Warnings = append(answer.Warnings, "it belongs to "+live.Owner+", so a submission would be refused; this plan takes its command, directory and environment as they are")
 	}
 	change := c.difference(live, spec)
 	switch {
-	case !by.owns(live):
-		return fmt.Errorf("the name belongs to %s while their job lives; choose another", live.Owner)
 	case by.Name != live.Owner && !c.offline && (change != "" || live.Stopped):
 		// The new version would run under one person's account, and show its logs and environment to another.
 		return fmt.Errorf("it belongs to %s, and only they may change what it runs; stop it first, or choose another name", live.Owner)
@@ -31,7 +40,7 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 		if answer.Outcome = report.Attached; spec.Count != live.Count || spec.Priority != live.Priority {
 			answer.Outcome = report.Updated
 		}
-		if planning && answer.Outcome == report.Attached {
+		if planning && answer.Outcome == report.Attached && by.owns(live) {
 			answer.Warnings = append(answer.Warnings, "it is live and unchanged, so submitting it would only attach")
 		}
 	case !replace && !live.Stopped && old.Restart == job.RestartAlways && spec.Restart == job.RestartAlways:
@@ -47,14 +56,18 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 }
 
 // difference names the first change that needs new instances, or is "". How
-// long to wait and where it was typed do not make a job another.
+// long to wait does not make a job another.
 func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 	v := live.current()
 	old := v.spec
 	sorted := func(labels []string) []string { return slices.Sorted(slices.Values(labels)) }
 	switch {
-	case !slices.Equal(old.Command, spec.Command) || old.Hold != spec.Hold || old.Workdir != spec.Workdir:
+	case live.Recovered:
+		return "instances that were recovered after a restore"
+	case old.Hold != spec.Hold || !slices.Equal(old.Command, spec.Command) || old.Workdir != spec.Workdir:
 		return "another command or workdir"
+	case !spec.Hold && spec.Workdir == "" && old.SubmitDir != spec.SubmitDir:
+		return fmt.Sprintf("another directory (%s)", cmp.Or(old.SubmitDir, "a scratch one"))
 	case !maps.Equal(old.Env, spec.Env):
 		return "another environment"
 	case old.Resources.String() != spec.Resources.String():
@@ -65,7 +78,7 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 		return "another restart policy"
 	case old.TimeLimit != spec.TimeLimit || old.StopGrace != spec.StopGrace || old.ReplaceAfter != spec.ReplaceAfter:
 		return "another timeLimit, stopGrace or replaceAfter"
-	case v.tenant.Shape() != c.engine.NewTenant(spec).Shape():
+	case v.tenant.Shape() != c.engine.NewTenantFor(spec, v.tenant.Submitter()).Shape():
 		return "other placement rules"
 	case spec.IsGang() && spec.Count != live.Count:
 		return "a gang of another size"
@@ -74,6 +87,10 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 }
 
 func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome report.Outcome) {
+	// An owner who submits a job again, with a new token, vouches for it.
+	if j.Revoked && by.Name == j.Owner {
+		c.pause(j, func() { j.Revoked = false })
+	}
 	if outcome == report.Attached && j.Halted == "" {
 		return
 	}
@@ -92,8 +109,8 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 		return
 	}
 	wasGang := j.current().spec.IsGang()
-	c.editJob(j, func() { j.Version++ })
-	v := c.addVersion(j, j.Version, spec, by.UnixUser)
+	c.editJob(j, func() { j.Version, j.Recovered = j.Version+1, false })
+	v := c.addVersion(j, by.submitted(j.Version, spec))
 	gang := wasGang || spec.IsGang()
 	if outcome == report.Replaced || gang && j.active <= j.stopping {
 		for old := range j.live() {

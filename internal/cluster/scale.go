@@ -12,30 +12,19 @@ import (
 )
 
 // Scale changes a live job's count, and restarts nothing.
-func (c *Cluster) Scale(by Caller, name string, count int) error {
-	j, err := c.ownJob(by, name)
+func (c *Cluster) Scale(by Caller, ref string, count int) error {
+	j, err := c.ownJob(&by, ref)
 	if err != nil {
 		return err
 	}
-	return c.scaleJob(by, j, count)
-}
-
-// ScaleByID is Scale for one run of a name.
-func (c *Cluster) ScaleByID(by Caller, id string, count int) error {
-	j, err := c.ownJobByID(by, id)
-	if err != nil {
-		return err
-	}
-	return c.scaleJob(by, j, count)
-}
-
-func (c *Cluster) scaleJob(by Caller, j *jobState, count int) error {
 	name := j.Name
 	switch {
 	case count < 0 || count > job.MaxCount:
 		return refusal.New(refusal.Invalid, "the count %d is not between 0 and the limit of %d", count, job.MaxCount)
 	case !j.isLive() || j.Stopped:
 		return refusal.New(refusal.Conflict, "job %q has ended or is stopping; submit it again to run it", name)
+	case j.Recovered:
+		return refusal.New(refusal.Conflict, "job %q was recovered after a restore, and its command is not known; stop instances with 'berth stop %[1]s/INDEX', or submit it again with --replace", name)
 	case j.current().spec.IsGang():
 		return refusal.New(refusal.Conflict, "job %q is a gang, whose members know its size; submit it again with the new count", name)
 	}

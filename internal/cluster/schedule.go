@@ -30,6 +30,7 @@ func (c *Cluster) placeNext() bool {
 		c.giveUp(v, "it may not wait, and ", v.readyInOrder())
 	default:
 		c.queue.park(v, obstacle)
+		c.noteMatch(v)
 		if c.preview != nil {
 			// The obstacle is one of the trial, and must be found again after it.
 			c.engine.OnUndo(func() {
@@ -40,6 +41,18 @@ func (c *Cluster) placeNext() bool {
 		}
 	}
 	return true
+}
+
+// noteMatch holds back the clock of v's matchTimeout for as long as some node qualifies.
+func (c *Cluster) noteMatch(v *version) {
+	if v.spec.MatchTimeout == 0 || c.preview != nil {
+		return
+	}
+	matches := c.engine.Matches(&v.tenant, v.ready.len())
+	if matches || !v.unmatched {
+		v.matchFrom = c.now
+	}
+	v.unmatched = !matches
 }
 
 // tryPlacing places v's first ready instance, or its whole gang.

@@ -14,7 +14,7 @@ func (c *Cluster) MarkDown(ids []string) {
 		if n == nil || n.External || n.DownSince != 0 {
 			continue
 		}
-		c.editNode(n, func() { n.DownSince = c.now })
+		c.editNode(n, func() { n.DownSince, n.Fault = c.now, "" })
 		c.record(report.Event{Actor: "berth", Action: "node.down", Node: id})
 		for _, in := range n.residents() {
 			if in.isActive() {

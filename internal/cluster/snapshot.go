@@ -3,11 +3,9 @@ package cluster
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/refusal"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -17,6 +15,7 @@ import (
 func (c *Cluster) Snapshot() fleet.Snapshot {
 	s := fleet.Snapshot{Mix: c.engine.Mix()}
 	s.Types = map[string]fleet.Type{}
+	exclusive := false
 	for _, id := range c.nodeIDs() {
 		n := c.describeNode(c.nodes[id])
 		// A file reads best with each type said once, and the usual owner not at all.
@@ -31,6 +30,7 @@ func (c *Cluster) Snapshot() fleet.Snapshot {
 			}
 		}
 		s.Nodes = append(s.Nodes, n)
+		exclusive = exclusive || len(n.Accounts) > 0
 	}
 	for j := range c.jobs.after(0) {
 		listed := 0
@@ -56,6 +56,12 @@ func (c *Cluster) Snapshot() fleet.Snapshot {
 			spec := redacted(j.current().spec)
 			spec.Count, spec.Priority = min(listed, job.MaxCount), j.Priority
 			s.Jobs = append(s.Jobs, *spec)
+			if v := j.current(); exclusive && !v.admin {
+				if s.Users == nil {
+					s.Users = map[string]string{}
+				}
+				s.Users[j.Name] = v.unixUser
+			}
 		}
 	}
 	if holder := c.jobs.get(c.counters.ReservedFor); holder != nil {
@@ -66,9 +72,7 @@ func (c *Cluster) Snapshot() fleet.Snapshot {
 
 func redacted(spec *job.Job) *job.Job {
 	j := *spec
-	if j.Env, j.Workdir, j.SubmitDir = nil, "", ""; len(j.Command) > 0 {
-		j.Command = []string{"true"}
-	}
+	hide(&j, "true")
 	return &j
 }
 
@@ -83,7 +87,7 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 		return nil, refusal.New(refusal.Invalid, "mix: %w; correct it, or drop the mix", err)
 	}
 	for i := range s.Jobs {
-		if _, err := c.addListed(s.Jobs[i]); err != nil {
+		if _, err := c.addListed(s.Jobs[i], s.Users); err != nil {
 			return nil, refusal.New(refusal.Invalid, "jobs[%d]: %w", i, err)
 		}
 	}
@@ -113,7 +117,7 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 		return nil, err
 	}
 	if r := s.Reservation; r != nil {
-		j := c.named[r.Job]
+		j := c.names.latest[r.Job]
 		if j == nil || j.firstWaiting() == nil || slices.ContainsFunc(r.Nodes, func(id string) bool { return c.nodes[id] == nil }) {
 			return nil, refusal.New(refusal.Invalid, "reservation: %q must be a waiting job, on nodes of this file; correct or drop it", r.Job)
 		}
@@ -146,17 +150,18 @@ func (x *indexes) take(stated *int) int {
 	return index
 }
 
-func (c *Cluster) addListed(spec job.Job) (*jobState, error) {
+func (c *Cluster) addListed(spec job.Job, users map[string]string) (*jobState, error) {
 	if err := checkSupposed(&spec); err != nil {
 		return nil, err
 	}
-	if spec.Name == "" || c.named[spec.Name] != nil {
+	if spec.Name == "" || c.names.latest[spec.Name] != nil {
 		return nil, fmt.Errorf("the name %q is empty or taken; give each job its own", spec.Name)
 	}
 	c.counters.Job++
 	spec.Count = max(spec.Count, 1)
 	j := c.addJob(JobRecord{ID: c.counters.Job, Name: spec.Name, Version: 1, Count: spec.Count, Priority: spec.Priority, Submitted: c.now})
-	c.addVersion(j, 1, &spec, "")
+	account, isUsers := users[spec.Name]
+	c.addVersion(j, SpecRecord{Version: 1, Spec: &spec, UnixUser: account, Admin: !isUsers})
 	return j, nil
 }
 
@@ -167,9 +172,9 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	}
 	spec := *cmp.Or(r.Spec, &job.Job{})
 	spec.Name = cmp.Or(r.Job, fmt.Sprintf("running-%d", position))
-	j := c.named[spec.Name]
+	j := c.names.latest[spec.Name]
 	if j == nil {
-		if j, err = c.addListed(spec); err != nil {
+		if j, err = c.addListed(spec, nil); err != nil {
 			return err
 		}
 	}
@@ -179,12 +184,6 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 			return err
 		}
 		v = c.versionLike(j, &spec)
-	}
-	var devices []placement.Device
-	for _, resource := range slices.Sorted(maps.Keys(r.Devices)) {
-		for _, name := range r.Devices[resource] {
-			devices = append(devices, placement.Device{Resource: resource, Name: name})
-		}
 	}
 	c.counters.Instance++
 	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, Created: c.now, Started: c.now}
@@ -198,21 +197,23 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 		record.State, record.Index = report.Running, indexesOf(used, j).take(r.Index)
 	}
 	in := c.addInstance(v, record)
-	c.engine.Restore(&in.resident, tenant, n.ID, devices)
+	c.engine.Restore(&in.resident, tenant, n.ID, listDevices(r.Devices))
 	in.Devices = in.resident.Devices()
 	return nil
 }
 
 // versionLike finds the version of j that places as spec does, or adds one before the current.
 func (c *Cluster) versionLike(j *jobState, spec *job.Job) *version {
-	shape := c.engine.NewTenant(spec).Shape()
+	record := j.current().record()
+	shape := c.engine.NewTenantFor(spec, j.current().tenant.Submitter()).Shape()
 	for _, v := range slices.Backward(j.versions) {
 		if v.tenant.Shape() == shape && slices.Equal(v.spec.Labels, spec.Labels) {
 			return v
 		}
 	}
 	spec.Count = j.Count
-	v, last := c.addVersion(j, 1-len(j.versions), spec, ""), len(j.versions)-1
+	record.Version, record.Spec = 1-len(j.versions), spec
+	v, last := c.addVersion(j, record), len(j.versions)-1
 	j.versions[last-1], j.versions[last] = v, j.versions[last-1]
 	return v
 }

@@ -2,53 +2,112 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
+	"time"
 
 	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/spelling"
 	"github.com/berth/berth/report"
 )
 
+// forcedGrace is the longest grace period on a node that is drained by force.
+const forcedGrace = 30 * time.Second
+
 // Stop stops a job, or one index of it, for good. Stopping what has ended is no error.
-func (c *Cluster) Stop(by Caller, name string, index *int) error {
-	j, err := c.ownJob(by, name)
-	if err != nil {
-		return err
-	}
-	return c.stopJob(by, j, index)
+func (c *Cluster) Stop(by Caller, ref string, index *int) error {
+	return c.stopOne(&by, ref, index, false)
 }
 
-// StopByID is Stop for one run of a name.
-func (c *Cluster) StopByID(by Caller, id string, index *int) error {
-	j, err := c.ownJobByID(by, id)
-	if err != nil {
-		return err
-	}
-	return c.stopJob(by, j, index)
+// Kill is Stop with no grace period. It also hastens what is stopping already.
+func (c *Cluster) Kill(by Caller, ref string, index *int) error {
+	return c.stopOne(&by, ref, index, true)
 }
 
-func (c *Cluster) stopJob(by Caller, j *jobState, index *int) error {
-	if !j.isLive() {
-		return nil
-	}
-	name := j.Name
-	event := report.Event{Actor: by.Name, Action: "job.stop", Job: name}
+func (c *Cluster) stopOne(by *Caller, ref string, index *int, kill bool) error {
+	j, err := c.ownJob(by, ref)
 	switch {
-	case index == nil:
-		c.editJob(j, func() { j.Stopped, j.Moving = true, false })
-		c.queue.ended = append(c.queue.ended, j)
+	case err != nil:
+		return err
+	case index == nil || !j.isLive():
 	case j.current().spec.IsGang() && j.Count > 1:
-		return refusal.New(refusal.Conflict, "job %q is a gang, which runs whole or not at all; stop the job", name)
+		return refusal.New(refusal.Conflict, "job %q is a gang, which runs whole or not at all; stop the job", j.Name)
 	case *index < 0 || *index >= j.NextIndex:
-		return refusal.New(refusal.NotFound, "job %q has no index %d; 'berth ps %s' lists them", name, *index, name)
-	default:
-		event.Detail = fmt.Sprintf("index %d", *index)
+		return refusal.New(refusal.NotFound, "job %q has no index %d; 'berth ps %s' lists them", j.Name, *index, ByID(formatID(j.ID)))
 	}
-	reason := "stopped by " + by.Name
-	for in := range j.live() {
-		if index == nil || in.Index == *index {
-			c.stop(in, ByUser, reason)
-		}
-	}
-	c.record(event)
+	c.stopJob(by, j, index, kill)
 	c.settle()
 	return nil
+}
+
+// StopOwner stops, or kills, every live job of an owner, and returns their ids.
+func (c *Cluster) StopOwner(by Caller, name string, kill bool) (ids []string, err error) {
+	if !by.Admin && name != by.Name {
+		return nil, refusal.New(refusal.Denied, "only an admin may stop the jobs of %.80q; yours are those of %s", name, by.Name)
+	}
+	if o := c.owners[name]; o == nil || o.UnixID == 0 {
+		if near, ok := spelling.Nearest(name, maps.Keys(c.owners)); ok && near != name {
+			return nil, refusal.New(refusal.NotFound, "%.80q has never had a job; did you mean %q?", name, near)
+		}
+		return nil, refusal.New(refusal.NotFound, "%.80q has never had a job; 'berth ps -o json' gives each job's owner", name)
+	}
+	// All are stopped before anything is placed, or one's room would go to the next.
+	for _, j := range c.liveJobsOf(name) {
+		c.stopJob(&by, j, nil, kill)
+		ids = append(ids, formatID(j.ID))
+	}
+	c.settle()
+	return ids, nil
+}
+
+func (c *Cluster) stopJob(by *Caller, j *jobState, index *int, kill bool) {
+	event := report.Event{Actor: by.Name, Action: "job.stop", Job: j.Name}
+	reason := "stopped by " + by.Name
+	if kill {
+		event.Action, reason = "job.kill", "killed by "+by.Name
+	}
+	if index != nil {
+		event.Detail = fmt.Sprintf("index %d", *index)
+	}
+	if j.isLive() {
+		c.record(event)
+	}
+	if j.isLive() && index == nil {
+		c.editJob(j, func() { j.Stopped, j.Moving = true, false })
+		c.queue.ended = append(c.queue.ended, j)
+	}
+	for in := range j.instances.after(0) {
+		if index != nil && in.Index != *index {
+			continue
+		}
+		c.stop(in, ByUser, reason)
+		if kill && in.holdsNode() {
+			c.kill(in, reason)
+		}
+	}
+}
+
+// kill ends the grace period of an instance that has been told to stop.
+func (c *Cluster) kill(in *instance, reason string) {
+	c.edit(in, func() {
+		in.Kill, in.KillAt = true, 0
+		if !in.State.Final() {
+			in.Reason = reason
+		}
+	})
+}
+
+// boundGrace keeps a stopping instance from holding up a forced drain of its node.
+func (c *Cluster) boundGrace(in *instance) {
+	switch {
+	case !in.holdsNode() || !c.nodes[in.Node].Forced || in.Kill || in.KillAt != 0:
+	case in.Lingering:
+		c.kill(in, "")
+	case in.Stop != NotStopped:
+		c.edit(in, func() { in.KillAt = c.now.add(forcedGrace) })
+	}
+}
+
+func (c *Cluster) endForcedGrace(in *instance) {
+	c.kill(in, in.Reason+"; a forced drain cut its grace period to "+scalar.FormatDuration(forcedGrace))
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"path"
 	"strconv"
 	"strings"
 
@@ -43,7 +42,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		if err == nil && names[spec.Name] {
 			class, err = refusal.Invalid, errors.New("the name is given twice; rename one")
 		}
-		if live := c.named[spec.Name]; err == nil && live != nil && live.isLive() {
+		if live := c.names.live(spec.Name); err == nil && live != nil {
 			states[i] = live
 			added -= int(live.waiting + live.active)
 			class, err = refusal.Conflict, c.compare(by, live, spec, replace, planning, &answers[i])
@@ -131,7 +130,7 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool) *jobState {
 	c.counters.Job++
 	for n := c.counters.Job; spec.Name == ""; n++ {
-		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.named[name] == nil && !taken[name] {
+		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.names.latest[name] == nil && !taken[name] {
 			spec.Name = name
 		}
 	}
@@ -139,7 +138,8 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool) *jobS
 		ID: c.counters.Job, Name: spec.Name, Owner: by.Name, Version: 1,
 		Count: spec.Count, NextIndex: spec.Count, Priority: spec.Priority, Submitted: c.now,
 	})
-	v := c.addVersion(j, 1, spec, by.UnixUser)
+	c.giveUnixID(j.owner)
+	v := c.addVersion(j, by.submitted(1, spec))
 	for index := range spec.Count {
 		c.launch(v, InstanceRecord{Index: index})
 	}
@@ -154,7 +154,7 @@ func (c *Cluster) supposedName(spec *job.Job, taken map[string]bool, last *int) 
 	for {
 		*last++
 		name := nameStem(spec) + "-" + strconv.Itoa(*last)
-		if j := c.named[name]; (j == nil || !j.isLive()) && !taken[name] {
+		if c.names.live(name) == nil && !taken[name] {
 			return name
 		}
 	}
@@ -163,7 +163,7 @@ func (c *Cluster) supposedName(spec *job.Job, taken map[string]bool, last *int) 
 // nameStem is the program's name, where that would do as a job's.
 func nameStem(spec *job.Job) string {
 	if len(spec.Command) > 0 {
-		stem := strings.TrimLeft(path.Base(spec.Command[0]), "-./")
+		stem := strings.TrimLeft(spec.Program(), "-./")
 		if len(stem) <= 32 && scalar.CheckName(stem) == nil {
 			return stem
 		}

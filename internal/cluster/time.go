@@ -19,7 +19,9 @@ type timer int
 const (
 	backoffOver timer = iota + 1
 	waitedTooLong
+	unmatchedTooLong
 	heldTooLong
+	graceOver
 	proven
 	silentTooLong
 )
@@ -42,10 +44,12 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 	if in.State == report.Pending {
 		consider(in.BackingOff, in.Queued, backoffOver)
 		consider(spec.ScheduleTimeout > 0 && in.isReady(), in.Queued.add(spec.ScheduleTimeout), waitedTooLong)
+		consider(spec.MatchTimeout > 0 && in.isReady(), max(in.Queued, in.version.matchFrom).add(spec.MatchTimeout), unmatchedTooLong)
 		return due, what
 	}
 	// A process's time limit is its supervisor's to keep, so that it holds through a partition.
 	consider(spec.Hold && spec.TimeLimit > 0, in.Started.add(spec.TimeLimit), heldTooLong)
+	consider(in.KillAt != 0, in.KillAt, graceOver)
 	consider(in.Unproven && in.State == report.Running, in.Started.add(provingTime), proven)
 	if in.State == report.Unknown && isRestartable(spec) && spec.ReplaceAfter != job.Never {
 		consider(true, in.Silent.add(cmp.Or(spec.ReplaceAfter, job.DefaultReplaceAfter)), silentTooLong)
@@ -84,17 +88,24 @@ func (c *Cluster) fireTimers() (fired bool) {
 	outages := map[Instant]bool{}
 	for in := c.timers.first(); in != nil && in.due <= c.now; in = c.timers.first() {
 		fired = true
-		switch _, what := in.nextTimer(); what {
+		due, what := in.nextTimer()
+		if what == unmatchedTooLong && due <= c.now {
+			c.noteMatch(in.version)
+			due, what = in.nextTimer()
+		}
+		if due > c.now {
+			c.relist(in, func() {}) // its matchTimeout was held back
+			continue
+		}
+		switch what {
 		case backoffOver:
 			c.edit(in, func() { in.BackingOff = false })
 		case waitedTooLong:
-			var late []*instance
-			for _, other := range in.version.readyInOrder() {
-				if other.due <= c.now || in.version.spec.IsGang() {
-					late = append(late, other)
-				}
-			}
-			c.giveUp(in.version, fmt.Sprintf("after %s, ", scalar.FormatDuration(in.version.spec.ScheduleTimeout)), late)
+			c.timeOut(in.version, what, in.version.spec.ScheduleTimeout)
+		case unmatchedTooLong:
+			c.timeOut(in.version, what, in.version.spec.MatchTimeout)
+		case graceOver:
+			c.endForcedGrace(in)
 		case heldTooLong:
 			c.stop(in, ByTimeLimit, "its time limit of "+scalar.FormatDuration(in.version.spec.TimeLimit)+" is over")
 		case proven:
@@ -104,6 +115,18 @@ func (c *Cluster) fireTimers() (fired bool) {
 		}
 	}
 	return fired
+}
+
+// timeOut fails the waiting instances of v for which a time-out has run out.
+func (c *Cluster) timeOut(v *version, which timer, after time.Duration) {
+	var late []*instance
+	for _, in := range v.readyInOrder() {
+		due, what := in.nextTimer()
+		if what == which && due <= c.now || v.spec.IsGang() {
+			late = append(late, in)
+		}
+	}
+	c.giveUp(v, fmt.Sprintf("after %s, ", scalar.FormatDuration(after)), late)
 }
 
 // NextDue says when Advance next has something to do.

@@ -21,7 +21,7 @@ func (c *Cluster) viewJob(view *report.Job, by *Caller, j *jobState) {
 	view.Waiting, view.Active, view.Forgotten = int(j.waiting), int(j.active), j.Forgotten
 	view.Submitted, view.Ended, view.Spec = j.Submitted.time(), j.Ended.time(), *j.current().spec
 	if view.Spec.Count, view.Spec.Priority = j.Count, j.Priority; !by.owns(j) {
-		view.Spec.Env = nil
+		hide(&view.Spec, view.Spec.Program())
 	}
 	switch {
 	case !j.isLive():
@@ -35,33 +35,26 @@ func (c *Cluster) viewJob(view *report.Job, by *Caller, j *jobState) {
 
 func (r *reasons) job(by *Caller, j *jobState) (view report.Job) {
 	r.cluster.viewJob(&view, by, j)
-	view.Reason = r.ofJob(j)
+	view.Reason = reasonFor(by, j, r.ofJob(j))
 	return view
 }
 
-// Job returns the live job of a name, else the latest.
-func (c *Cluster) Job(by Caller, name string) (report.Job, error) {
-	j, err := c.findJob(name)
+// Job returns the job that a name or "@ID" means to the caller.
+func (c *Cluster) Job(by Caller, ref string) (report.Job, error) {
+	j, err := c.findJob(&by, ref)
 	if err != nil {
 		return report.Job{}, err
 	}
 	return c.newReasons().job(&by, j), nil
 }
 
-// JobByID returns one run of a name.
-func (c *Cluster) JobByID(by Caller, id string) (report.Job, error) {
-	j, err := c.findJobByID(id)
-	if err != nil {
-		return report.Job{}, err
+// LatestJob returns the latest job of a name, whoever owns it.
+func (c *Cluster) LatestJob(by Caller, name string) (report.Job, error) {
+	j := c.names.latest[name]
+	if j == nil {
+		return report.Job{}, refusal.New(refusal.NotFound, "there is no job %q", name)
 	}
 	return c.newReasons().job(&by, j), nil
-}
-
-func (c *Cluster) findJobByID(id string) (*jobState, error) {
-	if j := c.jobs.get(parseID(id)); j != nil {
-		return j, nil
-	}
-	return nil, refusal.New(refusal.NotFound, "there is no job with the id %q; it may have aged out of the history", id)
 }
 
 // Jobs lists jobs, oldest first.
@@ -81,21 +74,16 @@ func (c *Cluster) Jobs(by Caller, liveOnly bool, page Page) (list []report.Job, 
 
 // InstanceQuery picks instances. Zero fields pick all.
 type InstanceQuery struct {
-	// Job means the live job of that name, else the latest.
-	Job, JobID, Node string
-	LiveOnly         bool
+	// Job is a name or "@ID".
+	Job, Node string
+	LiveOnly  bool
 }
 
 // Instances lists instances, oldest first.
-func (c *Cluster) Instances(q InstanceQuery, page Page) (list []report.Instance, next string, err error) {
+func (c *Cluster) Instances(by Caller, q InstanceQuery, page Page) (list []report.Instance, next string, err error) {
 	source := &c.instances
-	if q.Job != "" || q.JobID != "" {
-		var j *jobState
-		if q.JobID != "" {
-			j, err = c.findJobByID(q.JobID)
-		} else {
-			j, err = c.findJob(q.Job)
-		}
+	if q.Job != "" {
+		j, err := c.findJob(&by, q.Job)
 		if err != nil {
 			return nil, "", err
 		}
@@ -113,24 +101,24 @@ func (c *Cluster) Instances(q InstanceQuery, page Page) (list []report.Instance,
 		if page.isFull(len(list)) {
 			return list, list[len(list)-1].ID, nil
 		}
-		list = append(list, reasons.instance(in))
+		list = append(list, reasons.instance(&by, in))
 	}
 	return list, "", nil
 }
 
 // Instance returns one instance.
-func (c *Cluster) Instance(id string) (report.Instance, error) {
+func (c *Cluster) Instance(by Caller, id string) (report.Instance, error) {
 	if in := c.instanceByID(id); in != nil {
-		return c.newReasons().instance(in), nil
+		return c.newReasons().instance(&by, in), nil
 	}
 	return report.Instance{}, refusal.New(refusal.NotFound, "there is no instance with the id %q; it may have aged out of the history", id)
 }
 
-func (r *reasons) instance(in *instance) report.Instance {
+func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 	view := report.Instance{
 		ID: formatID(in.ID), Job: in.job().Name, JobID: formatID(in.Job), Version: in.Version, Index: in.Index,
-		Devices: map[string][]string{}, State: in.State, ExitCode: in.exitCode(), Reason: r.of(in),
-		Stopping: in.Stop != NotStopped && !in.State.Final(), Drift: []string{},
+		Devices: map[string][]string{}, State: in.State, ExitCode: in.exitCode(), Reason: reasonFor(by, in.job(), r.of(in)),
+		Stopping: in.Stop != NotStopped && !in.State.Final(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),
 	}
 	if in.State != report.Pending {
@@ -152,8 +140,8 @@ func devicesByResource(devices []placement.Device) map[string][]string {
 }
 
 // Whereabouts counts a job's active instances by node.
-func (c *Cluster) Whereabouts(name string) (map[string]int, error) {
-	j, err := c.findJob(name)
+func (c *Cluster) Whereabouts(by Caller, ref string) (map[string]int, error) {
+	j, err := c.findJob(&by, ref)
 	if err != nil {
 		return nil, err
 	}

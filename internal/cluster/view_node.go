@@ -64,6 +64,7 @@ func (c *Cluster) viewNode(n *node) report.Node {
 		Attributes: map[string]string{fleet.NodeID: n.ID}, Owned: append([]fleet.Attribute{}, owned...),
 		Capacity: n.Resources, Used: usage.Resources, Devices: []report.Device{}, Instances: len(n.instances), Enforced: n.Enforced,
 		Warnings: append(append([]string{}, n.Warnings...), attribute.Warnings(owned)...),
+		Fault:    n.Fault, Accounts: append([]string{}, n.Accounts...),
 	}
 	if n.DownSince != 0 {
 		view.State = report.Down

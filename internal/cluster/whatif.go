@@ -19,10 +19,9 @@ func (c *Cluster) Plan(by Caller, jobs []job.Job, whatIf fleet.WhatIf) (report.P
 		if err := c.assume(by, whatIf); err != nil || len(jobs) == 0 {
 			return err
 		}
-		by.Admin = true // anyone may ask about any name
 		answers, err := c.submit(&by, slices.Clone(jobs), nil, false, true)
 		for _, answer := range answers {
-			c.preview.asked = append(c.preview.asked, c.named[answer.Job.Name])
+			c.preview.asked = append(c.preview.asked, c.names.latest[answer.Job.Name])
 			for _, warning := range answer.Warnings {
 				c.preview.warn(answer.Job.Name + ": " + warning)
 			}

@@ -164,6 +164,7 @@ func (d *Daemon) lead(config Config) (*leader.Leader, *auth.Authority, error) {
 	}
 	d.closers = append(d.closers, state.Close)
 	l, err := leader.New(d.life, state, leader.Config{
+		Admins:  auth.AdminNames,
 		Cluster: cluster.Config{ReserveAfter: config.ReserveAfter, KeepFor: config.KeepFor}, Address: d.Advertised, Log: config.Log,
 	})
 	if err != nil {

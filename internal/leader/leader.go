@@ -38,6 +38,8 @@ type Config struct {
 	Cluster cluster.Config
 	Address string       // where other servers can reach this one
 	Log     *slog.Logger // nil discards
+	// Admins, if set, finds the admins' names in the stored records; see [cluster.Records].
+	Admins func(records map[string][]byte) map[string]bool
 }
 
 // Leader is a server's part in leading. It leads or follows, as elections go.

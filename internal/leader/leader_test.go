@@ -93,7 +93,7 @@ func nodes(t testing.TB, l *Leader) (ids []string) {
 func instances(t testing.TB, l *Leader, name string) (list []report.Instance) {
 	t.Helper()
 	must(t, l.Do(t.Context(), func(c *cluster.Cluster) (err error) {
-		list, _, err = c.Instances(cluster.InstanceQuery{Job: name}, cluster.Page{})
+		list, _, err = c.Instances(admin, cluster.InstanceQuery{Job: name}, cluster.Page{})
 		return err
 	}))
 	return list

@@ -32,6 +32,9 @@ type Request struct {
 	Body []byte
 	// Frees marks a change that ends work or removes something, which a nearly full store still takes.
 	Frees bool
+	// Credential, if set, is the key of the record that lets the caller in. If that
+	// has gone by the time that the change has its turn, the change is refused.
+	Credential string
 }
 
 // Once is Do for a user's change. What fn returns is committed with the change,
@@ -48,6 +51,9 @@ func (l *Leader) Once(ctx context.Context, r Request, fn func(*cluster.Cluster) 
 			}
 			a.text = first.text
 			return nil
+		}
+		if r.Credential != "" && s.records[r.Credential] == nil {
+			return refusal.New(refusal.Denied, "your token has just been revoked; nothing was changed")
 		}
 		if err := s.room(); err != nil && !r.Frees {
 			return err

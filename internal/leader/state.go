@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/internal/cluster"
@@ -31,7 +32,7 @@ type state struct {
 	pending *commit
 }
 
-func loadState(ctx context.Context, w *store.Writer, config cluster.Config) (*state, error) {
+func loadState(ctx context.Context, w *store.Writer, config Config) (*state, error) {
 	s := &state{records: map[string][]byte{}, now: time.Now(), room: w.Room, pending: &commit{}}
 	var records cluster.Records
 	restored := false
@@ -59,7 +60,11 @@ func loadState(ctx context.Context, w *store.Writer, config cluster.Config) (*st
 		return nil, err
 	}
 	s.answers.sort()
-	if s.cluster, err = cluster.Load(config, records, s.now); err != nil {
+	if config.Admins != nil {
+		admins := sync.OnceValue(func() map[string]bool { return config.Admins(s.records) })
+		records.IsAdmin = func(owner string) bool { return admins()[owner] }
+	}
+	if s.cluster, err = cluster.Load(config.Cluster, records, s.now); err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrUnusable, err)
 	}
 	if restored {

@@ -69,7 +69,7 @@ func (l *Leader) lead(ctx context.Context, w *store.Writer) error {
 
 func (t *term) load() (err error) {
 	t.state = nil // let the old one go before the new one is built
-	if fault := t.guard(func() { t.state, err = loadState(t.ctx, t.writer, t.leader.config.Cluster) }); fault != nil {
+	if fault := t.guard(func() { t.state, err = loadState(t.ctx, t.writer, t.leader.config) }); fault != nil {
 		return fmt.Errorf("%w: %w", store.ErrUnusable, fault)
 	}
 	t.dirty = true

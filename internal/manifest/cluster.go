@@ -21,7 +21,7 @@ const (
 var (
 	clusterShape = shape{
 		name:   "a cluster file",
-		fields: []string{"nodes", "types", "jobs", "running", "reservation", "mix"},
+		fields: []string{"nodes", "types", "jobs", "users", "running", "reservation", "mix"},
 		mends: map[string]string{
 			"name":    "this looks like a job file, where a cluster file is needed",
 			"command": "this looks like a job file, where a cluster file is needed",
@@ -30,7 +30,7 @@ var (
 	}
 	nodeShape = shape{
 		name:   "a node",
-		fields: []string{"id", "host", "resources", "devices", "attributes", "down", "cordoned", "external"},
+		fields: []string{"id", "host", "resources", "devices", "attributes", "down", "cordoned", "external", "fault", "accounts"},
 		mends: map[string]string{
 			"cpu": underResources, "memory": underResources, "gpu": underResources,
 			"name": `did you mean "id"?`, "labels": `did you mean "attributes"?`, "capacity": `did you mean "resources"?`,
@@ -96,6 +96,12 @@ func (o object) cluster() fleet.Snapshot {
 	})
 	o.noteUnusedTypes(s.Nodes)
 	s.Jobs = o.jobs(o.list("jobs"), JobOptions{CommandOptional: true})
+	for _, e := range o.pairs("users", "train: alice") {
+		if s.Users == nil {
+			s.Users = map[string]string{}
+		}
+		s.Users[e.key] = o.reader.text("users: "+e.key, e.value)
+	}
 	s.Running = each(o, "running", func(r *reader, v *value) fleet.Running {
 		return r.object(v, runningShape).running(ids)
 	})
@@ -165,6 +171,7 @@ func (o object) node(types map[string]fleet.Type) fleet.Node {
 	n := fleet.Node{
 		ID: o.word("id"), Host: o.word("host"), Resources: o.resources(), Devices: o.devices(),
 		Down: o.flag("down"), Cordoned: o.flag("cordoned"), External: o.flag("external"),
+		Fault: o.word("fault"), Accounts: o.words("accounts"),
 	}
 	o.check(o.lineOf("resources"), "resources", n.Resources.Check())
 	entries := o.pairs("attributes", "rack: r1")

@@ -87,7 +87,7 @@ func fullJobs() []job.Job {
 		Limits: []job.Limit{{Match: has("a", ""), Per: "rack", Min: 1, Max: new(2), Mutual: true}, {Max: new(0)}},
 		Spread: []job.Spread{{Over: "zone", MaxSkew: 1, Match: has("app", "db")}},
 		Gang:   true, Together: "rack", Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7,
-		ScheduleTimeout: 90 * time.Minute, TimeLimit: 49*time.Hour + 1, StopGrace: time.Millisecond, Restart: job.RestartOnFailure, ReplaceAfter: job.Never,
+		ScheduleTimeout: 90 * time.Minute, MatchTimeout: time.Minute, TimeLimit: 49*time.Hour + 1, StopGrace: time.Millisecond, Restart: job.RestartOnFailure, ReplaceAfter: job.Never,
 	}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
 
@@ -101,9 +101,9 @@ func fullSnapshot() fleet.Snapshot {
 				{Name: "z", Value: "3.10"}, {Name: "driver", Value: "n/a", Owner: fleet.OwnerNode, Type: fleet.Version},
 				{Name: "driver", Value: "1.0", Owner: fleet.OwnerAdmin}, {Name: "a/b", Type: fleet.String},
 			},
-			Down: true, Cordoned: true, External: true,
+			Down: true, Cordoned: true, External: true, Fault: "the disk is full: /a", Accounts: []string{"*", "990"},
 		}, {ID: "bare"}},
-		Jobs: jobs,
+		Jobs: jobs, Users: map[string]string{"no": "alice", "held": ""},
 		Running: []fleet.Running{
 			{Node: "1e3", Job: "no", Index: new(0), Spec: &jobs[0], Devices: map[string][]string{"gpu": {"1"}}, Lost: true},
 			{Node: "bare", Spec: &jobs[0]}, {Node: "bare", Spec: &job.Job{}}, {Node: "bare"},

@@ -15,7 +15,7 @@ var jobShape = shape{
 		"name", "count", "command", "hold", "env", "workdir", "submitDir", "resources", "labels",
 		"affinities", "requiredPriority", "preferredPriority", "preferredAntiOtherLabels",
 		"limits", "spread", "gang", "together", "tolerate", "strategy", "priority",
-		"noWait", "scheduleTimeout", "timeLimit", "stopGrace", "restart", "replaceAfter",
+		"noWait", "scheduleTimeout", "matchTimeout", "timeLimit", "stopGrace", "restart", "replaceAfter",
 	},
 	mends: jobMends(),
 }
@@ -117,6 +117,7 @@ func (o object) job(options JobOptions) job.Job {
 
 		NoWait:          o.flag("noWait"),
 		ScheduleTimeout: orZero(parsed(o, "scheduleTimeout", nonZero("leave it out to wait without limit, or set noWait"))),
+		MatchTimeout:    orZero(parsed(o, "matchTimeout", nonZero("leave it out to wait without limit, or set noWait"))),
 		TimeLimit:       orZero(parsed(o, "timeLimit", ParseDuration)),
 		StopGrace:       orZero(parsed(o, "stopGrace", nonZero("write a short time such as 1ms"))),
 		Restart:         job.Restart(strings.ToLower(o.word("restart"))),

@@ -121,6 +121,7 @@ func (v *value) withJob(j *job.Job) *value {
 		with("priority", wholeValue(j.Priority)).
 		with("noWait", flagValue(j.NoWait)).
 		with("scheduleTimeout", durationValue(j.ScheduleTimeout)).
+		with("matchTimeout", durationValue(j.MatchTimeout)).
 		with("timeLimit", durationValue(j.TimeLimit)).
 		with("stopGrace", durationValue(j.StopGrace)).
 		with("restart", textValue(j.Restart)).
@@ -163,6 +164,7 @@ func clusterValue(s fleet.Snapshot) *value {
 		with("types", mapValue(s.Types, func(t fleet.Type) *value { return newText(string(t)) })).
 		with("nodes", fullList(s.Nodes, nodeValue)).
 		with("jobs", listValue(s.Jobs, func(j job.Job) *value { return newMap().withJob(&j) })).
+		with("users", mapValue(s.Users, newText)).
 		with("running", fullList(s.Running, runningValue))
 	if r := s.Reservation; r != nil {
 		v.with("reservation", newMap().with("job", textValue(r.Job)).with("nodes", listValue(r.Nodes, newText)))
@@ -176,6 +178,7 @@ func clusterValue(s fleet.Snapshot) *value {
 func nodeValue(n fleet.Node) *value {
 	v := newMap().with("id", newText(n.ID)).with("host", textValue(n.Host)).
 		with("down", flagValue(n.Down)).with("cordoned", flagValue(n.Cordoned)).with("external", flagValue(n.External)).
+		with("fault", textValue(n.Fault)).with("accounts", listValue(n.Accounts, newText)).
 		with("resources", resourcesValue(n.Resources)).with("devices", devicesValue(n.Devices))
 	if len(n.Attributes) == 0 {
 		return v

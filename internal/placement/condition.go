@@ -10,7 +10,9 @@ type conditionKind int
 const (
 	isUp conditionKind = iota
 	isUncordoned
+	isSound // its agent can start processes
 	isTolerated
+	runsForUser
 	hasAgent
 	meetsRule  // any of rules matches
 	missesRule // the one rule does not
@@ -77,6 +79,10 @@ func (e *Engine) apply(set nodeset.Dense, t *Tenant, c *condition) {
 		set.AndNot(e.down)
 	case isUncordoned:
 		set.AndNot(e.cordoned)
+	case isSound:
+		set.AndNot(e.faulty)
+	case runsForUser:
+		e.dropUntrusting(set, t.submitter)
 	case hasAgent:
 		set.AndNot(e.external)
 	case isTolerated:

@@ -22,7 +22,9 @@ type Engine struct {
 	// epoch grows with each change to a node, and so outdates the cached sets.
 	epoch uint64
 
-	all, down, cordoned, external nodeset.Dense
+	all, down, cordoned, faulty, external nodeset.Dense
+	// exclusive has the nodes that run commands only for some users.
+	exclusive nodeset.Dense
 
 	columns map[string]*column
 	// byOwner is set once a rule has named one owner's attribute. Until then no

@@ -112,7 +112,7 @@ func (f *funnel) hopeful(awaited func(affinity.Selector) bool) nodeset.Dense {
 	set := e.borrow(e.all)
 	for _, c := range f.checks {
 		switch {
-		case c.kind == isTolerated || c.kind == hasAgent || c.kind == inScope || len(c.rules) > 0 && c.rules[0].Kind == affinity.Resource:
+		case c.kind == isTolerated || c.kind == runsForUser || c.kind == hasAgent || c.kind == inScope || len(c.rules) > 0 && c.rules[0].Kind == affinity.Resource:
 			set.AndNot(c.failing)
 		case c.kind == meetsRule:
 			f.keepAttainable(set, c.rules, awaited)

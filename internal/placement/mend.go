@@ -22,6 +22,8 @@ type Mend struct {
 	Free             map[string]job.Resources
 	Revive, Uncordon []string
 	End              []*Resident
+
+	submitter Submitter
 }
 
 // edit is one step of a remedy. An edit to a rule leaves the rule in the list,
@@ -69,7 +71,7 @@ func newMend(q *Question, r remedy) Mend {
 	j.Resources.Named = maps.Clone(j.Resources.Named)
 	j.Affinities, j.Limits = slices.Clone(j.Affinities), slices.Clone(j.Limits)
 	j.Spread, j.Tolerate = slices.Clone(j.Spread), slices.Clone(j.Tolerate)
-	m := Mend{Job: &j, Count: q.Count, Ahead: q.Options.Ahead, Free: map[string]job.Resources{}}
+	m := Mend{Job: &j, Count: q.Count, Ahead: q.Options.Ahead, Free: map[string]job.Resources{}, submitter: q.Tenant.submitter}
 	var texts []string
 	for _, step := range r {
 		if step.apply(&m); !slices.Contains(texts, step.text) {
@@ -102,7 +104,7 @@ func (e *Engine) check(m *Mend) bool {
 				e.credit(e.byID[id], amount{name, room.Get(name)})
 			}
 		}
-		t := e.NewTenant(m.Job)
+		t := e.NewTenantFor(m.Job, m.submitter)
 		if n := e.wouldPlace(t, m.Count, Options{Ahead: m.Ahead}); n != nil {
 			m.Node, m.Fits = n.spec.ID, e.feasible(t, m.Ahead).Count()
 		}

@@ -72,7 +72,7 @@ func (e *Engine) Drift(r *Resident) (broken []string) {
 	test := func(conditions []condition) {
 		for i := range conditions {
 			c := &conditions[i]
-			if c.kind == isUp || c.kind == isUncordoned || c.kind == hasAgent {
+			if c.kind == isUp || c.kind == isUncordoned || c.kind == isSound || c.kind == runsForUser || c.kind == hasAgent {
 				continue
 			}
 			mark, set := e.lent, e.borrow(nil)

@@ -88,7 +88,9 @@ func (e *Engine) describe(n *node, spec fleet.Node) {
 func (e *Engine) flag(n *node) {
 	e.down.Put(n.number, n.spec.Down)
 	e.cordoned.Put(n.number, n.spec.Cordoned)
+	e.faulty.Put(n.number, n.spec.Fault != "")
 	e.external.Put(n.number, n.spec.External)
+	e.exclusive.Put(n.number, len(n.spec.Accounts) > 0)
 }
 
 // tallyBytes is about the memory that tallies may take before the unused ones go.
@@ -106,7 +108,8 @@ func (e *Engine) renumber(spare int) {
 	e.sorted = len(e.nodes)
 	e.epoch++
 	e.all = make(nodeset.Dense, (len(e.nodes)+spare)/64+1)
-	e.down, e.cordoned, e.external = e.newSet(), e.newSet(), e.newSet()
+	e.down, e.cordoned, e.faulty = e.newSet(), e.newSet(), e.newSet()
+	e.external, e.exclusive = e.newSet(), e.newSet()
 	e.scratch, e.blank = nil, nil
 	e.rooms = make([]room, 64*len(e.all))
 	e.tallies.slack = tallyBytes / (1024 + 3*8*len(e.all))

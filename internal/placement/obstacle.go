@@ -103,7 +103,7 @@ func (e *Engine) watches(t *Tenant, own bool) []affinity.Selector {
 func (e *Engine) blamesPreference(t *Tenant, count int, o Options) bool {
 	relaxed := *t.job
 	relaxed.PreferredAntiOtherLabels = false
-	soft := e.NewTenant(&relaxed)
+	soft := e.NewTenantFor(&relaxed, t.submitter)
 	return e.allowed(t).Empty() && !e.allowed(soft).Empty() || e.wouldPlace(soft, count, o) != nil
 }
 
@@ -121,4 +121,26 @@ func (e *Engine) wouldPlace(t *Tenant, count int, o Options) (first *node) {
 		}
 	})
 	return first
+}
+
+// Matches reports whether some node would take an instance of t, or a gang of
+// count, once there is room and it is t's turn. Limits and spreads count as room:
+// they hold back one instance only until another ends.
+func (e *Engine) Matches(t *Tenant, count int) bool {
+	defer e.end(e.begin())
+	q, set := t.request, e.borrow(e.filter(t))
+	for i := range q.dynamic {
+		switch c := &q.dynamic[i]; {
+		case c.kind != atMost && c.kind != withinSkew:
+			e.apply(set, t, c)
+		case c.kind == atMost && e.mostBefore(t, c) < 0:
+			return false
+		default:
+			e.keepInScope(set, e.tally(t.counters[c.counter]).scope)
+		}
+	}
+	if !e.anyCouldHold(set, q) {
+		return false
+	}
+	return !t.job.IsGang() || e.funnel(t, nil, true).mostMembers(set) >= int64(count)
 }

@@ -77,8 +77,11 @@ func (q *request) extra(name string) amount {
 	return amount{name: name}
 }
 
-func (e *Engine) compile(j *job.Job) *request {
-	e.key = appendRequest(e.key[:0], j)
+func (e *Engine) compile(j *job.Job, by Submitter) *request {
+	if len(j.Command) == 0 {
+		by = Submitter{} // it runs nothing, so it is alike for everyone
+	}
+	e.key = by.appendKey(appendRequest(e.key[:0], j))
 	q, key := e.requests.named(e.key)
 	if key == "" {
 		return q
@@ -93,19 +96,22 @@ func (e *Engine) compile(j *job.Job) *request {
 		}
 	}
 	// Residents keep their terms in memory anyway, so a busy engine can remember more.
-	e.key, e.terms.bonus = appendTerms(e.key[:0], j), e.residents/16
+	e.key, e.terms.bonus = by.appendKey(appendTerms(e.key[:0], j)), e.residents/16
 	if q.terms, key = e.terms.named(e.key); key != "" {
-		q.compileTerms(j)
+		q.compileTerms(j, by)
 	}
 	return q
 }
 
-func (q *terms) compileTerms(j *job.Job) {
+func (q *terms) compileTerms(j *job.Job, by Submitter) {
 	*q = terms{requiredPriority: j.RequiredPriority, preferredPriority: preferredPriority(j), ranked: len(j.Spread) > 0}
-	q.filter.key = string(appendFilter(nil, j))
+	q.filter.key = string(by.appendKey(appendFilter(nil, j)))
 	q.static = []condition{{kind: isUp}, {kind: isUncordoned}, {kind: isTolerated}}
 	if len(j.Command) > 0 {
-		q.static = append(q.static, condition{kind: hasAgent})
+		q.static = append(q.static, condition{kind: hasAgent}, condition{kind: isSound})
+	}
+	if by.User {
+		q.static = append(q.static, condition{kind: runsForUser})
 	}
 	q.compileRules(j)
 	q.compileCounts(j)

@@ -10,6 +10,7 @@ import (
 // Tenant is one version of a job, as one engine knows it. It must not be copied.
 type Tenant struct {
 	job       *job.Job
+	submitter Submitter
 	request   *request
 	labels    []label
 	residents []*Resident
@@ -24,8 +25,8 @@ type Tenant struct {
 }
 
 // Init binds t to a valid job, which must not change while t is in use.
-func (e *Engine) Init(t *Tenant, j *job.Job) {
-	*t = Tenant{job: j, request: e.compile(j)}
+func (e *Engine) Init(t *Tenant, j *job.Job, by Submitter) {
+	*t = Tenant{job: j, submitter: by, request: e.compile(j, by)}
 	t.residents = t.fewResidents[:0]
 	t.labels = slices.Grow(t.fewLabels[:0], 1+len(j.Labels)+len(t.request.guards))
 	t.labels = append(t.labels, label{key: job.NameLabel, value: j.Name, tenant: t})
@@ -46,12 +47,18 @@ func (e *Engine) Init(t *Tenant, j *job.Job) {
 	}
 }
 
-// NewTenant is Init for a tenant of its own.
-func (e *Engine) NewTenant(j *job.Job) *Tenant {
+// NewTenant makes a tenant for an admin's job.
+func (e *Engine) NewTenant(j *job.Job) *Tenant { return e.NewTenantFor(j, Submitter{}) }
+
+// NewTenantFor is Init for a tenant of its own.
+func (e *Engine) NewTenantFor(j *job.Job, by Submitter) *Tenant {
 	t := &Tenant{}
-	e.Init(t, j)
+	e.Init(t, j, by)
 	return t
 }
+
+// Submitter is who t's job is placed for.
+func (t *Tenant) Submitter() Submitter { return t.submitter }
 
 // NewGhost makes a tenant that takes j's room and has no labels: a lost
 // instance whose process may still run.

@@ -92,6 +92,10 @@ func (e *Engine) text(t *Tenant, c *condition) string {
 		return "not cordoned"
 	case isTolerated:
 		return "not dedicated to others"
+	case isSound:
+		return "able to start work"
+	case runsForUser:
+		return "runs commands for this user"
 	case hasAgent:
 		return "has an agent"
 	case meetsRule, missesRule:
@@ -126,6 +130,10 @@ func (e *Engine) blame(t *Tenant, c *condition) string {
 		return "cordoned"
 	case isTolerated:
 		return "dedicated to others"
+	case isSound:
+		return "unable to start work ('berth nodes' says why)"
+	case runsForUser:
+		return "closed to this user's commands (an agent that is not root cannot keep users apart)"
 	case hasAgent:
 		return "external (no agent to run a command)"
 	case hasRoom:
@@ -146,6 +154,10 @@ func (e *Engine) failure(t *Tenant, c *condition, n *node) string {
 	switch c.kind {
 	case isUp, isUncordoned, hasAgent, unreserved:
 		return e.blame(t, c)
+	case isSound:
+		return "unable to start work: " + n.spec.Fault
+	case runsForUser:
+		return accountFailure(n)
 	case isTolerated:
 		return fmt.Sprintf("dedicated to %q, which the job does not tolerate", n.value(e.columns[fleet.Dedicated]).text)
 	case hasRoom:

@@ -115,7 +115,7 @@ func TestAReplayPlacesAsAServerWould(t *testing.T) {
 			j := p.job(i, result.Strategy)
 			j.NoWait = true
 			_, submitErr := c.Submit(admin, []job.Job{*j}, false)
-			list, _, err := c.Instances(cluster.InstanceQuery{Job: j.Name}, cluster.Page{})
+			list, _, err := c.Instances(cluster.Caller{Admin: true}, cluster.InstanceQuery{Job: j.Name}, cluster.Page{})
 			if err := errors.Join(submitErr, err); err != nil {
 				t.Fatal(err)
 			}

@@ -7,6 +7,7 @@ import (
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/wire"
@@ -24,11 +25,12 @@ type step func(*cluster.Cluster, cluster.Caller) error
 // change commits a step, or previews it. The step may fill reply, and plan
 // points to the reply's field for a dry run's plan.
 func (s *service) change(ctx context.Context, request changeRequest, reply proto.Message, plan **berthv1.Plan, apply step) error {
-	by := caller(ctx)
+	identity, _ := auth.FromContext(ctx)
+	by := identity.Caller()
 	if request.GetDryRun() {
 		return s.leader.Do(ctx, func(c *cluster.Cluster) error { return preview(c, by, plan, apply) })
 	}
-	once := leader.Request{Caller: by.Name, ID: request.GetRequestId(), Frees: frees(request)}
+	once := leader.Request{Caller: by.Name, ID: request.GetRequestId(), Frees: frees(request), Credential: identity.RecordKey()}
 	if once.ID == "" {
 		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) { return nil, apply(c, by) })
 		return err

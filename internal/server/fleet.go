@@ -53,7 +53,7 @@ func (s *service) FindNodes(ctx context.Context, r *berthv1.FindNodesRequest) (*
 	case r.Job == "":
 		return nil, missing("selector", "a selector, or a job")
 	}
-	counts, err := read(ctx, s, func(c *cluster.Cluster) (map[string]int, error) { return c.Whereabouts(r.Job) })
+	counts, err := read(ctx, s, func(c *cluster.Cluster) (map[string]int, error) { return c.Whereabouts(caller(ctx), r.Job) })
 	ids := slices.Sorted(maps.Keys(counts))
 	return &berthv1.FindNodesResponse{Nodes: ids, Instances: wire.Each(ids, func(id string) int32 { return wire.EncodeInt(counts[id]) })}, err
 }

@@ -42,15 +42,29 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 }
 
 func (s *service) Stop(ctx context.Context, r *berthv1.StopRequest) (*berthv1.StopResponse, error) {
+	if r.Owner != "" {
+		return s.stopOwner(ctx, r)
+	}
 	if err := checkRef(r); err != nil {
 		return nil, err
 	}
 	reply := &berthv1.StopResponse{}
 	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
-		if r.JobId != "" {
-			return c.StopByID(by, r.JobId, wire.DecodeOptional(r.Index))
+		if r.Force {
+			return c.Kill(by, refOf(r), wire.DecodeOptional(r.Index))
 		}
-		return c.Stop(by, r.Job, wire.DecodeOptional(r.Index))
+		return c.Stop(by, refOf(r), wire.DecodeOptional(r.Index))
+	})
+}
+
+func (s *service) stopOwner(ctx context.Context, r *berthv1.StopRequest) (*berthv1.StopResponse, error) {
+	if refOf(r) != "" || r.Index != nil {
+		return nil, refusal.New(refusal.Invalid, "owner stops all of someone's jobs; drop it, or drop job, jobId and index")
+	}
+	reply := &berthv1.StopResponse{}
+	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) (err error) {
+		reply.JobIds, err = c.StopOwner(by, r.Owner, r.Force)
+		return err
 	})
 }
 
@@ -63,10 +77,7 @@ func (s *service) Scale(ctx context.Context, r *berthv1.ScaleRequest) (*berthv1.
 	}
 	reply := &berthv1.ScaleResponse{}
 	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
-		if r.JobId != "" {
-			return c.ScaleByID(by, r.JobId, int(*r.Count))
-		}
-		return c.Scale(by, r.Job, int(*r.Count))
+		return c.Scale(by, refOf(r), int(*r.Count))
 	})
 }
 
@@ -89,6 +100,14 @@ type jobRequest interface {
 	GetJobId() string
 }
 
+// refOf is the request's job as the cluster takes it: a name, or "@ID".
+func refOf(r jobRequest) string {
+	if id := r.GetJobId(); id != "" {
+		return cluster.ByID(id)
+	}
+	return r.GetJob()
+}
+
 func checkRef(r jobRequest) error {
 	switch name, id := r.GetJob(), r.GetJobId(); {
 	case name != "" && id != "":
@@ -103,10 +122,7 @@ func findJob(c *cluster.Cluster, by cluster.Caller, r jobRequest) (report.Job, e
 	if err := checkRef(r); err != nil {
 		return report.Job{}, err
 	}
-	if id := r.GetJobId(); id != "" {
-		return c.JobByID(by, id)
-	}
-	return c.Job(by, r.GetJob())
+	return c.Job(by, refOf(r))
 }
 
 func (s *service) GetJob(ctx context.Context, r *berthv1.GetJobRequest) (*berthv1.GetJobResponse, error) {
@@ -123,13 +139,13 @@ func (s *service) ListJobs(ctx context.Context, r *berthv1.ListJobsRequest) (*be
 }
 
 func (s *service) GetInstance(ctx context.Context, r *berthv1.GetInstanceRequest) (*berthv1.GetInstanceResponse, error) {
-	instance, err := read(ctx, s, func(c *cluster.Cluster) (report.Instance, error) { return c.Instance(r.Instance) })
+	instance, err := read(ctx, s, func(c *cluster.Cluster) (report.Instance, error) { return c.Instance(caller(ctx), r.Instance) })
 	return &berthv1.GetInstanceResponse{Instance: wire.EncodeInstance(instance)}, err
 }
 
 func (s *service) ListInstances(ctx context.Context, r *berthv1.ListInstancesRequest) (*berthv1.ListInstancesResponse, error) {
 	instances, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Instance, string, error) {
-		return c.Instances(cluster.InstanceQuery{Job: r.Job, JobID: r.JobId, Node: r.Node, LiveOnly: r.LiveOnly}, page)
+		return c.Instances(caller(ctx), cluster.InstanceQuery{Job: refOf(r), Node: r.Node, LiveOnly: r.LiveOnly}, page)
 	})
 	return &berthv1.ListInstancesResponse{Instances: wire.Each(instances, wire.EncodeInstance), NextPageToken: next}, err
 }

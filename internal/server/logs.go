@@ -42,7 +42,7 @@ func jobOfLogs(c *cluster.Cluster, by cluster.Caller, r *berthv1.LogsRequest) (r
 		if r.Job != "" || r.JobId != "" || r.Index != nil {
 			return report.Job{}, refusal.New(refusal.Invalid, "instance names one instance by itself; drop it, or drop job, jobId and index")
 		}
-		instance, err := c.Instance(r.Instance)
+		instance, err := c.Instance(by, r.Instance)
 		if err != nil {
 			return report.Job{}, err
 		}
@@ -102,17 +102,17 @@ func (l *logStream) scan(ctx context.Context) (items int, done bool, err error) 
 // instances also reports whether a later look could find none that is new.
 func (l *logStream) instances(ctx context.Context) (list []report.Instance, last bool, err error) {
 	if id := l.request.Instance; id != "" {
-		instance, err := read(ctx, l.service, func(c *cluster.Cluster) (report.Instance, error) { return c.Instance(id) })
+		instance, err := read(ctx, l.service, func(c *cluster.Cluster) (report.Instance, error) { return c.Instance(caller(ctx), id) })
 		return []report.Instance{instance}, instance.Node != "" || instance.State.Final(), err
 	}
 	var status report.Job
 	list, err = readAll(ctx, l.service, func(c *cluster.Cluster, page cluster.Page) (_ []report.Instance, _ string, err error) {
 		if page.After == "" {
-			if status, err = c.JobByID(caller(ctx), l.jobID); err != nil {
+			if status, err = c.Job(caller(ctx), cluster.ByID(l.jobID)); err != nil {
 				return nil, "", err
 			}
 		}
-		return c.Instances(cluster.InstanceQuery{JobID: l.jobID}, page)
+		return c.Instances(caller(ctx), cluster.InstanceQuery{Job: cluster.ByID(l.jobID)}, page)
 	})
 	if index := l.request.Index; err == nil && index != nil && len(l.begun) == 0 &&
 		!slices.ContainsFunc(list, func(i report.Instance) bool { return i.Index == int(*index) }) {
@@ -160,7 +160,7 @@ func (l *logStream) awaitNode(ctx context.Context, instance report.Instance) (ba
 	err = l.onEachChange(ctx, leader.Topic{Node: instance.Node}, func() (int, bool, error) {
 		done, err := read(ctx, l.service, func(c *cluster.Cluster) (bool, error) {
 			agent, up := c.AgentOf(instance.Node)
-			now, err := c.Instance(instance.ID)
+			now, err := c.Instance(caller(ctx), instance.ID)
 			back = up && agent != ""
 			return back || refusal.ClassOf(err) == refusal.NotFound || now.State.Final(), nil
 		})

@@ -32,7 +32,7 @@ func (s *service) Wait(ctx context.Context, r *berthv1.WaitRequest) (*berthv1.Wa
 	changes := s.leader.Subscribe(leader.Topic{Job: status.Name})
 	defer changes.Close()
 	for late := false; ; {
-		status, err = read(ctx, s, func(c *cluster.Cluster) (report.Job, error) { return c.JobByID(by, status.ID) })
+		status, err = read(ctx, s, func(c *cluster.Cluster) (report.Job, error) { return c.Job(by, cluster.ByID(status.ID)) })
 		if err != nil {
 			return nil, err
 		}
@@ -55,11 +55,7 @@ func (s *service) Wait(ctx context.Context, r *berthv1.WaitRequest) (*berthv1.Wa
 
 func (s *service) whyUnschedulable(ctx context.Context, status report.Job) (*berthv1.Explanation, error) {
 	explanation, err := read(ctx, s, func(c *cluster.Cluster) (report.Explanation, error) {
-		by, q := caller(ctx), cluster.Question{Name: status.Name}
-		if latest, err := c.Job(by, status.Name); err != nil || latest.ID != status.ID {
-			q = cluster.Question{Job: &status.Spec}
-		}
-		return c.Explain(by, q)
+		return c.Explain(caller(ctx), cluster.Question{Name: cluster.ByID(status.ID)})
 	})
 	// The wait has succeeded even if the job can no longer be asked about.
 	if refusal.ClassOf(err) != 0 {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"connectrpc.com/connect"
 
@@ -21,12 +22,20 @@ func (s *service) Watch(ctx context.Context, r *berthv1.WatchRequest, stream *co
 	case r.Job == "" && !r.Jobs && !r.Nodes:
 		r.Jobs, r.Nodes = true, true
 	}
+	name := r.Job
+	if strings.HasPrefix(r.Job, "@") {
+		watched, err := read(ctx, s, func(c *cluster.Cluster) (report.Job, error) { return c.Job(caller(ctx), r.Job) })
+		if err != nil {
+			return err
+		}
+		name = watched.Name
+	}
 	first := true
-	return s.onEachChange(ctx, leader.Topic{Job: r.Job}, func() (int, bool, error) {
+	return s.onEachChange(ctx, leader.Topic{Job: name}, func() (int, bool, error) {
 		// The revision is read before the state, so a change may come twice but is never missed.
 		touched, known := s.leader.ChangesSince(r.Revision)
 		update := &berthv1.WatchResponse{Revision: touched.Revision, Full: !known || r.Revision == 0}
-		if err := s.fillJobs(ctx, r, touched.Jobs, update); err != nil {
+		if err := s.fillJobs(ctx, r, name, touched.Jobs, update); err != nil {
 			return 0, false, err
 		}
 		if err := s.fillNodes(ctx, r, touched.Nodes, update); err != nil {
@@ -45,13 +54,15 @@ func (s *service) Watch(ctx context.Context, r *berthv1.WatchRequest, stream *co
 	})
 }
 
-func (s *service) fillJobs(ctx context.Context, r *berthv1.WatchRequest, touched []string, update *berthv1.WatchResponse) (err error) {
+// fillJobs takes the name of the one job that is watched, if only one is.
+func (s *service) fillJobs(ctx context.Context, r *berthv1.WatchRequest, name string, touched []string, update *berthv1.WatchResponse) (err error) {
 	by := caller(ctx)
-	byName := func(c *cluster.Cluster, name string) (report.Job, error) { return c.Job(by, name) }
+	byRef := func(c *cluster.Cluster, ref string) (report.Job, error) { return c.Job(by, ref) }
+	latest := func(c *cluster.Cluster, name string) (report.Job, error) { return c.LatestJob(by, name) }
 	var jobs []report.Job
 	switch {
-	case r.Job != "" && (update.Full || slices.Contains(touched, r.Job)):
-		if jobs, update.RemovedJobs, err = readEach(ctx, s, []string{r.Job}, byName); update.Full {
+	case r.Job != "" && (update.Full || slices.Contains(touched, name)):
+		if jobs, update.RemovedJobs, err = readEach(ctx, s, []string{r.Job}, byRef); update.Full {
 			update.RemovedJobs = nil
 		}
 	case r.Jobs && update.Full:
@@ -60,7 +71,7 @@ func (s *service) fillJobs(ctx context.Context, r *berthv1.WatchRequest, touched
 			return jobs, next, nil
 		})
 	case r.Jobs:
-		jobs, update.RemovedJobs, err = readEach(ctx, s, touched, byName)
+		jobs, update.RemovedJobs, err = readEach(ctx, s, touched, latest)
 	}
 	update.Jobs = wire.Each(jobs, wire.EncodeJobStatus)
 	return err

@@ -90,7 +90,8 @@ func (w *world) change() {
 		plain("scale "+service, func(c *cluster.Cluster) error { return c.Scale(admin, service, min(count, 2)) })
 	case 3:
 		name := pick(w, []string{service, fmt.Sprint("j", w.callers.asked-count)})
-		plain("stop "+name, func(c *cluster.Cluster) error { return c.Stop(admin, name, nil) })
+		stop := pick(w, []func(*cluster.Cluster, cluster.Caller, string, *int) error{(*cluster.Cluster).Stop, (*cluster.Cluster).Kill})
+		plain("stop "+name, func(c *cluster.Cluster) error { return stop(c, admin, name, nil) })
 	case 4:
 		force := w.chance(0.5)
 		plain("drain "+node, func(c *cluster.Cluster) error { return c.Drain(admin, []string{node}, force) })
@@ -107,7 +108,7 @@ func (w *world) submit(j job.Job) {
 		}
 		return answers[0].Job.ID, nil
 	}, func(c *cluster.Cluster, id string) error {
-		if found, err := c.JobByID(admin, id); err != nil || found.Name != j.Name {
+		if found, err := c.Job(admin, cluster.ByID(id)); err != nil || found.Name != j.Name {
 			return fmt.Errorf("job %s, acknowledged as %s, is gone", j.Name, id)
 		}
 		return nil

@@ -16,7 +16,7 @@ func (w *world) strike() {
 			s = other
 		}
 	}
-	switch w.random.IntN(8) {
+	switch w.random.IntN(9) {
 	case 0:
 		w.note("server crashes", s.name)
 		s.crash(length)
@@ -42,6 +42,9 @@ func (w *world) strike() {
 		w.note("node is reinstalled", n.name)
 		n.reboot(length)
 		n.wipe()
+	case 8:
+		w.note("disk fills", n.name)
+		n.fillDisk(length)
 	}
 }
 

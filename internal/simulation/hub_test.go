@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -49,11 +50,15 @@ func (t *stream) carry(last *time.Time, arrive func()) {
 func (s *server) attach(n *node) *stream {
 	t := &stream{server: s, node: n, agentID: n.agentID, term: s.term(), changes: s.leader.Subscribe(leader.Topic{Node: n.name})}
 	s.hub.streams = append(s.hub.streams, t)
+	hello := cluster.NodeReport{ID: n.name, AgentID: t.agentID, Resources: job.Resources{CPU: nodeCPU, Memory: 16 << 30, GPU: 1000}, Fault: n.fault()}
+	for _, id := range slices.Sorted(maps.Keys(n.running)) {
+		hello.Running = append(hello.Running, cluster.Claim{Instance: id, Job: n.running[id].GetJob()})
+	}
 	t.commit(func(c *cluster.Cluster) error {
 		if id, up := c.AgentOf(n.name); up && id != "" && id != t.agentID {
 			return errDisowned
 		}
-		return c.Join(cluster.NodeReport{ID: n.name, AgentID: t.agentID, Resources: job.Resources{CPU: nodeCPU, Memory: 16 << 30, GPU: 1000}})
+		return c.Join(hello)
 	})
 	return t
 }
@@ -93,7 +98,7 @@ func (t *stream) commit(change func(*cluster.Cluster) error) {
 	t.server.do(func(c *cluster.Cluster) error {
 		err := change(c)
 		for _, a := range c.Assignments(t.node.name) {
-			list = append(list, &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Launch: &agentv1.Launch{
+			list = append(list, &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill, Launch: &agentv1.Launch{
 				Job: a.Job, Index: int32(a.Index), Command: a.Command, CpuMillis: a.Resources.CPU, Devices: map[string]*agentv1.Names{"gpu": {Names: a.Devices["gpu"]}},
 			}})
 		}
@@ -121,7 +126,7 @@ func (t *stream) end() {
 func (t *stream) tell(facts []*agentv1.Fact) {
 	t.carry(&t.up, func() {
 		for _, f := range facts {
-			fact := cluster.Fact{Instance: f.GetInstance(), State: report.State(f.GetState().String()), Reason: f.GetReason()}
+			fact := cluster.Fact{Instance: f.GetInstance(), State: report.State(f.GetState().String()), Reason: f.GetReason(), Declined: f.GetDeclined()}
 			if f.ExitCode != nil {
 				fact.ExitCode = new(int(f.GetExitCode()))
 			}

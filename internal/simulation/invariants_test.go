@@ -74,7 +74,7 @@ func (w *world) audit(then func(view)) {
 		seen.nodes, _, _ = c.Nodes("", cluster.Page{})
 		if then != nil {
 			seen.jobs, _ = c.Jobs(admin, true, cluster.Page{})
-			seen.instances, _, _ = c.Instances(cluster.InstanceQuery{LiveOnly: true}, cluster.Page{})
+			seen.instances, _, _ = c.Instances(admin, cluster.InstanceQuery{LiveOnly: true}, cluster.Page{})
 		}
 		return nil
 	}, func(err error) {

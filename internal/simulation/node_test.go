@@ -18,8 +18,10 @@ type node struct {
 	*world
 	name, agentID string
 	cutUntil      time.Time
-	records       map[string]*process.Status
-	running       map[string]*agentv1.Launch
+	// Until fullUntil it declines whatever it is told to start.
+	fullUntil time.Time
+	records   map[string]*process.Status
+	running   map[string]*agentv1.Launch
 
 	ledger *reconcile.Ledger // nil while the agent is dead
 	stream *stream
@@ -58,6 +60,20 @@ func (n *node) reboot(down time.Duration) {
 func (n *node) cutOff(length time.Duration) {
 	n.cutUntil = time.Now().Add(length)
 	n.hangUp()
+}
+
+// fillDisk is noticed only after a while. A new stream carries each change of the node's report.
+func (n *node) fillDisk(length time.Duration) {
+	n.fullUntil = time.Now().Add(length)
+	n.after(n.upTo(length), n.hangUp)
+	n.after(length, n.hangUp)
+}
+
+func (n *node) fault() string {
+	if time.Now().Before(n.fullUntil) {
+		return "the disk is full"
+	}
+	return ""
 }
 
 func (n *node) hangUp() {
@@ -99,7 +115,7 @@ func (n *node) report() {
 	if !n.joined {
 		return
 	}
-	if facts, _ := n.ledger.News(); len(facts) > 0 {
+	if facts := n.ledger.News(); len(facts) > 0 {
 		n.stream.tell(facts)
 	}
 	maps.DeleteFunc(n.records, func(id string, _ *process.Status) bool { return !n.ledger.Needs(id) })
@@ -107,15 +123,23 @@ func (n *node) report() {
 
 func (n *node) Status(id string) *process.Status { return n.records[id] }
 
-func (n *node) Stop(id string) {
-	outcome := process.Outcome{Stopped: true, ExitCode: new(143)}
+func (n *node) Stop(id string, kill bool) {
+	outcome, grace := process.Outcome{Stopped: true, ExitCode: new(143)}, 3*time.Second
+	if kill {
+		outcome.ExitCode, grace = new(137), 10*time.Millisecond
+	}
 	if n.sabotage == hastyStop && n.running[id] != nil {
 		n.records[id].Outcome = &outcome
 	}
-	n.after(n.upTo(3*time.Second), func() { n.exit(id, outcome) })
+	n.after(n.upTo(grace), func() { n.exit(id, outcome) })
 }
 
 func (n *node) start(id string, launch *agentv1.Launch) {
+	if n.fault() != "" {
+		n.note("instance is declined", n.name, id)
+		n.records[id] = &process.Status{Outcome: &process.Outcome{Declined: true, Reason: n.fault()}}
+		return
+	}
 	n.note("process starts", n.name, id, launch.GetJob(), launch.GetIndex())
 	n.records[id], n.running[id] = &process.Status{Started: true}, launch
 	n.checkStart(id, launch)

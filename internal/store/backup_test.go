@@ -72,7 +72,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 		{data[:len(data)-1], "cut short"},
 		{append(bytes.Clone(data), '\n'), "altered"},
 		{flipped, "altered"},
-		{bytes.Replace(data, []byte("backup 1"), []byte("backup 2"), 1), "the backup has format 2"},
+		{bytes.Replace(data, []byte("backup "+formatText), []byte("backup 9"), 1), "the backup has format 9"},
 	} {
 		err := s.Restore(t.Context(), bytes.NewReader(c.data))
 		if wantError(t, err, nil, c.want); refusal.ClassOf(err) != refusal.Invalid {

@@ -34,13 +34,15 @@ func lockDirectory(dir string) (*os.File, error) {
 func checkFormatFile(dir string) error {
 	path := filepath.Join(dir, "format")
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
-		return os.WriteFile(path, []byte(formatText+"\n"), 0o600)
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return checkFormat(dir, string(text))
+	if len(text) > 0 {
+		if err := checkFormat(dir, string(text)); err != nil || string(text) == formatText+"\n" {
+			return err
+		}
+	}
+	return os.WriteFile(path, []byte(formatText+"\n"), 0o600)
 }
 
 func freeDisk(dir string) (int64, error) {

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
 // Format is the version of all stored data: this package's layout, the records in it, and backups.
 // Raise it whenever an older Berth could misread what this one writes.
-const Format = 1
+const Format = 2
 
 var formatText = strconv.Itoa(Format)
 
@@ -21,6 +23,15 @@ func checkFormat(place, text string) error {
 		return fmt.Errorf("%w: %s has format %d, and this Berth reads up to format %d; run a newer Berth; nothing was changed", ErrUnusable, place, version, Format)
 	}
 	return nil
+}
+
+// raiseFormat marks older data as being of this format, before anything of this
+// format is written. The records themselves are brought up to date as they are loaded.
+func (w *Writer) raiseFormat(stored string) error {
+	if err := checkFormat(w.store.place(), stored); err != nil || stored == formatText {
+		return err
+	}
+	return w.write(w.term, clientv3.OpPut(w.key(formatKey), formatText))
 }
 
 func (s *Store) errDamaged(cause any) error {

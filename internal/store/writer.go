@@ -96,7 +96,7 @@ func (w *Writer) Load(visit func(key string, value []byte) error) error {
 		return err
 	} else if len(kvs) == 0 {
 		return w.store.errDamaged("its keys were deleted")
-	} else if err := checkFormat(w.store.place(), string(kvs[0].Value)); err != nil {
+	} else if err := w.raiseFormat(string(kvs[0].Value)); err != nil {
 		return err
 	}
 	if kvs, err := w.get(w.term, w.key(mergedKey)); err != nil {

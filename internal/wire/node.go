@@ -25,6 +25,8 @@ func EncodeNode(n report.Node) *berthv1.Node {
 		Instances: EncodeInt(n.Instances),
 		Enforced:  n.Enforced,
 		Warnings:  n.Warnings,
+		Fault:     n.Fault,
+		Accounts:  n.Accounts,
 	}
 }
 
@@ -47,6 +49,8 @@ func DecodeNode(m *berthv1.Node) report.Node {
 		Instances: int(m.GetInstances()),
 		Enforced:  m.GetEnforced(),
 		Warnings:  listed(m.GetWarnings()),
+		Fault:     m.GetFault(),
+		Accounts:  listed(m.GetAccounts()),
 	}
 }
 
@@ -61,6 +65,8 @@ func EncodeNodeSpec(n fleet.Node) *berthv1.NodeSpec {
 		Down:       n.Down,
 		Cordoned:   n.Cordoned,
 		External:   n.External,
+		Fault:      n.Fault,
+		Accounts:   n.Accounts,
 	}
 }
 
@@ -77,6 +83,8 @@ func DecodeNodeSpecs(list []*berthv1.NodeSpec) ([]fleet.Node, error) {
 			Down:       m.GetDown(),
 			Cordoned:   m.GetCordoned(),
 			External:   m.GetExternal(),
+			Fault:      m.GetFault(),
+			Accounts:   m.GetAccounts(),
 		}, err
 	})
 }

@@ -13,6 +13,7 @@ func EncodeSnapshot(s fleet.Snapshot) *berthv1.Snapshot {
 		Jobs:    Each(s.Jobs, EncodeJob),
 		Running: Each(s.Running, encodeRunning),
 		Mix:     EncodeMix(s.Mix),
+		Users:   s.Users,
 	}
 	if r := s.Reservation; r != nil {
 		m.Reservation = &berthv1.Snapshot_Reservation{Job: r.Job, Nodes: r.Nodes}
@@ -22,7 +23,7 @@ func EncodeSnapshot(s fleet.Snapshot) *berthv1.Snapshot {
 
 // DecodeSnapshot undoes EncodeSnapshot.
 func DecodeSnapshot(m *berthv1.Snapshot) (s fleet.Snapshot, err error) {
-	s.Types = DecodeTypes(m.GetTypes())
+	s.Types, s.Users = DecodeTypes(m.GetTypes()), m.GetUsers()
 	if r := m.GetReservation(); r != nil {
 		s.Reservation = &fleet.Reservation{Job: r.Job, Nodes: r.Nodes}
 	}

@@ -152,7 +152,7 @@ func (x *WatchFleetResponse) GetActive() int32 {
 type NodeTable struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Ids   []string               `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
-	// The sum of 1 if it is down, 2 if cordoned, 4 if draining, 8 if external and 16 if it has warnings.
+	// The sum of 1 if it is down, 2 if cordoned, 4 if draining, 8 if external, 16 if it has warnings and 32 if it has a fault.
 	Flags         []int32             `protobuf:"varint,2,rep,packed,name=flags,proto3" json:"flags,omitempty"`
 	Instances     []int32             `protobuf:"varint,3,rep,packed,name=instances,proto3" json:"instances,omitempty"`
 	Cpu           *NodeTable_Usage    `protobuf:"bytes,4,opt,name=cpu,proto3" json:"cpu,omitempty"`
@@ -247,7 +247,7 @@ type FindNodesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Finds the nodes that match.
 	Selector string `protobuf:"bytes,1,opt,name=selector,proto3" json:"selector,omitempty"`
-	// Finds the nodes that hold instances of the job of this name.
+	// Finds the nodes that hold instances of this job: a name, or "@ID".
 	Job           string `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -210,7 +210,10 @@ type Job struct {
 	// replaced. The default is 2 minutes.
 	ReplaceAfter *durationpb.Duration `protobuf:"bytes,26,opt,name=replace_after,json=replaceAfter,proto3" json:"replace_after,omitempty"`
 	// In place of replace_after, for work that must not run twice.
-	NeverReplace  bool `protobuf:"varint,27,opt,name=never_replace,json=neverReplace,proto3" json:"never_replace,omitempty"`
+	NeverReplace bool `protobuf:"varint,27,opt,name=never_replace,json=neverReplace,proto3" json:"never_replace,omitempty"`
+	// Fails an instance for which no node has qualified for so long. Unlike
+	// schedule_timeout, it does not run while the instance waits only for room or its turn.
+	MatchTimeout  *durationpb.Duration `protobuf:"bytes,28,opt,name=match_timeout,json=matchTimeout,proto3" json:"match_timeout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -434,6 +437,13 @@ func (x *Job) GetNeverReplace() bool {
 	return false
 }
 
+func (x *Job) GetMatchTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.MatchTimeout
+	}
+	return nil
+}
+
 // Resources is an amount in exact units.
 type Resources struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -552,11 +562,12 @@ func (x *DeviceNames) GetNames() []string {
 // JobStatus is a submitted job and how it stands.
 type JobStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Tells apart the runs of one name.
+	// Tells apart the runs of one name. After "@", it can stand wherever a job is named.
 	Id    string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name  string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Owner string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
-	// Lacks the environment unless the caller is the owner or an admin.
+	// Only the owner and admins get the environment, the directories, and more of
+	// the command than the program's name.
 	Spec *Job `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
 	// Counts from 1, and grows with each change that needs new instances.
 	Version int32 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
@@ -734,10 +745,12 @@ type Instance struct {
 	Reason   string `protobuf:"bytes,10,opt,name=reason,proto3" json:"reason,omitempty"`
 	Stopping bool   `protobuf:"varint,11,opt,name=stopping,proto3" json:"stopping,omitempty"`
 	// The hard rules that held at placement and no longer do.
-	Drift         []string               `protobuf:"bytes,12,rep,name=drift,proto3" json:"drift,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=created,proto3" json:"created,omitempty"`
-	Started       *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=started,proto3" json:"started,omitempty"`
-	Ended         *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended,proto3" json:"ended,omitempty"`
+	Drift   []string               `protobuf:"bytes,12,rep,name=drift,proto3" json:"drift,omitempty"`
+	Created *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=created,proto3" json:"created,omitempty"`
+	Started *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=started,proto3" json:"started,omitempty"`
+	Ended   *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended,proto3" json:"ended,omitempty"`
+	// Bytes of output that its node has not kept. While it runs, there may be more.
+	LostOutput    int64 `protobuf:"varint,16,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -877,6 +890,13 @@ func (x *Instance) GetEnded() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Instance) GetLostOutput() int64 {
+	if x != nil {
+		return x.LostOutput
+	}
+	return 0
+}
+
 // Submission is the answer for one submitted job.
 type Submission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -942,7 +962,7 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\t\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\t\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x18\n" +
@@ -976,7 +996,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"stop_grace\x18\x18 \x01(\v2\x19.google.protobuf.DurationR\tstopGrace\x12\x18\n" +
 	"\arestart\x18\x19 \x01(\tR\arestart\x12>\n" +
 	"\rreplace_after\x18\x1a \x01(\v2\x19.google.protobuf.DurationR\freplaceAfter\x12#\n" +
-	"\rnever_replace\x18\x1b \x01(\bR\fneverReplace\x1a6\n" +
+	"\rnever_replace\x18\x1b \x01(\bR\fneverReplace\x12>\n" +
+	"\rmatch_timeout\x18\x1c \x01(\v2\x19.google.protobuf.DurationR\fmatchTimeout\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
@@ -1015,7 +1036,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\tsubmitted\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tsubmitted\x120\n" +
 	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05endedB\f\n" +
 	"\n" +
-	"_exit_code\"\xd4\x04\n" +
+	"_exit_code\"\xf5\x04\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1032,7 +1053,9 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05drift\x18\f \x03(\tR\x05drift\x124\n" +
 	"\acreated\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
 	"\astarted\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
-	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x1aQ\n" +
+	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x1f\n" +
+	"\vlost_output\x18\x10 \x01(\x03R\n" +
+	"lostOutput\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\f\n" +
@@ -1106,24 +1129,25 @@ var file_berth_v1_job_proto_depIdxs = []int32{
 	15, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
 	15, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
 	15, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
-	10, // 9: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
-	2,  // 10: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
-	0,  // 11: berth.v1.JobStatus.state:type_name -> berth.v1.State
-	16, // 12: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
-	16, // 13: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
-	11, // 14: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
-	0,  // 15: berth.v1.Instance.state:type_name -> berth.v1.State
-	16, // 16: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
-	16, // 17: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
-	16, // 18: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
-	5,  // 19: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 20: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	4,  // 21: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	15, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
+	10, // 10: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
+	2,  // 11: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
+	0,  // 12: berth.v1.JobStatus.state:type_name -> berth.v1.State
+	16, // 13: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
+	16, // 14: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
+	11, // 15: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
+	0,  // 16: berth.v1.Instance.state:type_name -> berth.v1.State
+	16, // 17: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
+	16, // 18: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
+	16, // 19: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
+	5,  // 20: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 21: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	4,  // 22: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }

@@ -148,12 +148,16 @@ func (x *SubmitResponse) GetPlan() *Plan {
 
 type StopRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The live job of this name.
+	// A name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// Stops only this instance.
 	Index *int32 `protobuf:"varint,2,opt,name=index,proto3,oneof" json:"index,omitempty"`
 	// In place of job, one run. If that has ended, a later run of its name is left alone.
-	JobId         string `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	JobId string `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	// Sends SIGKILL now, whatever the job's grace period, also to what is stopping already.
+	Force bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	// In place of job, every live job of this owner.
+	Owner         string `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -211,6 +215,20 @@ func (x *StopRequest) GetJobId() string {
 	return ""
 }
 
+func (x *StopRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *StopRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 func (x *StopRequest) GetRequestId() string {
 	if x != nil {
 		return x.RequestId
@@ -227,6 +245,8 @@ func (x *StopRequest) GetDryRun() bool {
 
 type StopResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// With owner, the jobs that were live.
+	JobIds []string `protobuf:"bytes,1,rep,name=job_ids,json=jobIds,proto3" json:"job_ids,omitempty"`
 	// Set on a dry run.
 	Plan          *Plan `protobuf:"bytes,15,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -263,6 +283,13 @@ func (*StopResponse) Descriptor() ([]byte, []int) {
 	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{3}
 }
 
+func (x *StopResponse) GetJobIds() []string {
+	if x != nil {
+		return x.JobIds
+	}
+	return nil
+}
+
 func (x *StopResponse) GetPlan() *Plan {
 	if x != nil {
 		return x.Plan
@@ -272,7 +299,7 @@ func (x *StopResponse) GetPlan() *Plan {
 
 type ScaleRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The live job of this name.
+	// A name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// Must be given.
 	Count *int32 `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
@@ -502,7 +529,7 @@ func (x *RebalanceResponse) GetPlan() *Plan {
 
 type ResumeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means every job.
+	// Empty means every job that a restore paused. A job whose owner's last token was revoked must be named.
 	Job           string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
@@ -608,7 +635,7 @@ func (x *ResumeResponse) GetPlan() *Plan {
 
 type GetJobRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The live job of this name, or else the latest.
+	// A name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// In place of job, one run.
 	JobId         string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
@@ -906,7 +933,7 @@ func (x *GetInstanceResponse) GetInstance() *Instance {
 
 type ListInstancesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only those of the live job of this name, or else of the latest.
+	// Only those of this job: a name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// Only those of this run.
 	JobId string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
@@ -1045,7 +1072,7 @@ func (x *ListInstancesResponse) GetNextPageToken() string {
 
 type WaitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The live job of this name, or else the latest.
+	// A name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// In place of job, one run. Use it when calling again.
 	JobId string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
@@ -1179,7 +1206,7 @@ func (x *WaitResponse) GetExplanation() *Explanation {
 
 type LogsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The live job of this name, or else the latest.
+	// A name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// In place of job, one run. Use it when resuming.
 	JobId string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
@@ -1470,7 +1497,7 @@ func (x *PlanResponse) GetPlan() *Plan {
 
 type ExplainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of a submitted job.
+	// A submitted job: a name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// One of its instances; the default is its next.
 	Index *int32 `protobuf:"varint,2,opt,name=index,proto3,oneof" json:"index,omitempty"`
@@ -1667,16 +1694,19 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"l\n" +
 	"\x0eSubmitResponse\x126\n" +
 	"\vsubmissions\x18\x01 \x03(\v2\x14.berth.v1.SubmissionR\vsubmissions\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x93\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xbf\x01\n" +
 	"\vStopRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x19\n" +
 	"\x05index\x18\x02 \x01(\x05H\x00R\x05index\x88\x01\x01\x12\x15\n" +
-	"\x06job_id\x18\x03 \x01(\tR\x05jobId\x12\x1d\n" +
+	"\x06job_id\x18\x03 \x01(\tR\x05jobId\x12\x14\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
 	"\adry_run\x18\x0f \x01(\bR\x06dryRunB\b\n" +
-	"\x06_index\"2\n" +
-	"\fStopResponse\x12\"\n" +
+	"\x06_index\"K\n" +
+	"\fStopResponse\x12\x17\n" +
+	"\ajob_ids\x18\x01 \x03(\tR\x06jobIds\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x94\x01\n" +
 	"\fScaleRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x19\n" +

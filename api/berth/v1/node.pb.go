@@ -89,8 +89,13 @@ type Node struct {
 	Devices   []*Device    `protobuf:"bytes,11,rep,name=devices,proto3" json:"devices,omitempty"`
 	Instances int32        `protobuf:"varint,12,opt,name=instances,proto3" json:"instances,omitempty"`
 	// Memory requests are limits here, not only reservations.
-	Enforced      bool     `protobuf:"varint,13,opt,name=enforced,proto3" json:"enforced,omitempty"`
-	Warnings      []string `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Enforced bool     `protobuf:"varint,13,opt,name=enforced,proto3" json:"enforced,omitempty"`
+	Warnings []string `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Why its agent cannot start processes now, if it cannot. It takes no command meanwhile.
+	Fault string `protobuf:"bytes,15,opt,name=fault,proto3" json:"fault,omitempty"`
+	// Set where the agent cannot keep users apart. It then runs commands only for admins,
+	// and for tokens that are bound to one of these Unix accounts; "*" is any account.
+	Accounts      []string `protobuf:"bytes,16,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -223,6 +228,20 @@ func (x *Node) GetWarnings() []string {
 	return nil
 }
 
+func (x *Node) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
+func (x *Node) GetAccounts() []string {
+	if x != nil {
+		return x.Accounts
+	}
+	return nil
+}
+
 // Device is one GPU, or one named unit of another resource.
 type Device struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -297,9 +316,11 @@ type NodeSpec struct {
 	Devices    map[string]*DeviceNames `protobuf:"bytes,4,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Attributes []*Attribute            `protobuf:"bytes,5,rep,name=attributes,proto3" json:"attributes,omitempty"`
 	// The rest is state, which only a snapshot carries.
-	Down          bool `protobuf:"varint,6,opt,name=down,proto3" json:"down,omitempty"`
-	Cordoned      bool `protobuf:"varint,7,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
-	External      bool `protobuf:"varint,8,opt,name=external,proto3" json:"external,omitempty"`
+	Down          bool     `protobuf:"varint,6,opt,name=down,proto3" json:"down,omitempty"`
+	Cordoned      bool     `protobuf:"varint,7,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
+	External      bool     `protobuf:"varint,8,opt,name=external,proto3" json:"external,omitempty"`
+	Fault         string   `protobuf:"bytes,9,opt,name=fault,proto3" json:"fault,omitempty"`
+	Accounts      []string `protobuf:"bytes,10,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -390,6 +411,20 @@ func (x *NodeSpec) GetExternal() bool {
 	return false
 }
 
+func (x *NodeSpec) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
+func (x *NodeSpec) GetAccounts() []string {
+	if x != nil {
+		return x.Accounts
+	}
+	return nil
+}
+
 // Snapshot is everything that decides a placement. It holds no secret, no
 // environment and no real command.
 type Snapshot struct {
@@ -398,10 +433,13 @@ type Snapshot struct {
 	Types map[string]Attribute_Type `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=berth.v1.Attribute_Type"`
 	Nodes []*NodeSpec               `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// The live jobs, oldest first. Instances that running does not list are waiting.
-	Jobs          []*Job                `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
-	Running       []*Snapshot_Running   `protobuf:"bytes,4,rep,name=running,proto3" json:"running,omitempty"`
-	Reservation   *Snapshot_Reservation `protobuf:"bytes,5,opt,name=reservation,proto3" json:"reservation,omitempty"`
-	Mix           *Mix                  `protobuf:"bytes,6,opt,name=mix,proto3" json:"mix,omitempty"`
+	Jobs        []*Job                `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	Running     []*Snapshot_Running   `protobuf:"bytes,4,rep,name=running,proto3" json:"running,omitempty"`
+	Reservation *Snapshot_Reservation `protobuf:"bytes,5,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	Mix         *Mix                  `protobuf:"bytes,6,opt,name=mix,proto3" json:"mix,omitempty"`
+	// The jobs that users and not admins submitted, by name, each with the Unix account
+	// that its token is bound to, or "". It is empty unless a node has accounts.
+	Users         map[string]string `protobuf:"bytes,7,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +512,13 @@ func (x *Snapshot) GetReservation() *Snapshot_Reservation {
 func (x *Snapshot) GetMix() *Mix {
 	if x != nil {
 		return x.Mix
+	}
+	return nil
+}
+
+func (x *Snapshot) GetUsers() map[string]string {
+	if x != nil {
+		return x.Users
 	}
 	return nil
 }
@@ -687,7 +732,7 @@ type Mix_Demand struct {
 
 func (x *Mix_Demand) Reset() {
 	*x = Mix_Demand{}
-	mi := &file_berth_v1_node_proto_msgTypes[12]
+	mi := &file_berth_v1_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -699,7 +744,7 @@ func (x *Mix_Demand) String() string {
 func (*Mix_Demand) ProtoMessage() {}
 
 func (x *Mix_Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[12]
+	mi := &file_berth_v1_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +799,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"\xe2\x04\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"\x94\x05\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12*\n" +
@@ -772,7 +817,9 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\adevices\x18\v \x03(\v2\x10.berth.v1.DeviceR\adevices\x12\x1c\n" +
 	"\tinstances\x18\f \x01(\x05R\tinstances\x12\x1a\n" +
 	"\benforced\x18\r \x01(\bR\benforced\x12\x1a\n" +
-	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x1a=\n" +
+	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x12\x14\n" +
+	"\x05fault\x18\x0f \x01(\tR\x05fault\x12\x1a\n" +
+	"\baccounts\x18\x10 \x03(\tR\baccounts\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"0\n" +
@@ -784,7 +831,7 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
 	"\vused_millis\x18\x03 \x01(\x05R\n" +
-	"usedMillis\"\xbc\x03\n" +
+	"usedMillis\"\xee\x03\n" +
 	"\bNodeSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12?\n" +
@@ -795,20 +842,24 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"attributes\x12\x12\n" +
 	"\x04down\x18\x06 \x01(\bR\x04down\x12\x1a\n" +
 	"\bcordoned\x18\a \x01(\bR\bcordoned\x12\x1a\n" +
-	"\bexternal\x18\b \x01(\bR\bexternal\x1a<\n" +
+	"\bexternal\x18\b \x01(\bR\bexternal\x12\x14\n" +
+	"\x05fault\x18\t \x01(\tR\x05fault\x12\x1a\n" +
+	"\baccounts\x18\n" +
+	" \x03(\tR\baccounts\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xd4\x05\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xc3\x06\n" +
 	"\bSnapshot\x123\n" +
 	"\x05types\x18\x01 \x03(\v2\x1d.berth.v1.Snapshot.TypesEntryR\x05types\x12(\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x12.berth.v1.NodeSpecR\x05nodes\x12!\n" +
 	"\x04jobs\x18\x03 \x03(\v2\r.berth.v1.JobR\x04jobs\x124\n" +
 	"\arunning\x18\x04 \x03(\v2\x1a.berth.v1.Snapshot.RunningR\arunning\x12@\n" +
 	"\vreservation\x18\x05 \x01(\v2\x1e.berth.v1.Snapshot.ReservationR\vreservation\x12\x1f\n" +
-	"\x03mix\x18\x06 \x01(\v2\r.berth.v1.MixR\x03mix\x1a\xa1\x02\n" +
+	"\x03mix\x18\x06 \x01(\v2\r.berth.v1.MixR\x03mix\x123\n" +
+	"\x05users\x18\a \x03(\v2\x1d.berth.v1.Snapshot.UsersEntryR\x05users\x1a\xa1\x02\n" +
 	"\aRunning\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x19\n" +
@@ -826,7 +877,11 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
 	"TypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\x0e2\x18.berth.v1.Attribute.TypeR\x05value:\x028\x01\"\xf5\x01\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x18.berth.v1.Attribute.TypeR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x01\n" +
 	"\x03Mix\x12\x12\n" +
 	"\x04seen\x18\x01 \x01(\x03R\x04seen\x12.\n" +
 	"\ademands\x18\x02 \x03(\v2\x14.berth.v1.Mix.DemandR\ademands\x1a\xa9\x01\n" +
@@ -850,7 +905,7 @@ func file_berth_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_berth_v1_node_proto_goTypes = []any{
 	(Node_State)(0),              // 0: berth.v1.Node.State
 	(*Node)(nil),                 // 1: berth.v1.Node
@@ -864,44 +919,46 @@ var file_berth_v1_node_proto_goTypes = []any{
 	(*Snapshot_Running)(nil),     // 9: berth.v1.Snapshot.Running
 	(*Snapshot_Reservation)(nil), // 10: berth.v1.Snapshot.Reservation
 	nil,                          // 11: berth.v1.Snapshot.TypesEntry
-	nil,                          // 12: berth.v1.Snapshot.Running.DevicesEntry
-	(*Mix_Demand)(nil),           // 13: berth.v1.Mix.Demand
-	(*Attribute)(nil),            // 14: berth.v1.Attribute
-	(*Resources)(nil),            // 15: berth.v1.Resources
-	(*Job)(nil),                  // 16: berth.v1.Job
-	(*DeviceNames)(nil),          // 17: berth.v1.DeviceNames
-	(Attribute_Type)(0),          // 18: berth.v1.Attribute.Type
-	(*Rule)(nil),                 // 19: berth.v1.Rule
+	nil,                          // 12: berth.v1.Snapshot.UsersEntry
+	nil,                          // 13: berth.v1.Snapshot.Running.DevicesEntry
+	(*Mix_Demand)(nil),           // 14: berth.v1.Mix.Demand
+	(*Attribute)(nil),            // 15: berth.v1.Attribute
+	(*Resources)(nil),            // 16: berth.v1.Resources
+	(*Job)(nil),                  // 17: berth.v1.Job
+	(*DeviceNames)(nil),          // 18: berth.v1.DeviceNames
+	(Attribute_Type)(0),          // 19: berth.v1.Attribute.Type
+	(*Rule)(nil),                 // 20: berth.v1.Rule
 }
 var file_berth_v1_node_proto_depIdxs = []int32{
 	0,  // 0: berth.v1.Node.state:type_name -> berth.v1.Node.State
 	6,  // 1: berth.v1.Node.attributes:type_name -> berth.v1.Node.AttributesEntry
-	14, // 2: berth.v1.Node.owned:type_name -> berth.v1.Attribute
-	15, // 3: berth.v1.Node.capacity:type_name -> berth.v1.Resources
-	15, // 4: berth.v1.Node.used:type_name -> berth.v1.Resources
+	15, // 2: berth.v1.Node.owned:type_name -> berth.v1.Attribute
+	16, // 3: berth.v1.Node.capacity:type_name -> berth.v1.Resources
+	16, // 4: berth.v1.Node.used:type_name -> berth.v1.Resources
 	2,  // 5: berth.v1.Node.devices:type_name -> berth.v1.Device
 	7,  // 6: berth.v1.NodeSpec.resources:type_name -> berth.v1.NodeSpec.ResourcesEntry
 	8,  // 7: berth.v1.NodeSpec.devices:type_name -> berth.v1.NodeSpec.DevicesEntry
-	14, // 8: berth.v1.NodeSpec.attributes:type_name -> berth.v1.Attribute
+	15, // 8: berth.v1.NodeSpec.attributes:type_name -> berth.v1.Attribute
 	11, // 9: berth.v1.Snapshot.types:type_name -> berth.v1.Snapshot.TypesEntry
 	3,  // 10: berth.v1.Snapshot.nodes:type_name -> berth.v1.NodeSpec
-	16, // 11: berth.v1.Snapshot.jobs:type_name -> berth.v1.Job
+	17, // 11: berth.v1.Snapshot.jobs:type_name -> berth.v1.Job
 	9,  // 12: berth.v1.Snapshot.running:type_name -> berth.v1.Snapshot.Running
 	10, // 13: berth.v1.Snapshot.reservation:type_name -> berth.v1.Snapshot.Reservation
 	5,  // 14: berth.v1.Snapshot.mix:type_name -> berth.v1.Mix
-	13, // 15: berth.v1.Mix.demands:type_name -> berth.v1.Mix.Demand
-	17, // 16: berth.v1.NodeSpec.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	16, // 17: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
-	12, // 18: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
-	18, // 19: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
-	17, // 20: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	15, // 21: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
-	19, // 22: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	12, // 15: berth.v1.Snapshot.users:type_name -> berth.v1.Snapshot.UsersEntry
+	14, // 16: berth.v1.Mix.demands:type_name -> berth.v1.Mix.Demand
+	18, // 17: berth.v1.NodeSpec.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	17, // 18: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
+	13, // 19: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
+	19, // 20: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
+	18, // 21: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	16, // 22: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
+	20, // 23: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }
@@ -919,7 +976,7 @@ func file_berth_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_proto_rawDesc), len(file_berth_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

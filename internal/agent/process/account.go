@@ -1,12 +1,14 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -21,33 +23,37 @@ type account struct {
 	other bool
 }
 
-// CheckAccount says why jobs could not run as the named user, if they could not.
-func CheckAccount(name string) error {
-	_, err := lookupAccount(name)
-	return err
+// AccountNames returns the name and the number of an account that jobs could run
+// as, or says why they could not. The empty name is the agent's own.
+func AccountNames(name string) ([]string, error) {
+	a, err := lookupAccount(name)
+	return slices.Compact([]string{a.name, strconv.Itoa(a.uid)}), err
 }
 
 func lookupAccount(name string) (account, error) {
 	if name == "" {
 		a := account{name: strconv.Itoa(os.Geteuid()), home: "/", uid: os.Geteuid(), gid: os.Getegid()}
-		if u, err := user.LookupId(a.name); err == nil {
-			a.name, a.home = u.Username, u.HomeDir
-		} else if u, _, err := askNameService(a.name); err == nil {
+		if u, err := findUser(a.name); err == nil {
 			a.name, a.home = u.Username, u.HomeDir
 		}
 		return a, nil
 	}
-	u, groups, err := readPasswd(name)
+	u, err := findUser(name)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return account{}, nodeFault{fmt.Errorf("looking up the Unix account %q: %w", name, err)}
+	}
 	if err != nil {
-		if u, groups, err = askNameService(name); err != nil {
-			return account{}, fmt.Errorf("this machine has no Unix account %q; create it, or name another", name)
-		}
+		return account{}, fmt.Errorf("this machine has no Unix account %q; create it, or name another", name)
+	}
+	groups, err := groupsOf(u)
+	if err != nil {
+		return account{}, nodeFault{fmt.Errorf("looking up the groups of %q: %w", name, err)}
 	}
 	var ids []int
 	for _, text := range append([]string{u.Uid, u.Gid}, groups...) {
 		id, err := strconv.Atoi(text)
 		if err != nil {
-			return account{}, fmt.Errorf("the Unix account %q has the id %q, which is no number", name, text)
+			return account{}, fmt.Errorf("the Unix account %q has the id %q, which is not a number", name, text)
 		}
 		ids = append(ids, id)
 	}
@@ -58,32 +64,43 @@ func lookupAccount(name string) (account, error) {
 	return a, nil
 }
 
-func readPasswd(name string) (*user.User, []string, error) {
-	u, err := user.Lookup(name)
-	if err != nil {
-		if u, err = user.LookupId(name); err != nil {
-			return nil, nil, err
-		}
+// findUser takes a name or a number. A static binary reads only /etc/passwd for
+// itself, so it asks getent about the accounts of LDAP and the like.
+func findUser(name string) (*user.User, error) {
+	if u, err := user.Lookup(name); err == nil {
+		return u, nil
 	}
-	groups, err := u.GroupIds()
-	return u, groups, err
+	if u, err := user.LookupId(name); err == nil {
+		return u, nil
+	}
+	entry, err := askNameService("getent", "passwd", "--", name)
+	if err != nil {
+		return nil, err
+	}
+	fields := strings.Split(entry, ":")
+	if len(fields) < 7 {
+		return nil, fmt.Errorf("getent printed %q", entry)
+	}
+	return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, nil
 }
 
-// askNameService finds the accounts of LDAP and the like, which a static
-// binary cannot see for itself.
-func askNameService(name string) (*user.User, []string, error) {
+// groupsOf asks id, wherever the account was found: even a local one may be in a directory's groups.
+func groupsOf(u *user.User) ([]string, error) {
+	groups, err := askNameService("id", "-G", "--", u.Username)
+	if errors.Is(err, exec.ErrNotFound) {
+		return u.GroupIds()
+	}
+	return strings.Fields(groups), err
+}
+
+func askNameService(program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	entry, err := exec.CommandContext(ctx, "getent", "passwd", "--", name).Output()
+	output, err := exec.CommandContext(ctx, program, args...).Output()
 	if err != nil {
-		return nil, nil, err
+		err = cmp.Or(ctx.Err(), err)
 	}
-	fields := strings.Split(string(entry), ":")
-	if len(fields) < 7 {
-		return nil, nil, fmt.Errorf("getent printed %q", entry)
-	}
-	groups, err := exec.CommandContext(ctx, "id", "-G", "--", fields[0]).Output()
-	return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, strings.Fields(string(groups)), err
+	return string(output), err
 }
 
 // act runs steps with the account's permissions, in the whole process: it is
@@ -93,7 +110,7 @@ func (a account) act(steps ...func() error) (err error) {
 		gid := os.Getegid()
 		defer func() { err = errors.Join(err, syscall.Seteuid(0), syscall.Setegid(gid)) }()
 		if err := errors.Join(syscall.Setgroups(a.groups), syscall.Setegid(a.gid), syscall.Seteuid(a.uid)); err != nil {
-			return fmt.Errorf("becoming the account %q: %w; see the agent's --run-as", a.name, err)
+			return nodeFault{fmt.Errorf("becoming the account %q: %w; see the agent's --run-as", a.name, err)}
 		}
 	}
 	for _, step := range steps {

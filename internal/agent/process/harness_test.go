@@ -88,7 +88,7 @@ func chunks(t testing.TB, p *Process, from Offsets, follow bool) (all []Chunk) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	if err := p.Output(ctx, from, follow, func(batch []Chunk) error { all = append(all, batch...); return nil }); err != nil {
+	if _, err := p.Output(ctx, from, follow, func(batch []Chunk) error { all = append(all, batch...); return nil }); err != nil {
 		t.Fatal(err)
 	}
 	return all

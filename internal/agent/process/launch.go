@@ -21,8 +21,8 @@ type launch struct {
 
 	account account
 	env     map[string]string
-	path    string // of the program
-	note    string // for the first line of the log
+	path    string   // of the program
+	notes   []string // for the first lines of the log
 	made    started
 	pid     int
 }
@@ -31,16 +31,24 @@ func (l *launch) start() (err error) {
 	if len(l.spec.Command) == 0 {
 		return errors.New("there is no command")
 	}
-	if l.account, err = lookupAccount(l.spec.Account); err != nil {
+	if l.spec.Owner != nil {
+		l.account, err = l.spec.Owner.account()
+	} else {
+		l.account, err = lookupAccount(l.spec.Account)
+	}
+	if err != nil {
 		return err
+	}
+	if l.spec.Note != "" {
+		l.notes = append(l.notes, l.spec.Note)
 	}
 	l.env = environment(l.account, l.spec.Env)
 	// The command inherits the directory; the supervisor must not keep a mount busy.
 	defer func() { _ = os.Chdir("/") }()
 	// As the account, not as root: only that tells truly what the job can reach, on NFS above all.
-	err = l.account.act(l.enter, l.writePeers, l.findProgram)
-	if l.note != "" {
-		l.output.note(l.note) // only now, as the account cannot write the log
+	err = l.account.act(l.spec.Owner.checkHome, l.enter, l.writePeers, l.findProgram)
+	for _, note := range l.notes {
+		l.output.note(note) // only now, as the account cannot write the log
 	}
 	if err != nil {
 		return err
@@ -71,11 +79,11 @@ func (l *launch) enter() error {
 			err = os.Chdir(dir)
 		}
 		if err != nil {
-			return fmt.Errorf("making a scratch directory: %w", err)
+			return nodeFault{fmt.Errorf("making a scratch directory: %w", err)}
 		}
 	}
 	if why != "" {
-		l.note = fmt.Sprintf("starting in the scratch directory %s, as %s", dir, why)
+		l.notes = append(l.notes, fmt.Sprintf("starting in the scratch directory %s, as %s", dir, why))
 	}
 	l.env["PWD"] = filepath.Join("/", dir)
 	return nil
@@ -86,7 +94,7 @@ func (l *launch) whyNot(dir string, err error) string {
 	case errors.Is(err, fs.ErrNotExist):
 		return dir + " does not exist on this node"
 	case errors.Is(err, fs.ErrPermission) && l.account.other:
-		return fmt.Sprintf("%s is closed to the account %q; to use another account, start the agent with --run-as USER or make a token with --unix-user USER",
+		return fmt.Sprintf("%s is closed to the account %q; to run as another account, use a token made with --unix-user USER, or start the agent with --run-as USER",
 			dir, l.account.name)
 	default:
 		return fmt.Sprintf("%s cannot be entered: %v", dir, errors.Unwrap(err))
@@ -118,10 +126,13 @@ func (l *launch) writePeers() error {
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil {
-		return fmt.Errorf("writing the peers file: %w", err)
+		return nodeFault{fmt.Errorf("writing the peers file: %w", err)}
 	}
 	return nil
 }
+
+// nodeFault is a failure that the job is not to blame for, and that another node might not have.
+type nodeFault struct{ error }
 
 // notFound is a failure that shells report as 127 and not 126.
 type notFound struct{ error }
@@ -152,14 +163,14 @@ func (l *launch) findProgram() error {
 func (l *launch) fork() error {
 	null, err := os.Open(os.DevNull)
 	if err != nil {
-		return err
+		return nodeFault{err}
 	}
 	defer null.Close()
 	files := []uintptr{null.Fd()}
 	for _, stream := range []stream{stdout, stderr} {
 		pipe, err := l.output.capture(stream)
 		if err != nil {
-			return err
+			return nodeFault{err}
 		}
 		defer pipe.Close()
 		// Or the job could not open /dev/stdout. Where pipes have no owner, it can anyway.
@@ -170,7 +181,7 @@ func (l *launch) fork() error {
 	attributes.Credential = l.account.credential()
 	release, err := l.cgroup.create(l.spec, attributes)
 	if err != nil {
-		return fmt.Errorf("setting up its cgroup: %w", err)
+		return nodeFault{fmt.Errorf("setting up a cgroup: %w", err)}
 	}
 	defer release()
 	var env []string
@@ -183,6 +194,8 @@ func (l *launch) fork() error {
 		return nil
 	case errors.Is(err, syscall.ENOENT):
 		return notFound{fmt.Errorf("the interpreter of %.200q is missing on this node; check its #! line, and that it has no Windows line ends", l.path)}
+	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.ENOMEM) && l.spec.Memory == 0:
+		return nodeFault{fmt.Errorf("making a process: %w", err)}
 	case errors.Is(err, syscall.ENOEXEC):
 		return fmt.Errorf("%.200q is no program for this machine; a script needs a first line such as #!/bin/sh", l.path)
 	default:
@@ -195,5 +208,11 @@ func cannotStart(err error) Outcome {
 	if _, ok := errors.AsType[notFound](err); ok {
 		code = 127
 	}
-	return Outcome{ExitCode: &code, Reason: fmt.Sprintf("could not start: %.600s", strings.ReplaceAll(err.Error(), "\n", "; "))}
+	return Outcome{ExitCode: &code, Reason: "could not start: " + oneLine(err)}
+}
+
+func declined(err error) Outcome { return Outcome{Declined: true, Reason: oneLine(err)} }
+
+func oneLine(err error) string {
+	return fmt.Sprintf("%.600s", strings.ReplaceAll(err.Error(), "\n", "; "))
 }

@@ -1,9 +1,11 @@
 package process
 
 import (
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -153,9 +155,25 @@ func TestRunsAsAnotherAccountOnlyUnderRoot(t *testing.T) {
 	}
 }
 
-func TestNameServiceAgreesWithPasswd(t *testing.T) {
-	u, groups, err := askNameService("root")
-	if err != nil || u.Uid != "0" || u.Username != "root" || !strings.HasPrefix(u.HomeDir, "/") || len(groups) == 0 || groups[0] != "0" {
-		t.Errorf("got %+v, %v, %v", u, groups, err)
+// The directory is played by a getent and an id that know more than the files do.
+func TestAccountsKeepTheGroupsThatADirectoryGivesThem(t *testing.T) {
+	bin := t.TempDir()
+	for name, script := range map[string]string{
+		"getent": fmt.Sprintf(`[ "$3" = ann ] && echo 'ann:*:%d:500:Ann:/home/ann:/bin/sh'`, os.Geteuid()),
+		"id":     "echo 500 7001 7002",
+	} {
+		if err := os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\n"+script+"\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PATH", bin)
+	local, err := user.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"ann", local.Username} {
+		if a, err := lookupAccount(name); err != nil || !slices.Contains(a.groups, 7001) || !slices.Contains(a.groups, 7002) {
+			t.Errorf("%s has the groups %v: %v", name, a.groups, err)
+		}
 	}
 }

@@ -23,20 +23,25 @@ type Chunk struct {
 
 // Output emits what the instance has written since from, in order, in batches
 // of at most 128 KiB that emit may keep. With follow it goes on until the
-// instance has ended.
-func (p *Process) Output(ctx context.Context, from Offsets, follow bool, emit func([]Chunk) error) error {
+// instance has ended. It returns how many bytes were lost after the last emitted.
+func (p *Process) Output(ctx context.Context, from Offsets, follow bool, emit func([]Chunk) error) (missing int64, err error) {
 	r := reader{dir: p.dir, segment: -1, from: [2]int64{from.Stdout, from.Stderr}, emit: emit}
 	defer r.closeFile()
 	for {
 		// Before reading, so that whatever is written later is news.
 		status, news := p.next()
-		if err := r.catchUp(ctx); err != nil || !follow || status.Outcome != nil {
-			return err
+		if !follow || status.Outcome != nil {
+			lost := readLoss(p.dir)
+			err := r.catchUp(ctx)
+			return lost.beyond(r.from), err
+		}
+		if err := r.catchUp(ctx); err != nil {
+			return 0, err
 		}
 		select {
 		case <-news:
 		case <-ctx.Done():
-			return ctx.Err()
+			return 0, ctx.Err()
 		}
 	}
 }

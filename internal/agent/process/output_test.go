@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ func TestFollowGetsOutputWhileTheJobRuns(t *testing.T) {
 	wait, release := gate(t)
 	p := start(t, shell("printf one; "+wait+`; printf '\377\000two' >&2`))
 	var got []Chunk
-	err := p.Output(t.Context(), Offsets{}, true, func(batch []Chunk) error {
+	_, err := p.Output(t.Context(), Offsets{}, true, func(batch []Chunk) error {
 		got = append(got, batch...)
 		release()
 		return nil
@@ -29,7 +30,7 @@ func TestFollowEndsWithItsContext(t *testing.T) {
 	p := start(t, shell("echo up; exec sleep 600"))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if err := p.Output(ctx, Offsets{}, true, func([]Chunk) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
+	if _, err := p.Output(ctx, Offsets{}, true, func([]Chunk) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -52,10 +53,10 @@ func TestNoOutputIsLostAcrossFiles(t *testing.T) {
 
 func TestOutputIsBoundedAndKeepsBothEnds(t *testing.T) {
 	table := open(t, t.TempDir())
-	table.segment = 64 << 10
+	table.logBudget = leastLog
 	p := table.Start("1", shell("echo first; head -c 5000000 /dev/zero; echo last"))
 	wantExit(t, p, 0)
-	if most := keptSegments * (table.segment + headerSize + maxFrameData); p.Size() > most || p.Size() < table.segment {
+	if most := int64(leastLog + headerSize + maxFrameData); p.Size() > most || p.Size() < table.segment {
 		t.Errorf("output takes %d bytes, want up to %d", p.Size(), most)
 	}
 	all := chunks(t, p, Offsets{}, false)
@@ -64,13 +65,53 @@ func TestOutputIsBoundedAndKeepsBothEnds(t *testing.T) {
 	if !strings.HasPrefix(stdout, "first\n") || !strings.HasSuffix(stdout, "last\n") || last.Offset+int64(len(last.Data)) != 5000011 {
 		t.Errorf("kept %d bytes, the last %d from offset %d", len(stdout), len(last.Data), last.Offset)
 	}
+	if lost := p.Status().LostOutput; lost != 5000011-int64(len(stdout)) {
+		t.Errorf("%d bytes are kept, and %d are said to be lost", len(stdout), lost)
+	}
+}
+
+func TestLossShowsWhileTheJobRunsAndAtTheEndOfAStream(t *testing.T) {
+	table := open(t, t.TempDir())
+	table.logBudget = leastLog
+	p := table.Start("1", shell("head -c 1000000 /dev/zero; echo warning >&2; head -c 4000000 /dev/zero; exec sleep 600"))
+	eventually(t, "all of standard error is reported lost", func() bool {
+		missing, err := p.Output(t.Context(), Offsets{Stdout: 5000000}, false, func([]Chunk) error { return nil })
+		return err == nil && missing == int64(len("warning\n"))
+	})
+	eventually(t, "the status shows a loss", func() bool { return p.Status().LostOutput > 0 })
+}
+
+func TestLiveLogsShareTheNodesBudget(t *testing.T) {
+	table := open(t, t.TempDir())
+	table.logBudget = 8 << 20
+	onDisk := func() (size int64) {
+		for _, p := range table.All() {
+			for _, n := range segments(p.dir) {
+				if info, err := os.Stat(segmentPath(p.dir, n)); err == nil {
+					size += info.Size()
+				}
+			}
+		}
+		return size
+	}
+	for i := range 4 {
+		p := table.Start(fmt.Sprint(i), shell("head -c 7000000 /dev/zero; echo done; exec sleep 600"))
+		eventually(t, "it has written everything", func() bool {
+			stdout, _ := join(chunks(t, p, Offsets{Stdout: 7000000}, false))
+			return stdout == "done\n"
+		})
+		if lost := p.Status().LostOutput; i == 0 && lost > 0 {
+			t.Errorf("alone, and within the budget, it lost %d bytes", lost)
+		}
+		eventually(t, "those that came earlier have given way", func() bool { return onDisk() <= table.logBudget+4*maxFrameData })
+	}
 }
 
 func TestReadingFromAnyOffsetsKeepsTheOrder(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		dir := t.TempDir()
 		from := [2]int64{rapid.Int64Range(0, 60).Draw(r, "stdout"), rapid.Int64Range(0, 60).Draw(r, "stderr")}
-		recorder := recorder{dir: dir, segmentSize: 100, wrote: func() {}}
+		recorder := recorder{dir: dir, segmentSize: 100, limit: mostLog, tell: func(byte) {}}
 		var want, got []string
 		var offsets [2]int64
 		for range rapid.IntRange(0, 20).Draw(r, "writes") {
@@ -85,7 +126,7 @@ func TestReadingFromAnyOffsetsKeepsTheOrder(t *testing.T) {
 		}
 		if recorder.file != nil { // as a supervisor that is killed in a write leaves it
 			torn := []byte{0, 0, 0, 0, 0, 0, 0, 9, 9, 0, 0, 0, 5, 'x'}[:rapid.IntRange(0, 14).Draw(r, "torn")]
-			if _, err := recorder.file.WriteAt(torn, recorder.size); err != nil {
+			if _, err := recorder.file.WriteAt(torn, recorder.kept[len(recorder.kept)-1].size); err != nil {
 				r.Fatal(err)
 			}
 		}

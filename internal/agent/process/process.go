@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -12,8 +13,9 @@ import (
 
 // Process is the agent's view of one instance.
 type Process struct {
-	table *Table
-	dir   string
+	table   *Table
+	dir     string
+	version int // of its records
 
 	mu     sync.Mutex
 	status Status
@@ -27,9 +29,13 @@ type Status struct {
 	Started bool
 	// Outcome is nil while any process of the instance may be left.
 	Outcome *Outcome
+	// LostOutput counts the bytes of output that were not kept. Until there is an Outcome, it may lag.
+	LostOutput int64
 }
 
-func newProcess(t *Table, id string) *Process { return &Process{table: t, dir: t.path(id)} }
+func newProcess(t *Table, id string) *Process {
+	return &Process{table: t, dir: t.path(id), version: recordVersion}
+}
 
 // Status returns how the instance stands now.
 func (p *Process) Status() Status {
@@ -38,30 +44,11 @@ func (p *Process) Status() Status {
 	return p.status
 }
 
-// Env returns the variables that the instance was given, or nil if its record cannot be read.
-func (p *Process) Env() map[string]string {
+// Spec returns what the instance was started with. It is empty if the record cannot be read.
+func (p *Process) Spec() Spec {
 	var in intent
 	_ = readRecord(p.dir, intentFile, &in)
-	return in.Spec.Env
-}
-
-// Stop asks for SIGTERM, the grace period and then SIGKILL, and does not wait.
-// Asking again changes nothing.
-func (p *Process) Stop() error {
-	if p.Status().Outcome != nil {
-		return nil
-	}
-	control, err := syscall.Open(filepath.Join(p.dir, controlFile), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
-	if err == nil {
-		defer syscall.Close(control)
-		_, err = syscall.Write(control, []byte{'s'})
-	}
-	for _, moot := range []error{syscall.ENXIO, syscall.EPIPE, syscall.EAGAIN} { // no supervisor, or asked already
-		if errors.Is(err, moot) {
-			return nil
-		}
-	}
-	return err
+	return in.Spec
 }
 
 // Size is the disk space that an ended instance's output takes.
@@ -116,6 +103,7 @@ func (p *Process) refresh() {
 		status.Outcome = outcome
 	}
 	status.Started = readRecord(p.dir, startedFile, new(started)) == nil
+	status.LostOutput = readLoss(p.dir).bytes
 	p.publish(status)
 }
 
@@ -124,7 +112,9 @@ func (p *Process) refresh() {
 func (p *Process) end(outcome Outcome) {
 	outcome.Ended = time.Now()
 	_ = writeRecord(p.dir, outcomeFile, outcome)
-	p.publish(Status{Started: p.Status().Started, Outcome: &outcome})
+	status := p.Status()
+	status.Outcome = &outcome
+	p.publish(status)
 }
 
 // awaitSupervisor passes on the supervisor's news until it has no more.
@@ -137,10 +127,11 @@ func (p *Process) awaitSupervisor() {
 	go func() {
 		defer close(ended)
 		for buffer := make([]byte, 512); ; {
-			if _, err := events.Read(buffer); err != nil {
+			n, err := events.Read(buffer)
+			if err != nil {
 				return
 			}
-			if status := p.Status(); status.Started {
+			if status := p.Status(); status.Started && !slices.Contains(buffer[:n], eventLoss) {
 				p.publish(status)
 			} else {
 				p.refresh()

@@ -9,11 +9,12 @@
 //
 //	intent.json   what to run; the agent writes it before anything starts
 //	lock          flocked for as long as a supervisor lives
-//	control       a FIFO; a byte tells the supervisor to stop the instance
+//	control       a FIFO; each byte is an order: stop, kill, or a new bound on the log
 //	events        a FIFO; a byte tells the agent to look again, its end to settle up
 //	started.json  the command has started, and what was made for it
 //	outcome.json  the whole process tree has ended, and how
 //	output.N      standard output and error, in frames
+//	lost          how much output was not kept
 //	crash         the supervisor's own standard error
 //
 // The directory itself is the promise of at most once: it is on disk before a
@@ -28,8 +29,9 @@ import (
 )
 
 // recordVersion covers every file of an instance's directory. Running
-// supervisors outlive upgrades, so later agents must go on reading this one.
-const recordVersion = 1
+// supervisors outlive upgrades, so later agents must go on reading each one.
+// A supervisor of version 1 takes any order for a stop, and keeps no file "lost".
+const recordVersion = 2
 
 const (
 	intentFile  = "intent.json"
@@ -38,6 +40,7 @@ const (
 	eventsFile  = "events"
 	startedFile = "started.json"
 	outcomeFile = "outcome.json"
+	lostFile    = "lost"
 	crashFile   = "crash"
 	draftSuffix = ".new"
 )
@@ -52,6 +55,12 @@ type Spec struct {
 	SubmitDir string `json:"submitDir,omitempty"`
 	// Account is a Unix user's name or number; empty means the agent's own.
 	Account string `json:"account,omitempty"`
+	// Owner, in place of Account, is an id that no account has.
+	Owner *Owner `json:"owner,omitempty"`
+	// Note, if any, is put at the start of the log.
+	Note string `json:"note,omitempty"`
+	// Claim is kept for the agent, and means nothing here.
+	Claim []byte `json:"claim,omitempty"`
 	// Peers, if any, are written to the file that BERTH_PEERS_FILE names.
 	Peers []string `json:"peers,omitempty"`
 	// CPU, in thousandths of a core, and Memory apply under a cgroup; zero is no limit.
@@ -69,6 +78,8 @@ type intent struct {
 	Cgroup string `json:"cgroup,omitempty"`
 	// Segment is the size at which an output file is followed by the next.
 	Segment int64 `json:"segmentBytes"`
+	// LogLimit is the most output to keep, until the agent says otherwise.
+	LogLimit int64 `json:"logLimitBytes"`
 }
 
 type started struct {
@@ -90,8 +101,10 @@ func (s started) tidy() {
 type Outcome struct {
 	// ExitCode is 128 plus the number of a fatal signal, 127 for a command that
 	// was not found and 126 for one that could not start. It is nil only if the
-	// instance is lost: its supervisor died without saying.
+	// instance was declined, or is lost: its supervisor died without saying.
 	ExitCode *int `json:"exitCode,omitempty"`
+	// Declined means that the command never ran, through the node's fault.
+	Declined bool `json:"declined,omitempty"`
 	// Stopped means that Berth ended it; TimedOut, that the time limit was why.
 	Stopped  bool      `json:"stopped,omitempty"`
 	TimedOut bool      `json:"timedOut,omitempty"`

@@ -16,12 +16,12 @@ import (
 // the data's offset in that stream (8), its length (4), and the data. One
 // series for both streams keeps their order; the offsets show what is missing.
 //
-// The first file is kept, for how a job began, and the last few, for how it ended.
+// Where not all can be kept, the first eighth of the files is, for how a job
+// began, and the newest of the rest, for how it ended.
 const (
 	headerSize   = 13
 	maxFrameData = 64 << 10
-	segmentSize  = 8 << 20
-	keptSegments = 8
+	segmentSize  = 256 << 10
 )
 
 type stream byte
@@ -47,20 +47,30 @@ func segments(dir string) []int {
 	return found
 }
 
-// recorder writes an instance's output. What the disk refuses is dropped: a
-// full disk must neither block a job nor break its pipe.
+// recorder writes an instance's output. What it cannot keep it drops, and counts:
+// a full disk must neither block a job nor break its pipe.
 type recorder struct {
 	dir         string
 	segmentSize int64
-	wrote       func()
+	tell        func(event byte)
 	pipes       []*os.File
 	copies      sync.WaitGroup
 
 	mu      sync.Mutex
+	limit   int64
 	offsets [2]int64
-	file    *os.File
-	segment int
-	size    int64
+	lost    int64
+	// kept are the files on disk, oldest first. file is the last of them, if it is open.
+	kept []segment
+	size int64 // of all of them
+	file *os.File
+	next int // the number of the next file
+}
+
+type segment struct {
+	number int
+	// size is the file's, and data that of the output in it.
+	size, data int64
 }
 
 // note adds a line of Berth's own to standard error.
@@ -72,30 +82,78 @@ func (r *recorder) note(text string) {
 func (r *recorder) write(s stream, frame []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	data := int64(len(frame) - headerSize)
 	frame[0] = byte(s)
 	binary.BigEndian.PutUint64(frame[1:], uint64(r.offsets[s]))
-	binary.BigEndian.PutUint32(frame[9:], uint32(len(frame)-headerSize))
-	r.offsets[s] += int64(len(frame) - headerSize)
-	if r.size >= r.segmentSize {
-		r.file.Close()
-		r.file, r.size = nil, 0
-		if r.segment++; r.segment >= keptSegments {
-			_ = os.Remove(segmentPath(r.dir, r.segment-keptSegments+1))
-		}
-	}
-	if r.file == nil {
-		file, err := os.OpenFile(segmentPath(r.dir, r.segment), os.O_WRONLY|os.O_CREATE, 0o600)
-		if err != nil {
-			return
-		}
-		r.file = file
-	}
-	if _, err := r.file.WriteAt(frame, r.size); err != nil {
-		_ = r.file.Truncate(r.size)
+	binary.BigEndian.PutUint32(frame[9:], uint32(data))
+	r.offsets[s] += data
+	if r.file == nil && !r.openSegment() {
+		r.lose(data)
 		return
 	}
-	r.size += int64(len(frame))
-	r.wrote()
+	last := &r.kept[len(r.kept)-1]
+	if _, err := r.file.WriteAt(frame, last.size); err != nil {
+		_ = r.file.Truncate(last.size)
+		r.lose(data)
+		return
+	}
+	last.size, last.data, r.size = last.size+int64(len(frame)), last.data+data, r.size+int64(len(frame))
+	if last.size >= r.segmentSize {
+		r.file.Close()
+		r.file = nil
+	}
+	r.tell(eventNews)
+}
+
+// openSegment starts the next file, if room can be made for it.
+func (r *recorder) openSegment() bool {
+	r.trim(r.limit - r.segmentSize)
+	switch d := statDisk(r.dir); {
+	case d.free < d.floor()/2:
+		return false
+	case d.free < 2*d.floor() && len(r.kept) == 1:
+		return false
+	case d.free < 2*d.floor() && len(r.kept) > 1, d.crowded() && len(r.kept) > 2:
+		r.dropSegment()
+	}
+	file, err := os.OpenFile(segmentPath(r.dir, r.next), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return false
+	}
+	r.file, r.kept = file, append(r.kept, segment{number: r.next})
+	r.next++
+	return true
+}
+
+func (r *recorder) setLimit(limit int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.limit = limit
+	r.trim(limit)
+}
+
+// trim always leaves the first file and the last.
+func (r *recorder) trim(size int64) {
+	for r.size > size && len(r.kept) > 2 {
+		r.dropSegment()
+	}
+}
+
+func (r *recorder) dropSegment() {
+	at := max(1, len(r.kept)/8)
+	dropped := r.kept[at]
+	r.kept, r.size = slices.Delete(r.kept, at, at+1), r.size-dropped.size
+	r.lose(dropped.data)
+	_ = os.Remove(segmentPath(r.dir, dropped.number))
+}
+
+func (r *recorder) lose(bytes int64) {
+	first := r.lost == 0
+	r.lost += bytes
+	_ = loss{r.lost, r.offsets}.save(r.dir) // there is nowhere left to say that this failed
+	if first {
+		r.tell(eventLoss)
+	}
 }
 
 // capture returns a pipe whose contents are recorded as s.
@@ -144,6 +202,8 @@ func (r *recorder) close() {
 		_ = pipe.SetReadDeadline(time.Now())
 	}
 	r.copies.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.file != nil {
 		r.file.Close()
 	}

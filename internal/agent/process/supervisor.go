@@ -58,20 +58,29 @@ func supervise(dir string) error {
 	return errors.Join(syncPath(filepath.Join(dir, outcomeFile)), syncPath(dir))
 }
 
+// What a byte in the events FIFO says.
+const (
+	eventNews byte = '!'
+	eventLoss byte = 'l' // output has begun to be lost
+)
+
 // wakeAgent may find the FIFO full, and then the agent has news waiting anyway.
-func wakeAgent() { _, _ = syscall.Write(eventsFD, []byte{'!'}) }
+func wakeAgent(event byte) { _, _ = syscall.Write(eventsFD, []byte{event}) }
 
 func run(dir string, in intent) Outcome {
-	output := &recorder{dir: dir, segmentSize: in.Segment, wrote: wakeAgent}
+	output := &recorder{dir: dir, segmentSize: in.Segment, limit: in.LogLimit, tell: wakeAgent}
 	defer output.close()
 	group := cgroup(in.Cgroup)
 	defer group.remove()
 	l := launch{spec: in.Spec, cgroup: group, output: output}
 	defer func() { l.made.tidy() }()
 
-	err := errors.Join(reserveRecord(dir, outcomeFile), reserveRecord(dir, startedFile), becomeAncestor(in.Mark))
-	if err == nil {
-		err = withJobOOMScore(l.start)
+	if err := becomeAncestor(in.Mark); err != nil {
+		return declined(err)
+	}
+	err := withJobOOMScore(l.start)
+	if _, ok := errors.AsType[nodeFault](err); ok {
+		return declined(err)
 	}
 	if err != nil {
 		outcome := cannotStart(err)
@@ -81,8 +90,8 @@ func run(dir string, in intent) Outcome {
 	if err := writeRecord(dir, startedFile, l.made); err != nil {
 		fmt.Fprintln(os.Stderr, err) // the command runs, and must be seen to its end all the same
 	}
-	wakeAgent()
-	outcome := attend(l.pid, in.Spec, group)
+	wakeAgent(eventNews)
+	outcome := attend(l.pid, in.Spec, group, readOrders(output))
 	if *outcome.ExitCode != 0 && !outcome.Stopped {
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 	}
@@ -90,16 +99,15 @@ func run(dir string, in intent) Outcome {
 }
 
 // attend returns once the command and all its descendants have ended.
-func attend(pid int, spec Spec, group cgroup) Outcome {
+func attend(pid int, spec Spec, group cgroup, orders <-chan byte) Outcome {
 	exited, emptied := reap(pid)
-	asked := awaitStop()
 	var limit, kill <-chan time.Time
 	if spec.TimeLimit > 0 {
 		limit = time.After(spec.TimeLimit)
 	}
 	family := tree{main: pid}
 	terminate := func() {
-		asked, limit = nil, nil
+		limit = nil
 		if kill == nil {
 			kill = time.After(spec.StopGrace)
 		}
@@ -108,9 +116,14 @@ func attend(pid int, spec Spec, group cgroup) Outcome {
 	var outcome Outcome
 	for pause := 5 * time.Millisecond; ; {
 		select {
-		case <-asked:
-			outcome.Stopped = true
-			terminate()
+		case order := <-orders:
+			// A command that has ended by itself was not stopped, whatever it left behind.
+			outcome.Stopped = outcome.Stopped || outcome.ExitCode == nil
+			if order == orderKill {
+				limit, kill = nil, time.After(0)
+			} else if kill == nil {
+				terminate()
+			}
 		case <-limit:
 			outcome.Stopped, outcome.TimedOut = true, true
 			outcome.Reason = fmt.Sprintf("reached its time limit of %s", scalar.FormatDuration(spec.TimeLimit))
@@ -120,7 +133,7 @@ func attend(pid int, spec Spec, group cgroup) Outcome {
 			if exit.survivors {
 				terminate()
 			}
-			asked, limit = nil, nil
+			limit = nil
 		case <-kill:
 			// Again and again: a process may fork between being seen and being killed.
 			group.kill()
@@ -131,17 +144,6 @@ func attend(pid int, spec Spec, group cgroup) Outcome {
 			return outcome
 		}
 	}
-}
-
-// awaitStop's channel is closed when the agent asks for a stop.
-func awaitStop() <-chan struct{} {
-	asked := make(chan struct{})
-	go func() {
-		if _, err := os.NewFile(controlFD, controlFile).Read(make([]byte, 1)); err == nil {
-			close(asked)
-		}
-	}()
-	return asked
 }
 
 func (o *Outcome) setStatus(status syscall.WaitStatus) {

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,6 +26,10 @@ type Table struct {
 
 	mu        sync.Mutex
 	processes map[string]*Process
+	// live has those without an outcome, and says of each whether it has a supervisor yet.
+	live map[*Process]bool
+	// logShare is what each of their logs may take of logBudget.
+	logShare, logBudget int64
 }
 
 // Open adopts the instances recorded in dir, running or not. New ones get a
@@ -44,6 +49,7 @@ func Open(dir, cgroups string) (*Table, error) {
 	t := &Table{
 		dir: dir, cgroups: cgroups, segment: segmentSize,
 		changed: make(chan struct{}, 1), closing: make(chan struct{}), processes: map[string]*Process{},
+		live: map[*Process]bool{}, logBudget: statDisk(dir).quarter(mostLiveLogs),
 	}
 	for _, entry := range entries {
 		name, ours := strings.CutPrefix(entry.Name(), "i-")
@@ -56,13 +62,20 @@ func Open(dir, cgroups string) (*Table, error) {
 			return nil, fmt.Errorf("%s has format %d, and this Berth reads up to %d; run the newer Berth that wrote it",
 				t.path(id), in.Version, recordVersion)
 		}
-		t.processes[id] = newProcess(t, id)
+		p := newProcess(t, id)
+		p.version = in.Version
+		p.refresh()
+		t.processes[id] = p
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for _, p := range t.processes {
-		if p.refresh(); p.Status().Outcome == nil {
+		if p.Status().Outcome == nil {
+			t.live[p] = true
 			t.watch(p, nil)
 		}
 	}
+	t.shareLogs()
 	return t, nil
 }
 
@@ -77,7 +90,7 @@ func (t *Table) Close() {
 	t.watches.Wait()
 }
 
-// Changed is signalled after an instance has started or ended.
+// Changed is signalled after an instance has started, ended, or begun to lose output.
 func (t *Table) Changed() <-chan struct{} { return t.changed }
 
 // Get returns nil for an instance that has no record.
@@ -107,34 +120,76 @@ func (t *Table) Remove(id string) error {
 	return errors.Join(os.RemoveAll(p.made().Scratch), os.RemoveAll(p.dir))
 }
 
+// enter returns the instance with an id, and whether it is new.
+func (t *Table) enter(id string) (p *Process, isNew bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p := t.processes[id]; p != nil {
+		return p, false
+	}
+	t.processes[id] = newProcess(t, id)
+	return t.processes[id], true
+}
+
+// Decline gives an instance that has no record the outcome that this node cannot start it.
+func (t *Table) Decline(id string, cause error) {
+	if p, isNew := t.enter(id); isNew {
+		p.end(declined(cause))
+	}
+}
+
 // Start runs an instance, unless its id has a record. A failure to start is an
 // outcome like any other.
 func (t *Table) Start(id string, spec Spec) *Process {
-	t.mu.Lock()
-	p, known := t.processes[id]
-	if !known {
-		p = newProcess(t, id)
-		t.processes[id] = p
-	}
-	t.mu.Unlock()
-	if known {
+	p, isNew := t.enter(id)
+	if !isNew {
 		return p
 	}
-	supervisor, err := t.spawn(p.dir, spec)
+	if err := t.CheckDisk(); err != nil {
+		p.end(declined(err))
+		return p
+	}
+	share := t.enlist(p, false)
+	supervisor, err := t.spawn(p.dir, spec, share)
 	if err != nil {
-		p.end(cannotStart(fmt.Errorf("the agent could not start a supervisor: %w", err)))
+		// Nothing has run, and half a record would read as a lost instance.
+		_ = os.RemoveAll(p.dir)
+		t.delist(p)
+		p.end(declined(fmt.Errorf("starting a supervisor: %w", err)))
 		return p
+	}
+	if now := t.enlist(p, true); now != share {
+		p.limitLog(now)
 	}
 	t.watch(p, supervisor)
 	return p
 }
 
-func (t *Table) spawn(dir string, spec Spec) (*exec.Cmd, error) {
-	in := intent{Version: recordVersion, Spec: spec, Mark: rand.Uint64()>>2 | 1<<61, Segment: t.segment}
+// enlist counts p among the live instances, and returns the share of each one's log.
+func (t *Table) enlist(p *Process, supervised bool) int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.live[p] = supervised
+	t.shareLogs()
+	return t.logShare
+}
+
+func (t *Table) delist(p *Process) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.live, p)
+	t.shareLogs()
+}
+
+func (t *Table) spawn(dir string, spec Spec, logLimit int64) (*exec.Cmd, error) {
+	in := intent{Version: recordVersion, Spec: spec, Mark: rand.Uint64()>>2 | 1<<61, Segment: t.segment, LogLimit: logLimit}
 	if t.cgroups != "" {
 		in.Cgroup = filepath.Join(t.cgroups, fmt.Sprintf("berth-%s-%x", filepath.Base(dir), in.Mark))
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(reserveRecord(dir, outcomeFile), reserveRecord(dir, startedFile), loss{}.save(dir)); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(writeRecord(dir, intentFile, in), syncPath(t.dir)); err != nil {
@@ -176,6 +231,7 @@ func (t *Table) watch(p *Process, supervisor *exec.Cmd) {
 	t.watches.Go(func() {
 		p.awaitSupervisor()
 		p.settle()
+		t.delist(p)
 		if supervisor != nil {
 			// Only now, as a wait holds a thread.
 			go func() { _ = supervisor.Wait() }()

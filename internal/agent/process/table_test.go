@@ -90,8 +90,8 @@ func TestReadsTheFirstFormat(t *testing.T) {
 }
 
 func TestRefusesANewerFormat(t *testing.T) {
-	dir := record(t, map[string]string{"intent.json": `{"version":2,"spec":"of another shape"}`})
-	if _, err := Open(dir, ""); err == nil || !strings.Contains(err.Error(), "format 2") {
+	dir := record(t, map[string]string{"intent.json": `{"version":99,"spec":"of another shape"}`})
+	if _, err := Open(dir, ""); err == nil || !strings.Contains(err.Error(), "format 99") {
 		t.Errorf("got %v", err)
 	}
 }

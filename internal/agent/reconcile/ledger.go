@@ -14,7 +14,7 @@ import (
 type Table interface {
 	// Status is nil for an instance that has no record.
 	Status(id string) *process.Status
-	Stop(id string)
+	Stop(id string, kill bool)
 }
 
 // Ledger knows what the server has asked for, and what it has been told.
@@ -25,13 +25,13 @@ type Ledger struct {
 	// open holds each instance until it has ended, a server has been told, and
 	// that server no longer lists it. Only then may its record go.
 	open map[string]*entry
-	// strays are running instances that the server does not list, in order.
-	strays []string
 }
 
 type entry struct {
 	assignment *agentv1.Assignment // nil unless it is in the last list
-	sent       agentv1.State       // on the present stream
+	// What the present stream has carried.
+	sent     agentv1.State
+	sentLoss bool
 }
 
 // New begins with the instances that the table has records of.
@@ -48,13 +48,6 @@ func (l *Ledger) Needs(id string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.open[id] != nil
-}
-
-// Strays lists the running instances that the server does not. Nobody may alter the list.
-func (l *Ledger) Strays() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.strays
 }
 
 // ForgetSent begins a new stream, which must be told everything again.
@@ -81,7 +74,7 @@ func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, launch 
 		l.open[id].assignment = a
 		switch known := l.table.Status(id) != nil; {
 		case known && a.GetStop():
-			l.table.Stop(id)
+			l.table.Stop(id, a.GetKill())
 		case !known && !a.GetStop() && !a.GetStarted() && a.GetLaunch() != nil:
 			start(id, a.GetLaunch())
 		}
@@ -89,30 +82,25 @@ func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, launch 
 }
 
 // News returns the facts that the present stream has not carried.
-func (l *Ledger) News() (facts []*agentv1.Fact, straysChanged bool) {
+func (l *Ledger) News() (facts []*agentv1.Fact) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var strays []string
 	for id, e := range l.open {
 		p := l.table.Status(id)
 		fact := factOf(p, e.assignment)
 		known := fact.GetState() == agentv1.State_RUNNING && e.assignment.GetStarted()
-		if fact != nil && fact.State != e.sent && !known {
-			fact.Instance, e.sent = id, fact.State
+		loss := fact.GetLostOutput() > 0
+		if fact != nil && (fact.State != e.sent && !known || loss && !e.sentLoss) {
+			fact.Instance, e.sent, e.sentLoss = id, fact.State, loss
 			facts = append(facts, fact)
 		}
-		switch {
-		case e.assignment != nil:
-		case p != nil && (fact == nil || fact.State == agentv1.State_RUNNING):
-			strays = append(strays, id)
-		default:
+		running := p != nil && p.Outcome == nil
+		if e.assignment == nil && !running {
 			delete(l.open, id)
 		}
 	}
 	slices.SortFunc(facts, func(a, b *agentv1.Fact) int { return strings.Compare(a.Instance, b.Instance) })
-	slices.Sort(strays)
-	straysChanged, l.strays = !slices.Equal(strays, l.strays), strays
-	return facts, straysChanged
+	return facts
 }
 
 // factOf returns nil while there is nothing to say. Either argument may be nil.
@@ -135,9 +123,10 @@ func statusFact(status process.Status) *agentv1.Fact {
 		if !status.Started {
 			return nil
 		}
-		return &agentv1.Fact{State: agentv1.State_RUNNING}
+		return &agentv1.Fact{State: agentv1.State_RUNNING, LostOutput: status.LostOutput}
 	}
 	fact := &agentv1.Fact{State: agentv1.State_FAILED, Reason: strings.ToValidUTF8(o.Reason, "?"), TimedOut: o.TimedOut}
+	fact.Declined, fact.LostOutput = o.Declined, status.LostOutput
 	switch {
 	case o.ExitCode == nil:
 		fact.State = agentv1.State_LOST

@@ -17,18 +17,55 @@ func decodeReport(agent *agentv1.Agent, r *agentv1.NodeReport) cluster.NodeRepor
 		ID: agent.GetNode(), AgentID: agent.GetId(), Host: r.GetHost(), Addresses: r.GetAddresses(),
 		Resources: job.Resources{CPU: r.GetCpuMillis(), Memory: r.GetMemoryBytes(), GPU: r.GetGpuMillis(), Named: r.GetNamed()},
 		Warnings:  r.GetWarnings(), Enforced: r.GetEnforced(),
-	}
-	for resource, names := range r.GetDevices() {
-		if out.Devices == nil {
-			out.Devices = map[string][]string{}
-		}
-		out.Devices[resource] = names.GetNames()
+		Devices: decodeDevices(r.GetDevices()), Fault: r.GetFault(), Accounts: r.GetAccounts(),
 	}
 	for _, a := range r.GetAttributes() {
 		t, _ := fleet.ParseType(a.GetType()) // any other word inherits, as a report never blocks joining
 		out.Attributes = append(out.Attributes, fleet.Attribute{Name: a.GetName(), Value: a.GetValue(), Type: t, Owner: fleet.OwnerNode})
 	}
 	return out
+}
+
+func decodeHello(hello *agentv1.Hello) cluster.NodeReport {
+	report := decodeReport(hello.GetAgent(), hello.GetReport())
+	for _, c := range hello.GetRunning() {
+		report.Running = append(report.Running, decodeClaim(c))
+	}
+	return report
+}
+
+func decodeDevices(m map[string]*agentv1.Names) (devices map[string][]string) {
+	for resource, names := range m {
+		if devices == nil {
+			devices = map[string][]string{}
+		}
+		devices[resource] = names.GetNames()
+	}
+	return devices
+}
+
+func encodeDevices(devices map[string][]string) map[string]*agentv1.Names {
+	m := map[string]*agentv1.Names{}
+	for resource, names := range devices {
+		m[resource] = &agentv1.Names{Names: names}
+	}
+	return m
+}
+
+func decodeClaim(c *agentv1.Claim) cluster.Claim {
+	return cluster.Claim{
+		Instance: c.GetInstance(), Job: c.GetJob(), JobID: c.GetJobId(), Version: int(c.GetVersion()), Index: int(c.GetIndex()),
+		Owner: fmt.Sprintf("%.128s", c.GetOwner()), Program: c.GetProgram(), Labels: c.GetLabels(), Devices: decodeDevices(c.GetDevices()),
+		Request: job.Resources{CPU: c.GetCpuMillis(), Memory: c.GetMemoryBytes(), GPU: c.GetGpuMillis(), Named: c.GetNamed()},
+	}
+}
+
+func encodeClaim(c cluster.Claim) *agentv1.Claim {
+	return &agentv1.Claim{
+		Instance: c.Instance, Job: c.Job, JobId: c.JobID, Version: int32(c.Version), Index: int32(c.Index),
+		Owner: c.Owner, Program: fmt.Sprintf("%.64s", c.Program), Labels: c.Labels, Devices: encodeDevices(c.Devices),
+		CpuMillis: c.Request.CPU, MemoryBytes: c.Request.Memory, GpuMillis: c.Request.GPU, Named: c.Request.Named,
+	}
 }
 
 var states = map[agentv1.State]report.State{
@@ -42,7 +79,10 @@ var states = map[agentv1.State]report.State{
 // decodeFact reports false for a state that only a later version knows.
 func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 	state, known := states[f.GetState()]
-	fact := cluster.Fact{Instance: f.GetInstance(), State: state, Reason: fmt.Sprintf("%.1000s", f.GetReason()), TimedOut: f.GetTimedOut()}
+	fact := cluster.Fact{
+		Instance: f.GetInstance(), State: state, Reason: fmt.Sprintf("%.1000s", f.GetReason()),
+		TimedOut: f.GetTimedOut(), Declined: f.GetDeclined(), LostOutput: f.GetLostOutput(),
+	}
 	if f.ExitCode != nil {
 		fact.ExitCode = new(int(f.GetExitCode()))
 	}
@@ -50,14 +90,11 @@ func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 }
 
 func encodeLaunch(a cluster.Assignment) *agentv1.Launch {
-	launch := &agentv1.Launch{
+	return &agentv1.Launch{
 		Job: a.Job, Index: int32(a.Index), Count: int32(a.Count), Command: a.Command, Env: a.Env,
 		Workdir: a.Workdir, SubmitDir: a.SubmitDir, UnixUser: a.UnixUser, Peers: a.Peers,
-		CpuMillis: a.Resources.CPU, MemoryBytes: a.Resources.Memory, Devices: map[string]*agentv1.Names{},
+		CpuMillis: a.Resources.CPU, MemoryBytes: a.Resources.Memory, Devices: encodeDevices(a.Devices),
 		TimeLimit: durationpb.New(a.TimeLimit), StopGrace: durationpb.New(a.StopGrace),
+		UnixId: a.UnixID, Admin: a.Admin, Claim: encodeClaim(a.Claim),
 	}
-	for resource, names := range a.Devices {
-		launch.Devices[resource] = &agentv1.Names{Names: names}
-	}
-	return launch
 }

@@ -50,7 +50,7 @@ func (s *session) queue(bytes int64, add func(*backlog)) error {
 
 // drive commits what the agent says and sends what it should do. Any failure
 // ends the stream, and the next one starts from the whole truth.
-func (s *session) drive(hello *agentv1.NodeReport, bytes int64) error {
+func (s *session) drive(hello *agentv1.Hello, bytes int64) error {
 	h, node := s.hub, s.agent.GetNode()
 	if err := h.vacate(s.ctx, s.agent); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (s *session) drive(hello *agentv1.NodeReport, bytes int64) error {
 	defer changes.Close()
 	var list []cluster.Assignment
 	err := h.leader.Do(s.ctx, func(c *cluster.Cluster) error {
-		if err := h.admit(c, s, decodeReport(s.agent, hello)); err != nil {
+		if err := h.admit(c, s, decodeHello(hello)); err != nil {
 			return err
 		}
 		list = c.Assignments(node)
@@ -98,7 +98,7 @@ func (s *session) commit(work backlog) (list []cluster.Assignment, err error) {
 			refused = c.Join(decodeReport(s.agent, work.report))
 		}
 		if len(work.facts) > 0 {
-			c.Observe(node, s.agent.GetId(), work.facts) // the agent itself warns of what is unknown here
+			c.Observe(node, s.agent.GetId(), work.facts)
 		}
 		list = c.Assignments(node)
 		return nil
@@ -110,13 +110,13 @@ func (s *session) commit(work backlog) (list []cluster.Assignment, err error) {
 }
 
 // intent is the part of an assignment that changes.
-type intent struct{ started, stop bool }
+type intent struct{ started, stop, kill bool }
 
 // sendAssignments sends the list unless it is the one sent before, which is nil at first.
 func (s *session) sendAssignments(list []cluster.Assignment, before map[string]intent) map[string]intent {
 	now, listed := make(map[string]intent, len(list)), make(map[string]bool, len(list))
 	for _, a := range list {
-		now[a.Instance], listed[a.Instance] = intent{a.Started, a.Stop}, true
+		now[a.Instance], listed[a.Instance] = intent{a.Started, a.Stop, a.Kill}, true
 	}
 	if before != nil && maps.Equal(before, now) {
 		return before
@@ -125,7 +125,7 @@ func (s *session) sendAssignments(list []cluster.Assignment, before map[string]i
 		message := &agentv1.Assignments{}
 		budget := launchBudget
 		for i, a := range list {
-			entry := &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop}
+			entry := &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill}
 			if i == next && budget > 0 {
 				next++
 				if _, had := before[a.Instance]; !had && !a.Started && !a.Stop {

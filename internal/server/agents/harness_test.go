@@ -164,7 +164,7 @@ func (s *site) submit(j job.Job) (id string) {
 		if _, err := c.Submit(admin, []job.Job{j}, false); err != nil {
 			return err
 		}
-		list, _, err := c.Instances(cluster.InstanceQuery{Job: j.Name}, cluster.Page{})
+		list, _, err := c.Instances(admin, cluster.InstanceQuery{Job: j.Name}, cluster.Page{})
 		id = list[0].ID
 		return err
 	})
@@ -179,7 +179,7 @@ func (s *site) run(name, script string) string {
 func (s *site) await(id string, state report.State) (instance report.Instance) {
 	s.Helper()
 	eventually(s, "instance "+id+" is "+string(state), func() bool {
-		s.do(func(c *cluster.Cluster) (err error) { instance, err = c.Instance(id); return err })
+		s.do(func(c *cluster.Cluster) (err error) { instance, err = c.Instance(admin, id); return err })
 		if instance.State.Final() && instance.State != state {
 			s.Fatalf("want %s, have %+v", state, instance)
 		}

@@ -86,7 +86,7 @@ func TestForeignServerStopsNothing(t *testing.T) {
 	s.await(id, report.Succeeded)
 }
 
-func TestUnknownInstanceIsReportedAndLeftAlone(t *testing.T) {
+func TestUnknownInstanceIsRecoveredAndLeftToRun(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, never)
 	config := s.config()
@@ -104,16 +104,17 @@ func TestUnknownInstanceIsReportedAndLeftAlone(t *testing.T) {
 	s.do(func(c *cluster.Cluster) error { c.NewEpoch(); return nil })
 
 	s.attach(config)
-	warns := func() bool {
-		return slices.ContainsFunc(s.node("n1").Warnings, func(w string) bool { return strings.Contains(w, "left alone") && strings.Contains(w, "j/0 (i-"+id+")") })
-	}
-	eventually(t, "the node warns", warns)
+	eventually(t, "its agent has reported", func() bool { return s.node("n1").Fault == "" })
+	s.await(id, report.Running)
 	s.await(s.run("other", "true"), report.Succeeded)
 	if err := syscall.Kill(pid, 0); err != nil {
 		t.Errorf("its process: %v", err)
 	}
+	if used := s.node("n1").Used.CPU; used != 100 {
+		t.Errorf("%dm of CPU are held", used)
+	}
 	release()
-	eventually(t, "the warning has gone", func() bool { return !warns() })
+	s.await(id, report.Succeeded)
 }
 
 func TestRevokedCredentialEndsTheStream(t *testing.T) {

@@ -150,6 +150,8 @@ func endError(node string, end *agentv1.LogEnd) error {
 		return refusal.New(refusal.NotFound, "node %s has no logs of it: it never started there, or they have aged out", node)
 	case end.GetError() != "":
 		return fmt.Errorf("node %s could not read its logs: %s", node, end.GetError())
+	case end.GetMissing() > 0:
+		return fmt.Errorf("%d more bytes of its output are lost, as node %s had no room for them", end.GetMissing(), node)
 	default:
 		return nil
 	}

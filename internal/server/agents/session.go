@@ -101,13 +101,13 @@ func (s *session) sendHeartbeat(probe uint64) {
 }
 
 func (s *session) listen(node string) error {
-	report, err := s.greet(node)
+	hello, err := s.greet(node)
 	if err != nil {
 		return err
 	}
 	bytes := s.body.Cut()
 	go func() {
-		s.end(s.drive(report, bytes))
+		s.end(s.drive(hello, bytes))
 		s.hub.leave(s)
 	}()
 	for s.ctx.Err() == nil {
@@ -125,7 +125,7 @@ func (s *session) listen(node string) error {
 	return nil
 }
 
-func (s *session) greet(node string) (*agentv1.NodeReport, error) {
+func (s *session) greet(node string) (*agentv1.Hello, error) {
 	defer time.AfterFunc(helloTimeout, func() { s.end(errNoHello) }).Stop()
 	first, err := s.stream.Receive()
 	if err != nil {
@@ -142,7 +142,7 @@ func (s *session) greet(node string) (*agentv1.NodeReport, error) {
 	s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_Welcome{Welcome: &agentv1.Welcome{
 		Cluster: s.hub.leader.ClusterID(), Heartbeat: durationpb.New(max(s.hub.downAfter/heartbeats, time.Millisecond)),
 	}}})
-	return hello.GetReport(), nil
+	return hello, nil
 }
 
 // take never waits for anything but the agent itself. What it queues counts

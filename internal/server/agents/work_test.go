@@ -156,8 +156,8 @@ func TestNothingRunsTwiceHoweverOftenTheAgentIsKilled(t *testing.T) {
 	eventually(t, "all have ended", func() bool {
 		var live []report.Instance
 		s.do(func(c *cluster.Cluster) (err error) {
-			live, _, _ = c.Instances(cluster.InstanceQuery{Job: "many", LiveOnly: true}, cluster.Page{})
-			list, _, err = c.Instances(cluster.InstanceQuery{Job: "many"}, cluster.Page{})
+			live, _, _ = c.Instances(admin, cluster.InstanceQuery{Job: "many", LiveOnly: true}, cluster.Page{})
+			list, _, err = c.Instances(admin, cluster.InstanceQuery{Job: "many"}, cluster.Page{})
 			return err
 		})
 		return len(live) == 0

@@ -25,6 +25,7 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		Id: r.ID, Host: r.Host, Addresses: r.Addresses, AgentId: r.AgentID, External: r.External,
 		Resources: wire.EncodeResources(r.Resources), Devices: wire.EncodeDevices(r.Devices), Enforced: r.Enforced, Warnings: r.Warnings,
 		DownSince: int64(r.DownSince), Cordoned: r.Cordoned, Draining: r.Draining, Forced: r.Forced,
+		Fault: r.Fault, Accounts: r.Accounts,
 	}
 }
 
@@ -33,6 +34,7 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 		ID: m.Id, Host: m.Host, Addresses: m.Addresses, AgentID: m.AgentId, External: m.External,
 		Resources: wire.DecodeResources(m.Resources), Enforced: m.Enforced, Warnings: m.Warnings,
 		DownSince: cluster.Instant(m.DownSince), Cordoned: m.Cordoned, Draining: m.Draining, Forced: m.Forced,
+		Fault: m.Fault, Accounts: m.Accounts,
 	}
 	if len(m.Devices) > 0 {
 		r.Devices = wire.DecodeDevices(m.Devices)
@@ -53,12 +55,12 @@ func decodeAttributes(m *storedv1.AttributeSet) attribute.Set {
 }
 
 func encodeSpec(r cluster.SpecRecord) *storedv1.Spec {
-	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser}
+	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin}
 }
 
 func decodeSpec(m *storedv1.Spec) (cluster.SpecRecord, error) {
 	spec, err := wire.DecodeJob(m.Spec)
-	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser}, err
+	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin}, err
 }
 
 func encodeOutcome(o cluster.Outcome) *storedv1.Outcome {
@@ -74,6 +76,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		Id: r.ID, Name: r.Name, Owner: r.Owner, Version: int64(r.Version), Count: int64(r.Count), Priority: int64(r.Priority),
 		NextIndex: int64(r.NextIndex), Forgotten: int64(r.Forgotten), Submitted: int64(r.Submitted), Ended: int64(r.Ended),
 		Result: encodeOutcome(r.Result), Moving: r.Moving, RebalanceTo: r.RebalanceTo, Halted: r.Halted, Stopped: r.Stopped, Paused: r.Paused,
+		Revoked: r.Revoked, Recovered: r.Recovered,
 	}
 }
 
@@ -82,6 +85,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority),
 		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
 		Result: decodeOutcome(m.Result), Moving: m.Moving, RebalanceTo: m.RebalanceTo, Halted: m.Halted, Stopped: m.Stopped, Paused: m.Paused,
+		Revoked: m.Revoked, Recovered: m.Recovered,
 	}
 }
 
@@ -91,6 +95,7 @@ func encodeInstance(r *cluster.InstanceRecord) *storedv1.Instance {
 		Created: int64(r.Created), Started: int64(r.Started), Ended: int64(r.Ended), Queued: int64(r.Queued), Silent: int64(r.Silent),
 		Replaces: r.Replaces, Failures: int64(r.Failures), Avoid: r.Avoid, Standing: r.Standing[:], Stop: uint32(r.Stop),
 		Gated: r.Gated, BackingOff: r.BackingOff, Paused: r.Paused, Unproven: r.Unproven, Replaced: r.Replaced, Lingering: r.Lingering,
+		Kill: r.Kill, KillAt: int64(r.KillAt), LostOutput: r.LostOutput,
 	}
 	for _, d := range r.Devices {
 		m.Devices = append(m.Devices, &storedv1.Instance_Device{Resource: d.Resource, Name: d.Name})
@@ -105,6 +110,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Queued: cluster.Instant(m.Queued), Silent: cluster.Instant(m.Silent),
 		Replaces: m.Replaces, Failures: int(m.Failures), Avoid: m.Avoid, Stop: cluster.StopCause(m.Stop),
 		Gated: m.Gated, BackingOff: m.BackingOff, Paused: m.Paused, Unproven: m.Unproven, Replaced: m.Replaced, Lingering: m.Lingering,
+		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 	}
 	copy(r.Standing[:], m.Standing)
 	for _, d := range m.Devices {

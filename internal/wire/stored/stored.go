@@ -21,6 +21,7 @@ const (
 	mixKey       = "c/m/"
 	nodeKey      = "c/n/"
 	attributeKey = "c/a/"
+	ownerKey     = "c/o/"
 	jobKey       = "c/j/"
 	specKey      = "c/s/"
 	instanceKey  = "c/i/"
@@ -69,6 +70,9 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 			write(attributeKey+set.Holder, encodeAttributes(set))
 		}
 	}
+	for _, r := range d.Owners {
+		write(ownerKey+r.Name, &storedv1.Owner{Name: r.Name, UnixId: r.UnixID})
+	}
 	for _, r := range d.Jobs {
 		write(numbered(jobKey, r.ID), encodeJob(r))
 	}
@@ -116,6 +120,10 @@ func Decode(into *cluster.Records, key string, value []byte) (err error) {
 	case is(attributeKey):
 		if m := (&storedv1.AttributeSet{}); read(m) {
 			into.Attributes = append(into.Attributes, decodeAttributes(m))
+		}
+	case is(ownerKey):
+		if m := (&storedv1.Owner{}); read(m) {
+			into.Owners = append(into.Owners, &cluster.OwnerRecord{Name: m.Name, UnixID: m.UnixId})
 		}
 	case is(countersKey):
 		if m := (&storedv1.Counters{}); read(m) {

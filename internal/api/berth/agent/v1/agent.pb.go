@@ -544,9 +544,11 @@ func (*AttachResponse_LogCredit) isAttachResponse_Message() {}
 func (*AttachResponse_LogClose) isAttachResponse_Message() {}
 
 type Hello struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Agent         *Agent                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
-	Report        *NodeReport            `protobuf:"bytes,2,opt,name=report,proto3" json:"report,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Agent  *Agent                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	Report *NodeReport            `protobuf:"bytes,2,opt,name=report,proto3" json:"report,omitempty"`
+	// What runs on the node, in case the server has been restored from a backup that lacks it.
+	Running       []*Claim `protobuf:"bytes,3,rep,name=running,proto3" json:"running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -595,6 +597,154 @@ func (x *Hello) GetReport() *NodeReport {
 	return nil
 }
 
+func (x *Hello) GetRunning() []*Claim {
+	if x != nil {
+		return x.Running
+	}
+	return nil
+}
+
+// Claim is what an instance is and holds. The agent keeps it for as long as the instance runs.
+type Claim struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Instance      string                 `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	Job           string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	JobId         string                 `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Version       int32                  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
+	Index         int32                  `protobuf:"varint,5,opt,name=index,proto3" json:"index,omitempty"`
+	Owner         string                 `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	Program       string                 `protobuf:"bytes,7,opt,name=program,proto3" json:"program,omitempty"`
+	Labels        []string               `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty"`
+	CpuMillis     int64                  `protobuf:"varint,9,opt,name=cpu_millis,json=cpuMillis,proto3" json:"cpu_millis,omitempty"`
+	MemoryBytes   int64                  `protobuf:"varint,10,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	GpuMillis     int64                  `protobuf:"varint,11,opt,name=gpu_millis,json=gpuMillis,proto3" json:"gpu_millis,omitempty"`
+	Named         map[string]int64       `protobuf:"bytes,12,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Devices       map[string]*Names      `protobuf:"bytes,13,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claim) Reset() {
+	*x = Claim{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claim) ProtoMessage() {}
+
+func (x *Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claim.ProtoReflect.Descriptor instead.
+func (*Claim) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Claim) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *Claim) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Claim) GetJobId() string {
+	if x != nil {
+		return x.JobId
+	}
+	return ""
+}
+
+func (x *Claim) GetVersion() int32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Claim) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Claim) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Claim) GetProgram() string {
+	if x != nil {
+		return x.Program
+	}
+	return ""
+}
+
+func (x *Claim) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Claim) GetCpuMillis() int64 {
+	if x != nil {
+		return x.CpuMillis
+	}
+	return 0
+}
+
+func (x *Claim) GetMemoryBytes() int64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *Claim) GetGpuMillis() int64 {
+	if x != nil {
+		return x.GpuMillis
+	}
+	return 0
+}
+
+func (x *Claim) GetNamed() map[string]int64 {
+	if x != nil {
+		return x.Named
+	}
+	return nil
+}
+
+func (x *Claim) GetDevices() map[string]*Names {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
 type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
@@ -606,7 +756,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[6]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +768,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[6]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +781,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{6}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Welcome) GetCluster() string {
@@ -660,7 +810,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[7]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +822,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[7]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +835,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{7}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Heartbeat) GetProbe() uint64 {
@@ -708,14 +858,18 @@ type NodeReport struct {
 	Attributes  []*Attribute           `protobuf:"bytes,8,rep,name=attributes,proto3" json:"attributes,omitempty"`
 	Warnings    []string               `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Memory requests are limits here.
-	Enforced      bool `protobuf:"varint,10,opt,name=enforced,proto3" json:"enforced,omitempty"`
+	Enforced bool `protobuf:"varint,10,opt,name=enforced,proto3" json:"enforced,omitempty"`
+	// Why it cannot start processes now, if it cannot.
+	Fault string `protobuf:"bytes,11,opt,name=fault,proto3" json:"fault,omitempty"`
+	// If any, it runs commands only for admins and for tokens bound to one of these.
+	Accounts      []string `protobuf:"bytes,12,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeReport) Reset() {
 	*x = NodeReport{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[8]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +881,7 @@ func (x *NodeReport) String() string {
 func (*NodeReport) ProtoMessage() {}
 
 func (x *NodeReport) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[8]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +894,7 @@ func (x *NodeReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeReport.ProtoReflect.Descriptor instead.
 func (*NodeReport) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{8}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *NodeReport) GetHost() string {
@@ -813,6 +967,20 @@ func (x *NodeReport) GetEnforced() bool {
 	return false
 }
 
+func (x *NodeReport) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
+func (x *NodeReport) GetAccounts() []string {
+	if x != nil {
+		return x.Accounts
+	}
+	return nil
+}
+
 type Names struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
@@ -822,7 +990,7 @@ type Names struct {
 
 func (x *Names) Reset() {
 	*x = Names{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[9]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1002,7 @@ func (x *Names) String() string {
 func (*Names) ProtoMessage() {}
 
 func (x *Names) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[9]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1015,7 @@ func (x *Names) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Names.ProtoReflect.Descriptor instead.
 func (*Names) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{9}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Names) GetNames() []string {
@@ -869,7 +1037,7 @@ type Attribute struct {
 
 func (x *Attribute) Reset() {
 	*x = Attribute{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1049,7 @@ func (x *Attribute) String() string {
 func (*Attribute) ProtoMessage() {}
 
 func (x *Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1062,7 @@ func (x *Attribute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attribute.ProtoReflect.Descriptor instead.
 func (*Attribute) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Attribute) GetName() string {
@@ -930,7 +1098,7 @@ type Assignments struct {
 
 func (x *Assignments) Reset() {
 	*x = Assignments{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1110,7 @@ func (x *Assignments) String() string {
 func (*Assignments) ProtoMessage() {}
 
 func (x *Assignments) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1123,7 @@ func (x *Assignments) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignments.ProtoReflect.Descriptor instead.
 func (*Assignments) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Assignments) GetAssignments() []*Assignment {
@@ -973,14 +1141,16 @@ type Assignment struct {
 	Stop    bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
 	// Sent once a stream, and only while the instance is to be started. Many
 	// large ones are spread over several lists.
-	Launch        *Launch `protobuf:"bytes,4,opt,name=launch,proto3" json:"launch,omitempty"`
+	Launch *Launch `protobuf:"bytes,4,opt,name=launch,proto3" json:"launch,omitempty"`
+	// With stop: there is no grace period, or no more of it.
+	Kill          bool `protobuf:"varint,5,opt,name=kill,proto3" json:"kill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1162,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1175,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Assignment) GetInstance() string {
@@ -1036,6 +1206,13 @@ func (x *Assignment) GetLaunch() *Launch {
 	return nil
 }
 
+func (x *Assignment) GetKill() bool {
+	if x != nil {
+		return x.Kill
+	}
+	return false
+}
+
 // Launch is what it takes to start an instance.
 type Launch struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1049,18 +1226,23 @@ type Launch struct {
 	UnixUser  string                 `protobuf:"bytes,8,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
 	CpuMillis int64                  `protobuf:"varint,9,opt,name=cpu_millis,json=cpuMillis,proto3" json:"cpu_millis,omitempty"`
 	// Zero is no limit.
-	MemoryBytes   int64                `protobuf:"varint,10,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
-	Devices       map[string]*Names    `protobuf:"bytes,11,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Peers         []string             `protobuf:"bytes,12,rep,name=peers,proto3" json:"peers,omitempty"`
-	TimeLimit     *durationpb.Duration `protobuf:"bytes,13,opt,name=time_limit,json=timeLimit,proto3" json:"time_limit,omitempty"`
-	StopGrace     *durationpb.Duration `protobuf:"bytes,14,opt,name=stop_grace,json=stopGrace,proto3" json:"stop_grace,omitempty"`
+	MemoryBytes int64                `protobuf:"varint,10,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	Devices     map[string]*Names    `protobuf:"bytes,11,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Peers       []string             `protobuf:"bytes,12,rep,name=peers,proto3" json:"peers,omitempty"`
+	TimeLimit   *durationpb.Duration `protobuf:"bytes,13,opt,name=time_limit,json=timeLimit,proto3" json:"time_limit,omitempty"`
+	StopGrace   *durationpb.Duration `protobuf:"bytes,14,opt,name=stop_grace,json=stopGrace,proto3" json:"stop_grace,omitempty"`
+	// The owner's own Unix id, for a job that is bound to no account.
+	UnixId uint32 `protobuf:"varint,15,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
+	// An admin submitted it.
+	Admin         bool   `protobuf:"varint,16,opt,name=admin,proto3" json:"admin,omitempty"`
+	Claim         *Claim `protobuf:"bytes,17,opt,name=claim,proto3" json:"claim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1254,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1267,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{13}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Launch) GetJob() string {
@@ -1186,6 +1368,27 @@ func (x *Launch) GetStopGrace() *durationpb.Duration {
 	return nil
 }
 
+func (x *Launch) GetUnixId() uint32 {
+	if x != nil {
+		return x.UnixId
+	}
+	return 0
+}
+
+func (x *Launch) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
+func (x *Launch) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
 type Facts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Facts         []*Fact                `protobuf:"bytes,1,rep,name=facts,proto3" json:"facts,omitempty"`
@@ -1195,7 +1398,7 @@ type Facts struct {
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1410,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1423,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{14}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Facts) GetFacts() []*Fact {
@@ -1232,19 +1435,22 @@ func (x *Facts) GetFacts() []*Fact {
 
 // Fact is what the agent has seen of an instance. Repeating one changes nothing.
 type Fact struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Instance      string                 `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
-	State         State                  `protobuf:"varint,2,opt,name=state,proto3,enum=berth.agent.v1.State" json:"state,omitempty"`
-	ExitCode      *int32                 `protobuf:"varint,3,opt,name=exit_code,json=exitCode,proto3,oneof" json:"exit_code,omitempty"`
-	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
-	TimedOut      bool                   `protobuf:"varint,5,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Instance string                 `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	State    State                  `protobuf:"varint,2,opt,name=state,proto3,enum=berth.agent.v1.State" json:"state,omitempty"`
+	ExitCode *int32                 `protobuf:"varint,3,opt,name=exit_code,json=exitCode,proto3,oneof" json:"exit_code,omitempty"`
+	Reason   string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	TimedOut bool                   `protobuf:"varint,5,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	// With LOST: the command never ran, and the node was at fault, not the job.
+	Declined      bool  `protobuf:"varint,6,opt,name=declined,proto3" json:"declined,omitempty"`
+	LostOutput    int64 `protobuf:"varint,7,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fact) Reset() {
 	*x = Fact{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1462,7 @@ func (x *Fact) String() string {
 func (*Fact) ProtoMessage() {}
 
 func (x *Fact) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1475,7 @@ func (x *Fact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fact.ProtoReflect.Descriptor instead.
 func (*Fact) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{15}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Fact) GetInstance() string {
@@ -1307,6 +1513,20 @@ func (x *Fact) GetTimedOut() bool {
 	return false
 }
 
+func (x *Fact) GetDeclined() bool {
+	if x != nil {
+		return x.Declined
+	}
+	return false
+}
+
+func (x *Fact) GetLostOutput() int64 {
+	if x != nil {
+		return x.LostOutput
+	}
+	return 0
+}
+
 // LogOpen starts a relay of one instance's output. Each relay has its own
 // credit, so a slow reader holds up neither heartbeats nor other readers.
 type LogOpen struct {
@@ -1324,7 +1544,7 @@ type LogOpen struct {
 
 func (x *LogOpen) Reset() {
 	*x = LogOpen{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1336,7 +1556,7 @@ func (x *LogOpen) String() string {
 func (*LogOpen) ProtoMessage() {}
 
 func (x *LogOpen) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1349,7 +1569,7 @@ func (x *LogOpen) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogOpen.ProtoReflect.Descriptor instead.
 func (*LogOpen) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LogOpen) GetRelay() uint64 {
@@ -1405,7 +1625,7 @@ type LogCredit struct {
 
 func (x *LogCredit) Reset() {
 	*x = LogCredit{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1637,7 @@ func (x *LogCredit) String() string {
 func (*LogCredit) ProtoMessage() {}
 
 func (x *LogCredit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1650,7 @@ func (x *LogCredit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogCredit.ProtoReflect.Descriptor instead.
 func (*LogCredit) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LogCredit) GetRelay() uint64 {
@@ -1457,7 +1677,7 @@ type LogClose struct {
 
 func (x *LogClose) Reset() {
 	*x = LogClose{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +1689,7 @@ func (x *LogClose) String() string {
 func (*LogClose) ProtoMessage() {}
 
 func (x *LogClose) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,7 +1702,7 @@ func (x *LogClose) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogClose.ProtoReflect.Descriptor instead.
 func (*LogClose) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *LogClose) GetRelay() uint64 {
@@ -1502,7 +1722,7 @@ type LogData struct {
 
 func (x *LogData) Reset() {
 	*x = LogData{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +1734,7 @@ func (x *LogData) String() string {
 func (*LogData) ProtoMessage() {}
 
 func (x *LogData) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +1747,7 @@ func (x *LogData) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogData.ProtoReflect.Descriptor instead.
 func (*LogData) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *LogData) GetRelay() uint64 {
@@ -1556,7 +1776,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +1788,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +1801,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{20}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Chunk) GetStderr() bool {
@@ -1610,15 +1830,17 @@ type LogEnd struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Relay uint64                 `protobuf:"varint,1,opt,name=relay,proto3" json:"relay,omitempty"`
 	// The agent has no record of the instance.
-	NotFound      bool   `protobuf:"varint,2,opt,name=not_found,json=notFound,proto3" json:"not_found,omitempty"`
-	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	NotFound bool   `protobuf:"varint,2,opt,name=not_found,json=notFound,proto3" json:"not_found,omitempty"`
+	Error    string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	// Bytes that the instance wrote after the last that was sent, and that were not kept.
+	Missing       int64 `protobuf:"varint,4,opt,name=missing,proto3" json:"missing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogEnd) Reset() {
 	*x = LogEnd{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1852,7 @@ func (x *LogEnd) String() string {
 func (*LogEnd) ProtoMessage() {}
 
 func (x *LogEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1865,7 @@ func (x *LogEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEnd.ProtoReflect.Descriptor instead.
 func (*LogEnd) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{21}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LogEnd) GetRelay() uint64 {
@@ -1665,6 +1887,13 @@ func (x *LogEnd) GetError() string {
 		return x.Error
 	}
 	return ""
+}
+
+func (x *LogEnd) GetMissing() int64 {
+	if x != nil {
+		return x.Missing
+	}
+	return 0
 }
 
 var File_berth_agent_v1_agent_proto protoreflect.FileDescriptor
@@ -1698,15 +1927,40 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"log_credit\x18\x05 \x01(\v2\x19.berth.agent.v1.LogCreditH\x00R\tlogCredit\x127\n" +
 	"\tlog_close\x18\x06 \x01(\v2\x18.berth.agent.v1.LogCloseH\x00R\blogCloseB\t\n" +
-	"\amessage\"h\n" +
+	"\amessage\"\x99\x01\n" +
 	"\x05Hello\x12+\n" +
 	"\x05agent\x18\x01 \x01(\v2\x15.berth.agent.v1.AgentR\x05agent\x122\n" +
-	"\x06report\x18\x02 \x01(\v2\x1a.berth.agent.v1.NodeReportR\x06report\"\\\n" +
+	"\x06report\x18\x02 \x01(\v2\x1a.berth.agent.v1.NodeReportR\x06report\x12/\n" +
+	"\arunning\x18\x03 \x03(\v2\x15.berth.agent.v1.ClaimR\arunning\"\xa8\x04\n" +
+	"\x05Claim\x12\x1a\n" +
+	"\binstance\x18\x01 \x01(\tR\binstance\x12\x10\n" +
+	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
+	"\x06job_id\x18\x03 \x01(\tR\x05jobId\x12\x18\n" +
+	"\aversion\x18\x04 \x01(\x05R\aversion\x12\x14\n" +
+	"\x05index\x18\x05 \x01(\x05R\x05index\x12\x14\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\x12\x18\n" +
+	"\aprogram\x18\a \x01(\tR\aprogram\x12\x16\n" +
+	"\x06labels\x18\b \x03(\tR\x06labels\x12\x1d\n" +
+	"\n" +
+	"cpu_millis\x18\t \x01(\x03R\tcpuMillis\x12!\n" +
+	"\fmemory_bytes\x18\n" +
+	" \x01(\x03R\vmemoryBytes\x12\x1d\n" +
+	"\n" +
+	"gpu_millis\x18\v \x01(\x03R\tgpuMillis\x126\n" +
+	"\x05named\x18\f \x03(\v2 .berth.agent.v1.Claim.NamedEntryR\x05named\x12<\n" +
+	"\adevices\x18\r \x03(\v2\".berth.agent.v1.Claim.DevicesEntryR\adevices\x1a8\n" +
+	"\n" +
+	"NamedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aQ\n" +
+	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"\\\n" +
 	"\aWelcome\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x127\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"!\n" +
 	"\tHeartbeat\x12\x14\n" +
-	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\x9f\x04\n" +
+	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xd1\x04\n" +
 	"\n" +
 	"NodeReport\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
@@ -1723,7 +1977,9 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"attributes\x12\x1a\n" +
 	"\bwarnings\x18\t \x03(\tR\bwarnings\x12\x1a\n" +
 	"\benforced\x18\n" +
-	" \x01(\bR\benforced\x1a8\n" +
+	" \x01(\bR\benforced\x12\x14\n" +
+	"\x05fault\x18\v \x01(\tR\x05fault\x12\x1a\n" +
+	"\baccounts\x18\f \x03(\tR\baccounts\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1738,13 +1994,14 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\"K\n" +
 	"\vAssignments\x12<\n" +
-	"\vassignments\x18\x01 \x03(\v2\x1a.berth.agent.v1.AssignmentR\vassignments\"\x86\x01\n" +
+	"\vassignments\x18\x01 \x03(\v2\x1a.berth.agent.v1.AssignmentR\vassignments\"\x9a\x01\n" +
 	"\n" +
 	"Assignment\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x18\n" +
 	"\astarted\x18\x02 \x01(\bR\astarted\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12.\n" +
-	"\x06launch\x18\x04 \x01(\v2\x16.berth.agent.v1.LaunchR\x06launch\"\xff\x04\n" +
+	"\x06launch\x18\x04 \x01(\v2\x16.berth.agent.v1.LaunchR\x06launch\x12\x12\n" +
+	"\x04kill\x18\x05 \x01(\bR\x04kill\"\xdb\x05\n" +
 	"\x06Launch\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x14\n" +
@@ -1764,7 +2021,10 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"time_limit\x18\r \x01(\v2\x19.google.protobuf.DurationR\ttimeLimit\x128\n" +
 	"\n" +
-	"stop_grace\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\tstopGrace\x1a6\n" +
+	"stop_grace\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\tstopGrace\x12\x17\n" +
+	"\aunix_id\x18\x0f \x01(\rR\x06unixId\x12\x14\n" +
+	"\x05admin\x18\x10 \x01(\bR\x05admin\x12+\n" +
+	"\x05claim\x18\x11 \x01(\v2\x15.berth.agent.v1.ClaimR\x05claim\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aQ\n" +
@@ -1772,13 +2032,16 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"3\n" +
 	"\x05Facts\x12*\n" +
-	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xb4\x01\n" +
+	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xf1\x01\n" +
 	"\x04Fact\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12+\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x15.berth.agent.v1.StateR\x05state\x12 \n" +
 	"\texit_code\x18\x03 \x01(\x05H\x00R\bexitCode\x88\x01\x01\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x1b\n" +
-	"\ttimed_out\x18\x05 \x01(\bR\btimedOutB\f\n" +
+	"\ttimed_out\x18\x05 \x01(\bR\btimedOut\x12\x1a\n" +
+	"\bdeclined\x18\x06 \x01(\bR\bdeclined\x12\x1f\n" +
+	"\vlost_output\x18\a \x01(\x03R\n" +
+	"lostOutputB\f\n" +
 	"\n" +
 	"_exit_code\"\xb5\x01\n" +
 	"\aLogOpen\x12\x14\n" +
@@ -1799,11 +2062,12 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05Chunk\x12\x16\n" +
 	"\x06stderr\x18\x01 \x01(\bR\x06stderr\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"Q\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"k\n" +
 	"\x06LogEnd\x12\x14\n" +
 	"\x05relay\x18\x01 \x01(\x04R\x05relay\x12\x1b\n" +
 	"\tnot_found\x18\x02 \x01(\bR\bnotFound\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error*]\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\x12\x18\n" +
+	"\amissing\x18\x04 \x01(\x03R\amissing*]\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -1829,7 +2093,7 @@ func file_berth_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(State)(0),                  // 0: berth.agent.v1.State
 	(*Agent)(nil),               // 1: berth.agent.v1.Agent
@@ -1838,68 +2102,76 @@ var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(*AttachRequest)(nil),       // 4: berth.agent.v1.AttachRequest
 	(*AttachResponse)(nil),      // 5: berth.agent.v1.AttachResponse
 	(*Hello)(nil),               // 6: berth.agent.v1.Hello
-	(*Welcome)(nil),             // 7: berth.agent.v1.Welcome
-	(*Heartbeat)(nil),           // 8: berth.agent.v1.Heartbeat
-	(*NodeReport)(nil),          // 9: berth.agent.v1.NodeReport
-	(*Names)(nil),               // 10: berth.agent.v1.Names
-	(*Attribute)(nil),           // 11: berth.agent.v1.Attribute
-	(*Assignments)(nil),         // 12: berth.agent.v1.Assignments
-	(*Assignment)(nil),          // 13: berth.agent.v1.Assignment
-	(*Launch)(nil),              // 14: berth.agent.v1.Launch
-	(*Facts)(nil),               // 15: berth.agent.v1.Facts
-	(*Fact)(nil),                // 16: berth.agent.v1.Fact
-	(*LogOpen)(nil),             // 17: berth.agent.v1.LogOpen
-	(*LogCredit)(nil),           // 18: berth.agent.v1.LogCredit
-	(*LogClose)(nil),            // 19: berth.agent.v1.LogClose
-	(*LogData)(nil),             // 20: berth.agent.v1.LogData
-	(*Chunk)(nil),               // 21: berth.agent.v1.Chunk
-	(*LogEnd)(nil),              // 22: berth.agent.v1.LogEnd
-	nil,                         // 23: berth.agent.v1.NodeReport.NamedEntry
-	nil,                         // 24: berth.agent.v1.NodeReport.DevicesEntry
-	nil,                         // 25: berth.agent.v1.Launch.EnvEntry
-	nil,                         // 26: berth.agent.v1.Launch.DevicesEntry
-	(*durationpb.Duration)(nil), // 27: google.protobuf.Duration
+	(*Claim)(nil),               // 7: berth.agent.v1.Claim
+	(*Welcome)(nil),             // 8: berth.agent.v1.Welcome
+	(*Heartbeat)(nil),           // 9: berth.agent.v1.Heartbeat
+	(*NodeReport)(nil),          // 10: berth.agent.v1.NodeReport
+	(*Names)(nil),               // 11: berth.agent.v1.Names
+	(*Attribute)(nil),           // 12: berth.agent.v1.Attribute
+	(*Assignments)(nil),         // 13: berth.agent.v1.Assignments
+	(*Assignment)(nil),          // 14: berth.agent.v1.Assignment
+	(*Launch)(nil),              // 15: berth.agent.v1.Launch
+	(*Facts)(nil),               // 16: berth.agent.v1.Facts
+	(*Fact)(nil),                // 17: berth.agent.v1.Fact
+	(*LogOpen)(nil),             // 18: berth.agent.v1.LogOpen
+	(*LogCredit)(nil),           // 19: berth.agent.v1.LogCredit
+	(*LogClose)(nil),            // 20: berth.agent.v1.LogClose
+	(*LogData)(nil),             // 21: berth.agent.v1.LogData
+	(*Chunk)(nil),               // 22: berth.agent.v1.Chunk
+	(*LogEnd)(nil),              // 23: berth.agent.v1.LogEnd
+	nil,                         // 24: berth.agent.v1.Claim.NamedEntry
+	nil,                         // 25: berth.agent.v1.Claim.DevicesEntry
+	nil,                         // 26: berth.agent.v1.NodeReport.NamedEntry
+	nil,                         // 27: berth.agent.v1.NodeReport.DevicesEntry
+	nil,                         // 28: berth.agent.v1.Launch.EnvEntry
+	nil,                         // 29: berth.agent.v1.Launch.DevicesEntry
+	(*durationpb.Duration)(nil), // 30: google.protobuf.Duration
 }
 var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 0: berth.agent.v1.EnrollRequest.agent:type_name -> berth.agent.v1.Agent
 	6,  // 1: berth.agent.v1.AttachRequest.hello:type_name -> berth.agent.v1.Hello
-	8,  // 2: berth.agent.v1.AttachRequest.heartbeat:type_name -> berth.agent.v1.Heartbeat
-	9,  // 3: berth.agent.v1.AttachRequest.report:type_name -> berth.agent.v1.NodeReport
-	15, // 4: berth.agent.v1.AttachRequest.facts:type_name -> berth.agent.v1.Facts
-	20, // 5: berth.agent.v1.AttachRequest.log_data:type_name -> berth.agent.v1.LogData
-	22, // 6: berth.agent.v1.AttachRequest.log_end:type_name -> berth.agent.v1.LogEnd
-	7,  // 7: berth.agent.v1.AttachResponse.welcome:type_name -> berth.agent.v1.Welcome
-	8,  // 8: berth.agent.v1.AttachResponse.heartbeat:type_name -> berth.agent.v1.Heartbeat
-	12, // 9: berth.agent.v1.AttachResponse.assignments:type_name -> berth.agent.v1.Assignments
-	17, // 10: berth.agent.v1.AttachResponse.log_open:type_name -> berth.agent.v1.LogOpen
-	18, // 11: berth.agent.v1.AttachResponse.log_credit:type_name -> berth.agent.v1.LogCredit
-	19, // 12: berth.agent.v1.AttachResponse.log_close:type_name -> berth.agent.v1.LogClose
+	9,  // 2: berth.agent.v1.AttachRequest.heartbeat:type_name -> berth.agent.v1.Heartbeat
+	10, // 3: berth.agent.v1.AttachRequest.report:type_name -> berth.agent.v1.NodeReport
+	16, // 4: berth.agent.v1.AttachRequest.facts:type_name -> berth.agent.v1.Facts
+	21, // 5: berth.agent.v1.AttachRequest.log_data:type_name -> berth.agent.v1.LogData
+	23, // 6: berth.agent.v1.AttachRequest.log_end:type_name -> berth.agent.v1.LogEnd
+	8,  // 7: berth.agent.v1.AttachResponse.welcome:type_name -> berth.agent.v1.Welcome
+	9,  // 8: berth.agent.v1.AttachResponse.heartbeat:type_name -> berth.agent.v1.Heartbeat
+	13, // 9: berth.agent.v1.AttachResponse.assignments:type_name -> berth.agent.v1.Assignments
+	18, // 10: berth.agent.v1.AttachResponse.log_open:type_name -> berth.agent.v1.LogOpen
+	19, // 11: berth.agent.v1.AttachResponse.log_credit:type_name -> berth.agent.v1.LogCredit
+	20, // 12: berth.agent.v1.AttachResponse.log_close:type_name -> berth.agent.v1.LogClose
 	1,  // 13: berth.agent.v1.Hello.agent:type_name -> berth.agent.v1.Agent
-	9,  // 14: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
-	27, // 15: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
-	23, // 16: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
-	24, // 17: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
-	11, // 18: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
-	13, // 19: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
-	14, // 20: berth.agent.v1.Assignment.launch:type_name -> berth.agent.v1.Launch
-	25, // 21: berth.agent.v1.Launch.env:type_name -> berth.agent.v1.Launch.EnvEntry
-	26, // 22: berth.agent.v1.Launch.devices:type_name -> berth.agent.v1.Launch.DevicesEntry
-	27, // 23: berth.agent.v1.Launch.time_limit:type_name -> google.protobuf.Duration
-	27, // 24: berth.agent.v1.Launch.stop_grace:type_name -> google.protobuf.Duration
-	16, // 25: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
-	0,  // 26: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
-	21, // 27: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
-	10, // 28: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	10, // 29: berth.agent.v1.Launch.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	2,  // 30: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
-	4,  // 31: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
-	3,  // 32: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
-	5,  // 33: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
-	32, // [32:34] is the sub-list for method output_type
-	30, // [30:32] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	10, // 14: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
+	7,  // 15: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
+	24, // 16: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
+	25, // 17: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
+	30, // 18: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
+	26, // 19: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
+	27, // 20: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
+	12, // 21: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
+	14, // 22: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
+	15, // 23: berth.agent.v1.Assignment.launch:type_name -> berth.agent.v1.Launch
+	28, // 24: berth.agent.v1.Launch.env:type_name -> berth.agent.v1.Launch.EnvEntry
+	29, // 25: berth.agent.v1.Launch.devices:type_name -> berth.agent.v1.Launch.DevicesEntry
+	30, // 26: berth.agent.v1.Launch.time_limit:type_name -> google.protobuf.Duration
+	30, // 27: berth.agent.v1.Launch.stop_grace:type_name -> google.protobuf.Duration
+	7,  // 28: berth.agent.v1.Launch.claim:type_name -> berth.agent.v1.Claim
+	17, // 29: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
+	0,  // 30: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
+	22, // 31: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
+	11, // 32: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 33: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 34: berth.agent.v1.Launch.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	2,  // 35: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
+	4,  // 36: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
+	3,  // 37: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
+	5,  // 38: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
+	37, // [37:39] is the sub-list for method output_type
+	35, // [35:37] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_berth_agent_v1_agent_proto_init() }
@@ -1923,14 +2195,14 @@ func file_berth_agent_v1_agent_proto_init() {
 		(*AttachResponse_LogCredit)(nil),
 		(*AttachResponse_LogClose)(nil),
 	}
-	file_berth_agent_v1_agent_proto_msgTypes[15].OneofWrappers = []any{}
+	file_berth_agent_v1_agent_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_agent_v1_agent_proto_rawDesc), len(file_berth_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   26,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

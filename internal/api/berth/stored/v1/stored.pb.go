@@ -118,6 +118,8 @@ type Node struct {
 	Cordoned      bool                       `protobuf:"varint,11,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
 	Draining      bool                       `protobuf:"varint,12,opt,name=draining,proto3" json:"draining,omitempty"`
 	Forced        bool                       `protobuf:"varint,13,opt,name=forced,proto3" json:"forced,omitempty"`
+	Fault         string                     `protobuf:"bytes,14,opt,name=fault,proto3" json:"fault,omitempty"`
+	Accounts      []string                   `protobuf:"bytes,15,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -243,6 +245,73 @@ func (x *Node) GetForced() bool {
 	return false
 }
 
+func (x *Node) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
+func (x *Node) GetAccounts() []string {
+	if x != nil {
+		return x.Accounts
+	}
+	return nil
+}
+
+// Since format 2, every job's owner has one.
+type Owner struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	UnixId        uint32                 `protobuf:"varint,2,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Owner) Reset() {
+	*x = Owner{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Owner) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Owner) ProtoMessage() {}
+
+func (x *Owner) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Owner.ProtoReflect.Descriptor instead.
+func (*Owner) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Owner) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Owner) GetUnixId() uint32 {
+	if x != nil {
+		return x.UnixId
+	}
+	return 0
+}
+
 type AttributeSet struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Holder        string                 `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
@@ -253,7 +322,7 @@ type AttributeSet struct {
 
 func (x *AttributeSet) Reset() {
 	*x = AttributeSet{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -265,7 +334,7 @@ func (x *AttributeSet) String() string {
 func (*AttributeSet) ProtoMessage() {}
 
 func (x *AttributeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -278,7 +347,7 @@ func (x *AttributeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeSet.ProtoReflect.Descriptor instead.
 func (*AttributeSet) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *AttributeSet) GetHolder() string {
@@ -301,13 +370,14 @@ type Spec struct {
 	Version       int64                  `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	Spec          *v1.Job                `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
 	UnixUser      string                 `protobuf:"bytes,4,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
+	Admin         bool                   `protobuf:"varint,5,opt,name=admin,proto3" json:"admin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -319,7 +389,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -332,7 +402,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Spec) GetJob() uint64 {
@@ -363,6 +433,13 @@ func (x *Spec) GetUnixUser() string {
 	return ""
 }
 
+func (x *Spec) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	State         v1.State               `protobuf:"varint,1,opt,name=state,proto3,enum=berth.v1.State" json:"state,omitempty"`
@@ -376,7 +453,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +465,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +478,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Outcome) GetState() v1.State {
@@ -457,13 +534,15 @@ type Job struct {
 	Halted        string                 `protobuf:"bytes,14,opt,name=halted,proto3" json:"halted,omitempty"`
 	Stopped       bool                   `protobuf:"varint,15,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	Paused        bool                   `protobuf:"varint,16,opt,name=paused,proto3" json:"paused,omitempty"`
+	Revoked       bool                   `protobuf:"varint,17,opt,name=revoked,proto3" json:"revoked,omitempty"`
+	Recovered     bool                   `protobuf:"varint,18,opt,name=recovered,proto3" json:"recovered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -475,7 +554,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -488,7 +567,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Job) GetId() uint64 {
@@ -603,6 +682,20 @@ func (x *Job) GetPaused() bool {
 	return false
 }
 
+func (x *Job) GetRevoked() bool {
+	if x != nil {
+		return x.Revoked
+	}
+	return false
+}
+
+func (x *Job) GetRecovered() bool {
+	if x != nil {
+		return x.Recovered
+	}
+	return false
+}
+
 type Instance struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -622,7 +715,7 @@ type Instance struct {
 	Avoid    []string               `protobuf:"bytes,15,rep,name=avoid,proto3" json:"avoid,omitempty"`
 	// For each ranking group in turn, the position from 1 of the first rule that the node matched.
 	Standing []byte `protobuf:"bytes,16,opt,name=standing,proto3" json:"standing,omitempty"`
-	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain.
+	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain, 7 node fault.
 	Stop          uint32 `protobuf:"varint,17,opt,name=stop,proto3" json:"stop,omitempty"`
 	Gated         bool   `protobuf:"varint,18,opt,name=gated,proto3" json:"gated,omitempty"`
 	BackingOff    bool   `protobuf:"varint,19,opt,name=backing_off,json=backingOff,proto3" json:"backing_off,omitempty"`
@@ -630,13 +723,16 @@ type Instance struct {
 	Unproven      bool   `protobuf:"varint,21,opt,name=unproven,proto3" json:"unproven,omitempty"`
 	Replaced      bool   `protobuf:"varint,22,opt,name=replaced,proto3" json:"replaced,omitempty"`
 	Lingering     bool   `protobuf:"varint,23,opt,name=lingering,proto3" json:"lingering,omitempty"`
+	Kill          bool   `protobuf:"varint,24,opt,name=kill,proto3" json:"kill,omitempty"`
+	KillAt        int64  `protobuf:"fixed64,25,opt,name=kill_at,json=killAt,proto3" json:"kill_at,omitempty"`
+	LostOutput    int64  `protobuf:"varint,26,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +744,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +757,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -825,6 +921,27 @@ func (x *Instance) GetLingering() bool {
 	return false
 }
 
+func (x *Instance) GetKill() bool {
+	if x != nil {
+		return x.Kill
+	}
+	return false
+}
+
+func (x *Instance) GetKillAt() int64 {
+	if x != nil {
+		return x.KillAt
+	}
+	return 0
+}
+
+func (x *Instance) GetLostOutput() int64 {
+	if x != nil {
+		return x.LostOutput
+	}
+	return 0
+}
+
 type Instance_Device struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Resource      string                 `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
@@ -835,7 +952,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +964,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +977,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -887,7 +1004,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x14\n" +
 	"\x05event\x18\x03 \x01(\x04R\x05event\x12!\n" +
 	"\freserved_for\x18\x04 \x01(\x04R\vreservedFor\x12\x1a\n" +
-	"\breserved\x18\x05 \x03(\tR\breserved\"\xea\x03\n" +
+	"\breserved\x18\x05 \x03(\tR\breserved\"\x9c\x04\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -903,26 +1020,32 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	" \x01(\x10R\tdownSince\x12\x1a\n" +
 	"\bcordoned\x18\v \x01(\bR\bcordoned\x12\x1a\n" +
 	"\bdraining\x18\f \x01(\bR\bdraining\x12\x16\n" +
-	"\x06forced\x18\r \x01(\bR\x06forced\x1aQ\n" +
+	"\x06forced\x18\r \x01(\bR\x06forced\x12\x14\n" +
+	"\x05fault\x18\x0e \x01(\tR\x05fault\x12\x1a\n" +
+	"\baccounts\x18\x0f \x03(\tR\baccounts\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"[\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"4\n" +
+	"\x05Owner\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
+	"\aunix_id\x18\x02 \x01(\rR\x06unixId\"[\n" +
 	"\fAttributeSet\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x123\n" +
 	"\n" +
 	"attributes\x18\x02 \x03(\v2\x13.berth.v1.AttributeR\n" +
-	"attributes\"r\n" +
+	"attributes\"\x88\x01\n" +
 	"\x04Spec\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12!\n" +
 	"\x04spec\x18\x03 \x01(\v2\r.berth.v1.JobR\x04spec\x12\x1b\n" +
-	"\tunix_user\x18\x04 \x01(\tR\bunixUser\"\xa3\x01\n" +
+	"\tunix_user\x18\x04 \x01(\tR\bunixUser\x12\x14\n" +
+	"\x05admin\x18\x05 \x01(\bR\x05admin\"\xa3\x01\n" +
 	"\aOutcome\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.berth.v1.StateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xb3\x03\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xeb\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -941,7 +1064,9 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\frebalance_to\x18\r \x01(\x04R\vrebalanceTo\x12\x16\n" +
 	"\x06halted\x18\x0e \x01(\tR\x06halted\x12\x18\n" +
 	"\astopped\x18\x0f \x01(\bR\astopped\x12\x16\n" +
-	"\x06paused\x18\x10 \x01(\bR\x06paused\"\xb7\x05\n" +
+	"\x06paused\x18\x10 \x01(\bR\x06paused\x12\x18\n" +
+	"\arevoked\x18\x11 \x01(\bR\arevoked\x12\x1c\n" +
+	"\trecovered\x18\x12 \x01(\bR\trecovered\"\x85\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -967,7 +1092,11 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06paused\x18\x14 \x01(\bR\x06paused\x12\x1a\n" +
 	"\bunproven\x18\x15 \x01(\bR\bunproven\x12\x1a\n" +
 	"\breplaced\x18\x16 \x01(\bR\breplaced\x12\x1c\n" +
-	"\tlingering\x18\x17 \x01(\bR\tlingering\x1a8\n" +
+	"\tlingering\x18\x17 \x01(\bR\tlingering\x12\x12\n" +
+	"\x04kill\x18\x18 \x01(\bR\x04kill\x12\x17\n" +
+	"\akill_at\x18\x19 \x01(\x10R\x06killAt\x12\x1f\n" +
+	"\vlost_output\x18\x1a \x01(\x03R\n" +
+	"lostOutput\x1a8\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04nameBFZDgithub.com/berth/berth/internal/api/berth/stored/v1;storedv1b\x06proto3"
@@ -984,33 +1113,34 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),        // 0: berth.stored.v1.Counters
 	(*Node)(nil),            // 1: berth.stored.v1.Node
-	(*AttributeSet)(nil),    // 2: berth.stored.v1.AttributeSet
-	(*Spec)(nil),            // 3: berth.stored.v1.Spec
-	(*Outcome)(nil),         // 4: berth.stored.v1.Outcome
-	(*Job)(nil),             // 5: berth.stored.v1.Job
-	(*Instance)(nil),        // 6: berth.stored.v1.Instance
-	nil,                     // 7: berth.stored.v1.Node.DevicesEntry
-	(*Instance_Device)(nil), // 8: berth.stored.v1.Instance.Device
-	(*v1.Resources)(nil),    // 9: berth.v1.Resources
-	(*v1.Attribute)(nil),    // 10: berth.v1.Attribute
-	(*v1.Job)(nil),          // 11: berth.v1.Job
-	(v1.State)(0),           // 12: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 13: berth.v1.DeviceNames
+	(*Owner)(nil),           // 2: berth.stored.v1.Owner
+	(*AttributeSet)(nil),    // 3: berth.stored.v1.AttributeSet
+	(*Spec)(nil),            // 4: berth.stored.v1.Spec
+	(*Outcome)(nil),         // 5: berth.stored.v1.Outcome
+	(*Job)(nil),             // 6: berth.stored.v1.Job
+	(*Instance)(nil),        // 7: berth.stored.v1.Instance
+	nil,                     // 8: berth.stored.v1.Node.DevicesEntry
+	(*Instance_Device)(nil), // 9: berth.stored.v1.Instance.Device
+	(*v1.Resources)(nil),    // 10: berth.v1.Resources
+	(*v1.Attribute)(nil),    // 11: berth.v1.Attribute
+	(*v1.Job)(nil),          // 12: berth.v1.Job
+	(v1.State)(0),           // 13: berth.v1.State
+	(*v1.DeviceNames)(nil),  // 14: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	9,  // 0: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	7,  // 1: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	10, // 2: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	11, // 3: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	12, // 4: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	4,  // 5: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	4,  // 6: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	8,  // 7: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	13, // 8: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	10, // 0: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	8,  // 1: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	11, // 2: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	12, // 3: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	13, // 4: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	5,  // 5: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	5,  // 6: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	9,  // 7: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	14, // 8: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
 	9,  // [9:9] is the sub-list for method output_type
 	9,  // [9:9] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
@@ -1029,7 +1159,7 @@ func file_berth_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

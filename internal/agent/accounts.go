@@ -1,0 +1,94 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/agent/process"
+	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
+	"github.com/berth/berth/internal/scalar"
+)
+
+// DefaultHomes is where a root agent keeps owners' homes. It is not in the data
+// directory, which jobs must not be able to enter.
+const DefaultHomes = "/var/lib/berth-homes"
+
+// accounts decides whose commands the agent runs, and as whom. Two users' jobs
+// share an account only where an admin has said so, with --run-as or --unix-user.
+type accounts struct {
+	root bool
+	// own is the agent's account, by name and by number.
+	own []string
+	// shared is the account of a root agent's jobs that are bound to none. Without it, each owner has an id.
+	shared string
+	homes  string
+	// only is [fleet.Node.Accounts].
+	only []string
+}
+
+func readAccounts(runAs, homes string) (a accounts, err error) {
+	if _, err := process.AccountNames(runAs); err != nil {
+		return a, fmt.Errorf("--run-as: %w", err)
+	}
+	if a.homes, err = filepath.Abs(cmp.Or(homes, DefaultHomes)); err != nil {
+		return a, fmt.Errorf("--homes: %w", err)
+	}
+	a.root = os.Geteuid() == 0
+	a.own, _ = process.AccountNames("") // the agent's own is always there
+	switch {
+	case runAs != "":
+		a.shared = runAs
+	case !a.root:
+		a.only = a.own
+	case !hasOwnerIDs():
+		a.shared, a.only = "nobody", []string{fleet.AnyAccount}
+	}
+	return a, nil
+}
+
+// hasOwnerIDs is false in a user namespace, such as a rootless container's, that does not map them.
+func hasOwnerIDs() bool {
+	for _, path := range []string{"/proc/self/uid_map", "/proc/self/gid_map"} {
+		if text, err := os.ReadFile(path); err == nil && !mapsOwnerIDs(string(text)) {
+			return false
+		}
+	}
+	return true
+}
+
+func mapsOwnerIDs(idMap string) bool {
+	for line := range strings.Lines(idMap) {
+		var inside, outside, count int64
+		if _, err := fmt.Sscan(line, &inside, &outside, &count); err == nil && inside <= trialID && inside+count >= scalar.FirstOwnerID+scalar.OwnerIDs {
+			return true
+		}
+	}
+	return false
+}
+
+// choose sets the account in a spec. The server sends only work that the node's
+// report allows, but it may have gone by the report of an earlier start.
+func (a accounts) choose(launch *agentv1.Launch, spec *process.Spec) error {
+	bound := launch.GetUnixUser()
+	switch {
+	case !launch.GetAdmin() && !fleet.RunsFor(a.only, bound):
+		return errors.New("its agent cannot keep this user's work apart from others'")
+	case !a.root:
+		if bound != "" && !slices.Contains(a.own, bound) {
+			spec.Note = fmt.Sprintf("running as %s and not as %s, as this node's agent is not root", a.own[0], bound)
+		}
+	case bound != "" || a.shared != "":
+		spec.Account = cmp.Or(bound, a.shared)
+	case launch.GetUnixId() < trialID:
+		return errors.New("the server gave its owner no Unix id; upgrade the servers before the agents")
+	default:
+		spec.Owner = &process.Owner{Name: launch.GetClaim().GetOwner(), ID: launch.GetUnixId(), Homes: a.homes}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"fmt"
+
+	"github.com/berth/berth/report"
+)
+
+// An agent declines an instance when the node, and not the job, keeps it from
+// starting: the disk is full, say. The command has not run, so giving its index
+// another instance repeats nothing, whatever the job's restart policy.
+
+// mostDeclines bounds the tries, in case a fault that looks like a node's is the job's after all.
+const mostDeclines = 10
+
+func (c *Cluster) observeDeclined(in *instance, reason string) {
+	switch {
+	case in.Stop != NotStopped:
+		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason})
+	case in.Failures >= mostDeclines:
+		c.end(in, Outcome{State: report.Failed, Reason: "could not start: " + reason, ExitCode: 126, Exited: true})
+	default:
+		c.edit(in, func() { in.Stop = ByNodeFault })
+		c.end(in, Outcome{State: report.Lost, Reason: fmt.Sprintf("it never ran, as node %s could not start it: %s", in.Node, reason)})
+	}
+}
+
+// placeAgain gives a declined instance a successor. A gang starts again whole, as its members know each other's hosts.
+func (c *Cluster) placeAgain(declined *instance, unproven bool) {
+	v := declined.version
+	record := InstanceRecord{Failures: declined.Failures, Avoid: declined.Avoid}
+	c.backOff(&record, declined)
+	if !v.spec.IsGang() {
+		record.Index, record.Replaces, record.Unproven = declined.Index, declined.Replaces, unproven
+		c.launch(v, record)
+		return
+	}
+	c.stopGang(declined)
+	if !isRestartable(v.spec) && v.hasRun() {
+		c.recordResult(declined)
+		return
+	}
+	record.Gated = true
+	for _, record.Index = range indexesBelow(v.spec.Count) {
+		c.launch(v, record)
+	}
+}
+
+func (v *version) hasRun() bool {
+	for in := range v.job.instances.after(0) {
+		if in.version == v && in.Started != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// forbidRepeat follows the end of a member that was stopped with its gang. If it
+// turns out to have run, a gang that may not be repeated cannot be placed again after all.
+func (c *Cluster) forbidRepeat(member *instance) {
+	j, v := member.job(), member.version
+	mayHaveRun := member.Started != 0 || member.State == report.Lost
+	if !mayHaveRun || isRestartable(v.spec) || v != j.current() || j.gated == 0 {
+		return
+	}
+	reason := fmt.Sprintf("a node could not start one of the gang, and %s had begun; with restart: on-failure the gang would start again", member)
+	c.editJob(j, func() { j.Result = Outcome{State: report.Failed, Reason: reason} })
+	for in := range j.live() {
+		c.stop(in, ByGang, reason)
+	}
+}

@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/spelling"
+)
+
+// names finds jobs by name. A name has one live job at a time, but is free once
+// that has ended, so it may have passed through several owners' hands.
+type names struct {
+	// latest has the live job of each name, or else the last.
+	latest map[string]*jobState
+	// earlier has an owner's last job of a name that someone else has used since.
+	earlier map[ownedName]*jobState
+}
+
+type ownedName struct{ owner, name string }
+
+func newNames() names {
+	return names{latest: map[string]*jobState{}, earlier: map[ownedName]*jobState{}}
+}
+
+// add makes j the latest job of its name, unless another is live.
+func (n *names) add(j *jobState) {
+	older := n.latest[j.Name]
+	// A job that was recovered after a restore can be older than a finished one.
+	if older != nil && older.isLive() {
+		j, older = older, j
+	}
+	n.latest[j.Name] = j
+	if older != nil && older.Owner != j.Owner {
+		n.earlier[ownedName{older.Owner, j.Name}] = older
+	}
+}
+
+// addUndoably is add, with the step that takes it back.
+func (n *names) addUndoably(j *jobState) (undo func()) {
+	older := n.latest[j.Name]
+	key := ownedName{name: j.Name}
+	if older != nil {
+		key.owner = older.Owner
+	}
+	displaced := n.earlier[key]
+	n.add(j)
+	return func() {
+		putOrDelete(n.latest, j.Name, older)
+		putOrDelete(n.earlier, key, displaced)
+	}
+}
+
+func putOrDelete[K comparable](jobs map[K]*jobState, key K, j *jobState) {
+	if j == nil {
+		delete(jobs, key)
+	} else {
+		jobs[key] = j
+	}
+}
+
+func (n *names) forget(j *jobState) {
+	if n.latest[j.Name] == j {
+		delete(n.latest, j.Name)
+	}
+	if key := (ownedName{j.Owner, j.Name}); n.earlier[key] == j {
+		delete(n.earlier, key)
+	}
+}
+
+func (n *names) find(owner, name string) *jobState {
+	latest := n.latest[name]
+	if latest != nil && latest.Owner == owner {
+		return latest
+	}
+	if own := n.earlier[ownedName{owner, name}]; own != nil {
+		return own
+	}
+	return latest
+}
+
+// live returns the live job of a name, or nil.
+func (n *names) live(name string) *jobState {
+	if j := n.latest[name]; j != nil && j.isLive() {
+		return j
+	}
+	return nil
+}
+
+// ByID is the reference to the job with an id, which can stand wherever a name can.
+func ByID(id string) string { return "@" + id }
+
+// findJob returns the job that a reference means: for a name, the caller's own
+// latest job of that name, or else anyone's.
+func (c *Cluster) findJob(by *Caller, ref string) (*jobState, error) {
+	if id, isID := strings.CutPrefix(ref, "@"); isID {
+		return c.findJobByID(id)
+	}
+	if j := c.names.find(by.Name, ref); j != nil {
+		return j, nil
+	}
+	if near, ok := spelling.Nearest(ref, maps.Keys(c.names.latest)); ok {
+		return nil, refusal.New(refusal.NotFound, "there is no job %q; did you mean %q?", ref, near)
+	}
+	if c.jobs.get(parseID(ref)) != nil && !c.offline {
+		return nil, refusal.New(refusal.NotFound, "there is no job %q; for the job with that id, write %s", ref, ByID(ref))
+	}
+	return nil, refusal.New(refusal.NotFound, "there is no job %q; 'berth ps' lists them", ref)
+}
+
+func (c *Cluster) findJobByID(id string) (*jobState, error) {
+	if c.offline {
+		return nil, refusal.New(refusal.NotFound, "a cluster file has no ids of jobs; give the name of %.40s", ByID(id))
+	}
+	if j := c.jobs.get(parseID(id)); j != nil {
+		return j, nil
+	}
+	return nil, refusal.New(refusal.NotFound, "there is no job with the id %.40q; it may have aged out of the history", id)
+}
+
+// ownJob finds a job that the caller may change.
+func (c *Cluster) ownJob(by *Caller, ref string) (*jobState, error) {
+	j, err := c.findJob(by, ref)
+	if err == nil && !by.owns(j) {
+		return nil, refusal.New(refusal.Denied, "job %q belongs to %s; ask them or an admin", j.Name, j.Owner)
+	}
+	return j, err
+}

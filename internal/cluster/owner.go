@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"hash/fnv"
+
+	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
+)
+
+// owner is someone who has jobs, under the name of their tokens.
+type owner struct {
+	OwnerRecord
+	// asked is what their live instances ask for.
+	asked job.Resources
+}
+
+func (c *Cluster) ownerNamed(name string) *owner {
+	o := c.owners[name]
+	if o == nil {
+		o = &owner{OwnerRecord: OwnerRecord{Name: name}}
+		c.owners[name] = o
+	}
+	return o
+}
+
+// giveUnixID gives an owner the id that their jobs run under, for good.
+//
+// It starts from a hash of the name, and not from a counter. A counter would
+// fall back with a restored backup, and then give a newcomer the id, and so the
+// files, of someone who came after the backup was taken.
+func (c *Cluster) giveUnixID(o *owner) {
+	if o.UnixID != 0 || c.preview != nil || c.offline {
+		return
+	}
+	hash := fnv.New64a()
+	hash.Write([]byte(o.Name))
+	for n := hash.Sum64(); o.UnixID == 0; n++ {
+		id := scalar.FirstOwnerID + uint32(n%scalar.OwnerIDs)
+		if !c.unixIDs[id] {
+			o.UnixID, c.unixIDs[id] = id, true
+		}
+	}
+	c.changed.owners = append(c.changed.owners, &o.OwnerRecord)
+}
+
+func (o *owner) add(spec *job.Job, count int64) {
+	need := spec.Request()
+	o.asked.CPU += count * need.CPU
+	o.asked.Memory += count * need.Memory
+	o.asked.GPU += count * need.GPU
+	if len(need.Named) == 0 {
+		return
+	}
+	if o.asked.Named == nil {
+		o.asked.Named = map[string]int64{}
+	}
+	for name, units := range need.Named {
+		if o.asked.Named[name] += count * units; o.asked.Named[name] == 0 {
+			delete(o.asked.Named, name)
+		}
+	}
+}
+
+func (c *Cluster) liveJobsOf(name string) (jobs []*jobState) {
+	for j := range c.jobs.after(0) {
+		if j.isLive() && j.Owner == name {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}
+
+// RevokeOwner follows the loss of an owner's last token. What runs goes on, but
+// nothing of theirs starts. A new token does not undo that by itself: the jobs
+// may be the work of whoever stole the old one.
+func (c *Cluster) RevokeOwner(actor, name string) {
+	jobs := c.liveJobsOf(name)
+	for _, j := range jobs {
+		c.pause(j, func() { j.Revoked = true })
+	}
+	if len(jobs) > 0 {
+		c.record(report.Event{Actor: actor, Action: "owner.revoke", Detail: name + " has no token left, which pauses " + count(len(jobs), "job")})
+	}
+	c.settle()
+}
