@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// maxUnpacked is room for 100,000 nodes of 25 columns.
-	maxUnpacked = 128 << 20
+	// maxUnpacked is room for 100,000 nodes of 15 columns. Reading takes about 30 times as much memory.
+	maxUnpacked = 64 << 20
 	// The most that a sheet can have.
 	sheetRows, sheetColumns = 1 << 20, 1 << 14
 )

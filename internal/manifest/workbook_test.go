@@ -212,7 +212,7 @@ func TestWorkbookFaultsAreNamed(t *testing.T) {
 		{workbookOf(t, sheet("node|cpu\nn1|1\nTotal|=SUM(B2)~1")), "a.xlsx:3: this looks like a row of totals"},
 		{whole[:len(whole)/2], "a.xlsx: the workbook is damaged or cut short"},
 		{withSheet("<worksheet " + sheetNamespace + "><sheetData><row"), "a.xlsx: the workbook is damaged, or ... save it again"},
-		{withSheet(strings.Repeat(" ", maxUnpacked)), "a.xlsx: the workbook unpacks to more than the limit of 128 MiB"},
+		{withSheet(strings.Repeat(" ", maxUnpacked)), "a.xlsx: the workbook unpacks to more than the limit of 64 MiB"},
 		{zipped(t, map[string]string{"content.xml": "<office/>"}), "a.xlsx: ... another kind of spreadsheet ... save it as .xlsx or CSV"},
 	} {
 		_, _, err := readCluster("a.xlsx", c.book, nil)
