@@ -20,8 +20,8 @@ const MaxCount = 100_000
 
 const (
 	maxLabels  = 256
-	maxRules   = 64
-	maxValues  = 10_000
+	maxRules   = 4096
+	maxValues  = 8 * maxRules
 	maxProcess = 100 << 10
 	maxBytes   = 1 << 20
 )
@@ -120,20 +120,21 @@ func (j *Job) checkSize() error {
 		return fault("affinities", "there are %d rules, limits and spreads; the limit is %d", rules, maxRules)
 	}
 	values, size := len(j.Tolerate), textSize(j.Tolerate)+textSize(j.Labels)+j.processSize()
-	count := func(s affinity.Selector) {
+	count := func(s affinity.Selector, scope string) {
+		size += len(scope)
 		for _, o := range s {
-			values += len(o.Values)
+			values += max(1, len(o.Values)) // an operator with none costs as much
 			size += len(o.Key) + textSize(o.Values)
 		}
 	}
 	for _, rule := range j.Affinities {
-		count(rule.Selector)
+		count(rule.Selector, rule.Scope)
 	}
 	for _, limit := range j.Limits {
-		count(limit.Match)
+		count(limit.Match, limit.Per)
 	}
 	for _, spread := range j.Spread {
-		count(spread.Match)
+		count(spread.Match, spread.Over)
 	}
 	switch {
 	case j.processSize() > maxProcess:

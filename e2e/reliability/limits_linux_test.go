@@ -126,9 +126,9 @@ func TestInputPastEachLimitIsRefused(t *testing.T) {
 		{"bytes a node", api + "ChangeAttributes", attributes(list(1024, `{"name": "a#", "value": "`+x(1024)+`"}`)), "limit is 1 MiB", nil},
 		{"instances a job", api + "Submit", job(`"count": 100001`), "limit of 100000", nil},
 		{"labels a job", api + "Submit", job(`"labels": [` + list(257, `"l#"`) + `]`), "limit is 256", nil},
-		{"rules a job", api + "Submit", job(`"affinities": [` + list(65, rule(exists)) + `]`), "limit is 64", nil},
+		{"rules a job", api + "Submit", job(`"affinities": [` + list(4097, rule(exists)) + `]`), "limit is 4096", nil},
 		{"operators a rule", api + "Submit", job(`"affinities": [` + rule(list(65, exists)) + `]`), "limit is 64", nil},
-		{"values a job", api + "Submit", values(10_001, "v#"), "limit is 10000", nil},
+		{"values a job", api + "Submit", values(32_769, "v#"), "limit is 32768", nil},
 		{"command and environment", api + "Submit", job(`"env": {"A": "` + x(100<<10) + `"}`), "limit is 100 KiB", nil},
 		{"bytes a job", api + "Submit", values(2000, x(1000)+"#"), "limit is 1 MiB", nil},
 		{"live instances", api + "Submit", `{"jobs": [` + list(11, `{"hold": true, "count": 100000}`) + `]}`, "limit of 1000000", nil},
@@ -156,7 +156,7 @@ func TestAFloodOfLargeRequestsIsTurnedAwayAndSmallOnesGoOn(t *testing.T) {
 	}{
 		{spaces, "is not between", nil},
 		{gzipped(spaces), "is not between", []string{"Content-Encoding", "gzip"}},
-		{emptyRules(1_499_000), "limit is 64", []string{"Content-Type", "application/proto"}},
+		{emptyRules(1_499_000), "limit is 4096", []string{"Content-Type", "application/proto"}},
 	} {
 		var flood sync.WaitGroup
 		for range 32 {

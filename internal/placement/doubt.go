@@ -23,10 +23,10 @@ type doubt struct {
 }
 
 func texts(doubts []doubt) []string {
-	list := []string{}
+	list, seen := []string{}, map[string]bool{}
 	for _, d := range doubts {
-		if !slices.Contains(list, d.text) {
-			list = append(list, d.text)
+		if !seen[d.text] {
+			list, seen[d.text] = append(list, d.text), true
 		}
 	}
 	return list

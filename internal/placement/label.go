@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/job"
@@ -115,11 +116,25 @@ func (e *Engine) NodesOf(s affinity.Selector) iter.Seq[string] {
 // values (any, if nil), or -1.
 func (t *Tenant) firstLabel(key string, values []string) int {
 	for i := range t.labels {
-		if l := &t.labels[i]; l.key == key && (values == nil || slices.Contains(values, l.value)) {
+		switch l := &t.labels[i]; {
+		case l.key == guardKey && key == guardKey:
+			return t.guardLabel(i, values[0])
+		case l.key == guardKey:
+			return -1
+		case l.key == key && (values == nil || slices.Contains(values, l.value)):
 			return i
 		}
 	}
 	return -1
+}
+
+// guardLabel is the position of a guard among t's labels from start on, or -1.
+func (t *Tenant) guardLabel(start int, guard string) int {
+	at, found := slices.BinarySearchFunc(t.labels[start:], guard, func(l label, guard string) int { return strings.Compare(l.value, guard) })
+	if !found {
+		return -1
+	}
+	return start + at
 }
 
 // matches tests s on t's own labels. A lost instance, which has none, matches nothing.

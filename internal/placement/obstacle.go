@@ -82,7 +82,7 @@ func (e *Engine) watches(t *Tenant, own bool) []affinity.Selector {
 	var counters []*counter
 	for _, c := range t.request.dynamic {
 		for _, r := range c.rules {
-			counters = slices.Concat(counters, r.present, r.absent)
+			counters = append(append(counters, r.present...), r.absent...)
 		}
 		if own && (c.kind == atLeast || c.kind == atMost || c.kind == withinSkew) {
 			counters = append(counters, t.counters[c.counter])

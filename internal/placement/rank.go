@@ -9,11 +9,11 @@ import (
 
 // Standing says, for each group that can affect a rank, which rule a node
 // matched first: 1 for the first rule, and 0 for none.
-type Standing [groupNotOn]uint8
+type Standing [groupNotOn]uint16
 
 // missed outweighs any sum of positions, so one number orders by the groups
-// missed and then by positions.
-const missed = 1 << 12
+// missed and then by positions. A job has at most 4,096 rules in all.
+const missed = 1 << 13
 
 // cost is what a preferred group adds to a node's rank, given the position of
 // its first matching rule (-1 for none).
@@ -40,7 +40,7 @@ func (q *request) cost(group, first int) int {
 func (q *request) affinityRank(s Standing) int {
 	rank := 0
 	if q.requiredPriority {
-		rank = (int(s[groupOn])<<8 | int(s[groupWith])) * missed * 8
+		rank = (int(s[groupOn])<<13 | int(s[groupWith])) * missed * 8
 	}
 	for g := groupPreferOn; g <= groupPreferNotWith; g++ {
 		rank += q.cost(g, int(s[g])-1)
@@ -69,7 +69,7 @@ func (m *matches) standing(n *node) (s Standing) {
 	for g := range m {
 		for i, set := range m[g] {
 			if set.Has(n.number) {
-				s[g] = uint8(i + 1)
+				s[g] = uint16(i + 1)
 				break
 			}
 		}
@@ -89,7 +89,9 @@ func (e *Engine) keepBest(set nodeset.Dense, t *Tenant, m *matches) {
 		}
 	}
 	p := preference{engine: e, request: q, matches: m, best: set, lowest: math.MaxInt}
-	if group := p.nextGroup(groupPreferOn); group < len(m) {
+	if m.preferences() > mostSplit {
+		p.addUp(set)
+	} else if group := p.nextGroup(groupPreferOn); group < len(m) {
 		p.split(e.borrow(set), group, 0)
 	}
 	for _, c := range t.counters[q.spreads:] {
@@ -118,6 +120,45 @@ type preference struct {
 	matches *matches
 	best    nodeset.Dense
 	lowest  int
+}
+
+// mostSplit is the most preferred rules for which splitting pays. It tries each
+// rule on each part that earlier groups have left, and so grows faster than the rules.
+const mostSplit = 64
+
+func (m *matches) preferences() (count int) {
+	for _, sets := range m[groupPreferOn:] {
+		count += len(sets)
+	}
+	return count
+}
+
+// addUp narrows set as split would, from the cost of every node. It reads each rule once.
+func (p *preference) addUp(set nodeset.Dense) {
+	e := p.engine
+	defer e.end(e.lent)
+	costs := make([]int, len(e.nodes))
+	add := func(nodes nodeset.Dense, cost int) {
+		for i := range nodes.All() {
+			costs[i] += cost
+		}
+	}
+	for group := groupPreferOn; group < len(p.matches); group++ {
+		unmatched, part := e.borrow(set), e.borrow(set)
+		for first, matched := range p.matches[group] {
+			copy(part, unmatched)
+			part.And(matched)
+			add(part, p.request.cost(group, first))
+			unmatched.AndNot(matched)
+		}
+		add(unmatched, p.request.cost(group, -1))
+	}
+	for i := range set.All() {
+		p.lowest = min(p.lowest, costs[i])
+	}
+	for i := range set.All() {
+		set.Put(i, costs[i] == p.lowest)
+	}
 }
 
 func (p *preference) nextGroup(group int) int {

@@ -42,8 +42,8 @@ func (e *Engine) Init(t *Tenant, j *job.Job, by Submitter) {
 			}
 		}
 	}
-	for _, g := range t.request.guards {
-		t.addLabel(guardKey, g.bind(t).key)
+	if len(t.request.guards) > 0 {
+		t.addGuardLabels()
 	}
 }
 
@@ -75,6 +75,19 @@ func (t *Tenant) addLabel(key, value string) {
 		}
 	}
 	t.labels = append(t.labels, label{key: key, value: value, tenant: t})
+}
+
+// addGuardLabels puts them last and in order, where [Tenant.firstLabel] need not
+// walk through them: a job may have thousands.
+func (t *Tenant) addGuardLabels() {
+	var keys []string
+	for _, g := range t.request.guards {
+		keys = append(keys, g.bind(t).key)
+	}
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		t.labels = append(t.labels, label{key: guardKey, value: key, tenant: t})
+	}
 }
 
 // Device is one GPU, or one named unit of another resource.

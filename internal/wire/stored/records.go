@@ -93,7 +93,7 @@ func encodeInstance(r *cluster.InstanceRecord) *storedv1.Instance {
 	m := &storedv1.Instance{
 		Id: r.ID, Job: r.Job, Version: int64(r.Version), Index: int64(r.Index), Outcome: encodeOutcome(r.Outcome), Node: r.Node,
 		Created: int64(r.Created), Started: int64(r.Started), Ended: int64(r.Ended), Queued: int64(r.Queued), Silent: int64(r.Silent),
-		Replaces: r.Replaces, Failures: int64(r.Failures), Avoid: r.Avoid, Standing: r.Standing[:], Stop: uint32(r.Stop),
+		Replaces: r.Replaces, Failures: int64(r.Failures), Avoid: r.Avoid, Standing: encodeStanding(r.Standing), Stop: uint32(r.Stop),
 		Gated: r.Gated, BackingOff: r.BackingOff, Paused: r.Paused, Unproven: r.Unproven, Replaced: r.Replaced, Lingering: r.Lingering,
 		Kill: r.Kill, KillAt: int64(r.KillAt), LostOutput: r.LostOutput,
 	}
@@ -112,7 +112,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Gated: m.Gated, BackingOff: m.BackingOff, Paused: m.Paused, Unproven: m.Unproven, Replaced: m.Replaced, Lingering: m.Lingering,
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 	}
-	copy(r.Standing[:], m.Standing)
+	r.Standing = decodeStanding(m.Standing)
 	for _, d := range m.Devices {
 		r.Devices = append(r.Devices, placement.Device{Resource: d.Resource, Name: d.Name})
 	}

@@ -713,7 +713,7 @@ type Instance struct {
 	Replaces uint64                 `protobuf:"varint,13,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	Failures int64                  `protobuf:"varint,14,opt,name=failures,proto3" json:"failures,omitempty"`
 	Avoid    []string               `protobuf:"bytes,15,rep,name=avoid,proto3" json:"avoid,omitempty"`
-	// For each ranking group in turn, the position from 1 of the first rule that the node matched.
+	// For each ranking group in turn, the position from 1 of the first rule that the node matched: the low bytes, then the high ones.
 	Standing []byte `protobuf:"bytes,16,opt,name=standing,proto3" json:"standing,omitempty"`
 	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain, 7 node fault.
 	Stop          uint32 `protobuf:"varint,17,opt,name=stop,proto3" json:"stop,omitempty"`

@@ -1,0 +1,17 @@
+package stored
+
+import (
+	"testing"
+
+	"github.com/berth/berth/internal/placement"
+)
+
+func TestAStandingIsKeptWhole(t *testing.T) {
+	want := placement.Standing{1, 0, 256, 4096, 300, 0}
+	if got := decodeStanding(encodeStanding(want)); got != want {
+		t.Errorf("%v comes back as %v", want, got)
+	}
+	if got := decodeStanding([]byte{1, 0, 64, 0, 0, 2}); got != (placement.Standing{1, 0, 64, 0, 0, 2}) {
+		t.Errorf("a record with single bytes gives %v", got)
+	}
+}
