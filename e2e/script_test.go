@@ -16,10 +16,12 @@
 //
 // Started again, a server or an agent has the same data directory, data/NAME,
 // and a server the same port. $EXAMPLES is the directory of the examples, and
-// the condition [netns] holds where a network namespace can be made.
+// $PUBLIC one that every account can write to. The conditions [netns] and
+// [mountns] hold where such a namespace can be made, and [root] for root.
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -78,10 +80,15 @@ func TestScripts(t *testing.T) {
 }
 
 func condition(name string) (bool, error) {
-	if name != "netns" {
-		return false, fmt.Errorf("there is no condition %q", name)
+	switch name {
+	case "netns":
+		return exec.Command("unshare", "-rn", "true").Run() == nil, nil
+	case "mountns":
+		return exec.Command("unshare", "-m", "true").Run() == nil, nil
+	case "root":
+		return os.Geteuid() == 0, nil
 	}
-	return exec.Command("unshare", "-rn", "true").Run() == nil, nil
+	return false, fmt.Errorf("there is no condition %q", name)
 }
 
 func setup(env *testscript.Env) error {
@@ -89,6 +96,11 @@ func setup(env *testscript.Env) error {
 	if err != nil {
 		return err
 	}
+	public, err := os.MkdirTemp(filepath.Dir(binary), "public")
+	if err = errors.Join(err, os.Chmod(filepath.Dir(binary), 0o755), os.Chmod(public, 0o777|os.ModeSticky)); err != nil {
+		return err
+	}
+	env.Setenv("PUBLIC", public)
 	env.Setenv("EXAMPLES", examples)
 	env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))

@@ -95,7 +95,7 @@ func nodeFlags(ts *testscript.TestScript, given []string) (flags []string) {
 	if !slices.Contains(given, "--resources") {
 		flags = append(flags, "--resources", "cpu=4,memory=8Gi")
 	}
-	if os.Geteuid() == 0 && !slices.Contains(given, "--run-as") {
+	if os.Geteuid() == 0 && !slices.Contains(given, "--run-as") && !slices.Contains(given, "--homes") {
 		me, err := user.Current()
 		ts.Check(err)
 		flags = append(flags, "--run-as", me.Username)

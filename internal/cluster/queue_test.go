@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -186,4 +187,46 @@ func TestDedicatedNodesAndNamedDevices(t *testing.T) {
 	l.exit("own", 0, 0)
 	l.contains(l.Assignments("n1")[0].Devices, "board:[rpi-b]")
 	l.contains(l.Assignments("n1")[1].Devices, "board:[rpi-a]")
+}
+
+func TestMatchTimeoutDoesNotRunWhileAJobWaitsForRoomOrItsTurn(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	l.run("name: hog, count: 2, resources: {cpu: 3}, labels: [hog]")
+	patient := []string{
+		"name: room, resources: {cpu: 2}",
+		"name: gang, gang: true, count: 4, resources: {cpu: 2}",
+		"name: limited, limits: [{match: hog, max: 0}]",
+	}
+	hopeless := []string{
+		"name: attribute, affinities: [{on: ssd}]",
+		"name: neighbour, affinities: [{with: db}]",
+		"name: repelled, affinities: [{not-with: hog}]",
+		"name: huge, resources: {cpu: 5}",
+		"name: crowd, gang: true, count: 5, resources: {cpu: 2}",
+	}
+	for _, fields := range slices.Concat(patient, hopeless) {
+		l.submit(fields + ", matchTimeout: 30s")
+	}
+	expectWaiting := func(want int) {
+		t.Helper()
+		if waiting := l.Counts().Jobs - 1; waiting != want {
+			t.Fatalf("%d jobs wait, want %d", waiting, want)
+		}
+	}
+	l.pass(29 * time.Second)
+	expectWaiting(len(patient) + len(hopeless))
+	l.pass(time.Second)
+	expectWaiting(len(patient))
+	l.contains(l.job("attribute").Reason, "unschedulable: after 30s, no node fits")
+	l.pass(time.Hour - time.Second)
+	l.restart()
+	l.pass(29 * time.Second)
+	expectWaiting(len(patient))
+
+	// The hour of waiting for room does not count once the nodes are closed.
+	l.must(l.Cordon(admin, []string{"n1", "n2"}, true))
+	l.pass(29 * time.Second)
+	expectWaiting(len(patient))
+	l.pass(31 * time.Second)
+	expectWaiting(0)
 }

@@ -1,0 +1,111 @@
+package cluster_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/report"
+)
+
+// declineOn has an agent decline all that it has yet to start.
+func (l *lab) declineOn(node string) {
+	for _, a := range l.Assignments(node) {
+		if !a.Started {
+			l.observe(node, cluster.Fact{Instance: a.Instance, State: report.Lost, Declined: true, Reason: "no room"})
+		}
+	}
+}
+
+func (l *lab) setFault(node, fault string) {
+	l.rejoin(node, func(r *cluster.NodeReport) { r.Fault = fault })
+}
+
+func TestWhatANodeDeclinesIsPlacedAgainAndIsNoFailure(t *testing.T) {
+	l := labOf(t, "n1")
+	l.submit("name: once")
+	l.declineOn("n1")
+	l.setFault("n1", "its disk is full")
+	l.submit("name: held, hold: true")
+	l.expect("held", "n1")
+	l.pass(time.Hour)
+	l.restart()
+	l.contains(l.explain("once").Nodes, "its disk is full")
+	l.setFault("n1", "")
+	l.obey()
+	l.exit("once", 0, 0)
+	l.expectStates("once", "LOST SUCCEEDED")
+	l.contains(l.job("once").State, "SUCCEEDED")
+}
+
+func TestDecliningIsBoundedAndTriesOtherNodes(t *testing.T) {
+	l := labOf(t, "n1 cpu=64")
+	l.submit("name: cursed")
+	for range 300 {
+		l.declineOn("n1")
+		l.pass(time.Second)
+	}
+	if j := l.job("cursed"); j.State != report.Failed || *j.ExitCode != 126 {
+		t.Fatalf("%+v", j)
+	}
+	l.join("n2 cpu=1")
+	l.submit("name: lucky")
+	for range 5 {
+		l.declineOn("n1")
+		l.pass(time.Second)
+	}
+	l.expect("lucky", "n2")
+}
+
+func TestADeclinedSuccessorHaltsNoRollover(t *testing.T) {
+	l := labOf(t, "n1")
+	l.run("name: web, restart: always")
+	l.submit("name: web, restart: always, command: [v2]")
+	l.declineOn("n1")
+	l.pass(time.Second)
+	l.expectStates("web", "RUNNING LOST PLACED")
+	l.play(4, nil)
+	l.expectStates("web", "STOPPED LOST RUNNING")
+}
+
+func TestAGangIsPlacedAgainOnlyIfThatRepeatsNothingForbidden(t *testing.T) {
+	for _, c := range []struct {
+		name, restart string
+		// before and after are what the other member's agent says, either side of the declining.
+		before, after *cluster.Fact
+		again         bool
+	}{
+		{"neither began", "never", nil, &cluster.Fact{State: report.Stopped}, true},
+		{"both were declined", "never", nil, &cluster.Fact{State: report.Lost, Declined: true}, true},
+		{"one is known to run", "never", &cluster.Fact{State: report.Running}, &cluster.Fact{State: report.Stopped, ExitCode: new(143)}, false},
+		{"one turns out to have run", "never", nil, &cluster.Fact{State: report.Stopped, ExitCode: new(143)}, false},
+		{"one may have run", "never", nil, &cluster.Fact{State: report.Lost}, false},
+		{"it may be repeated", "on-failure", &cluster.Fact{State: report.Running}, &cluster.Fact{State: report.Stopped, ExitCode: new(143)}, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			l := labOf(t, "n1", "n2")
+			l.submit("name: g, gang: true, count: 2, resources: {cpu: 3}, restart: " + c.restart)
+			other := l.assignment("n2", "g").Instance
+			tell := func(fact *cluster.Fact) {
+				if fact != nil {
+					fact.Instance = other
+					l.observe("n2", *fact)
+				}
+			}
+			tell(c.before)
+			l.declineOn("n1")
+			tell(c.after)
+			l.pass(time.Second)
+			if !c.again {
+				l.contains(l.job("g").State, "FAILED")
+				return
+			}
+			l.expect("g", "n1 n2")
+			l.contains(l.assignment("n1", "g").Peers, "[n1 n2]")
+			l.obey()
+			l.exit("g", 0, 0)
+			l.exit("g", 1, 0)
+			l.contains(l.job("g").State, "SUCCEEDED")
+		})
+	}
+}
