@@ -24,14 +24,16 @@ func findHeader(rows []row) int {
 		startsAsHeader := (r.filled > fullest || r.afterGap && header < 0) && namesNode(r.cell(r.first()))
 		// The empty cells before a row count, or a row would outdo a header that leaves its index unnamed.
 		width := r.first() + r.filled
-		if startsAsHeader || width > widest && readsAsHeader(r) {
+		// Export details may have a word such as "name" too, and be as wide as the header under them.
+		followsDetails := r.afterGap && header == i-1 && i > 0 && !namesNode(rows[i-1].cell(rows[i-1].first())) && couldBeHeader(r)
+		if startsAsHeader || followsDetails || width > widest && readsAsHeader(r) {
 			header = i
 		}
 		if !strings.HasPrefix(r.cell(0), "#") || header == i {
 			fullest, widest = max(fullest, r.filled), max(widest, width)
 		}
 	}
-	if header >= 0 && (rows[header].filled > 1 || fullest == 1) {
+	if header >= 0 && (rows[header].filled > 1 || fullest == 1 || rows[header].first() == 1 && holdsCounts(rows[header+1:], 0)) {
 		return header
 	}
 	header = max(0, slices.IndexFunc(rows, func(r row) bool { return r.filled > 1 && !strings.HasPrefix(r.cell(0), "#") }))
@@ -51,6 +53,12 @@ func findHeader(rows []row) int {
 func readsAsHeader(r row) bool {
 	isComment := strings.HasPrefix(r.cell(0), "#") && r.cell(0) != "#"
 	return !isComment && slices.ContainsFunc(r.cells, namesNode) && !slices.ContainsFunc(r.cells, isNumber)
+}
+
+// couldBeHeader reports whether r starts with a word such as "node", and has no digit, as nearly every node's row does.
+func couldBeHeader(r row) bool {
+	hasDigit := func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsDigit) }
+	return namesNode(r.cell(r.first())) && !slices.ContainsFunc(r.cells, hasDigit)
 }
 
 func isNumber(cell string) bool {
@@ -96,5 +104,5 @@ func (t *table) startsAnotherTable(r row) bool {
 		return r.afterGap || slices.ContainsFunc(r.cells, inHeader)
 	}
 	// Its column of nodes may be elsewhere.
-	return readsAsHeader(r) && inHeader(r.cell(t.nodeColumn))
+	return inHeader(r.cell(t.nodeColumn)) && r.find(t.header.cell(t.nodeColumn)) >= 0
 }

@@ -112,9 +112,10 @@ func holdsCounts(rows []row, column int) bool {
 // dropRowNumbers empties the columns that only count the rows: the index of pandas
 // or R, which has no header until pandas reads it back, and a column headed #.
 func (t *table) dropRowNumbers(rows []row) {
-	for column := 0; column <= t.header.first() && t.header.filled > 1; column++ {
+	for column := 0; column <= t.header.first(); column++ {
 		header := t.header.cell(column)
-		if (header == "" || header == "#" || strings.HasPrefix(header, "Unnamed: ")) && holdsCounts(rows, column) {
+		namesCount := (header == "#" || strings.HasPrefix(header, "Unnamed: ")) && t.header.filled > 1
+		if (header == "" || namesCount) && holdsCounts(rows, column) {
 			t.header.set(column, "")
 			for i := range rows {
 				if cell := rows[i].cell(column); cell == header || strings.Trim(cell, "0123456789") == "" {

@@ -61,6 +61,7 @@ func (f *File) table(nodeHeader string) (*table, error) {
 
 func (t *table) addRows(rows []row) error {
 	at, seen := t.nodeColumn, nodeIDs{}
+	startsWithCounts := t.header.first() > 0 || holdsCounts(rows, 0)
 	width := len(t.header.cells)
 	for t.header.cell(width-1) == "" {
 		width--
@@ -79,7 +80,9 @@ func (t *table) addRows(rows []row) error {
 			t.noteOnce(r.line, "", "rows that repeat the header, as this one does, are skipped")
 			continue
 		}
-		if strings.HasPrefix(start, "#") && !sheetError.MatchString(start) {
+		// Before the id, #17 is an asset's tag, unless the other rows there have bare numbers.
+		isTag := r.first() < at && numberTag.MatchString(start) && !startsWithCounts
+		if strings.HasPrefix(start, "#") && !sheetError.MatchString(start) && !isTag {
 			t.noteOnce(r.line, "", "rows that start with #, as this one does, are skipped")
 			continue
 		}
@@ -98,8 +101,9 @@ func (t *table) addRows(rows []row) error {
 			return t.fault(r.line, "this row has no node id; give it one, or delete the row if it holds units or remarks")
 		case sheetError.MatchString(r.cell(at)):
 			return t.fault(r.line, "the node id is the spreadsheet's error %s; mend the cell", id)
-		case len(t.rows) < 5 && namesNode(r.cell(at)) && !namesNode(t.header.cell(at)):
-			return t.fault(r.line, "is this the header, or line %d? Delete what is above the header, or head the first column node", t.header.line)
+		case len(t.rows) < 5 && namesNode(r.cell(at)) && !namesNode(t.header.cell(at)),
+			len(t.rows) == 0 && r.first() < at && couldBeHeader(r) && nodeHeaders[lettersOf(start)] <= saysHost:
+			return t.fault(r.line, "is this the header, or line %d? Delete what is above the header, or put the column of nodes first and head it node", t.header.line)
 		case strings.ContainsAny(id, ",;|\t") && t.workbook != nil:
 			return t.fault(r.line, "the node id %q has a separator in it; give each node a row, and each value a cell", id)
 		case strings.ContainsAny(id, ",;|\t"):
@@ -144,5 +148,7 @@ func (t *table) noteOnce(line int, column, format string, args ...any) {
 		t.note(line, format, args...)
 	}
 }
+
+var numberTag = regexp.MustCompile(`^#\d+$`)
 
 var totalRow = regexp.MustCompile(`^(?i:(?:grand |sub)?totals?|sum):?$`)

@@ -77,6 +77,11 @@ func TestTheColumnOfNodesIsFoundByItsHeader(t *testing.T) {
 		",Unnamed: 0,node,cpu,memory\n0,0,ash,4,8Gi\n1,1,elm,16,64Gi":             {},
 		"#,Name,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi\n3,,,":                     {},
 		",cpu,memory,role\nash,4,8Gi,server\nelm,16,64Gi,server":                  {attribute: "role=server"},
+		"Sent,by,Name\n\nnode,cpu,memory\nash,4,8Gi\nelm,16,64Gi":                 {note: "as a title"},
+		"Type,Name,cpu,memory\n\nserver,ash,4,8Gi\nserver,elm,16,64Gi":            {attribute: "Type=server"},
+		"Tag,Name,cpu,memory\nA1,ash,4,8Gi\n#17,elm,16,64Gi":                      {attribute: "Tag=#17"},
+		"Row,Name,cpu,memory\n1,ash,4,8Gi\n#2,oak,4,8Gi\n3,elm,16,64Gi":           {attribute: "Row=3", note: "start with #"},
+		"node,cpu,memory,role\nrole,,,server\nelm,16,64Gi,":                       {note: "role has no cpu"},
 		"NODE,CPU,MEMORY (GIB)\nash,4,8\nelm,16,64":                               {},
 		"node,CPU (CORES),memory\nash,4000m,8 GIB\nelm,16,65536mib":               {},
 		"node,cpu,RAM\nash,4,8\nelm,16,64":                                        {attribute: "RAM=64", columns: "memory=ram:GIB"},
@@ -99,6 +104,11 @@ func TestTheColumnOfNodesIsFoundByItsHeader(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnIndexAndNamesAloneAreATable(t *testing.T) {
+	got, _, err := readCluster("a.csv", ",node\n0,ash\n1,elm\n", nil)
+	same(t, []fleet.Node{{ID: "ash"}, {ID: "elm"}}, got.Nodes, err)
 }
 
 func TestTheSeparatorIsNotOneInsideCells(t *testing.T) {
@@ -149,6 +159,7 @@ func TestTableFaultsAreNamed(t *testing.T) {
 		"node rack\nn1 r1":                   "a.csv:1: no separator",
 		"Name,Hostname\nAlice,ash":           `a.csv:1: either "Name" or "Hostname" could name the nodes ... --columns node=COLUMN`,
 		"ID,Host\nA-17,ash":                  `a.csv:1: either "ID" or "Host" could name the nodes`,
+		"Sent,by,Name\nhost,a,b\nn1,x,y":     "a.csv:2: is this the header, or line 1?",
 		"box,ID\nash,1":                      `a.csv:1: either "box" or "ID" could name the nodes`,
 		",cpu,memory\n0,4,8Gi":               "a.csv:1: no column seems to name the nodes",
 		"rack,node,cpu\nr1,n1,1\nTotal,1,1":  "a.csv:3: this looks like a row of totals",

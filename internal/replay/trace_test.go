@@ -87,7 +87,7 @@ func TestAFaultyTraceIsRefusedWithPlaceAndMend(t *testing.T) {
 		{twoNodes + ",1,1,1,T4", threePods, "nodes.csv:4: sn: the cell is empty; give the node a name"},
 		{twoNodes + "n3,1,1,2000,T4", threePods, "nodes.csv:4: gpu: 2000 is past the limit of 1024; check its unit"},
 		{twoNodes + "n3,1,16Gi,1,T4", threePods, `nodes.csv:4: memory_mib: "16Gi" is no count; write a whole number`},
-		{twoNodes + "n3,64,000,1,1,T4", threePods, `nodes.csv:4: "T4" is in column 6, which has no header; put quotes`},
+		{twoNodes + "n3,64,000,1,1,T4", threePods, `nodes.csv:4: "T4" is in column 6, which has no header; name the column, or put quotes`},
 		{twoNodes + `n3,"64,000",1,1,T4`, threePods, `nodes.csv:4: cpu_milli: the comma in "64,000" may be`},
 		{twoNodes + "n3,1,1,1,#N/A", threePods, "nodes.csv:4: model: the cell holds the spreadsheet's error #N/A; mend it"},
 		{twoNodes + "Total,12000,3072,4,", threePods, "nodes.csv:4: this looks like a row of totals; delete it"},
