@@ -21,7 +21,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Long: `Make a token, and print it, this once, on standard output. The name owns the
 holder's jobs and is shown in events. The roles:
 
-  viewer  reads, but for logs and environments
+  viewer  reads, but not jobs' logs, arguments or environments
   user    also runs jobs of its own, within its caps
   admin   does everything
   node    lets machines join; needs no name`,
@@ -35,7 +35,7 @@ holder's jobs and is shown in events. The roles:
 	role := wordFlag(cmd, "role", "the `ROLE`, by default user", "viewer", "user", "admin", "node")
 	f.StringVar(&r.Name, "name", "", "the holder's `NAME`, in place of the argument")
 	durationFlag(cmd, &r.TTL, "ttl", "how long the token lasts (default: until it is revoked)")
-	f.StringVar(&r.UnixUser, "unix-user", "", "the `ACCOUNT` that a root agent runs the holder's jobs as")
+	f.StringVar(&r.UnixUser, "unix-user", "", "the `ACCOUNT` that a root agent runs the holder's jobs as (default: an id of their own)")
 	f.StringVar(&r.Node, "node", "", "for the role node: let only the node `ID` join")
 	amounts := f.StringSlice("cap", nil, "the most that a user's running and waiting jobs may ask for in all, as `cpu=8,memory=32Gi,gpu=2`; 0 allows none")
 	priority := f.Int("max-priority", 0, "the highest priority `N` that a user's job may have")

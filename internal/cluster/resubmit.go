@@ -138,3 +138,13 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	}
 	c.scale(j, spec.Count)
 }
+
+// countToKeep is the count for a submission of a live job that states none. A
+// service is made as its file says, with one instance. Other work cannot be
+// brought back once stopped, so leaving the count out must not stop it.
+func (j *jobState) countToKeep() int {
+	if spec := j.current().spec; spec.Restart == job.RestartAlways || spec.Hold {
+		return 0
+	}
+	return j.Count
+}

@@ -291,3 +291,12 @@ func TestAForcedDrainStopsAServiceThatARevocationKeepsFromMoving(t *testing.T) {
 	l.play(5, nil)
 	l.expectStates("web", "STOPPED PENDING")
 }
+
+func TestLeavingTheCountOutStopsNoWorkThatCannotBeRepeated(t *testing.T) {
+	l := labOf(t, "n1")
+	l.run("name: sweep, count: 3")
+	l.contains(l.submit("name: sweep").Outcome, "ATTACHED")
+	l.expectStates("sweep", "RUNNING RUNNING RUNNING")
+	l.run("name: sweep, count: 1")
+	l.expectStates("sweep", "RUNNING STOPPED STOPPED")
+}

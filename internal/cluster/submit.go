@@ -38,6 +38,9 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	}
 	for i := range jobs {
 		spec := &jobs[i]
+		if live := c.names.live(spec.Name); live != nil && spec.Count == 0 && !replace {
+			spec.Count = live.countToKeep()
+		}
 		class, err := c.admit(by, spec, planning, &answers[i])
 		if err == nil && names[spec.Name] {
 			class, err = refusal.Invalid, errors.New("the name is given twice; rename one")

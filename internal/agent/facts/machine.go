@@ -64,6 +64,7 @@ func detectMachine(ctx context.Context) (machine, error) {
 	found := addresses()
 	m := machine{host: reachableAs(name, found), addresses: slices.Compact(slices.Sorted(slices.Values(found)))}
 	m.capacity = job.Resources{CPU: int64(runtime.NumCPU()) * 1000, Memory: int64(memory.Total) >> 20 << 20}
+	m.capacity = confine(m.capacity, os.DirFS("/"))
 
 	// Each of these is empty if it cannot be read.
 	kernel, _ := host.KernelVersionWithContext(ctx)
