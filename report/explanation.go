@@ -47,7 +47,7 @@ type FunnelStep struct {
 
 // Mend is a change that Berth has planned with and found to be enough.
 type Mend struct {
-	// Text says what to do: "free 2 CPU on n7".
+	// Text says what to do: "free 2 CPU on n7". If that places only some of the waiting instances, it says how many.
 	Text string `json:"text"`
 	// Node is where the instance then goes.
 	Node string `json:"node"`

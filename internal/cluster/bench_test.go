@@ -94,3 +94,15 @@ func BenchmarkPlacingBesideWaitingWork(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkExplainBehindALongQueue(b *testing.B) {
+	l := busyLab(b)
+	for i := range 2000 {
+		l.submit(fmt.Sprintf("name: w%d, hold: true, count: 4, resources: {cpu: 16}, labels: [app:w%d], affinities: [{not-with: app=w%d}]", i, i, i))
+	}
+	for b.Loop() {
+		if x := l.explain("w1999"); len(x.Mends) == 0 {
+			b.Fatal(x.Summary)
+		}
+	}
+}

@@ -65,6 +65,7 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 		Tenant: c.engine.NewTenantFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.waitingTenants(), All: q.All, Nodes: q.Nodes,
 		Options: placement.Options{Ahead: c.isAhead(spec.Priority, math.MaxUint64)},
 	}
+	question.Before, question.Allows = c.waitersBefore(spec.Priority, math.MaxUint64), by.mayAlter(&spec)
 	x, _ := c.engine.Explain(question)
 	replaced := c.names.latest[spec.Name]
 	if replaced != nil && replaced.Owner != by.Name {
@@ -104,6 +105,13 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	}
 	question := c.question(v)
 	question.All, question.Nodes = q.All, q.Nodes
+	question.Before = c.waitersBefore(j.Priority, j.ID)
+	if by.Name == j.Owner {
+		question.Allows = by.mayAlter(v.spec)
+	}
+	if !v.spec.IsGang() {
+		question.Count = max(v.ready.len(), 1)
+	}
 	delay := j.Halted
 	if stuck := j.stuckInstance(); stuck != nil && delay == "" {
 		delay = c.whyStuck(stuck)

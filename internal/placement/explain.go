@@ -7,20 +7,35 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
 // Question asks about a tenant's next instance.
 type Question struct {
 	Tenant *Tenant
-	// Count is the number of members, for a gang.
+	// Count is the number of instances that wait; of a gang, its members.
 	Count   int
 	Options Options
 	// Waiting yields the other tenants that wait, whose labels may yet appear.
 	Waiting iter.Seq[*Tenant]
+	// Before, if set, lists the waiting jobs whose turn comes before this one's, in order.
+	Before func() []Waiter
+	// Allows, if set, says whether the job's owner may submit it as a mend has changed it.
+	Allows func(*job.Job) bool
 	// All lists every node, and Nodes only those; by default the most telling are listed.
 	All   bool
 	Nodes []string
+
+	before []Waiter // what Before gave
+}
+
+// queue is q.Before, which it calls only once.
+func (q *Question) queue() []Waiter {
+	if q.Before != nil {
+		q.before, q.Before = q.Before(), nil
+	}
+	return q.before
 }
 
 const tellingNodes = 50
@@ -100,7 +115,7 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 		x.Index, x.Funnel = member, f.steps()
 		x.Nodes, x.Omitted = f.verdicts(&q)
 		if x.Summary = fmt.Sprintf("%d of %s can take it", f.feasible.Count(), plural(x.Total, "node")); f.feasible.Empty() {
-			x.Summary, remedies, members = causeOf(&q, f, member), f.remedies(), member
+			x.Summary, remedies, members = causeOf(&q, f, member), f.remedies(&q), member
 		}
 	})
 	doubts := e.doubts(t.job, t.phrases, false)
@@ -115,7 +130,7 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 	verdict, tooLarge := e.prospect(&q, cycles)
 	x.Verdict, x.Notes = verdict, append(slices.Insert(texts(doubts), 0, cycles.notes...), tooLarge...)
 	x.Summary = withFirst(x.Summary, slices.Concat(tooLarge, cycles.notes, texts(e.doubts(t.job, t.phrases, true))))
-	mends := e.mends(&q, slices.Concat(respellings(doubts), e.gangRemedies(&q, members), remedies))
+	mends := e.mends(&q, slices.Concat(respellings(doubts), e.wholeJobRemedies(&q, members, verdict), remedies))
 	for _, m := range mends {
 		x.Mends = append(x.Mends, m.Mend)
 	}

@@ -237,7 +237,7 @@ func (w *twin) checkExplanation(j *job.Job, q placement.Question, want []naive.I
 		w.checkImpossible(j)
 	}
 	for _, m := range mends {
-		w.checkMend(m)
+		w.checkMend(q.Tenant, j, m)
 	}
 }
 
@@ -275,7 +275,7 @@ func (w *twin) checkImpossible(j *job.Job) {
 	}
 }
 
-func (w *twin) checkMend(m placement.Mend) {
+func (w *twin) checkMend(tenant *placement.Tenant, j *job.Job, m placement.Mend) {
 	w.seen["mend"]++
 	world := w.world.Clone()
 	for _, id := range m.Revive {
@@ -284,8 +284,19 @@ func (w *twin) checkMend(m placement.Mend) {
 	for _, id := range m.Uncordon {
 		world.Node(id).Cordoned = false
 	}
+	asked := *j
+	asked.Resources = j.Request()
+	changed, replaced := !cmp.Equal(&asked, m.Job), 0
 	for i, r := range slices.Backward(w.residents) {
-		if slices.Contains(m.End, r) {
+		in := world.Running[i]
+		isNamed := slices.ContainsFunc(m.End, func(ended *placement.Resident) bool {
+			return ended == r || ended.Tenant() == r.Tenant() && in.Job.IsGang()
+		})
+		isReplaced := changed && r.Tenant() == tenant
+		if isReplaced {
+			replaced++
+		}
+		if (isNamed || isReplaced) && !world.Node(in.Node).Down {
 			world.Running = slices.Delete(world.Running, i, i+1)
 		}
 	}
@@ -295,6 +306,9 @@ func (w *twin) checkMend(m placement.Mend) {
 	}
 	if err := m.Job.Validate(); err != nil {
 		w.Fatalf("the mend %q makes an invalid job: %v", m.Text, err)
+	}
+	for range replaced {
+		world.Running = append(world.Running, world.Place(m.Job, 1, m.Ahead)...)
 	}
 	placed := world.Place(m.Job, m.Count, m.Ahead)
 	if placed == nil || placed[0].Node != m.Node && len(m.Free) == 0 {

@@ -5,28 +5,41 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
 // remedies proposes, for each way in which nodes fail, the edits that would let
 // the nearest such node pass. The shortest come first.
-func (f *funnel) remedies() (list []remedy) {
+func (f *funnel) remedies(q *Question) (list []remedy) {
 	const mostWays = 24
 	type way struct {
 		nearest   *node
 		shortfall int64
-		failed    []*check
+		// stuck is set if no work could end to make room on nearest.
+		stuck  bool
+		failed []*check
 	}
 	e, ways := f.engine, map[string]*way{}
 	for i := range e.all.All() {
 		n := e.nodes[i]
 		key, shortfall := f.way(n), n.shortfall(f.tenant.request)
-		if w := ways[key]; w == nil || shortfall < w.shortfall || shortfall == w.shortfall && n.spec.ID < w.nearest.spec.ID {
-			ways[key] = &way{nearest: n, shortfall: shortfall}
+		w := ways[key]
+		nearer := w == nil || shortfall < w.shortfall || shortfall == w.shortfall && n.spec.ID < w.nearest.spec.ID
+		if !nearer && !w.stuck {
+			continue
+		}
+		stuck := false
+		if shortfall > 0 && n.copies(f.tenant.request) > 0 {
+			_, ok := clearRoom(q, n, f.tenant.request.amounts(), 1)
+			stuck = !ok
+		}
+		if w == nil || w.stuck && !stuck || w.stuck == stuck && nearer {
+			ways[key] = &way{nearest: n, shortfall: shortfall, stuck: stuck}
 		}
 	}
 	sorted := slices.Collect(maps.Values(ways))
@@ -45,13 +58,13 @@ func (f *funnel) remedies() (list []remedy) {
 	for _, w := range sorted[:min(len(sorted), mostWays)] {
 		var r remedy
 		for _, c := range w.failed {
-			r = append(r, f.edit(&c.condition, w.nearest).reworded(f.tenant.phrase(&c.condition)))
+			r = append(r, f.edit(q, &c.condition, w.nearest).reworded(f.tenant.phrase(&c.condition)))
 		}
 		if !slices.ContainsFunc(r, func(step edit) bool { return step.apply == nil }) {
 			list = append(list, r)
 		}
 		if c := w.failed[0]; len(w.failed) == 1 && c.kind == missesRule && len(c.rules[0].present) > 0 {
-			if step := f.endBlockers(c.rules[0].present[0], w.nearest); step.apply != nil {
+			if step := f.endBlockers(c.rules[0].present[0], w.nearest); step.text != "" {
 				list = append(list, remedy{step})
 			}
 		}
@@ -60,11 +73,11 @@ func (f *funnel) remedies() (list []remedy) {
 }
 
 // edit is the change that lets n pass c. Its apply is nil if there is none to offer.
-func (f *funnel) edit(c *condition, n *node) edit {
+func (f *funnel) edit(q *Question, c *condition, n *node) edit {
 	e, t, id := f.engine, f.tenant, n.spec.ID
 	switch c.kind {
 	case isUp:
-		return edit{"bring " + id + " back", func(m *Mend) { m.Revive = append(m.Revive, id) }}
+		return reviveEdit(id)
 	case isUncordoned:
 		return edit{"uncordon " + id, func(m *Mend) { m.Uncordon = append(m.Uncordon, id) }}
 	case isTolerated:
@@ -83,17 +96,25 @@ func (f *funnel) edit(c *condition, n *node) edit {
 		return edit{"drop the " + e.text(t, c), func(m *Mend) { m.Job.Limits[c.counter].Max, m.Job.Limits[c.counter].Mutual = nil, false }}
 	case withinSkew:
 		at := c.counter - t.request.spreads
-		return edit{"drop maxSkew from the spread over " + t.job.Spread[at].Over, func(m *Mend) { m.Job.Spread[at].MaxSkew = 0 }}
+		spread := "the spread over " + t.job.Spread[at].Over
+		if match := t.job.Spread[at].Match; len(match) > 0 {
+			spread = fmt.Sprintf("the spread of %s over %s", brief(match.String()), t.job.Spread[at].Over)
+		}
+		return edit{"drop maxSkew from " + spread, func(m *Mend) { m.Job.Spread[at].MaxSkew = 0 }}
 	case inScope, inDomain:
 		return edit{"use gang in place of together " + t.job.Together, func(m *Mend) { m.Job.Together, m.Job.Gang = "", true }}
 	case unguarded:
 		return f.endBlockers(c.guard.owners, n)
 	case hasRoom:
-		return roomEdit(t.request.amount(c.resource), n)
+		return e.roomEdit(q, n, t.request.amount(c.resource))
 	case unreserved:
-		return edit{"raise its priority above that of " + e.reservation.job, func(m *Mend) { m.Ahead = true }}
+		return edit{"", func(m *Mend) { m.above = e.reservation.job }}
 	}
 	return edit{}
+}
+
+func reviveEdit(id string) edit {
+	return edit{"bring " + id + " back", func(m *Mend) { m.Revive = append(m.Revive, id) }}
 }
 
 func (step edit) reworded(p Phrase) edit {
@@ -127,89 +148,111 @@ func (a amount) isBytes() bool {
 	return a.name == "memory" || a.name != "cpu" && a.name != gpu && a.units >= 1<<26
 }
 
-func roomEdit(a amount, n *node) edit {
+func (e *Engine) roomEdit(q *Question, n *node, a amount) edit {
 	capacity, free := n.supply(a)
 	if capacity >= a.units {
-		lack := amount{a.name, a.units - free}
-		if a.isBytes() {
-			lack.units = (lack.units + 1<<20 - 1) >> 20 << 20
-		}
-		return edit{fmt.Sprintf("free %s on %s", lack, n.spec.ID), func(m *Mend) { m.free(n, lack) }}
+		return e.freeEdit(q, n, a)
 	}
 	less := amount{a.name, max(free, 0)}
 	if a.isBytes() {
 		less.units = less.units >> 20 << 20
 	}
+	if unit := unitOf(a.name); less.units > unit {
+		less.units -= less.units % unit // nobody can ask for a card and a half
+	}
 	if less.units == 0 && capacity > 0 {
 		return edit{}
 	}
-	text := fmt.Sprintf("ask for %s or less", less)
-	if less.units == 0 {
+	return askEdit(q, a, less)
+}
+
+func askEdit(q *Question, a, less amount) edit {
+	var text string
+	switch {
+	case less.units == 0:
 		text = "do without " + a.String()
+	case q.Count+len(q.Tenant.residents) > 1:
+		// Less still would send the first instances elsewhere, and the last might then find no node.
+		text = fmt.Sprintf("ask for %s each", less)
+	default:
+		text = fmt.Sprintf("ask for %s or less", less)
 	}
-	return edit{text, func(m *Mend) { setAmount(&m.Job.Resources, less.name, less.units) }}
+	return edit{text, func(m *Mend) {
+		setAmount(&m.Job.Resources, less.name, less.units)
+		maps.DeleteFunc(m.Job.Resources.Named, func(_ string, units int64) bool { return units == 0 })
+	}}
 }
 
-func (m *Mend) free(n *node, a amount) {
-	room := m.Free[n.spec.ID]
-	setAmount(&room, a.name, a.units)
-	m.Free[n.spec.ID] = room
-}
-
-// endBlockers offers to end what c counts in n's domain, if that is little and
-// is not the gang being tried.
+// endBlockers offers to end what c counts in n's domain, if that is little. The job's
+// own instances stay: if they alone are in the way, another step must change the job.
 func (f *funnel) endBlockers(c *counter, n *node) edit {
 	const mostEnded = 3
 	tally := f.engine.tally(c)
 	domain := n.value(tally.scope)
-	if domain == nil || tally.counts[domain] > mostEnded || f.tenant.job.IsGang() {
+	if domain == nil || tally.counts[domain] > mostEnded+len(f.tenant.residents) {
 		return edit{}
 	}
 	var blockers []*Resident
-	var names []string
 	for i := range domain.nodes.Among(f.engine.all) {
 		for _, r := range f.engine.nodes[i].residents {
-			if r.tenant.matches(c.match) {
-				blockers, names = append(blockers, r), append(names, r.tenant.job.Name+" on "+r.Node())
+			if r.tenant.matches(c.match) && !f.tenant.isSameJob(r) {
+				blockers = append(blockers, r)
 			}
 		}
 	}
-	slices.Sort(names)
-	return edit{"end " + strings.Join(slices.Compact(names), ", "), func(m *Mend) { m.End = append(m.End, blockers...) }}
+	switch {
+	case len(blockers) == 0:
+		return edit{"", func(*Mend) {}}
+	case len(blockers) > mostEnded:
+		return edit{}
+	}
+	return endEdit(blockers)
 }
 
-// gangRemedies proposes freeing the room that a gang would reserve, and shrinking it to the members that fit.
-func (e *Engine) gangRemedies(q *Question, members int) (list []remedy) {
-	const mostMembers = 2000
+// wholeJobRemedies proposes room for all the instances that wait, and for a gang,
+// fewer or smaller members. members is how many of them fit now.
+func (e *Engine) wholeJobRemedies(q *Question, members int, verdict report.Verdict) (list []remedy) {
 	t := q.Tenant
-	if !t.job.IsGang() {
-		return nil
+	if q.Count > 1 {
+		if r := e.roomForAll(q); r != nil {
+			list = append(list, r)
+		}
 	}
-	var nodes []*node
-	if q.Count <= mostMembers {
-		nodes = e.earmark(t, q.Count)
+	if members == 0 {
+		return list
 	}
-	taken, lacks := map[*node]int64{}, map[string]job.Resources{}
-	for _, n := range nodes {
-		taken[n]++
-	}
-	var texts []string
-	for n, count := range taken {
-		var room job.Resources
+	list = append(list, remedy{{fmt.Sprintf("lower count to %d", members), func(m *Mend) { m.Count, m.Job.Count = members, members }}})
+	if verdict == report.VerdictImpossible {
 		for _, a := range t.request.amounts() {
-			if _, free := n.supply(amount{a.name, count * a.units}); free < count*a.units {
-				setAmount(&room, a.name, count*a.units-free)
+			if less := e.largestFitting(q, a); less.units > 0 {
+				list = append(list, remedy{askEdit(q, a, less)})
 			}
 		}
-		if !room.IsZero() {
-			lacks[n.spec.ID], texts = room, append(texts, n.spec.ID+" ("+room.String()+")")
-		}
-	}
-	if slices.Sort(texts); len(texts) > 0 {
-		list = append(list, remedy{{"free room on " + few(texts), func(m *Mend) { m.Free = lacks }}})
-	}
-	if members > 0 {
-		list = append(list, remedy{{fmt.Sprintf("lower count to %d", members), func(m *Mend) { m.Count, m.Job.Count = members, members }}})
 	}
 	return list
+}
+
+// largestFitting finds by bisection a round amount below a with which the whole gang fits, or 0.
+func (e *Engine) largestFitting(q *Question, a amount) amount {
+	const mostMembers = 256
+	if q.Count > mostMembers {
+		return amount{}
+	}
+	step := unitOf(a.name)
+	switch {
+	case a.name == "cpu":
+		step = 100
+	case a.isBytes():
+		step = 1 << 20
+	}
+	tooLarge := func(i int) bool {
+		j := editable(q.Tenant.job)
+		setAmount(&j.Resources, a.name, int64(i+1)*step)
+		return e.wouldPlace(e.NewTenantFor(j, q.Tenant.submitter), q.Count, q.Options) == nil
+	}
+	steps := int((a.units - 1) / step)
+	if steps == 0 || tooLarge(0) {
+		return amount{}
+	}
+	return amount{a.name, int64(sort.Search(steps, tooLarge)) * step}
 }

@@ -10,14 +10,21 @@ import (
 	"github.com/berth/berth/internal/spelling"
 )
 
+// respellings corrects each misspelt word wherever it stands, and then all of them.
 func respellings(doubts []doubt) (list []remedy) {
 	var all remedy
 	for _, d := range doubts {
-		if d.respell.apply != nil {
-			list, all = append(list, remedy{d.respell}), append(all, d.respell)
+		if d.respell.apply == nil {
+			continue
+		}
+		all = append(all, d.respell)
+		if i := slices.IndexFunc(list, func(r remedy) bool { return r[0].text == d.respell.text }); i >= 0 {
+			list[i] = append(list[i], d.respell)
+		} else {
+			list = append(list, remedy{d.respell})
 		}
 	}
-	if len(all) > 1 {
+	if len(list) > 1 {
 		list = append(list, all)
 	}
 	return list

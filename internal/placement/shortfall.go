@@ -48,6 +48,31 @@ func (n *node) supply(a amount) (capacity, free int64) {
 	}
 }
 
+// roomFor is how many times n could give a now.
+func (n *node) roomFor(a amount) int64 {
+	s := n.stock(a.name)
+	if s == nil || a.units >= s.unit() {
+		_, free := n.supply(a)
+		return max(free, 0) / a.units
+	}
+	shares := int64(0)
+	for _, load := range s.load {
+		shares += max(s.unit()-load, 0) / a.units
+	}
+	return min(shares, max(s.capacity-s.used, 0)/a.units)
+}
+
+// lack is how much must be freed before n could give a count times. GPUs count in whole cards.
+func (n *node) lack(a amount, count int64) int64 {
+	want := amount{a.name, count * a.units}
+	if unit := unitOf(a.name); a.units < unit {
+		perDevice := unit / a.units
+		want.units = (count + perDevice - 1) / perDevice * unit
+	}
+	_, free := n.supply(want)
+	return want.units - free
+}
+
 // amounts lists all that q asks for.
 func (q *request) amounts() []amount {
 	list := append([]amount{{"cpu", q.need.cpu}, {"memory", q.need.memory}}, q.extras...)
