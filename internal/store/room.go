@@ -132,16 +132,17 @@ func (s *Store) compact(ctx context.Context) (revision int64, err error) {
 	defer s.compacting.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, reclaimTimeout)
 	defer cancel()
-	if revision, err = s.compactable(ctx); err == nil {
-		_, err = s.client.Compact(ctx, revision, clientv3.WithCompactPhysical())
+	defer func() { s.noteSharing(err) }()
+	if revision, err = s.compactable(ctx); err != nil {
+		return 0, err
 	}
+	_, err = s.client.Compact(ctx, revision, clientv3.WithCompactPhysical())
 	switch {
 	case errors.Is(err, rpctypes.ErrCompacted):
-		err = nil
+		return revision, nil
 	case errors.Is(err, rpctypes.ErrPermissionDenied):
-		err = errNotPermitted
+		return 0, errNotPermitted
 	}
-	s.noteSharing(err)
 	return revision, err
 }
 

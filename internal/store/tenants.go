@@ -57,29 +57,31 @@ func (s *Store) compactable(ctx context.Context) (revision int64, err error) {
 }
 
 // checkKeys returns the present revision, if every key in etcd is then this cluster's.
+// It uses no transaction, as an older etcd that is full refuses even one that only reads.
 func (s *Store) checkKeys(ctx context.Context) (revision int64, err error) {
-	counts := []clientv3.Op{
-		clientv3.OpGet("", clientv3.WithPrefix(), clientv3.WithCountOnly()),
-		clientv3.OpGet(s.prefix+dataKeys, clientv3.WithPrefix(), clientv3.WithCountOnly()),
-	}
-	for _, name := range singleKeys {
-		counts = append(counts, clientv3.OpGet(s.prefix+name, clientv3.WithCountOnly()))
-	}
-	got, err := s.client.Txn(ctx).Then(counts...).Commit()
+	all, err := s.client.Get(ctx, "", clientv3.WithPrefix(), clientv3.WithCountOnly())
 	if errors.Is(err, rpctypes.ErrPermissionDenied) {
 		return 0, errCannotSee
 	}
 	if err != nil {
 		return 0, err
 	}
-	others := got.Responses[0].GetResponseRange().Count
-	for _, own := range got.Responses[1:] {
-		others -= own.GetResponseRange().Count
+	revision, others := all.Header.Revision, all.Count
+	for _, name := range append([]string{dataKeys}, singleKeys...) {
+		options := []clientv3.OpOption{clientv3.WithRev(revision), clientv3.WithCountOnly()}
+		if name == dataKeys {
+			options = append(options, clientv3.WithPrefix())
+		}
+		own, err := s.client.Get(ctx, s.prefix+name, options...)
+		if err != nil {
+			return 0, err
+		}
+		others -= own.Count
 	}
 	if others > 0 {
 		return 0, errOtherKeys
 	}
-	return got.Header.Revision, nil
+	return revision, nil
 }
 
 // checkHistory makes sure that this cluster wrote every revision that etcd still
