@@ -148,10 +148,10 @@ func (m *Mend) describe(r remedy) string {
 		}
 	}
 	text := strings.Join(steps, " and ")
-	switch {
-	case m.placed == m.Count:
+	switch m.placed {
+	case m.Count:
 		return text
-	case m.placed == mostInstancesTried:
+	case mostInstancesTried:
 		return fmt.Sprintf("%s (for at least %d of its %d waiting instances)", text, m.placed, m.Count)
 	default:
 		return fmt.Sprintf("%s (for %d of its %d waiting instances)", text, m.placed, m.Count)

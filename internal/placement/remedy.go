@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/berth/berth/affinity"
@@ -245,14 +244,21 @@ func (e *Engine) largestFitting(q *Question, a amount) amount {
 	case a.isBytes():
 		step = 1 << 20
 	}
-	tooLarge := func(i int) bool {
+	fits := func(steps int64) bool {
 		j := editable(q.Tenant.job)
-		setAmount(&j.Resources, a.name, int64(i+1)*step)
-		return e.wouldPlace(e.NewTenantFor(j, q.Tenant.submitter), q.Count, q.Options) == nil
+		setAmount(&j.Resources, a.name, steps*step)
+		return e.wouldPlace(e.NewTenantFor(j, q.Tenant.submitter), q.Count, q.Options) != nil
 	}
-	steps := int((a.units - 1) / step)
-	if steps == 0 || tooLarge(0) {
+	enough, tooMuch := int64(1), (a.units+step-1)/step
+	if enough >= tooMuch || !fits(enough) {
 		return amount{}
 	}
-	return amount{a.name, int64(sort.Search(steps, tooLarge)) * step}
+	for tooMuch-enough > 1 {
+		if middle := (enough + tooMuch) / 2; fits(middle) {
+			enough = middle
+		} else {
+			tooMuch = middle
+		}
+	}
+	return amount{a.name, enough * step}
 }
