@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"html"
 	"os"
 	"os/exec"
 	"runtime"
@@ -38,13 +41,27 @@ open it ($BROWSER, or the desktop's). It works once, within ten minutes.`,
 			a.notef("open this link in a browser; it works once, within ten minutes")
 			return nil
 		}
-		// It is not waited for: a browser that this starts stays open.
-		if err := exec.Command(opener[0], append(opener[1:], link)...).Start(); err != nil {
+		if err := openPrivately(opener, link); err != nil {
 			a.notef("cannot start a browser (%v); open the link yourself", err)
 		}
 		return nil
 	}
 	return cmd
+}
+
+// openPrivately gives the browser a file that leads to the link, and not the link
+// itself: every account on the machine can read a command line.
+func openPrivately(opener []string, link string) error {
+	page, err := os.CreateTemp("", "berth-ui-*.html")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(page, `<!doctype html><meta http-equiv="refresh" content="0;url=%s">`, html.EscapeString(link))
+	if err := errors.Join(err, page.Close()); err != nil {
+		return err
+	}
+	// It is not waited for: a browser that this starts stays open.
+	return exec.Command(opener[0], append(opener[1:], page.Name())...).Start()
 }
 
 // browserCommand is nil where there is no desktop, as over SSH.

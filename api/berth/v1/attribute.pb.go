@@ -149,8 +149,8 @@ func (x *Attribute) GetOwner() string {
 // Change alters the admin's attributes on some nodes, all or nothing.
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "replace" (they become the given set), "update" (the given ones are added
-	// or overwritten) or "remove" (the named ones go; each must be there).
+	// "replace" (they become the given set, but berth.* ones stay), "update" (the
+	// given ones are added or overwritten) or "remove" (the named ones go; each must be there).
 	Operation string            `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
 	Nodes     []*NodeAttributes `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// Refuses a node that the cluster does not know. Otherwise its attributes are

@@ -34,7 +34,9 @@ func capture(ctx context.Context, timeout time.Duration, program string, args ..
 	defer cancel()
 	var stdout, stderr boundedText
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BERTH_TOKEN=") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "BERTH_TOKEN=") || strings.HasPrefix(entry, "BERTH_ETCD_PASSWORD=")
+	})
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
