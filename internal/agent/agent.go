@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -108,11 +107,11 @@ func statedNodeID(flag string) (string, error) {
 		place, id = "NODE_ID", os.Getenv("NODE_ID")
 	}
 	id = norm.NFC.String(strings.TrimSpace(id))
-	if err := scalar.CheckValue(id); err != nil {
-		return "", fmt.Errorf("%s: %w", place, err)
+	if id == "" {
+		return "", nil
 	}
-	if id == "*" || len(id) > scalar.MaxName || strings.ContainsFunc(id, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		return "", fmt.Errorf("%s: %.40q could not be named in a list of nodes; use up to %d bytes, with no space or comma", place, id, scalar.MaxName)
+	if err := scalar.CheckName(id); err != nil {
+		return "", fmt.Errorf("%s: %w", place, err)
 	}
 	return id, nil
 }

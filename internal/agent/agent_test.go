@@ -35,14 +35,15 @@ func startUp(t *testing.T, c Config) error {
 
 func TestBadFlagsCreateNothing(t *testing.T) {
 	for want, spoil := range map[string]func(*Config){
-		"--join":                func(c *Config) { c.Servers = []string{"ftp://127.0.0.1"} },
-		"needs a server":        func(c *Config) { c.Servers = nil },
-		"--token: ":             func(c *Config) { c.Token = "nonsense" },
-		"give a join token":     func(c *Config) { c.Token = "" },
-		"--node-id":             func(c *Config) { c.NodeID = "a,b" },
-		"--run-as":              func(c *Config) { c.RunAs = "no-such-account" },
-		"certificate authority": func(c *Config) { c.CAFile = c.DataDir },
-		"--attr":                func(c *Config) { c.Attrs = []string{"a b"} },
+		"--join":                    func(c *Config) { c.Servers = []string{"ftp://127.0.0.1"} },
+		"needs a server":            func(c *Config) { c.Servers = nil },
+		"--token: ":                 func(c *Config) { c.Token = "nonsense" },
+		"give a join token":         func(c *Config) { c.Token = "" },
+		"--node-id":                 func(c *Config) { c.NodeID = "a,b" },
+		`--node-id: the name "(x)"`: func(c *Config) { c.NodeID = "(x)" },
+		"--run-as":                  func(c *Config) { c.RunAs = "no-such-account" },
+		"certificate authority":     func(c *Config) { c.CAFile = c.DataDir },
+		"--attr":                    func(c *Config) { c.Attrs = []string{"a b"} },
 	} {
 		c := idle(t)
 		spoil(&c)

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/job"
 )
 
+// spec fails if this node cannot start the instance as it was placed. It is then declined, and placed again.
 func (a *agent) spec(launch *agentv1.Launch) (process.Spec, error) {
 	spec := process.Spec{
 		Command: launch.GetCommand(), Env: environment(a.node, launch, a.facts),
@@ -21,6 +22,9 @@ func (a *agent) spec(launch *agentv1.Launch) (process.Spec, error) {
 		TimeLimit: launch.GetTimeLimit().AsDuration(), StopGrace: cmp.Or(launch.GetStopGrace().AsDuration(), job.DefaultStopGrace),
 	}
 	var err error
+	if spec.DeviceFiles, err = a.facts.GPUFiles(launch.GetDevices()["gpu"].GetNames()); err != nil {
+		return spec, err
+	}
 	if spec.Claim, err = proto.Marshal(launch.GetClaim()); err != nil {
 		return spec, err
 	}

@@ -29,6 +29,7 @@ const (
 // files, and they are there without any of ROCm's tools.
 func readAMD() reading {
 	sys := cmp.Or(os.Getenv("HOST_SYS"), "/sys") // as for the machine's other facts
+	dev := cmp.Or(os.Getenv("HOST_DEV"), "/dev")
 	nodes := filepath.Join(sys, "class/kfd/kfd/topology/nodes")
 	var r reading
 	entries, err := os.ReadDir(nodes)
@@ -60,6 +61,7 @@ func readAMD() reading {
 		if id := properties["unique_id"]; id != 0 {
 			g.uuid = fmt.Sprintf("GPU-%016x", id)
 		}
+		g.files = []string{filepath.Join(dev, "kfd"), filepath.Join(dev, fmt.Sprint("dri/renderD", properties["drm_render_minor"]))}
 		if offTheBus(pci) {
 			g.fault = "it does not answer on the PCI bus"
 		}

@@ -26,8 +26,8 @@ func (b *box) sysfs(path, text string) {
 func (b *box) kfdNode(node, target, bus, partition int, id uint64) {
 	b.sysfs(kfdNodes+"0/properties", "cpu_cores_count 64\nsimd_count 0\nlocation_id 0\n")
 	b.sysfs(fmt.Sprint(kfdNodes, node, "/properties"), fmt.Sprintf(
-		"cpu_cores_count 0\nsimd_count 416\ngfx_target_version %d\nvendor_id 4098\nlocation_id %d\ndomain 0\nlocal_mem_size 0\nunique_id %d\n",
-		target, bus<<8|partition, id))
+		"cpu_cores_count 0\nsimd_count 416\ngfx_target_version %d\nvendor_id 4098\nlocation_id %d\ndomain 0\nlocal_mem_size 0\nunique_id %d\ndrm_render_minor %d\n",
+		target, bus<<8|partition, id, 127+node))
 	b.sysfs(fmt.Sprint(kfdNodes, node, "/mem_banks/0/properties"), "heap_type 1\nsize_in_bytes 68702699520\nflags 0\nwidth 4096\n")
 }
 
@@ -58,6 +58,11 @@ func TestAMDCardsAreOfferedAndLost(t *testing.T) {
 	}
 	if diff := cmp.Diff(map[string]string{rocrVisible: "", hipVisible: "", cudaVisible: ""}, b.source.GPUVariables(nil)); diff != "" {
 		t.Error(diff)
+	}
+
+	files, err := b.source.GPUFiles([]string{"1", "2"})
+	if got := strings.Join(files, " "); err != nil || got != "/dev/dri/renderD136 /dev/dri/renderD137 /dev/kfd" {
+		t.Errorf("a job on two cards must open %s: %v", got, err)
 	}
 
 	b.launch("2") // its CUDA_VISIBLE_DEVICES=0 is no claim on the first card

@@ -24,6 +24,8 @@ type gpu struct {
 	fault         string // why it can run nothing, if so
 	// indexOnly is for a card that its runtime cannot find by uuid.
 	indexOnly bool
+	// files are the device files that a job must be able to open, where the driver keeps them to a group.
+	files []string
 	// mig is set in MIG mode, where only the slices can run work.
 	mig    bool
 	slices []migSlice

@@ -23,7 +23,7 @@ type offer struct {
 	names      []string // the devices to report
 	attributes []fleet.Attribute
 	warnings   []string
-	// known has every device, offered or not, as work may have been placed on one just before it left.
+	// known has every device, offered or not.
 	known []device
 	// shared has the devices that a running instance can reach without holding them.
 	shared []string
@@ -90,6 +90,7 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 	o.shared = reachedUnheld(o.known, running, busy)
 	var moved []string
 	for _, d := range picked {
+		// The server lets an admin cordon a card whose name leads a warning, though it is not offered.
 		switch {
 		case d.fault != "":
 			o.warn("gpu=%s (%s) is out of use: %s", d.card.Name, d.card.UUID, d.fault)

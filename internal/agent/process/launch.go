@@ -39,6 +39,7 @@ func (l *launch) start() (err error) {
 	if err != nil {
 		return err
 	}
+	l.account.joinGroupsOf(l.spec.DeviceFiles)
 	if l.spec.Note != "" {
 		l.notes = append(l.notes, l.spec.Note)
 	}

@@ -57,6 +57,8 @@ type Spec struct {
 	Account string `json:"account,omitempty"`
 	// Owner, in place of Account, is an id that no account has.
 	Owner *Owner `json:"owner,omitempty"`
+	// DeviceFiles are those of its GPUs. It gets the groups that may open them.
+	DeviceFiles []string `json:"deviceFiles,omitempty"`
 	// Note, if any, is put at the start of the log.
 	Note string `json:"note,omitempty"`
 	// Claim is kept for the agent, and means nothing here.
