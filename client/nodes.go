@@ -54,10 +54,31 @@ func (c *Client) Cordon(ctx context.Context, ids []string, options ...ChangeOpti
 	return err
 }
 
-// Uncordon ends a cordon or a drain.
+// Uncordon ends a cordon or a drain. Cordoned devices stay closed.
 func (c *Client) Uncordon(ctx context.Context, ids []string, options ...ChangeOption) error {
 	how := newChange(options)
 	_, err := send(ctx, c, how, api.Uncordon, &berthv1.UncordonRequest{Nodes: ids, RequestId: how.id, DryRun: how.dry})
+	return err
+}
+
+// CordonDevices keeps new work off the same devices of each node, such as {"gpu": {"3"}}.
+// What holds them runs on, and the nodes' other devices stay open.
+func (c *Client) CordonDevices(ctx context.Context, ids []string, devices map[string][]string, options ...ChangeOption) error {
+	if len(devices) == 0 {
+		return fail(ErrInvalid, "no device is named; name one, or use Cordon for whole nodes")
+	}
+	how := newChange(options)
+	_, err := send(ctx, c, how, api.Cordon, &berthv1.CordonRequest{Nodes: ids, Devices: wire.EncodeDevices(devices), RequestId: how.id, DryRun: how.dry})
+	return err
+}
+
+// UncordonDevices opens devices again. A cordon or a drain of their nodes goes on.
+func (c *Client) UncordonDevices(ctx context.Context, ids []string, devices map[string][]string, options ...ChangeOption) error {
+	if len(devices) == 0 {
+		return fail(ErrInvalid, "no device is named; name one, or use Uncordon for whole nodes")
+	}
+	how := newChange(options)
+	_, err := send(ctx, c, how, api.Uncordon, &berthv1.UncordonRequest{Nodes: ids, Devices: wire.EncodeDevices(devices), RequestId: how.id, DryRun: how.dry})
 	return err
 }
 

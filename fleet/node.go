@@ -3,6 +3,7 @@ package fleet
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/job"
 )
@@ -30,6 +31,8 @@ type Node struct {
 	// The rest is state, which only a snapshot carries.
 	Down     bool
 	Cordoned bool
+	// CordonedDevices are closed to new work. They may be missing from Devices, as a card can leave and return.
+	CordonedDevices map[string][]string
 	// External nodes have no agent, and take no job with a command.
 	External bool
 	// Fault says why the node's agent cannot start processes now, if it cannot.
@@ -49,4 +52,15 @@ func RunsFor(accounts []string, account string) bool {
 		return true
 	}
 	return account != "" && (slices.Contains(accounts, account) || slices.Contains(accounts, AnyAccount))
+}
+
+// NamesDevice reports whether a name in a cordon means a device of a resource.
+// A GPU's name also means its MIG slices: "0" stands for "0:0" and "0:1".
+func NamesDevice(resource, name, device string) bool {
+	return device == name || resource == "gpu" && strings.HasPrefix(device, name+":")
+}
+
+// IsCordoned reports whether a node with these CordonedDevices has closed a device.
+func IsCordoned(cordoned map[string][]string, resource, device string) bool {
+	return slices.ContainsFunc(cordoned[resource], func(name string) bool { return NamesDevice(resource, name, device) })
 }

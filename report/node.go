@@ -39,6 +39,8 @@ type Node struct {
 	Fault string `json:"fault"`
 	// Accounts is as in [fleet.Node].
 	Accounts []string `json:"accounts"`
+	// CordonedDevices is as in [fleet.Node].
+	CordonedDevices map[string][]string `json:"cordonedDevices"`
 }
 
 // Device is one GPU, or one named unit of another resource.
@@ -47,6 +49,8 @@ type Device struct {
 	Name     string `json:"name"`
 	// Used is in thousandths of the device.
 	Used int `json:"usedMillis"`
+	// Cordoned is set if it is closed to new work.
+	Cordoned bool `json:"cordoned"`
 }
 
 // Holder is a name that has attributes: a node, or a name that no node has joined under yet.

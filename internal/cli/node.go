@@ -12,40 +12,39 @@ import (
 
 func (a *app) nodeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "node", Short: "Show, add, remove, cordon or drain nodes"}
-	remove := &cobra.Command{
+	cmd.AddCommand(
+		a.nodeShowCommand(),
+		a.nodeAddCommand(),
+		a.nodeRemoveCommand(),
+		a.nodeCordonCommand(),
+		a.nodeUncordonCommand(),
+		a.nodeDrainCommand(),
+	)
+	return cmd
+}
+
+func (a *app) nodeRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
 		Use:     "remove (NODE... | --where SELECTOR)",
 		Aliases: []string{"rm"},
 		Short:   "Forget nodes and their attributes",
 		Long:    "Forget nodes and their attributes. Instances that were still there are LOST.",
 	}
-	cmd.AddCommand(
-		a.nodeShowCommand(),
-		a.nodeAddCommand(),
-		a.changesNodes(remove, "Removed", (*client.Client).RemoveNodes),
-		a.changesNodes(&cobra.Command{Use: "cordon (NODE... | --where SELECTOR)", Short: "Keep new work off nodes"}, "Cordoned", (*client.Client).Cordon),
-		a.changesNodes(&cobra.Command{Use: "uncordon (NODE... | --where SELECTOR)", Short: "Open nodes to work again, ending a drain"}, "Uncordoned", (*client.Client).Uncordon),
-		a.nodeDrainCommand(),
-	)
-	remove.Flags().Bool("force", false, "remove a node that is up even if it has work or an agent")
-	return cmd
-}
-
-func (a *app) changesNodes(cmd *cobra.Command, done string, call func(*client.Client, context.Context, []string, ...client.ChangeOption) error) *cobra.Command {
 	targets, p := whereFlag(cmd), previewFlags(cmd)
+	force := cmd.Flags().Bool("force", false, "remove a node that is up even if it has work or an agent")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, names, err := a.connectTo(cmd, targets, args)
 		if err != nil {
 			return err
 		}
-		force, _ := cmd.Flags().GetBool("force") // false where there is no such flag
 		var warnings []string
-		if force {
+		if *force {
 			warnings = rejoining(cmd.Context(), c, names)
 		}
-		if err := call(c, cmd.Context(), names, p.options(force)...); err != nil {
+		if err := c.RemoveNodes(cmd.Context(), names, p.options(*force)...); err != nil {
 			return err
 		}
-		return a.receipt(p, done+" "+nodesText(names), warnings)
+		return a.receipt(p, "Removed "+nodesText(names), warnings)
 	}
 	return cmd
 }

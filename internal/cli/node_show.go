@@ -55,6 +55,9 @@ func (a *app) printNode(n report.Node, instances []report.Instance) {
 	if len(n.Accounts) > 0 {
 		t.row(bold("Users"), usersText(n.Accounts))
 	}
+	if len(n.CordonedDevices) > 0 {
+		t.row(yellow("Cordoned"), devicesText(n.CordonedDevices))
+	}
 	if n.Fault != "" {
 		t.row(red("Fault"), n.Fault)
 	}
@@ -76,7 +79,11 @@ func (a *app) printNode(n report.Node, instances []report.Instance) {
 	section(t)
 	t = a.stdout.table("DEVICE", "USED")
 	for _, d := range n.Devices {
-		t.row(d.Resource+"="+d.Name, fmt.Sprintf("%g%%", float64(d.Used)/10))
+		used := fmt.Sprintf("%g%%", float64(d.Used)/10)
+		if d.Cordoned {
+			used += ", cordoned"
+		}
+		t.row(d.Resource+"="+d.Name, used)
 	}
 	section(t)
 	t = a.stdout.table("INSTANCE", "STATE", "DEVICES")

@@ -136,6 +136,15 @@ func (a *app) printNodes(nodes []report.Node, names []string) {
 	for _, n := range faulty[:min(len(faulty), 5)] {
 		a.notef("%s takes no work: %s", n.ID, n.Fault)
 	}
+	var closed []string
+	for _, n := range nodes {
+		if len(n.CordonedDevices) > 0 {
+			closed = append(closed, devicesText(n.CordonedDevices)+" on "+n.ID)
+		}
+	}
+	if len(closed) > 0 {
+		a.notef("cordoned devices: %s", someOf(closed, 5))
+	}
 	if len(troubled) > 0 {
 		a.notef("there are warnings on %s; see 'berth node show %s'", someOf(troubled, 3), troubled[0])
 	}
@@ -168,7 +177,17 @@ func nodeLoad(n report.Node, resource string) string {
 	if n.Capacity.Get(resource)+n.Used.Get(resource) == 0 {
 		return ""
 	}
-	return show(n.Used.Get(resource)) + "/" + show(n.Capacity.Get(resource))
+	load := show(n.Used.Get(resource)) + "/" + show(n.Capacity.Get(resource))
+	cordoned := 0
+	for _, d := range n.Devices {
+		if d.Resource == resource && d.Cordoned {
+			cordoned++
+		}
+	}
+	if cordoned > 0 {
+		load += fmt.Sprintf(" (%d cordoned)", cordoned)
+	}
+	return load
 }
 
 // attributeCell takes a name as a rule does, with or without an owner's prefix.

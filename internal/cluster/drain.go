@@ -8,6 +8,7 @@ import (
 )
 
 // Cordon closes nodes to new work, or opens them and ends their drains.
+// Opening a node leaves its cordoned devices closed: a bad card is still bad after a routine drain.
 func (c *Cluster) Cordon(by Caller, names []string, on bool) error {
 	nodes, err := c.resolveAll(names)
 	if err != nil {
@@ -21,6 +22,9 @@ func (c *Cluster) Cordon(by Caller, names []string, on bool) error {
 		if n.Cordoned != on {
 			c.editNode(n, func() { n.Cordoned, n.Draining, n.Forced = on, false, false })
 			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID})
+		}
+		if !on && n.CordonedDevices != nil && c.preview != nil {
+			c.preview.warn(fmt.Sprintf("%s on %s stays cordoned; --device opens a device", devicesText(n.CordonedDevices), n.ID))
 		}
 	}
 	c.settle()

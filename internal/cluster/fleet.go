@@ -44,7 +44,7 @@ func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fl
 		default:
 			records[i] = old.NodeRecord
 		}
-		if err = cmp.Or(err, scalar.CheckValue(spec.Host)); err != nil {
+		if err = cmp.Or(err, scalar.CheckValue(spec.Host), checkCordonNames(spec.CordonedDevices)); err != nil {
 			return refusal.New(refusal.Invalid, "node %.80q: %w; nothing was changed", spec.ID, err)
 		}
 		seen[spec.ID] = true
@@ -54,6 +54,7 @@ func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fl
 		if r.Cordoned = r.Cordoned || spec.Cordoned; c.offline && spec.Down {
 			r.DownSince = c.now
 		}
+		r.CordonedDevices = withDevices(r.CordonedDevices, spec.CordonedDevices)
 		if c.offline {
 			r.Fault, r.Accounts = spec.Fault, spec.Accounts
 		}
@@ -150,10 +151,12 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// mostDevices bounds the devices of one node.
+const mostDevices = 4096
+
 // checkMachine checks a node's id, capacity and devices, and returns the
 // capacity with the devices counted in.
 func checkMachine(id string, capacity job.Resources, devices map[string][]string) (job.Resources, error) {
-	const mostDevices = 4096
 	if err := scalar.CheckName(id); err != nil {
 		return capacity, fmt.Errorf("id: %w", err)
 	}

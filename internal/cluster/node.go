@@ -36,6 +36,7 @@ func (c *Cluster) describeNode(n *node) fleet.Node {
 	return fleet.Node{
 		ID: n.ID, Host: n.Host, Resources: n.Resources, Devices: n.Devices, Attributes: c.attributes.Of(n.ID),
 		Down: n.DownSince != 0, Cordoned: n.Cordoned, External: n.External, Fault: n.Fault, Accounts: n.Accounts,
+		CordonedDevices: n.CordonedDevices,
 	}
 }
 

@@ -60,7 +60,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			h.comeToRest()
 		})
 	}
-	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST"} {
+	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -142,10 +142,13 @@ func (h *history) step() {
 	case roll < 38:
 		change := fleet.Change{Operation: fleet.Replace, Nodes: []fleet.NodeAttributes{{Node: node, Attributes: d.Attributes(fleet.OwnerAdmin)}}}
 		h.command("attributes of "+node, func() error { _, err := h.ChangeAttributes(admin, change); return err })
-	case roll < 43:
+	case roll < 41:
+		devices, on := d.Devices(), !d.OneIn(3)
+		h.command(fmt.Sprint("cordon ", node, " ", devices, " ", on), func() error { return h.CordonDevices(admin, []string{node}, devices, on) })
+	case roll < 44:
 		on := d.OneIn(5)
 		h.command(fmt.Sprint("cordon ", node, " ", on), func() error { return h.Cordon(admin, []string{node}, on) })
-	case roll < 46:
+	case roll < 47:
 		h.forced = d.OneIn(4)
 		h.command(fmt.Sprint("drain ", node, " ", h.forced), func() error { return h.Drain(admin, []string{node}, h.forced) })
 	case roll < 49:
@@ -367,6 +370,7 @@ func (h *history) checkInstances(before []report.Instance) {
 		if old.State.Final() && old.State != in.State || old.Node != "" && old.Node != in.Node {
 			h.t.Fatalf("%+v became %+v", old, in)
 		}
+		h.checkDevices(old, in)
 		if in.State == report.Lost {
 			h.seen["LOST"]++
 		}
@@ -389,6 +393,24 @@ func (h *history) checkInstances(before []report.Instance) {
 			}
 			h.final[key] = in.State
 		}
+	}
+}
+
+// checkDevices holds that only work which had a device before its cordon has it after.
+func (h *history) checkDevices(old, in report.Instance) {
+	if len(in.Devices) == 0 || in.State.Final() {
+		return
+	}
+	n, err := h.Node(in.Node)
+	h.must(err)
+	for resource, names := range in.Devices {
+		if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(n.CordonedDevices[resource], name) }) {
+			continue
+		}
+		if old.Node == "" {
+			h.t.Fatalf("%+v got a device among the cordoned %v", in, n.CordonedDevices)
+		}
+		h.seen["work on a cordoned device"]++
 	}
 }
 

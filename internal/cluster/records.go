@@ -81,6 +81,8 @@ type NodeRecord struct {
 	Draining  bool
 	// Forced makes a drain stop what it cannot move.
 	Forced bool
+	// CordonedDevices is nil or has sorted names. It is replaced and never changed, as the engine shares it.
+	CordonedDevices map[string][]string
 }
 
 // SpecRecord is one version of a job, stored once. Its Count and Priority are

@@ -64,8 +64,9 @@ func (c *Cluster) viewNode(n *node) report.Node {
 		Attributes: map[string]string{fleet.NodeID: n.ID}, Owned: append([]fleet.Attribute{}, owned...),
 		Capacity: n.Resources, Used: usage.Resources, Devices: []report.Device{}, Instances: len(n.instances), Enforced: n.Enforced,
 		Warnings: append(append([]string{}, n.Warnings...), attribute.Warnings(owned)...),
-		Fault:    n.Fault, Accounts: append([]string{}, n.Accounts...),
+		Fault:    n.Fault, Accounts: append([]string{}, n.Accounts...), CordonedDevices: map[string][]string{},
 	}
+	maps.Copy(view.CordonedDevices, n.CordonedDevices)
 	if n.DownSince != 0 {
 		view.State = report.Down
 	}
@@ -75,7 +76,9 @@ func (c *Cluster) viewNode(n *node) report.Node {
 	devices := placement.DeviceNames(n.Resources, n.Devices)
 	for _, resource := range slices.Sorted(maps.Keys(devices)) {
 		for _, name := range devices[resource] {
-			view.Devices = append(view.Devices, report.Device{Resource: resource, Name: name, Used: usage.Load[resource][name]})
+			view.Devices = append(view.Devices, report.Device{
+				Resource: resource, Name: name, Used: usage.Load[resource][name], Cordoned: fleet.IsCordoned(n.CordonedDevices, resource, name),
+			})
 		}
 	}
 	return view

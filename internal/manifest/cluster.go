@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -30,7 +31,7 @@ var (
 	}
 	nodeShape = shape{
 		name:   "a node",
-		fields: []string{"id", "host", "resources", "devices", "attributes", "down", "cordoned", "external", "fault", "accounts"},
+		fields: []string{"id", "host", "resources", "devices", "attributes", "down", "cordoned", "cordonedDevices", "external", "fault", "accounts"},
 		mends: map[string]string{
 			"cpu": underResources, "memory": underResources, "gpu": underResources,
 			"name": `did you mean "id"?`, "labels": `did you mean "attributes"?`, "capacity": `did you mean "resources"?`,
@@ -169,10 +170,11 @@ func (o object) noteUnusedTypes(nodes []fleet.Node) {
 
 func (o object) node(types map[string]fleet.Type) fleet.Node {
 	n := fleet.Node{
-		ID: o.word("id"), Host: o.word("host"), Resources: o.resources(), Devices: o.devices(),
+		ID: o.word("id"), Host: o.word("host"), Resources: o.resources(), Devices: o.devices("devices"),
 		Down: o.flag("down"), Cordoned: o.flag("cordoned"), External: o.flag("external"),
-		Fault: o.word("fault"), Accounts: o.words("accounts"),
+		Fault: o.word("fault"), Accounts: o.words("accounts"), CordonedDevices: o.devices("cordonedDevices"),
 	}
+	o.noteMissingDevices(n)
 	o.check(o.lineOf("resources"), "resources", n.Resources.Check())
 	entries := o.pairs("attributes", "rack: r1")
 	// Each owner has a set of its own.
@@ -203,16 +205,31 @@ func (o object) node(types map[string]fleet.Type) fleet.Node {
 	return n
 }
 
-func (o object) devices() map[string][]string {
+// noteMissingDevices catches a mistyped cordon. It is no error, as a snapshot keeps the cordon of a card that has left.
+func (o object) noteMissingDevices(n fleet.Node) {
+	for _, resource := range slices.Sorted(maps.Keys(n.CordonedDevices)) {
+		for _, name := range n.CordonedDevices[resource] {
+			has := slices.ContainsFunc(n.Devices[resource], func(device string) bool { return fleet.NamesDevice(resource, name, device) })
+			if number, err := strconv.ParseUint(name, 10, 16); err == nil && resource == "gpu" && n.Devices[resource] == nil {
+				has = int64(number) < n.Resources.GPU/1000
+			}
+			if !has {
+				o.note(o.lineOf("cordonedDevices"), "cordonedDevices: %s has no device %s=%s now, so that cordon closes nothing", n.ID, resource, name)
+			}
+		}
+	}
+}
+
+func (o object) devices(field string) map[string][]string {
 	var devices map[string][]string
-	for _, e := range o.pairs("devices", "board: [rpi-a, rpi-b]") {
+	for _, e := range o.pairs(field, "board: [rpi-a, rpi-b]") {
 		if devices == nil {
 			devices = map[string][]string{}
 		}
 		if e.value.kind != listKind {
-			o.fail(e.line, "devices: %s takes a list of names such as [a, b]; an amount goes under resources", e.key)
+			o.fail(e.line, "%s: %s takes a list of names such as [a, b]; an amount goes under resources", field, e.key)
 		}
-		devices[clean(e.key)] = object{o.reader, o.get("devices")}.words(e.key)
+		devices[clean(e.key)] = object{o.reader, o.get(field)}.words(e.key)
 	}
 	return devices
 }
@@ -220,7 +237,7 @@ func (o object) devices() map[string][]string {
 func (o object) running(ids nodeIDs) fleet.Running {
 	instance := fleet.Running{
 		Node: o.word("node"), Job: o.word("job"), Index: parsed(o, "index", parseWhole),
-		Devices: o.devices(), Lost: o.flag("lost"),
+		Devices: o.devices("devices"), Lost: o.flag("lost"),
 	}
 	if instance.Node == "" {
 		o.fail(o.line, "this instance has no node; say where it runs, as in node: n1")

@@ -102,6 +102,7 @@ func fullSnapshot() fleet.Snapshot {
 				{Name: "driver", Value: "1.0", Owner: fleet.OwnerAdmin}, {Name: "a/b", Type: fleet.String},
 			},
 			Down: true, Cordoned: true, External: true, Fault: "the disk is full: /a", Accounts: []string{"*", "990"},
+			CordonedDevices: map[string][]string{"gpu": {"1"}},
 		}, {ID: "bare"}},
 		Jobs: jobs, Users: map[string]string{"no": "alice", "held": ""},
 		Running: []fleet.Running{

@@ -179,7 +179,8 @@ func nodeValue(n fleet.Node) *value {
 	v := newMap().with("id", newText(n.ID)).with("host", textValue(n.Host)).
 		with("down", flagValue(n.Down)).with("cordoned", flagValue(n.Cordoned)).with("external", flagValue(n.External)).
 		with("fault", textValue(n.Fault)).with("accounts", listValue(n.Accounts, newText)).
-		with("resources", resourcesValue(n.Resources)).with("devices", devicesValue(n.Devices))
+		with("resources", resourcesValue(n.Resources)).with("devices", devicesValue(n.Devices)).
+		with("cordonedDevices", devicesValue(n.CordonedDevices))
 	if len(n.Attributes) == 0 {
 		return v
 	}

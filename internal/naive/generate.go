@@ -66,6 +66,13 @@ func (d Dice) Node(id string) fleet.Node {
 	return n
 }
 
+// Devices names some devices that a node of the dice may have.
+func (d Dice) Devices() map[string][]string {
+	return Pick(d,
+		map[string][]string{"gpu": {"0"}}, map[string][]string{"gpu": {"1"}}, map[string][]string{"gpu": {"0", "3"}},
+		map[string][]string{"board": {"pi-a"}}, map[string][]string{"board": {"pi-a", "pi-b"}, "gpu": {"0"}})
+}
+
 func (d Dice) operator(key string, values []string) affinity.Operator {
 	o := affinity.Operator{Key: key, Op: Pick(d, affinity.Exists, affinity.NotExists, affinity.In, affinity.In, affinity.In, affinity.NotIn, affinity.NoneOf)}
 	for o.Op != affinity.Exists && o.Op != affinity.NotExists && (o.Values == nil || d.OneIn(3)) {

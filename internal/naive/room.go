@@ -3,6 +3,7 @@ package naive
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/job"
@@ -30,16 +31,36 @@ func deviceNeed(j *job.Job, resource string) (count int, share int64) {
 	return int(amount / 1000), 1000
 }
 
+func isCordoned(n *fleet.Node, resource, device string) bool {
+	card, _, _ := strings.Cut(device, ":")
+	return slices.Contains(n.CordonedDevices[resource], device) || resource == "gpu" && slices.Contains(n.CordonedDevices[resource], card)
+}
+
+func openDevices(n *fleet.Node, resource string) []string {
+	return slices.DeleteFunc(slices.Clone(devices(n, resource)), func(device string) bool { return isCordoned(n, resource, device) })
+}
+
+// free is what is left of a resource, on the open devices if it has devices.
+// Work without a device's name may be on any; the dice never rename a GPU.
 func (w *World) free(n *fleet.Node, resource string) int64 {
-	free := n.Resources.Get(resource)
-	if names := n.Devices[resource]; names != nil {
-		if free = int64(len(names)); resource == "gpu" {
-			free *= 1000
-		}
+	free, unit := n.Resources.Get(resource), int64(1)
+	if resource == "gpu" {
+		unit = 1000
+	}
+	hasDevices, open := len(devices(n, resource)) > 0, openDevices(n, resource)
+	if hasDevices {
+		free = int64(len(open)) * unit
 	}
 	for _, in := range w.Running {
-		if in.Node == n.ID {
-			free -= in.Job.Request().Get(resource)
+		if in.Node != n.ID {
+			continue
+		}
+		free -= in.Job.Request().Get(resource)
+		_, share := deviceNeed(in.Job, resource)
+		for _, device := range in.Devices[resource] {
+			if hasDevices && !slices.Contains(open, device) {
+				free += share * unit / 1000
+			}
 		}
 	}
 	return free
@@ -80,7 +101,7 @@ func (w *World) hasRoom(j *job.Job, n *fleet.Node, ahead bool) bool {
 			each, _ := deviceNeed(w.Reserver, resource)
 			count += kept * each
 		}
-		for _, device := range names {
+		for _, device := range openDevices(n, resource) {
 			if w.Load(n, resource, device)+share <= 1000 {
 				count--
 			}
@@ -99,7 +120,7 @@ func (w *World) PickDevices(j *job.Job, n *fleet.Node) map[string][]string {
 		count, share := deviceNeed(j, resource)
 		for ; count > 0 && len(devices(n, resource)) > 0; count-- {
 			best, fullest := "", int64(-1)
-			for _, device := range devices(n, resource) {
+			for _, device := range openDevices(n, resource) {
 				if load := w.Load(n, resource, device); load+share <= 1000 && load > fullest && !slices.Contains(picked[resource], device) {
 					best, fullest = device, load
 				}

@@ -227,7 +227,7 @@ func (e *Engine) doubtLabel(list []doubt, j *job.Job, o affinity.Operator, at si
 
 func (e *Engine) doubtResources(list []doubt, j *job.Job) []doubt {
 	for _, name := range slices.Sorted(maps.Keys(j.Resources.Named)) {
-		if e.spare[name] != nil || len(e.byID) == 0 || j.Resources.Named[name] == 0 || slices.ContainsFunc(e.nodes, func(n *node) bool { return n != nil && n.stock(name) != nil }) {
+		if e.spare[name] != nil || len(e.byID) == 0 || j.Resources.Named[name] == 0 || slices.ContainsFunc(e.nodes, func(n *node) bool { return n != nil && n.uncordoned().stock(name) != nil }) {
 			continue
 		}
 		text := fmt.Sprintf("no node has the resource %q", name)

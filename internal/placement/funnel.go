@@ -105,8 +105,8 @@ func (f *funnel) outgrowsAll(resource string) bool {
 	return !f.engine.anyCouldHold(f.engine.filter(f.tenant), f.tenant.request.only(resource))
 }
 
-// hopeful lends the nodes that could pass every check if running work ended or
-// nodes came back. awaited says whether waiting work would bring a label.
+// hopeful lends the nodes that could pass every check if running work ended, nodes
+// came back or cordons were lifted. awaited says whether waiting work would bring a label.
 func (f *funnel) hopeful(awaited func(affinity.Selector) bool) nodeset.Dense {
 	e, t := f.engine, f.tenant
 	set := e.borrow(e.all)
@@ -129,7 +129,7 @@ func (f *funnel) hopeful(awaited func(affinity.Selector) bool) nodeset.Dense {
 		}
 	}
 	for i := range set.All() {
-		set.Put(i, e.nodes[i].copies(t.request) > 0)
+		set.Put(i, e.nodes[i].uncordoned().copies(t.request) > 0)
 	}
 	return set
 }
@@ -167,7 +167,7 @@ func (f *funnel) mostMembers(hopeful nodeset.Dense) int64 {
 		room, totals := map[part]int64{}, map[*value]int64{}
 		for i := range hopeful.All() {
 			n := e.nodes[i]
-			room[part{n.value(together), n.value(scope)}] += n.copies(t.request)
+			room[part{n.value(together), n.value(scope)}] += n.uncordoned().copies(t.request)
 		}
 		for p, copies := range room {
 			totals[p.gang] += min(copies, ceiling)

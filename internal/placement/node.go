@@ -148,9 +148,9 @@ type Usage struct {
 	Load map[string]map[string]int
 }
 
-// Usage reports what is taken on a node.
+// Usage reports what is taken on a node, on its cordoned devices too.
 func (e *Engine) Usage(id string) Usage {
-	n := e.byID[id]
+	n := e.byID[id].uncordoned()
 	usage := Usage{Resources: job.Resources{CPU: n.spec.Resources.CPU - n.free.cpu, Memory: n.spec.Resources.Memory - n.free.memory}}
 	for _, s := range n.stocks {
 		setAmount(&usage.Resources, s.name, s.used)

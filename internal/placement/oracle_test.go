@@ -100,6 +100,7 @@ func (w *twin) alter() {
 		n.Down = !n.Down && d.OneIn(2)
 	case 1:
 		n.Cordoned = !n.Cordoned && d.OneIn(2)
+		n.CordonedDevices = naive.Pick(d, nil, d.Devices(), d.Devices())
 	case 2:
 		fresh := d.Node(n.ID)
 		n.Resources, n.Devices = fresh.Resources, fresh.Devices
@@ -267,7 +268,7 @@ func (w *twin) checkImpossible(j *job.Job) {
 		world := w.world.Clone()
 		world.Running = slices.DeleteFunc(world.Running, func(naive.Instance) bool { return !w.dice.OneIn(kept) })
 		for i := range world.Nodes {
-			world.Nodes[i].Down, world.Nodes[i].Cordoned = false, false
+			world.Nodes[i].Down, world.Nodes[i].Cordoned, world.Nodes[i].CordonedDevices = false, false, nil
 		}
 		if placed := world.Place(j, j.Count, true); placed != nil {
 			w.Fatalf("%+v is called impossible, but could go to %s", j, placed[0].Node)

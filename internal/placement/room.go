@@ -28,12 +28,25 @@ func (e *Engine) restock(n *node) {
 		e.putSpare(s.name, n, false)
 	}
 	e.putSpare(idleGPU, n, false)
+	n.recount()
+	e.roomChanged(n)
+	e.markSpare(n)
+}
+
+// recount leaves the cordoned devices out of the stocks, so that no strategy and no reservation counts on them.
+func (n *node) recount() {
 	n.stocks = nil
-	for name, devices := range DeviceNames(n.spec.Resources, n.spec.Devices) {
-		n.stocks = append(n.stocks, stock{name: name, capacity: int64(len(devices)) * unitOf(name), devices: devices, load: make([]int64, len(devices))})
+	offered := DeviceNames(n.spec.Resources, n.spec.Devices)
+	for name, devices := range offered {
+		if len(n.spec.CordonedDevices[name]) > 0 {
+			devices = slices.DeleteFunc(slices.Clone(devices), func(device string) bool { return n.isCordoned(name, device) })
+		}
+		if len(devices) > 0 {
+			n.stocks = append(n.stocks, stock{name: name, capacity: int64(len(devices)) * unitOf(name), devices: devices, load: make([]int64, len(devices))})
+		}
 	}
 	for name, units := range n.spec.Resources.Named {
-		if n.stock(name) == nil {
+		if len(offered[name]) == 0 {
 			n.stocks = append(n.stocks, stock{name: name, capacity: units})
 		}
 	}
@@ -41,12 +54,11 @@ func (e *Engine) restock(n *node) {
 	for _, r := range n.residents {
 		n.take(r, 1)
 	}
-	e.roomChanged(n)
-	e.markSpare(n)
 }
 
-// take charges r's request to n (sign 1) or refunds it (-1). A device that n no
-// longer has is charged to nothing.
+// take charges r's request to n (sign 1) or refunds it (-1). What r holds on a
+// device that has left or is cordoned takes nothing from the others. What it
+// holds under no name is charged to the total, as it may be on any of them.
 func (n *node) take(r *Resident, sign int64) {
 	q := r.tenant.request
 	lasting := int64(0)
@@ -59,14 +71,20 @@ func (n *node) take(r *Resident, sign int64) {
 		if s == nil {
 			continue
 		}
-		s.used += sign * a.units
-		s.lasting += lasting * a.units
+		units := a.units
 		_, each := a.split()
 		for _, d := range r.devices {
-			if i := slices.Index(s.devices, d.Name); d.Resource == a.name && i >= 0 {
+			if d.Resource != a.name {
+				continue
+			}
+			if i := slices.Index(s.devices, d.Name); i >= 0 {
 				s.load[i] += sign * each
+			} else if !s.wasRenamed(d.Name) || n.isCordoned(a.name, d.Name) {
+				units = max(0, units-each)
 			}
 		}
+		s.used += sign * units
+		s.lasting += lasting * units
 	}
 }
 

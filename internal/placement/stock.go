@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth/berth/job"
 )
@@ -20,7 +21,7 @@ type amount struct {
 	units int64
 }
 
-// stock is a node's GPUs, or its supply of one named resource.
+// stock is a node's GPUs, or its supply of one named resource, less the cordoned devices.
 type stock struct {
 	name                    string
 	capacity, used, lasting int64
@@ -42,6 +43,17 @@ func (s *stock) unit() int64 { return unitOf(s.name) }
 func (a amount) split() (devices, each int64) {
 	unit := unitOf(a.name)
 	return (a.units + unit - 1) / unit, min(a.units, unit)
+}
+
+// wasRenamed reports whether a device that s lacks is still among its units under
+// another name, or none. GPUs go by numbers until they are given names, so a change
+// from numbers to names, or back, is a renaming and not a loss of every card.
+func (s *stock) wasRenamed(device string) bool {
+	if s.devices == nil || s.name != gpu {
+		return s.devices == nil
+	}
+	isNumbered := func(name string) bool { return strings.IndexAny(name, "0123456789") == 0 }
+	return !slices.ContainsFunc(s.devices, func(name string) bool { return isNumbered(name) == isNumbered(device) })
 }
 
 // open counts the devices or units that could each give a's share.

@@ -41,6 +41,9 @@ func (s *service) Cordon(ctx context.Context, r *berthv1.CordonRequest) (*berthv
 	}
 	reply := &berthv1.CordonResponse{}
 	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		if len(r.Devices) > 0 {
+			return c.CordonDevices(by, r.Nodes, wire.DecodeDevices(r.Devices), true)
+		}
 		return c.Cordon(by, r.Nodes, true)
 	})
 }
@@ -51,6 +54,9 @@ func (s *service) Uncordon(ctx context.Context, r *berthv1.UncordonRequest) (*be
 	}
 	reply := &berthv1.UncordonResponse{}
 	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		if len(r.Devices) > 0 {
+			return c.CordonDevices(by, r.Nodes, wire.DecodeDevices(r.Devices), false)
+		}
 		return c.Cordon(by, r.Nodes, false)
 	})
 }

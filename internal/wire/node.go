@@ -20,13 +20,15 @@ func EncodeNode(n report.Node) *berthv1.Node {
 		Capacity:   EncodeResources(n.Capacity),
 		Used:       EncodeResources(n.Used),
 		Devices: Each(n.Devices, func(d report.Device) *berthv1.Device {
-			return &berthv1.Device{Resource: d.Resource, Name: d.Name, UsedMillis: EncodeInt(d.Used)}
+			return &berthv1.Device{Resource: d.Resource, Name: d.Name, UsedMillis: EncodeInt(d.Used), Cordoned: d.Cordoned}
 		}),
 		Instances: EncodeInt(n.Instances),
 		Enforced:  n.Enforced,
 		Warnings:  n.Warnings,
 		Fault:     n.Fault,
 		Accounts:  n.Accounts,
+
+		CordonedDevices: EncodeDevices(n.CordonedDevices),
 	}
 }
 
@@ -44,13 +46,15 @@ func DecodeNode(m *berthv1.Node) report.Node {
 		Capacity:   DecodeResources(m.GetCapacity()),
 		Used:       DecodeResources(m.GetUsed()),
 		Devices: listed(Each(m.GetDevices(), func(d *berthv1.Device) report.Device {
-			return report.Device{Resource: d.GetResource(), Name: d.GetName(), Used: int(d.GetUsedMillis())}
+			return report.Device{Resource: d.GetResource(), Name: d.GetName(), Used: int(d.GetUsedMillis()), Cordoned: d.GetCordoned()}
 		})),
 		Instances: int(m.GetInstances()),
 		Enforced:  m.GetEnforced(),
 		Warnings:  listed(m.GetWarnings()),
 		Fault:     m.GetFault(),
 		Accounts:  listed(m.GetAccounts()),
+
+		CordonedDevices: mapped(DecodeDevices(m.GetCordonedDevices())),
 	}
 }
 
@@ -67,6 +71,8 @@ func EncodeNodeSpec(n fleet.Node) *berthv1.NodeSpec {
 		External:   n.External,
 		Fault:      n.Fault,
 		Accounts:   n.Accounts,
+
+		CordonedDevices: EncodeDevices(n.CordonedDevices),
 	}
 }
 
@@ -85,6 +91,8 @@ func DecodeNodeSpecs(list []*berthv1.NodeSpec) ([]fleet.Node, error) {
 			External:   m.GetExternal(),
 			Fault:      m.GetFault(),
 			Accounts:   m.GetAccounts(),
+
+			CordonedDevices: DecodeDevices(m.GetCordonedDevices()),
 		}, err
 	})
 }

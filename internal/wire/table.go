@@ -40,7 +40,7 @@ func EncodeNodeTable(nodes []report.Node) *berthv1.NodeTable {
 }
 
 func nodeFlags(n report.Node) (flags int32) {
-	for bit, set := range []bool{n.State == report.Down, n.Cordoned, n.Draining, n.External, len(n.Warnings) > 0, n.Fault != ""} {
+	for bit, set := range []bool{n.State == report.Down, n.Cordoned, n.Draining, n.External, len(n.Warnings) > 0, n.Fault != "", len(n.CordonedDevices) > 0} {
 		if set {
 			flags |= 1 << bit
 		}

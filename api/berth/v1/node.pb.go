@@ -95,9 +95,11 @@ type Node struct {
 	Fault string `protobuf:"bytes,15,opt,name=fault,proto3" json:"fault,omitempty"`
 	// Set where the agent cannot keep users apart. It then runs commands only for admins,
 	// and for tokens that are bound to one of these Unix accounts; "*" is any account.
-	Accounts      []string `protobuf:"bytes,16,rep,name=accounts,proto3" json:"accounts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Accounts []string `protobuf:"bytes,16,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	// The devices that are closed to new work, by resource. It may name some that are missing now.
+	CordonedDevices map[string]*DeviceNames `protobuf:"bytes,17,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -242,6 +244,13 @@ func (x *Node) GetAccounts() []string {
 	return nil
 }
 
+func (x *Node) GetCordonedDevices() map[string]*DeviceNames {
+	if x != nil {
+		return x.CordonedDevices
+	}
+	return nil
+}
+
 // Device is one GPU, or one named unit of another resource.
 type Device struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -249,6 +258,7 @@ type Device struct {
 	Name     string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// In thousandths of the device.
 	UsedMillis    int32 `protobuf:"varint,3,opt,name=used_millis,json=usedMillis,proto3" json:"used_millis,omitempty"`
+	Cordoned      bool  `protobuf:"varint,4,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -304,6 +314,13 @@ func (x *Device) GetUsedMillis() int32 {
 	return 0
 }
 
+func (x *Device) GetCordoned() bool {
+	if x != nil {
+		return x.Cordoned
+	}
+	return false
+}
+
 // NodeSpec is a machine as a cluster file describes it.
 type NodeSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -316,13 +333,14 @@ type NodeSpec struct {
 	Devices    map[string]*DeviceNames `protobuf:"bytes,4,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Attributes []*Attribute            `protobuf:"bytes,5,rep,name=attributes,proto3" json:"attributes,omitempty"`
 	// The rest is state, which only a snapshot carries.
-	Down          bool     `protobuf:"varint,6,opt,name=down,proto3" json:"down,omitempty"`
-	Cordoned      bool     `protobuf:"varint,7,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
-	External      bool     `protobuf:"varint,8,opt,name=external,proto3" json:"external,omitempty"`
-	Fault         string   `protobuf:"bytes,9,opt,name=fault,proto3" json:"fault,omitempty"`
-	Accounts      []string `protobuf:"bytes,10,rep,name=accounts,proto3" json:"accounts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Down            bool                    `protobuf:"varint,6,opt,name=down,proto3" json:"down,omitempty"`
+	Cordoned        bool                    `protobuf:"varint,7,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
+	External        bool                    `protobuf:"varint,8,opt,name=external,proto3" json:"external,omitempty"`
+	Fault           string                  `protobuf:"bytes,9,opt,name=fault,proto3" json:"fault,omitempty"`
+	Accounts        []string                `protobuf:"bytes,10,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	CordonedDevices map[string]*DeviceNames `protobuf:"bytes,11,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *NodeSpec) Reset() {
@@ -421,6 +439,13 @@ func (x *NodeSpec) GetFault() string {
 func (x *NodeSpec) GetAccounts() []string {
 	if x != nil {
 		return x.Accounts
+	}
+	return nil
+}
+
+func (x *NodeSpec) GetCordonedDevices() map[string]*DeviceNames {
+	if x != nil {
+		return x.CordonedDevices
 	}
 	return nil
 }
@@ -594,7 +619,7 @@ type Snapshot_Running struct {
 
 func (x *Snapshot_Running) Reset() {
 	*x = Snapshot_Running{}
-	mi := &file_berth_v1_node_proto_msgTypes[8]
+	mi := &file_berth_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +631,7 @@ func (x *Snapshot_Running) String() string {
 func (*Snapshot_Running) ProtoMessage() {}
 
 func (x *Snapshot_Running) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[8]
+	mi := &file_berth_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +701,7 @@ type Snapshot_Reservation struct {
 
 func (x *Snapshot_Reservation) Reset() {
 	*x = Snapshot_Reservation{}
-	mi := &file_berth_v1_node_proto_msgTypes[9]
+	mi := &file_berth_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +713,7 @@ func (x *Snapshot_Reservation) String() string {
 func (*Snapshot_Reservation) ProtoMessage() {}
 
 func (x *Snapshot_Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[9]
+	mi := &file_berth_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +757,7 @@ type Mix_Demand struct {
 
 func (x *Mix_Demand) Reset() {
 	*x = Mix_Demand{}
-	mi := &file_berth_v1_node_proto_msgTypes[13]
+	mi := &file_berth_v1_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +769,7 @@ func (x *Mix_Demand) String() string {
 func (*Mix_Demand) ProtoMessage() {}
 
 func (x *Mix_Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[13]
+	mi := &file_berth_v1_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -799,7 +824,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"\x94\x05\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"\xbf\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12*\n" +
@@ -819,19 +844,24 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\benforced\x18\r \x01(\bR\benforced\x12\x1a\n" +
 	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x12\x14\n" +
 	"\x05fault\x18\x0f \x01(\tR\x05fault\x12\x1a\n" +
-	"\baccounts\x18\x10 \x03(\tR\baccounts\x1a=\n" +
+	"\baccounts\x18\x10 \x03(\tR\baccounts\x12N\n" +
+	"\x10cordoned_devices\x18\x11 \x03(\v2#.berth.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"0\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aY\n" +
+	"\x14CordonedDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"0\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x06\n" +
 	"\x02UP\x10\x01\x12\b\n" +
-	"\x04DOWN\x10\x02\"Y\n" +
+	"\x04DOWN\x10\x02\"u\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
 	"\vused_millis\x18\x03 \x01(\x05R\n" +
-	"usedMillis\"\xee\x03\n" +
+	"usedMillis\x12\x1a\n" +
+	"\bcordoned\x18\x04 \x01(\bR\bcordoned\"\x9d\x05\n" +
 	"\bNodeSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12?\n" +
@@ -845,11 +875,15 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\bexternal\x18\b \x01(\bR\bexternal\x12\x14\n" +
 	"\x05fault\x18\t \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\n" +
-	" \x03(\tR\baccounts\x1a<\n" +
+	" \x03(\tR\baccounts\x12R\n" +
+	"\x10cordoned_devices\x18\v \x03(\v2'.berth.v1.NodeSpec.CordonedDevicesEntryR\x0fcordonedDevices\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
+	"\x14CordonedDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xc3\x06\n" +
 	"\bSnapshot\x123\n" +
@@ -905,7 +939,7 @@ func file_berth_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_berth_v1_node_proto_goTypes = []any{
 	(Node_State)(0),              // 0: berth.v1.Node.State
 	(*Node)(nil),                 // 1: berth.v1.Node
@@ -914,51 +948,57 @@ var file_berth_v1_node_proto_goTypes = []any{
 	(*Snapshot)(nil),             // 4: berth.v1.Snapshot
 	(*Mix)(nil),                  // 5: berth.v1.Mix
 	nil,                          // 6: berth.v1.Node.AttributesEntry
-	nil,                          // 7: berth.v1.NodeSpec.ResourcesEntry
-	nil,                          // 8: berth.v1.NodeSpec.DevicesEntry
-	(*Snapshot_Running)(nil),     // 9: berth.v1.Snapshot.Running
-	(*Snapshot_Reservation)(nil), // 10: berth.v1.Snapshot.Reservation
-	nil,                          // 11: berth.v1.Snapshot.TypesEntry
-	nil,                          // 12: berth.v1.Snapshot.UsersEntry
-	nil,                          // 13: berth.v1.Snapshot.Running.DevicesEntry
-	(*Mix_Demand)(nil),           // 14: berth.v1.Mix.Demand
-	(*Attribute)(nil),            // 15: berth.v1.Attribute
-	(*Resources)(nil),            // 16: berth.v1.Resources
-	(*Job)(nil),                  // 17: berth.v1.Job
-	(*DeviceNames)(nil),          // 18: berth.v1.DeviceNames
-	(Attribute_Type)(0),          // 19: berth.v1.Attribute.Type
-	(*Rule)(nil),                 // 20: berth.v1.Rule
+	nil,                          // 7: berth.v1.Node.CordonedDevicesEntry
+	nil,                          // 8: berth.v1.NodeSpec.ResourcesEntry
+	nil,                          // 9: berth.v1.NodeSpec.DevicesEntry
+	nil,                          // 10: berth.v1.NodeSpec.CordonedDevicesEntry
+	(*Snapshot_Running)(nil),     // 11: berth.v1.Snapshot.Running
+	(*Snapshot_Reservation)(nil), // 12: berth.v1.Snapshot.Reservation
+	nil,                          // 13: berth.v1.Snapshot.TypesEntry
+	nil,                          // 14: berth.v1.Snapshot.UsersEntry
+	nil,                          // 15: berth.v1.Snapshot.Running.DevicesEntry
+	(*Mix_Demand)(nil),           // 16: berth.v1.Mix.Demand
+	(*Attribute)(nil),            // 17: berth.v1.Attribute
+	(*Resources)(nil),            // 18: berth.v1.Resources
+	(*Job)(nil),                  // 19: berth.v1.Job
+	(*DeviceNames)(nil),          // 20: berth.v1.DeviceNames
+	(Attribute_Type)(0),          // 21: berth.v1.Attribute.Type
+	(*Rule)(nil),                 // 22: berth.v1.Rule
 }
 var file_berth_v1_node_proto_depIdxs = []int32{
 	0,  // 0: berth.v1.Node.state:type_name -> berth.v1.Node.State
 	6,  // 1: berth.v1.Node.attributes:type_name -> berth.v1.Node.AttributesEntry
-	15, // 2: berth.v1.Node.owned:type_name -> berth.v1.Attribute
-	16, // 3: berth.v1.Node.capacity:type_name -> berth.v1.Resources
-	16, // 4: berth.v1.Node.used:type_name -> berth.v1.Resources
+	17, // 2: berth.v1.Node.owned:type_name -> berth.v1.Attribute
+	18, // 3: berth.v1.Node.capacity:type_name -> berth.v1.Resources
+	18, // 4: berth.v1.Node.used:type_name -> berth.v1.Resources
 	2,  // 5: berth.v1.Node.devices:type_name -> berth.v1.Device
-	7,  // 6: berth.v1.NodeSpec.resources:type_name -> berth.v1.NodeSpec.ResourcesEntry
-	8,  // 7: berth.v1.NodeSpec.devices:type_name -> berth.v1.NodeSpec.DevicesEntry
-	15, // 8: berth.v1.NodeSpec.attributes:type_name -> berth.v1.Attribute
-	11, // 9: berth.v1.Snapshot.types:type_name -> berth.v1.Snapshot.TypesEntry
-	3,  // 10: berth.v1.Snapshot.nodes:type_name -> berth.v1.NodeSpec
-	17, // 11: berth.v1.Snapshot.jobs:type_name -> berth.v1.Job
-	9,  // 12: berth.v1.Snapshot.running:type_name -> berth.v1.Snapshot.Running
-	10, // 13: berth.v1.Snapshot.reservation:type_name -> berth.v1.Snapshot.Reservation
-	5,  // 14: berth.v1.Snapshot.mix:type_name -> berth.v1.Mix
-	12, // 15: berth.v1.Snapshot.users:type_name -> berth.v1.Snapshot.UsersEntry
-	14, // 16: berth.v1.Mix.demands:type_name -> berth.v1.Mix.Demand
-	18, // 17: berth.v1.NodeSpec.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	17, // 18: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
-	13, // 19: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
-	19, // 20: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
-	18, // 21: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	16, // 22: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
-	20, // 23: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	7,  // 6: berth.v1.Node.cordoned_devices:type_name -> berth.v1.Node.CordonedDevicesEntry
+	8,  // 7: berth.v1.NodeSpec.resources:type_name -> berth.v1.NodeSpec.ResourcesEntry
+	9,  // 8: berth.v1.NodeSpec.devices:type_name -> berth.v1.NodeSpec.DevicesEntry
+	17, // 9: berth.v1.NodeSpec.attributes:type_name -> berth.v1.Attribute
+	10, // 10: berth.v1.NodeSpec.cordoned_devices:type_name -> berth.v1.NodeSpec.CordonedDevicesEntry
+	13, // 11: berth.v1.Snapshot.types:type_name -> berth.v1.Snapshot.TypesEntry
+	3,  // 12: berth.v1.Snapshot.nodes:type_name -> berth.v1.NodeSpec
+	19, // 13: berth.v1.Snapshot.jobs:type_name -> berth.v1.Job
+	11, // 14: berth.v1.Snapshot.running:type_name -> berth.v1.Snapshot.Running
+	12, // 15: berth.v1.Snapshot.reservation:type_name -> berth.v1.Snapshot.Reservation
+	5,  // 16: berth.v1.Snapshot.mix:type_name -> berth.v1.Mix
+	14, // 17: berth.v1.Snapshot.users:type_name -> berth.v1.Snapshot.UsersEntry
+	16, // 18: berth.v1.Mix.demands:type_name -> berth.v1.Mix.Demand
+	20, // 19: berth.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	20, // 20: berth.v1.NodeSpec.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	20, // 21: berth.v1.NodeSpec.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	19, // 22: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
+	15, // 23: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
+	21, // 24: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
+	20, // 25: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	18, // 26: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
+	22, // 27: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }
@@ -969,14 +1009,14 @@ func file_berth_v1_node_proto_init() {
 	file_berth_v1_affinity_proto_init()
 	file_berth_v1_attribute_proto_init()
 	file_berth_v1_job_proto_init()
-	file_berth_v1_node_proto_msgTypes[8].OneofWrappers = []any{}
+	file_berth_v1_node_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_proto_rawDesc), len(file_berth_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -251,10 +251,12 @@ func (x *RemoveNodesResponse) GetPlan() *Plan {
 }
 
 type CordonRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nodes         []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	RequestId     string                 `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	DryRun        bool                   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nodes []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Closes only these devices of each node, by resource, and not the nodes.
+	Devices       map[string]*DeviceNames `protobuf:"bytes,2,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RequestId     string                  `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	DryRun        bool                    `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,6 +294,13 @@ func (*CordonRequest) Descriptor() ([]byte, []int) {
 func (x *CordonRequest) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *CordonRequest) GetDevices() map[string]*DeviceNames {
+	if x != nil {
+		return x.Devices
 	}
 	return nil
 }
@@ -356,10 +365,12 @@ func (x *CordonResponse) GetPlan() *Plan {
 }
 
 type UncordonRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nodes         []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	RequestId     string                 `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	DryRun        bool                   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nodes []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Opens only these devices of each node, by resource. Without it, cordoned devices stay closed.
+	Devices       map[string]*DeviceNames `protobuf:"bytes,2,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RequestId     string                  `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	DryRun        bool                    `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -397,6 +408,13 @@ func (*UncordonRequest) Descriptor() ([]byte, []int) {
 func (x *UncordonRequest) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *UncordonRequest) GetDevices() map[string]*DeviceNames {
+	if x != nil {
+		return x.Devices
 	}
 	return nil
 }
@@ -1612,19 +1630,27 @@ const file_berth_v1_node_calls_proto_rawDesc = "" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
 	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"9\n" +
 	"\x13RemoveNodesResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"]\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xf0\x01\n" +
 	"\rCordonRequest\x12\x14\n" +
-	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1d\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12>\n" +
+	"\adevices\x18\x02 \x03(\v2$.berth.v1.CordonRequest.DevicesEntryR\adevices\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"4\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x1aQ\n" +
+	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"4\n" +
 	"\x0eCordonResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"_\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xf4\x01\n" +
 	"\x0fUncordonRequest\x12\x14\n" +
-	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1d\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12@\n" +
+	"\adevices\x18\x02 \x03(\v2&.berth.v1.UncordonRequest.DevicesEntryR\adevices\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"6\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x1aQ\n" +
+	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"6\n" +
 	"\x10UncordonResponse\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"r\n" +
 	"\fDrainRequest\x12\x14\n" +
@@ -1713,7 +1739,7 @@ func file_berth_v1_node_calls_proto_rawDescGZIP() []byte {
 	return file_berth_v1_node_calls_proto_rawDescData
 }
 
-var file_berth_v1_node_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_berth_v1_node_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_berth_v1_node_calls_proto_goTypes = []any{
 	(*AddNodesRequest)(nil),          // 0: berth.v1.AddNodesRequest
 	(*AddNodesResponse)(nil),         // 1: berth.v1.AddNodesResponse
@@ -1744,44 +1770,51 @@ var file_berth_v1_node_calls_proto_goTypes = []any{
 	(*WatchRequest)(nil),             // 26: berth.v1.WatchRequest
 	(*WatchResponse)(nil),            // 27: berth.v1.WatchResponse
 	nil,                              // 28: berth.v1.AddNodesRequest.TypesEntry
-	(*NodeSpec)(nil),                 // 29: berth.v1.NodeSpec
-	(*Plan)(nil),                     // 30: berth.v1.Plan
-	(*Node)(nil),                     // 31: berth.v1.Node
-	(*Change)(nil),                   // 32: berth.v1.Change
-	(Attribute_Type)(0),              // 33: berth.v1.Attribute.Type
-	(*Holder)(nil),                   // 34: berth.v1.Holder
-	(*Snapshot)(nil),                 // 35: berth.v1.Snapshot
-	(*Event)(nil),                    // 36: berth.v1.Event
-	(*durationpb.Duration)(nil),      // 37: google.protobuf.Duration
-	(*JobStatus)(nil),                // 38: berth.v1.JobStatus
+	nil,                              // 29: berth.v1.CordonRequest.DevicesEntry
+	nil,                              // 30: berth.v1.UncordonRequest.DevicesEntry
+	(*NodeSpec)(nil),                 // 31: berth.v1.NodeSpec
+	(*Plan)(nil),                     // 32: berth.v1.Plan
+	(*Node)(nil),                     // 33: berth.v1.Node
+	(*Change)(nil),                   // 34: berth.v1.Change
+	(Attribute_Type)(0),              // 35: berth.v1.Attribute.Type
+	(*Holder)(nil),                   // 36: berth.v1.Holder
+	(*Snapshot)(nil),                 // 37: berth.v1.Snapshot
+	(*Event)(nil),                    // 38: berth.v1.Event
+	(*durationpb.Duration)(nil),      // 39: google.protobuf.Duration
+	(*JobStatus)(nil),                // 40: berth.v1.JobStatus
+	(*DeviceNames)(nil),              // 41: berth.v1.DeviceNames
 }
 var file_berth_v1_node_calls_proto_depIdxs = []int32{
-	29, // 0: berth.v1.AddNodesRequest.nodes:type_name -> berth.v1.NodeSpec
+	31, // 0: berth.v1.AddNodesRequest.nodes:type_name -> berth.v1.NodeSpec
 	28, // 1: berth.v1.AddNodesRequest.types:type_name -> berth.v1.AddNodesRequest.TypesEntry
-	30, // 2: berth.v1.AddNodesResponse.plan:type_name -> berth.v1.Plan
-	30, // 3: berth.v1.RemoveNodesResponse.plan:type_name -> berth.v1.Plan
-	30, // 4: berth.v1.CordonResponse.plan:type_name -> berth.v1.Plan
-	30, // 5: berth.v1.UncordonResponse.plan:type_name -> berth.v1.Plan
-	30, // 6: berth.v1.DrainResponse.plan:type_name -> berth.v1.Plan
-	31, // 7: berth.v1.GetNodeResponse.node:type_name -> berth.v1.Node
-	31, // 8: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
-	32, // 9: berth.v1.ChangeAttributesRequest.change:type_name -> berth.v1.Change
-	30, // 10: berth.v1.ChangeAttributesResponse.plan:type_name -> berth.v1.Plan
-	33, // 11: berth.v1.RetypeRequest.type:type_name -> berth.v1.Attribute.Type
-	30, // 12: berth.v1.RetypeResponse.plan:type_name -> berth.v1.Plan
-	34, // 13: berth.v1.ListAttributesResponse.holders:type_name -> berth.v1.Holder
-	35, // 14: berth.v1.GetSnapshotResponse.snapshot:type_name -> berth.v1.Snapshot
-	36, // 15: berth.v1.ListEventsResponse.events:type_name -> berth.v1.Event
-	36, // 16: berth.v1.FollowEventsResponse.events:type_name -> berth.v1.Event
-	37, // 17: berth.v1.WatchRequest.interval:type_name -> google.protobuf.Duration
-	38, // 18: berth.v1.WatchResponse.jobs:type_name -> berth.v1.JobStatus
-	31, // 19: berth.v1.WatchResponse.nodes:type_name -> berth.v1.Node
-	33, // 20: berth.v1.AddNodesRequest.TypesEntry.value:type_name -> berth.v1.Attribute.Type
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	32, // 2: berth.v1.AddNodesResponse.plan:type_name -> berth.v1.Plan
+	32, // 3: berth.v1.RemoveNodesResponse.plan:type_name -> berth.v1.Plan
+	29, // 4: berth.v1.CordonRequest.devices:type_name -> berth.v1.CordonRequest.DevicesEntry
+	32, // 5: berth.v1.CordonResponse.plan:type_name -> berth.v1.Plan
+	30, // 6: berth.v1.UncordonRequest.devices:type_name -> berth.v1.UncordonRequest.DevicesEntry
+	32, // 7: berth.v1.UncordonResponse.plan:type_name -> berth.v1.Plan
+	32, // 8: berth.v1.DrainResponse.plan:type_name -> berth.v1.Plan
+	33, // 9: berth.v1.GetNodeResponse.node:type_name -> berth.v1.Node
+	33, // 10: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
+	34, // 11: berth.v1.ChangeAttributesRequest.change:type_name -> berth.v1.Change
+	32, // 12: berth.v1.ChangeAttributesResponse.plan:type_name -> berth.v1.Plan
+	35, // 13: berth.v1.RetypeRequest.type:type_name -> berth.v1.Attribute.Type
+	32, // 14: berth.v1.RetypeResponse.plan:type_name -> berth.v1.Plan
+	36, // 15: berth.v1.ListAttributesResponse.holders:type_name -> berth.v1.Holder
+	37, // 16: berth.v1.GetSnapshotResponse.snapshot:type_name -> berth.v1.Snapshot
+	38, // 17: berth.v1.ListEventsResponse.events:type_name -> berth.v1.Event
+	38, // 18: berth.v1.FollowEventsResponse.events:type_name -> berth.v1.Event
+	39, // 19: berth.v1.WatchRequest.interval:type_name -> google.protobuf.Duration
+	40, // 20: berth.v1.WatchResponse.jobs:type_name -> berth.v1.JobStatus
+	33, // 21: berth.v1.WatchResponse.nodes:type_name -> berth.v1.Node
+	35, // 22: berth.v1.AddNodesRequest.TypesEntry.value:type_name -> berth.v1.Attribute.Type
+	41, // 23: berth.v1.CordonRequest.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	41, // 24: berth.v1.UncordonRequest.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_calls_proto_init() }
@@ -1799,7 +1832,7 @@ func file_berth_v1_node_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_calls_proto_rawDesc), len(file_berth_v1_node_calls_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

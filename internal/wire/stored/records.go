@@ -25,7 +25,7 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		Id: r.ID, Host: r.Host, Addresses: r.Addresses, AgentId: r.AgentID, External: r.External,
 		Resources: wire.EncodeResources(r.Resources), Devices: wire.EncodeDevices(r.Devices), Enforced: r.Enforced, Warnings: r.Warnings,
 		DownSince: int64(r.DownSince), Cordoned: r.Cordoned, Draining: r.Draining, Forced: r.Forced,
-		Fault: r.Fault, Accounts: r.Accounts,
+		Fault: r.Fault, Accounts: r.Accounts, CordonedDevices: wire.EncodeDevices(r.CordonedDevices),
 	}
 }
 
@@ -38,6 +38,9 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 	}
 	if len(m.Devices) > 0 {
 		r.Devices = wire.DecodeDevices(m.Devices)
+	}
+	if len(m.CordonedDevices) > 0 {
+		r.CordonedDevices = wire.DecodeDevices(m.CordonedDevices)
 	}
 	return r
 }

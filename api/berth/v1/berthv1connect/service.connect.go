@@ -147,7 +147,7 @@ type BerthServiceClient interface {
 	AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error)
 	// RemoveNodes forgets nodes.
 	RemoveNodes(context.Context, *v1.RemoveNodesRequest) (*v1.RemoveNodesResponse, error)
-	// Cordon keeps new work off nodes.
+	// Cordon keeps new work off nodes, or off some of their devices.
 	Cordon(context.Context, *v1.CordonRequest) (*v1.CordonResponse, error)
 	// Uncordon ends a cordon or a drain.
 	Uncordon(context.Context, *v1.UncordonRequest) (*v1.UncordonResponse, error)
@@ -779,7 +779,7 @@ type BerthServiceHandler interface {
 	AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error)
 	// RemoveNodes forgets nodes.
 	RemoveNodes(context.Context, *v1.RemoveNodesRequest) (*v1.RemoveNodesResponse, error)
-	// Cordon keeps new work off nodes.
+	// Cordon keeps new work off nodes, or off some of their devices.
 	Cordon(context.Context, *v1.CordonRequest) (*v1.CordonResponse, error)
 	// Uncordon ends a cordon or a drain.
 	Uncordon(context.Context, *v1.UncordonRequest) (*v1.UncordonResponse, error)

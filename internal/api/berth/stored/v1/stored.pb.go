@@ -104,24 +104,25 @@ func (x *Counters) GetReserved() []string {
 }
 
 type Node struct {
-	state         protoimpl.MessageState     `protogen:"open.v1"`
-	Id            string                     `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Host          string                     `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
-	Addresses     []string                   `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	AgentId       string                     `protobuf:"bytes,4,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
-	External      bool                       `protobuf:"varint,5,opt,name=external,proto3" json:"external,omitempty"`
-	Resources     *v1.Resources              `protobuf:"bytes,6,opt,name=resources,proto3" json:"resources,omitempty"`
-	Devices       map[string]*v1.DeviceNames `protobuf:"bytes,7,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Enforced      bool                       `protobuf:"varint,8,opt,name=enforced,proto3" json:"enforced,omitempty"`
-	Warnings      []string                   `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	DownSince     int64                      `protobuf:"fixed64,10,opt,name=down_since,json=downSince,proto3" json:"down_since,omitempty"`
-	Cordoned      bool                       `protobuf:"varint,11,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
-	Draining      bool                       `protobuf:"varint,12,opt,name=draining,proto3" json:"draining,omitempty"`
-	Forced        bool                       `protobuf:"varint,13,opt,name=forced,proto3" json:"forced,omitempty"`
-	Fault         string                     `protobuf:"bytes,14,opt,name=fault,proto3" json:"fault,omitempty"`
-	Accounts      []string                   `protobuf:"bytes,15,rep,name=accounts,proto3" json:"accounts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState     `protogen:"open.v1"`
+	Id              string                     `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Host            string                     `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	Addresses       []string                   `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	AgentId         string                     `protobuf:"bytes,4,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	External        bool                       `protobuf:"varint,5,opt,name=external,proto3" json:"external,omitempty"`
+	Resources       *v1.Resources              `protobuf:"bytes,6,opt,name=resources,proto3" json:"resources,omitempty"`
+	Devices         map[string]*v1.DeviceNames `protobuf:"bytes,7,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Enforced        bool                       `protobuf:"varint,8,opt,name=enforced,proto3" json:"enforced,omitempty"`
+	Warnings        []string                   `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	DownSince       int64                      `protobuf:"fixed64,10,opt,name=down_since,json=downSince,proto3" json:"down_since,omitempty"`
+	Cordoned        bool                       `protobuf:"varint,11,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
+	Draining        bool                       `protobuf:"varint,12,opt,name=draining,proto3" json:"draining,omitempty"`
+	Forced          bool                       `protobuf:"varint,13,opt,name=forced,proto3" json:"forced,omitempty"`
+	Fault           string                     `protobuf:"bytes,14,opt,name=fault,proto3" json:"fault,omitempty"`
+	Accounts        []string                   `protobuf:"bytes,15,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	CordonedDevices map[string]*v1.DeviceNames `protobuf:"bytes,16,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -255,6 +256,13 @@ func (x *Node) GetFault() string {
 func (x *Node) GetAccounts() []string {
 	if x != nil {
 		return x.Accounts
+	}
+	return nil
+}
+
+func (x *Node) GetCordonedDevices() map[string]*v1.DeviceNames {
+	if x != nil {
+		return x.CordonedDevices
 	}
 	return nil
 }
@@ -952,7 +960,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +972,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1004,7 +1012,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x14\n" +
 	"\x05event\x18\x03 \x01(\x04R\x05event\x12!\n" +
 	"\freserved_for\x18\x04 \x01(\x04R\vreservedFor\x12\x1a\n" +
-	"\breserved\x18\x05 \x03(\tR\breserved\"\x9c\x04\n" +
+	"\breserved\x18\x05 \x03(\tR\breserved\"\xce\x05\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -1022,8 +1030,12 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\bdraining\x18\f \x01(\bR\bdraining\x12\x16\n" +
 	"\x06forced\x18\r \x01(\bR\x06forced\x12\x14\n" +
 	"\x05fault\x18\x0e \x01(\tR\x05fault\x12\x1a\n" +
-	"\baccounts\x18\x0f \x03(\tR\baccounts\x1aQ\n" +
+	"\baccounts\x18\x0f \x03(\tR\baccounts\x12U\n" +
+	"\x10cordoned_devices\x18\x10 \x03(\v2*.berth.stored.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
+	"\x14CordonedDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"4\n" +
 	"\x05Owner\x12\x12\n" +
@@ -1113,7 +1125,7 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),        // 0: berth.stored.v1.Counters
 	(*Node)(nil),            // 1: berth.stored.v1.Node
@@ -1124,28 +1136,31 @@ var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Job)(nil),             // 6: berth.stored.v1.Job
 	(*Instance)(nil),        // 7: berth.stored.v1.Instance
 	nil,                     // 8: berth.stored.v1.Node.DevicesEntry
-	(*Instance_Device)(nil), // 9: berth.stored.v1.Instance.Device
-	(*v1.Resources)(nil),    // 10: berth.v1.Resources
-	(*v1.Attribute)(nil),    // 11: berth.v1.Attribute
-	(*v1.Job)(nil),          // 12: berth.v1.Job
-	(v1.State)(0),           // 13: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 14: berth.v1.DeviceNames
+	nil,                     // 9: berth.stored.v1.Node.CordonedDevicesEntry
+	(*Instance_Device)(nil), // 10: berth.stored.v1.Instance.Device
+	(*v1.Resources)(nil),    // 11: berth.v1.Resources
+	(*v1.Attribute)(nil),    // 12: berth.v1.Attribute
+	(*v1.Job)(nil),          // 13: berth.v1.Job
+	(v1.State)(0),           // 14: berth.v1.State
+	(*v1.DeviceNames)(nil),  // 15: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	10, // 0: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	11, // 0: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
 	8,  // 1: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	11, // 2: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	12, // 3: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	13, // 4: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	5,  // 5: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	5,  // 6: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	9,  // 7: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	14, // 8: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	9,  // 2: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	12, // 3: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	13, // 4: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	14, // 5: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	5,  // 6: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	5,  // 7: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	10, // 8: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	15, // 9: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	15, // 10: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -1159,7 +1174,7 @@ func file_berth_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

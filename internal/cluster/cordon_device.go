@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/report"
+)
+
+// A device's cordon is a name in its node's record, apart from the devices that
+// the agent reports. So it holds while the card is missing, and when it returns.
+
+// CordonDevices closes the same devices of each node to new work, or opens them;
+// all or none. What holds them runs on.
+func (c *Cluster) CordonDevices(by Caller, names []string, devices map[string][]string, on bool) error {
+	if err := checkCordonNames(devices); err != nil {
+		return refusal.New(refusal.Invalid, "%w", err)
+	}
+	nodes, err := c.resolveAll(names)
+	if err != nil {
+		return err
+	}
+	action, change := "node.uncordon", (*node).cordonsWithout
+	if on {
+		action, change = "node.cordon", (*node).cordonsWith
+	}
+	cordons := make([]map[string][]string, len(nodes))
+	for i, n := range nodes {
+		if cordons[i], err = change(n, devices); err != nil {
+			return err
+		}
+	}
+	for i, n := range nodes {
+		if !reflect.DeepEqual(cordons[i], n.CordonedDevices) {
+			c.editNode(n, func() { n.CordonedDevices = cordons[i] })
+			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID, Detail: clip(devicesText(devices))})
+		}
+	}
+	c.settle()
+	return nil
+}
+
+func (n *node) cordonsWith(devices map[string][]string) (map[string][]string, error) {
+	if err := n.checkHas(devices); err != nil {
+		return nil, err
+	}
+	return withDevices(n.CordonedDevices, devices), nil
+}
+
+func (n *node) cordonsWithout(devices map[string][]string) (map[string][]string, error) {
+	if err := n.checkHas(devices); err != nil {
+		return nil, err
+	}
+	left := map[string][]string{}
+	for resource, names := range n.CordonedDevices {
+		left[resource] = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return fleet.IsCordoned(devices, resource, name) })
+	}
+	for _, name := range devices["gpu"] {
+		if fleet.IsCordoned(left, "gpu", name) {
+			return nil, refusal.New(refusal.Conflict, "gpu=%s on node %q is a slice of a card that is cordoned whole; uncordon the card, and cordon the slices that should stay closed", name, n.ID)
+		}
+	}
+	return withDevices(left, nil), nil
+}
+
+// checkHas refuses a mistyped name, which would leave the bad card in use.
+func (n *node) checkHas(devices map[string][]string) error {
+	offered := placement.DeviceNames(n.Resources, n.Devices)
+	for _, resource := range slices.Sorted(maps.Keys(devices)) {
+		for _, name := range devices[resource] {
+			isMeant := func(device string) bool { return fleet.NamesDevice(resource, name, device) }
+			switch {
+			case slices.ContainsFunc(offered[resource], isMeant), slices.ContainsFunc(n.CordonedDevices[resource], isMeant), n.isMissing(resource, name):
+			case len(offered[resource]) == 0 && n.Resources.Named[resource] > 0:
+				return refusal.New(refusal.Invalid, "node %q has %s only as an amount, with no names; name its devices first, or lower the amount", n.ID, resource)
+			case len(offered) == 0:
+				return refusal.New(refusal.NotFound, "node %q has no devices, so no %s=%s; nothing was changed", n.ID, resource, name)
+			default:
+				return refusal.New(refusal.NotFound, "node %q has no device %s=%s, only %.200s; nothing was changed", n.ID, resource, name, devicesText(offered))
+			}
+		}
+	}
+	return nil
+}
+
+// isMissing reports whether a device that n does not offer is known all the same: work
+// holds it, or the agent warns of it. A card that comes and goes is the likeliest to be cordoned.
+func (n *node) isMissing(resource, name string) bool {
+	isWarnedOf := slices.ContainsFunc(n.Warnings, func(warning string) bool { return strings.HasPrefix(warning, resource+"="+name+" ") })
+	isHeld := slices.ContainsFunc(n.instances, func(in *instance) bool {
+		return slices.Contains(in.Devices, placement.Device{Resource: resource, Name: name})
+	})
+	return isWarnedOf || isHeld
+}
+
+func checkCordonNames(devices map[string][]string) error {
+	total := 0
+	for _, resource := range slices.Sorted(maps.Keys(devices)) {
+		if err := scalar.CheckName(resource); err != nil {
+			return fmt.Errorf("the resource of a cordoned device: %w", err)
+		}
+		names := devices[resource]
+		if total += len(names); total > mostDevices {
+			return fmt.Errorf("more devices are named than the limit of %d", mostDevices)
+		}
+		isBad := func(name string) bool {
+			return name == "" || strings.Contains(name, ",") || scalar.CheckValue(name) != nil
+		}
+		if len(names) == 0 || slices.ContainsFunc(names, isBad) {
+			return fmt.Errorf("%s: a device's name is missing, or has a comma or a control character; name each as 'berth node show' does", resource)
+		}
+	}
+	return nil
+}
+
+// withDevices returns the union of two sets of devices, in the form of [NodeRecord.CordonedDevices].
+func withDevices(some, others map[string][]string) (all map[string][]string) {
+	for _, resource := range slices.AppendSeq(slices.Collect(maps.Keys(some)), maps.Keys(others)) {
+		names := slices.Concat(some[resource], others[resource])
+		if len(names) == 0 {
+			continue
+		}
+		if all == nil {
+			all = map[string][]string{}
+		}
+		slices.Sort(names)
+		all[resource] = slices.Compact(names)
+	}
+	return all
+}
+
+// devicesText gives "board=rpi-a gpu=0,1".
+func devicesText(devices map[string][]string) string {
+	var parts []string
+	for _, resource := range slices.Sorted(maps.Keys(devices)) {
+		parts = append(parts, resource+"="+strings.Join(devices[resource], ","))
+	}
+	return strings.Join(parts, " ")
+}
