@@ -10,7 +10,8 @@ declare namespace Api {
   interface Node {
     id: string; host: string; state: string; external: boolean; cordoned: boolean; draining: boolean; instances: number
     attributes: Record<string, string>; owned: Attribute[]; capacity: Resources; used: Resources
-    devices: { resource: string; name: string; usedMillis: number }[]; warnings: string[]
+    devices: { resource: string; name: string; usedMillis: number; cordoned: boolean }[]; cordonedDevices: Record<string, { names: string[] }>
+    warnings: string[]; fault: string; accounts: string[]
   }
   interface Event { time: string; actor: string; action: string; detail: string; changes: { name: string; owner: string; old?: string; new?: string }[] }
   interface Operator { op: string; key: string; values: string[] }
@@ -27,8 +28,8 @@ declare namespace Api {
     waiting: number; active: number; submitted: string; ended: string | null
   }
   interface Instance {
-    id: string; job: string; index: number; node: string; state: string; exitCode?: number; reason: string; stopping: boolean
-    devices: Record<string, { names: string[] }>; drift: string[]; created: string
+    id: string; job: string; jobId: string; index: number; node: string; state: string; exitCode?: number; reason: string; stopping: boolean
+    devices: Record<string, { names: string[] }>; drift: string[]; created: string; lostOutput: string
   }
   interface Affected { job: string; index: number; node?: string; from?: string; reason?: string }
   interface Plan { placements: Affected[]; unplaced: Affected[]; stops: Affected[]; drift: Affected[]; warnings: string[] }

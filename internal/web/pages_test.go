@@ -77,7 +77,9 @@ func TestFleet(t *testing.T) {
 
 	p.paste("[name=selector]", "rack=r0")
 	p.choose("[name=group]", "*")
-	p.choose("[name=colour]", "job:db")
+	db, err := s.Admin.Job(t.Context(), client.Named("db"))
+	check(t, err)
+	p.choose("[name=colour]", "job:@"+db.ID)
 	p.do(chromedp.Reload()) // the address holds the whole view
 	p.sees(".group h3", "All nodes")
 	p.tiles("level-3", "n3")
@@ -118,6 +120,10 @@ func TestNode(t *testing.T) {
 	p.sees(".history li", "by admin", "driver 535.1 → 550.9")
 	p.sees(".devices li", "gpu 0", "25% held")
 	p.sees(".instances tr", "infer/0", "Running")
+
+	berth(t, s, "node", "cordon", "g1", "--device", "gpu=0")
+	p.sees(".devices li", "gpu 0", "25% held", "Cordoned")
+	p.sees(".notice", "closed to new work: gpu=0")
 
 	p.press("button", "Cordon")
 	p.agree("Cordon", "No instance would")
@@ -195,6 +201,62 @@ func TestAPreviewLeavesTheNextRunOfItsNameAlone(t *testing.T) {
 			t.Errorf("%s left the next run %d of its 3 instances", verb, status.Active)
 		}
 	}
+}
+
+func TestLinksAndActionsStayWithTheirOwnersJob(t *testing.T) {
+	s := start(t, daemon.Config{})
+	s.AddNodes(1)
+	ann := s.Token(client.TokenRequest{Name: "ann", Role: client.RoleUser})
+	bob := s.Token(client.TokenRequest{Name: "bob", Role: client.RoleUser})
+	submit := func(c *client.Client) {
+		_, err := c.Submit(t.Context(), job.Job{Name: "build", Hold: true})
+		check(t, err)
+	}
+	asAnn, asBob := s.Client(client.Options{Token: ann}), s.Client(client.Options{Token: bob})
+	submit(asAnn)
+	admins := signIn(t, s.Admin)
+	admins.visit("#/jobs/build")
+	admins.sees(".heading", "submitted by ann")
+	check(t, asAnn.Stop(t.Context(), client.Named("build")))
+	submit(asBob)
+	admins.sees(".heading", "Stopped", "submitted by ann")
+	admins.lacks(".heading button")
+
+	// For Ann the name means her own job, and every link to Bob's must still lead to his.
+	p := signIn(t, asAnn)
+	for page, link := range map[string]string{"#/jobs": ".jobs a", "#/nodes/n1": ".instances a"} {
+		p.visit(page)
+		p.press(link, "build")
+		p.sees(".heading", "Running", "submitted by bob")
+		p.sees(".instances tr", "build/0", "Running")
+	}
+	p.press(".heading a", "Show on the map")
+	p.tiles("level-3", "n1")
+	p.visit("#/jobs/build")
+	p.sees(".heading", "Stopped", "submitted by ann")
+}
+
+func TestANodesTroublesAndLostOutputAreShown(t *testing.T) {
+	s := start(t, daemon.Config{})
+	s.AddNodes(1)
+	hold(t, s, "db", "")
+	p := signIn(t, s.Admin)
+	// A full disk is hard to come by here, so its signs are put into the server's replies.
+	p.until(`() => {
+		const parse = JSON.parse;
+		const signs = { fault: 'its disk is full', accounts: ['ann'], lostOutput: '2048', flags: [32] };
+		const revive = (key, value) => (Object.hasOwn(signs, key) ? signs[key] : value);
+		JSON.parse = (text) => parse(text, revive);
+		Response.prototype.json = async function () { return JSON.parse(await this.text()); };
+		return true;
+	}`)
+	berth(t, s, "attr", "set", "n1", "changed")
+	p.tiles("faulty", "n1")
+	p.visit("#/nodes/n1")
+	p.sees("h1", "Faulty")
+	p.sees(".notice", "takes no commands", "its disk is full")
+	p.sees(".notice", "only for admins", "account ann")
+	p.sees(".instances tr", "2 KiB of its output was not kept")
 }
 
 func TestAttributes(t *testing.T) {

@@ -5,8 +5,9 @@ import { follow } from './live.js';
 /**
  * @typedef {object} Machine
  * @property {string} id
- * @property {'up' | 'cordoned' | 'draining' | 'down'} state
+ * @property {'up' | 'cordoned' | 'draining' | 'faulty' | 'down'} state
  * @property {boolean} warned
+ * @property {boolean} hasCordonedDevices
  * @property {number} instances
  * @property {Usage} cpu
  * @property {Usage} memory
@@ -66,8 +67,9 @@ function apply({ full, nodes: table, removedNodes, jobs, waiting, active }) {
     /** @type {Machine} */
     const node = {
       id,
-      state: flags & 1 ? 'down' : flags & 4 ? 'draining' : flags & 2 ? 'cordoned' : 'up',
+      state: flags & 1 ? 'down' : flags & 32 ? 'faulty' : flags & 4 ? 'draining' : flags & 2 ? 'cordoned' : 'up',
       warned: Boolean(flags & 16),
+      hasCordonedDevices: Boolean(flags & 64),
       instances: table.instances[row],
       cpu: usage(table.cpu),
       memory: usage(table.memory),

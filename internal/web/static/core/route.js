@@ -23,8 +23,14 @@ export function link(path, query = {}) {
 /** @param {string} id */
 export const nodeLink = (id) => `#/nodes/${encodeURIComponent(id)}`;
 
-/** @param {string} name */
-export const jobLink = (name) => `#/jobs/${encodeURIComponent(name)}`;
+/**
+ * How the API and the address name one job for good. A name may mean another owner's job for the next reader.
+ * @param {string} id
+ */
+export const jobRef = (id) => `@${id}`;
+
+/** @param {string} id */
+export const jobLink = (id) => `#/jobs/${jobRef(id)}`;
 
 /**
  * Writes controls into the address, beside the page's others, with no new entry in the history.

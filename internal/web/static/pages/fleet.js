@@ -2,9 +2,9 @@
 import { call, codeOf, messageOf } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { fleet, onChange, total } from '../core/fleet.js';
-import { number, plural, resourceNames, resources } from '../core/format.js';
+import { naturally, number, plural, resourceNames, resources } from '../core/format.js';
 import { paced, serial } from '../core/live.js';
-import { link, remember } from '../core/route.js';
+import { jobRef, link, remember } from '../core/route.js';
 import { isAdmin } from '../core/session.js';
 import { byJob, byState, byUse } from '../parts/colouring.js';
 import { fleetMap, offerGroups } from '../parts/map.js';
@@ -29,6 +29,8 @@ export function fleetPage({ query }, signal) {
   let lit;
   /** @type {Map<string, number>} */
   let counts = new Map();
+  /** @type {Map<string, string>} the names of the jobs on offer, by reference */
+  let jobNames = new Map();
   const shownJob = () => /^job:(.+)/.exec(view.colour)?.[1];
 
   function change(/** @type {Partial<typeof view>} */ part, /** @type {() => unknown} */ then) {
@@ -39,7 +41,7 @@ export function fleetPage({ query }, signal) {
   function draw() {
     if (!fleet.loaded) return;
     const job = shownJob();
-    const colouring = job ? byJob(job, counts) : view.colour === 'state' ? byState : byUse(resources.find((name) => name === view.colour) ?? 'cpu');
+    const colouring = job ? byJob(jobNames.get(job) ?? job, counts) : view.colour === 'state' ? byState : byUse(resources.find((name) => name === view.colour) ?? 'cpu');
     map.draw({ group: offerGroups(group, view.group), colouring, lit });
   }
 
@@ -70,10 +72,13 @@ export function fleetPage({ query }, signal) {
     draw();
   });
 
-  function offerColours(/** @type {string[]} */ jobs) {
-    const names = new Set([...jobs, shownJob() ?? []].flat());
+  function offerColours(/** @type {Api.Job[]} */ jobs) {
+    jobNames = new Map(jobs.map(({ id, name }) => [jobRef(id), name]));
+    const shown = shownJob();
+    if (shown && !jobNames.has(shown)) jobNames.set(shown, shown);
+    const byJobs = [...jobNames].sort(([, a], [, b]) => naturally(a, b)).map(([ref, name]) => [`job:${ref}`, `Job ${name}`]);
     const uses = resources.map((name) => [name, `${resourceNames[name]} use`]);
-    offer(colour, [...uses, ['state', 'State'], ...[...names].sort().map((name) => [`job:${name}`, `Job ${name}`])], view.colour || 'cpu');
+    offer(colour, [...uses, ['state', 'State'], ...byJobs], view.colour || 'cpu');
   }
 
   const refresh = paced(signal, async () => {
@@ -82,7 +87,8 @@ export function fleetPage({ query }, signal) {
       view.select && select(),
       shownJob() && locate(),
     ]);
-    if (listed) offerColours(listed.jobs.map(({ name }) => name));
+    if (listed) offerColours(listed.jobs);
+    if (shownJob()) draw();
   });
 
   group.addEventListener('change', () => change({ group: group.value }, draw));

@@ -4,7 +4,7 @@ import { fill, form, h } from '../core/dom.js';
 import { onChange } from '../core/fleet.js';
 import { clock, number, plural, shellWord } from '../core/format.js';
 import { paced, serial } from '../core/live.js';
-import { link, nodeLink, remember } from '../core/route.js';
+import { jobRef, link, nodeLink, remember } from '../core/route.js';
 import { owns } from '../core/session.js';
 import { advice, funnel, verdict } from '../parts/explanation.js';
 import { faultOf } from '../parts/fault.js';
@@ -23,7 +23,8 @@ export function jobPage({ name, query }, signal) {
   const body = h('div', { class: 'page' }, loading());
   const [title, lead, logs, actions] = [1, 2, 3, 4].map(() => h('div', { class: 'slot' }));
   const side = h('div', { class: 'stack' });
-  const instances = instanceList({ job: name }, askAbout);
+  const shown = { job: name };
+  const instances = instanceList(shown, askAbout);
   /** @type {number | undefined} the instance that is explained, if the user has picked one */
   let index = /^\d{1,9}$/.test(query.get('index') ?? '') ? Number(query.get('index')) : undefined;
   const count = textInput('count', { type: 'number', min: 0, required: true, 'aria-label': 'Number of instances' });
@@ -33,27 +34,34 @@ export function jobPage({ name, query }, signal) {
     h('div', { class: 'heading' }, title, actions), fault.element, lead,
     h('div', { class: 'columns wide-first' }, h('div', { class: 'stack' }, instances.element, logs), side),
   ];
-  let run = { id: '', end: new AbortController() };
+  let run = { id: '', name: '', owner: '', end: new AbortController() };
+
+  // A name in the address passes to its owner's next run while the page is open, but never to another owner's.
+  async function find() {
+    const { job } = await call('GetJob', { job: name });
+    return !run.id || job.owner === run.owner ? job : (await call('GetJob', { job: jobRef(run.id) })).job;
+  }
 
   const refresh = serial(async () => {
     try {
-      const { job } = await call('GetJob', { job: name });
+      const job = await find();
+      shown.job = jobRef(job.id);
       const fresh = job.id !== run.id;
       if (fresh) instances.finished.checked = Boolean(job.ended) || job.spec.restart !== 'always';
       const [{ explanation }, live] = await Promise.all([
         // The picked instance may have aged out of the history.
-        call('Explain', { job: name, index }).catch(() => call('Explain', { job: name })),
-        call('ListInstances', { job: name, liveOnly: true, pageSize: mostChecked }),
+        call('Explain', { ...shown, index }).catch(() => call('Explain', shown)),
+        call('ListInstances', { ...shown, liveOnly: true, pageSize: mostChecked }),
         instances.refresh(),
       ]);
       const placed = explanation.verdict === 'PLACED';
       const stuck = !placed && (job.waiting > 0 || job.unschedulable);
       fill(title,
         h('h1', {}, job.name, jobBadge(job)),
-        muted(job.ended ? `Ended ${clock(job.ended)}` : `${number(job.active)} of ${plural(job.count, 'instance')} placed`, ` · submitted by ${job.owner}, ${clock(job.submitted)}`,
-          job.active > 0 && [' · ', h('a', { href: link('fleet', { colour: `job:${name}` }) }, 'Show on the map')]));
+        muted(job.ended ? `Ended ${clock(job.ended)}` : `${number(job.active)} of ${plural(job.count, 'instance')} placed`, ` · ${shown.job} · submitted by ${job.owner}, ${clock(job.submitted)}`,
+          job.active > 0 && [' · ', h('a', { href: link('fleet', { colour: `job:${shown.job}` }) }, 'Show on the map')]));
       fill(lead, stuck ? whyNot(explanation, Boolean(job.ended)) : job.reason && notice(job.reason));
-      fill(side, placed && whyThere(explanation), driftCard(job, live), card('Rules', rulesInWords(job.spec)), request(job.spec));
+      fill(side, placed && whyThere(explanation), driftCard(job, live), card('Rules', rulesInWords(job.spec)), request(job));
       // This sets the field only until the user types in it.
       count.defaultValue = String(job.count);
       if (!owns(job) || job.ended) controls.remove();
@@ -71,10 +79,10 @@ export function jobPage({ name, query }, signal) {
     refresh().then(() => (lead.querySelector('.lead') ?? side.firstElementChild)?.scrollIntoView({ block: 'nearest' }));
   }
 
-  // The name can pass to a new run while the page is open.
   function begin(/** @type {Api.Job} */ job) {
     run.end.abort();
-    run = { id: job.id, end: new AbortController() };
+    run = { id: job.id, name: job.name, owner: job.owner, end: new AbortController() };
+    if (!signal.aborted) document.title = `${job.name} · Berth`;
     if (job.spec.hold) logs.replaceChildren();
     else if (owns(job)) logs.replaceChildren(logView(job.id, AbortSignal.any([signal, run.end.signal])));
     else logs.replaceChildren(card('Logs', muted('Only the job’s owner and admins may read its output.')));
@@ -88,11 +96,11 @@ export function jobPage({ name, query }, signal) {
 
   function scale() {
     const to = plural(count.valueAsNumber, 'instance');
-    change({ method: 'Scale', request: { jobId: run.id, count: count.valueAsNumber }, title: `Scale ${name}`, about: `It gets ${to} in all.`, verb: 'Scale', done: `${name} is scaled to ${to}` });
+    change({ method: 'Scale', request: { jobId: run.id, count: count.valueAsNumber }, title: `Scale ${run.name}`, about: `It gets ${to} in all.`, verb: 'Scale', done: `${run.name} is scaled to ${to}` });
   }
 
   function stop() {
-    change({ method: 'Stop', request: { jobId: run.id }, title: `Stop ${name}`, about: 'All its instances end, and none restarts.', verb: 'Stop', done: `${name} is stopped`, harmful: true });
+    change({ method: 'Stop', request: { jobId: run.id }, title: `Stop ${run.name}`, about: 'All its instances end, and none restarts.', verb: 'Stop', done: `${run.name} is stopped`, harmful: true });
   }
 
   onChange(signal, paced(signal, refresh));
@@ -122,14 +130,16 @@ function driftCard(job, { instances, nextPageToken }) {
   return drifted.length > 0 && card(['Drift ', h('small', {}, plural(drifted.length, 'instance'), nextPageToken && ` of the first ${number(mostChecked)}`)],
     h('ul', { class: 'drift' }, drifted.slice(0, mostDriftShown).map(({ index, node, drift }) =>
       h('li', {}, h('b', {}, `${job.name}/${index}`), ' on ', h('a', { href: nodeLink(node) }, node), drift.map((rule) => muted(rule))))),
-    muted('Rules act at placement, so nothing is evicted.', job.spec.restart === 'always' && [' ', code(`berth rebalance ${job.name}`), ' moves what has drifted.']));
+    muted('Rules act at placement, so nothing is evicted.', job.spec.restart === 'always' && [' ', code(`berth rebalance ${jobRef(job.id)}`), ' moves what has drifted.']));
 }
 
-/** @param {Api.Spec} spec */
-function request(spec) {
+/** @param {Api.Job} job */
+function request(job) {
+  const { spec } = job;
+  const command = [h('pre', {}, spec.command.map(shellWord).join(' ')), !owns(job) && muted('Only the job’s owner and admins see its path and arguments.')];
   const facts = {
     'Each asks for': Object.entries(spec.resources).map(([resource, amount]) => `${amount} ${resource}`).join(', ') || 'the least: 100m cpu, 64Mi memory',
-    Command: spec.hold ? 'none: it only holds room' : h('pre', {}, spec.command.map(shellWord).join(' ')),
+    Command: spec.hold ? 'none: it only holds room' : command,
     Labels: spec.labels.length > 0 && spec.labels.flatMap((label) => [code(label), ' ']),
     Restart: spec.restart || 'never',
     Strategy: spec.strategy,

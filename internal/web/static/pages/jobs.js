@@ -73,7 +73,7 @@ export function jobsPage({ query }, signal) {
 
 /** @param {Api.Job} job */
 const row = (job) => [
-  h('a', { href: jobLink(job.name) }, h('b', {}, job.name)),
+  h('a', { href: jobLink(job.id) }, h('b', {}, job.name)),
   jobBadge(job),
   job.ended ? number(job.count) : h('span', { class: 'progress' }, bar(job.active / job.count), `${number(job.active)} of ${number(job.count)}`),
   job.owner,

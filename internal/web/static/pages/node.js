@@ -31,10 +31,10 @@ export function nodePage({ name }, signal) {
       ]);
       fill(head,
         h('div', {},
-          h('h1', {}, node.id, badge(node.state), node.cordoned && badge(node.draining ? 'draining' : 'cordoned')),
+          h('h1', {}, node.id, badge(node.state), node.fault && badge('faulty'), node.cordoned && badge(node.draining ? 'draining' : 'cordoned')),
           muted(node.external ? 'External: it has no agent, and takes only held jobs' : `Its agent runs on ${node.host}`)),
         isAdmin() && h('div', { class: 'actions' }, actions(node)));
-      fill(warnings, node.warnings.map((warning) => notice(warning)));
+      fill(warnings, remarks(node).map((remark) => notice(remark)));
       fill(stats, usage(node));
       fill(devices, node.devices.length > 0 && deviceCard(node));
       fill(attributes, attributeCard(node));
@@ -54,7 +54,7 @@ export function nodePage({ name }, signal) {
     });
     return [
       cordoned
-        ? action('Uncordon', 'Uncordon', 'takes work again', 'It takes new work again, and any drain ends.')
+        ? action('Uncordon', 'Uncordon', 'takes work again', 'It takes new work again, and any drain ends. Its cordoned devices stay closed.')
         : action('Cordon', 'Cordon', 'is cordoned', 'It gets no new work. What runs there stays.'),
       action('Drain', 'Drain', 'is being drained', 'It is cordoned, and instances that always restart move away. The others run to their end.'),
       action('Drain', 'Force drain', 'is being drained', 'It is cordoned, instances that always restart move away, and the others are stopped.', true),
@@ -63,6 +63,18 @@ export function nodePage({ name }, signal) {
 
   onChange(signal, paced(signal, refresh));
   return h('div', { class: 'page' }, h('a', { class: 'back', href: '#/fleet' }, 'Fleet'), body);
+}
+
+/** @param {Api.Node} node */
+function remarks({ fault, accounts, cordonedDevices, warnings }) {
+  const closed = Object.entries(cordonedDevices).sort().map(([resource, { names }]) => `${resource}=${names.join(',')}`);
+  const bound = accounts.includes('*') ? 'a Unix account' : `the Unix account ${accounts[0]}`;
+  return [
+    fault && `It takes no commands until it can start work again: ${fault}`,
+    closed.length > 0 && `Cordoned, and closed to new work: ${closed.join(' ')}`,
+    accounts.length > 0 && `Its agent cannot keep users apart, so it runs commands only for admins and for tokens bound to ${bound}.`,
+    ...warnings,
+  ].filter(Boolean);
 }
 
 /** @param {Api.Node} node */
@@ -80,8 +92,12 @@ function usage({ capacity, used, instances }) {
 
 /** @param {Api.Node} node */
 const deviceCard = ({ devices }) =>
-  card('Devices', h('ul', { class: 'devices' }, devices.map(({ resource, name, usedMillis }) =>
-    h('li', {}, h('b', {}, `${resource} ${name}`), h('small', {}, usedMillis ? `${percent({ used: usedMillis, capacity: 1000 })} held` : 'free'), bar(usedMillis / 1000)))));
+  card('Devices', h('ul', { class: 'devices' }, devices.map(({ resource, name, usedMillis, cordoned }) =>
+    h('li', {},
+      h('b', {}, `${resource} ${name}`),
+      h('small', {}, usedMillis ? `${percent({ used: usedMillis, capacity: 1000 })} held` : cordoned ? 'idle' : 'free'),
+      bar(usedMillis / 1000),
+      cordoned && badge('cordoned')))));
 
 /** @param {Api.Node} node */
 function attributeCard({ id, owned }) {

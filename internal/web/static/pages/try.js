@@ -95,7 +95,7 @@ export function tryPage({ query }, signal) {
     const draft = controls.read();
     const reply = await propose({ method: 'Submit', request: { jobs: [toSpec(draft)] }, title: `Submit ${draft.name || 'this job'}`, about: code(toCommand(draft)), verb: 'Submit', done: 'Submitted' })
       .catch((error) => refusal.show(messageOf(error)));
-    if (reply?.submissions) location.hash = jobLink(reply.submissions[0].job.name);
+    if (reply?.submissions) location.hash = jobLink(reply.submissions[0].job.id);
   }
 
   write();

@@ -31,8 +31,8 @@ export function byUse(resource) {
 
 /** @type {Colouring} */
 export const byState = {
-  paint: ({ state, warned }) => (state === 'up' ? (warned ? 'chosen' : 'level-3') : 'level-0'),
-  legend: [['level-3', 'up'], ['chosen', 'up, with warnings']],
+  paint: ({ state, warned, hasCordonedDevices }) => (state === 'up' ? (warned || hasCordonedDevices ? 'chosen' : 'level-3') : 'level-0'),
+  legend: [['level-3', 'up'], ['chosen', 'up, with warnings or cordoned devices']],
   sum: (nodes) => `${number(nodes.filter(({ state }) => state !== 'down').length)} up`,
 };
 
@@ -80,6 +80,6 @@ export function byVerdict(list, placements) {
  * @param {boolean} selecting
  */
 export const legend = (colouring, nodes, selecting) =>
-  [...colouring.legend, ['level-0 cordoned', 'cordoned or draining'], ['down', 'down'], ...(selecting ? [['level-0 lit', 'matches'], ['dim', 'does not match']] : [])]
+  [...colouring.legend, ['level-0 cordoned', 'cordoned or draining'], ['faulty', 'cannot start work'], ['down', 'down'], ...(selecting ? [['level-0 lit', 'matches'], ['dim', 'does not match']] : [])]
     .filter(([paint]) => paint !== 'absent' || nodes.some((node) => colouring.paint(node) === paint))
     .map(([paint, meaning]) => h('li', {}, h('span', { class: `tile ${paint}` }), meaning));

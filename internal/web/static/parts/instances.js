@@ -1,7 +1,7 @@
 // The instances of a job or a node.
 import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
-import { clock } from '../core/format.js';
+import { bytes, clock } from '../core/format.js';
 import { serial } from '../core/live.js';
 import { jobLink, nodeLink } from '../core/route.js';
 import { badge, button, loading, muted, showFailure, table } from './widgets.js';
@@ -9,7 +9,7 @@ import { badge, button, loading, muted, showFailure, table } from './widgets.js'
 const pageSize = 20;
 
 /**
- * @param {{job?: string, node?: string}} of
+ * @param {{job?: string, node?: string}} of is read anew at each refresh
  * @param {(index: number) => unknown} [explain] is for a list on its job's own page
  */
 export function instanceList(of, explain) {
@@ -49,15 +49,17 @@ export function instanceList(of, explain) {
     const repeated = instance.state === 'PENDING' && instance.reason && instance.reason === all[at - 1]?.reason;
     const name = `${instance.job}/${instance.index}`;
     const devices = Object.entries(instance.devices).map(([resource, { names }]) => `${resource} ${names.join(', ')}`);
+    const lostOutput = Number(instance.lostOutput);
     return [
       explain
         ? h('button', { class: 'link', title: 'Explain this instance', click: () => explain(instance.index) }, name)
-        : h('a', { href: `${jobLink(instance.job)}?index=${instance.index}` }, name),
+        : h('a', { href: `${jobLink(instance.jobId)}?index=${instance.index}` }, name),
       badge(instance.stopping ? 'stopping' : instance.state),
       ...(of.job ? [instance.node && h('a', { href: nodeLink(instance.node) }, instance.node)] : []),
       h('time', {}, clock(instance.created)),
       h('div', { class: 'notes' },
         instance.drift.map((rule) => h('div', {}, badge('drift'), ` ${rule}`)),
+        lostOutput > 0 && h('div', {}, badge('lost'), ` ${bytes(lostOutput)} of its output was not kept`),
         repeated ? 'as above' : [...devices, instance.reason || (instance.exitCode === undefined ? '' : `exit status ${instance.exitCode}`)].filter(Boolean).join(' · ')),
     ];
   }

@@ -33,6 +33,7 @@ export function explore(groups, notes) {
       resources.filter((name) => node[name].capacity).map((name) =>
         h('div', { class: 'use' }, h('span', {}, resourceNames[name]), bar(node[name].used / node[name].capacity), usedOf(name, node[name]))),
       h('p', { class: 'muted' }, plural(node.instances, 'instance'), node.warned && ', and warnings'),
+      node.hasCordonedDevices && h('p', { class: 'note' }, 'It has cordoned devices'),
       notes(node).map((note) => h('p', { class: 'note' }, note)));
     const { left, top, bottom } = tile.getBoundingClientRect();
     tip.style.left = `${Math.max(8, Math.min(left, document.documentElement.clientWidth - tip.offsetWidth - 8))}px`;

@@ -10,7 +10,7 @@ const tones = {
   good: ['up', 'running', 'placed', 'placeable'],
   done: ['succeeded'],
   wait: ['pending', 'waiting', 'cordoned', 'draining', 'stopping', 'drift', 'unknown'],
-  bad: ['down', 'failed', 'lost', 'impossible'],
+  bad: ['down', 'faulty', 'failed', 'lost', 'impossible'],
 };
 
 /**
