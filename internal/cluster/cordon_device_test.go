@@ -155,3 +155,61 @@ func TestWorkPlacedBeforeItsDevicesHadNamesStillCounts(t *testing.T) {
 		l.expectDevices("new", "x -")
 	}
 }
+
+func TestExplainOfAJobThatACordonedDeviceHoldsBack(t *testing.T) {
+	const one = "name: old, resources: {gpu: 1}"
+	for name, c := range map[string]struct {
+		nodes, before, job string
+		summary, mends     string
+		verdict            report.Verdict
+	}{
+		"it needs every card": {
+			"a", "", "resources: {gpu: 3}", "1 is short of 3 GPU (cordoned: gpu=0,1 on a)",
+			"[uncordon gpu=0,1 on a; ask for 1 GPU or less]", report.VerdictWaiting,
+		},
+		"the idle card is the one to open": {
+			"a", one, "resources: {gpu: 2}", "cordoned: gpu=0,1 on a",
+			"[uncordon gpu=1 on a; ask for 1 GPU or less]", report.VerdictWaiting,
+		},
+		"work must end too": {
+			"a", one, "resources: {gpu: 3}", "cordoned: gpu=0,1 on a",
+			"[uncordon gpu=0,1 on a and free room on a (gpu=1); ask for 1 GPU or less]", report.VerdictWaiting,
+		},
+		"a gang": {
+			"a b", "", "count: 2, gang: true, resources: {gpu: 2}", "cordoned: gpu=0,1 on a, gpu=0,1 on b",
+			"[uncordon gpu=0 on a and uncordon gpu=0 on b; ask for 1 GPU each]", report.VerdictWaiting,
+		},
+		"no cordon is to blame": {
+			"a", "", "resources: {gpu: 4}", "1 is too small for 4 GPU",
+			"[ask for 1 GPU or less]", report.VerdictImpossible,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := labOf(t)
+			for id := range strings.FieldsSeq(c.nodes) {
+				l.offer(id, "gpu=0,1,2")
+			}
+			if c.before != "" {
+				l.run(c.before)
+			}
+			l.must(l.cordonDevices(c.nodes, "gpu=0,1", true))
+			l.run("name: asked, " + c.job)
+			x := l.explain("asked")
+			l.contains(x.Verdict, string(c.verdict))
+			l.contains(x.Summary, c.summary)
+			l.contains(l.job("asked").Reason, c.summary)
+			l.contains(x.Nodes[0].Failures, "with gpu=0,1 cordoned")
+			l.contains("["+strings.Join(mendTexts(x), "; ")+"]", c.mends)
+		})
+	}
+}
+
+func TestNoMendFreesACordonedDevice(t *testing.T) {
+	l := labOf(t)
+	l.offer("a", "gpu=0,1")
+	l.run("name: onbad, resources: {gpu: 1}")
+	l.run("name: ongood, resources: {gpu: 1}")
+	l.must(l.cordonDevices("a", "gpu=0", true))
+	l.run("name: asked, resources: {gpu: 1}")
+	l.contains(fmt.Sprint(mendTexts(l.explain("asked"))), "[end ongood on a]")
+}

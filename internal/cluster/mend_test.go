@@ -136,6 +136,9 @@ func crowdedLab(t *testing.T, d naive.Dice) (*lab, map[string]job.Job) {
 		} else if i == jobs/2 && d.OneIn(3) {
 			l.MarkDown([]string{node})
 		}
+		if node := fmt.Sprint("n", d.IntN(len(l.reports))); d.OneIn(3) {
+			_ = l.CordonDevices(admin, []string{node}, d.Devices(), true) // it may have no such device
+		}
 		j := d.Job(fmt.Sprint("j", i))
 		// A job whose hardened preference fails gives up, and does not wait.
 		j.PreferredAntiOtherLabels, j.Gang, j.Priority = false, d.OneIn(3), naive.Pick(d, 0, 0, 0, 1)
@@ -172,6 +175,7 @@ type reader struct {
 
 	// What the steps ask of the cluster.
 	revive, uncordon []string
+	reopen           [][]string // pairs of devices and their node
 	ending           map[string]report.Instance
 }
 
@@ -211,6 +215,9 @@ func (r *reader) commitSteps() {
 		}
 	}
 	r.must(r.Cordon(admin, r.uncordon, true))
+	for _, pair := range r.reopen {
+		r.must(r.cordonDevices(pair[1], pair[0], false))
+	}
 	for _, id := range r.revive {
 		r.must(r.Join(r.reports[id]))
 	}
@@ -327,6 +334,7 @@ type mendStep struct {
 var mendSteps = []mendStep{
 	{regexp.MustCompile(`^bring (\S+) back$`), func(r *reader, w []string) { r.revive = append(r.revive, w[0]) }},
 	{regexp.MustCompile(`^uncordon (\S+)$`), func(r *reader, w []string) { r.uncordon = append(r.uncordon, w[0]) }},
+	{regexp.MustCompile(`^uncordon (.+=.+) on (\S+)$`), func(r *reader, w []string) { r.reopen = append(r.reopen, w) }},
 	{regexp.MustCompile(`^free room on (.*)$`), func(r *reader, w []string) {
 		for group := range strings.SplitSeq(w[0], "; ") {
 			nodes, amounts, _ := strings.Cut(strings.TrimSuffix(strings.TrimSuffix(group, ")"), " each"), " (")

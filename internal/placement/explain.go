@@ -130,7 +130,7 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 	verdict, tooLarge := e.prospect(&q, cycles)
 	x.Verdict, x.Notes = verdict, append(slices.Insert(texts(doubts), 0, cycles.notes...), tooLarge...)
 	x.Summary = withFirst(x.Summary, slices.Concat(tooLarge, cycles.notes, texts(e.doubts(t.job, t.phrases, true))))
-	mends := e.mends(&q, slices.Concat(respellings(doubts), e.wholeJobRemedies(&q, members, verdict), remedies))
+	mends := e.mends(&q, slices.Concat(respellings(doubts), e.wholeJobRemedies(&q, members, verdict), e.cordonRemedies(&q), remedies))
 	for _, m := range mends {
 		x.Mends = append(x.Mends, m.Mend)
 	}

@@ -95,7 +95,8 @@ func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance
 
 // choiceMatters reports whether ending other work of the same size as c's might not
 // do, so that a mend must name the work. A share of a GPU helps only on the right
-// card, and the rules of this job, or of one before it, may count what ends.
+// card, work on a cordoned card frees nothing, and the rules of this job, or of one
+// before it, may count what ends.
 func (e *Engine) choiceMatters(q *Question, n *node, c clearance) bool {
 	counted, queue := reliance(q), q.queue()
 	for _, w := range queue[:min(len(queue), mostWaitersTried)] {
@@ -104,7 +105,7 @@ func (e *Engine) choiceMatters(q *Question, n *node, c clearance) bool {
 		}
 	}
 	return slices.ContainsFunc(n.residents, func(r *Resident) bool {
-		if c.lack.GPU > 0 && r.tenant.request.extra(gpu).units%unitOf(gpu) != 0 {
+		if c.lack.GPU > 0 && r.tenant.request.extra(gpu).units%unitOf(gpu) != 0 || slices.ContainsFunc(c.lack.Names(), r.holdsAway) {
 			return true
 		}
 		return !q.Tenant.isSameJob(r) && r.holdsAnyOf(c.lack) && slices.ContainsFunc(counted, r.tenant.matches)

@@ -80,10 +80,14 @@ func (f *funnel) cause() string {
 		return "the cluster has no nodes"
 	}
 	var parts []string
-	for _, c := range slices.Backward(f.checks) {
+	for i, c := range slices.Backward(f.checks) {
 		blame := f.engine.blame(f.tenant, &c.condition)
-		if c.kind == hasRoom && c.removed > 0 && f.outgrowsAll(c.resource) {
-			blame = "too small for " + f.tenant.request.amount(c.resource).String()
+		if c.kind == hasRoom && c.removed > 0 {
+			if cordons := f.cordonsBehind(i); len(cordons) > 0 {
+				blame += " (cordoned: " + few(cordons) + ")"
+			} else if f.outgrowsAll(c.resource) {
+				blame = "too small for " + f.tenant.request.amount(c.resource).String()
+			}
 		}
 		switch {
 		case c.removed == total && total > 1:

@@ -27,6 +27,8 @@ type Mend struct {
 	Ahead bool
 	// Revive and Uncordon list nodes.
 	Revive, Uncordon []string
+	// UncordonDevices has the devices to open, by node and then resource.
+	UncordonDevices map[string]map[string][]string
 	// End has the instances that the text names.
 	End []*Resident
 	// Free is the room to free, by node, where the reader may choose what to end.

@@ -143,6 +143,9 @@ func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
 			spec.Cordoned = spec.Cordoned && !slices.Contains(m.Uncordon, id)
 			e.SetNode(spec)
 		}
+		for id, devices := range m.UncordonDevices {
+			e.reopen(e.byID[id], devices)
+		}
 		e.removeAll(m.End)
 		replaced := 0
 		if m.replaces() {
@@ -152,7 +155,7 @@ func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
 		free()
 		// If the cluster is as it was, only this job's own coming can let another in.
 		var rivals []Waiter
-		if replaced+len(m.Revive)+len(m.Uncordon)+len(m.End)+len(m.Free) > 0 {
+		if replaced+len(m.Revive)+len(m.Uncordon)+len(m.UncordonDevices)+len(m.End)+len(m.Free) > 0 {
 			rivals = t.rivals(m)
 		} else if m.Count > 1 && !m.Job.IsGang() {
 			rivals = e.followers(t.rivals(m), tenant)

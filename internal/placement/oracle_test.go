@@ -285,6 +285,13 @@ func (w *twin) checkMend(tenant *placement.Tenant, j *job.Job, m placement.Mend)
 	for _, id := range m.Uncordon {
 		world.Node(id).Cordoned = false
 	}
+	for id, opened := range m.UncordonDevices {
+		n := world.Node(id)
+		n.CordonedDevices = maps.Clone(n.CordonedDevices)
+		for resource, names := range opened {
+			n.CordonedDevices[resource] = slices.DeleteFunc(slices.Clone(n.CordonedDevices[resource]), func(name string) bool { return slices.Contains(names, name) })
+		}
+	}
 	asked := *j
 	asked.Resources = j.Request()
 	changed, replaced := !cmp.Equal(&asked, m.Job), 0

@@ -78,7 +78,7 @@ func (f *funnel) edit(q *Question, c *condition, n *node) edit {
 	case isUp:
 		return reviveEdit(id)
 	case isUncordoned:
-		return edit{"uncordon " + id, func(m *Mend) { m.Uncordon = append(m.Uncordon, id) }}
+		return uncordonEdit(id)
 	case isTolerated:
 		team := n.value(e.columns[fleet.Dedicated]).text
 		return edit{fmt.Sprintf("tolerate %q", team), func(m *Mend) { m.Job.Tolerate = append(m.Job.Tolerate, team) }}

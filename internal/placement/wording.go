@@ -163,6 +163,10 @@ func (e *Engine) failure(t *Tenant, c *condition, n *node) string {
 	case hasRoom:
 		a := t.request.amount(c.resource)
 		capacity, free := n.supply(a)
+		if names := n.cordonsOf(a.name); len(names) > 0 {
+			whole, _ := n.uncordoned().supply(a)
+			return fmt.Sprintf("needs %s: %s of %s free, with %s cordoned", a, rounded(a.name, free), rounded(a.name, whole), brief(cordonText(a.name, names)))
+		}
 		if capacity < a.units {
 			return fmt.Sprintf("needs %s: it has %s in all", a, rounded(a.name, capacity))
 		}
