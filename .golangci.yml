@@ -93,7 +93,7 @@ linters:
           list-mode: strict
           files: ["**/internal/{token,home}/*.go", "!$test"]
           allow:
-            [$gostd]
+            [$gostd, golang.org/x/net/http/httpproxy$]
         client:
           list-mode: strict
           files: ["**/client/*.go", "!$test"]

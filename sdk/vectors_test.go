@@ -47,7 +47,7 @@ type options struct {
 		job.Spread
 		Selector string
 	}
-	ScheduleTimeoutMs                        *int64
+	ScheduleTimeoutMs, MatchTimeoutMs        *int64
 	TimeLimitMs, StopGraceMs, ReplaceAfterMs int64
 	NeverReplace, Replace                    bool
 }
@@ -93,11 +93,20 @@ func (v vector) job(t *testing.T) job.Job {
 	if o.NeverReplace {
 		j.ReplaceAfter = job.Never
 	}
-	// A Go job has no InvokeOptions to bring it the 30 seconds.
+	// A Go job has no InvokeOptions to bring it the caller's directory and the 30 seconds.
+	if !j.Hold && j.Workdir == "" && j.SubmitDir == "" {
+		j.SubmitDir = "/caller"
+	}
+	if j.NoWait {
+		return j
+	}
 	if o.ScheduleTimeoutMs != nil {
 		j.ScheduleTimeout = ms(*o.ScheduleTimeoutMs)
-	} else if !j.NoWait {
-		j.ScheduleTimeout = 30 * time.Second
+	} else {
+		j.MatchTimeout = 30 * time.Second
+	}
+	if o.MatchTimeoutMs != nil {
+		j.MatchTimeout = ms(*o.MatchTimeoutMs)
 	}
 	return j
 }

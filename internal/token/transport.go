@@ -34,6 +34,7 @@ func Client(t Token, caFile string) (*http.Client, error) {
 // It trusts a server whose chain ends in the authority that t names. Any other
 // server needs a certificate for its host name from an authority in caFile or,
 // if that is empty, from one that the system trusts. Plain HTTP goes to loopback only.
+// TLS to any other host goes through HTTPS_PROXY, unless NO_PROXY names the host.
 func Transport(t Token, caFile string) (http.RoundTripper, error) {
 	rt := &transport{token: t, origins: map[origin]*http.Transport{}}
 	if caFile != "" {
@@ -79,7 +80,8 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		t.origins[to] = next
 	}
 	t.mu.Unlock()
-	return next.RoundTrip(r)
+	reply, err := next.RoundTrip(r)
+	return reply, blameProxy(err)
 }
 
 // CloseIdleConnections is called by http.Client's method of that name.
@@ -110,9 +112,8 @@ func (t *transport) connect(to origin) *http.Transport {
 	}
 	next.Protocols.SetHTTP2(true)
 	next.Protocols.SetHTTP1(true)
-	if !IsLoopback(to.host) {
-		next.Proxy = http.ProxyFromEnvironment
-	}
+	next.Proxy = proxyFromEnvironment()
+	next.OnProxyConnectResponse = requireTunnel
 	next.TLSClientConfig = &tls.Config{
 		MinVersion:         tls.VersionTLS12,
 		InsecureSkipVerify: true, // VerifyConnection does the whole check

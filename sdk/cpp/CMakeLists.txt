@@ -26,6 +26,7 @@ add_library(berth
   src/discover.cpp
   src/encode.cpp
   src/job.cpp
+  src/proxy.cpp
   src/replies.cpp
   src/server.cpp
   src/trust.cpp)

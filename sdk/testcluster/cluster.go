@@ -104,6 +104,10 @@ func (c *cluster) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	proxy, err := startProxy(secure.Addr())
+	if err != nil {
+		return err
+	}
 	dead, err := deadAddress()
 
 	c.set("ADDR", plain.Addr())
@@ -116,6 +120,7 @@ func (c *cluster) start(ctx context.Context) error {
 	c.set("TEST_TLS_CA_FILE", caFile)
 	c.set("TEST_RELAY_ADDR", relay)
 	c.set("TEST_RELAY_CONTROL", control)
+	c.set("TEST_PROXY", proxy)
 	c.set("TEST_DEAD_ADDR", dead)
 	return err
 }

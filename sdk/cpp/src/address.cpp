@@ -20,13 +20,6 @@ std::optional<std::string> CanonicalIp(const std::string& host) {
   return inet_ntop(family, &bytes, text.data(), text.size());
 }
 
-std::string Lower(std::string text) {
-  for (char& c : text) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return text;
-}
-
 /// Fills in the host, and the port if there is one. It allows only what libcurl will read the same way.
 bool ReadHostAndPort(const std::string& text, Address& address) {
   if (auto ip = CanonicalIp(text)) {
@@ -98,6 +91,13 @@ std::vector<Address> ParseAddresses(std::string_view text, const std::string& so
     start = end + 1;
   }
   return addresses;
+}
+
+std::string Lower(std::string text) {
+  for (char& c : text) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return text;
 }
 
 std::string Trim(std::string_view text) {

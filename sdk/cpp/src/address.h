@@ -24,6 +24,9 @@ struct Address {
 /// Reads addresses with commas between; there is at least one. `source` is for the error.
 std::vector<Address> ParseAddresses(std::string_view text, const std::string& source);
 
+/// Changes only ASCII letters, whatever the locale.
+std::string Lower(std::string text);
+
 /// Drops white space from both ends, and the byte order mark that some editors write.
 std::string Trim(std::string_view text);
 

@@ -36,6 +36,10 @@ Job Client::FindJob(const std::string& name) const {
   return {channel_, channel_->Call("GetJob", encode::Query("job", name), decode::GetJobReply), {}};
 }
 
+std::vector<std::string> Client::StopOwner(const std::string& owner, Stopping how) const {
+  return channel_->Call("Stop", encode::Stop("owner", owner, how), decode::StopReply);
+}
+
 Plan Client::Plan(const std::vector<InvokeOptions>& jobs, Work work) const {
   return channel_->Call("Plan", encode::PlanJobs(work, jobs), decode::PlanReply);
 }

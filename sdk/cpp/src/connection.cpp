@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "proxy.h"
 #include "setback.h"
 #include "trust.h"
 
@@ -47,6 +48,7 @@ CURL* NewHandle() {
 struct Connection::Transfer {
   Address address;
   Settings settings;
+  std::optional<Proxy> proxy;
   CurlList resolved{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> problem{};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle{NewHandle(), curl_easy_cleanup};
@@ -91,12 +93,14 @@ struct Connection::Transfer {
   Setback SetbackOf(CURLcode code) const {
     const bool late = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_ABORTED_BY_CALLBACK;
     if (late && Info(CURLINFO_REQUEST_SIZE) > 0) return {Setback::kSilence, "it does not answer"};
+    const std::string way = proxy ? "through the proxy " + proxy->name + " (from HTTPS_PROXY): " : "";
     if (const long cause = Info(CURLINFO_OS_ERRNO); code == CURLE_COULDNT_CONNECT && cause != 0) {
-      return {Setback::kNoConnection, std::generic_category().message(static_cast<int>(cause))};
+      return {Setback::kNoConnection, way + std::generic_category().message(static_cast<int>(cause))};
     }
-    const bool unsent = late || code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST;
+    const bool noTunnel = code == CURLE_COULDNT_RESOLVE_PROXY || Info(CURLINFO_HTTP_CONNECTCODE) >= 300;
+    const bool unsent = late || noTunnel || code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST;
     return {unsent ? Setback::kNoConnection : Setback::kGarbled,
-            problem[0] != '\0' ? problem.data() : curl_easy_strerror(code)};
+            way + (problem[0] != '\0' ? problem.data() : curl_easy_strerror(code))};
   }
 
   static CURLcode OnTlsContext(CURL* /*handle*/, void* context, void* self) {
@@ -152,8 +156,13 @@ Connection::Connection(Address address, Settings settings) : transfer_(std::make
   t.Set(CURLOPT_WRITEDATA, &t);
   t.Set(CURLOPT_XFERINFOFUNCTION, &Transfer::OnProgress);
   t.Set(CURLOPT_XFERINFODATA, &t);
-  // A token in clear must stay on this machine, whatever a proxy variable or a resolver says.
-  if (t.address.IsLoopback()) t.Set(CURLOPT_PROXY, "");
+  // Left to itself, libcurl would read the proxy variables by other rules than the CLI's.
+  t.proxy = FindProxy(t.address);
+  t.Set(CURLOPT_PROXY, t.proxy ? t.proxy->url.c_str() : "");
+  t.Set(CURLOPT_NOPROXY, "");
+  // The token's header is for the server alone.
+  t.Set(CURLOPT_HEADEROPT, long{CURLHEADER_SEPARATE});
+  // A token in clear must stay on this machine, whatever a resolver says.
   t.resolved = ListOf({"localhost:" + std::to_string(t.address.port) + ":127.0.0.1,[::1]"});
   t.Set(CURLOPT_RESOLVE, t.resolved.get());
   if (t.address.tls) t.UseTls();

@@ -104,8 +104,8 @@ JobStatus ReadJobStatus(Value v) {
 }
 
 Instance ReadInstance(Value v) {
-  return {v["id"].Text(),     v["index"].Int(),  v["node"].Text(), ReadState(v["state"]), v["exitCode"].OptionalInt(),
-          v["reason"].Text(), v["drift"].Texts()};
+  return {v["id"].Text(),     v["index"].Int(),   v["node"].Text(), ReadState(v["state"]), v["exitCode"].OptionalInt(),
+          v["reason"].Text(), v["drift"].Texts(), v["lostOutput"].Int64()};
 }
 
 Resources ReadResources(Value v) {
@@ -123,7 +123,9 @@ Node ReadNode(Value v) {
           ReadResources(v["capacity"]),
           ReadResources(v["used"]),
           v["instances"].Int(),
-          v["warnings"].Texts()};
+          v["warnings"].Texts(),
+          v["fault"].Text(),
+          v["accounts"].Texts()};
 }
 
 Placement ReadPlacement(Value v) { return {v["job"].Text(), v["index"].Int(), v["node"].Text()}; }
@@ -204,6 +206,10 @@ Page<Node> ListNodesReply(std::string_view text) {
   return Parse(text, [](Value v) {
     return Page<Node>{v["nodes"].Required().List(ReadNode), v["nextPageToken"].Text()};
   });
+}
+
+std::vector<std::string> StopReply(std::string_view text) {
+  return Parse(text, [](Value v) { return v["jobIds"].Texts(); });
 }
 
 std::vector<std::string> ChangeReply(std::string_view text) {

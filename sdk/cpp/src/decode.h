@@ -55,6 +55,8 @@ Plan PlanReply(std::string_view text);
 Explanation ExplainReply(std::string_view text);
 Page<Instance> ListInstancesReply(std::string_view text);
 Page<Node> ListNodesReply(std::string_view text);
+/// Gives the ids of an owner's jobs.
+std::vector<std::string> StopReply(std::string_view text);
 /// Gives the warnings, if there are any.
 std::vector<std::string> ChangeReply(std::string_view text);
 

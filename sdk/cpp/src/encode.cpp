@@ -4,12 +4,14 @@
 #include <openssl/rand.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 namespace berth::detail::encode {
 namespace {
 
 using nlohmann::json;
+namespace fs = std::filesystem;
 
 // These are in the order of their enums.
 constexpr std::array kOperatorNames{"LABEL_EXISTS", "LABEL_NOT_EXISTS", "LABEL_IN", "LABEL_NOT_IN", "LABEL_NONE_OF",
@@ -68,6 +70,23 @@ std::string DurationIfSet(const std::string& name, std::optional<std::chrono::mi
   return Duration(*time);
 }
 
+/// Gives "" for one that is deleted or not named in UTF-8. The job then starts in a scratch directory.
+std::string CurrentDirectory() {
+  std::error_code failure;  // it leaves an empty path, which is passed over
+  // As in the CLI, the shell's name for it comes first: other nodes may lack what a link leads to.
+  const char* named = std::getenv("PWD");
+  for (const auto& path : {fs::path(named != nullptr ? named : ""), fs::current_path(failure)}) {
+    if (!path.is_absolute() || !fs::equivalent(path, ".", failure)) continue;
+    try {
+      json(path.string()).dump();
+      return path.string();
+    } catch (const json::type_error&) {
+      // It is not UTF-8.
+    }
+  }
+  return "";
+}
+
 json OperatorJson(const LabelOperator& o) {
   return Present({{"op", NameOf(kOperatorNames, o.type)}, {"key", o.key}, {"values", o.values}});
 }
@@ -104,9 +123,21 @@ json SpreadJson(const Spread& spread) {
   });
 }
 
+json TimeoutsJson(const InvokeOptions& o) {
+  const std::chrono::milliseconds none(0);
+  const std::chrono::milliseconds given = o.scheduleTimeout;
+  const auto schedule = o.scheduleTimeout.IsDefault() ? none : given;
+  const auto match = o.matchTimeout.value_or(o.scheduleTimeout.IsDefault() ? given : none);
+  return Present({
+      {"scheduleTimeout", schedule == none ? "" : Duration(schedule)},
+      {"matchTimeout", match == none ? "" : Duration(match)},
+  });
+}
+
 json JobJson(Work work, const std::vector<std::string>& command, const InvokeOptions& o) {
   // The API would read it as unset, and run one.
   if (o.count == 0) throw InvalidError("count is 0; a job has at least one instance");
+  const bool startsHere = work == Work::kCommand && o.workdir.empty() && o.submitDir.empty();
   json message = Present({
       {"name", o.name},
       {"count", o.count == 1 ? 0 : o.count},
@@ -114,7 +145,7 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"hold", work == Work::kHold},
       {"env", o.env},
       {"workdir", o.workdir},
-      {"submitDir", o.submitDir},
+      {"submitDir", startsHere ? CurrentDirectory() : o.submitDir},
       {"resources", o.resources},
       {"labels", o.labels},
       {"affinities", Each(o.scheduleAffinities, RuleJson)},
@@ -128,13 +159,13 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"strategy", o.strategy},
       {"priority", o.priority},
       {"noWait", o.noWait},
-      {"scheduleTimeout", o.noWait || o.scheduleTimeout.count() == 0 ? "" : Duration(o.scheduleTimeout)},
       {"timeLimit", DurationIfSet("timeLimit", o.timeLimit)},
       {"stopGrace", DurationIfSet("stopGrace", o.stopGrace)},
       {"restart", o.restart},
       {"replaceAfter", DurationIfSet("replaceAfter", o.replaceAfter)},
       {"neverReplace", o.neverReplace},
   });
+  if (!o.noWait) message.update(TimeoutsJson(o));
   if (!o.preferredPriority) message["preferredPriority"] = false;
   return message;
 }
@@ -155,7 +186,9 @@ std::string Submit(Work work, const std::vector<std::string>& command, const Inv
   }));
 }
 
-std::string Stop(const std::string& id) { return Text(Present({{"jobId", id}, {"requestId", NewRequestId()}})); }
+std::string Stop(const char* field, const std::string& value, Stopping how) {
+  return Text(Present({{field, value}, {"force", how == Stopping::kForce}, {"requestId", NewRequestId()}}));
+}
 
 std::string ChangeAttributes(const char* operation, const NodeAttributes& nodes, UnknownNodes unknown) {
   const auto part = [](const auto& node) {

@@ -18,7 +18,7 @@ using Offsets = std::map<std::string, std::array<std::int64_t, 2>>;
 /// A change gets a fresh request id, unless it is given one.
 std::string Submit(Work work, const std::vector<std::string>& command, const InvokeOptions& options,
                    const std::string& requestId);
-std::string Stop(const std::string& id);
+std::string Stop(const char* field, const std::string& value, Stopping how);
 std::string ChangeAttributes(const char* operation, const NodeAttributes& nodes, UnknownNodes unknown);
 
 std::string PlanJobs(Work work, const std::vector<InvokeOptions>& jobs);

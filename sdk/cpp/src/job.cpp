@@ -72,12 +72,12 @@ JobStatus Job::WaitPlaced(std::optional<std::chrono::milliseconds> timeout) cons
 
 void Job::Logs(const std::function<bool(const berth::Output&)>& take, const LogOptions& options) const {
   encode::Offsets had;
-  std::set<std::string> troubled;  // a resumed stream tells of each problem again
+  std::set<std::pair<std::string, std::string>> troubled;  // a resumed stream tells of each problem again
   const auto request = [&] { return encode::Logs(id_, options, had); };
   channel_->Stream("Logs", request, options.follow, [&](std::string_view message) {
     auto [piece, start] = decode::LogsReply(message);
     if (piece.data.empty()) {
-      const bool news = !piece.problem.empty() && troubled.insert(piece.instance).second;
+      const bool news = !piece.problem.empty() && troubled.emplace(piece.instance, piece.problem).second;
       return !news || take(piece);
     }
     std::int64_t& offset = had[piece.instance][piece.isStderr ? 1 : 0];
@@ -103,13 +103,10 @@ std::string Job::Output() const {
   return all;
 }
 
-void Job::Stop() const { channel_->Call("Stop", encode::Stop(id_), decode::ChangeReply); }
+void Job::Stop(Stopping how) const { channel_->Call("Stop", encode::Stop("jobId", id_, how), decode::StopReply); }
 
 Explanation Job::Explain(std::optional<int> index) const {
-  if (channel_->Call("GetJob", encode::Query("job", name_), decode::GetJobReply).id != id_) {
-    throw ConflictError("the name " + name_ + " is a later run's now; explain that, or the options");
-  }
-  return channel_->Call("Explain", encode::ExplainJob(name_, index), decode::ExplainReply);
+  return channel_->Call("Explain", encode::ExplainJob("@" + id_, index), decode::ExplainReply);
 }
 
 }  // namespace berth

@@ -8,11 +8,14 @@ add_library(berth_cases OBJECT
   jobs_test.cpp
   mock_server.cpp
   placement_test.cpp
+  proxy_test.cpp
   reuse_test.cpp
   tls_test.cpp
   vectors_test.cpp)
 target_include_directories(berth_cases PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(berth_cases PRIVATE BERTH_VECTORS="${PROJECT_SOURCE_DIR}/../vectors.json")
+target_compile_definitions(berth_cases PRIVATE
+  BERTH_PROXIES="${PROJECT_SOURCE_DIR}/../proxies.json"
+  BERTH_VECTORS="${PROJECT_SOURCE_DIR}/../vectors.json")
 target_link_libraries(berth_cases PUBLIC
   berth::berth CURL::libcurl GTest::Main OpenSSL::SSL nlohmann_json::nlohmann_json)
 set_target_properties(berth_cases PROPERTIES OPTIMIZE_DEPENDENCIES ON)

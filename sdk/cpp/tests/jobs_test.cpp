@@ -1,6 +1,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "cluster.h"
 #include "mock_server.h"
 
@@ -56,7 +59,63 @@ TEST_F(Jobs, AHandleKeepsToItsOwnRun) {
   first.Stop();
   EXPECT_EQ(second.Status().state, YR::State::kRunning);
   EXPECT_EQ(client.FindJob("reused").Id(), second.Id());
-  EXPECT_ERROR(ConflictError, first.Explain(), "later run");
+  EXPECT_EQ(client.FindJob("@" + first.Id()).Status().state, YR::State::kStopped);
+  EXPECT_TRUE(Contains(first.Explain(0).summary, "STOPPED"));
+}
+
+TEST_F(Jobs, StartInTheCallersDirectoryOrElseAScratchOne) {
+  namespace fs = std::filesystem;
+  const fs::path before = fs::current_path();
+  const auto listedFrom = [&](const std::string& name, bool deleted) {
+    Save(Scratch() + "/" + name + "/mine", "");
+    fs::current_path(Scratch() + "/" + name);
+    if (deleted) fs::remove_all(Scratch() + "/" + name);
+    const auto job = Keep(client.Submit({"ls"}));
+    fs::current_path(before);
+    EXPECT_EQ(job.Wait(60s).state, YR::State::kSucceeded);
+    return job.Output();
+  };
+  EXPECT_EQ(listedFrom("grüß", false), "mine\n");
+  EXPECT_EQ(listedFrom("latin-\xfc", false), "");
+  EXPECT_EQ(listedFrom("deleted", true), "");
+}
+
+TEST_F(Jobs, ForceCutsTheGracePeriodShort) {
+  const auto deaf = [&] {
+    YR::InvokeOptions options;
+    options.stopGrace = 10min;
+    auto job = Keep(client.Submit({"sh", "-c", "trap '' TERM; echo up; exec sleep 600"}, options));
+    job.Logs([](const YR::Output&) { return false; }, {true});
+    return job;
+  };
+  const auto one = deaf();
+  one.Stop(YR::Stopping::kForce);
+  EXPECT_EQ(one.Wait(60s).exitCode.value_or(0), 128 + 9);
+  const auto other = deaf();
+  const Texts ids = client.StopOwner(other.Status().owner, YR::Stopping::kForce);
+  EXPECT_EQ(std::count(ids.begin(), ids.end(), other.Id()), 1);
+  EXPECT_EQ(other.Wait(60s).exitCode.value_or(0), 128 + 9);
+}
+
+TEST_F(Jobs, LossesAndFaultsAreRead) {
+  using namespace std::string_literals;
+  const auto problem = [](const char* fourLetters) { return "\0\0\0\0\22{\"problem\":\""s + fourLetters + "\"}"; };
+  MockServer server({{200, R"({"job": {"id": "j1"}})"},
+                     {200, R"({"instances": [{"lostOutput": "9"}]})"},
+                     {200, problem("down") + problem("down") + problem("lost") + "\2\0\0\0\2{}"s},
+                     {200, R"({"nodes": [{"fault": "full", "accounts": ["ann"]}]})"}});
+  const YR::Client mocked({server.Url()});
+  const auto job = mocked.FindJob("j");
+  EXPECT_EQ(job.Instances().at(0).lostOutput, 9);
+  Texts problems;
+  job.Logs([&](const YR::Output& piece) {
+    problems.push_back(piece.problem);
+    return true;
+  });
+  EXPECT_EQ(problems, (Texts{"down", "lost"}));
+  const auto node = mocked.Nodes().at(0);
+  EXPECT_EQ(node.fault, "full");
+  EXPECT_EQ(node.accounts, Texts{"ann"});
 }
 
 TEST_F(Jobs, StopIsOneCallSoThatNoLaterRunCanComeBetween) {

@@ -1,4 +1,5 @@
 // sdk/vectors.json keeps every SDK sending the same request for the same options.
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -83,6 +84,7 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "strategy", o.strategy);
   Take(from, "priority", o.priority);
   TakeTime(from, "scheduleTimeoutMs", o.scheduleTimeout);
+  TakeTime(from, "matchTimeoutMs", o.matchTimeout);
   Take(from, "noWait", o.noWait);
   TakeTime(from, "timeLimitMs", o.timeLimit);
   TakeTime(from, "stopGraceMs", o.stopGrace);
@@ -103,6 +105,9 @@ void ExpectRequest(const json& vector, const YR::InvokeOptions& options) {
   vector.contains("command") ? client.Submit(vector["command"].get<Texts>(), options) : client.Hold(options);
   json sent = json::parse(server.Heard().at(0));
   EXPECT_EQ(sent.erase("requestId"), 1U);
+  json& job = sent["jobs"][0];
+  std::error_code absent;
+  if (std::filesystem::equivalent(job.value("submitDir", ""), ".", absent)) job["submitDir"] = "/caller";
   EXPECT_EQ(sent.dump(), vector["request"].dump()) << vector["name"].dump();
 }
 
@@ -110,6 +115,19 @@ TEST(Vectors, EachGivesItsRequest) {
   const json vectors = ReadVectors();
   ASSERT_FALSE(vectors.empty());
   for (const auto& vector : vectors) ExpectRequest(vector, OptionsOf(vector["options"]));
+}
+
+TEST(Vectors, TheDefaultTimeoutReadsAsThirtySecondsUntilItIsChanged) {
+  const YR::InvokeOptions fresh;
+  YR::InvokeOptions copy = fresh;
+  const std::chrono::milliseconds read = copy.scheduleTimeout;
+  EXPECT_TRUE(read == 30s && copy.scheduleTimeout == 30s && copy.scheduleTimeout.IsDefault());
+  copy.scheduleTimeout += 1s;
+  EXPECT_FALSE(copy.scheduleTimeout.IsDefault());
+  copy.scheduleTimeout = fresh.scheduleTimeout * 2;
+  EXPECT_EQ(copy.scheduleTimeout.count(), 60000);
+  copy.scheduleTimeout = {};
+  EXPECT_EQ(copy.scheduleTimeout.count(), 0);
 }
 
 TEST(Vectors, TheSourcesFormsGiveTheirs) {

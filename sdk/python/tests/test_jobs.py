@@ -9,6 +9,7 @@ import pytest
 from rules import on
 
 import berth as yr
+from berth._channel import Channel
 
 
 def test_a_failed_command_is_a_status_and_no_error(client):
@@ -34,8 +35,76 @@ def test_a_handle_keeps_to_its_own_run(client):
     first.stop()
     assert second.status().state is yr.State.RUNNING
     assert client.job("reused").id == second.id
-    with pytest.raises(yr.ConflictError, match="later run"):
-        first.explain()
+    assert client.job(f"@{first.id}").status().state is yr.State.STOPPED
+    assert "STOPPED" in first.explain(0).summary
+
+
+def test_a_job_starts_in_the_callers_directory_as_the_shell_names_it(client, tmp_path, monkeypatch):
+    (tmp_path / "grüß").mkdir()
+    (tmp_path / "link").symlink_to("grüß")
+    monkeypatch.chdir(tmp_path / "link")
+    assert client.submit(["printenv", "PWD"]).output() == f"{tmp_path}/grüß\n"
+    monkeypatch.setenv("PWD", str(tmp_path / "link"))
+    assert client.submit(["printenv", "PWD"]).output() == f"{tmp_path}/link\n"
+
+
+@pytest.mark.parametrize("name", [b"deleted", b"latin-\xfc"])
+def test_a_directory_that_cannot_be_named_gives_way_to_a_scratch_one(client, tmp_path, monkeypatch, name):
+    here = tmp_path / os.fsdecode(name)
+    here.mkdir()
+    monkeypatch.chdir(here)
+    monkeypatch.setenv("PWD", str(here))
+    if name == b"deleted":
+        here.rmdir()
+    assert client.submit(["sh", "-c", "touch made; ls"]).output() == "made\n"
+    assert not (here / "made").exists()
+
+
+def test_the_directory_is_part_of_a_job(client, tmp_path, monkeypatch):
+    opts = yr.InvokeOptions(name="ci")
+    first = client.submit(["sleep", "600"], opts)
+    assert client.submit(["sleep", "600"], opts).id == first.id
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(yr.ConflictError, match="another directory"):
+        client.submit(["sleep", "600"], opts)
+
+
+def test_a_match_time_out_spares_a_job_that_waits_for_room(client):
+    whole = {"resources": {"cpu": 4}, "match_timeout": 0.05}
+    ahead = client.hold(yr.InvokeOptions(schedule_affinities=[on("NODE_ID=n1")], **whole))
+    queued = client.submit(["true"], yr.InvokeOptions(schedule_affinities=[on("NODE_ID=n1")], **whole))
+    with pytest.raises(yr.UnschedulableError):
+        client.submit(["true"], yr.InvokeOptions(schedule_affinities=[on("disk=tape")], **whole)).wait(60)
+    ahead.stop()
+    assert queued.wait(60).state is yr.State.SUCCEEDED
+
+
+@pytest.mark.parametrize("by_owner", [False, True])
+def test_force_cuts_the_grace_period_short(client, by_owner):
+    job = client.submit(["sh", "-c", "trap '' TERM; echo up; exec sleep 600"], yr.InvokeOptions(stop_grace=600))
+    next(job.logs(follow=True))
+    if by_owner:
+        assert job.id in client.stop_owner(job.status().owner, force=True)
+    else:
+        job.stop(force=True)
+    assert job.wait(60).exit_code == 128 + 9
+
+
+def test_lost_output_is_never_silent(client, monkeypatch):
+    job = client.submit(["true"])
+    blank = {"instance": "1", "index": 0, "node": "n1", "stderr": False, "offset": "0", "data": "", "problem": ""}
+
+    def hear(*messages):
+        monkeypatch.setattr(Channel, "stream", lambda *_, **__: (blank | message for message in messages))
+
+    hear({"offset": "9", "data": "eA=="})
+    assert [o.dropped for o in job.logs()] == [9]
+    with pytest.raises(yr.BerthError, match="more than its node keeps"):
+        job.output()
+    hear({"problem": "down"}, {"problem": "down"}, {"problem": "lost"})
+    assert [o.problem for o in job.logs()] == ["down", "lost"]
+    with pytest.raises(yr.BerthError, match="cannot be had: down"):
+        job.output()
 
 
 def test_stop_is_one_call_so_that_no_later_run_can_come_between(relayed, relay):

@@ -1,6 +1,9 @@
 """The same options give the same request as in the other SDKs."""
 
+import copy
+import dataclasses
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -9,7 +12,8 @@ import pytest
 import berth as yr
 from berth._channel import Channel
 
-VECTORS = {v["name"]: v for v in json.loads((Path(__file__).parents[2] / "vectors.json").read_text("utf-8"))}
+TEXT = (Path(__file__).parents[2] / "vectors.json").read_text("utf-8")
+VECTORS = {v["name"]: v for v in json.loads(TEXT.replace('"/caller"', '"/"'))}
 
 
 def snake(fields):
@@ -56,6 +60,7 @@ def sent(monkeypatch):
         return requests[-1]
 
     monkeypatch.setattr(Channel, "call", dry)
+    monkeypatch.chdir("/")
     return send
 
 
@@ -63,6 +68,23 @@ def sent(monkeypatch):
 def test_vector(name, sent):
     vector = VECTORS[name]
     assert sent(vector.get("command"), options(vector["options"])) == vector["request"]
+
+
+@pytest.mark.parametrize(
+    "duplicate",
+    [
+        copy.copy,
+        copy.deepcopy,
+        dataclasses.replace,
+        lambda opts: pickle.loads(pickle.dumps(opts)),
+        lambda opts: yr.InvokeOptions(**dataclasses.asdict(opts)),
+    ],
+)
+def test_a_copy_knows_whether_the_time_out_was_set(duplicate, sent):
+    unset, chosen = duplicate(yr.InvokeOptions()), duplicate(yr.InvokeOptions(schedule_timeout=30))
+    assert unset.schedule_timeout == chosen.schedule_timeout == 30
+    assert sent(["true"], unset) == VECTORS["defaults"]["request"]
+    assert sent(["true"], chosen) == VECTORS["a schedule time-out that equals the default"]["request"]
 
 
 def source_example(kind):

@@ -62,8 +62,10 @@ class Client {
              const std::string& requestId = {}) const;
   /// Submits a job that runs nothing, and holds capacity and labels until it is stopped.
   Job Hold(const InvokeOptions& options = {}, const std::string& requestId = {}) const;
-  /// Finds the live job of a name, or else the latest.
+  /// Finds your own latest job of a name, or else anyone's latest. "@ID" finds the job with that id.
   Job FindJob(const std::string& name) const;
+  /// Stops every live job of an owner, and gives their ids. Only an admin may name another.
+  std::vector<std::string> StopOwner(const std::string& owner, Stopping how = Stopping::kGraceful) const;
 
   /// Says where jobs, taken in order, would land.
   berth::Plan Plan(const std::vector<InvokeOptions>& jobs, Work work = Work::kCommand) const;

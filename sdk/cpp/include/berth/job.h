@@ -23,6 +23,9 @@ struct LogOptions {
   std::optional<int> index{};
 };
 
+/// Whether processes get their grace period, or SIGKILL now.
+enum class Stopping { kGraceful, kForce };
+
 /// One run of a job, whatever is submitted under its name later.
 /// It may be copied, and may outlive its Client. Destroying it does not stop the job.
 class Job {
@@ -50,8 +53,8 @@ class Job {
   /// Waits for the job to end, and gives its standard output, instance by instance.
   std::string Output() const;
 
-  /// Stops the job, unless it has ended. Its processes get their grace period; Wait waits for that.
-  void Stop() const;
+  /// Stops the job, unless it has ended; Wait waits for that.
+  void Stop(Stopping how = Stopping::kGraceful) const;
   /// Says where an instance (by default the next) is or can go, and why not elsewhere.
   Explanation Explain(std::optional<int> index = {}) const;
 

@@ -11,6 +11,28 @@
 
 namespace berth {
 
+/// A time in milliseconds that knows whether it was set, since 30 seconds that you choose differ from the default.
+class ScheduleTimeout : public std::chrono::milliseconds {
+ public:
+  constexpr ScheduleTimeout() : std::chrono::milliseconds(0) {}
+  template <typename Rep, typename Period>
+  constexpr ScheduleTimeout(std::chrono::duration<Rep, Period> time) : std::chrono::milliseconds(time) {}
+
+  static constexpr ScheduleTimeout Default() {
+    ScheduleTimeout timeout = kDefault;
+    timeout.set_ = false;
+    return timeout;
+  }
+
+  /// The value counts too, because += and its like change it without an assignment.
+  constexpr bool IsDefault() const { return !set_ && count() == kDefault.count(); }
+
+ private:
+  static constexpr std::chrono::milliseconds kDefault = std::chrono::seconds(30);
+
+  bool set_ = true;
+};
+
 /// An empty text or an unset time leaves the choice to the server.
 struct InvokeOptions {
   /// Adds rules after those already there; the order counts for the two priority switches.
@@ -31,7 +53,8 @@ struct InvokeOptions {
   std::map<std::string, std::string> env;
   /// Must exist on the node, or the instance fails.
   std::string workdir;
-  /// Where to start without a workdir. A node that lacks it uses a scratch directory.
+  /// Where to start without a workdir; by default, the caller's directory.
+  /// A node that lacks it uses a scratch directory.
   std::string submitDir;
   /// Each is "key:value" or "key".
   std::vector<std::string> labels;
@@ -57,7 +80,10 @@ struct InvokeOptions {
   int priority = 0;
 
   /// Fails an instance that has waited so long for a node. Zero is no limit.
-  std::chrono::milliseconds scheduleTimeout = std::chrono::seconds(30);
+  /// Until you set it, its 30 seconds stand in for matchTimeout, and so do not run in a mere queue.
+  ScheduleTimeout scheduleTimeout = ScheduleTimeout::Default();
+  /// Is like scheduleTimeout, but does not run while an instance waits only for room or its turn. Zero is no limit.
+  std::optional<std::chrono::milliseconds> matchTimeout;
   /// Fails an instance that cannot be placed at once.
   bool noWait = false;
   std::optional<std::chrono::milliseconds> timeLimit;

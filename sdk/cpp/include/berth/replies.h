@@ -39,6 +39,7 @@ struct Instance {
   std::optional<int> exitCode;
   std::string reason;
   std::vector<std::string> drift;  ///< The hard rules that held at placement and no longer do.
+  std::int64_t lostOutput = 0;     ///< The bytes of output that its node has not kept.
 };
 
 /// A piece of what an instance wrote. Pieces keep to neither lines nor characters.
@@ -74,6 +75,9 @@ struct Node {
   Resources used;
   int instances = 0;
   std::vector<std::string> warnings;
+  std::string fault{};  ///< Why its agent cannot start processes now, if it cannot.
+  /// If there are any, it runs commands only for admins and for tokens bound to these Unix accounts; "*" is any.
+  std::vector<std::string> accounts{};
 };
 
 /// An instance and the node that it would get.

@@ -17,8 +17,10 @@ class Address:
     path: str
 
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{'https' if self.tls else 'http'}://{host}:{self.port}{self.path}"
+        return f"{'https' if self.tls else 'http'}://{self.url_host()}:{self.port}{self.path}"
+
+    def url_host(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
 
     def place(self) -> tuple[str, int]:
         """The same for every spelling of one server."""
@@ -33,11 +35,11 @@ def parse_all(text: str, source: str) -> list[Address]:
 
 
 def is_loopback(host: str) -> bool:
-    ip = _ip(host)
+    ip = as_ip(host)
     return ip.is_loopback if ip else host == "localhost"
 
 
-def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def as_ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(host)
     except ValueError:
@@ -48,7 +50,7 @@ def _parse(text: str) -> Address:
     bare = "://" not in text
     unreadable = ValueError(f"{text!r} is not a server's address; write HOST:PORT or https://HOST:PORT")
     try:
-        url = urlsplit(f"//[{text}]" if ":" in text and _ip(text) else f"//{text}" if bare else text)
+        url = urlsplit(f"//[{text}]" if ":" in text and as_ip(text) else f"//{text}" if bare else text)
         port = url.port
     except ValueError:
         raise unreadable from None
@@ -57,7 +59,7 @@ def _parse(text: str) -> Address:
     if not bare and url.scheme not in ("http", "https"):
         raise unreadable
     host = url.hostname or "127.0.0.1"
-    if (ip := _ip(host)) and ip.is_unspecified:
+    if (ip := as_ip(host)) and ip.is_unspecified:
         # People paste the address that the server listens on; to dial it means this host.
         host, port = "127.0.0.1", port or DEFAULT_PORT
     if url.scheme == "http" and not is_loopback(host):

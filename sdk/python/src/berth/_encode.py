@@ -3,11 +3,12 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from .affinity import Affinity, LabelOperator, Limit, Selector, Spread
 from .errors import InvalidError
-from .options import InvokeOptions
+from .options import DefaultTimeout, InvokeOptions
 
 Message = dict[str, Any]
 Command = Sequence[str | os.PathLike[str]]
@@ -35,7 +36,7 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         hold=command is None,
         env={name: _text(f"env {name}", value) for name, value in o.env.items()},
         workdir=os.fspath(o.workdir),
-        submitDir=os.fspath(o.submit_dir),
+        submitDir=os.fspath(o.submit_dir) or ("" if command is None or o.workdir else _current_directory()),
         resources={name: str(amount) for name, amount in o.resources.items()},
         labels=listed(o.labels, str),
         affinities=[_rule(a) for a in listed(o.schedule_affinities, Affinity)],
@@ -49,7 +50,7 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         strategy=o.strategy,
         priority=o.priority,
         noWait=o.no_wait,
-        scheduleTimeout=None if o.no_wait else _time("schedule_timeout", o.schedule_timeout),
+        **_timeouts(o),
         timeLimit=_time("time_limit", o.time_limit),
         stopGrace=_time("stop_grace", o.stop_grace),
         restart=o.restart,
@@ -87,6 +88,28 @@ def listed(items: Iterable[Any] | Any, kind: type) -> list[Any]:
 
 def _present(**fields: Any) -> Message:
     return {name: value for name, value in fields.items() if value}
+
+
+def _current_directory() -> str:
+    """Gives "" for one that is deleted or not named in UTF-8. The job then starts in a scratch directory."""
+    # As in the CLI, the shell's name for it comes first: other nodes may lack what a link leads to.
+    with suppress(OSError, UnicodeError):
+        named = os.environ.get("PWD", "")
+        if os.path.isabs(named) and os.path.samefile(named, "."):
+            return os.fsencode(named).decode()
+    with suppress(OSError, UnicodeError):
+        return os.getcwdb().decode()
+    return ""
+
+
+def _timeouts(o: InvokeOptions) -> Message:
+    if o.no_wait:
+        return {}
+    schedule, match = o.schedule_timeout, o.match_timeout
+    if isinstance(schedule, DefaultTimeout):
+        match = schedule if match is None else match
+        schedule = None
+    return {"scheduleTimeout": _time("schedule_timeout", schedule), "matchTimeout": _time("match_timeout", match)}
 
 
 def _text(name: str, value: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import urllib3
 from urllib3 import exceptions
 
-from . import _trust, errors
+from . import _proxy, _trust, errors
 from ._address import Address, is_loopback
 from ._discover import Settings
 from ._encode import Message
@@ -66,6 +66,7 @@ class Server:
         self.address = address
         self._settings = settings
         self._authority = settings.authority()
+        self._proxy = _proxy.find(address, os.environ)
         self._pool: urllib3.HTTPConnectionPool | None = None
         self._lock = threading.Lock()
         self._pid = os.getpid()
@@ -127,21 +128,32 @@ class Server:
         return pool
 
     def _new_pool(self, timeout: float) -> urllib3.HTTPConnectionPool:
-        to = self.address
+        to, proxy = self.address, self._proxy
         if not to.tls:
             return _LoopbackPool(to.host, to.port, maxsize=64)
         try:
-            context = _trust.context(to, self._authority, self._settings.ca_file, timeout)
+            context = _trust.context(to, proxy, self._authority, self._settings.ca_file, timeout)
         except OSError as error:
-            raise NoConnectionError(error.strerror or error) from None
+            raise self._no_connection(error.strerror or error) from None
         names: Literal[False] | None = None if context.check_hostname else False
-        return urllib3.HTTPSConnectionPool(to.host, to.port, maxsize=64, ssl_context=context, assert_hostname=names)
+        tls: dict[str, Any] = {"maxsize": 64, "ssl_context": context, "assert_hostname": names}
+        if not proxy:
+            return urllib3.HTTPSConnectionPool(to.host, to.port, **tls)
+        tunnels = urllib3.ProxyManager(str(proxy.address), proxy_headers=proxy.headers, **tls)
+        return tunnels.connection_from_host(to.url_host(), to.port, "https")
+
+    def _no_connection(self, cause: object) -> NoConnectionError:
+        if self._proxy:
+            return NoConnectionError(f"through the proxy {self._proxy.address} (from HTTPS_PROXY): {cause}")
+        return NoConnectionError(cause)
 
     def _classify(self, error: exceptions.HTTPError) -> Exception:
         if isinstance(error, exceptions.ReadTimeoutError):
             return SilenceError("it does not answer")
         if isinstance(error, exceptions.ConnectTimeoutError):  # urllib3 counts a refusal as one too
-            return NoConnectionError(getattr(error.__cause__, "strerror", None) or "timed out")
+            return self._no_connection(getattr(error.__cause__, "strerror", None) or "timed out")
+        if isinstance(error, exceptions.ProxyError):
+            return self._no_connection(error.original_error)
         if isinstance(cause := error.args[0], ssl.SSLCertVerificationError):
             self.close()  # so that the next call looks at the chain afresh
             return errors.UntrustedError(

@@ -11,16 +11,19 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ._address import Address
+from ._proxy import Proxy
 from .errors import InvalidError
 
 
-def context(address: Address, authority: str | None, ca_file: str, timeout: float) -> ssl.SSLContext:
+def context(
+    address: Address, proxy: Proxy | None, authority: str | None, ca_file: str, timeout: float
+) -> ssl.SSLContext:
     """Trusts only the authority that the token names, if the server's chain has it.
 
     The ssl module has no hook into verification. So a first handshake, which
     carries no data, fetches the chain, and OpenSSL verifies every later one.
     """
-    for certificate in _chain(address, timeout)[1:] if authority else ():
+    for certificate in _chain(address, proxy, timeout)[1:] if authority else ():
         if _digest(certificate) == authority:
             pinned = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             # The cluster's authority signs only its servers, and any of them will do.
@@ -33,11 +36,12 @@ def context(address: Address, authority: str | None, ca_file: str, timeout: floa
         raise InvalidError(f"cannot read the certificate authority {ca_file}: {error}; give a PEM file") from None
 
 
-def _chain(address: Address, timeout: float) -> list[bytes]:
+def _chain(address: Address, proxy: Proxy | None, timeout: float) -> list[bytes]:
     looking = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     looking.check_hostname, looking.verify_mode = False, ssl.CERT_NONE
+    direct = address.host, address.port
     with (
-        socket.create_connection((address.host, address.port), timeout) as plain,
+        proxy.tunnel(address, timeout) if proxy else socket.create_connection(direct, timeout) as plain,
         looking.wrap_socket(plain, server_hostname=address.host) as secure,
     ):
         if sys.version_info >= (3, 13):

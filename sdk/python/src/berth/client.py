@@ -76,8 +76,13 @@ class Client:
         return self._submit(None, options, request_id)
 
     def job(self, name: str) -> Job:
-        """Finds the live job of a name, or else the latest."""
+        """Finds your own latest job of a name, or else anyone's latest. "@ID" finds the job with that id."""
         return Job(self._channel, self._channel.call("GetJob", {"job": name})["job"], [])
+
+    def stop_owner(self, owner: str, *, force: bool = False) -> list[str]:
+        """Is `Job.stop` for every live job of an owner, and returns their ids. Only an admin may name another."""
+        request = {"owner": owner, "force": force, "requestId": uuid.uuid4().hex}
+        return list(self._channel.call("Stop", request)["jobIds"])
 
     def plan(self, *jobs: InvokeOptions, hold: bool = False) -> Plan:
         """Says where jobs, taken in order, would land. Only holds may go to external nodes."""

@@ -9,7 +9,7 @@ from contextlib import closing
 from ._channel import Channel
 from ._decode import decode
 from ._encode import Message, duration
-from .errors import BerthError, ConflictError, TimedOutError, UnreachableError, UnschedulableError, UntrustedError
+from .errors import BerthError, TimedOutError, UnreachableError, UnschedulableError, UntrustedError
 from .replies import Explanation, Instance, JobStatus, Output
 
 # A wait is a row of calls of this many seconds, so that it notices a server that has vanished.
@@ -69,8 +69,9 @@ class Job:
                     start = int(message["offset"])
                     dropped, offsets[stream] = start - offsets.get(stream, 0), start + len(output.data)
                     yield dataclasses.replace(output, dropped=dropped)
-                elif output.problem and output.instance not in troubled:
-                    troubled.add(output.instance)
+                elif output.problem and (output.instance, output.problem) not in troubled:
+                    # A resumed stream tells of each problem again.
+                    troubled.add((output.instance, output.problem))
                     yield output
 
     def output(self) -> str:
@@ -84,15 +85,17 @@ class Job:
                 raise BerthError(f"{self.name}/{piece.index} wrote more than its node keeps; logs() gives the rest")
         return b"".join(piece.data for piece in pieces if not piece.stderr).decode(errors="replace")
 
-    def stop(self) -> None:
-        """Stops the job, unless it has ended. Its processes get their grace period; `wait` waits for that."""
-        self._channel.call("Stop", {"jobId": self.id, "requestId": uuid.uuid4().hex})
+    def stop(self, *, force: bool = False) -> None:
+        """Stops the job, unless it has ended; `wait` waits for that.
+
+        Its processes get their grace period or, with `force`, SIGKILL now.
+        """
+        self._channel.call("Stop", {"jobId": self.id, "force": force, "requestId": uuid.uuid4().hex})
 
     def explain(self, index: int | None = None) -> Explanation:
         """Says where an instance (by default the next) is or can go, and why not elsewhere."""
-        if self._channel.call("GetJob", {"job": self.name})["job"]["id"] != self.id:
-            raise ConflictError(f"the name {self.name} is a later run's now; explain that, or the options")
-        return decode(Explanation, self._channel.call("Explain", {"job": self.name, "index": index})["explanation"])
+        reply = self._channel.call("Explain", {"job": f"@{self.id}", "index": index})
+        return decode(Explanation, reply["explanation"])
 
     def _wait(self, until_placed: bool, timeout: float | None) -> JobStatus:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)

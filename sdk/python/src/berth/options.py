@@ -7,6 +7,13 @@ from typing import Literal
 from .affinity import Affinity, Limit, Spread
 
 
+class DefaultTimeout(int):
+    """Marks the 30 seconds that nobody chose. The mark is on the value, so copies and pickles keep it."""
+
+
+_DEFAULT_TIMEOUT = DefaultTimeout(30)
+
+
 # With slots, setting a misspelt option is an error and not a rule silently lost.
 @dataclass(slots=True, kw_only=True)
 class InvokeOptions:
@@ -21,7 +28,10 @@ class InvokeOptions:
     workdir: str | PathLike[str] = ""
     """Must exist on the node, or the instance fails."""
     submit_dir: str | PathLike[str] = ""
-    """Where to start without a workdir. A node that lacks it uses a scratch directory."""
+    """Where to start without a workdir; by default, the caller's directory.
+
+    A node that lacks it uses a scratch directory.
+    """
     labels: list[str] = field(default_factory=list)
     """Each is "key:value" or "key"."""
 
@@ -44,8 +54,13 @@ class InvokeOptions:
     priority: int = 0
     """Orders waiting work, higher first."""
 
-    schedule_timeout: float | None = 30
-    """Fails an instance that has waited so long for a node. None or 0 is no limit."""
+    schedule_timeout: float | None = _DEFAULT_TIMEOUT
+    """Fails an instance that has waited so long for a node. None or 0 is no limit.
+
+    Until you set it, its 30 seconds stand in for `match_timeout`, and so do not run in a mere queue.
+    """
+    match_timeout: float | None = None
+    """Is like `schedule_timeout`, but does not run while an instance waits only for room or its turn. 0 is no limit."""
     no_wait: bool = False
     """Fails an instance that cannot be placed at once."""
     time_limit: float | None = None

@@ -46,6 +46,8 @@ class Instance:
     reason: str
     drift: list[str]
     exit_code: int | None = None
+    lost_output: int = 0
+    """The bytes of output that its node has not kept. While it runs, there may be more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,10 @@ class Node:
     warnings: list[str]
     capacity: Resources = field(default_factory=Resources)
     used: Resources = field(default_factory=Resources)
+    fault: str = ""
+    """Why its agent cannot start processes now, if it cannot."""
+    accounts: list[str] = field(default_factory=list)
+    """If there are any, it runs commands only for admins and for tokens bound to these Unix accounts; "*" is any."""
 
 
 @dataclass(frozen=True, slots=True)

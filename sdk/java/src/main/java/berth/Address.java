@@ -71,7 +71,8 @@ record Address(String url, String place) {
     }
   }
 
-  private static Optional<InetAddress> literal(String host) {
+  /** Gives the IP address of localhost, or of a host that is one, as a URL writes it. */
+  static Optional<InetAddress> literal(String host) {
     try {
       return LITERAL.matcher(host).matches() ? Optional.of(InetAddress.getByName(host)) : Optional.empty();
     } catch (UnknownHostException e) {

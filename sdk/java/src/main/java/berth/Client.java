@@ -21,6 +21,8 @@ public final class Client {
 
   private record Planned(Plan plan) {}
 
+  private record Stopped(List<String> jobIds) {}
+
   private record Changed(List<String> warnings) {}
 
   private record Nodes(List<Node> nodes, String nextPageToken) implements Channel.Page {}
@@ -67,9 +69,20 @@ public final class Client {
     return send(options.submission(null), requestId);
   }
 
-  /** Finds the live job of a name, or else the latest. */
+  /** Finds your own latest job of a name, or else anyone's latest. "@ID" finds the job with that id. */
   public Job job(String name) {
     return new Job(channel, channel.call("GetJob", new Message().set("job", name), Job.Reply.class).job(), List.of());
+  }
+
+  /** Is {@link Job#stop()} for every live job of an owner, and gives their ids. Only an admin may name another. */
+  public List<String> stopOwner(String owner) {
+    return stopOwner(owner, false);
+  }
+
+  /** Is {@link Job#stop(boolean)} for every live job of an owner. */
+  public List<String> stopOwner(String owner, boolean force) {
+    Message request = new Message().set("owner", owner).set("force", force).set("requestId", Channel.newRequestId());
+    return channel.call("Stop", request, Stopped.class).jobIds();
   }
 
   /** Says where jobs, taken in order, would land. Nothing changes. */

@@ -11,11 +11,12 @@ import java.util.Map;
  * @param devices by resource
  * @param exitCode null until a process has ended; a signal gives 128 plus its number
  * @param drift the hard rules that held at placement and no longer do
+ * @param lostOutput the bytes of output that its node has not kept; while it runs, there may be more
  */
 public record Instance(
     String id, String job, int version, int index, String node, Map<String, Devices> devices, State state,
     Integer exitCode, String reason, boolean stopping, List<String> drift,
-    Instant created, Instant started, Instant ended) {
+    Instant created, Instant started, Instant ended, long lostOutput) {
   /** Units of one resource. */
   public record Devices(List<String> names) {}
 }

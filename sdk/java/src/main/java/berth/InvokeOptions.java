@@ -10,10 +10,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 
 /** What a job asks for, beside its command. It never changes, so jobs and threads may share it. */
 public final class InvokeOptions {
+  private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
+
   private final Message job;
   private final boolean replace;
 
@@ -28,7 +31,11 @@ public final class InvokeOptions {
 
   /** Gives the API's Job. A null command makes a hold. */
   Message spec(List<String> command) {
-    return command == null ? job.copy().set("hold", true) : job.copy().set("command", command);
+    if (command == null) {
+      return job.copy().set("hold", true);
+    }
+    Message spec = job.copy().set("command", command);
+    return spec.has("workdir") || spec.has("submitDir") ? spec : spec.set("submitDir", CurrentDirectory.name());
   }
 
   Message submission(List<String> command) {
@@ -44,7 +51,9 @@ public final class InvokeOptions {
     private final List<Affinity> affinities = new ArrayList<>();
     private final List<Limit> limits = new ArrayList<>();
     private final List<Spread> spread = new ArrayList<>();
-    private Duration scheduleTimeout = Duration.ofSeconds(30);
+    // These two are null until they are set.
+    private Duration scheduleTimeout;
+    private Duration matchTimeout;
     private boolean noWait;
     private boolean replace;
 
@@ -81,7 +90,10 @@ public final class InvokeOptions {
       return this;
     }
 
-    /** Is where to start without a workdir. A node that lacks it uses a scratch directory. */
+    /**
+     * Is where to start without a workdir; by default, the caller's directory. A node that lacks it uses a
+     * scratch directory.
+     */
     public Builder submitDir(String path) {
       job.set("submitDir", path);
       return this;
@@ -171,9 +183,18 @@ public final class InvokeOptions {
       return this;
     }
 
-    /** Fails an instance that has waited so long for a node: 30 seconds unless given. Zero is no limit. */
+    /** Fails an instance that has waited so long for a node, whatever it waits for. Zero is no limit. */
     public Builder scheduleTimeout(Duration time) {
-      scheduleTimeout = time;
+      scheduleTimeout = Objects.requireNonNull(time, "scheduleTimeout");
+      return this;
+    }
+
+    /**
+     * Is like {@link #scheduleTimeout}, but does not run while an instance waits only for room or its turn.
+     * It is 30 seconds unless one of the two is given. Zero is no limit.
+     */
+    public Builder matchTimeout(Duration time) {
+      matchTimeout = Objects.requireNonNull(time, "matchTimeout");
       return this;
     }
 
@@ -232,8 +253,12 @@ public final class InvokeOptions {
           .set("affinities", affinities, Rules::affinity)
           .set("limits", limits, Rules::limit)
           .set("spread", spread, Rules::spread)
-          .set("noWait", noWait)
-          .set("scheduleTimeout", noWait ? Duration.ZERO : scheduleTimeout);
+          .set("noWait", noWait);
+      if (!noWait) {
+        Duration usual = scheduleTimeout == null ? DEFAULT_TIMEOUT : Duration.ZERO;
+        whole.set("scheduleTimeout", Objects.requireNonNullElse(scheduleTimeout, Duration.ZERO));
+        whole.set("matchTimeout", Objects.requireNonNullElse(matchTimeout, usual));
+      }
       return new InvokeOptions(whole, replace);
     }
   }

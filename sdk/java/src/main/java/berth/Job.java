@@ -116,23 +116,25 @@ public final class Job {
 
   /** Stops the job, unless it has ended. Its processes get their grace period; {@link #await()} waits for that. */
   public void stop() {
-    channel.call("Stop", byId().set("requestId", Channel.newRequestId()), Object.class);
+    stop(false);
+  }
+
+  /** Is {@link #stop()}, but with force it sends SIGKILL now, also to what is stopping already. */
+  public void stop(boolean force) {
+    channel.call("Stop", byId().set("force", force).set("requestId", Channel.newRequestId()), Object.class);
   }
 
   /** Says where the next instance can go, and why not elsewhere. */
   public Explanation explain() {
-    return explain(byName());
+    return explain(byReference());
   }
 
   /** Says where one instance is or can go, and why not elsewhere. */
   public Explanation explain(int index) {
-    return explain(byName().setOptional("index", index));
+    return explain(byReference().setOptional("index", index));
   }
 
   private Explanation explain(Message request) {
-    if (!channel.call("GetJob", byName(), Reply.class).job().id().equals(id)) {
-      throw new ConflictException("the name " + name + " is a later run's now; explain that, or the options");
-    }
     return channel.call("Explain", request, Reply.class).explanation();
   }
 
@@ -168,8 +170,8 @@ public final class Job {
     return new Message().set("jobId", id);
   }
 
-  private Message byName() {
-    return new Message().set("job", name);
+  private Message byReference() {
+    return new Message().set("job", "@" + id);
   }
 
   private static Stream<Output> stream(Logs logs) {

@@ -3,6 +3,7 @@ package berth;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.Spliterator;
@@ -19,7 +20,8 @@ final class Logs extends Spliterators.AbstractSpliterator<Output> {
   private final boolean follow;
   /** Counts the bytes had so far, by instance and then stream. */
   private final Map<String, Map<String, Long>> had = new HashMap<>();
-  private final Set<String> troubled = new HashSet<>();
+  /** Has each instance and problem told so far, since a resumed stream tells of them again. */
+  private final Set<List<String>> troubled = new HashSet<>();
   // Another thread may close the stream.
   private volatile Body body;
   private volatile boolean closed;
@@ -95,7 +97,7 @@ final class Logs extends Spliterators.AbstractSpliterator<Output> {
       String stream = piece.stderr() ? "stderr" : "stdout";
       dropped = piece.offset() - offsets.getOrDefault(stream, 0L);
       offsets.put(stream, piece.offset() + piece.data().length);
-    } else if (piece.problem().isEmpty() || !troubled.add(piece.instance())) {
+    } else if (piece.problem().isEmpty() || !troubled.add(List.of(piece.instance(), piece.problem()))) {
       return null;
     }
     return new Output(

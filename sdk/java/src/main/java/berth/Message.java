@@ -30,6 +30,10 @@ final class Message {
     return new Message(fields.deepCopy());
   }
 
+  boolean has(String name) {
+    return fields.has(name);
+  }
+
   Message set(String name, String value) {
     fields.addProperty(name, Objects.requireNonNull(value, name));
     return omitIf(value.isEmpty(), name);

@@ -8,10 +8,14 @@ import java.util.Map;
  *
  * @param external it has no agent, and takes only held jobs
  * @param attributes the merged view that rules see
+ * @param fault why its agent cannot start processes now, or empty
+ * @param accounts if there are any, it runs commands only for admins and for tokens bound to these Unix accounts;
+ *     "*" is any
  */
 public record Node(
     String id, String host, Status state, boolean external, boolean cordoned, boolean draining,
-    Map<String, String> attributes, Resources capacity, Resources used, int instances, List<String> warnings) {
+    Map<String, String> attributes, Resources capacity, Resources used, int instances, List<String> warnings,
+    String fault, List<String> accounts) {
   /** Whether the node's agent is heard from. */
   public enum Status { UP, DOWN }
 

@@ -65,6 +65,10 @@ final class Settings {
     addr = addr.or("127.0.0.1", "the default");
   }
 
+  Map<String, String> environment() {
+    return environment;
+  }
+
   Found token() {
     return token;
   }

@@ -1,43 +1,29 @@
 package berth;
 
 import java.io.IOException;
-import java.net.Proxy;
-import java.net.ProxySelector;
-import java.net.SocketAddress;
+import java.net.ConnectException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.List;
 
 /** Makes single attempts at calls, in Connect's JSON over HTTP/1.1, on connections that it keeps. */
 final class Transport {
-  /** Plain HTTP is for loopback, so no proxy may see it. TLS goes the way that the JVM is set to. */
-  private static final class OnlyTls extends ProxySelector {
-    @Override
-    public List<Proxy> select(URI uri) {
-      ProxySelector usual = getDefault();
-      return usual != null && "https".equals(uri.getScheme()) ? usual.select(uri) : List.of(Proxy.NO_PROXY);
-    }
-
-    @Override
-    public void connectFailed(URI uri, SocketAddress proxy, IOException failure) {
-      // The call's own error tells of it.
-    }
-  }
-
   private final HttpClient http;
   private final String authorization;
+  private final Proxies proxies;
 
   Transport(Settings settings) {
     authorization = "Bearer " + settings.token().text();
+    proxies = new Proxies(settings.environment());
+    proxies.allowPasswordFor(settings.servers());
     http = HttpClient.newBuilder()
         .version(HttpClient.Version.HTTP_1_1)
         .followRedirects(HttpClient.Redirect.NEVER)
         .connectTimeout(Duration.ofSeconds(5))
-        .proxy(new OnlyTls())
+        .proxy(proxies)
         .sslContext(new Trust(settings.authority(), settings.caFile()).context())
         .build();
   }
@@ -76,18 +62,41 @@ final class Transport {
 
   private Body post(String url, String method, String contentType, byte[] content, Deadline deadline)
       throws IOException, InterruptedException {
-    HttpRequest request = HttpRequest.newBuilder(URI.create(url + "/berth.v1.BerthService/" + method))
+    URI uri = URI.create(url + "/berth.v1.BerthService/" + method);
+    HttpRequest.Builder request = HttpRequest.newBuilder(uri)
         .header("Authorization", authorization)
         .header("Content-Type", contentType)
         .timeout(deadline.left())
-        .POST(HttpRequest.BodyPublishers.ofByteArray(content))
-        .build();
-    HttpResponse<Body> response = http.send(request, head -> new Body());
+        .POST(HttpRequest.BodyPublishers.ofByteArray(content));
+    HttpResponse<Body> response = send(request, proxies.named(uri));
     if (response.statusCode() == 200) {
       return response.body();
     }
     try (Body body = response.body()) {
       throw Refusal.of(response.statusCode(), body.readAll(deadline));
     }
+  }
+
+  private HttpResponse<Body> send(HttpRequest.Builder request, Proxies.Named proxy)
+      throws IOException, InterruptedException {
+    if (proxy != null && proxy.authorization() != null) {
+      // The JDK sends this header with CONNECT, and none of the others.
+      request.header("Proxy-Authorization", proxy.authorization());
+    }
+    HttpResponse<Body> response;
+    try {
+      response = http.send(request.build(), head -> new Body());
+    } catch (IOException e) {
+      // The JDK has no type for a tunnel that a proxy refuses.
+      boolean noTunnel = e instanceof ConnectException || String.valueOf(e.getMessage()).startsWith("Tunnel failed");
+      throw proxy != null && noTunnel ? proxy.failure(e.getMessage()) : e;
+    }
+    if (response.body() == null) {
+      // That is how the JDK passes on a proxy's status 407.
+      String cause = "407 Proxy Authentication Required; check the user and password, and that Java may send them (-D"
+          + Proxies.DISABLED_SCHEMES + "=)";
+      throw proxy != null ? proxy.failure(cause) : new ConnectException("the JVM's proxy answered " + cause);
+    }
+    return response;
   }
 }

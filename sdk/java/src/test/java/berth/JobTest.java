@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.sun.net.httpserver.HttpHandler;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -134,6 +135,66 @@ class JobTest extends Cluster {
     assertNotEquals(first.id(), CLIENT.job("reused").id());
     first.stop();
     assertNull(second.status().ended());
-    assertFails(ConflictException.class, "a later run's", first::explain);
+    assertEquals(State.STOPPED, CLIENT.job("@" + first.id()).status().state());
+    assertTrue(first.explain(0).summary().contains("STOPPED"));
+  }
+
+  @Test
+  void aJobStartsInTheCallersDirectory() throws IOException {
+    assertEquals(Path.of(".").toRealPath() + "\n", CLIENT.submit(sh("pwd -P")).output());
+  }
+
+  @Test
+  void forceCutsTheGracePeriodShort() {
+    Job one = deaf();
+    one.stop(true);
+    assertEquals(128 + 9, one.await(PATIENCE).exitCode());
+    Job other = deaf();
+    assertTrue(CLIENT.stopOwner(other.status().owner(), true).contains(other.id()));
+    assertEquals(128 + 9, other.await(PATIENCE).exitCode());
+  }
+
+  private Job deaf() {
+    InvokeOptions patient = rules().stopGrace(Duration.ofMinutes(10)).build();
+    Job job = keep(CLIENT.submit(sh("trap '' TERM; echo up; exec sleep 600"), patient));
+    try (Stream<Output> logs = job.logs(true)) {
+      assertEquals("up\n", text(logs.findFirst().orElseThrow()));
+    }
+    return job;
+  }
+
+  @Test
+  void lostOutputIsNeverSilent() throws IOException {
+    HttpHandler ended = Mock.reply(200, "{\"done\": true, \"job\": {\"id\": \"1\", \"name\": \"j\"}}");
+    HttpHandler gap = pieces("\"offset\": \"9\", \"data\": \"eA==\", \"problem\": \"\"");
+    String problem = "\"data\": \"\", \"problem\": ";
+    HttpHandler problems = pieces(problem + "\"down\"", problem + "\"down\"", problem + "\"lost\"");
+    HttpHandler listed = Mock.reply(200, "{\"instances\": [{\"lostOutput\": \"9\"}], \"nextPageToken\": \"\"}");
+    try (Mock server = new Mock(ended, ended, gap, ended, problems, problems, listed)) {
+      Job job = server.client().build().job("j");
+      assertFails(BerthException.class, "more than its node keeps", job::output);
+      assertFails(BerthException.class, "cannot be had: down", job::output);
+      assertEquals(List.of("down", "lost"), job.logs(false).map(Output::problem).toList());
+      assertEquals(9, job.instances().get(0).lostOutput());
+    }
+  }
+
+  /** Gives a log stream of short messages about one instance. */
+  private static HttpHandler pieces(String... fields) {
+    String frames = Stream.of(fields)
+        .map(some -> "{\"instance\": \"1\", " + some + "}")
+        .map(json -> "\0\0\0\0" + (char) json.length() + json)
+        .collect(Collectors.joining());
+    return Mock.reply(200, frames + "\2\0\0\0\2{}");
+  }
+
+  @Test
+  void aNodeSaysWhyItTakesNoCommands() throws IOException {
+    String nodes = "{\"nodes\": [{\"fault\": \"full\", \"accounts\": [\"ann\"]}], \"nextPageToken\": \"\"}";
+    try (Mock server = new Mock(Mock.reply(200, nodes))) {
+      Node node = server.client().build().nodes().get(0);
+      assertEquals("full", node.fault());
+      assertEquals(List.of("ann"), node.accounts());
+    }
   }
 }

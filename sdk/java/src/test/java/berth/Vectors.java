@@ -17,7 +17,9 @@ public final class Vectors {
   private Vectors() {}
 
   static List<Vector> all() throws IOException {
-    return List.of(new Gson().fromJson(Files.readString(Path.of("../vectors.json")), Vector[].class));
+    String text = Files.readString(Path.of("../vectors.json"));
+    String here = new Gson().toJson(CurrentDirectory.name());
+    return List.of(new Gson().fromJson(text.replace("\"/caller\"", here), Vector[].class));
   }
 
   /** Submits the named vector's command with these options, and compares what arrives. */

@@ -49,6 +49,7 @@ class VectorsTest {
       case "strategy" -> options.strategy(value.getAsString());
       case "priority" -> options.priority(value.getAsInt());
       case "scheduleTimeoutMs" -> options.scheduleTimeout(Duration.ofMillis(value.getAsLong()));
+      case "matchTimeoutMs" -> options.matchTimeout(Duration.ofMillis(value.getAsLong()));
       case "noWait" -> options.noWait(value.getAsBoolean());
       case "timeLimitMs" -> options.timeLimit(Duration.ofMillis(value.getAsLong()));
       case "stopGraceMs" -> options.stopGrace(Duration.ofMillis(value.getAsLong()));
