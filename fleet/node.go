@@ -42,7 +42,7 @@ type Node struct {
 	Accounts []string
 }
 
-// AnyAccount, among a node's Accounts, admits every token that is bound to an account.
+// AnyAccount among a node's Accounts admits every token that is bound to an account.
 const AnyAccount = "*"
 
 // RunsFor reports whether a node with these Accounts runs commands for a user
