@@ -30,6 +30,8 @@ type Output struct {
 	Dropped int64
 	// Problem, in place of Data, says why this instance's output or the rest of it cannot be had.
 	Problem string
+	// Retrying, with Problem, says that the rest follows if the instance's node returns.
+	Retrying bool
 }
 
 // Logs yields output from its beginning, in order within each stream of each
@@ -41,14 +43,18 @@ func (c *Client) Logs(ctx context.Context, q LogQuery) iter.Seq2[Output, error] 
 			Job: q.Job.name, JobId: q.Job.id, Index: wire.EncodeOptional(q.Index), Instance: q.Instance, Follow: q.Follow,
 			From: map[string]*berthv1.LogsRequest_Offsets{},
 		}
-		troubled := map[string]bool{}
+		type trouble struct {
+			instance string
+			retrying bool
+		}
+		told := map[trouble]bool{}
 		err := stream(ctx, c, api.Logs, request, q.Follow, func(m *berthv1.LogsResponse) bool {
-			output := Output{Instance: m.Instance, Index: int(m.Index), Node: m.Node, Stderr: m.Stderr, Data: m.Data, Problem: m.Problem}
+			output := Output{Instance: m.Instance, Index: int(m.Index), Node: m.Node, Stderr: m.Stderr, Data: m.Data, Problem: m.Problem, Retrying: m.Retrying}
 			switch {
 			case len(m.Data) > 0:
 				output.Dropped = advance(request.From, m)
-			case m.Problem != "" && !troubled[m.Instance]:
-				troubled[m.Instance] = true
+			case m.Problem != "" && !told[trouble{m.Instance, m.Retrying}]:
+				told[trouble{m.Instance, m.Retrying}] = true
 			default:
 				if m.JobId != "" && q.Instance == "" {
 					request.Job, request.JobId = "", m.JobId

@@ -39,7 +39,8 @@ func claimOf(spec process.Spec) *agentv1.Claim {
 		return claim
 	}
 	index, _ := strconv.ParseInt(spec.Env["BERTH_INDEX"], 10, 32)
-	claim = &agentv1.Claim{Job: spec.Env["BERTH_JOB"], Index: int32(index), CpuMillis: spec.CPU, MemoryBytes: spec.Memory}
+	count, _ := strconv.ParseInt(spec.Env["BERTH_COUNT"], 10, 32)
+	claim = &agentv1.Claim{Job: spec.Env["BERTH_JOB"], Index: int32(index), Count: int32(count), CpuMillis: spec.CPU, MemoryBytes: spec.Memory}
 	claim.Named, claim.Devices = map[string]int64{}, map[string]*agentv1.Names{}
 	for variable, value := range spec.Env {
 		resource, ok := strings.CutPrefix(strings.ToLower(variable), "berth_devices_")

@@ -14,6 +14,9 @@ import (
 )
 
 // spec fails if this node cannot start the instance as it was placed. It is then declined, and placed again.
+// protocol lets a server warn of an agent that lacks what it relies on.
+const protocol = 2
+
 func (a *agent) spec(launch *agentv1.Launch) (process.Spec, error) {
 	spec := process.Spec{
 		Command: launch.GetCommand(), Env: environment(a.node, launch, a.facts),
@@ -32,10 +35,10 @@ func (a *agent) spec(launch *agentv1.Launch) (process.Spec, error) {
 	return spec, err
 }
 
-// trialSpec is for [health]: a job like any other, with no directory, so that it needs a scratch one.
+// trialSpec is for [health]: a job like any other, that needs all that one can: a scratch directory and a file of peers.
 func (a *agent) trialSpec() (process.Spec, error) {
 	return a.spec(&agentv1.Launch{
-		Command: []string{"true"}, TimeLimit: durationpb.New(time.Minute), Admin: true, UnixId: trialID, Claim: &agentv1.Claim{Owner: "trial"},
+		Command: []string{"true"}, Peers: []string{"trial"}, TimeLimit: durationpb.New(time.Minute), Admin: true, UnixId: trialID, Claim: &agentv1.Claim{Owner: "trial"},
 	})
 }
 
@@ -44,7 +47,7 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 	report := &agentv1.NodeReport{
 		Host: n.Host, Addresses: n.Addresses, Enforced: a.enforced, Devices: map[string]*agentv1.Names{},
 		CpuMillis: n.Resources.CPU, MemoryBytes: n.Resources.Memory, GpuMillis: n.Resources.GPU, Named: n.Resources.Named,
-		Fault: a.health.Fault(), Accounts: a.accounts.only,
+		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: protocol,
 	}
 	for resource, names := range n.Devices {
 		report.Devices[resource] = &agentv1.Names{Names: names}

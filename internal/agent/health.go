@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -82,6 +83,9 @@ func (h *health) try(ctx context.Context) error {
 	defer func() {
 		for id := range h.trials.All() {
 			_ = h.trials.Remove(id) // one that has yet to end goes after the next trial
+		}
+		if h.trial.Owner != nil {
+			_ = os.Remove(h.trial.Owner.Home()) // so that the next must make one too
 		}
 	}()
 	p := h.trials.Start(rand.Text(), h.trial)

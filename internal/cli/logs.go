@@ -38,7 +38,7 @@ are several instances, each line begins with its index. Lost output is reported.
 		}
 		out := a.newOutput(j, t.index == nil && j.Count > 1, false)
 		err = out.copy(c.Logs(ctx, client.LogQuery{Job: client.ByID(j.ID), Index: t.index, Follow: *follow}))
-		if err == nil && out.incomplete && !*follow {
+		if err == nil && out.incomplete {
 			return exit{status: statusFailed}
 		}
 		return err

@@ -62,7 +62,7 @@ func rejoining(ctx context.Context, c *client.Client, names []string) []string {
 	if ids == nil {
 		return nil
 	}
-	return []string{"an agent that still runs on " + someOf(ids, 3) + " joins again at once, uncordoned and without the admin's attributes; stop it, and remove the node again"}
+	return []string{"an agent that still runs on " + someOf(ids, 3) + " joins again at once, uncordoned and without the admin's attributes, but for berth.*; stop it, and remove the node again"}
 }
 
 // connectTo connects, and lists the nodes that the arguments or --where give.

@@ -51,7 +51,7 @@ func (o *output) copy(pieces iter.Seq2[client.Output, error]) error {
 			continue
 		}
 		if name := instanceName(o.job, piece.Index); piece.Problem != "" {
-			o.incomplete = true
+			o.incomplete = o.incomplete || !piece.Retrying
 			o.app.notef("%s: %s", name, piece.Problem)
 		} else if piece.Dropped > 0 {
 			o.app.notef("%s: %d bytes of output from before this point are lost, as its node had no room for them", name, piece.Dropped)

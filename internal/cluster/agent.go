@@ -114,7 +114,6 @@ func (c *Cluster) AgentNodes() []string {
 // Assignment is an instance that an agent should run, or stop.
 type Assignment struct {
 	Claim
-	Count                        int
 	Command                      []string
 	Env                          map[string]string
 	Workdir, SubmitDir, UnixUser string
@@ -141,12 +140,12 @@ func (c *Cluster) Assignments(id string) (list []Assignment) {
 	}
 	peers := map[uint64][]string{}
 	for _, in := range n.residents() {
-		j, spec, stop := in.job(), in.version.spec, in.Stop != NotStopped || in.Lingering
+		j, spec, stop := in.job(), in.version.spec, in.mustStop()
 		if spec.Hold || in.State == report.Pending || in.Paused && !stop {
 			continue
 		}
 		a := Assignment{
-			Claim: in.claim(), Count: j.Count, UnixID: j.owner.UnixID, Admin: in.version.admin, Kill: in.Kill,
+			Claim: in.claim(), UnixID: j.owner.UnixID, Admin: in.version.admin, Kill: in.Kill,
 			Command: spec.Command, Env: spec.Env, Workdir: spec.Workdir, SubmitDir: spec.SubmitDir, UnixUser: in.version.unixUser,
 			Resources: spec.Resources,
 			TimeLimit: spec.TimeLimit, StopGrace: cmp.Or(spec.StopGrace, job.DefaultStopGrace), Started: in.Started != 0, Stop: stop,
@@ -228,10 +227,13 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 		return
 	}
 	outcome := Outcome{State: fact.State, Reason: clip(fact.Reason), Exited: fact.ExitCode != nil}
+	if in.Kill && fact.State == report.Lost {
+		outcome.State = report.Stopped // a supervisor of version 1 is killed with its command
+	}
 	if outcome.Exited {
 		outcome.ExitCode = int32(*fact.ExitCode)
 	}
-	if in.Stop != NotStopped && fact.State == report.Stopped {
+	if in.Stop != NotStopped && outcome.State == report.Stopped {
 		outcome.Reason = in.Reason
 	}
 	c.edit(in, func() {

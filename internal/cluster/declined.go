@@ -27,7 +27,7 @@ func (c *Cluster) observeDeclined(in *instance, reason string) {
 
 // placeAgain gives a declined instance a successor. A gang starts again whole, as its members know each other's hosts.
 func (c *Cluster) placeAgain(declined *instance, unproven bool) {
-	v := declined.version
+	v := declined.version.orLatest()
 	record := InstanceRecord{Failures: declined.Failures, Avoid: declined.Avoid}
 	c.backOff(&record, declined)
 	if !v.spec.IsGang() {

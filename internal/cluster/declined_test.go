@@ -8,8 +8,9 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// declineOn has an agent decline all that it has yet to start.
-func (l *lab) declineOn(node string) {
+// decline has the agent of n1 decline all that it has yet to start.
+func (l *lab) decline() {
+	const node = "n1"
 	for _, a := range l.Assignments(node) {
 		if !a.Started {
 			l.observe(node, cluster.Fact{Instance: a.Instance, State: report.Lost, Declined: true, Reason: "no room"})
@@ -24,7 +25,7 @@ func (l *lab) setFault(node, fault string) {
 func TestWhatANodeDeclinesIsPlacedAgainAndIsNoFailure(t *testing.T) {
 	l := labOf(t, "n1")
 	l.submit("name: once")
-	l.declineOn("n1")
+	l.decline()
 	l.setFault("n1", "its disk is full")
 	l.submit("name: held, hold: true")
 	l.expect("held", "n1")
@@ -42,7 +43,7 @@ func TestDecliningIsBoundedAndTriesOtherNodes(t *testing.T) {
 	l := labOf(t, "n1 cpu=64")
 	l.submit("name: cursed")
 	for range 300 {
-		l.declineOn("n1")
+		l.decline()
 		l.pass(time.Second)
 	}
 	if j := l.job("cursed"); j.State != report.Failed || *j.ExitCode != 126 {
@@ -51,7 +52,7 @@ func TestDecliningIsBoundedAndTriesOtherNodes(t *testing.T) {
 	l.join("n2 cpu=1")
 	l.submit("name: lucky")
 	for range 5 {
-		l.declineOn("n1")
+		l.decline()
 		l.pass(time.Second)
 	}
 	l.expect("lucky", "n2")
@@ -61,7 +62,7 @@ func TestADeclinedSuccessorHaltsNoRollover(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: web, restart: always")
 	l.submit("name: web, restart: always, command: [v2]")
-	l.declineOn("n1")
+	l.decline()
 	l.pass(time.Second)
 	l.expectStates("web", "RUNNING LOST PLACED")
 	l.play(4, nil)
@@ -93,7 +94,7 @@ func TestAGangIsPlacedAgainOnlyIfThatRepeatsNothingForbidden(t *testing.T) {
 				}
 			}
 			tell(c.before)
-			l.declineOn("n1")
+			l.decline()
 			tell(c.after)
 			l.pass(time.Second)
 			if !c.again {

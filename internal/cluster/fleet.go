@@ -137,8 +137,13 @@ func (c *Cluster) RemoveNodes(by Caller, names []string, force bool) error {
 	}
 	for _, n := range nodes {
 		c.loseAll(n, "its node was removed by "+by.Name, true)
-		c.record(report.Event{Actor: by.Name, Action: "node.remove", Node: n.ID, Changes: attribute.Diff(c.attributes.Of(n.ID), nil)})
+		// An agent may join again by itself, and a team's node must not come back open to all.
+		kept := slices.DeleteFunc(slices.Clone(c.attributes.Of(n.ID)), func(a fleet.Attribute) bool {
+			return n.External || a.Owner != fleet.OwnerAdmin || !attribute.IsProtected(a.Name)
+		})
+		c.record(report.Event{Actor: by.Name, Action: "node.remove", Node: n.ID, Changes: attribute.Diff(c.attributes.Of(n.ID), kept)})
 		c.dropNode(n)
+		c.storeAttributes(n.ID, kept)
 	}
 	c.settle()
 	return nil

@@ -24,6 +24,12 @@ func (in *instance) String() string { return in.job().Name + "/" + strconv.Itoa(
 // holdsNode reports whether the instance takes room on its node.
 func (r *InstanceRecord) holdsNode() bool { return r.Node != "" && (r.Lingering || !r.State.Final()) }
 
+// mustStop reports whether its agent is to stop it. One that was given up as lost is
+// stopped unasked only if its job allows for a replacement.
+func (in *instance) mustStop() bool {
+	return in.Stop != NotStopped || in.Kill || in.Lingering && isRestartable(in.version.spec)
+}
+
 // isReady reports whether only the want of a node keeps the instance waiting.
 func (r *InstanceRecord) isReady() bool {
 	return r.State == report.Pending && !r.Gated && !r.BackingOff && !r.Paused

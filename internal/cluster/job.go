@@ -32,12 +32,13 @@ type jobState struct {
 
 // version is one spec of a job, and its place in the queue.
 type version struct {
-	job      *jobState
-	number   int
-	spec     *job.Job
-	unixUser string
-	admin    bool
-	tenant   placement.Tenant
+	job       *jobState
+	number    int
+	spec      *job.Job
+	unixUser  string
+	admin     bool
+	recovered bool
+	tenant    placement.Tenant
 	// instances counts those that refer to it, finished ones too.
 	instances int32
 	mark      mark
@@ -68,7 +69,22 @@ func (j *jobState) isLive() bool { return j.Ended == 0 }
 func (j *jobState) isPaused() bool { return j.Paused || j.Revoked }
 
 func (v *version) record() SpecRecord {
-	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin}
+	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin, Recovered: v.recovered}
+}
+
+// hasRightsOf reports whether v runs as a token with this account and role would have it run.
+func (v *version) hasRightsOf(unixUser string, admin bool) bool {
+	return v.spec.Hold || v.unixUser == unixUser && v.admin == admin
+}
+
+// orLatest is v, unless it may not start again: it has no real command, or its
+// owner has since submitted the job with other rights, as after losing the old ones.
+func (v *version) orLatest() *version {
+	latest := v.job.current()
+	if v.recovered || !v.hasRightsOf(latest.unixUser, latest.admin) {
+		return latest
+	}
+	return v
 }
 
 // submitted is the record of a version that the caller submits.
@@ -125,6 +141,7 @@ func (c *Cluster) addVersion(j *jobState, record SpecRecord) *version {
 	}
 	v.job, v.ready.order = j, byIndex
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
+	v.recovered = record.Recovered
 	c.engine.Init(&v.tenant, v.spec, submitter(v.admin, v.unixUser))
 	j.versions = append(j.versions, v)
 	if c.preview != nil {

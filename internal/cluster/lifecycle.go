@@ -94,6 +94,9 @@ func (c *Cluster) afterEndings() {
 				if j.Ended = c.now; j.Result.State == "" || j.Stopped && j.Result.State == report.Succeeded {
 					j.Result = Outcome{State: report.Stopped, Reason: "stopped"}
 				}
+				if j.Result.State == report.Succeeded && j.Unseen > 0 {
+					j.Result = Outcome{State: report.Failed, Reason: "the cluster was restored without it, and nobody knows what became of " + count(j.Unseen, "other instance")}
+				}
 			})
 			if j.instances.len() == 0 {
 				c.history.bare = append(c.history.bare, j)
@@ -113,7 +116,7 @@ func (in *instance) restarts() bool {
 // halted or only the instance's own has a place. A job becomes a gang, or ceases
 // to be one, only by a move, which takes all of it at once.
 func (c *Cluster) nextVersion(in *instance) *version {
-	own, latest := in.version, in.job().current()
+	own, latest := in.version.orLatest(), in.job().current()
 	if own == latest || in.job().Halted != "" || own.spec.IsGang() != latest.spec.IsGang() || !c.couldRestart(latest) && c.couldRestart(own) {
 		return own
 	}

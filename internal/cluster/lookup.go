@@ -23,11 +23,11 @@ func newNames() names {
 	return names{latest: map[string]*jobState{}, earlier: map[ownedName]*jobState{}}
 }
 
-// add makes j the latest job of its name, unless another is live.
+// add makes j the latest job of its name, unless it has ended and another is live.
 func (n *names) add(j *jobState) {
 	older := n.latest[j.Name]
 	// A job that was recovered after a restore can be older than a finished one.
-	if older != nil && older.isLive() {
+	if older != nil && older.isLive() && !j.isLive() {
 		j, older = older, j
 	}
 	n.latest[j.Name] = j

@@ -28,6 +28,8 @@ func (c *Cluster) newReasons() *reasons { return &reasons{cluster: c} }
 func (r *reasons) of(in *instance) string {
 	c := r.cluster
 	switch {
+	case in.Lingering && !in.mustStop():
+		return in.Reason + "; it has been found running since, and holds its room until it ends or 'berth stop' stops it"
 	case in.State.Final() || in.Stop != NotStopped:
 		return in.Reason
 	case in.Paused && in.job().Revoked:
@@ -92,7 +94,7 @@ func (r *reasons) ofJob(j *jobState) string {
 		return "stopping"
 	case j.Revoked:
 		return revokedReason(j)
-	case j.Recovered:
+	case j.current().recovered:
 		return "it was found running, and the server had no record of it"
 	case j.Halted != "":
 		return j.Halted

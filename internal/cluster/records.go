@@ -94,6 +94,9 @@ type SpecRecord struct {
 	// UnixUser and Admin describe the token that submitted this version.
 	UnixUser string
 	Admin    bool
+	// Recovered marks a version that is known only from its running instances. Its
+	// spec has no real command, so it must never start another.
+	Recovered bool
 }
 
 // JobRecord is one run of a job's name.
@@ -122,9 +125,8 @@ type JobRecord struct {
 	Paused bool
 	// Revoked pauses it too, from the loss of its owner's last token.
 	Revoked bool
-	// Recovered marks a job that is known only from its running instances. Its
-	// spec has no real command, so it must never start another.
-	Recovered bool
+	// Unseen counts the indexes of a recovered version that no agent was found to run. Nobody knows how they ended.
+	Unseen int
 }
 
 // Outcome is a state, and for a final one how it came about.

@@ -17,12 +17,12 @@ import (
 // instance is taken into the records, so that it holds its room, is listed, and
 // can be stopped like any other.
 type Claim struct {
-	Instance, Job, JobID string
-	Version, Index       int
-	Owner, Program       string
-	Labels               []string
-	Request              job.Resources
-	Devices              map[string][]string
+	Instance, Job, JobID  string
+	Version, Index, Count int
+	Owner, Program        string
+	Labels                []string
+	Request               job.Resources
+	Devices               map[string][]string
 }
 
 // unknownOwner owns what an agent of format 1 started, whose claims name nobody. No token can have this name.
@@ -31,7 +31,7 @@ const unknownOwner = "(unknown)"
 func (in *instance) claim() Claim {
 	j, spec := in.job(), in.version.spec
 	return Claim{
-		Instance: formatID(in.ID), Job: j.Name, JobID: formatID(j.ID), Version: in.Version, Index: in.Index, Owner: j.Owner,
+		Instance: formatID(in.ID), Job: j.Name, JobID: formatID(j.ID), Version: in.Version, Index: in.Index, Count: j.Count, Owner: j.Owner,
 		Program: spec.Program(), Labels: spec.Labels, Request: spec.Request(), Devices: devicesByResource(in.Devices),
 	}
 }
@@ -64,7 +64,7 @@ func (c *Cluster) recover(n *node, claim Claim) {
 	case in.holdsNode():
 		err = fmt.Errorf("it has been started again on %s", in.Node)
 	default:
-		err = c.recoverEnded(in, n, claim)
+		c.recoverEnded(in, n, claim)
 	}
 	if err != nil {
 		event.Action, event.Detail = "instance.stray", fmt.Sprintf("%s runs here and holds no room, as %v", event.Detail, err)
@@ -86,33 +86,30 @@ func (c *Cluster) recoverWaiting(in *instance, n *node, claim Claim) {
 	}
 }
 
-// recoverEnded is for an instance that was given up while it ran on. If it was
-// told to stop, or has been replaced, it is stopped now. Otherwise nobody has
-// asked for its end, and it runs on under a record that says so.
-func (c *Cluster) recoverEnded(in *instance, n *node, claim Claim) error {
-	if in.Stop != NotStopped || isRestartable(in.version.spec) {
-		c.edit(in, func() { in.Node, in.Devices, in.Lingering = n.ID, listDevices(claim.Devices), true })
-		c.reseat(in)
-		return nil
-	}
-	c.history.list(in, -1)
-	c.forget(in)
-	return c.recoverUnknown(n, claim)
+// recoverEnded is for an instance that was given up while it ran on. How it ended stands, but it holds its room again.
+func (c *Cluster) recoverEnded(in *instance, n *node, claim Claim) {
+	c.edit(in, func() { in.Node, in.Devices, in.Lingering = n.ID, listDevices(claim.Devices), true })
+	c.reseat(in)
 }
 
 func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
 	claim.Owner = cmp.Or(claim.Owner, unknownOwner)
-	v := c.knownVersion(claim)
-	if v == nil {
-		var err error
-		if v, err = c.recoveredVersion(claim); err != nil {
-			return err
-		}
+	spec := &job.Job{
+		Name: claim.Job, Count: max(claim.Count, 1), Command: []string{cmp.Or(claim.Program, "?")}, Labels: claim.Labels, Resources: claim.Request,
 	}
+	if err := spec.Validate(); err != nil || claim.Job == "" {
+		return fmt.Errorf("its agent's record of it is damaged (%w)", err)
+	}
+	v := c.versionOf(claim, spec)
 	j := v.job
-	if j.Recovered || claim.Index >= j.NextIndex {
-		c.editJob(j, func() { j.Count, j.NextIndex = j.Count+1, max(j.NextIndex, claim.Index+1) })
-	}
+	c.editJob(j, func() {
+		if v.recovered {
+			j.Unseen = max(j.Unseen-1, 0)
+		}
+		if claim.Index >= j.NextIndex {
+			j.Count, j.NextIndex = max(j.Count, claim.Count), claim.Index+1
+		}
+	})
 	in := c.addInstance(v, InstanceRecord{
 		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Outcome: Outcome{State: report.Running},
 		Node: n.ID, Devices: listDevices(claim.Devices), Created: c.now, Started: c.now,
@@ -121,20 +118,24 @@ func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
 	c.queue.neighboursChanged(&v.tenant)
 	if j.Stopped {
 		c.stop(in, ByUser, "its job was stopped")
-	} else if !j.Recovered {
+	} else if !j.current().recovered {
 		c.keepOneOfIndex(in)
 	}
 	return nil
 }
 
-// keepOneOfIndex settles which instance carries on an index that now has two. One
-// that waits gives way, and of two that run the older, if it may be replaced.
+// keepOneOfIndex settles which instance carries on an index that now has two. One that
+// waits gives way, and of two that run the older, if it may be replaced. An earlier
+// gang gives way whole, or the news of its end would take the later one with it.
 func (c *Cluster) keepOneOfIndex(in *instance) {
 	const reason = "another instance has taken over its index"
+	// A gang's members are made together, so their ids follow their indexes.
+	firstOfGang := func(member *instance) uint64 { return member.ID - uint64(member.Index) }
 	for other := range in.job().live() {
+		isRival := other.Index == in.Index || other.version.spec.IsGang() && firstOfGang(other) != firstOfGang(in)
 		switch {
-		case other == in || other.Index != in.Index || other.Stop != NotStopped:
-		case other.Started == 0 || other.ID < in.ID && isRestartable(other.version.spec):
+		case other == in || !isRival || other.Stop != NotStopped:
+		case other.Started == 0 || other.ID < in.ID && (isRestartable(other.version.spec) || other.version != in.version):
 			c.stop(other, ByReplacement, reason)
 		case isRestartable(in.version.spec):
 			c.stop(in, ByReplacement, reason)
@@ -142,44 +143,74 @@ func (c *Cluster) keepOneOfIndex(in *instance) {
 	}
 }
 
-// knownVersion finds the version of a live job that a claim is an instance of. A
-// gang has none, as the end of its earlier members would take the later ones with it.
-func (c *Cluster) knownVersion(claim Claim) *version {
+// versionOf finds or makes the version that a claim is an instance of. spec is what the claim tells of it.
+func (c *Cluster) versionOf(claim Claim, spec *job.Job) *version {
 	j := c.jobs.get(parseID(claim.JobID))
-	if j == nil || !j.isLive() || j.Recovered {
-		return nil
+	if j == nil || !j.isLive() || j.Owner != claim.Owner {
+		j = c.standInFor(claim)
 	}
-	v := j.version(claim.Version)
-	if v == nil || v.spec.IsGang() || !v.accountsFor(claim) {
-		return nil
+	if j == nil {
+		return c.addRecoveredJob(claim, spec)
 	}
+	for _, v := range j.versions {
+		isSame := v.number == claim.Version || v.number == -claim.Version || v == j.current() && v.recovered
+		if isSame && !v.spec.Hold && v.spec.Request().String() == claim.Request.String() {
+			return v
+		}
+	}
+	// The job was changed after the backup. The version gets a number below all that the job
+	// will give out, so that a restart goes back to the latest one whose command is known.
+	latest := j.current()
+	spec.Name, spec.Restart, spec.ReplaceAfter, spec.Gang = j.Name, latest.spec.Restart, latest.spec.ReplaceAfter, latest.spec.IsGang()
+	number := -max(claim.Version, 1)
+	for j.version(number) != nil {
+		number--
+	}
+	v := c.addVersion(j, SpecRecord{Version: number, Spec: spec, Recovered: true})
+	j.versions = slices.Insert(j.versions[:len(j.versions)-1], 0, v)
+	c.editJob(j, func() { j.Unseen = spec.Count })
 	return v
 }
 
-func (v *version) accountsFor(claim Claim) bool {
-	return v.job.Owner == claim.Owner && !v.spec.Hold && v.spec.Request().String() == claim.Request.String()
+// standInFor finds the job that an earlier claim has made for a job whose id was taken or not known.
+func (c *Cluster) standInFor(claim Claim) *jobState {
+	for _, name := range []string{claim.Job, standInName(claim)} {
+		j := c.names.live(name)
+		if j != nil && j.Owner == claim.Owner && j.current().recovered && j.Unseen > 0 && j.ID > parseID(claim.JobID) {
+			return j
+		}
+	}
+	return nil
 }
 
-// recoveredVersion finds or makes the job that stands in for a claim's. It has
-// that job's id and name, where no other has them.
-func (c *Cluster) recoveredVersion(claim Claim) (*version, error) {
-	name := claim.Job
-	for n := 1; c.names.live(name) != nil; n++ {
-		if j := c.names.live(name); j.Recovered && j.current().accountsFor(claim) {
-			return j.current(), nil
-		}
-		name = fmt.Sprintf("%.100s-recovered-%d", claim.Job, n)
-	}
-	spec := &job.Job{Name: name, Count: 1, Command: []string{cmp.Or(claim.Program, "?")}, Labels: claim.Labels, Resources: claim.Request}
-	if err := spec.Validate(); err != nil || name == "" {
-		return nil, fmt.Errorf("its agent's record of it is damaged (%w)", err)
-	}
+func standInName(claim Claim) string {
+	return fmt.Sprintf("%.100s-recovered-%d", claim.Job, parseID(claim.JobID))
+}
+
+// addRecoveredJob makes a job for a claim, with its own id and name where it can have them.
+func (c *Cluster) addRecoveredJob(claim Claim, spec *job.Job) *version {
 	id := parseID(claim.JobID)
-	if id == 0 || id > c.counters.Job || c.jobs.get(id) != nil {
+	isFree := id != 0 && id <= c.counters.Job && c.jobs.get(id) == nil
+	if namesake := c.names.live(claim.Job); namesake != nil && isFree && namesake.ID < id {
+		c.supersede(namesake)
+	} else if namesake != nil {
+		spec.Name = standInName(claim)
+	}
+	if !isFree {
 		c.counters.Job++
 		id, c.changed.counters = c.counters.Job, true
 	}
-	j := c.addJob(JobRecord{ID: id, Name: name, Owner: claim.Owner, Version: 1, Submitted: c.now, Recovered: true})
+	j := c.addJob(JobRecord{
+		ID: id, Name: spec.Name, Owner: claim.Owner, Version: 1, Count: spec.Count, NextIndex: spec.Count, Unseen: spec.Count, Submitted: c.now,
+	})
 	c.giveUnixID(j.owner)
-	return c.addVersion(j, SpecRecord{Version: 1, Spec: spec}), nil
+	return c.addVersion(j, SpecRecord{Version: 1, Spec: spec, Recovered: true})
+}
+
+// supersede is for a job that the backup shows as live, but that must have ended, as a
+// later job has had its name. Its agents will say how, and nothing more of it may start.
+func (c *Cluster) supersede(j *jobState) {
+	if j.waiting > 0 || isRestartable(j.current().spec) || j.current().spec.Hold {
+		c.stopJob(&Caller{Name: "berth"}, j, nil, false)
+	}
 }

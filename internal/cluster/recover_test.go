@@ -2,12 +2,14 @@ package cluster_test
 
 import (
 	"maps"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/refusal"
 	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
 // claims lists what an agent would say that it runs.
@@ -92,36 +94,101 @@ func TestWorkThatWaitedInABackupIsNotStartedTwice(t *testing.T) {
 	}
 }
 
-func TestARecoveredJobGivesWayToALiveNamesake(t *testing.T) {
+func TestAfterARestoreANameStillMeansItsLatestJob(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: ci")
+	first := l.live("ci")[0]
 	backup, store := l.backup()
 	l.exit("ci", 0, 0)
-	l.run("name: ci, resources: {cpu: 2}")
+	l.run("name: ci")
+	id := l.job("ci").ID
 	l.restore(backup, store)()
-	l.expect("ci-recovered-1", "n1")
+	l.exitInstance(first, 0)
+	l.exit("ci", 0, 7)
+	l.restart()
+	if j := l.job("ci"); j.ID != id || j.State != report.Failed {
+		t.Fatalf("%+v", j)
+	}
+}
+
+func TestARecoveredJobGivesWayToALaterNamesake(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	backup, store := l.backup()
+	l.run("name: ci, count: 2, resources: {cpu: 3}")
+	reconnect := l.restore(backup, store)
+	l.submit("name: ci")
+	reconnect()
+	l.expect("ci-recovered-1", "n1 n2")
 	l.exit("ci-recovered-1", 0, 0)
+	l.exit("ci-recovered-1", 1, 0)
 	l.contains(l.job("ci-recovered-1").State, "SUCCEEDED")
+}
+
+func TestARecoveredJobSucceedsOnlyIfEveryIndexWasSeenTo(t *testing.T) {
+	l := labOf(t, "n1")
+	backup, store := l.backup()
+	l.run("name: sweep, count: 3, resources: {cpu: 2}")
+	l.restore(backup, store)()
+	l.exit("sweep", 0, 0)
+	l.exit("sweep", 1, 0)
+	l.contains(l.job("sweep").State, "FAILED")
+	l.contains(l.job("sweep").Reason, "what became of 1 other instance")
+}
+
+func TestAServiceThatRolledOverSinceABackupDoesNotRunTwice(t *testing.T) {
+	for _, kind := range []string{"replaceAfter: never", "gang: true"} {
+		l := labOf(t, "n1", "n2")
+		fields := "name: db, count: 2, restart: always, " + kind
+		l.run(fields)
+		old := l.live("db")
+		backup, store := l.backup()
+		l.submit(fields + ", command: [v2]")
+		l.play(10, nil)
+		l.restore(backup, store)()
+		for _, in := range old {
+			l.exitInstance(in, 143)
+		}
+		l.must(l.Resume(admin, ""))
+		l.play(5, nil)
+		l.expectStates("db", "FAILED FAILED RUNNING RUNNING")
+		// Only the command of the backup's version is known.
+		l.exit("db", 0, 1)
+		l.play(5, nil)
+		for _, a := range slices.Concat(l.Assignments("n1"), l.Assignments("n2")) {
+			if a.Index == 0 && a.Command[0] != "work" {
+				t.Fatalf("%s: it restarted as %v", kind, a.Command)
+			}
+		}
+		if j := l.job("db"); j.Active != 2 {
+			t.Fatalf("%s: %+v", kind, j)
+		}
+	}
 }
 
 func TestWorkOnARemovedNodeThatReturnsHoldsItsRoom(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: once, resources: {cpu: 2}")
 	l.run("name: web, restart: always, resources: {cpu: 1}")
+	l.set("n1", "berth.dedicated", "lab")
 	claims := l.claims("n1")
 	l.must(l.RemoveNodes(admin, []string{"n1"}, true))
 	l.join("n2")
 	l.rejoin("n1", func(r *cluster.NodeReport) { r.Running = claims })
 	l.restart()
 	l.expectUsed("n1", job.Resources{CPU: 3000}.String())
-	// Only the one that has been replaced is stopped.
+	if n, _ := l.Node("n1"); n.Attributes["berth.dedicated"] != "lab" {
+		t.Errorf("it came back with %v", n.Attributes)
+	}
+	// Only the one that has been replaced is stopped unasked, and no result changes.
 	l.play(1, nil)
-	l.expectUsed("n1", job.Resources{CPU: 2000}.String())
-	l.expectStates("once", "RUNNING")
 	l.expect("web", "n2")
 	l.pass(8 * 24 * time.Hour)
 	l.restart()
-	l.expectStates("once", "RUNNING")
+	l.expectUsed("n1", job.Resources{CPU: 2000}.String())
+	l.must(l.Stop(admin, "once", nil))
+	l.obey()
+	l.expectUsed("n1", job.Resources{}.String())
+	l.contains(l.job("once").State, "FAILED")
 }
 
 func TestAClaimThatCannotBeTrueChangesNothing(t *testing.T) {

@@ -30,6 +30,9 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 		answer.Warnings = append(answer.Warnings, "it belongs to "+live.Owner+", so a submission would be refused; this plan takes its command, directory and environment as they are")
 	}
 	change := c.difference(live, spec)
+	if change == "" && by.Name == live.Owner && !live.current().hasRightsOf(by.UnixUser, by.Admin) {
+		change = "the account or the role of another token"
+	}
 	switch {
 	case by.Name != live.Owner && !c.offline && (change != "" || live.Stopped):
 		// The new version would run under one person's account, and show its logs and environment to another.
@@ -62,7 +65,7 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 	old := v.spec
 	sorted := func(labels []string) []string { return slices.Sorted(slices.Values(labels)) }
 	switch {
-	case live.Recovered:
+	case v.recovered:
 		return "instances that were recovered after a restore"
 	case old.Hold != spec.Hold || !slices.Equal(old.Command, spec.Command) || old.Workdir != spec.Workdir:
 		return "another command or workdir"
@@ -109,7 +112,7 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 		return
 	}
 	wasGang := j.current().spec.IsGang()
-	c.editJob(j, func() { j.Version, j.Recovered = j.Version+1, false })
+	c.editJob(j, func() { j.Version, j.Unseen = j.Version+1, 0 })
 	v := c.addVersion(j, by.submitted(j.Version, spec))
 	gang := wasGang || spec.IsGang()
 	if outcome == report.Replaced || gang && j.active <= j.stopping {

@@ -23,8 +23,10 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 		return refusal.New(refusal.Invalid, "the count %d is not between 0 and the limit of %d", count, job.MaxCount)
 	case !j.isLive() || j.Stopped:
 		return refusal.New(refusal.Conflict, "job %q has ended or is stopping; submit it again to run it", name)
-	case j.Recovered:
+	case j.current().recovered:
 		return refusal.New(refusal.Conflict, "job %q was recovered after a restore, and its command is not known; stop instances with 'berth stop %[1]s/INDEX', or submit it again with --replace", name)
+	case count > j.Count && by.Name == j.Owner && !by.Admin && !j.current().hasRightsOf(by.UnixUser, by.Admin):
+		return refusal.New(refusal.Denied, "job %q runs with the account or the role of another token; submit it again with this one", name)
 	case j.current().spec.IsGang():
 		return refusal.New(refusal.Conflict, "job %q is a gang, whose members know its size; submit it again with the new count", name)
 	}

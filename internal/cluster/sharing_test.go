@@ -300,3 +300,21 @@ func TestLeavingTheCountOutStopsNoWorkThatCannotBeRepeated(t *testing.T) {
 	l.run("name: sweep, count: 1")
 	l.expectStates("sweep", "RUNNING STOPPED STOPPED")
 }
+
+func TestTheRightsOfARevokedTokenDoNotReturnWithALesserOne(t *testing.T) {
+	l := labOf(t, "n1")
+	const web = "name: web, restart: always, count: 2"
+	l.submitAs(cluster.Caller{Name: "ann", UnixUser: "root", Admin: true}, web)
+	l.obey()
+	l.rejoin("n1", func(r *cluster.NodeReport) { r.Accounts = []string{"svc"} })
+	l.RevokeOwner("admin", "ann")
+	l.refused(l.Scale(ann, "web", 3), refusal.Denied, "another token")
+	l.contains(l.submitAs(ann, web).Outcome, "ROLLING")
+	l.exit("web", 0, 1)
+	l.play(5, nil)
+	l.expect("web", "- n1")
+	l.join("n2")
+	if a := l.assignment("n2", "web"); a.Admin || a.UnixUser != "" {
+		t.Fatalf("%+v", a)
+	}
+}

@@ -81,6 +81,9 @@ func (c *Cluster) stopJob(by *Caller, j *jobState, index *int, kill bool) {
 			continue
 		}
 		c.stop(in, ByUser, reason)
+		if in.Lingering {
+			c.edit(in, func() { in.Stop = ByUser })
+		}
 		if kill && in.holdsNode() {
 			c.kill(in, reason)
 		}

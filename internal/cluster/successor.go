@@ -119,7 +119,7 @@ func (c *Cluster) abandonMove(in *instance) {
 	}
 	old, v := c.instances.get(in.Replaces), in.version
 	if old != nil {
-		v = old.version
+		v = old.version.orLatest()
 	}
 	switch {
 	case in.version.spec.IsGang() || v.spec.IsGang():

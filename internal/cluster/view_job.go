@@ -116,7 +116,7 @@ func (c *Cluster) Instance(by Caller, id string) (report.Instance, error) {
 
 func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 	view := report.Instance{
-		ID: formatID(in.ID), Job: in.job().Name, JobID: formatID(in.Job), Version: in.Version, Index: in.Index,
+		ID: formatID(in.ID), Job: in.job().Name, JobID: formatID(in.Job), Version: max(in.Version, -in.Version), Index: in.Index,
 		Devices: map[string][]string{}, State: in.State, ExitCode: in.exitCode(), Reason: reasonFor(by, in.job(), r.of(in)),
 		Stopping: in.Stop != NotStopped && !in.State.Final(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),

@@ -45,7 +45,7 @@ func inFilter(r *affinity.Rule) bool {
 
 // appendFilter covers what decides the nodes that j could ever use.
 func appendFilter(key []byte, j *job.Job) []byte {
-	key = appendTexts(appendFlag(append(key, 'f'), len(j.Command) > 0), j.Tolerate)
+	key = appendTexts(appendFlag(appendFlag(append(key, 'f'), len(j.Command) > 0), j.Hold), j.Tolerate)
 	for i := range j.Affinities {
 		if r := &j.Affinities[i]; inFilter(r) {
 			key = appendSelector(appendText(key, string(r.Type)), r.Selector)
@@ -68,7 +68,7 @@ func appendRequest(key []byte, j *job.Job) []byte {
 
 // appendTerms covers the part of a request that says where, and not how much.
 func appendTerms(key []byte, j *job.Job) []byte {
-	for _, flag := range [...]bool{len(j.Command) > 0, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang} {
+	for _, flag := range [...]bool{len(j.Command) > 0, j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang} {
 		key = appendFlag(key, flag)
 	}
 	key = appendTexts(appendText(key, j.Together), j.Tolerate)

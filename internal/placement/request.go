@@ -78,7 +78,7 @@ func (q *request) extra(name string) amount {
 }
 
 func (e *Engine) compile(j *job.Job, by Submitter) *request {
-	if len(j.Command) == 0 {
+	if j.Hold {
 		by = Submitter{} // it runs nothing, so it is alike for everyone
 	}
 	e.key = by.appendKey(appendRequest(e.key[:0], j))
@@ -108,7 +108,11 @@ func (q *terms) compileTerms(j *job.Job, by Submitter) {
 	q.filter.key = string(by.appendKey(appendFilter(nil, j)))
 	q.static = []condition{{kind: isUp}, {kind: isUncordoned}, {kind: isTolerated}}
 	if len(j.Command) > 0 {
-		q.static = append(q.static, condition{kind: hasAgent}, condition{kind: isSound})
+		q.static = append(q.static, condition{kind: hasAgent})
+	}
+	// A job that is only asked about may lack the command that it will have.
+	if !j.Hold {
+		q.static = append(q.static, condition{kind: isSound})
 	}
 	if by.User {
 		q.static = append(q.static, condition{kind: runsForUser})

@@ -143,11 +143,9 @@ func (l *logStream) relay(ctx context.Context, instance report.Instance) error {
 		case refusal.ClassOf(err) == refusal.NotFound && instance.Started.IsZero() && instance.ExitCode == nil:
 			return nil // it never ran
 		}
-		if err := l.send(instance, &berthv1.LogsResponse{Problem: err.Error()}); err != nil {
+		retrying := l.request.Follow && errors.Is(err, agents.ErrNodeDown)
+		if err := l.send(instance, &berthv1.LogsResponse{Problem: err.Error(), Retrying: retrying}); err != nil || !retrying {
 			return err
-		}
-		if !l.request.Follow || !errors.Is(err, agents.ErrNodeDown) {
-			return nil
 		}
 		if back, err := l.awaitNode(ctx, instance); err != nil || !back {
 			return err

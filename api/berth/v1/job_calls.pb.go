@@ -1307,7 +1307,9 @@ type LogsResponse struct {
 	Offset int64  `protobuf:"varint,6,opt,name=offset,proto3" json:"offset,omitempty"`
 	Data   []byte `protobuf:"bytes,7,opt,name=data,proto3" json:"data,omitempty"`
 	// Why this instance's output, or the rest of it, cannot be had.
-	Problem       string `protobuf:"bytes,8,opt,name=problem,proto3" json:"problem,omitempty"`
+	Problem string `protobuf:"bytes,8,opt,name=problem,proto3" json:"problem,omitempty"`
+	// With problem: the stream will go on with this instance if its node returns.
+	Retrying      bool `protobuf:"varint,9,opt,name=retrying,proto3" json:"retrying,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1396,6 +1398,13 @@ func (x *LogsResponse) GetProblem() string {
 		return x.Problem
 	}
 	return ""
+}
+
+func (x *LogsResponse) GetRetrying() bool {
+	if x != nil {
+		return x.Retrying
+	}
+	return false
 }
 
 type PlanRequest struct {
@@ -1782,7 +1791,7 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\tFromEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
 	"\x05value\x18\x02 \x01(\v2\x1d.berth.v1.LogsRequest.OffsetsR\x05value:\x028\x01B\b\n" +
-	"\x06_index\"\xc9\x01\n" +
+	"\x06_index\"\xe5\x01\n" +
 	"\fLogsResponse\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12\x14\n" +
@@ -1791,7 +1800,8 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x06stderr\x18\x05 \x01(\bR\x06stderr\x12\x16\n" +
 	"\x06offset\x18\x06 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04data\x18\a \x01(\fR\x04data\x12\x18\n" +
-	"\aproblem\x18\b \x01(\tR\aproblem\"[\n" +
+	"\aproblem\x18\b \x01(\tR\aproblem\x12\x1a\n" +
+	"\bretrying\x18\t \x01(\bR\bretrying\"[\n" +
 	"\vPlanRequest\x12!\n" +
 	"\x04jobs\x18\x01 \x03(\v2\r.berth.v1.JobR\x04jobs\x12)\n" +
 	"\awhat_if\x18\x02 \x01(\v2\x10.berth.v1.WhatIfR\x06whatIf\"2\n" +

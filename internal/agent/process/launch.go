@@ -116,16 +116,19 @@ func (l *launch) writePeers() error {
 	if len(l.spec.Peers) == 0 {
 		return nil
 	}
-	var file *os.File
-	err := inTemporaryDirectory(func(parent string) (err error) {
-		file, err = os.CreateTemp(parent, "berth-peers-")
-		return err
-	})
-	if err == nil {
-		l.made.PeersFile, l.env["BERTH_PEERS_FILE"] = file.Name(), file.Name()
+	err := inTemporaryDirectory(func(parent string) error {
+		file, err := os.CreateTemp(parent, "berth-peers-")
+		if err != nil {
+			return err
+		}
 		_, err = file.WriteString(strings.Join(l.spec.Peers, "\n") + "\n")
-		err = errors.Join(err, file.Close())
-	}
+		if err = errors.Join(err, file.Close()); err != nil {
+			_ = os.Remove(file.Name())
+			return err
+		}
+		l.made.PeersFile, l.env["BERTH_PEERS_FILE"] = file.Name(), file.Name()
+		return nil
+	})
 	if err != nil {
 		return nodeFault{fmt.Errorf("writing the peers file: %w", err)}
 	}

@@ -19,12 +19,13 @@ type Owner struct {
 	Homes string `json:"homes"`
 }
 
-func (o *Owner) home() string { return filepath.Join(o.Homes, strconv.Itoa(int(o.ID))) }
+// Home is the path of the owner's home.
+func (o *Owner) Home() string { return filepath.Join(o.Homes, strconv.Itoa(int(o.ID))) }
 
 // account makes the home, the first time that the owner's work comes to the node.
 func (o *Owner) account() (account, error) {
 	id := int(o.ID)
-	a := account{name: "berth-" + o.Name, home: o.home(), uid: id, gid: id, groups: []int{id}, other: true}
+	a := account{name: "berth-" + o.Name, home: o.Home(), uid: id, gid: id, groups: []int{id}, other: true}
 	if info, err := os.Lstat(a.home); err == nil && info.Sys().(*syscall.Stat_t).Uid == o.ID {
 		return a, nil
 	}
@@ -57,10 +58,10 @@ func (o *Owner) makeHome() error {
 	if err != nil {
 		return err
 	}
-	if err := os.Mkdir(o.home(), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(o.Home(), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return os.Lchown(o.home(), int(o.ID), int(o.ID))
+	return os.Lchown(o.Home(), int(o.ID), int(o.ID))
 }
 
 // checkHome runs as the owner, if there is one.
@@ -68,7 +69,7 @@ func (o *Owner) checkHome() error {
 	if o == nil {
 		return nil
 	}
-	if _, err := os.Stat(o.home()); err != nil {
+	if _, err := os.Stat(o.Home()); err != nil {
 		return nodeFault{fmt.Errorf("jobs cannot reach their homes: %w; open the directories above, or give the agent another place with --homes", err)}
 	}
 	return nil

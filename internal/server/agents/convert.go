@@ -19,6 +19,9 @@ func decodeReport(agent *agentv1.Agent, r *agentv1.NodeReport) cluster.NodeRepor
 		Warnings:  r.GetWarnings(), Enforced: r.GetEnforced(),
 		Devices: decodeDevices(r.GetDevices()), Fault: r.GetFault(), Accounts: r.GetAccounts(),
 	}
+	if r.GetProtocol() == 0 {
+		out.Warnings = append([]string{"its agent is of an older Berth, which neither keeps users apart nor obeys --force; upgrade it"}, out.Warnings...)
+	}
 	for _, a := range r.GetAttributes() {
 		t, _ := fleet.ParseType(a.GetType()) // any other word inherits, as a report never blocks joining
 		out.Attributes = append(out.Attributes, fleet.Attribute{Name: a.GetName(), Value: a.GetValue(), Type: t, Owner: fleet.OwnerNode})
@@ -54,7 +57,7 @@ func encodeDevices(devices map[string][]string) map[string]*agentv1.Names {
 
 func decodeClaim(c *agentv1.Claim) cluster.Claim {
 	return cluster.Claim{
-		Instance: c.GetInstance(), Job: c.GetJob(), JobID: c.GetJobId(), Version: int(c.GetVersion()), Index: int(c.GetIndex()),
+		Instance: c.GetInstance(), Job: c.GetJob(), JobID: c.GetJobId(), Version: int(c.GetVersion()), Index: int(c.GetIndex()), Count: int(c.GetCount()),
 		Owner: fmt.Sprintf("%.128s", c.GetOwner()), Program: c.GetProgram(), Labels: c.GetLabels(), Devices: decodeDevices(c.GetDevices()),
 		Request: job.Resources{CPU: c.GetCpuMillis(), Memory: c.GetMemoryBytes(), GPU: c.GetGpuMillis(), Named: c.GetNamed()},
 	}
@@ -62,7 +65,7 @@ func decodeClaim(c *agentv1.Claim) cluster.Claim {
 
 func encodeClaim(c cluster.Claim) *agentv1.Claim {
 	return &agentv1.Claim{
-		Instance: c.Instance, Job: c.Job, JobId: c.JobID, Version: int32(c.Version), Index: int32(c.Index),
+		Instance: c.Instance, Job: c.Job, JobId: c.JobID, Version: int32(c.Version), Index: int32(c.Index), Count: int32(c.Count),
 		Owner: c.Owner, Program: fmt.Sprintf("%.64s", c.Program), Labels: c.Labels, Devices: encodeDevices(c.Devices),
 		CpuMillis: c.Request.CPU, MemoryBytes: c.Request.Memory, GpuMillis: c.Request.GPU, Named: c.Request.Named,
 	}

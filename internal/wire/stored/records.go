@@ -58,12 +58,12 @@ func decodeAttributes(m *storedv1.AttributeSet) attribute.Set {
 }
 
 func encodeSpec(r cluster.SpecRecord) *storedv1.Spec {
-	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin}
+	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Recovered: r.Recovered}
 }
 
 func decodeSpec(m *storedv1.Spec) (cluster.SpecRecord, error) {
 	spec, err := wire.DecodeJob(m.Spec)
-	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin}, err
+	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Recovered: m.Recovered}, err
 }
 
 func encodeOutcome(o cluster.Outcome) *storedv1.Outcome {
@@ -79,7 +79,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		Id: r.ID, Name: r.Name, Owner: r.Owner, Version: int64(r.Version), Count: int64(r.Count), Priority: int64(r.Priority),
 		NextIndex: int64(r.NextIndex), Forgotten: int64(r.Forgotten), Submitted: int64(r.Submitted), Ended: int64(r.Ended),
 		Result: encodeOutcome(r.Result), Moving: r.Moving, RebalanceTo: r.RebalanceTo, Halted: r.Halted, Stopped: r.Stopped, Paused: r.Paused,
-		Revoked: r.Revoked, Recovered: r.Recovered,
+		Revoked: r.Revoked, Unseen: int64(r.Unseen),
 	}
 }
 
@@ -88,7 +88,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority),
 		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
 		Result: decodeOutcome(m.Result), Moving: m.Moving, RebalanceTo: m.RebalanceTo, Halted: m.Halted, Stopped: m.Stopped, Paused: m.Paused,
-		Revoked: m.Revoked, Recovered: m.Recovered,
+		Revoked: m.Revoked, Unseen: int(m.Unseen),
 	}
 }
 

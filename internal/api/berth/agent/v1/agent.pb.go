@@ -620,6 +620,7 @@ type Claim struct {
 	GpuMillis     int64                  `protobuf:"varint,11,opt,name=gpu_millis,json=gpuMillis,proto3" json:"gpu_millis,omitempty"`
 	Named         map[string]int64       `protobuf:"bytes,12,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Devices       map[string]*Names      `protobuf:"bytes,13,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Count         int32                  `protobuf:"varint,14,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -745,6 +746,13 @@ func (x *Claim) GetDevices() map[string]*Names {
 	return nil
 }
 
+func (x *Claim) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
@@ -862,7 +870,9 @@ type NodeReport struct {
 	// Why it cannot start processes now, if it cannot.
 	Fault string `protobuf:"bytes,11,opt,name=fault,proto3" json:"fault,omitempty"`
 	// If any, it runs commands only for admins and for tokens bound to one of these.
-	Accounts      []string `protobuf:"bytes,12,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	Accounts []string `protobuf:"bytes,12,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	// The agent's version of this protocol. The first had no number.
+	Protocol      uint32 `protobuf:"varint,13,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -979,6 +989,13 @@ func (x *NodeReport) GetAccounts() []string {
 		return x.Accounts
 	}
 	return nil
+}
+
+func (x *NodeReport) GetProtocol() uint32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
 }
 
 type Names struct {
@@ -1931,7 +1948,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05Hello\x12+\n" +
 	"\x05agent\x18\x01 \x01(\v2\x15.berth.agent.v1.AgentR\x05agent\x122\n" +
 	"\x06report\x18\x02 \x01(\v2\x1a.berth.agent.v1.NodeReportR\x06report\x12/\n" +
-	"\arunning\x18\x03 \x03(\v2\x15.berth.agent.v1.ClaimR\arunning\"\xa8\x04\n" +
+	"\arunning\x18\x03 \x03(\v2\x15.berth.agent.v1.ClaimR\arunning\"\xbe\x04\n" +
 	"\x05Claim\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1948,7 +1965,8 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"gpu_millis\x18\v \x01(\x03R\tgpuMillis\x126\n" +
 	"\x05named\x18\f \x03(\v2 .berth.agent.v1.Claim.NamedEntryR\x05named\x12<\n" +
-	"\adevices\x18\r \x03(\v2\".berth.agent.v1.Claim.DevicesEntryR\adevices\x1a8\n" +
+	"\adevices\x18\r \x03(\v2\".berth.agent.v1.Claim.DevicesEntryR\adevices\x12\x14\n" +
+	"\x05count\x18\x0e \x01(\x05R\x05count\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1960,7 +1978,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x127\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"!\n" +
 	"\tHeartbeat\x12\x14\n" +
-	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xd1\x04\n" +
+	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xed\x04\n" +
 	"\n" +
 	"NodeReport\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
@@ -1979,7 +1997,8 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\benforced\x18\n" +
 	" \x01(\bR\benforced\x12\x14\n" +
 	"\x05fault\x18\v \x01(\tR\x05fault\x12\x1a\n" +
-	"\baccounts\x18\f \x03(\tR\baccounts\x1a8\n" +
+	"\baccounts\x18\f \x03(\tR\baccounts\x12\x1a\n" +
+	"\bprotocol\x18\r \x01(\rR\bprotocol\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -379,6 +379,7 @@ type Spec struct {
 	Spec          *v1.Job                `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
 	UnixUser      string                 `protobuf:"bytes,4,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
 	Admin         bool                   `protobuf:"varint,5,opt,name=admin,proto3" json:"admin,omitempty"`
+	Recovered     bool                   `protobuf:"varint,6,opt,name=recovered,proto3" json:"recovered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -444,6 +445,13 @@ func (x *Spec) GetUnixUser() string {
 func (x *Spec) GetAdmin() bool {
 	if x != nil {
 		return x.Admin
+	}
+	return false
+}
+
+func (x *Spec) GetRecovered() bool {
+	if x != nil {
+		return x.Recovered
 	}
 	return false
 }
@@ -543,7 +551,7 @@ type Job struct {
 	Stopped       bool                   `protobuf:"varint,15,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	Paused        bool                   `protobuf:"varint,16,opt,name=paused,proto3" json:"paused,omitempty"`
 	Revoked       bool                   `protobuf:"varint,17,opt,name=revoked,proto3" json:"revoked,omitempty"`
-	Recovered     bool                   `protobuf:"varint,18,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	Unseen        int64                  `protobuf:"varint,18,opt,name=unseen,proto3" json:"unseen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -697,11 +705,11 @@ func (x *Job) GetRevoked() bool {
 	return false
 }
 
-func (x *Job) GetRecovered() bool {
+func (x *Job) GetUnseen() int64 {
 	if x != nil {
-		return x.Recovered
+		return x.Unseen
 	}
-	return false
+	return 0
 }
 
 type Instance struct {
@@ -1045,19 +1053,20 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x123\n" +
 	"\n" +
 	"attributes\x18\x02 \x03(\v2\x13.berth.v1.AttributeR\n" +
-	"attributes\"\x88\x01\n" +
+	"attributes\"\xa6\x01\n" +
 	"\x04Spec\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12!\n" +
 	"\x04spec\x18\x03 \x01(\v2\r.berth.v1.JobR\x04spec\x12\x1b\n" +
 	"\tunix_user\x18\x04 \x01(\tR\bunixUser\x12\x14\n" +
-	"\x05admin\x18\x05 \x01(\bR\x05admin\"\xa3\x01\n" +
+	"\x05admin\x18\x05 \x01(\bR\x05admin\x12\x1c\n" +
+	"\trecovered\x18\x06 \x01(\bR\trecovered\"\xa3\x01\n" +
 	"\aOutcome\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.berth.v1.StateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xeb\x03\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xe5\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1077,8 +1086,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06halted\x18\x0e \x01(\tR\x06halted\x12\x18\n" +
 	"\astopped\x18\x0f \x01(\bR\astopped\x12\x16\n" +
 	"\x06paused\x18\x10 \x01(\bR\x06paused\x12\x18\n" +
-	"\arevoked\x18\x11 \x01(\bR\arevoked\x12\x1c\n" +
-	"\trecovered\x18\x12 \x01(\bR\trecovered\"\x85\x06\n" +
+	"\arevoked\x18\x11 \x01(\bR\arevoked\x12\x16\n" +
+	"\x06unseen\x18\x12 \x01(\x03R\x06unseen\"\x85\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
