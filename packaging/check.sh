@@ -85,7 +85,7 @@ check_units() {
 	cp -R root system
 	cp -Rn /usr/lib/systemd/system system/usr/lib/systemd
 	faults=$(MANPATH=$work/root/usr/share/man systemd-analyze verify --root="$work/system" berth-server.service berth-agent.service 2>&1) || fail "$faults"
-	# systemd before 254 passes over this key, and the agent then says that it enforces no limits.
+	# systemd before 254 passes over this key, which a root agent does not need.
 	expect 'systemd accepts the units' "$(grep -v "Unknown key.*DelegateSubgroup" <<<"$faults" || true)" ''
 }
 

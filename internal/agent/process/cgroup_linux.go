@@ -13,63 +13,98 @@ import (
 	"syscall"
 )
 
-// agentLeaf is where agent and supervisors live: a cgroup whose children have
-// limits may hold no process itself.
-const agentLeaf = "berth-agent"
+const (
+	cgroupRoot cgroup = "/sys/fs/cgroup"
+	// agentLeaf is where Berth's own processes live: a cgroup whose children
+	// have limits may hold no process itself.
+	agentLeaf = "berth-agent"
+	// jobsBranch is beside it, and has a child for each instance.
+	jobsBranch = "jobs"
+)
 
 // Cgroups returns the cgroup beneath which instances can be given limits, or
-// says why there is none. It may move this process into a child of its cgroup.
+// says why there is none. It may move this process into a child of its cgroup,
+// or ask systemd for a scope.
 func Cgroups() (string, error) { return findCgroups() }
 
 var findCgroups = sync.OnceValues(func() (string, error) {
-	memberships, err := os.ReadFile("/proc/self/cgroup")
+	if !cgroupRoot.has("cgroup.controllers") {
+		return "", fmt.Errorf("%s is not cgroup v2", cgroupRoot)
+	}
+	own, err := cgroupOf(os.Getpid())
 	if err != nil {
 		return "", err
 	}
-	for line := range strings.Lines(string(memberships)) {
-		if path, unified := strings.CutPrefix(strings.TrimSpace(line), "0::"); unified && !strings.HasPrefix(path, "/..") {
-			base, err := cgroup(filepath.Join("/sys/fs/cgroup", path)).delegate()
-			return string(base), err
-		}
-	}
-	return "", errors.New("this machine does not use cgroup v2")
+	jobs, err := own.delegate()
+	return string(jobs), err
 })
 
 // cgroup is a directory of cgroup v2. The empty one stands for none.
 type cgroup string
 
-// delegate readies the agent's own cgroup for children with limits.
-func (c cgroup) delegate() (cgroup, error) {
-	inLeaf := filepath.Base(string(c)) == agentLeaf
-	if inLeaf {
-		c = cgroup(filepath.Dir(string(c)))
+func cgroupOf(pid int) (cgroup, error) {
+	memberships, err := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid))
+	if err != nil {
+		return "", err
 	}
-	leaf := cgroup(filepath.Join(string(c), agentLeaf))
+	for line := range strings.Lines(string(memberships)) {
+		if path, unified := strings.CutPrefix(strings.TrimSpace(line), "0::"); unified && !strings.HasPrefix(path, "/..") {
+			return cgroupRoot.child(path), nil
+		}
+	}
+	return "", fmt.Errorf("the agent's cgroup is not beneath %s", cgroupRoot)
+}
+
+// delegate finds the cgroup for jobs, for an agent whose own cgroup is c.
+func (c cgroup) delegate() (cgroup, error) {
+	inLeaf := c.name() == agentLeaf
+	if inLeaf {
+		c = c.parent()
+	}
+	service, root := strings.HasSuffix(c.name(), ".service"), os.Geteuid() == 0
 	switch {
-	case !slices.Contains(c.read("cgroup.controllers"), "memory"):
-		return "", fmt.Errorf("%s has no cgroup v2 memory controller", c)
+	// Only on request, as a scope takes jobs out from under whatever limits their service has.
+	case service && root && sliceOf(c.name()) == packagedSlice:
+		return openScope()
 	case inLeaf:
-	case strings.HasSuffix(string(c), ".service"):
-		// systemd could not start the service again while jobs run beneath it.
-		return "", errors.New("the systemd unit lacks Delegate=yes and DelegateSubgroup=" + agentLeaf)
+		return c.divide(os.Getpid())
+	case service && root:
+		return "", fmt.Errorf("systemd does not show %s in %s; give it Slice=%[2]s, as the packaged unit has", c.name(), packagedSlice)
+	case service:
+		return "", fmt.Errorf("%s does not run as root, so it needs Delegate=yes, DelegateSubgroup=%s and systemd 254 or later", c.name(), agentLeaf)
 	case !slices.Equal(c.read("cgroup.procs"), []string{strconv.Itoa(os.Getpid())}):
 		return "", fmt.Errorf("the agent shares %s with other processes; start it in a cgroup of its own", c)
 	default:
-		if err := os.MkdirAll(string(leaf), 0o755); err != nil {
-			return "", err
-		}
-		if err := leaf.write("cgroup.procs", os.Getpid()); err != nil {
-			return "", err
-		}
+		return c.divide(os.Getpid())
 	}
-	if _, err := os.Stat(filepath.Join(string(leaf), "cgroup.kill")); err != nil {
-		return "", errors.New("limits need Linux 5.14 or later")
+}
+
+// divide moves the cgroup's only process to a leaf, and returns a branch for jobs beside it.
+//
+// systemd may turn off a service's controllers at a restart, which would lift the
+// limits of running jobs. The kernel refuses that while a child, as the branch
+// does, passes the controllers on.
+func (c cgroup) divide(pid int) (cgroup, error) {
+	if !slices.Contains(c.read("cgroup.controllers"), "memory") {
+		return "", fmt.Errorf("%s has no cgroup v2 memory controller", c)
 	}
-	_ = c.write("cgroup.subtree_control", "+cpu") // memory is worth having without it
-	if err := c.write("cgroup.subtree_control", "+memory"); err != nil {
+	leaf, jobs := c.child(agentLeaf), c.child(jobsBranch)
+	if err := errors.Join(os.MkdirAll(string(leaf), 0o755), os.MkdirAll(string(jobs), 0o755)); err != nil {
 		return "", err
 	}
-	return c, nil
+	if !leaf.has("cgroup.kill") {
+		return "", errors.New("limits need Linux 5.14 or later")
+	}
+	if err := leaf.write("cgroup.procs", pid); err != nil {
+		return "", err
+	}
+	for _, level := range []cgroup{c, jobs} {
+		_ = level.write("cgroup.subtree_control", "+cpu") // memory is worth having without it
+		if err := level.write("cgroup.subtree_control", "+memory"); err != nil {
+			return "", err
+		}
+	}
+	return jobs, nil
 }
 
 // create makes the cgroup, and has a process started with the attributes born
@@ -78,6 +113,7 @@ func (c cgroup) create(spec Spec, attributes *syscall.SysProcAttr) (release func
 	if c == "" {
 		return func() {}, nil
 	}
+	c.joinLeaf()
 	if err := os.Mkdir(string(c), 0o755); err != nil {
 		return nil, err
 	}
@@ -90,6 +126,16 @@ func (c cgroup) create(spec Spec, attributes *syscall.SysProcAttr) (release func
 	}
 	attributes.UseCgroupFD, attributes.CgroupFD = true, int(dir.Fd())
 	return func() { dir.Close() }, nil
+}
+
+// joinLeaf moves an instance's supervisor into the unit that holds the instance.
+// Otherwise systemd would delete a scope as its last job died, before the
+// supervisor had read why. The instance can run without that, so it may fail.
+func (c cgroup) joinLeaf() {
+	leaf := c.parent().parent().child(agentLeaf)
+	if own, err := cgroupOf(os.Getpid()); err == nil && own != leaf {
+		_ = leaf.write("cgroup.procs", os.Getpid())
+	}
 }
 
 func (c cgroup) limit(spec Spec) error {
@@ -118,12 +164,19 @@ func (c cgroup) remove() bool {
 	}
 	children, _ := os.ReadDir(string(c))
 	for _, child := range slices.DeleteFunc(children, func(e fs.DirEntry) bool { return !e.IsDir() }) {
-		cgroup(filepath.Join(string(c), child.Name())).remove()
+		c.child(child.Name()).remove()
 	}
 	return !errors.Is(syscall.Rmdir(string(c)), syscall.EBUSY)
 }
 
-func (c cgroup) parent() cgroup { return cgroup(filepath.Dir(string(c))) }
+func (c cgroup) name() string             { return filepath.Base(string(c)) }
+func (c cgroup) parent() cgroup           { return cgroup(filepath.Dir(string(c))) }
+func (c cgroup) child(name string) cgroup { return cgroup(filepath.Join(string(c), name)) }
+
+func (c cgroup) has(file string) bool {
+	_, err := os.Stat(filepath.Join(string(c), file))
+	return err == nil
+}
 
 func (c cgroup) read(name string) []string {
 	data, _ := os.ReadFile(filepath.Join(string(c), name))

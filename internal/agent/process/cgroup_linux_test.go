@@ -23,23 +23,38 @@ func layOut(t *testing.T, dir string, files map[string]string) {
 	}
 }
 
+// What systemd and the kernel make of these choices is tested in e2e/kernel.
 func TestDelegateTakesOnlyACgroupThatIsTheAgents(t *testing.T) {
+	t.Setenv("PATH", t.TempDir()) // so that this machine's systemd is not asked
 	self := strconv.Itoa(os.Getpid())
+	serviceMend := "DelegateSubgroup=berth-agent and systemd 254"
+	if os.Geteuid() == 0 {
+		serviceMend = "give it Slice=berth.slice"
+	}
 	for _, c := range []struct{ name, base, own, controllers, procs, refusal string }{
 		{"alone in a scope", "a.scope", "", "cpu memory", self, ""},
 		{"in a service's subgroup", "a.service", agentLeaf, "cpu memory", "", ""},
-		{"a service without one", "a.service", "", "cpu memory", self, "DelegateSubgroup=berth-agent"},
+		{"a service without one", "a.service", "", "cpu memory", self, serviceMend},
 		{"beside a shell", "a.scope", "", "cpu memory", "1\n" + self, "other processes"},
 		{"no controller", "a.scope", "", "cpu", self, "memory controller"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			base := cgroup(filepath.Join(t.TempDir(), c.base))
 			layOut(t, string(base), map[string]string{"cgroup.controllers": c.controllers, "cgroup.procs": c.procs, agentLeaf + "/cgroup.kill": ""})
-			got, err := cgroup(filepath.Join(string(base), c.own)).delegate()
-			enabled, moved := slices.Contains(base.read("cgroup.subtree_control"), "+memory"), len(base.read(agentLeaf+"/cgroup.procs")) > 0
-			if c.refusal == "" && (err != nil || got != base || !enabled || moved != (c.own == "")) ||
-				c.refusal != "" && (err == nil || !strings.Contains(err.Error(), c.refusal) || enabled || moved) {
-				t.Errorf("got %q, %v; enabled %v, moved %v", got, err, enabled, moved)
+			jobs, err := base.child(c.own).delegate()
+			enabled := slices.Contains(base.read("cgroup.subtree_control"), "+memory")
+			moved := slices.Contains(base.child(agentLeaf).read("cgroup.procs"), self)
+			if want := c.refusal == ""; enabled != want || moved != want {
+				t.Errorf("enabled %v, moved %v", enabled, moved)
+			}
+			if c.refusal != "" {
+				if err == nil || !strings.Contains(err.Error(), c.refusal) {
+					t.Errorf("got %v, want %q", err, c.refusal)
+				}
+				return
+			}
+			if err != nil || jobs.parent() != base || !slices.Contains(jobs.read("cgroup.subtree_control"), "+memory") {
+				t.Errorf("got %q, %v", jobs, err)
 			}
 		})
 	}
@@ -96,19 +111,5 @@ func TestInstanceLivesInItsOwnCgroup(t *testing.T) {
 	wantGone(t, members)
 	if left, _ := filepath.Glob(string(base) + "/berth-*"); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
-	}
-}
-
-func TestMemoryRequestIsALimit(t *testing.T) {
-	base, err := Cgroups()
-	if err != nil {
-		t.Skip(err)
-	}
-	table := open(t, t.TempDir())
-	table.cgroups = base
-	spec := shell("head -c 200000000 /dev/zero | tail")
-	spec.Memory = 32 << 20
-	if o := wantExit(t, table.Start("1", spec), 137); !strings.Contains(o.Reason, "limit of 32 MiB") {
-		t.Errorf("reason %q", o.Reason)
 	}
 }

@@ -3,7 +3,6 @@ package process
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,23 +34,25 @@ func withJobOOMScore(start func() error) error {
 	return start()
 }
 
-// oomReason says why the OOM killer struck in an instance's cgroup, or nothing if it did not.
+// oomReason says how an instance ran out of memory, or nothing if it did not.
 //
 // The kernel counts "oom_kill" where the victim was, and "oom" only in the
 // cgroup whose limit was reached. When the whole machine runs out, it counts
-// no "oom" anywhere.
+// no "oom" anywhere. A limit too small for the command to start in counts no kill.
 func (c cgroup) oomReason(limit int64) string {
-	if c == "" || !c.counted("memory.events", "oom_kill") {
+	switch {
+	case c == "":
 		return ""
-	}
-	if c.counted("memory.events.local", "oom") {
-		return fmt.Sprintf("killed for passing its memory limit of %s; ask for more with --memory", mebibytes(limit))
+	case c.counted("memory.events.local", "oom"):
+		return fmt.Sprintf("reached its memory limit of %s; ask for more with --memory", formatSize(limit))
+	case !c.counted("memory.events", "oom_kill"):
+		return ""
 	}
 	const reason = "the kernel killed a process of it because the node ran out of memory"
 	for above := c.parent(); above != above.parent(); above = above.parent() {
 		// This count may be older than the instance, so it does not rule out the machine.
 		if above.counted("memory.events.local", "oom") {
-			return fmt.Sprintf("%s, or %s reached the limit that its jobs share", reason, filepath.Base(string(above)))
+			return fmt.Sprintf("%s, or %s reached the limit that its jobs share", reason, above.name())
 		}
 	}
 	return reason
@@ -64,7 +65,10 @@ func (c cgroup) counted(file, event string) bool {
 	return at > 0 && at < len(fields) && fields[at] != "0"
 }
 
-func mebibytes(size int64) string {
-	number := fmt.Sprintf("%.1f", float64(size)/(1<<20))
-	return strings.TrimSuffix(number, ".0") + " MiB"
+func formatSize(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d bytes", bytes)
+	}
+	mebibytes := fmt.Sprintf("%.1f", float64(bytes)/(1<<20))
+	return strings.TrimSuffix(mebibytes, ".0") + " MiB"
 }

@@ -12,12 +12,14 @@ func TestOOMReasonNamesWhatRanOut(t *testing.T) {
 	const (
 		killed = "oom 0\noom_kill 2\n"
 		full   = "oom 1\noom_kill 0\n"
+		own    = "reached its memory limit of 953.7 MiB; ask for more with --memory"
 		node   = "the kernel killed a process of it because the node ran out of memory"
 	)
 	for _, c := range []struct{ name, events, own, above, want string }{
 		{"no files", "", "", "", ""},
-		{"at its limit, and nothing killed", full, full, "", ""},
-		{"its own limit", killed, full, full, "killed for passing its memory limit of 953.7 MiB; ask for more with --memory"},
+		{"another job's trouble", "oom 0\noom_kill 0\n", "oom 0\n", full, ""},
+		{"too small to start in", full, full, "", own},
+		{"its own limit", killed, full, full, own},
 		{"the node", killed, killed, "oom 0\n", node},
 		{"a limit above", killed, killed, full, node + ", or a.slice reached the limit that its jobs share"},
 	} {

@@ -84,6 +84,7 @@ func run(dir string, in intent) Outcome {
 	}
 	if err != nil {
 		outcome := cannotStart(err)
+		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 		output.note(outcome.Reason)
 		return outcome
 	}
