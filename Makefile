@@ -99,6 +99,20 @@ many-agents:
 churn:
 	$(reliability) TestChurn -instances 1000000
 
+# These boot Debian's kernel under QEMU. See docs/install.md.
+SUITE ?= bookworm
+
+.PHONY: test-kernel test-package
+
+test: test-kernel
+
+test-kernel: build
+	TOOLS=$(TOOLS) e2e/kernel/limits.sh
+
+test-package: tool-nfpm
+	packaging/dist.sh linux/amd64
+	TOOLS=$(TOOLS) e2e/kernel/package.sh $(SUITE) dist/berth_*_amd64.deb $(UPGRADE_FROM)
+
 # Only lint-web needs Node.js. Its packages stay out of the tree, where Go would find their files.
 .PHONY: lint-web bench-web
 
