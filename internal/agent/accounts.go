@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/agent/process"
+	"github.com/berth/berth/internal/agent/driver/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/scalar"
 )

@@ -19,8 +19,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/facts"
-	"github.com/berth/berth/internal/agent/process"
 	"github.com/berth/berth/internal/refusal"
 	"github.com/berth/berth/internal/scalar"
 	"github.com/berth/berth/internal/token"

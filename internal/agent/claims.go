@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/berth/berth/internal/agent/process"
+	"github.com/berth/berth/internal/agent/driver/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 

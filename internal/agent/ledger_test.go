@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/facts"
-	"github.com/berth/berth/internal/agent/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 

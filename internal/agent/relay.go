@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/berth/berth/internal/agent/process"
+	"github.com/berth/berth/internal/agent/driver/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/agent/process"
+	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/reconcile"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/berth/berth/internal/agent/process"
+	"github.com/berth/berth/internal/agent/driver/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
