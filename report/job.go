@@ -43,6 +43,7 @@ type Instance struct {
 	ExitCode *int `json:"exitCode"`
 	// Reason says in one line why the instance waits, is stopping or ended.
 	Reason   string `json:"reason"`
+	Cause    Cause  `json:"cause"`
 	Stopping bool   `json:"stopping"`
 	// LostOutput counts the bytes of output that its node has not kept. While it runs, there may be more.
 	LostOutput int64 `json:"lostOutput"`
@@ -72,6 +73,9 @@ type Job struct {
 	Unschedulable bool `json:"unschedulable"`
 	// Reason says in one line why the job waits, has halted a rollover, or ended.
 	Reason string `json:"reason"`
+	Cause  Cause  `json:"cause"`
+	// Rollout is its latest, or nil.
+	Rollout *Rollout `json:"rollout,omitempty"`
 	// Waiting and Active count the live instances without and with a node.
 	Waiting int `json:"waiting"`
 	Active  int `json:"active"`

@@ -148,7 +148,7 @@ func (a *app) narrate(ctx context.Context, c *client.Client, last report.Job) {
 			switch {
 			case j.State.Final():
 				return
-			case j.Reason == last.Reason || j.Reason == "stopping":
+			case j.Reason == last.Reason || j.Cause == report.CauseStopping:
 				continue
 			case j.Reason == "":
 				a.notef("%s is placed", j.Name)

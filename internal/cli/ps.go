@@ -168,6 +168,14 @@ func elapsed(d time.Duration) string {
 	}
 }
 
+func rolloutText(r *report.Rollout) string {
+	text := fmt.Sprintf("its %s is %s, with %s moved", strings.ToLower(string(r.Kind)), r.State, plural(r.Moved, "instance"))
+	if r.Outdated > 0 {
+		text += fmt.Sprintf(" and %d still of an earlier version", r.Outdated)
+	}
+	return text
+}
+
 // printJobNotes says what no row does, such as that a rollover has halted.
 func (a *app) printJobNotes(list processList) {
 	said, drifted := map[[2]string]bool{}, 0
@@ -177,8 +185,11 @@ func (a *app) printJobNotes(list processList) {
 		}
 	}
 	for _, j := range list.Jobs {
-		if !j.State.Final() && j.Reason != "" && j.Reason != "stopping" && !said[[2]string{j.ID, j.Reason}] {
+		if !j.State.Final() && j.Reason != "" && j.Cause != report.CauseStopping && !said[[2]string{j.ID, j.Reason}] {
 			a.stdout.linef("%s %s", yellow(j.Name+":"), j.Reason)
+		}
+		if r := j.Rollout; r != nil && r.State != report.RolloutDone {
+			a.stdout.linef("%s %s", yellow(j.Name+":"), rolloutText(r))
 		}
 		if j.Forgotten > 0 {
 			a.notef("%s had %s, which the history no longer keeps", j.Name, plural(j.Forgotten, "more finished instance"))

@@ -65,6 +65,7 @@ func (a *app) serve(ctx context.Context, s *startFlags, log *slog.Logger) error 
 		return err
 	}
 	config.Etcd.Password = password
+	daemon.PaceCollector()
 	d, err := daemon.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil {

@@ -74,19 +74,22 @@ func (c *Cluster) Join(r NodeReport) error {
 	}
 	c.putAttributes(actor, set)
 	c.adopt(n, isNew)
-	for _, in := range n.residents() {
-		if in.State == report.Unknown {
+	for _, in := range n.instancesByAge() {
+		if in.Phase == Silent {
 			c.edit(in, func() {
-				if in.State, in.Silent = report.Running, 0; in.Started == 0 {
-					in.State = report.Placed
+				if in.Started == 0 {
+					in.enter(Placed, byAgent)
+				} else {
+					in.enter(Running, byAgent)
 				}
+				in.SilentSince = 0
 			})
 		}
 	}
 	for _, claim := range r.Running {
 		c.recover(n, claim)
 	}
-	c.settle()
+	c.proceed()
 	return nil
 }
 
@@ -138,10 +141,9 @@ func (c *Cluster) Assignments(id string) (list []Assignment) {
 	if n == nil {
 		return nil
 	}
-	peers := map[uint64][]string{}
-	for _, in := range n.residents() {
+	for _, in := range n.instancesByAge() {
 		j, spec, stop := in.job(), in.version.spec, in.mustStop()
-		if spec.Hold || in.State == report.Pending || in.Paused && !stop {
+		if spec.Hold || in.Phase == Waiting || j.isPaused() && in.Started == 0 && !stop {
 			continue
 		}
 		a := Assignment{
@@ -151,26 +153,11 @@ func (c *Cluster) Assignments(id string) (list []Assignment) {
 			TimeLimit: spec.TimeLimit, StopGrace: cmp.Or(spec.StopGrace, job.DefaultStopGrace), Started: in.Started != 0, Stop: stop,
 		}
 		if spec.IsGang() && !a.Started && !stop {
-			// A gang's members are made together, so their ids follow their indexes.
-			first := in.ID - uint64(in.Index)
-			if peers[first] == nil {
-				peers[first] = c.hostsFrom(first, spec.Count)
-			}
-			a.Peers, a.Count = peers[first], spec.Count
+			a.Peers, a.Count = j.Peers, spec.Count
 		}
 		list = append(list, a)
 	}
 	return list
-}
-
-func (c *Cluster) hostsFrom(first uint64, count int) []string {
-	hosts := make([]string, count)
-	for i := range hosts {
-		if in := c.instances.get(first + uint64(i)); in != nil && c.nodes[in.Node] != nil {
-			hosts[i] = c.nodes[in.Node].host()
-		}
-	}
-	return hosts
 }
 
 // Fact is what an agent has seen of an instance.
@@ -194,7 +181,7 @@ func (c *Cluster) Observe(id, agentID string, facts []Fact) (unknown []string) {
 	for _, fact := range facts {
 		in := c.instanceByID(fact.Instance)
 		switch {
-		case n == nil || n.AgentID != agentID || in == nil || in.Node != id || in.State == report.Pending || in.version.spec.Hold:
+		case n == nil || n.AgentID != agentID || in == nil || in.Node != id || in.Phase == Waiting || in.version.spec.Hold:
 			unknown = append(unknown, fact.Instance)
 		case fact.State.Final():
 			c.observeEnd(in, fact)
@@ -204,13 +191,16 @@ func (c *Cluster) Observe(id, agentID string, facts []Fact) (unknown []string) {
 			c.observeRunning(in, fact)
 		}
 	}
-	c.settle()
+	c.proceed()
 	return unknown
 }
 
 func (c *Cluster) observeRunning(in *instance, fact Fact) {
-	if in.State == report.Placed {
-		c.edit(in, func() { in.State, in.Started, in.Paused = report.Running, c.now, false })
+	if in.Phase == Placed {
+		c.edit(in, func() {
+			in.enter(Running, byAgent)
+			in.Started = c.now
+		})
 	}
 	if fact.LostOutput > in.LostOutput {
 		c.edit(in, func() { in.LostOutput = fact.LostOutput })
@@ -218,8 +208,8 @@ func (c *Cluster) observeRunning(in *instance, fact Fact) {
 }
 
 func (c *Cluster) observeEnd(in *instance, fact Fact) {
-	if in.State.Final() {
-		c.stopLingering(in)
+	if in.hasEnded() {
+		c.confirmEnd(in, byAgent)
 		return
 	}
 	if fact.Declined && in.Started == 0 {
@@ -245,7 +235,7 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 		}
 		in.LostOutput = max(in.LostOutput, fact.LostOutput)
 	})
-	c.end(in, outcome)
+	c.end(in, outcome, byAgent)
 }
 
 func formatID(id uint64) string { return strconv.FormatUint(id, 10) }

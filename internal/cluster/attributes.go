@@ -51,10 +51,8 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 		warnings = append(warnings, attribute.Spared(t.sets, sets)...)
 	}
 	c.putAttributes(by.Name, sets...)
-	c.settle()
-	if c.preview != nil {
-		c.preview.warn(warnings...)
-	}
+	c.proceed()
+	c.dryRun.warn(warnings...)
 	return warnings, nil
 }
 
@@ -98,7 +96,7 @@ func (c *Cluster) Retype(by Caller, name string, t fleet.Type) error {
 		c.storeAttributes(set.Holder, set.Attributes)
 	}
 	c.record(report.Event{Actor: by.Name, Action: "attributes.retype", Detail: fmt.Sprintf("%s: %s -> %s on %s", after[at].Name, before[at].Type, after[at].Type, count(len(sets), "node"))})
-	c.settle()
+	c.proceed()
 	return nil
 }
 
@@ -117,14 +115,14 @@ func (c *Cluster) storeAttributes(holder string, list []fleet.Attribute) {
 		c.attributes.Put(attribute.Set{Holder: holder, Attributes: list})
 		c.noteHolder(holder)
 	}
-	if before := c.attributes.Of(holder); c.preview != nil {
-		c.engine.OnUndo(func() { put(before) })
-	} else {
-		if c.changed.holders == nil {
-			c.changed.holders = map[string]struct{}{}
-		}
-		c.changed.holders[holder] = struct{}{}
+	if c.journal.Recording() {
+		before := c.attributes.Of(holder)
+		c.journal.OnUndo(func() { put(before) })
 	}
+	if c.changed.holders == nil {
+		c.changed.holders = map[string]struct{}{}
+	}
+	c.changed.holders[holder] = struct{}{}
 	put(list)
 	if n := c.nodes[holder]; n != nil {
 		c.publish(n)

@@ -1,12 +1,3 @@
-// Package cluster is the state machine of nodes, jobs, instances and the queue.
-//
-// It is pure: no I/O, no clock, no goroutines. Commands and the time go in, and
-// changed records come out of Flush. A command checks everything before it
-// changes anything, and places whatever it unblocks before it returns.
-//
-// Every change to a record goes through an edit method, which keeps the derived
-// indexes true and, inside a trial, records how to undo it. That is why a dry
-// run can be the real command.
 package cluster
 
 import (
@@ -17,6 +8,10 @@ import (
 
 	"github.com/berth/berth/internal/attribute"
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/effort"
+	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/undo"
 )
 
 // Config holds the cluster's settings. A zero field means its default.
@@ -31,7 +26,7 @@ type Config struct {
 const (
 	maxNodes         = 100_000
 	maxLiveInstances = 1_000_000
-	// maxPlanned keeps a dry run from stalling the writer.
+	// maxPlanned bounds the memory of a dry run.
 	maxPlanned = 200_000
 )
 
@@ -40,9 +35,15 @@ type Cluster struct {
 	config   Config
 	now      Instant
 	counters Counters
-	engine   *placement.Engine
+	counts   Counts
 	// offline is set for a cluster made from a file, whose jobs lack their commands.
 	offline bool
+
+	sched *sched.Scheduler[*instance]
+	// These three are the scheduler's.
+	engine  *placement.Engine
+	journal *undo.Journal
+	meter   *effort.Meter
 
 	nodes      map[string]*node
 	hosts      map[string][]*node // by lower-case host name, and by address
@@ -52,21 +53,19 @@ type Cluster struct {
 	unjoined map[string]string
 
 	names     names
-	jobs      ledger[jobState]
-	instances ledger[instance]
+	jobs      idList[jobState]
+	instances idList[instance]
 	owners    map[string]*owner
 	unixIDs   map[uint32]bool // those that owners have
+	// rollouts has the jobs whose rollout is running.
+	rollouts map[*jobState]struct{}
+	timers   heap.Heap[*instance]
+	history  history
 
-	queue   queue
-	timers  heap[*instance]
-	moves   moves
-	history history
-	// reviewAt is when to reconsider the reservation and stalled moves, or 0.
-	reviewAt Instant
-
-	counts  Counts
+	todo    todo
 	changed changes
-	preview *preview
+	// dryRun follows a trial, to say what it did. It is nil at other times, and its methods then do nothing.
+	dryRun *dryRun
 }
 
 // Counts is the cluster in numbers.
@@ -87,23 +86,14 @@ func New(config Config) *Cluster {
 	config.KeepFor = cmp.Or(config.KeepFor, 7*24*time.Hour)
 	config.KeepInstances = cmp.Or(config.KeepInstances, 100_000)
 	config.KeepEvents = cmp.Or(config.KeepEvents, 100_000)
+	scheduler := sched.New[*instance]()
+	engine := scheduler.Engine()
 	return &Cluster{
-		config: config, now: 1, engine: placement.New(),
+		config: config, now: 1,
+		sched: scheduler, engine: engine, journal: engine.Journal(), meter: engine.Meter(),
 		nodes: map[string]*node{}, hosts: map[string][]*node{}, attributes: attribute.NewStore(), unjoined: map[string]string{},
 		names: newNames(), owners: map[string]*owner{}, unixIDs: map[uint32]bool{},
-		queue: newQueue(), timers: newTimers(), moves: moves{jobs: map[*jobState]struct{}{}, round: 1},
-	}
-}
-
-// settle places and moves whatever can be, until nothing more can.
-func (c *Cluster) settle() {
-	for c.placeNext() || c.moveSome() {
-	}
-	if len(c.moves.jobs) == 0 && c.preview == nil {
-		c.moves.effort = 0
-	}
-	if c.reviewAt == 0 && c.preview == nil && (len(c.queue.forRoom) > 0 || len(c.moves.jobs) > 0 || c.counters.ReservedFor != 0) {
-		c.reviewAt = c.now.add(min(max(c.config.ReserveAfter/4, 10*time.Millisecond), time.Second))
+		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil),
 	}
 }
 

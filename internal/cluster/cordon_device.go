@@ -43,7 +43,7 @@ func (c *Cluster) CordonDevices(by Caller, names []string, devices map[string][]
 			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID, Detail: clip(devicesText(devices))})
 		}
 	}
-	c.settle()
+	c.proceed()
 	return nil
 }
 

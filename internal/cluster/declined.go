@@ -16,22 +16,22 @@ const mostDeclines = 10
 func (c *Cluster) observeDeclined(in *instance, reason string) {
 	switch {
 	case in.Stop != NotStopped:
-		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason})
+		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byAgent)
 	case in.Failures >= mostDeclines:
-		c.end(in, Outcome{State: report.Failed, Reason: "could not start: " + reason, ExitCode: 126, Exited: true})
+		c.end(in, Outcome{State: report.Failed, Reason: "could not start: " + reason, ExitCode: 126, Exited: true}, byAgent)
 	default:
 		c.edit(in, func() { in.Stop = ByNodeFault })
-		c.end(in, Outcome{State: report.Lost, Reason: fmt.Sprintf("it never ran, as node %s could not start it: %s", in.Node, reason)})
+		c.end(in, Outcome{State: report.Lost, Reason: fmt.Sprintf("it never ran, as node %s could not start it: %s", in.Node, reason)}, byAgent)
 	}
 }
 
 // placeAgain gives a declined instance a successor. A gang starts again whole, as its members know each other's hosts.
-func (c *Cluster) placeAgain(declined *instance, unproven bool) {
+func (c *Cluster) placeAgain(declined *instance, role Role) {
 	v := declined.version.orLatest()
 	record := InstanceRecord{Failures: declined.Failures, Avoid: declined.Avoid}
 	c.backOff(&record, declined)
 	if !v.spec.IsGang() {
-		record.Index, record.Replaces, record.Unproven = declined.Index, declined.Replaces, unproven
+		record.Index, record.Replaces, record.Role = declined.Index, declined.Replaces, role
 		c.launch(v, record)
 		return
 	}
@@ -40,7 +40,7 @@ func (c *Cluster) placeAgain(declined *instance, unproven bool) {
 		c.recordResult(declined)
 		return
 	}
-	record.Gated = true
+	record.Wait = ForPredecessors
 	for _, record.Index = range indexesBelow(v.spec.Count) {
 		c.launch(v, record)
 	}
@@ -59,8 +59,8 @@ func (v *version) hasRun() bool {
 // turns out to have run, a gang that may not be repeated cannot be placed again after all.
 func (c *Cluster) forbidRepeat(member *instance) {
 	j, v := member.job(), member.version
-	mayHaveRun := member.Started != 0 || member.State == report.Lost
-	if !mayHaveRun || isRestartable(v.spec) || v != j.current() || j.gated == 0 {
+	mayHaveRun := member.Started != 0 || member.State() == report.Lost
+	if !mayHaveRun || isRestartable(v.spec) || v != j.current() || j.gate.waiting == 0 {
 		return
 	}
 	reason := fmt.Sprintf("a node could not start one of the gang, and %s had begun; with restart: on-failure the gang would start again", member)

@@ -30,9 +30,10 @@ func (d *Delta) Empty() bool {
 		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events) == 0
 }
 
-// changes collects a Delta. Nothing is noted during a preview, which is always undone.
+// changes collects a Delta. A trial has one of its own, which is thrown away.
 type changes struct {
-	counters  bool
+	// stored is the counters as the last Flush gave them.
+	stored    Counters
 	mix       bool
 	nodes     []*node
 	holders   map[string]struct{}
@@ -55,7 +56,7 @@ const (
 )
 
 func note[T any](c *Cluster, list *[]*T, item *T, current *mark, m mark) {
-	if c.preview != nil {
+	if c.journal.InTrial() {
 		return
 	}
 	if *current == 0 {
@@ -64,15 +65,26 @@ func note[T any](c *Cluster, list *[]*T, item *T, current *mark, m mark) {
 	*current = max(*current, m)
 }
 
+func (c *Cluster) currentCounters() Counters {
+	counters := c.counters
+	counters.ReservedFor, counters.Reserved = c.sched.Reservation()
+	return counters
+}
+
+func (a *Counters) equal(b Counters) bool {
+	return a.Job == b.Job && a.Instance == b.Instance && a.Event == b.Event && a.ReservedFor == b.ReservedFor && slices.Equal(a.Reserved, b.Reserved)
+}
+
 // Flush returns the changes since the last call, for committing.
 func (c *Cluster) Flush() Delta {
 	x := c.changed
-	c.changed = changes{nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
+	c.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()
 	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
 	d.Owners = x.owners
-	if x.counters {
-		d.Counters = &c.counters
+	if counters := c.currentCounters(); !counters.equal(x.stored) {
+		c.changed.stored = counters
+		d.Counters = &c.changed.stored
 	}
 	if x.mix {
 		d.Mix = new(c.engine.Mix())

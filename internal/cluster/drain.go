@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"fmt"
-
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -23,11 +21,11 @@ func (c *Cluster) Cordon(by Caller, names []string, on bool) error {
 			c.editNode(n, func() { n.Cordoned, n.Draining, n.Forced = on, false, false })
 			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID})
 		}
-		if !on && n.CordonedDevices != nil && c.preview != nil {
-			c.preview.warn(fmt.Sprintf("%s on %s stays cordoned; --device opens a device", devicesText(n.CordonedDevices), n.ID))
+		if !on && n.CordonedDevices != nil {
+			c.dryRun.warnf("%s on %s stays cordoned; --device opens a device", devicesText(n.CordonedDevices), n.ID)
 		}
 	}
-	c.settle()
+	c.proceed()
 	return nil
 }
 
@@ -46,23 +44,25 @@ func (c *Cluster) Drain(by Caller, names []string, force bool) error {
 		}
 		c.record(event)
 	}
+	started := map[*jobState]bool{}
 	for _, n := range nodes {
-		for _, in := range n.residents() {
+		for _, in := range n.instancesByAge() {
 			j := in.job()
 			movable := in.version.spec.Restart == job.RestartAlways
-			if movable && j.isLive() && !j.Stopped {
-				c.startMoving(j)
+			if movable && j.mayStartRollout() && !started[j] {
+				c.startRollout(j, report.Drain)
+				started[j] = true
 			}
 			c.boundGrace(in)
 			switch {
-			case !in.isActive() || in.Stop != NotStopped || movable && j.Halted == "" && !j.isPaused() && in.State != report.Unknown:
+			case !in.isActive() || in.Stop != NotStopped || movable && !j.Rollout.isHalted() && !j.isPaused() && in.Phase != Silent:
 			case force:
 				c.stop(in, ByDrain, "its node was drained by force by "+by.Name)
-			case c.preview != nil:
-				c.preview.warn(fmt.Sprintf("%s stays on %s until it ends, as it cannot be moved; --force stops it", in, n.ID))
+			default:
+				c.dryRun.warnf("%s stays on %s until it ends, as it cannot be moved; --force stops it", in, n.ID)
 			}
 		}
 	}
-	c.settle()
+	c.proceed()
 	return nil
 }

@@ -14,7 +14,7 @@ func (c *Cluster) NewEpoch() {
 	// No cluster gives out an id every microsecond.
 	floor := uint64(c.now / 1000)
 	c.counters.Job, c.counters.Instance, c.counters.Event = max(c.counters.Job, floor), max(c.counters.Instance, floor), max(c.counters.Event, floor)
-	c.reserve(nil, nil)
+	c.sched.CancelReservation()
 	// Until its agent has said what runs there, a node's free room is not known.
 	for _, id := range c.AgentNodes() {
 		n := c.nodes[id]
@@ -54,23 +54,28 @@ func (c *Cluster) Resume(by Caller, ref string) error {
 		event.Job = j.Name
 	}
 	c.record(event)
-	c.settle()
+	c.proceed()
 	return nil
 }
 
 // pause changes whether a job is paused, and has its instances follow.
 func (c *Cluster) pause(j *jobState, change func()) {
+	wasPaused := j.isPaused()
 	c.editJob(j, change)
-	paused := j.isPaused()
+	if j.isPaused() == wasPaused {
+		return
+	}
 	for in := range j.live() {
 		switch {
-		case in.Started == 0 && in.Paused != paused:
-			c.edit(in, func() { in.Paused, in.Queued = paused, max(in.Queued, c.now) })
-		case paused && in.isMovable():
+		case in.waitsFor(ForNode) || in.waitsFor(ForResume):
+			c.edit(in, func() { c.endWait(in) })
+		case in.isActive() && in.Started == 0:
+			n := c.nodes[in.Node]
+			note(c, &c.changed.nodes, n, &n.mark, touched) // its agent is told to start it, or no longer is
+		case j.isPaused() && in.isMovable():
 			c.evictIfForced(in) // it can have no successor now
 		}
 	}
-	if paused && j.ID == c.counters.ReservedFor {
-		c.reserve(nil, nil)
-	}
+	c.releaseIdleReservation(j)
+	c.todo.moves.resume(j)
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/berth/berth/fleet"
@@ -21,14 +20,14 @@ type Question struct {
 	// Job needs no command.
 	Job    *job.Job
 	WhatIf fleet.WhatIf
-	// All lists every node, and Nodes only those; by default the most telling are listed.
+	// All lists every node, and Nodes only those; by default the most instructive are listed.
 	All   bool
 	Nodes []string
 }
 
 // Explain answers a question, and changes nothing.
 func (c *Cluster) Explain(by Caller, q Question) (x report.Explanation, err error) {
-	c.suppose(func(*preview) {
+	c.suppose(func(*dryRun) {
 		if err = c.assume(by, q.WhatIf); err != nil {
 			return
 		}
@@ -62,10 +61,10 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	}
 	spec.Name, spec.Count = cmp.Or(spec.Name, c.supposedName(&spec, nil, new(0))), max(spec.Count, 1)
 	question := placement.Question{
-		Tenant: c.engine.NewTenantFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.waitingTenants(), All: q.All, Nodes: q.Nodes,
-		Options: placement.Options{Ahead: c.isAhead(spec.Priority, math.MaxUint64)},
+		Tenant: c.engine.NewTenantFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.sched.SleepingRequests(), All: q.All, Nodes: q.Nodes,
+		Options: placement.Options{Ahead: c.sched.IsAhead(newcomersTurn(spec.Priority))},
 	}
-	question.Before, question.Allows = c.waitersBefore(spec.Priority, math.MaxUint64), by.mayAlter(&spec)
+	question.Before, question.Allows = c.sched.WaitersBefore(newcomersTurn(spec.Priority)), by.mayAlter(&spec)
 	x, _ := c.engine.Explain(question)
 	replaced := c.names.latest[spec.Name]
 	if replaced != nil && replaced.Owner != by.Name {
@@ -96,7 +95,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	if err != nil {
 		return report.Explanation{}, err
 	}
-	in, v := j.telling(q.Index), j.current()
+	in, v := j.instanceToExplain(q.Index), j.current()
 	if in == nil && q.Index != nil {
 		return report.Explanation{}, refusal.New(refusal.NotFound, "job %q has no index %d; 'berth ps %s' lists them", j.Name, *q.Index, j.Name)
 	}
@@ -105,22 +104,22 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	}
 	question := c.question(v)
 	question.All, question.Nodes = q.All, q.Nodes
-	question.Before = c.waitersBefore(j.Priority, j.ID)
+	question.Before = c.sched.WaitersBefore(v.turn())
 	if by.Name == j.Owner {
 		question.Allows = by.mayAlter(v.spec)
 	}
 	if !v.spec.IsGang() {
-		question.Count = max(v.ready.len(), 1)
+		question.Count = max(v.group.Waiting(), 1)
 	}
-	delay := j.Halted
-	if stuck := j.stuckInstance(); stuck != nil && delay == "" {
-		delay = c.whyStuck(stuck)
+	delay := j.Rollout.Reason
+	if blocked := j.blockedInstance(); blocked != nil && delay == "" {
+		delay = c.whyBlocked(blocked)
 	}
 	// What has a place is judged as if it had yet to get one.
 	if in != nil && v.spec.IsGang() {
 		c.supposeGone(j)
-	} else if in != nil && in.resident.Placed() {
-		c.engine.Remove(&in.resident)
+	} else if in != nil && in.allocation().Placed() {
+		c.engine.Remove(in.allocation())
 	}
 	x, _ := c.engine.Explain(question)
 	if in == nil {
@@ -130,22 +129,23 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		x.Index = in.Index
 	}
 	switch {
-	case in.Node != "" && in.State != report.Pending:
+	case in.Node != "" && in.Phase != Waiting:
 		if x.Verdict != report.VerdictPlaceable && in.isActive() {
 			x.Notes = append([]string{"it could not be placed again now: " + x.Summary}, x.Notes...)
 		}
 		x.Verdict, x.Node, x.Why, x.Mends = report.VerdictPlaced, in.Node, placement.Why(v.spec, in.Standing), []report.Mend{}
-		x.Summary = fmt.Sprintf("%s was placed on %s, and is %s", in, in.Node, in.State)
-		if shunned := in.shunned(); len(shunned) > 0 {
-			x.Why = append(x.Why, fmt.Sprintf("it avoided %v where it could, having failed there", shunned))
+		x.Summary = fmt.Sprintf("%s was placed on %s, and is %s", in, in.Node, in.State())
+		if avoided := in.nodesToAvoid(); len(avoided) > 0 {
+			x.Why = append(x.Why, fmt.Sprintf("it avoided %v where it could, having failed there", avoided))
 		}
-	case in.State.Final():
-		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State, in.Reason)}, x.Notes...)
-	case !in.isReady():
-		if x.Summary = c.newReasons().of(in); x.Verdict == report.VerdictPlaceable {
+	case in.hasEnded():
+		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State(), in.Reason)}, x.Notes...)
+	case !in.waitsFor(ForNode):
+		x.Summary = c.newReasons().ofInstance(by, in)
+		if x.Verdict == report.VerdictPlaceable {
 			x.Verdict = report.VerdictWaiting
 		}
-	case j.ID == c.counters.ReservedFor:
+	case c.holdsReservation(j):
 		x.Notes = append(x.Notes, c.reservationNote())
 	}
 	if delay != "" {
@@ -154,11 +154,11 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	return x, nil
 }
 
-// telling picks the instance that a question about a job is most likely about.
-func (j *jobState) telling(index *int) (best *instance) {
+// instanceToExplain picks the instance that a question about a job is most likely about.
+func (j *jobState) instanceToExplain(index *int) (best *instance) {
 	interest := func(in *instance) int {
 		switch {
-		case in.State == report.Pending:
+		case in.Phase == Waiting:
 			return 3
 		case in.Unschedulable && in.version == j.current():
 			return 2

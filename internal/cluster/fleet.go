@@ -108,7 +108,7 @@ func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fl
 	for _, n := range updated {
 		c.adopt(n, false)
 	}
-	c.settle()
+	c.proceed()
 	return nil
 }
 
@@ -145,7 +145,7 @@ func (c *Cluster) RemoveNodes(by Caller, names []string, force bool) error {
 		c.dropNode(n)
 		c.storeAttributes(n.ID, kept)
 	}
-	c.settle()
+	c.proceed()
 	return nil
 }
 

@@ -43,7 +43,7 @@ func (in *instance) weight() int {
 	if in.Index > 0 {
 		return len(in.Reason)
 	}
-	return len(in.Reason) + len(in.version.tenant.Shape()) + textBytes(in.version.spec)
+	return len(in.Reason) + len(in.version.request().Shape()) + textBytes(in.version.spec)
 }
 
 func textBytes(spec *job.Job) (size int) {
@@ -85,13 +85,12 @@ func (h *history) oldest(keep time.Duration) (due Instant) {
 }
 
 func (c *Cluster) record(event report.Event) {
-	if c.preview != nil || c.offline {
+	if c.journal.InTrial() || c.offline {
 		return
 	}
 	c.counters.Event++
 	event.Seq, event.Time = c.counters.Event, c.now.time()
 	c.history.addEvent(event)
-	c.changed.counters = true
 	c.changed.events++
 }
 

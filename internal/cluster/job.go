@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/job"
 )
 
@@ -13,43 +14,40 @@ type jobState struct {
 	owner *owner
 	// versions has the present one last, and earlier ones while instances refer to them.
 	versions  []*version
-	instances ledger[instance]
+	instances idList[instance]
 	// These count live instances.
-	waiting, active, stopping, gated, unproven int32
-	// stalledIn is the round of moves in which the job last had none to make.
-	stalledIn uint64
-	// stuck is an instance that should move and has nowhere to go.
-	stuck *instance
-	mark  mark
+	waiting, active, stopping, successors int32
+	gate                                  gate
+	// blocked is the first instance that the last pass of its rollout could not move.
+	blocked *instance
+	mark    mark
 
 	// Most jobs have one version and one instance, and so take one allocation.
-	first        version
-	oneVersion   [1]*version
-	oneID        [1]uint64
-	oneInstance  [1]*instance
-	firstWaiters [1]*instance
+	first       version
+	oneVersion  [1]*version
+	oneID       [1]uint64
+	oneInstance [1]*instance
 }
 
-// version is one spec of a job, and its place in the queue.
+// version is one spec of a job, and its group in the scheduler.
 type version struct {
-	job       *jobState
-	number    int
-	spec      *job.Job
-	unixUser  string
-	admin     bool
-	recovered bool
-	tenant    placement.Tenant
-	// instances counts those that refer to it, finished ones too.
-	instances int32
-	mark      mark
-
-	// ready holds the instances that could be placed now, by index.
-	ready           heap[*instance]
-	line            *line
-	inLine, inAwake int32
-	// unmatched is set if no node qualified at the last look. Its matchTimeout runs from matchFrom.
-	unmatched bool
+	job      *jobState
+	number   int
+	spec     *job.Job
+	unixUser string
+	group    sched.Group[*instance]
+	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
 	matchFrom Instant
+	// instances counts those that refer to it, finished ones too, and serving the live ones that are not stopping.
+	instances, serving          int32
+	admin, recovered, unmatched bool
+	mark                        mark
+}
+
+func (v *version) request() *placement.Tenant { return &v.group.Request }
+
+func (v *version) turn() sched.Turn {
+	return sched.Turn{Priority: v.job.Priority, Job: v.job.ID, Version: v.number}
 }
 
 func (j *jobState) current() *version { return j.versions[len(j.versions)-1] }
@@ -96,7 +94,7 @@ func (by *Caller) submitted(number int, spec *job.Job) SpecRecord {
 func (j *jobState) live() iter.Seq[*instance] {
 	return func(yield func(*instance) bool) {
 		for in := range j.instances.after(0) {
-			if !in.State.Final() && !yield(in) {
+			if !in.hasEnded() && !yield(in) {
 				return
 			}
 		}
@@ -106,7 +104,7 @@ func (j *jobState) live() iter.Seq[*instance] {
 // firstWaiting is the version that is first in the queue, or nil.
 func (j *jobState) firstWaiting() *version {
 	for _, v := range j.versions {
-		if v.ready.len() > 0 {
+		if v.group.Waiting() > 0 {
 			return v
 		}
 	}
@@ -115,11 +113,11 @@ func (j *jobState) firstWaiting() *version {
 
 func (c *Cluster) addJob(record JobRecord) *jobState {
 	j := &jobState{JobRecord: record, owner: c.ownerNamed(record.Owner)}
-	j.versions, j.instances = j.oneVersion[:0], ledger[instance]{ids: j.oneID[:0], items: j.oneInstance[:0]}
-	if c.preview != nil {
+	j.versions, j.instances = j.oneVersion[:0], idList[instance]{ids: j.oneID[:0], items: j.oneInstance[:0]}
+	if c.journal.Recording() {
 		unname := c.names.addUndoably(j)
-		c.engine.OnUndo(func() {
-			c.listJob(j, -1)
+		c.journal.OnUndo(func() {
+			c.indexJob(j, -1)
 			c.jobs.unadd()
 			unname()
 		})
@@ -127,69 +125,63 @@ func (c *Cluster) addJob(record JobRecord) *jobState {
 		c.names.add(j)
 	}
 	c.jobs.add(j.ID, j)
-	c.listJob(j, 1)
+	c.indexJob(j, 1)
 	note(c, &c.changed.jobs, j, &j.mark, altered)
 	return j
 }
 
 func (c *Cluster) addVersion(j *jobState, record SpecRecord) *version {
 	v := &j.first
-	if len(j.versions) == 0 {
-		v.ready.items = j.firstWaiters[:0]
-	} else {
+	if len(j.versions) > 0 {
 		v = &version{}
 	}
-	v.job, v.ready.order = j, byIndex
+	v.job = j
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
 	v.recovered = record.Recovered
-	c.engine.Init(&v.tenant, v.spec, submitter(v.admin, v.unixUser))
+	c.sched.Init(&v.group, v.spec, submitter(v.admin, v.unixUser), v.turn())
 	j.versions = append(j.versions, v)
-	if c.preview != nil {
-		c.engine.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
+	if c.journal.Recording() {
+		c.journal.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
 	}
+	c.meter.Spend(editEffort)
 	note(c, &c.changed.specs, v, &v.mark, altered)
 	return v
 }
 
+// editJob changes a job's record.
 func (c *Cluster) editJob(j *jobState, change func()) {
-	if c.preview != nil {
+	if c.journal.Recording() {
 		before := j.JobRecord
-		c.engine.OnUndo(func() { c.relistJob(j, func() { j.JobRecord = before }) })
+		c.journal.OnUndo(func() { c.reindexJob(j, func() { j.JobRecord = before }) })
 	}
-	c.relistJob(j, change)
+	priority := j.Priority
+	c.reindexJob(j, change)
+	if j.Priority != priority {
+		for _, v := range j.versions {
+			c.sched.SetPriority(&v.group, j.Priority)
+		}
+	}
+	c.meter.Spend(editEffort)
 	note(c, &c.changed.jobs, j, &j.mark, altered)
 }
 
-func (c *Cluster) relistJob(j *jobState, change func()) {
-	c.listJob(j, -1)
-	before := j.Priority
+func (c *Cluster) reindexJob(j *jobState, change func()) {
+	c.indexJob(j, -1)
 	change()
-	c.listJob(j, 1)
-	if after := j.Priority; after != before {
-		// The queue is ordered by priority, so the job leaves it under its old one.
-		j.Priority = before
-		for _, v := range j.versions {
-			c.queue.withdraw(v)
-		}
-		j.Priority = after
-		for _, v := range j.versions {
-			if v.ready.len() > 0 {
-				c.queue.awake.add(v)
-			}
-		}
-	}
+	c.indexJob(j, 1)
 }
 
-// listJob adds a job to the indexes that depend on its record (1), or takes it out (-1).
-func (c *Cluster) listJob(j *jobState, sign int) {
-	if j.isLive() {
-		c.counts.Jobs += sign
+// indexJob adds a job to the indexes that depend on its record (1), or takes it out (-1).
+func (c *Cluster) indexJob(j *jobState, sign int) {
+	if !j.isLive() {
+		return
 	}
-	if j.Moving && j.isLive() {
-		if j.stalledIn = 0; sign > 0 {
-			c.moves.jobs[j], c.moves.stirred = struct{}{}, true
-		} else {
-			delete(c.moves.jobs, j)
-		}
+	c.counts.Jobs += sign
+	switch {
+	case !j.Rollout.isRunning():
+	case sign > 0:
+		c.rollouts[j] = struct{}{}
+	default:
+		delete(c.rollouts, j)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -19,46 +20,57 @@ const (
 
 // stop asks for an instance's end. One with no process ends at once.
 func (c *Cluster) stop(in *instance, cause StopCause, reason string) {
-	if in.State.Final() {
+	if in.hasEnded() {
 		return
 	}
 	// A cause after which nothing restarts outranks one after which something might.
 	if in.Stop == NotStopped || cause < in.Stop {
 		c.edit(in, func() { in.Stop, in.Reason = cause, reason })
 	}
-	if in.State == report.Pending || in.version.spec.Hold {
-		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason})
+	if in.Phase == Waiting || in.version.spec.Hold {
+		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byOrder)
 	}
 	c.boundGrace(in)
 }
 
 // end makes an instance final, and starts whatever follows from that.
-func (c *Cluster) end(in *instance, outcome Outcome) { c.endOrLinger(in, outcome, false) }
+func (c *Cluster) end(in *instance, outcome Outcome, by actor) { c.endAs(in, Ended, outcome, by) }
 
-func (c *Cluster) endOrLinger(in *instance, outcome Outcome, linger bool) {
-	if in.State.Final() {
+// endAs is end, where phase may also be Abandoned.
+func (c *Cluster) endAs(in *instance, phase Phase, outcome Outcome, by actor) {
+	if in.hasEnded() {
 		return
 	}
-	j, unproven := in.job(), in.Unproven
-	c.vacate(in)
+	role := in.Role
+	c.sched.Release(in.allocation())
 	c.edit(in, func() {
-		if in.State == report.Pending {
+		if in.Phase == Waiting {
 			in.Node, in.Devices = "", nil
 		}
-		in.Outcome, in.Ended, in.Lingering = outcome, c.now, linger
-		in.Gated, in.BackingOff, in.Unproven, in.Silent = false, false, false, 0
+		in.enter(phase, by)
+		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, c.now, 0, Sole
 	})
-	c.reseat(in)
+	c.restoreAllocation(in)
+	c.followEnd(in, role)
+	j := in.job()
+	c.releaseIdleReservation(j)
+	c.todo.moves.resume(j)
+	c.noteEnding(j)
+}
+
+// followEnd decides what becomes of the index of an instance that has just ended in a role.
+func (c *Cluster) followEnd(in *instance, role Role) {
+	j := in.job()
 	switch {
 	case in.Stop == ByGang:
 		c.forbidRepeat(in)
-	case in.Stop == ByScaling || in.Stop == ByReplacement || in.Replaced && !j.Stopped:
+	case in.Stop == ByScaling || in.Stop == ByReplacement || role == Predecessor && !j.Stopped:
 	case in.Stop == ByUser && in.version != j.current() && !j.Stopped: // the job has been replaced since
 	case in.Stop == ByUser || j.Stopped:
 		c.recordResult(in)
 	case in.Stop == ByNodeFault:
-		c.placeAgain(in, unproven)
-	case unproven && (in.Stop != ByDrain || c.instances.get(in.Replaces).staysOn()):
+		c.placeAgain(in, role)
+	case role == Successor && (in.Stop != ByDrain || c.instances.get(in.Replaces).staysOn()):
 		c.abandonMove(in)
 	case in.Unschedulable:
 		c.recordResult(in)
@@ -69,13 +81,12 @@ func (c *Cluster) endOrLinger(in *instance, outcome Outcome, linger bool) {
 	default:
 		c.recordResult(in)
 	}
-	if j.ID == c.counters.ReservedFor && j.firstWaiting() == nil {
-		c.reserve(nil, nil)
+}
+
+func (c *Cluster) noteEnding(j *jobState) {
+	if last := len(c.todo.endings) - 1; last < 0 || c.todo.endings[last] != j {
+		c.todo.endings = append(c.todo.endings, j)
 	}
-	if j.Moving {
-		c.moves.retry()
-	}
-	c.queue.ended = append(c.queue.ended, j)
 }
 
 // afterEndings opens the gates and closes the jobs that the latest endings call
@@ -83,29 +94,35 @@ func (c *Cluster) endOrLinger(in *instance, outcome Outcome, linger bool) {
 // live instance in the middle of one.
 func (c *Cluster) afterEndings() {
 	// Opening a gate can end another instance, and so lengthen the list.
-	for len(c.queue.ended) > 0 {
-		j := c.queue.ended[0]
-		c.queue.ended = c.queue.ended[1:]
-		if j.gated > 0 && j.stopping == 0 {
-			c.openGates(j)
+	for len(c.todo.endings) > 0 {
+		j := c.todo.endings[0]
+		c.todo.endings = c.todo.endings[1:]
+		if j.gate.waiting > 0 && j.stopping == 0 {
+			c.openGate(j)
 		}
 		if j.isLive() && j.waiting+j.active == 0 && (j.Count > 0 || j.Stopped) {
-			c.editJob(j, func() {
-				if j.Ended = c.now; j.Result.State == "" || j.Stopped && j.Result.State == report.Succeeded {
-					j.Result = Outcome{State: report.Stopped, Reason: "stopped"}
-				}
-				if j.Result.State == report.Succeeded && j.Unseen > 0 {
-					j.Result = Outcome{State: report.Failed, Reason: "the cluster was restored without it, and nobody knows what became of " + count(j.Unseen, "other instance")}
-				}
-			})
-			if j.instances.len() == 0 {
-				c.history.bare = append(c.history.bare, j)
-			}
+			c.closeJob(j)
 		}
 	}
 }
 
-func (in *instance) failed() bool { return in.State == report.Failed || in.State == report.Lost }
+func (c *Cluster) closeJob(j *jobState) {
+	c.endRollout(j)
+	c.editJob(j, func() {
+		j.Ended, j.Peers = c.now, nil
+		if j.Result.State == "" || j.Stopped && j.Result.State == report.Succeeded {
+			j.Result = Outcome{State: report.Stopped, Reason: "stopped"}
+		}
+		if j.Result.State == report.Succeeded && j.Unseen > 0 {
+			j.Result = Outcome{State: report.Failed, Reason: "the cluster was restored without it, and nobody knows what became of " + count(j.Unseen, "other instance")}
+		}
+	})
+	if j.instances.len() == 0 {
+		undo.Set(c.journal, &c.history.bare, append(c.history.bare, j))
+	}
+}
+
+func (in *instance) failed() bool { return in.State() == report.Failed || in.State() == report.Lost }
 
 func (in *instance) restarts() bool {
 	spec := in.version.spec
@@ -117,7 +134,7 @@ func (in *instance) restarts() bool {
 // to be one, only by a move, which takes all of it at once.
 func (c *Cluster) nextVersion(in *instance) *version {
 	own, latest := in.version.orLatest(), in.job().current()
-	if own == latest || in.job().Halted != "" || own.spec.IsGang() != latest.spec.IsGang() || !c.couldRestart(latest) && c.couldRestart(own) {
+	if own == latest || in.job().Rollout.isHalted() || own.spec.IsGang() != latest.spec.IsGang() || !c.couldRestart(latest) && c.couldRestart(own) {
 		return own
 	}
 	return latest
@@ -135,7 +152,7 @@ func (c *Cluster) couldRestart(v *version) (fits bool) {
 		for i := range members {
 			members[i] = &placement.Resident{}
 		}
-		fits = c.engine.PlaceGang(members, &v.tenant, c.options(v))
+		fits = c.engine.PlaceGang(members, v.request(), c.sched.Options(&v.group))
 	})
 	return fits
 }
@@ -145,11 +162,12 @@ var severity = map[report.State]int{report.Succeeded: 1, report.Stopped: 2, repo
 // recordResult notes that an index has ended for good. The first failure decides the job's result.
 func (c *Cluster) recordResult(in *instance) {
 	j := in.job()
-	if severity[in.State] <= severity[j.Result.State] {
+	if severity[in.State()] <= severity[j.Result.State] {
 		return
 	}
 	c.editJob(j, func() {
-		if j.Result = in.Outcome; in.State == report.Lost {
+		j.Result = in.Outcome
+		if in.State() == report.Lost {
 			j.Result.State = report.Failed
 		}
 	})
@@ -159,8 +177,8 @@ func (c *Cluster) recordResult(in *instance) {
 // if it ended by itself.
 func (c *Cluster) restart(after *instance, v *version, indexes []int) {
 	j := after.job()
-	record := InstanceRecord{Gated: v.spec.IsGang()}
-	if after.Stop == NotStopped && after.State != report.Lost {
+	record := InstanceRecord{Wait: waitIf(v.spec.IsGang(), ForPredecessors)}
+	if after.Stop == NotStopped && after.State() != report.Lost {
 		if after.Started == 0 || c.now < after.Started.add(steadyAfter) {
 			record.Failures, record.Avoid = after.Failures, after.Avoid
 		}
@@ -169,8 +187,8 @@ func (c *Cluster) restart(after *instance, v *version, indexes []int) {
 	for _, record.Index = range indexes {
 		c.launch(v, record)
 	}
-	if j.Moving && j.Halted == "" && after.failed() && after.Stop == NotStopped && after.Replaces != 0 && after.version == j.current() && j.isRolling() {
-		c.halt(after)
+	if j.Rollout.isRunning() && j.outdated() > 0 && after.version == j.current() && after.Replaces != 0 && after.failed() && after.Stop == NotStopped {
+		c.haltRollout(after)
 	}
 }
 
@@ -178,7 +196,7 @@ func (c *Cluster) restart(after *instance, v *version, indexes []int) {
 func (c *Cluster) backOff(record *InstanceRecord, after *instance) {
 	const remembered = 8
 	delay := min(firstBackoff<<min(record.Failures, 10), mostBackoff)
-	record.BackingOff, record.Queued = true, c.now.add(delay)
+	record.Queued = c.now.add(delay)
 	record.Failures++
 	if after.failed() {
 		recent := record.Avoid[max(0, len(record.Avoid)-remembered+1):]
@@ -186,8 +204,8 @@ func (c *Cluster) backOff(record *InstanceRecord, after *instance) {
 	}
 }
 
-// shunned lists the nodes on which this index has lately failed twice or more.
-func (in *instance) shunned() (nodes []string) {
+// nodesToAvoid lists the nodes on which this index has lately failed twice or more.
+func (in *instance) nodesToAvoid() (nodes []string) {
 	for i, node := range in.Avoid {
 		if slices.Contains(in.Avoid[:i], node) {
 			nodes = append(nodes, node)
@@ -200,13 +218,13 @@ func (in *instance) shunned() (nodes []string) {
 // restarts it together if its policy says so.
 func (c *Cluster) followGangMember(in *instance) {
 	j := in.job()
-	if in.State != report.Succeeded {
+	if in.State() != report.Succeeded {
 		c.stopGang(in)
 	}
 	switch {
 	case !in.restarts():
 		c.recordResult(in)
-	case in.State != report.Succeeded || j.waiting+j.active == 0:
+	case in.State() != report.Succeeded || j.waiting+j.active == 0:
 		v := c.nextVersion(in)
 		c.restart(in, v, indexesBelow(v.spec.Count))
 	}
@@ -214,7 +232,7 @@ func (c *Cluster) followGangMember(in *instance) {
 
 func (c *Cluster) stopGang(after *instance) {
 	for other := range after.job().live() {
-		c.stop(other, ByGang, fmt.Sprintf("its gang stops, as %s is %s", after, after.State))
+		c.stop(other, ByGang, fmt.Sprintf("its gang stops, as %s is %s", after, after.State()))
 	}
 }
 
@@ -224,29 +242,4 @@ func indexesBelow(count int) []int {
 		indexes[i] = i
 	}
 	return indexes
-}
-
-// openGates lets instances start that waited for their predecessors to end. One
-// that kept a place takes it, if that is still feasible.
-func (c *Cluster) openGates(j *jobState) {
-	var gang *version
-	for in := range j.live() {
-		if !in.Gated {
-			continue
-		}
-		v, kept, standing := in.version, in.Node, in.Standing
-		c.vacate(in)
-		c.edit(in, func() { in.Gated, in.Node, in.Devices, in.Queued = false, "", nil, max(in.Queued, c.now) })
-		switch {
-		case kept == "" || !in.isReady():
-		case v.spec.IsGang():
-			gang = v
-		case c.engine.PlaceOn(&in.resident, &v.tenant, kept, placement.Options{Ahead: true}):
-			in.resident.Standing = standing
-			c.seat(in)
-		}
-	}
-	if gang != nil {
-		c.tryPlacing(gang)
-	}
 }

@@ -14,12 +14,19 @@ import (
 func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 	c := New(config)
 	c.now = Instant(now.UnixNano())
+	if err := c.load(records); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cluster) load(records Records) error {
 	if records.Counters != nil {
 		c.counters = *records.Counters
 	}
 	if records.Mix != nil {
 		if err := c.engine.SetMix(*records.Mix); err != nil {
-			return nil, fmt.Errorf("the stored mix is inconsistent: %w; restore a backup", err)
+			return fmt.Errorf("the stored mix is inconsistent: %w; restore a backup", err)
 		}
 	}
 	for _, set := range records.Attributes {
@@ -36,7 +43,7 @@ func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 		c.ownerNamed(record.Name).UnixID, c.unixIDs[record.UnixID] = record.UnixID, true
 	}
 	if err := c.loadWork(records); err != nil {
-		return nil, fmt.Errorf("the stored state is inconsistent: %w; restore a backup", err)
+		return fmt.Errorf("the stored state is inconsistent: %w; restore a backup", err)
 	}
 	slices.SortFunc(records.Events, func(a, b report.Event) int { return cmp.Compare(a.Seq, b.Seq) })
 	for _, event := range records.Events {
@@ -44,8 +51,14 @@ func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 	}
 	c.Flush()
 	c.migrateOwners()
-	c.settle()
-	return c, nil
+	for j := range c.jobs.after(0) {
+		if j.Peers == nil && j.active > 0 {
+			c.namePeers(j.current()) // format 1 did not keep them
+		}
+	}
+	c.retryRollouts()
+	c.proceed()
+	return nil
 }
 
 // migrateOwners brings the jobs of format 1, whose owners have no record, up to
@@ -94,10 +107,13 @@ func (c *Cluster) loadWork(records Records) error {
 		if j == nil || j.version(record.Version) == nil || record.holdsNode() && c.nodes[record.Node] == nil {
 			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
 		}
-		if record.Silent != 0 {
-			record.Silent = c.now
+		if record.SilentSince != 0 {
+			record.SilentSince = c.now
 		}
-		c.reseat(c.addInstance(j.version(record.Version), *record))
+		if record.waitsFor(ForAdmission) {
+			record.Wait = c.nextWait(j, record)
+		}
+		c.restoreAllocation(c.addInstance(j.version(record.Version), *record))
 	}
 	for j := range c.jobs.after(0) {
 		if !j.isLive() && j.instances.len() == 0 {
@@ -105,8 +121,8 @@ func (c *Cluster) loadWork(records Records) error {
 		}
 	}
 	slices.SortStableFunc(c.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
-	if j := c.jobs.get(c.counters.ReservedFor); j != nil {
-		c.reserve(j.firstWaiting(), c.counters.Reserved)
+	if j := c.jobs.get(c.counters.ReservedFor); j != nil && j.firstWaiting() != nil {
+		c.sched.Reserve(&j.firstWaiting().group, c.counters.Reserved)
 	}
 	return nil
 }

@@ -25,8 +25,8 @@ func (n *node) list(in *instance, sign int32) {
 	n.instances[last], n.instances = nil, n.instances[:last]
 }
 
-// residents is a copy of n.instances, oldest first.
-func (n *node) residents() []*instance {
+// instancesByAge is a copy of n.instances, oldest first.
+func (n *node) instancesByAge() []*instance {
 	return slices.SortedFunc(slices.Values(n.instances), func(a, b *instance) int { return cmp.Compare(a.ID, b.ID) })
 }
 
@@ -40,26 +40,25 @@ func (c *Cluster) describeNode(n *node) fleet.Node {
 	}
 }
 
-// publish tells the engine, the queue and the moves that a node has changed.
+// publish tells the scheduler and the rollouts that a node has changed.
 func (c *Cluster) publish(n *node) {
-	c.engine.SetNode(c.describeNode(n))
+	c.meter.Checkpoint()
+	c.meter.Spend(10 * editEffort)
+	c.sched.SetNode(c.describeNode(n))
 	c.fleetChanged()
 }
 
 func (c *Cluster) fleetChanged() {
-	c.queue.fleetChanged = true
-	c.moves.retry()
-	if c.preview != nil {
-		c.preview.fleetChanged = true
-	}
+	c.retryRollouts()
+	c.dryRun.noteFleetChange()
 }
 
 func (c *Cluster) addNode(record NodeRecord) *node {
 	n := &node{NodeRecord: record}
 	c.nodes[n.ID], c.sortedIDs = n, nil
-	c.listNode(n, 1)
-	if c.preview != nil {
-		c.engine.OnUndo(func() { c.forgetNode(n) })
+	c.indexNode(n, 1)
+	if c.journal.Recording() {
+		c.journal.OnUndo(func() { c.forgetNode(n) })
 	}
 	c.noteHolder(n.ID)
 	c.publish(n)
@@ -68,7 +67,7 @@ func (c *Cluster) addNode(record NodeRecord) *node {
 }
 
 func (c *Cluster) forgetNode(n *node) {
-	c.listNode(n, -1)
+	c.indexNode(n, -1)
 	delete(c.nodes, n.ID)
 	c.sortedIDs = nil
 	c.noteHolder(n.ID)
@@ -76,40 +75,37 @@ func (c *Cluster) forgetNode(n *node) {
 
 // dropNode removes a node that holds no instance, and its attributes.
 func (c *Cluster) dropNode(n *node) {
-	if slices.Contains(c.counters.Reserved, n.ID) {
-		c.reserve(nil, nil)
-	}
-	if c.preview != nil {
-		c.engine.OnUndo(func() {
+	if c.journal.Recording() {
+		c.journal.OnUndo(func() {
 			c.nodes[n.ID], c.sortedIDs = n, nil
-			c.listNode(n, 1)
+			c.indexNode(n, 1)
 			c.noteHolder(n.ID)
 		})
 	}
 	c.forgetNode(n)
 	c.storeAttributes(n.ID, nil)
-	c.engine.RemoveNode(n.ID)
+	c.sched.RemoveNode(n.ID)
 	c.fleetChanged()
 	note(c, &c.changed.nodes, n, &n.mark, dropped)
 }
 
 func (c *Cluster) editNode(n *node, change func()) {
 	relist := func(change func()) {
-		c.listNode(n, -1)
+		c.indexNode(n, -1)
 		change()
-		c.listNode(n, 1)
+		c.indexNode(n, 1)
 	}
-	if c.preview != nil {
+	if c.journal.Recording() {
 		before := n.NodeRecord
-		c.engine.OnUndo(func() { relist(func() { n.NodeRecord = before }) })
+		c.journal.OnUndo(func() { relist(func() { n.NodeRecord = before }) })
 	}
 	relist(change)
 	c.publish(n)
 	note(c, &c.changed.nodes, n, &n.mark, altered)
 }
 
-// listNode adds a node to the indexes that depend on its record (1), or takes it out (-1).
-func (c *Cluster) listNode(n *node, sign int) {
+// indexNode adds a node to the indexes that depend on its record (1), or takes it out (-1).
+func (c *Cluster) indexNode(n *node, sign int) {
 	if n.DownSince == 0 {
 		c.counts.NodesUp += sign
 	} else {

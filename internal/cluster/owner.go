@@ -30,7 +30,7 @@ func (c *Cluster) ownerNamed(name string) *owner {
 // fall back with a restored backup, and then give a newcomer the id, and so the
 // files, of someone who came after the backup was taken.
 func (c *Cluster) giveUnixID(o *owner) {
-	if o.UnixID != 0 || c.preview != nil || c.offline {
+	if o.UnixID != 0 || c.journal.InTrial() || c.offline {
 		return
 	}
 	hash := fnv.New64a()
@@ -82,5 +82,5 @@ func (c *Cluster) RevokeOwner(actor, name string) {
 	if len(jobs) > 0 {
 		c.record(report.Event{Actor: actor, Action: "owner.revoke", Detail: name + " has no token left, which pauses " + count(len(jobs), "job")})
 	}
-	c.settle()
+	c.proceed()
 }

@@ -13,7 +13,10 @@ type Page struct {
 	Limit int
 }
 
-func (p Page) isFull(length int) bool { return p.Limit > 0 && length >= p.Limit }
+// isFull ends a page early if its items have been costly to explain.
+func (p Page) isFull(length int, slice Slice) bool {
+	return p.Limit > 0 && (length >= p.Limit || length > 0 && slice.Over())
+}
 
 // within returns the page's part of some sorted names, and the next page's After.
 func (p Page) within(names []string) (part []string, next string) {

@@ -9,6 +9,84 @@ import (
 	"github.com/berth/berth/report"
 )
 
+var waitCauses = [...]report.Cause{
+	ForNode: report.CauseNoNode, ForResume: report.CausePaused, ForBackoff: report.CauseBackoff,
+	ForPredecessors: report.CausePredecessors, ForAdmission: report.CauseQueued,
+}
+
+var stopCauses = [...]report.Cause{
+	ByUser: report.CauseStopped, ByScaling: report.CauseScaledDown, ByReplacement: report.CauseReplaced, ByGang: report.CauseGang,
+	ByTimeLimit: report.CauseTimeLimit, ByDrain: report.CauseDrained, ByNodeFault: report.CauseNodeFault,
+}
+
+// cause says why an instance waits, is stopping or ended. It is empty where the state says it all.
+func (in *instance) cause() report.Cause {
+	j := in.job()
+	switch {
+	case in.Stop != NotStopped:
+		return stopCauses[in.Stop]
+	case in.hasEnded():
+		return in.Outcome.cause()
+	case in.Started == 0 && j.Revoked:
+		return report.CauseRevoked
+	case in.Started == 0 && j.Paused:
+		return report.CausePaused
+	case in.Phase == Silent:
+		return report.CauseNodeSilent
+	case in.Phase != Waiting:
+		return ""
+	case in.Wait == ForNode && in.version.group.IsAwake():
+		return report.CauseQueued
+	}
+	return waitCauses[in.Wait]
+}
+
+func (o *Outcome) cause() report.Cause {
+	switch {
+	case o.Unschedulable:
+		return report.CauseUnschedulable
+	case o.Exited && (o.ExitCode == 126 || o.ExitCode == 127) && o.Reason != "" && o.State == report.Failed:
+		return report.CauseCouldNotStart // a command that exits so by itself has no reason
+	}
+	return ""
+}
+
+// cause is the instance's, for a job that has only its instances to speak for it.
+func (j *jobState) cause() report.Cause {
+	switch {
+	case !j.isLive():
+		return j.Result.cause()
+	case j.Stopped:
+		return report.CauseStopping
+	case j.Revoked:
+		return report.CauseRevoked
+	case j.current().recovered:
+		return report.CauseRecovered
+	case j.Rollout.isHalted():
+		return report.CauseRolloutHalted
+	case j.firstWaiting() == nil && j.blockedInstance() != nil:
+		return report.CauseRolloutBlocked
+	case j.Count == 0:
+		return report.CauseScaledDown
+	case j.waiting > 0:
+		return j.waitingInstance().cause()
+	}
+	return ""
+}
+
+// waitingInstance is the next to be tried, or else the oldest that waits. There must be one.
+func (j *jobState) waitingInstance() *instance {
+	if v := j.firstWaiting(); v != nil {
+		return v.group.First().Value
+	}
+	for in := range j.live() {
+		if in.Phase == Waiting {
+			return in
+		}
+	}
+	return nil
+}
+
 const (
 	// explainedPerCall bounds the different reasons that one listing works out in full.
 	explainedPerCall = 500
@@ -17,49 +95,89 @@ const (
 	cycleBudget = 5000
 )
 
-// reasons says in a line why instances are as they are, working each cause out once.
+// reasons puts causes into words, for one answer. It asks the engine about each waiting version once.
 type reasons struct {
 	cluster *Cluster
-	known   map[lineKey]string
+	known   map[any]string
 }
 
 func (c *Cluster) newReasons() *reasons { return &reasons{cluster: c} }
 
-func (r *reasons) of(in *instance) string {
-	c := r.cluster
-	switch {
-	case in.Lingering && !in.mustStop():
-		return in.Reason + "; it has been found running since, and holds its room until it ends or 'berth stop' stops it"
-	case in.State.Final() || in.Stop != NotStopped:
-		return in.Reason
-	case in.Paused && in.job().Revoked:
+// allSeeing is the caller for a reason that cannot quote anything hidden.
+var allSeeing = Caller{Admin: true}
+
+func (r *reasons) ofInstance(by *Caller, in *instance) string {
+	switch cause := in.cause(); cause {
+	case report.CauseCouldNotStart:
+		return startFailure(by, in.job(), in.Reason)
+	case report.CauseRevoked:
 		return revokedReason(in.job())
-	case in.Paused:
+	case report.CausePaused:
 		return "paused by a restore, as it may have run since the backup; 'berth resume' lets it start"
-	case in.State == report.Unknown:
+	case report.CauseNodeSilent:
 		return "its node is silent"
-	case in.State != report.Pending:
-		return ""
-	case in.Gated:
+	case report.CausePredecessors:
 		return "it starts once the job's stopping instances have ended"
-	case in.BackingOff && !isRestartable(in.version.spec):
-		return "it starts again shortly, as its last node could not start it"
-	case in.BackingOff:
-		return fmt.Sprintf("restart %d in %s", in.Failures, time.Duration(in.Queued-c.now).Round(100*time.Millisecond))
+	case report.CauseBackoff:
+		if !isRestartable(in.version.spec) {
+			return "it starts again shortly, as its last node could not start it"
+		}
+		return fmt.Sprintf("restart %d in %s", in.Failures, time.Duration(in.Queued-r.cluster.now).Round(100*time.Millisecond))
+	case report.CauseQueued:
+		return "its turn has yet to come"
+	case report.CauseNoNode:
+		return r.whyNoNode(in.version)
 	}
-	return r.ofWaiting(in.version)
+	if in.Phase == Abandoned && !in.mustStop() {
+		return in.Reason + "; it has been found running since, and holds its room until it ends or 'berth stop' stops it"
+	}
+	return in.Reason
+}
+
+func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
+	switch {
+	case cause == report.CauseCouldNotStart:
+		return startFailure(by, j, j.Result.Reason)
+	case !j.isLive():
+		return j.Result.Reason
+	}
+	switch cause {
+	case "":
+		return ""
+	case report.CauseStopping:
+		return "stopping"
+	case report.CauseRevoked:
+		return revokedReason(j)
+	case report.CauseRecovered:
+		return "it was found running, and the server had no record of it"
+	case report.CauseRolloutHalted:
+		return j.Rollout.Reason
+	case report.CauseRolloutBlocked:
+		return r.cluster.whyBlocked(j.blockedInstance())
+	case report.CauseScaledDown:
+		return "scaled to 0"
+	}
+	return r.ofInstance(by, j.waitingInstance())
+}
+
+// startFailure keeps from others the agent's own account, which may quote the command, its directory or its PATH.
+func startFailure(by *Caller, j *jobState, account string) string {
+	if by.owns(j) {
+		return account
+	}
+	return "could not start; its owner and admins see why"
 }
 
 func revokedReason(j *jobState) string {
 	return fmt.Sprintf("paused, as the last token of %s was revoked; nothing starts until they submit it again, or an admin runs 'berth resume %s'", j.Owner, ByID(formatID(j.ID)))
 }
 
-func (r *reasons) ofWaiting(v *version) string {
+func (r *reasons) whyNoNode(v *version) string {
 	c := r.cluster
-	// Those in one line mostly wait for one reason, but a job's own rules can add to it.
-	key := lineKey{owner: v}
-	if v.line != nil && len(r.known) >= explainedPerCall {
-		key = v.line.key
+	// Those in one class mostly wait for one reason, but a job's own rules can add to it.
+	var key any = v
+	if class := v.group.Class(); class != nil && len(r.known) >= explainedPerCall {
+		key = class
 	}
 	reason, known := r.known[key]
 	if !known {
@@ -67,49 +185,23 @@ func (r *reasons) ofWaiting(v *version) string {
 		if c.counts.Waiting*(len(r.known)+1) > cycleBudget {
 			q.Waiting = nil
 		}
-		if reason = c.engine.Reason(q); r.known == nil {
-			r.known = map[lineKey]string{}
+		if r.known == nil {
+			r.known = map[any]string{}
 		}
+		reason = c.engine.Reason(q)
 		r.known[key] = reason
 	}
-	if v.job.ID == c.counters.ReservedFor {
+	if c.holdsReservation(v.job) {
 		reason += "; " + c.reservationNote()
 	}
 	return reason
 }
 
 func (c *Cluster) reservationNote() string {
-	nodes := slices.Compact(slices.Sorted(slices.Values(c.counters.Reserved)))
+	_, reserved := c.sched.Reservation()
+	nodes := slices.Compact(slices.Sorted(slices.Values(reserved)))
 	if len(nodes) > 3 {
 		return "room is reserved for it on " + count(len(nodes), "node")
 	}
 	return "room is reserved for it on " + strings.Join(nodes, ", ")
-}
-
-func (r *reasons) ofJob(j *jobState) string {
-	switch v, stuck := j.firstWaiting(), j.stuckInstance(); {
-	case !j.isLive():
-		return j.Result.Reason
-	case j.Stopped:
-		return "stopping"
-	case j.Revoked:
-		return revokedReason(j)
-	case j.current().recovered:
-		return "it was found running, and the server had no record of it"
-	case j.Halted != "":
-		return j.Halted
-	case v != nil:
-		return r.ofWaiting(v)
-	case stuck != nil:
-		return r.cluster.whyStuck(stuck)
-	case j.Count == 0:
-		return "scaled to 0"
-	case j.waiting > 0:
-		for in := range j.live() {
-			if in.State == report.Pending {
-				return r.of(in)
-			}
-		}
-	}
-	return ""
 }

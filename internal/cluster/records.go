@@ -113,13 +113,10 @@ type JobRecord struct {
 	// Result is the worst end that any index has come to for good.
 	Result Outcome
 
-	// Moving is set while instances may need replacing: for a rollover, a drain or a rebalance.
-	Moving bool
-	// RebalanceTo is the last instance id that the rebalance under way may move,
-	// or 0. Later ones stay put, so jobs that chase each other come to rest.
-	RebalanceTo uint64
-	// Halted says why moves have stopped after a failure.
-	Halted  string
+	Rollout Rollout
+	// Peers has, by index, the hosts on which a gang was last placed. It is replaced and never changed.
+	Peers []string
+
 	Stopped bool
 	// Paused is set by a restore, until an admin lets the job start instances again.
 	Paused bool
@@ -155,50 +152,36 @@ const (
 )
 
 // InstanceRecord is one instance.
-//
-//	from            to                         by
-//	PENDING         PLACED, RUNNING (held)     the queue
-//	PENDING         FAILED, STOPPED            a time-out, a user
-//	PENDING         RUNNING                    an agent that started it before a restore
-//	PLACED          RUNNING, any final state   the agent
-//	RUNNING         any final state            the agent; for a held one, a user or its time limit
-//	PLACED, RUNNING UNKNOWN, and back          silence, and the node's return
-//	UNKNOWN         LOST                       replaceAfter, or the node's removal
 type InstanceRecord struct {
 	ID, Job        uint64
 	Version, Index int
+	// Outcome has a State only once it has ended. Until then its Reason is that of Stop.
 	Outcome
-	// Node is set from placement on. A gated successor has one while PENDING, to keep its place.
+	// Node is set from placement on. A successor that waits for its predecessor has one too, to keep its place.
 	Node    string
 	Devices []placement.Device
 
 	Created, Started, Ended Instant
 	// Queued is when it began to wait for a node, or will after backing off.
 	Queued Instant
-	// Silent is when its node's silence began to count toward replaceAfter.
-	Silent Instant
+	// SilentSince is when its node's silence began to count toward replaceAfter.
+	SilentSince Instant
+	// KillAt is when a forced drain will set Kill.
+	KillAt Instant
 
 	// Replaces is the instance that this one succeeds in a move.
 	Replaces uint64
 	// Failures counts the quick ends in a row of this index, and Avoid lists their nodes.
 	Failures int
 	Avoid    []string
-
-	Standing placement.Standing
-	Stop     StopCause
-	// Kill ends its grace period. KillAt is when a forced drain will set Kill.
-	Kill   bool
-	KillAt Instant
 	// LostOutput counts the bytes of output that its node has not kept.
 	LostOutput int64
-	// Gated keeps it from starting until none of the job's instances is stopping.
-	Gated      bool
-	BackingOff bool
-	Paused     bool
-	// Unproven marks a successor until it has run long enough to be trusted.
-	Unproven bool
-	// Replaced marks an instance that has a successor, and so needs no restart.
-	Replaced bool
-	// Lingering marks a LOST instance whose process may still run. It keeps its room.
-	Lingering bool
+
+	Standing placement.Standing
+	Phase    Phase
+	Wait     Wait
+	Role     Role
+	Stop     StopCause
+	// Kill ends the grace period of a Stop.
+	Kill bool
 }

@@ -49,7 +49,7 @@ func listDevices(byResource map[string][]string) (devices []placement.Device) {
 func (c *Cluster) recover(n *node, claim Claim) {
 	id := parseID(claim.Instance)
 	in := c.instances.get(id)
-	if in != nil && in.Node == n.ID && in.holdsNode() && in.State != report.Pending {
+	if in != nil && in.Node == n.ID && in.holdsNode() && in.Phase != Waiting {
 		return
 	}
 	event := report.Event{Actor: "node:" + n.ID, Action: "instance.recover", Node: n.ID, Job: clip(claim.Job), Detail: fmt.Sprint("index ", claim.Index)}
@@ -59,7 +59,7 @@ func (c *Cluster) recover(n *node, claim Claim) {
 		err = fmt.Errorf("this cluster never started an instance %.40q", claim.Instance)
 	case in == nil:
 		err = c.recoverUnknown(n, claim)
-	case in.State == report.Pending:
+	case in.Phase == Waiting:
 		c.recoverWaiting(in, n, claim)
 	case in.holdsNode():
 		err = fmt.Errorf("it has been started again on %s", in.Node)
@@ -74,22 +74,22 @@ func (c *Cluster) recover(n *node, claim Claim) {
 
 // recoverWaiting is for an instance that had yet to start when the backup was taken.
 func (c *Cluster) recoverWaiting(in *instance, n *node, claim Claim) {
-	c.vacate(in)
+	c.sched.Release(in.allocation())
 	c.edit(in, func() {
-		in.State, in.Started, in.Node, in.Devices = report.Running, c.now, n.ID, listDevices(claim.Devices)
-		in.Gated, in.BackingOff, in.Paused = false, false, false
+		in.enter(Running, byAgent)
+		in.Started, in.Node, in.Devices = c.now, n.ID, listDevices(claim.Devices)
 	})
-	c.reseat(in)
-	c.queue.neighboursChanged(&in.version.tenant)
-	if in.Job == c.counters.ReservedFor {
-		c.reserve(nil, nil)
-	}
+	c.restoreAllocation(in)
+	c.releaseIdleReservation(in.job())
 }
 
 // recoverEnded is for an instance that was given up while it ran on. How it ended stands, but it holds its room again.
 func (c *Cluster) recoverEnded(in *instance, n *node, claim Claim) {
-	c.edit(in, func() { in.Node, in.Devices, in.Lingering = n.ID, listDevices(claim.Devices), true })
-	c.reseat(in)
+	c.edit(in, func() {
+		in.enter(Abandoned, byAgent)
+		in.Node, in.Devices = n.ID, listDevices(claim.Devices)
+	})
+	c.restoreAllocation(in)
 }
 
 func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
@@ -111,11 +111,10 @@ func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
 		}
 	})
 	in := c.addInstance(v, InstanceRecord{
-		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Outcome: Outcome{State: report.Running},
+		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Phase: Running,
 		Node: n.ID, Devices: listDevices(claim.Devices), Created: c.now, Started: c.now,
 	})
-	c.reseat(in)
-	c.queue.neighboursChanged(&v.tenant)
+	c.restoreAllocation(in)
 	if j.Stopped {
 		c.stop(in, ByUser, "its job was stopped")
 	} else if !j.current().recovered {
@@ -198,7 +197,7 @@ func (c *Cluster) addRecoveredJob(claim Claim, spec *job.Job) *version {
 	}
 	if !isFree {
 		c.counters.Job++
-		id, c.changed.counters = c.counters.Job, true
+		id = c.counters.Job
 	}
 	j := c.addJob(JobRecord{
 		ID: id, Name: spec.Name, Owner: claim.Owner, Version: 1, Count: spec.Count, NextIndex: spec.Count, Unseen: spec.Count, Submitted: c.now,

@@ -1,11 +1,8 @@
 package cluster
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/job"
@@ -58,52 +55,23 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 	return nil
 }
 
-// difference names the first change that needs new instances, or is "". How
-// long to wait does not make a job another.
-func (c *Cluster) difference(live *jobState, spec *job.Job) string {
-	v := live.current()
-	old := v.spec
-	sorted := func(labels []string) []string { return slices.Sorted(slices.Values(labels)) }
-	switch {
-	case v.recovered:
-		return "instances that were recovered after a restore"
-	case old.Hold != spec.Hold || !slices.Equal(old.Command, spec.Command) || old.Workdir != spec.Workdir:
-		return "another command or workdir"
-	case !spec.Hold && spec.Workdir == "" && old.SubmitDir != spec.SubmitDir:
-		return fmt.Sprintf("another directory (%s)", cmp.Or(old.SubmitDir, "a scratch one"))
-	case !maps.Equal(old.Env, spec.Env):
-		return "another environment"
-	case old.Resources.String() != spec.Resources.String():
-		return "other resources"
-	case !slices.Equal(sorted(old.Labels), sorted(spec.Labels)):
-		return "other labels"
-	case cmp.Or(old.Restart, job.RestartNever) != cmp.Or(spec.Restart, job.RestartNever):
-		return "another restart policy"
-	case old.TimeLimit != spec.TimeLimit || old.StopGrace != spec.StopGrace || old.ReplaceAfter != spec.ReplaceAfter:
-		return "another timeLimit, stopGrace or replaceAfter"
-	case v.tenant.Shape() != c.engine.NewTenantFor(spec, v.tenant.Submitter()).Shape():
-		return "other placement rules"
-	case spec.IsGang() && spec.Count != live.Count:
-		return "a gang of another size"
-	}
-	return ""
-}
-
 func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome report.Outcome) {
 	// An owner who submits a job again, with a new token, vouches for it.
 	if j.Revoked && by.Name == j.Owner {
 		c.pause(j, func() { j.Revoked = false })
 	}
-	if outcome == report.Attached && j.Halted == "" {
+	if outcome == report.Attached && !j.Rollout.isHalted() {
 		return
 	}
-	if j.Priority != spec.Priority && c.counters.ReservedFor != 0 {
-		c.reserve(nil, nil) // who is ahead of whom has changed
+	c.editJob(j, func() { j.Priority = spec.Priority })
+	switch {
+	case outcome == report.Replaced:
+		c.endRollout(j)
+	case outcome == report.Rolling:
+		c.startRollout(j, report.Rollover)
+	case j.Rollout.isHalted():
+		c.startRollout(j, j.Rollout.Kind)
 	}
-	if c.preview != nil && outcome == report.Rolling {
-		c.preview.takeUp(j)
-	}
-	c.editJob(j, func() { j.Priority, j.Moving, j.Halted = spec.Priority, true, "" })
 	c.record(report.Event{Actor: by.Name, Action: "job.update", Job: j.Name, Detail: strings.ToLower(string(outcome))})
 	if outcome == report.Attached || outcome == report.Updated {
 		if spec.Count != j.Count {
@@ -123,7 +91,7 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 			j.Count, j.NextIndex, j.Result, j.Stopped = spec.Count, spec.Count, Outcome{}, false
 		})
 		for index := range spec.Count {
-			c.launch(v, InstanceRecord{Index: index, Gated: j.stopping > 0})
+			c.launch(v, InstanceRecord{Index: index, Wait: waitIf(j.stopping > 0, ForPredecessors)})
 		}
 		return
 	}
@@ -133,8 +101,8 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	}
 	// What has not started need not be rolled.
 	for old := range j.live() {
-		if old.State == report.Pending {
-			record := InstanceRecord{Index: old.Index, Gated: old.Gated, Replaces: old.Replaces, Unproven: old.Unproven}
+		if old.Phase == Waiting {
+			record := InstanceRecord{Index: old.Index, Wait: waitIf(old.Wait == ForPredecessors, ForPredecessors), Replaces: old.Replaces, Role: old.Role}
 			c.retire(old)
 			c.launch(v, record)
 		}

@@ -38,7 +38,7 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 	}
 	c.record(report.Event{Actor: by.Name, Action: "job.scale", Job: name, Detail: fmt.Sprintf("from %d to %d", j.Count, count)})
 	c.scale(j, count)
-	c.settle()
+	c.proceed()
 	return nil
 }
 
@@ -49,7 +49,7 @@ func (c *Cluster) scale(j *jobState, count int) {
 		if in.Stop != NotStopped && in.version.spec.ReplaceAfter == job.Never {
 			stopping[in.Index] = true
 		}
-		if !in.Replaced && (in.Stop == NotStopped || in.restarts() && in.Stop >= ByTimeLimit) {
+		if in.Role != Predecessor && (in.Stop == NotStopped || in.restarts() && in.Stop >= ByTimeLimit) {
 			latest[in.Index] = in
 		}
 	}
@@ -61,84 +61,63 @@ func (c *Cluster) scale(j *jobState, count int) {
 	}
 	for ; more > 0; next++ {
 		if latest[next] == nil {
-			c.launch(v, InstanceRecord{Index: next, Gated: stopping[next]})
+			c.launch(v, InstanceRecord{Index: next, Wait: waitIf(stopping[next], ForPredecessors)})
 			more--
 		}
 	}
 	c.editJob(j, func() { j.Count, j.NextIndex = count, max(j.NextIndex, next) })
 	if more < 0 {
-		leaving := c.leastMissed(slices.Collect(maps.Values(latest)), -more)
+		reason := fmt.Sprintf("scaled down to %d", count)
+		leaving := c.leastMissed(j, slices.Collect(maps.Values(latest)), -more)
 		for in := range j.live() {
 			if leaving[in.Index] {
-				c.stop(in, ByScaling, fmt.Sprintf("scaled down to %d", count))
+				c.stop(in, ByScaling, reason)
 			}
 		}
 	}
-	c.queue.ended = append(c.queue.ended, j)
+	c.noteEnding(j)
 }
 
 // leastMissed picks count indexes to remove: those that have no node, then those
 // on silent nodes, and then one by one the instance whose going leaves the best spread.
-func (c *Cluster) leastMissed(list []*instance, count int) map[int]bool {
+func (c *Cluster) leastMissed(j *jobState, list []*instance, count int) map[int]bool {
+	const running = 2
 	worth := func(in *instance) int {
-		switch in.State {
-		case report.Pending:
+		switch in.Phase {
+		case Waiting:
 			return 0
-		case report.Unknown:
+		case Silent:
 			return 1
 		}
-		return 2
+		return running
 	}
 	slices.SortFunc(list, func(a, b *instance) int { return cmp.Or(worth(a)-worth(b), b.Index-a.Index) })
-	leaving := map[int]bool{}
-	if len(list) == 0 {
-		return leaving
-	}
+	leaving := make(map[int]bool, count)
 	c.engine.Suppose(func() {
-		drop := func(in *instance) {
-			if leaving[in.Index] = true; in.resident.Placed() {
-				c.engine.Remove(&in.resident)
+		remove := func(in *instance) {
+			if in.allocation().Placed() {
+				c.engine.Remove(in.allocation())
 			}
 		}
-		for in := range list[0].job().live() {
-			if (in.Stop != NotStopped && in.Stop < ByTimeLimit || in.Replaced) && in.resident.Placed() {
-				c.engine.Remove(&in.resident)
+		for in := range j.live() {
+			if in.Stop != NotStopped && in.Stop < ByTimeLimit || in.Role == Predecessor {
+				remove(in)
 			}
 		}
-		for len(list) > 0 && len(leaving) < count && (worth(list[0]) < 2 || len(leaving)+len(list) <= count) {
-			drop(list[0])
+		for len(list) > 0 && len(leaving) < count && (worth(list[0]) < running || len(leaving)+len(list) <= count) {
+			leaving[list[0].Index] = true
+			remove(list[0])
 			list = list[1:]
 		}
-		// Crowding only falls as instances go, so one whose noted crowding is still true is the most crowded.
-		crowded := heap[*crowding]{order: byCrowding}
-		for _, in := range list {
-			if len(leaving) < count {
-				crowded.add(&crowding{in: in, counts: c.engine.Crowding(&in.resident)})
-			}
+		if len(list) == 0 || len(leaving) == count {
+			return
 		}
-		for len(leaving) < count && crowded.len() > 0 {
-			top := crowded.first()
-			crowded.remove(top)
-			if now := c.engine.Crowding(&top.in.resident); slices.Equal(now, top.counts) {
-				drop(top.in)
-			} else {
-				top.counts = now
-				crowded.add(top)
-			}
+		crowd := c.crowdOf(j, list, false)
+		for len(leaving) < count {
+			in, _ := crowd.Pop()
+			leaving[in.Index] = true
+			remove(in)
 		}
 	})
 	return leaving
-}
-
-type crowding struct {
-	in     *instance
-	counts []int
-	place  int32
-}
-
-var byCrowding = &heapOrder[*crowding]{
-	less: func(a, b *crowding) bool {
-		return cmp.Or(slices.Compare(a.counts, b.counts), a.in.Index-b.in.Index) > 0
-	},
-	place: func(c *crowding) *int32 { return &c.place },
 }

@@ -1,125 +1,147 @@
 package cluster
 
 import (
-	"cmp"
-	"iter"
-	"slices"
+	"math"
 
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/report"
 )
 
-// placeNext tries the first awake version, and reports whether there was one.
+// placeNext takes the scheduler's next decision, and reports whether there was one.
 func (c *Cluster) placeNext() bool {
-	c.afterEndings()
-	c.queue.rouse(c.engine)
-	v := c.queue.awake.first()
-	if v == nil {
+	group := c.sched.Peek()
+	if group == nil {
 		return false
 	}
-	if c.tryPlacing(v) {
-		if v.job.ID == c.counters.ReservedFor {
-			c.reserve(nil, nil)
-		}
-		return true
+	v := group.First().Value.version
+	decision, _ := c.sched.Next()
+	switch decision.Verdict {
+	case sched.Placed:
+		c.recordPlacements(decision.Placed)
+	case sched.Blocked:
+		c.lookForMatch(v)
+	case sched.MayNotWait:
+		c.giveUp(v, "it may not wait, and ", v.waitingInstances())
+	case sched.MissesPreference:
+		c.giveUp(v, "preferredAntiOtherLabels is set, and ", v.waitingInstances())
 	}
-	switch obstacle := c.engine.Obstacle(&v.tenant, v.ready.len(), c.options(v)); {
-	case obstacle.Preference:
-		c.giveUp(v, "preferredAntiOtherLabels is set, and ", v.readyInOrder())
-	case v.spec.NoWait:
-		c.giveUp(v, "it may not wait, and ", v.readyInOrder())
-	default:
-		c.queue.park(v, obstacle)
-		c.noteMatch(v)
-		if c.preview != nil {
-			// The obstacle is one of the trial, and must be found again after it.
-			c.engine.OnUndo(func() {
-				if v.ready.len() > 0 {
-					c.queue.awake.add(v)
-				}
-			})
+	return true
+}
+
+func (v *version) waitingInstances() []*instance {
+	var list []*instance
+	for _, m := range v.group.Members() {
+		list = append(list, m.Value)
+	}
+	return list
+}
+
+func (c *Cluster) recordPlacements(members []*sched.Member[*instance]) {
+	for _, m := range members {
+		c.recordPlacement(m.Value)
+	}
+	if len(members) > 0 {
+		c.namePeers(members[0].Value.version)
+	}
+}
+
+// recordPlacement records the node that an instance has just been given. One
+// that still waits for its predecessors only keeps the place.
+func (c *Cluster) recordPlacement(in *instance) {
+	a, starts := in.allocation(), in.Wait != ForPredecessors
+	c.edit(in, func() {
+		in.Node, in.Devices, in.Standing = a.Node(), a.Devices(), a.Standing
+		switch {
+		case !starts:
+		case in.version.spec.Hold:
+			in.enter(Running, byScheduler)
+			in.Started = c.now
+		default:
+			in.enter(Placed, byScheduler)
+		}
+	})
+	if !starts {
+		return
+	}
+	c.counts.Placed++
+	c.dryRun.notePlaced(in)
+	c.noteMatch(in.version, true)
+	if in.Role == Successor && in.version.spec.Hold {
+		c.trust(in)
+	}
+}
+
+// namePeers records the hosts of a gang that has just been placed, for its members to be told.
+func (c *Cluster) namePeers(v *version) {
+	if !v.spec.IsGang() || v.spec.Hold {
+		return
+	}
+	peers := make([]string, v.spec.Count)
+	for in := range v.job.live() {
+		if in.version == v && in.isActive() && in.Stop == NotStopped && in.Index < len(peers) {
+			peers[in.Index] = c.nodes[in.Node].host()
+		}
+	}
+	c.editJob(v.job, func() { v.job.Peers = peers })
+}
+
+// admitNext gives the next job of a large submission its turn, and reports whether there was one.
+func (c *Cluster) admitNext() bool {
+	if c.todo.admitted != nil {
+		c.learn(c.todo.admitted)
+		c.todo.admitted = nil
+	}
+	if len(c.todo.admissions) == 0 {
+		return false
+	}
+	j := c.todo.admissions[0]
+	c.todo.admitted, c.todo.admissions = j, c.todo.admissions[1:]
+	for in := range j.live() {
+		if in.waitsFor(ForAdmission) {
+			c.edit(in, func() { c.endWait(in) })
 		}
 	}
 	return true
 }
 
-// noteMatch holds back the clock of v's matchTimeout for as long as some node qualifies.
-func (c *Cluster) noteMatch(v *version) {
-	if v.spec.MatchTimeout == 0 || c.preview != nil {
-		return
+// learn tells the thrifty strategy of a job that has been submitted and tried.
+func (c *Cluster) learn(j *jobState) {
+	if c.engine.Learn(j.current().request()) {
+		c.changed.mix = true
 	}
-	matches := c.engine.Matches(&v.tenant, v.ready.len())
+}
+
+// lookForMatch finds out whether some node qualifies for v, if its matchTimeout depends on that.
+func (c *Cluster) lookForMatch(v *version) {
+	if v.spec.MatchTimeout > 0 {
+		c.noteMatch(v, c.engine.Matches(v.request(), v.group.Waiting()))
+	}
+}
+
+// noteMatch holds back the clock of v's matchTimeout for as long as some node qualifies.
+func (c *Cluster) noteMatch(v *version, matches bool) {
+	if c.journal.InTrial() {
+		return // no time passes in one
+	}
 	if matches || !v.unmatched {
 		v.matchFrom = c.now
 	}
 	v.unmatched = !matches
 }
 
-// tryPlacing places v's first ready instance, or its whole gang.
-func (c *Cluster) tryPlacing(v *version) bool {
-	o := c.options(v)
-	if !v.spec.IsGang() {
-		in := v.ready.first()
-		if !c.engine.Place(&in.resident, &v.tenant, o) {
-			return false
-		}
-		c.seat(in)
-		return true
-	}
-	members := v.readyInOrder()
-	residents := residentsOf(members)
-	// Shunning a node is worth less than starting.
-	if !c.engine.PlaceGang(residents, &v.tenant, o) &&
-		(len(o.Avoid) == 0 || !c.engine.PlaceGang(residents, &v.tenant, placement.Options{Ahead: o.Ahead})) {
-		return false
-	}
-	for _, in := range members {
-		c.seat(in)
-	}
-	return true
-}
-
-func residentsOf(list []*instance) []*placement.Resident {
-	residents := make([]*placement.Resident, len(list))
-	for i, in := range list {
-		residents[i] = &in.resident
-	}
-	return residents
-}
-
-func compareIndexes(a, b *instance) int { return cmp.Or(a.Index-b.Index, cmp.Compare(a.ID, b.ID)) }
-
-func (v *version) readyInOrder() []*instance {
-	return slices.SortedFunc(slices.Values(v.ready.items), compareIndexes)
-}
-
-func (c *Cluster) options(v *version) placement.Options {
-	o := placement.Options{Ahead: c.isAhead(v.job.Priority, v.job.ID)}
-	if in := v.ready.first(); in != nil {
-		o.Avoid = in.shunned()
-	}
-	return o
-}
-
 // question asks the engine about v's next instance.
 func (c *Cluster) question(v *version) placement.Question {
-	count := v.ready.len()
+	count := v.group.Waiting()
 	if count == 0 {
 		count = v.job.Count
 	}
-	return placement.Question{Tenant: &v.tenant, Count: max(count, 1), Options: c.options(v), Waiting: c.waitingTenants()}
+	return placement.Question{Tenant: v.request(), Count: max(count, 1), Options: c.sched.Options(&v.group), Waiting: c.sched.SleepingRequests()}
 }
 
-func (c *Cluster) waitingTenants() iter.Seq[*placement.Tenant] {
-	return func(yield func(*placement.Tenant) bool) {
-		for _, l := range c.queue.lines {
-			for _, v := range l.members.items {
-				if !yield(&v.tenant) {
-					return
-				}
-			}
-		}
-	}
+// newcomersTurn is that of a job that has yet to be submitted.
+func newcomersTurn(priority int) sched.Turn {
+	return sched.Turn{Priority: priority, Job: math.MaxUint64}
 }
 
 // giveUp fails instances of v as unschedulable.
@@ -128,6 +150,18 @@ func (c *Cluster) giveUp(v *version, why string, list []*instance) {
 	q.Waiting = nil
 	outcome := Outcome{State: report.Failed, Reason: "unschedulable: " + why + c.engine.Reason(q), Unschedulable: true}
 	for _, in := range list {
-		c.end(in, outcome)
+		c.end(in, outcome, byScheduler)
+	}
+}
+
+func (c *Cluster) holdsReservation(j *jobState) bool {
+	holder, _ := c.sched.Reservation()
+	return holder == j.ID
+}
+
+// releaseIdleReservation cancels j's reservation once none of its instances waits for a node.
+func (c *Cluster) releaseIdleReservation(j *jobState) {
+	if c.holdsReservation(j) && j.firstWaiting() == nil {
+		c.sched.CancelReservation()
 	}
 }

@@ -16,13 +16,16 @@ func (c *Cluster) MarkDown(ids []string) {
 		}
 		c.editNode(n, func() { n.DownSince, n.Fault = c.now, "" })
 		c.record(report.Event{Actor: "berth", Action: "node.down", Node: id})
-		for _, in := range n.residents() {
+		for _, in := range n.instancesByAge() {
 			if in.isActive() {
-				c.edit(in, func() { in.State, in.Silent = report.Unknown, c.now })
+				c.edit(in, func() {
+					in.enter(Silent, bySilence)
+					in.SilentSince = c.now
+				})
 			}
 		}
 	}
-	c.settle()
+	c.proceed()
 }
 
 // replaceSilent gives up on a restartable instance whose node stays silent.
@@ -35,10 +38,14 @@ func (c *Cluster) replaceSilent(in *instance, outages map[Instant]bool) {
 		outages[since] = outage
 	}
 	if outage {
-		c.edit(in, func() { in.Silent = c.now.add(time.Second) })
+		c.edit(in, func() { in.SilentSince = c.now.add(time.Second) })
 		return
 	}
-	c.endOrLinger(in, Outcome{State: report.Lost, Reason: "its node " + in.Node + " stayed silent"}, !in.version.spec.Hold)
+	phase := Abandoned
+	if in.version.spec.Hold {
+		phase = Ended // there is no process that might still run
+	}
+	c.endAs(in, phase, Outcome{State: report.Lost, Reason: "its node " + in.Node + " stayed silent"}, bySilence)
 }
 
 // isOutage reports whether most of a sizeable fleet fell silent around one
@@ -62,24 +69,29 @@ func (c *Cluster) isOutage(at Instant) bool {
 // loseAll declares a node's processes lost, with no hope of hearing of them
 // again. If the node is gone, so is all else that holds room on it.
 func (c *Cluster) loseAll(n *node, reason string, gone bool) {
-	for _, in := range n.residents() {
+	by := byAgent
+	if gone {
+		by = byOrder
+	}
+	for _, in := range n.instancesByAge() {
 		switch {
-		case in.State.Final():
-			c.stopLingering(in)
-		case in.State == report.Pending:
+		case in.hasEnded():
+			c.confirmEnd(in, by)
+		case in.Phase == Waiting:
 			if gone {
-				c.vacate(in)
+				c.sched.Release(in.allocation())
 				c.edit(in, func() { in.Node, in.Devices = "", nil })
 			}
 		case gone || !in.version.spec.Hold:
-			c.end(in, Outcome{State: report.Lost, Reason: reason})
+			c.end(in, Outcome{State: report.Lost, Reason: reason}, by)
 		}
 	}
 }
 
-func (c *Cluster) stopLingering(in *instance) {
-	if in.Lingering {
-		c.vacate(in)
-		c.edit(in, func() { in.Lingering = false })
+// confirmEnd frees the room of an abandoned instance, whose process is now known to be gone.
+func (c *Cluster) confirmEnd(in *instance, by actor) {
+	if in.Phase == Abandoned {
+		c.sched.Release(in.allocation())
+		c.edit(in, func() { in.enter(Ended, by) })
 	}
 }

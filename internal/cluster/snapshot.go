@@ -33,22 +33,24 @@ func (c *Cluster) Snapshot() fleet.Snapshot {
 		exclusive = exclusive || len(n.Accounts) > 0
 	}
 	for j := range c.jobs.after(0) {
+		c.meter.Spend(editEffort * (1 + j.instances.len()))
+		c.meter.Checkpoint()
 		listed := 0
 		for in := range j.instances.after(0) {
-			if in.isReady() {
+			if in.waitsFor(ForNode) {
 				listed++
 			}
 			if !in.holdsNode() {
 				continue
 			}
-			running := fleet.Running{Node: in.Node, Job: j.Name, Index: new(in.Index), Lost: in.Lingering}
+			running := fleet.Running{Node: in.Node, Job: j.Name, Index: new(in.Index), Lost: in.Phase == Abandoned}
 			if len(in.Devices) > 0 {
 				running.Devices = devicesByResource(in.Devices)
 			}
-			if in.Lingering || in.version != j.current() {
+			if in.Phase == Abandoned || in.version != j.current() {
 				running.Spec = redacted(in.version.spec)
 			}
-			if s.Running = append(s.Running, running); !in.Lingering {
+			if s.Running = append(s.Running, running); in.Phase != Abandoned {
 				listed++
 			}
 		}
@@ -64,8 +66,8 @@ func (c *Cluster) Snapshot() fleet.Snapshot {
 			}
 		}
 	}
-	if holder := c.jobs.get(c.counters.ReservedFor); holder != nil {
-		s.Reservation = &fleet.Reservation{Job: holder.Name, Nodes: c.counters.Reserved}
+	if holder, nodes := c.sched.Reservation(); holder != 0 {
+		s.Reservation = &fleet.Reservation{Job: c.jobs.get(holder).Name, Nodes: nodes}
 	}
 	return s
 }
@@ -121,9 +123,10 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 		if j == nil || j.firstWaiting() == nil || slices.ContainsFunc(r.Nodes, func(id string) bool { return c.nodes[id] == nil }) {
 			return nil, refusal.New(refusal.Invalid, "reservation: %q must be a waiting job, on nodes of this file; correct or drop it", r.Job)
 		}
-		c.reserve(j.firstWaiting(), r.Nodes)
+		c.sched.Reserve(&j.firstWaiting().group, r.Nodes)
 	}
-	c.settle()
+	c.proceed()
+	c.finish()
 	c.Flush()
 	return c, nil
 }
@@ -187,27 +190,28 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	}
 	c.counters.Instance++
 	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, Created: c.now, Started: c.now}
-	tenant := &v.tenant
+	tenant := v.request()
 	switch {
 	case r.Lost:
-		record.State, record.Lingering, record.Index, tenant = report.Lost, true, *cmp.Or(r.Index, new(0)), c.engine.NewGhost(v.spec)
+		record.Phase, record.Outcome.State, record.Index = Abandoned, report.Lost, *cmp.Or(r.Index, new(0))
+		tenant = c.engine.NewGhost(v.spec)
 	case n.DownSince != 0:
-		record.State, record.Index = report.Unknown, indexesOf(used, j).take(r.Index)
+		record.Phase, record.Index = Silent, indexesOf(used, j).take(r.Index)
 	default:
-		record.State, record.Index = report.Running, indexesOf(used, j).take(r.Index)
+		record.Phase, record.Index = Running, indexesOf(used, j).take(r.Index)
 	}
 	in := c.addInstance(v, record)
-	c.engine.Restore(&in.resident, tenant, n.ID, listDevices(r.Devices))
-	in.Devices = in.resident.Devices()
+	c.engine.Restore(in.allocation(), tenant, n.ID, listDevices(r.Devices))
+	in.Devices = in.allocation().Devices()
 	return nil
 }
 
 // versionLike finds the version of j that places as spec does, or adds one before the current.
 func (c *Cluster) versionLike(j *jobState, spec *job.Job) *version {
 	record := j.current().record()
-	shape := c.engine.NewTenantFor(spec, j.current().tenant.Submitter()).Shape()
+	shape := c.engine.NewTenantFor(spec, j.current().request().Submitter()).Shape()
 	for _, v := range slices.Backward(j.versions) {
-		if v.tenant.Shape() == shape && slices.Equal(v.spec.Labels, spec.Labels) {
+		if v.request().Shape() == shape && slices.Equal(v.spec.Labels, spec.Labels) {
 			return v
 		}
 	}

@@ -36,7 +36,7 @@ func (c *Cluster) stopOne(by *Caller, ref string, index *int, kill bool) error {
 		return refusal.New(refusal.NotFound, "job %q has no index %d; 'berth ps %s' lists them", j.Name, *index, ByID(formatID(j.ID)))
 	}
 	c.stopJob(by, j, index, kill)
-	c.settle()
+	c.proceed()
 	return nil
 }
 
@@ -56,7 +56,7 @@ func (c *Cluster) StopOwner(by Caller, name string, kill bool) (ids []string, er
 		c.stopJob(&by, j, nil, kill)
 		ids = append(ids, formatID(j.ID))
 	}
-	c.settle()
+	c.proceed()
 	return ids, nil
 }
 
@@ -73,15 +73,16 @@ func (c *Cluster) stopJob(by *Caller, j *jobState, index *int, kill bool) {
 		c.record(event)
 	}
 	if j.isLive() && index == nil {
-		c.editJob(j, func() { j.Stopped, j.Moving = true, false })
-		c.queue.ended = append(c.queue.ended, j)
+		c.editJob(j, func() { j.Stopped = true })
+		c.endRollout(j)
+		c.noteEnding(j)
 	}
 	for in := range j.instances.after(0) {
 		if index != nil && in.Index != *index {
 			continue
 		}
 		c.stop(in, ByUser, reason)
-		if in.Lingering {
+		if in.Phase == Abandoned {
 			c.edit(in, func() { in.Stop = ByUser })
 		}
 		if kill && in.holdsNode() {
@@ -94,7 +95,7 @@ func (c *Cluster) stopJob(by *Caller, j *jobState, index *int, kill bool) {
 func (c *Cluster) kill(in *instance, reason string) {
 	c.edit(in, func() {
 		in.Kill, in.KillAt = true, 0
-		if !in.State.Final() {
+		if !in.hasEnded() {
 			in.Reason = reason
 		}
 	})
@@ -104,7 +105,7 @@ func (c *Cluster) kill(in *instance, reason string) {
 func (c *Cluster) boundGrace(in *instance) {
 	switch {
 	case !in.holdsNode() || !c.nodes[in.Node].Forced || in.Kill || in.KillAt != 0:
-	case in.Lingering:
+	case in.Phase == Abandoned:
 		c.kill(in, "")
 	case in.Stop != NotStopped:
 		c.edit(in, func() { in.KillAt = c.now.add(forcedGrace) })

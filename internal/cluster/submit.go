@@ -15,6 +15,9 @@ import (
 // Submit takes all of jobs or none, and places each in turn. It keeps the jobs,
 // and may fill in their defaults. With replace, a changed live job is stopped
 // and started afresh even if it could not be otherwise.
+//
+// If there are very many, the answers show how far one slice has got: some have the
+// cause QUEUED, and some a cause but no reason. Ask again once [Cluster.Placing] is false.
 func (c *Cluster) Submit(by Caller, jobs []job.Job, replace bool) ([]report.Submission, error) {
 	// This is inlined, so a lone answer can stay on the caller's stack.
 	return c.submit(&by, jobs, make([]report.Submission, 1), replace, false)
@@ -63,7 +66,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	if err := c.checkLive(added); err != nil {
 		return nil, err
 	}
-	supposed := 0
+	supposed, slice, overflow := 0, c.commandSlice(), false
 	for i := range jobs {
 		spec := &jobs[i]
 		if len(jobs) > 1 {
@@ -73,19 +76,34 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 			spec.Name = c.supposedName(spec, names, &supposed)
 		}
 		if j := states[i]; j == nil || !j.isLive() {
-			answers[i].Outcome, states[i] = report.Created, c.create(by, spec, names)
+			answers[i].Outcome, states[i] = report.Created, c.create(by, spec, names, waitIf(overflow, ForAdmission))
 		} else {
 			c.resubmit(by, j, spec, answers[i].Outcome)
 		}
-		c.settle()
-		if o := answers[i].Outcome; o != report.Attached && o != report.Updated {
+		isNew := answers[i].Outcome != report.Attached && answers[i].Outcome != report.Updated
+		// Once the slice is over, the rest are only recorded. They get their turns later, in the same order.
+		if overflow {
+			if isNew {
+				c.todo.admissions = append(c.todo.admissions, states[i])
+			}
+			continue
+		}
+		c.proceedWithin(slice)
+		overflow = c.todo.backlog || slice.Over()
+		if isNew {
 			c.learn(states[i])
 		}
 	}
-	reasons := reasons{cluster: c}
+	if overflow && len(jobs) > 1 {
+		c.afterEndings()
+		c.todo.backlog = true
+	}
+	reasons, slice := reasons{cluster: c}, c.NewSlice()
 	for i, j := range states {
-		if c.viewJob(&answers[i].Job, by, j); !planning {
-			answers[i].Job.Reason = reasons.ofJob(j)
+		view := &answers[i].Job
+		c.viewJob(view, by, j)
+		if !planning && !slice.Over() {
+			view.Reason = reasons.ofJob(by, j, view.Cause)
 		}
 	}
 	return answers, nil
@@ -102,7 +120,7 @@ func describe(jobs []job.Job, i int) string {
 }
 
 func (c *Cluster) checkLive(added int) error {
-	if c.preview != nil && !c.offline && added > maxPlanned {
+	if c.journal.InTrial() && !c.offline && added > maxPlanned {
 		return refusal.New(refusal.TooLarge, "%d instances are past the limit of %d for a plan on a live cluster; plan them with 'berth snapshot' and --cluster", added, maxPlanned)
 	}
 	if live := c.counts.Waiting + c.counts.Active; added > 0 && live+added > maxLiveInstances {
@@ -117,6 +135,7 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	if err != nil && (!planning || !errors.Is(err, job.ErrNoCommand)) {
 		return refusal.Invalid, err
 	}
+	c.meter.Spend(editEffort)
 	if answer.Warnings, err = c.engine.Review(spec); err != nil {
 		return refusal.Invalid, err
 	}
@@ -130,7 +149,7 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	return refusal.Denied, by.Caps.allow(spec)
 }
 
-func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool) *jobState {
+func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait Wait) *jobState {
 	c.counters.Job++
 	for n := c.counters.Job; spec.Name == ""; n++ {
 		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.names.latest[name] == nil && !taken[name] {
@@ -144,7 +163,7 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool) *jobS
 	c.giveUnixID(j.owner)
 	v := c.addVersion(j, by.submitted(1, spec))
 	for index := range spec.Count {
-		c.launch(v, InstanceRecord{Index: index})
+		c.launch(v, InstanceRecord{Index: index, Wait: wait})
 	}
 	// There is no event: the job says who submitted it and when, and a busy
 	// cluster's submissions would push every other change out of the history.

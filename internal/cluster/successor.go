@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/job"
-	"github.com/berth/berth/report"
 )
 
 // move gives old a successor, if there is a place for one.
@@ -17,13 +16,13 @@ func (c *Cluster) move(old *instance) bool {
 		return c.moveGang(old.job())
 	}
 	var place placement.Resident
-	placed, beside := c.engine.PlaceSuccessor(&place, &v.tenant, &old.resident, c.options(v))
+	placed, beside := c.engine.PlaceSuccessor(&place, v.request(), old.allocation(), c.sched.Options(&v.group))
 	if !placed {
 		return false
 	}
 	// Work that must not run twice must not do so for a moment either.
 	beside = beside && old.version.spec.ReplaceAfter != job.Never && v.spec.ReplaceAfter != job.Never
-	c.launchAt(v, InstanceRecord{Index: old.Index, Replaces: old.ID, Gated: !beside, Unproven: true}, &place, old)
+	c.launchAt(v, InstanceRecord{Index: old.Index, Replaces: old.ID, Wait: waitIf(!beside, ForPredecessors), Role: Successor}, &place, old)
 	if !beside {
 		c.retire(old)
 	}
@@ -33,13 +32,14 @@ func (c *Cluster) move(old *instance) bool {
 // launchAt makes a successor that takes over a place found for it.
 func (c *Cluster) launchAt(v *version, record InstanceRecord, place *placement.Resident, old *instance) {
 	if old != nil {
-		c.edit(old, func() { old.Replaced = true })
+		c.edit(old, func() { old.Role = Predecessor })
 	}
 	in, node := c.launch(v, record), place.Node()
 	c.engine.Remove(place)
-	c.engine.Restore(&in.resident, &v.tenant, node, place.Devices())
-	in.resident.Standing = place.Standing
-	c.seat(in)
+	c.engine.Restore(in.allocation(), v.request(), node, place.Devices())
+	in.allocation().Standing = place.Standing
+	c.sched.Added(in.allocation())
+	c.recordPlacement(in)
 }
 
 // moveGang stops all of a job and starts it again, if it will then fit.
@@ -55,7 +55,7 @@ func (c *Cluster) moveGang(j *jobState) bool {
 	fits := false
 	c.engine.Suppose(func() {
 		c.supposeGone(j)
-		if fits = c.engine.PlaceGang(members, &v.tenant, c.options(v)); fits {
+		if fits = c.engine.PlaceGang(members, v.request(), c.sched.Options(&v.group)); fits {
 			for i := range places {
 				nodes[i], found[i].Standing = places[i].Node(), places[i].Standing
 			}
@@ -69,8 +69,8 @@ func (c *Cluster) moveGang(j *jobState) bool {
 		olds[old.Index] = old
 	}
 	for i := range found {
-		c.engine.Restore(&found[i], &v.tenant, nodes[i], places[i].Devices())
-		record := InstanceRecord{Index: i, Gated: true, Unproven: true}
+		c.engine.Restore(&found[i], v.request(), nodes[i], places[i].Devices())
+		record := InstanceRecord{Index: i, Wait: ForPredecessors, Role: Successor}
 		// An added member has no predecessor, but must know which version to fall back to.
 		record.Replaces = cmp.Or(olds[i], leaving[0]).ID
 		c.launchAt(v, record, &found[i], olds[i])
@@ -84,8 +84,8 @@ func (c *Cluster) moveGang(j *jobState) bool {
 // supposeGone takes a job's instances off their nodes. It is for the engine's trials only.
 func (c *Cluster) supposeGone(j *jobState) {
 	for in := range j.live() {
-		if in.resident.Placed() {
-			c.engine.Remove(&in.resident)
+		if in.allocation().Placed() {
+			c.engine.Remove(in.allocation())
 		}
 	}
 }
@@ -98,24 +98,26 @@ func (c *Cluster) retire(old *instance) {
 	c.stop(old, ByReplacement, reason)
 }
 
-// prove trusts a successor, and so stops its predecessor.
-func (c *Cluster) prove(in *instance) {
-	c.edit(in, func() { in.Unproven = false })
+// trust follows a successor that has run for long enough, and stops its predecessor.
+func (c *Cluster) trust(in *instance) {
+	j := in.job()
+	c.edit(in, func() { in.Role = Sole })
+	c.editJob(j, func() { j.Rollout.Moved++ })
 	if old := c.instances.get(in.Replaces); old != nil {
 		c.retire(old)
 	}
-	c.moves.retry()
+	c.todo.moves.resume(j)
 }
 
 // staysOn is false for nil, which is a predecessor that has been forgotten.
-func (in *instance) staysOn() bool { return in != nil && !in.State.Final() && in.Stop == NotStopped }
+func (in *instance) staysOn() bool { return in != nil && !in.hasEnded() && in.Stop == NotStopped }
 
-// abandonMove follows a successor that ended unproven. Its predecessor stays,
+// abandonMove follows a successor that ended before it was trusted. Its predecessor stays,
 // or if that has gone, the index starts again as it was.
 func (c *Cluster) abandonMove(in *instance) {
 	// A drain, or a version that has been superseded, says nothing of the latest.
 	if in.version == in.job().current() && in.Stop != ByDrain {
-		c.halt(in)
+		c.haltRollout(in)
 	}
 	old, v := c.instances.get(in.Replaces), in.version
 	if old != nil {
@@ -126,25 +128,9 @@ func (c *Cluster) abandonMove(in *instance) {
 		c.stopGang(in)
 		c.restart(in, v, indexesBelow(v.spec.Count))
 	case old.staysOn():
-		c.edit(old, func() { old.Replaced = false })
+		c.edit(old, func() { old.Role = Sole })
 		c.evictIfForced(old)
 	default:
 		c.restart(in, v, []int{in.Index})
-	}
-}
-
-func (c *Cluster) halt(after *instance) {
-	j, how := after.job(), string(after.State)
-	if after.Exited {
-		how = fmt.Sprintf("exit status %d", after.ExitCode)
-	} else if after.Reason != "" {
-		how = after.Reason
-	}
-	c.editJob(j, func() {
-		j.Halted = fmt.Sprintf("replacing instances has halted, as the new %s ended (%s); submit the job again to go on", after, how)
-	})
-	c.record(report.Event{Actor: "berth", Action: "job.halt", Job: j.Name, Detail: j.Halted})
-	for _, in := range c.mustMove(j) {
-		c.evictIfForced(in)
 	}
 }

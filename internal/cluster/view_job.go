@@ -20,7 +20,9 @@ func (c *Cluster) viewJob(view *report.Job, by *Caller, j *jobState) {
 	view.ID, view.Name, view.Owner, view.Version, view.Count = formatID(j.ID), j.Name, j.Owner, j.Version, j.Count
 	view.Waiting, view.Active, view.Forgotten = int(j.waiting), int(j.active), j.Forgotten
 	view.Submitted, view.Ended, view.Spec = j.Submitted.time(), j.Ended.time(), *j.current().spec
-	if view.Spec.Count, view.Spec.Priority = j.Count, j.Priority; !by.owns(j) {
+	view.Spec.Count, view.Spec.Priority = j.Count, j.Priority
+	view.Cause, view.Rollout = j.cause(), j.viewRollout()
+	if !by.owns(j) {
 		hide(&view.Spec, view.Spec.Program())
 	}
 	switch {
@@ -35,7 +37,7 @@ func (c *Cluster) viewJob(view *report.Job, by *Caller, j *jobState) {
 
 func (r *reasons) job(by *Caller, j *jobState) (view report.Job) {
 	r.cluster.viewJob(&view, by, j)
-	view.Reason = reasonFor(by, j, r.ofJob(j))
+	view.Reason = r.ofJob(by, j, view.Cause)
 	return view
 }
 
@@ -59,12 +61,12 @@ func (c *Cluster) LatestJob(by Caller, name string) (report.Job, error) {
 
 // Jobs lists jobs, oldest first.
 func (c *Cluster) Jobs(by Caller, liveOnly bool, page Page) (list []report.Job, next string) {
-	list, reasons := []report.Job{}, c.newReasons()
+	list, reasons, slice := []report.Job{}, c.newReasons(), c.NewSlice()
 	for j := range c.jobs.after(parseID(page.After)) {
 		if liveOnly && !j.isLive() {
 			continue
 		}
-		if page.isFull(len(list)) {
+		if page.isFull(len(list), slice) {
 			return list, list[len(list)-1].ID
 		}
 		list = append(list, reasons.job(&by, j))
@@ -91,14 +93,14 @@ func (c *Cluster) Instances(by Caller, q InstanceQuery, page Page) (list []repor
 	}
 	instances := source.after(parseID(page.After))
 	if n := c.nodes[q.Node]; n != nil && q.LiveOnly && source == &c.instances {
-		instances = slices.Values(slices.DeleteFunc(n.residents(), func(in *instance) bool { return in.ID <= parseID(page.After) }))
+		instances = slices.Values(slices.DeleteFunc(n.instancesByAge(), func(in *instance) bool { return in.ID <= parseID(page.After) }))
 	}
-	list, reasons := []report.Instance{}, c.newReasons()
+	list, reasons, slice := []report.Instance{}, c.newReasons(), c.NewSlice()
 	for in := range instances {
-		if q.LiveOnly && in.State.Final() || q.Node != "" && (in.Node != q.Node || in.State == report.Pending) {
+		if q.LiveOnly && in.hasEnded() || q.Node != "" && (in.Node != q.Node || in.Phase == Waiting) {
 			continue
 		}
-		if page.isFull(len(list)) {
+		if page.isFull(len(list), slice) {
 			return list, list[len(list)-1].ID, nil
 		}
 		list = append(list, reasons.instance(&by, in))
@@ -117,16 +119,16 @@ func (c *Cluster) Instance(by Caller, id string) (report.Instance, error) {
 func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 	view := report.Instance{
 		ID: formatID(in.ID), Job: in.job().Name, JobID: formatID(in.Job), Version: max(in.Version, -in.Version), Index: in.Index,
-		Devices: map[string][]string{}, State: in.State, ExitCode: in.exitCode(), Reason: reasonFor(by, in.job(), r.of(in)),
-		Stopping: in.Stop != NotStopped && !in.State.Final(), LostOutput: in.LostOutput, Drift: []string{},
+		Devices: map[string][]string{}, State: in.State(), ExitCode: in.exitCode(), Cause: in.cause(), Reason: r.ofInstance(by, in),
+		Stopping: in.Stop != NotStopped && !in.hasEnded(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),
 	}
-	if in.State != report.Pending {
+	if in.Phase != Waiting {
 		view.Node, view.Devices = in.Node, devicesByResource(in.Devices)
 	}
 	// During a move the successor is there too, and the two would blame each other.
-	if in.isActive() && !in.Replaced && in.Stop == NotStopped && in.job().gated == 0 {
-		view.Drift = append(view.Drift, r.cluster.engine.Drift(&in.resident)...)
+	if in.isActive() && in.Role != Predecessor && in.Stop == NotStopped && in.job().gate.waiting == 0 {
+		view.Drift = append(view.Drift, r.cluster.engine.Drift(in.allocation())...)
 	}
 	return view
 }

@@ -42,14 +42,14 @@ func (c *Cluster) Node(name string) (report.Node, error) {
 
 // usage leaves out the places kept for successors that wait, as those may be their predecessors' own.
 func (c *Cluster) usage(n *node) (usage placement.Usage) {
-	waits := func(in *instance) bool { return in.Gated && in.resident.Placed() }
+	waits := func(in *instance) bool { return in.Phase == Waiting && in.allocation().Placed() }
 	if !slices.ContainsFunc(n.instances, waits) {
 		return c.engine.Usage(n.ID)
 	}
 	c.engine.Suppose(func() {
 		for _, in := range n.instances {
 			if waits(in) {
-				c.engine.Remove(&in.resident)
+				c.engine.Remove(in.allocation())
 			}
 		}
 		usage = c.engine.Usage(n.ID)

@@ -21,16 +21,16 @@ func (c *Cluster) Plan(by Caller, jobs []job.Job, whatIf fleet.WhatIf) (report.P
 		}
 		answers, err := c.submit(&by, slices.Clone(jobs), nil, false, true)
 		for _, answer := range answers {
-			c.preview.asked = append(c.preview.asked, c.names.latest[answer.Job.Name])
+			c.dryRun.asked = append(c.dryRun.asked, c.names.latest[answer.Job.Name])
 			for _, warning := range answer.Warnings {
-				c.preview.warn(answer.Job.Name + ": " + warning)
+				c.dryRun.warn(answer.Job.Name + ": " + warning)
 			}
 		}
 		return err
 	})
 }
 
-// assume makes a what-if true. It is for previews only.
+// assume makes a what-if true. It is for trials only.
 func (c *Cluster) assume(by Caller, whatIf fleet.WhatIf) error {
 	for _, change := range whatIf.Changes {
 		if _, err := c.ChangeAttributes(by, change); err != nil {
@@ -51,7 +51,7 @@ func (c *Cluster) assume(by Caller, whatIf fleet.WhatIf) error {
 	slices.Sort(gone)
 	gone = slices.Compact(gone)
 	for _, id := range gone {
-		for _, in := range c.nodes[id].residents() {
+		for _, in := range c.nodes[id].instancesByAge() {
 			c.displace(in)
 		}
 	}
@@ -59,14 +59,15 @@ func (c *Cluster) assume(by Caller, whatIf fleet.WhatIf) error {
 		c.loseAll(c.nodes[id], "its node is gone", true)
 		c.dropNode(c.nodes[id])
 	}
-	c.settle()
+	c.proceed()
+	c.finish()
 	return nil
 }
 
 // displace ends an instance and queues another for its index, whatever its
 // restart policy: the question is whether the work has a home. A gang goes whole.
 func (c *Cluster) displace(in *instance) {
-	if !in.isActive() || in.Stop != NotStopped || in.Replaced {
+	if !in.isActive() || in.Stop != NotStopped || in.Role == Predecessor {
 		return
 	}
 	members := []*instance{in}
@@ -76,7 +77,7 @@ func (c *Cluster) displace(in *instance) {
 	for _, m := range members {
 		reason := fmt.Sprintf("node %s is gone", in.Node)
 		c.edit(m, func() { m.Stop = ByReplacement })
-		c.end(m, Outcome{State: report.Stopped, Reason: reason})
+		c.end(m, Outcome{State: report.Stopped, Reason: reason}, byOrder)
 		c.launch(m.version, InstanceRecord{Index: m.Index})
 	}
 }

@@ -52,6 +52,9 @@ type Leader struct {
 	feed      feed
 	commits   atomic.Uint64
 	written   atomic.Uint64
+	copies    atomic.Uint64
+
+	briefTurn, longTurn turn
 }
 
 // role is what the server is now. With no term, leader or err, it is about to become something.
@@ -64,12 +67,12 @@ type role struct {
 
 // New prepares a Leader. Requests wait for Run.
 func New(ctx context.Context, s *store.Store, config Config) (*Leader, error) {
-	paceCollector()
 	id, err := s.Constant(ctx, "cluster", func() ([]byte, error) { return []byte(strings.ToLower(rand.Text())), nil })
 	if err != nil {
 		return nil, err
 	}
 	l := &Leader{store: s, config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), clusterID: string(id)}
+	l.briefTurn, l.longTurn = make(turn, 1), make(turn, 1)
 	l.role.Store(&role{over: make(chan struct{})})
 	return l, nil
 }
@@ -208,15 +211,19 @@ type Status struct {
 	Revision uint64 // of the last commit
 	Commits  uint64 // made by this process
 	Written  uint64 // bytes in those commits
+	Copies   uint64 // of the cluster, made for long questions
+	// Stuck is how long the writer has been in one step, once that is far too long, and until then 0.
+	Stuck time.Duration
 }
 
 // Status reports the present role.
 func (l *Leader) Status() Status {
 	r := l.role.Load()
-	s := Status{Leader: r.leader, Full: errors.Is(r.err, ErrFull), Revision: l.Revision(), Commits: l.commits.Load(), Written: l.written.Load()}
+	s := Status{Leader: r.leader, Full: errors.Is(r.err, ErrFull), Revision: l.Revision(), Commits: l.commits.Load(), Written: l.written.Load(), Copies: l.copies.Load()}
 	if r.leading() {
 		s.Leading, s.Leader = true, l.config.Address
 		s.Full, s.Queued = r.term.writer.Room() != nil, len(r.term.queue)
+		s.Stuck = r.term.stuckFor()
 	}
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/internal/store"
@@ -23,6 +24,10 @@ type term struct {
 	end     context.CancelCauseFunc
 	queue   chan *call
 	records *records
+
+	// stepBegan is nil while the loop waits. watchdog fires if one step takes too long.
+	stepBegan atomic.Pointer[time.Time]
+	watchdog  *time.Timer
 
 	state    *state
 	open     []*call       // run, and waiting for the next commit
@@ -79,6 +84,8 @@ func (t *term) load() (err error) {
 func (t *term) loop() error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	t.watchdog = time.AfterFunc(stuckAfter, t.reportStuck)
+	t.watchdog.Stop()
 	for {
 		var first *call
 		select {
@@ -95,6 +102,7 @@ func (t *term) loop() error {
 		}
 		var running *call
 		fault := t.guard(func() {
+			defer t.watchStep()()
 			t.advance()
 			began := time.Now()
 			if first == nil {
@@ -111,7 +119,9 @@ func (t *term) loop() error {
 				t.startCommit()
 			}
 			timer.Stop()
-			if due, ok := t.state.cluster.NextDue(); ok {
+			if t.state.cluster.Busy() {
+				timer.Reset(0)
+			} else if due, ok := t.state.cluster.NextDue(); ok {
 				// Timers are in wall time, which may jump while this one sleeps.
 				timer.Reset(min(max(time.Until(due), time.Millisecond), time.Minute))
 			}

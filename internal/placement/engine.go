@@ -10,6 +10,8 @@ package placement
 
 import (
 	"github.com/berth/berth/internal/nodeset"
+	"github.com/berth/berth/internal/sched/effort"
+	"github.com/berth/berth/internal/sched/undo"
 )
 
 // Engine holds the nodes and what runs on them.
@@ -56,8 +58,8 @@ type Engine struct {
 	met     []*guard
 	ranking matches
 
-	trials int
-	undo   []func()
+	journal undo.Journal
+	meter   effort.Meter
 }
 
 // New returns an engine with no nodes.
@@ -77,44 +79,21 @@ func New() *Engine {
 	return e
 }
 
-// try runs trial and then undoes what it did, unless it returns true. Trials
-// nest: an outer one can still undo what an inner one kept.
-func (e *Engine) try(trial func() (keep bool)) bool {
-	mark := len(e.undo)
-	e.trials++
-	keep := trial()
-	e.trials--
-	if !keep {
-		open := e.trials
-		e.trials = 0 // undoing is not itself recorded
-		for i := len(e.undo) - 1; i >= mark; i-- {
-			e.undo[i]()
-		}
-		e.trials = open
-	}
-	if !keep || e.trials == 0 {
-		clear(e.undo[mark:])
-		e.undo = e.undo[:mark]
-	}
-	return keep
-}
+// Journal records the engine's changes during a trial. State that is kept beside
+// the engine uses it too, and is then put back with it.
+func (e *Engine) Journal() *undo.Journal { return &e.journal }
+
+// Meter counts the engine's work.
+func (e *Engine) Meter() *effort.Meter { return &e.meter }
 
 // Suppose runs trial and undoes what it did.
-func (e *Engine) Suppose(trial func()) {
-	e.try(func() bool { trial(); return false })
-}
-
-// inTrial reports whether changes are being recorded for undoing.
-func (e *Engine) inTrial() bool { return e.trials > 0 }
-
-// OnUndo adds a step to the open trial, so that state kept beside the engine is
-// put back with it. Steps run latest first.
-func (e *Engine) OnUndo(step func()) { e.undo = append(e.undo, step) }
+func (e *Engine) Suppose(trial func()) { e.journal.Suppose(trial) }
 
 // begin starts a question, and returns the mark that end takes. Only between
 // questions may nodes be renumbered and caches swept.
 func (e *Engine) begin() int {
 	if e.lent == 0 {
+		e.meter.Checkpoint()
 		if len(e.nodes)-e.sorted > e.tailLimit() || len(e.nodes) > 2*len(e.byID)+64 {
 			e.renumber(e.tailLimit())
 		}
@@ -134,6 +113,7 @@ func (e *Engine) borrow(from nodeset.Dense) nodeset.Dense {
 	}
 	set := e.scratch[e.lent]
 	e.lent++
+	e.meter.Spend(20 + 2*len(set)) // the copy, and a pass or two by the borrower
 	if from == nil {
 		clear(set)
 	}

@@ -68,8 +68,8 @@ func (e *Engine) learn(t *Tenant) bool {
 	before, requests := m.seen, int64(min(max(t.job.Count, 1), longestTerm))
 	m.seen += requests
 	m.demands[at].count += requests
-	if e.inTrial() {
-		e.OnUndo(func() {
+	if e.journal.Recording() {
+		e.journal.OnUndo(func() {
 			m.seen = before
 			if m.demands[at].count -= requests; !known {
 				delete(m.byShape, m.demands[at].tenant.request.key)
@@ -110,8 +110,8 @@ func (e *Engine) term() int64 {
 func (e *Engine) reviewMix(halve bool) {
 	defer e.end(e.begin())
 	m := &e.mix
-	if before := m.demands; e.inTrial() {
-		e.OnUndo(func() { m.replace(before) })
+	if before := m.demands; e.journal.Recording() {
+		e.journal.OnUndo(func() { m.replace(before) })
 	}
 	demands := slices.Clone(m.demands)
 	if halve {

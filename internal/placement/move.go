@@ -53,14 +53,6 @@ func (e *Engine) Gain(r *Resident, o Options) (gain []int) {
 	return gain
 }
 
-// Crowding is how much the spread would gain if r went: the count in its domain
-// for each spread, then on its node. Larger compares higher.
-func (e *Engine) Crowding(r *Resident) []int {
-	defer e.end(e.begin())
-	t := r.tenant
-	return append(e.merit(t, r.node)[1:], e.tally(t.ownPerNode()).counts[r.node.self])
-}
-
 // Drift lists the hard rules of r's own that no longer hold on its node.
 func (e *Engine) Drift(r *Resident) (broken []string) {
 	t, n := r.tenant, r.node

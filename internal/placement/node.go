@@ -31,23 +31,31 @@ func (e *Engine) SetNode(spec fleet.Node) {
 	if n == nil {
 		n = &node{spec: spec}
 		e.attach(n)
-		if e.inTrial() {
-			e.OnUndo(func() { e.detach(n) })
+		if e.journal.Recording() {
+			e.journal.OnUndo(func() { e.detach(n) })
 		}
 		return
 	}
-	if before := n.spec; e.inTrial() {
-		e.OnUndo(func() { e.describe(n, before) })
+	if before := n.spec; e.journal.Recording() {
+		e.journal.OnUndo(func() { e.describe(n, before) })
 	}
 	e.describe(n, spec)
+}
+
+// Node returns a node's description, which is empty if there is no such node, and whether anything runs there.
+func (e *Engine) Node(id string) (spec fleet.Node, occupied bool) {
+	if n := e.byID[id]; n != nil {
+		return n.spec, len(n.residents) > 0
+	}
+	return fleet.Node{}, false
 }
 
 // RemoveNode forgets a node, which must have no residents.
 func (e *Engine) RemoveNode(id string) {
 	n := e.byID[id]
 	e.detach(n)
-	if e.inTrial() {
-		e.OnUndo(func() { e.attach(n) })
+	if e.journal.Recording() {
+		e.journal.OnUndo(func() { e.attach(n) })
 	}
 }
 

@@ -1,14 +1,17 @@
 package placement
 
 import (
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/nodeset"
 )
 
 // Obstacle says what must happen before a failed placement could succeed. A
-// change to any node always might be enough.
+// change to a node might be enough too: for a Shared obstacle, only to one that t can then reach.
 type Obstacle struct {
 	// Shared is set if every tenant of the same Shape must fail too, as long as
 	// it is no further ahead.
@@ -34,7 +37,40 @@ func (e *Engine) Reaches(t *Tenant, id string) bool {
 }
 
 // HasRoom reports whether a node has room for one instance of t, reserved or not.
-func (e *Engine) HasRoom(t *Tenant, id string) bool { return e.fits(e.byID[id], t.request, true) }
+func (e *Engine) HasRoom(t *Tenant, id string) bool {
+	n := e.byID[id]
+	return n != nil && e.fits(n, t.request, true)
+}
+
+// CouldHold reports whether a node would have room for one instance of t if it were empty.
+func (e *Engine) CouldHold(t *Tenant, id string) bool {
+	n := e.byID[id]
+	return n != nil && n.copies(t.request) > 0
+}
+
+// Attributes yields the names of the attributes that t's own conditions read, some more than once.
+func (t *Tenant) Attributes() iter.Seq[string] {
+	names := []string{fleet.Dedicated, t.job.Together}
+	for _, r := range t.job.Affinities {
+		names = append(names, r.Scope)
+		for _, o := range r.Selector {
+			if r.Kind == affinity.Resource {
+				names = append(names, o.Key)
+			}
+		}
+	}
+	for _, c := range t.request.counters {
+		names = append(names, c.scope)
+	}
+	return func(yield func(string) bool) {
+		for _, name := range names {
+			bare := strings.TrimPrefix(strings.TrimPrefix(name, fleet.OwnerNode.Prefix()), fleet.OwnerAdmin.Prefix())
+			if !yield(bare) {
+				return
+			}
+		}
+	}
+}
 
 // Obstacle examines the failure to place one instance of t, or a gang of count.
 func (e *Engine) Obstacle(t *Tenant, count int, o Options) Obstacle {

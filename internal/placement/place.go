@@ -90,7 +90,7 @@ func (e *Engine) PlaceGang(members []*Resident, t *Tenant, o Options) bool {
 func (e *Engine) placeGang(members []*Resident, t *Tenant, o Options) (most int, where *value) {
 	defer e.end(e.lent)
 	try := func(domain *value) bool {
-		return e.try(func() bool {
+		return e.journal.Try(func() bool {
 			placed := e.placeEach(members, t, domain, o)
 			if placed > most {
 				most, where = placed, domain

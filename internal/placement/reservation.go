@@ -19,8 +19,8 @@ type reservation struct {
 // replaces the last reservation, and no ids means none. A node must be taken
 // out of the reservation before it is removed.
 func (e *Engine) Reserve(t *Tenant, ids []string) {
-	if before := e.reservation; e.inTrial() {
-		e.OnUndo(func() { e.reserve(before) })
+	if before := e.reservation; e.journal.Recording() {
+		e.journal.OnUndo(func() { e.reserve(before) })
 	}
 	if len(ids) == 0 {
 		e.reserve(reservation{})

@@ -107,7 +107,7 @@ func (n *node) shortfall(q *request) int64 {
 
 // credit supposes that a is freed on n, from its least loaded devices. It is for trials only.
 func (e *Engine) credit(n *node, a amount) {
-	e.OnUndo(func() { e.restock(n) })
+	e.journal.OnUndo(func() { e.restock(n) })
 	switch s := n.stock(a.name); a.name {
 	case "cpu":
 		n.free.cpu += a.units

@@ -128,8 +128,8 @@ func (e *Engine) Restore(r *Resident, t *Tenant, id string, devices []Device) {
 }
 
 func (e *Engine) add(r *Resident, t *Tenant, n *node, devices []Device) {
-	if e.inTrial() {
-		e.OnUndo(func() { e.Remove(r) })
+	if e.journal.Recording() {
+		e.journal.OnUndo(func() { e.Remove(r) })
 	}
 	if len(t.residents) == 0 {
 		for i, labels := 0, e.indexed(t); i < len(labels); i++ {
@@ -146,8 +146,8 @@ func (e *Engine) add(r *Resident, t *Tenant, n *node, devices []Device) {
 // Remove takes r off its node.
 func (e *Engine) Remove(r *Resident) {
 	t, n := r.tenant, r.node
-	if devices, standing := r.devices, r.Standing; e.inTrial() {
-		e.OnUndo(func() {
+	if devices, standing := r.devices, r.Standing; e.journal.Recording() {
+		e.journal.OnUndo(func() {
 			e.add(r, t, n, devices)
 			r.Standing = standing
 		})
@@ -167,6 +167,7 @@ func (e *Engine) Remove(r *Resident) {
 func (e *Engine) account(r *Resident, sign int) {
 	n := r.node
 	e.residents += sign
+	e.meter.Spend(400)
 	n.take(r, int64(sign))
 	e.roomChanged(n)
 	if len(r.tenant.request.extras) > 0 {

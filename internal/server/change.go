@@ -10,7 +10,9 @@ import (
 	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/refusal"
 	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/report"
 )
 
 type changeRequest interface {
@@ -19,7 +21,7 @@ type changeRequest interface {
 	GetDryRun() bool
 }
 
-// A step makes a change in the leader's loop.
+// A step makes a change in the leader's loop. For a dry run it may be called twice.
 type step func(*cluster.Cluster, cluster.Caller) error
 
 // change commits a step, or previews it. The step may fill reply, and plan
@@ -28,7 +30,7 @@ func (s *service) change(ctx context.Context, request changeRequest, reply proto
 	identity, _ := auth.FromContext(ctx)
 	by := identity.Caller()
 	if request.GetDryRun() {
-		return s.leader.Do(ctx, func(c *cluster.Cluster) error { return preview(c, by, plan, apply) })
+		return s.preview(ctx, plan, apply)
 	}
 	once := leader.Request{Caller: by.Name, ID: request.GetRequestId(), Frees: frees(request), Credential: identity.RecordKey()}
 	if once.ID == "" {
@@ -66,19 +68,19 @@ func frees(request changeRequest) bool {
 
 // changeWithPlan is change for a step whose reply has a plan on a real run too.
 func (s *service) changeWithPlan(ctx context.Context, request changeRequest, reply proto.Message, plan **berthv1.Plan, apply step) error {
-	if request.GetDryRun() {
-		return s.change(ctx, request, reply, plan, apply)
-	}
-	return s.change(ctx, request, reply, plan, func(c *cluster.Cluster, by cluster.Caller) error {
-		if err := preview(c, by, plan, apply); err != nil {
+	if !request.GetDryRun() {
+		// A refusal is left to the change itself, as a retry must get the first answer.
+		if err := s.preview(ctx, plan, apply); err != nil && refusal.ClassOf(err) == 0 {
 			return err
 		}
-		return apply(c, by)
-	})
+	}
+	return s.change(ctx, request, reply, plan, apply)
 }
 
-func preview(c *cluster.Cluster, by cluster.Caller, into **berthv1.Plan, apply step) error {
-	plan, err := c.Preview(func() error { return apply(c, by) })
+func (s *service) preview(ctx context.Context, into **berthv1.Plan, apply step) error {
+	plan, err := ask(ctx, s, func(c *cluster.Cluster) (report.Plan, error) {
+		return c.Preview(func() error { return apply(c, caller(ctx)) })
+	})
 	*into = wire.EncodePlan(plan)
 	return err
 }

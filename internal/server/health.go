@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
@@ -20,6 +21,9 @@ func (s *Server) MarkServing() { s.serving.Store(true) }
 func (s *Server) healthy() error {
 	if !s.serving.Load() {
 		return errors.New("starting")
+	}
+	if stuck := s.service.leader.Status().Stuck; stuck > 0 {
+		return fmt.Errorf("the writer has been stuck for %s; the log says where", stuck.Round(time.Second))
 	}
 	return nil
 }

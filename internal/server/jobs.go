@@ -7,39 +7,8 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/refusal"
 	"github.com/berth/berth/internal/wire"
-	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
-
-func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv1.SubmitResponse, error) {
-	if len(r.Jobs) == 0 {
-		return nil, missing("jobs", "at least one job")
-	}
-	jobs, err := wire.DecodeJobs(r.Jobs)
-	if err != nil {
-		return nil, invalid(err)
-	}
-	reply := &berthv1.SubmitResponse{}
-	err = s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
-		submissions, err := c.Submit(by, jobs, r.Replace)
-		// The answer is stored for an hour, so it leaves out what a retry brings again.
-		reply.Submissions = wire.Each(submissions, func(s report.Submission) *berthv1.Submission {
-			s.Job.Spec = job.Job{}
-			m := wire.EncodeSubmission(s)
-			m.Job.Spec = nil
-			return m
-		})
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for i, m := range reply.Submissions {
-		m.Job.Spec = r.Jobs[i]
-		m.Job.Spec.Name = m.Job.Name
-	}
-	return reply, nil
-}
 
 func (s *service) Stop(ctx context.Context, r *berthv1.StopRequest) (*berthv1.StopResponse, error) {
 	if r.Owner != "" {

@@ -77,7 +77,8 @@ func (l *logStream) scan(ctx context.Context) (items int, done bool, err error) 
 	}
 	begun := make(map[string]bool, len(l.begun))
 	for _, instance := range instances {
-		if instance.Node == "" || l.request.Index != nil && instance.Index != int(*l.request.Index) {
+		neverRan := instance.Node == "" || instance.Cause == report.CauseNodeFault
+		if neverRan || l.request.Index != nil && instance.Index != int(*l.request.Index) {
 			continue
 		}
 		begun[instance.ID] = true

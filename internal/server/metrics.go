@@ -71,6 +71,7 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	emit(gauge, "berth_store_full", "1 while new work is refused for want of room in the store.", flag[status.Full], nil)
 	emit(gauge, "berth_queued_requests", "Requests that wait for the writer.", float64(status.Queued), nil)
 	emit(gauge, "berth_agent_streams", "Agents that are attached to this server.", float64(s.hub.Streams()), nil)
+	emit(counter, "berth_long_questions_total", "Questions that were answered from a copy of the cluster.", float64(status.Copies), nil)
 	emit(counter, "berth_commits_total", "Commits made by this server.", float64(status.Commits), nil)
 	emit(counter, "berth_committed_bytes_total", "Bytes in those commits.", float64(status.Written), nil)
 

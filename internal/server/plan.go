@@ -18,7 +18,7 @@ func (s *service) Plan(ctx context.Context, r *berthv1.PlanRequest) (*berthv1.Pl
 		return nil, invalid(err)
 	}
 	whatIf := wire.DecodeWhatIf(r.WhatIf)
-	plan, err := read(ctx, s, func(c *cluster.Cluster) (report.Plan, error) { return c.Plan(caller(ctx), jobs, whatIf) })
+	plan, err := ask(ctx, s, func(c *cluster.Cluster) (report.Plan, error) { return c.Plan(caller(ctx), jobs, whatIf) })
 	return &berthv1.PlanResponse{Plan: wire.EncodePlan(plan)}, err
 }
 
@@ -36,11 +36,11 @@ func (s *service) Explain(ctx context.Context, r *berthv1.ExplainRequest) (*bert
 		}
 		q.Job = &spec
 	}
-	explanation, err := read(ctx, s, func(c *cluster.Cluster) (report.Explanation, error) { return c.Explain(caller(ctx), q) })
+	explanation, err := ask(ctx, s, func(c *cluster.Cluster) (report.Explanation, error) { return c.Explain(caller(ctx), q) })
 	return &berthv1.ExplainResponse{Explanation: wire.EncodeExplanation(explanation)}, err
 }
 
 func (s *service) GetSnapshot(ctx context.Context, _ *berthv1.GetSnapshotRequest) (*berthv1.GetSnapshotResponse, error) {
-	snapshot, err := read(ctx, s, func(c *cluster.Cluster) (fleet.Snapshot, error) { return c.Snapshot(), nil })
+	snapshot, err := ask(ctx, s, func(c *cluster.Cluster) (fleet.Snapshot, error) { return c.Snapshot(), nil })
 	return &berthv1.GetSnapshotResponse{Snapshot: wire.EncodeSnapshot(snapshot)}, err
 }

@@ -31,6 +31,16 @@ func read[T any](ctx context.Context, s *service, look func(*cluster.Cluster) (T
 	return value, err
 }
 
+// ask is read for a question that may take long. look may be run twice; see [leader.Leader.Ask].
+func ask[T any](ctx context.Context, s *service, look func(*cluster.Cluster) (T, error)) (T, error) {
+	var value T
+	err := s.leader.Ask(ctx, func(c *cluster.Cluster) (err error) {
+		value, err = look(c)
+		return err
+	})
+	return value, err
+}
+
 type lister[T any] func(*cluster.Cluster, cluster.Page) (items []T, next string, err error)
 
 type pageRequest interface {

@@ -54,7 +54,7 @@ func (s *service) Wait(ctx context.Context, r *berthv1.WaitRequest) (*berthv1.Wa
 }
 
 func (s *service) whyUnschedulable(ctx context.Context, status report.Job) (*berthv1.Explanation, error) {
-	explanation, err := read(ctx, s, func(c *cluster.Cluster) (report.Explanation, error) {
+	explanation, err := ask(ctx, s, func(c *cluster.Cluster) (report.Explanation, error) {
 		return c.Explain(caller(ctx), cluster.Question{Name: cluster.ByID(status.ID)})
 	})
 	// The wait has succeeded even if the job can no longer be asked about.

@@ -100,15 +100,20 @@ func (s *service) changedNodes(ctx context.Context, touched []string, full bool)
 	})
 }
 
-// readEach looks names up, a page at a time.
+// readEach looks names up, a page or a slice of work at a time, whichever is less.
 func readEach[T any](ctx context.Context, s *service, names []string, find func(*cluster.Cluster, string) (T, error)) (found []T, gone []string, err error) {
-	for page := range slices.Chunk(names, usualPage) {
+	for len(names) > 0 {
 		err := s.leader.Do(ctx, func(c *cluster.Cluster) error {
-			for _, name := range page {
-				if item, err := find(c, name); err == nil {
+			slice := c.NewSlice()
+			for range min(len(names), usualPage) {
+				if item, err := find(c, names[0]); err == nil {
 					found = append(found, item)
 				} else {
-					gone = append(gone, name)
+					gone = append(gone, names[0])
+				}
+				names = names[1:]
+				if slice.Over() {
+					break
 				}
 			}
 			return nil

@@ -24,6 +24,8 @@ func EncodeJobStatus(j report.Job) *berthv1.JobStatus {
 		ExitCode:      EncodeOptional(j.ExitCode),
 		Unschedulable: j.Unschedulable,
 		Reason:        j.Reason,
+		Cause:         string(j.Cause),
+		Rollout:       encodeRollout(j.Rollout),
 		Waiting:       EncodeInt(j.Waiting),
 		Active:        EncodeInt(j.Active),
 		Forgotten:     EncodeInt(j.Forgotten),
@@ -49,12 +51,34 @@ func DecodeJobStatus(m *berthv1.JobStatus) (report.Job, error) {
 		ExitCode:      DecodeOptional(m.ExitCode),
 		Unschedulable: m.Unschedulable,
 		Reason:        m.Reason,
+		Cause:         report.Cause(m.Cause),
+		Rollout:       decodeRollout(m.Rollout),
 		Waiting:       int(m.Waiting),
 		Active:        int(m.Active),
 		Forgotten:     int(m.Forgotten),
 		Submitted:     DecodeTime(m.Submitted),
 		Ended:         DecodeTime(m.Ended),
 	}, err
+}
+
+func encodeRollout(r *report.Rollout) *berthv1.Rollout {
+	if r == nil {
+		return nil
+	}
+	return &berthv1.Rollout{
+		Kind: string(r.Kind), State: string(r.State), Moved: EncodeInt(r.Moved), Outdated: EncodeInt(r.Outdated),
+		Started: EncodeTime(r.Started), Ended: EncodeTime(r.Ended),
+	}
+}
+
+func decodeRollout(m *berthv1.Rollout) *report.Rollout {
+	if m == nil {
+		return nil
+	}
+	return &report.Rollout{
+		Kind: report.RolloutKind(m.Kind), State: report.RolloutState(m.State), Moved: int(m.Moved), Outdated: int(m.Outdated),
+		Started: DecodeTime(m.Started), Ended: DecodeTime(m.Ended),
+	}
 }
 
 // DecodeJobStatuses is DecodeJobStatus for a list.
@@ -76,6 +100,7 @@ func EncodeInstance(i report.Instance) *berthv1.Instance {
 		State:      EncodeState(i.State),
 		ExitCode:   EncodeOptional(i.ExitCode),
 		Reason:     i.Reason,
+		Cause:      string(i.Cause),
 		Stopping:   i.Stopping,
 		LostOutput: i.LostOutput,
 		Drift:      i.Drift,
@@ -101,6 +126,7 @@ func DecodeInstance(m *berthv1.Instance) report.Instance {
 		State:      DecodeState(m.State),
 		ExitCode:   DecodeOptional(m.ExitCode),
 		Reason:     m.Reason,
+		Cause:      report.Cause(m.Cause),
 		Stopping:   m.Stopping,
 		LostOutput: m.LostOutput,
 		Drift:      listed(m.Drift),

@@ -153,7 +153,7 @@ func (x Submission_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Submission_Outcome.Descriptor instead.
 func (Submission_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{5, 0}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{6, 0}
 }
 
 // Job is a request for like instances. It needs a command or hold; every other
@@ -584,9 +584,14 @@ type JobStatus struct {
 	// Live instances with one.
 	Active int32 `protobuf:"varint,12,opt,name=active,proto3" json:"active,omitempty"`
 	// Finished instances that have aged out of the history.
-	Forgotten     int32                  `protobuf:"varint,13,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
-	Submitted     *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=submitted,proto3" json:"submitted,omitempty"`
-	Ended         *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended,proto3" json:"ended,omitempty"`
+	Forgotten int32                  `protobuf:"varint,13,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	Submitted *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=submitted,proto3" json:"submitted,omitempty"`
+	Ended     *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended,proto3" json:"ended,omitempty"`
+	// The reason, for programs. It is one of an instance's causes, or "STOPPING",
+	// "ROLLOUT_HALTED", "ROLLOUT_BLOCKED" or "RECOVERED".
+	Cause string `protobuf:"bytes,16,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Its latest, if it has had one.
+	Rollout       *Rollout `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -726,6 +731,109 @@ func (x *JobStatus) GetEnded() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *JobStatus) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *JobStatus) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+// Rollout is the replacing of a job's instances, one at a time.
+type Rollout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What set it going: "ROLLOVER", "DRAIN" or "REBALANCE".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// "RUNNING"; "BLOCKED", as a successor has no place; "HALTED", as one failed; or "DONE".
+	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	// The instances replaced so far.
+	Moved int32 `protobuf:"varint,3,opt,name=moved,proto3" json:"moved,omitempty"`
+	// The instances still of an earlier version.
+	Outdated      int32                  `protobuf:"varint,4,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	Started       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=started,proto3" json:"started,omitempty"`
+	Ended         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=ended,proto3" json:"ended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rollout) Reset() {
+	*x = Rollout{}
+	mi := &file_berth_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rollout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rollout) ProtoMessage() {}
+
+func (x *Rollout) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
+func (*Rollout) Descriptor() ([]byte, []int) {
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Rollout) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Rollout) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Rollout) GetMoved() int32 {
+	if x != nil {
+		return x.Moved
+	}
+	return 0
+}
+
+func (x *Rollout) GetOutdated() int32 {
+	if x != nil {
+		return x.Outdated
+	}
+	return 0
+}
+
+func (x *Rollout) GetStarted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *Rollout) GetEnded() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Ended
+	}
+	return nil
+}
+
 // Instance is one copy of a job on one node. It runs once and never moves.
 type Instance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -750,14 +858,19 @@ type Instance struct {
 	Started *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=started,proto3" json:"started,omitempty"`
 	Ended   *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended,proto3" json:"ended,omitempty"`
 	// Bytes of output that its node has not kept. While it runs, there may be more.
-	LostOutput    int64 `protobuf:"varint,16,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
+	LostOutput int64 `protobuf:"varint,16,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
+	// The reason, for programs; empty where the state says it all. Later versions may add causes.
+	// Waiting: "QUEUED", "NO_NODE", "BACKOFF", "PREDECESSORS", "PAUSED", "REVOKED", "NODE_SILENT".
+	// Stopping or ended: "STOPPED", "SCALED_DOWN", "REPLACED", "GANG", "TIME_LIMIT", "DRAINED",
+	// "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE".
+	Cause         string `protobuf:"bytes,17,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_v1_job_proto_msgTypes[4]
+	mi := &file_berth_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -769,7 +882,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[4]
+	mi := &file_berth_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -782,7 +895,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Instance) GetId() string {
@@ -897,6 +1010,13 @@ func (x *Instance) GetLostOutput() int64 {
 	return 0
 }
 
+func (x *Instance) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 // Submission is the answer for one submitted job.
 type Submission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -909,7 +1029,7 @@ type Submission struct {
 
 func (x *Submission) Reset() {
 	*x = Submission{}
-	mi := &file_berth_v1_job_proto_msgTypes[5]
+	mi := &file_berth_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +1041,7 @@ func (x *Submission) String() string {
 func (*Submission) ProtoMessage() {}
 
 func (x *Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[5]
+	mi := &file_berth_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +1054,7 @@ func (x *Submission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submission.ProtoReflect.Descriptor instead.
 func (*Submission) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Submission) GetJob() *JobStatus {
@@ -1017,7 +1137,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"#\n" +
 	"\vDeviceNames\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xe9\x03\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xac\x04\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1034,9 +1154,18 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x06active\x18\f \x01(\x05R\x06active\x12\x1c\n" +
 	"\tforgotten\x18\r \x01(\x05R\tforgotten\x128\n" +
 	"\tsubmitted\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tsubmitted\x120\n" +
-	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05endedB\f\n" +
+	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x14\n" +
+	"\x05cause\x18\x10 \x01(\tR\x05cause\x12+\n" +
+	"\arollout\x18\x11 \x01(\v2\x11.berth.v1.RolloutR\arolloutB\f\n" +
 	"\n" +
-	"_exit_code\"\xf5\x04\n" +
+	"_exit_code\"\xcd\x01\n" +
+	"\aRollout\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
+	"\x05moved\x18\x03 \x01(\x05R\x05moved\x12\x1a\n" +
+	"\boutdated\x18\x04 \x01(\x05R\boutdated\x124\n" +
+	"\astarted\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
+	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\x8b\x05\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1055,7 +1184,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\astarted\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
 	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x1f\n" +
 	"\vlost_output\x18\x10 \x01(\x03R\n" +
-	"lostOutput\x1aQ\n" +
+	"lostOutput\x12\x14\n" +
+	"\x05cause\x18\x11 \x01(\tR\x05cause\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\f\n" +
@@ -1099,7 +1229,7 @@ func file_berth_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_berth_v1_job_proto_goTypes = []any{
 	(State)(0),                    // 0: berth.v1.State
 	(Submission_Outcome)(0),       // 1: berth.v1.Submission.Outcome
@@ -1107,47 +1237,51 @@ var file_berth_v1_job_proto_goTypes = []any{
 	(*Resources)(nil),             // 3: berth.v1.Resources
 	(*DeviceNames)(nil),           // 4: berth.v1.DeviceNames
 	(*JobStatus)(nil),             // 5: berth.v1.JobStatus
-	(*Instance)(nil),              // 6: berth.v1.Instance
-	(*Submission)(nil),            // 7: berth.v1.Submission
-	nil,                           // 8: berth.v1.Job.EnvEntry
-	nil,                           // 9: berth.v1.Job.ResourcesEntry
-	nil,                           // 10: berth.v1.Resources.NamedEntry
-	nil,                           // 11: berth.v1.Instance.DevicesEntry
-	(*Rule)(nil),                  // 12: berth.v1.Rule
-	(*Limit)(nil),                 // 13: berth.v1.Limit
-	(*Spread)(nil),                // 14: berth.v1.Spread
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Rollout)(nil),               // 6: berth.v1.Rollout
+	(*Instance)(nil),              // 7: berth.v1.Instance
+	(*Submission)(nil),            // 8: berth.v1.Submission
+	nil,                           // 9: berth.v1.Job.EnvEntry
+	nil,                           // 10: berth.v1.Job.ResourcesEntry
+	nil,                           // 11: berth.v1.Resources.NamedEntry
+	nil,                           // 12: berth.v1.Instance.DevicesEntry
+	(*Rule)(nil),                  // 13: berth.v1.Rule
+	(*Limit)(nil),                 // 14: berth.v1.Limit
+	(*Spread)(nil),                // 15: berth.v1.Spread
+	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_berth_v1_job_proto_depIdxs = []int32{
-	8,  // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
-	9,  // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
-	12, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
-	13, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
-	14, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
-	15, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
-	15, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
-	15, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
-	15, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
-	15, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
-	10, // 10: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
+	9,  // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
+	10, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
+	13, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
+	14, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
+	15, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
+	16, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
+	16, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
+	16, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
+	16, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
+	16, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
+	11, // 10: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
 	2,  // 11: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
 	0,  // 12: berth.v1.JobStatus.state:type_name -> berth.v1.State
-	16, // 13: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
-	16, // 14: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
-	11, // 15: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
-	0,  // 16: berth.v1.Instance.state:type_name -> berth.v1.State
-	16, // 17: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
-	16, // 18: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
-	16, // 19: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
-	5,  // 20: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 21: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	4,  // 22: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	17, // 13: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
+	17, // 14: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
+	6,  // 15: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
+	17, // 16: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
+	17, // 17: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
+	12, // 18: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
+	0,  // 19: berth.v1.Instance.state:type_name -> berth.v1.State
+	17, // 20: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
+	17, // 21: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
+	17, // 22: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
+	5,  // 23: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 24: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	4,  // 25: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }
@@ -1158,14 +1292,14 @@ func file_berth_v1_job_proto_init() {
 	file_berth_v1_affinity_proto_init()
 	file_berth_v1_job_proto_msgTypes[0].OneofWrappers = []any{}
 	file_berth_v1_job_proto_msgTypes[3].OneofWrappers = []any{}
-	file_berth_v1_job_proto_msgTypes[4].OneofWrappers = []any{}
+	file_berth_v1_job_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_job_proto_rawDesc), len(file_berth_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

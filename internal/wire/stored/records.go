@@ -1,6 +1,7 @@
 package stored
 
 import (
+	"cmp"
 	"unique"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
@@ -10,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/report"
 )
 
 func encodeCounters(r *cluster.Counters) *storedv1.Counters {
@@ -78,8 +80,10 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 	return &storedv1.Job{
 		Id: r.ID, Name: r.Name, Owner: r.Owner, Version: int64(r.Version), Count: int64(r.Count), Priority: int64(r.Priority),
 		NextIndex: int64(r.NextIndex), Forgotten: int64(r.Forgotten), Submitted: int64(r.Submitted), Ended: int64(r.Ended),
-		Result: encodeOutcome(r.Result), Moving: r.Moving, RebalanceTo: r.RebalanceTo, Halted: r.Halted, Stopped: r.Stopped, Paused: r.Paused,
-		Revoked: r.Revoked, Unseen: int64(r.Unseen),
+		Result: encodeOutcome(r.Result), Stopped: r.Stopped, Paused: r.Paused,
+		Revoked: r.Revoked, Unseen: int64(r.Unseen), Peers: r.Peers,
+		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
+		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
 	}
 }
 
@@ -87,17 +91,39 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 	return &cluster.JobRecord{
 		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority),
 		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
-		Result: decodeOutcome(m.Result), Moving: m.Moving, RebalanceTo: m.RebalanceTo, Halted: m.Halted, Stopped: m.Stopped, Paused: m.Paused,
-		Revoked: m.Revoked, Unseen: int(m.Unseen),
+		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
+		Revoked: m.Revoked, Unseen: int(m.Unseen), Peers: m.Peers, Rollout: decodeRollout(m),
 	}
 }
 
+func decodeRollout(m *storedv1.Job) cluster.Rollout {
+	r := cluster.Rollout{
+		Kind: report.RolloutKind(m.RolloutKind), Moved: int(m.RolloutMoved), Reason: m.Halted, RebalanceTo: m.RebalanceTo,
+		Started: cluster.Instant(m.RolloutStarted), Ended: cluster.Instant(m.RolloutEnded),
+	}
+	switch {
+	case m.Halted != "":
+		r.State = report.RolloutHalted
+	case m.Moving:
+		r.State = report.RolloutRunning
+	case m.RolloutKind != "":
+		r.State = report.RolloutDone
+	default:
+		return r
+	}
+	r.Kind = cmp.Or(r.Kind, report.Rollover) // format 1 did not keep it
+	return r
+}
+
 func encodeInstance(r *cluster.InstanceRecord) *storedv1.Instance {
+	outcome := r.Outcome
+	outcome.State = r.State()
 	m := &storedv1.Instance{
-		Id: r.ID, Job: r.Job, Version: int64(r.Version), Index: int64(r.Index), Outcome: encodeOutcome(r.Outcome), Node: r.Node,
-		Created: int64(r.Created), Started: int64(r.Started), Ended: int64(r.Ended), Queued: int64(r.Queued), Silent: int64(r.Silent),
+		Id: r.ID, Job: r.Job, Version: int64(r.Version), Index: int64(r.Index), Outcome: encodeOutcome(outcome), Node: r.Node,
+		Created: int64(r.Created), Started: int64(r.Started), Ended: int64(r.Ended), Queued: int64(r.Queued), Silent: int64(r.SilentSince),
 		Replaces: r.Replaces, Failures: int64(r.Failures), Avoid: r.Avoid, Standing: encodeStanding(r.Standing), Stop: uint32(r.Stop),
-		Gated: r.Gated, BackingOff: r.BackingOff, Paused: r.Paused, Unproven: r.Unproven, Replaced: r.Replaced, Lingering: r.Lingering,
+		Gated: r.Wait == cluster.ForPredecessors, BackingOff: r.Wait == cluster.ForBackoff, Paused: r.Wait == cluster.ForResume,
+		Unproven: r.Role == cluster.Successor, Replaced: r.Role == cluster.Predecessor, Lingering: r.Phase == cluster.Abandoned,
 		Kill: r.Kill, KillAt: int64(r.KillAt), LostOutput: r.LostOutput,
 	}
 	for _, d := range r.Devices {
@@ -110,14 +136,57 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 	r := &cluster.InstanceRecord{
 		ID: m.Id, Job: m.Job, Version: int(m.Version), Index: int(m.Index), Outcome: decodeOutcome(m.Outcome), Node: m.Node,
 		Created: cluster.Instant(m.Created), Started: cluster.Instant(m.Started), Ended: cluster.Instant(m.Ended),
-		Queued: cluster.Instant(m.Queued), Silent: cluster.Instant(m.Silent),
+		Queued: cluster.Instant(m.Queued), SilentSince: cluster.Instant(m.Silent),
 		Replaces: m.Replaces, Failures: int(m.Failures), Avoid: m.Avoid, Stop: cluster.StopCause(m.Stop),
-		Gated: m.Gated, BackingOff: m.BackingOff, Paused: m.Paused, Unproven: m.Unproven, Replaced: m.Replaced, Lingering: m.Lingering,
+		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 	}
 	r.Standing = decodeStanding(m.Standing)
+	if !r.Outcome.State.Final() {
+		r.Outcome.State = ""
+	}
 	for _, d := range m.Devices {
 		r.Devices = append(r.Devices, placement.Device{Resource: d.Resource, Name: d.Name})
 	}
 	return r
+}
+
+func decodePhase(m *storedv1.Instance) cluster.Phase {
+	switch m.GetOutcome().GetState() {
+	case berthv1.State_PENDING:
+		return cluster.Waiting
+	case berthv1.State_PLACED:
+		return cluster.Placed
+	case berthv1.State_RUNNING:
+		return cluster.Running
+	case berthv1.State_UNKNOWN:
+		return cluster.Silent
+	}
+	if m.Lingering {
+		return cluster.Abandoned
+	}
+	return cluster.Ended
+}
+
+func decodeWait(m *storedv1.Instance) cluster.Wait {
+	switch {
+	case decodePhase(m) != cluster.Waiting:
+	case m.Gated:
+		return cluster.ForPredecessors
+	case m.BackingOff:
+		return cluster.ForBackoff
+	case m.Paused:
+		return cluster.ForResume
+	}
+	return cluster.ForNode
+}
+
+func decodeRole(m *storedv1.Instance) cluster.Role {
+	switch {
+	case m.Replaced:
+		return cluster.Predecessor
+	case m.Unproven:
+		return cluster.Successor
+	}
+	return cluster.Sole
 }

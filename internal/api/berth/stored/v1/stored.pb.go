@@ -533,27 +533,33 @@ func (x *Outcome) GetUnschedulable() bool {
 }
 
 type Job struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Owner         string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
-	Version       int64                  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
-	Count         int64                  `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
-	Priority      int64                  `protobuf:"zigzag64,6,opt,name=priority,proto3" json:"priority,omitempty"`
-	NextIndex     int64                  `protobuf:"varint,7,opt,name=next_index,json=nextIndex,proto3" json:"next_index,omitempty"`
-	Forgotten     int64                  `protobuf:"varint,8,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
-	Submitted     int64                  `protobuf:"fixed64,9,opt,name=submitted,proto3" json:"submitted,omitempty"`
-	Ended         int64                  `protobuf:"fixed64,10,opt,name=ended,proto3" json:"ended,omitempty"`
-	Result        *Outcome               `protobuf:"bytes,11,opt,name=result,proto3" json:"result,omitempty"`
-	Moving        bool                   `protobuf:"varint,12,opt,name=moving,proto3" json:"moving,omitempty"`
-	RebalanceTo   uint64                 `protobuf:"varint,13,opt,name=rebalance_to,json=rebalanceTo,proto3" json:"rebalance_to,omitempty"`
-	Halted        string                 `protobuf:"bytes,14,opt,name=halted,proto3" json:"halted,omitempty"`
-	Stopped       bool                   `protobuf:"varint,15,opt,name=stopped,proto3" json:"stopped,omitempty"`
-	Paused        bool                   `protobuf:"varint,16,opt,name=paused,proto3" json:"paused,omitempty"`
-	Revoked       bool                   `protobuf:"varint,17,opt,name=revoked,proto3" json:"revoked,omitempty"`
-	Unseen        int64                  `protobuf:"varint,18,opt,name=unseen,proto3" json:"unseen,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name        string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Owner       string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Version     int64                  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
+	Count       int64                  `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
+	Priority    int64                  `protobuf:"zigzag64,6,opt,name=priority,proto3" json:"priority,omitempty"`
+	NextIndex   int64                  `protobuf:"varint,7,opt,name=next_index,json=nextIndex,proto3" json:"next_index,omitempty"`
+	Forgotten   int64                  `protobuf:"varint,8,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	Submitted   int64                  `protobuf:"fixed64,9,opt,name=submitted,proto3" json:"submitted,omitempty"`
+	Ended       int64                  `protobuf:"fixed64,10,opt,name=ended,proto3" json:"ended,omitempty"`
+	Result      *Outcome               `protobuf:"bytes,11,opt,name=result,proto3" json:"result,omitempty"`
+	Moving      bool                   `protobuf:"varint,12,opt,name=moving,proto3" json:"moving,omitempty"`
+	RebalanceTo uint64                 `protobuf:"varint,13,opt,name=rebalance_to,json=rebalanceTo,proto3" json:"rebalance_to,omitempty"`
+	Halted      string                 `protobuf:"bytes,14,opt,name=halted,proto3" json:"halted,omitempty"`
+	Stopped     bool                   `protobuf:"varint,15,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Paused      bool                   `protobuf:"varint,16,opt,name=paused,proto3" json:"paused,omitempty"`
+	Revoked     bool                   `protobuf:"varint,17,opt,name=revoked,proto3" json:"revoked,omitempty"`
+	Unseen      int64                  `protobuf:"varint,18,opt,name=unseen,proto3" json:"unseen,omitempty"`
+	// A rollout is halted if halted is set, else running if moving is, else done if it has a kind.
+	RolloutKind    string   `protobuf:"bytes,19,opt,name=rollout_kind,json=rolloutKind,proto3" json:"rollout_kind,omitempty"`
+	RolloutMoved   int64    `protobuf:"varint,20,opt,name=rollout_moved,json=rolloutMoved,proto3" json:"rollout_moved,omitempty"`
+	RolloutStarted int64    `protobuf:"fixed64,21,opt,name=rollout_started,json=rolloutStarted,proto3" json:"rollout_started,omitempty"`
+	RolloutEnded   int64    `protobuf:"fixed64,22,opt,name=rollout_ended,json=rolloutEnded,proto3" json:"rollout_ended,omitempty"`
+	Peers          []string `protobuf:"bytes,23,rep,name=peers,proto3" json:"peers,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -712,6 +718,41 @@ func (x *Job) GetUnseen() int64 {
 	return 0
 }
 
+func (x *Job) GetRolloutKind() string {
+	if x != nil {
+		return x.RolloutKind
+	}
+	return ""
+}
+
+func (x *Job) GetRolloutMoved() int64 {
+	if x != nil {
+		return x.RolloutMoved
+	}
+	return 0
+}
+
+func (x *Job) GetRolloutStarted() int64 {
+	if x != nil {
+		return x.RolloutStarted
+	}
+	return 0
+}
+
+func (x *Job) GetRolloutEnded() int64 {
+	if x != nil {
+		return x.RolloutEnded
+	}
+	return 0
+}
+
+func (x *Job) GetPeers() []string {
+	if x != nil {
+		return x.Peers
+	}
+	return nil
+}
+
 type Instance struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -732,16 +773,19 @@ type Instance struct {
 	// For each ranking group in turn, the position from 1 of the first rule that the node matched: the low bytes, then the high ones.
 	Standing []byte `protobuf:"bytes,16,opt,name=standing,proto3" json:"standing,omitempty"`
 	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain, 7 node fault.
-	Stop          uint32 `protobuf:"varint,17,opt,name=stop,proto3" json:"stop,omitempty"`
-	Gated         bool   `protobuf:"varint,18,opt,name=gated,proto3" json:"gated,omitempty"`
-	BackingOff    bool   `protobuf:"varint,19,opt,name=backing_off,json=backingOff,proto3" json:"backing_off,omitempty"`
-	Paused        bool   `protobuf:"varint,20,opt,name=paused,proto3" json:"paused,omitempty"`
-	Unproven      bool   `protobuf:"varint,21,opt,name=unproven,proto3" json:"unproven,omitempty"`
-	Replaced      bool   `protobuf:"varint,22,opt,name=replaced,proto3" json:"replaced,omitempty"`
-	Lingering     bool   `protobuf:"varint,23,opt,name=lingering,proto3" json:"lingering,omitempty"`
-	Kill          bool   `protobuf:"varint,24,opt,name=kill,proto3" json:"kill,omitempty"`
-	KillAt        int64  `protobuf:"fixed64,25,opt,name=kill_at,json=killAt,proto3" json:"kill_at,omitempty"`
-	LostOutput    int64  `protobuf:"varint,26,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
+	Stop uint32 `protobuf:"varint,17,opt,name=stop,proto3" json:"stop,omitempty"`
+	// What it waits for: the first of these three that is set, else a node.
+	Gated      bool `protobuf:"varint,18,opt,name=gated,proto3" json:"gated,omitempty"`
+	BackingOff bool `protobuf:"varint,19,opt,name=backing_off,json=backingOff,proto3" json:"backing_off,omitempty"`
+	Paused     bool `protobuf:"varint,20,opt,name=paused,proto3" json:"paused,omitempty"`
+	// Its role in a move: successor, or predecessor.
+	Unproven bool `protobuf:"varint,21,opt,name=unproven,proto3" json:"unproven,omitempty"`
+	Replaced bool `protobuf:"varint,22,opt,name=replaced,proto3" json:"replaced,omitempty"`
+	// It is LOST, and its process may still run.
+	Lingering     bool  `protobuf:"varint,23,opt,name=lingering,proto3" json:"lingering,omitempty"`
+	Kill          bool  `protobuf:"varint,24,opt,name=kill,proto3" json:"kill,omitempty"`
+	KillAt        int64 `protobuf:"fixed64,25,opt,name=kill_at,json=killAt,proto3" json:"kill_at,omitempty"`
+	LostOutput    int64 `protobuf:"varint,26,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1066,7 +1110,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xe5\x03\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\x91\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1087,7 +1131,12 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\astopped\x18\x0f \x01(\bR\astopped\x12\x16\n" +
 	"\x06paused\x18\x10 \x01(\bR\x06paused\x12\x18\n" +
 	"\arevoked\x18\x11 \x01(\bR\arevoked\x12\x16\n" +
-	"\x06unseen\x18\x12 \x01(\x03R\x06unseen\"\x85\x06\n" +
+	"\x06unseen\x18\x12 \x01(\x03R\x06unseen\x12!\n" +
+	"\frollout_kind\x18\x13 \x01(\tR\vrolloutKind\x12#\n" +
+	"\rrollout_moved\x18\x14 \x01(\x03R\frolloutMoved\x12'\n" +
+	"\x0frollout_started\x18\x15 \x01(\x10R\x0erolloutStarted\x12#\n" +
+	"\rrollout_ended\x18\x16 \x01(\x10R\frolloutEnded\x12\x14\n" +
+	"\x05peers\x18\x17 \x03(\tR\x05peers\"\x85\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +

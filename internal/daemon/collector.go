@@ -1,4 +1,4 @@
-package leader
+package daemon
 
 import (
 	"os"
@@ -18,8 +18,9 @@ const (
 	smallestHeap = 8 << 20
 )
 
-// paceCollector sets the process's GOGC anew after each collection, unless the operator has set it.
-var paceCollector = sync.OnceFunc(func() {
+// PaceCollector sets the process's GOGC anew after each collection, unless the operator
+// has set it. It is for a process that is a server, and so is for its main to call.
+var PaceCollector = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		repace(struct{}{})
 	}

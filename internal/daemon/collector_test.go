@@ -1,4 +1,4 @@
-package leader
+package daemon
 
 import (
 	"runtime"

@@ -1,14 +1,16 @@
 package cluster
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/report"
 )
 
-// preview follows a trial of real commands, to say what they did.
-type preview struct {
+// dryRun follows a trial of real commands, to say what they did. Its methods do
+// nothing on nil, so the commands need not know whether they are in one.
+type dryRun struct {
 	// touched has each instance that changed, and before how it was; a new one had no ID.
 	touched []*instance
 	before  map[*instance]InstanceRecord
@@ -21,55 +23,71 @@ type preview struct {
 	asked        []*jobState
 	fleetChanged bool
 	warnings     []string
-	// budget bounds the work of playing moves, so that no question stalls the writer.
-	budget int
 }
 
-func (p *preview) note(in *instance, before InstanceRecord) {
+func (p *dryRun) noteInstance(in *instance, before InstanceRecord) {
+	if p == nil {
+		return
+	}
 	if _, known := p.before[in]; !known {
 		p.before[in], p.touched = before, append(p.touched, in)
 	}
 	p.unplayed = append(p.unplayed, in)
 }
 
-// takeUp has the moves that j has under way played too, as any further move waits for them.
-func (p *preview) takeUp(j *jobState) {
-	if j.stopping+j.unproven == 0 {
+func (p *dryRun) notePlaced(in *instance) {
+	if p != nil {
+		p.placed = append(p.placed, in)
+	}
+}
+
+func (p *dryRun) noteFleetChange() {
+	if p != nil {
+		p.fleetChanged = true
+	}
+}
+
+// includeMovesOf has the moves that j has under way played too, as any further move waits for them.
+func (p *dryRun) includeMovesOf(j *jobState) {
+	if p == nil || !j.isMoving() {
 		return
 	}
 	for in := range j.live() {
-		if _, touched := p.before[in]; !touched && (in.Replaced || in.Stop != NotStopped) {
+		if _, touched := p.before[in]; !touched && (in.Role == Predecessor || in.Stop != NotStopped) {
 			p.leaving[in] = true
 		}
-		if in.Unproven || in.Stop != NotStopped {
+		if in.Role == Successor || in.Stop != NotStopped {
 			p.unplayed = append(p.unplayed, in)
 		}
 	}
 }
 
-func (p *preview) warn(warnings ...string) {
-	const most = 100
-	p.warnings = append(p.warnings, warnings[:min(len(warnings), max(0, most-len(p.warnings)))]...)
+const mostWarnings = 100
+
+func (p *dryRun) warn(warnings ...string) {
+	if p != nil {
+		room := max(0, mostWarnings-len(p.warnings))
+		p.warnings = append(p.warnings, warnings[:min(len(warnings), room)]...)
+	}
 }
 
-func (p *preview) spend(work int) bool {
-	if p.budget >= 0 && p.budget < work {
-		p.warnings = append(p.warnings, "there are too many moves to play to the end; only the first are shown")
+func (p *dryRun) warnf(format string, args ...any) {
+	if p != nil && len(p.warnings) < mostWarnings {
+		p.warn(fmt.Sprintf(format, args...))
 	}
-	p.budget -= work
-	return p.budget >= 0
 }
 
-// suppose runs trial on the real cluster, and then undoes all that it did.
-func (c *Cluster) suppose(trial func(*preview)) {
-	counters := c.counters
-	c.preview = &preview{before: map[*instance]InstanceRecord{}, leaving: map[*instance]bool{}, budget: 2_000_000}
-	c.engine.Suppose(func() { trial(c.preview) })
-	c.preview, c.counters = nil, counters
-	c.queue.ended, c.queue.freed, c.queue.fleetChanged = nil, nil, false
-	// What the trial woke finds its real obstacle again.
-	for c.placeNext() {
-	}
+// suppose runs trial on the real cluster, and then undoes all that it did. The
+// journal takes back the records. What is only counted or queued is put back here.
+func (c *Cluster) suppose(trial func(*dryRun)) {
+	c.finish()
+	counters, placed, pending, changed := c.counters, c.counts.Placed, c.todo, c.changed
+	defer func() {
+		c.counters, c.counts.Placed, c.todo, c.changed, c.dryRun = counters, placed, pending, changed, nil
+	}()
+	c.todo, c.changed = todo{}, changes{}
+	c.dryRun = &dryRun{before: map[*instance]InstanceRecord{}, leaving: map[*instance]bool{}}
+	c.sched.Suppose(func() { trial(c.dryRun) })
 }
 
 // Preview runs change, which may make any calls on the cluster, as a dry run.
@@ -77,7 +95,7 @@ func (c *Cluster) suppose(trial func(*preview)) {
 // shown to its end.
 func (c *Cluster) Preview(change func() error) (plan report.Plan, err error) {
 	var drifted []*instance
-	c.suppose(func(p *preview) {
+	c.suppose(func(p *dryRun) {
 		if err = change(); err == nil {
 			c.play(p)
 			plan, drifted = c.summarise(p)
@@ -89,7 +107,7 @@ func (c *Cluster) Preview(change func() error) (plan report.Plan, err error) {
 	// Drift that was there already is not the change's doing.
 	kept := plan.Drift[:0]
 	for i, in := range drifted {
-		if !in.resident.Placed() || len(c.engine.Drift(&in.resident)) == 0 {
+		if !in.allocation().Placed() || len(c.engine.Drift(in.allocation())) == 0 {
 			kept = append(kept, plan.Drift[i])
 		}
 	}
@@ -98,24 +116,24 @@ func (c *Cluster) Preview(change func() error) (plan report.Plan, err error) {
 }
 
 // play does the agents' part for the instances that the trial has touched.
-func (c *Cluster) play(p *preview) {
-	for len(p.unplayed) > 0 {
+func (c *Cluster) play(p *dryRun) {
+	for c.finish(); len(p.unplayed) > 0; c.finish() {
 		batch := p.unplayed
 		p.unplayed = nil
 		for _, in := range batch {
 			switch {
-			case !in.isActive() || in.State == report.Unknown:
+			case !in.isActive() || in.Phase == Silent:
 			case in.Stop != NotStopped:
-				c.end(in, Outcome{State: report.Stopped, Reason: in.Reason})
-			case in.Unproven:
-				c.prove(in)
+				c.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byAgent)
+			case in.Role == Successor:
+				c.trust(in)
 			}
 		}
-		c.settle()
+		c.proceed()
 	}
 }
 
-func (c *Cluster) summarise(p *preview) (plan report.Plan, drifted []*instance) {
+func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 	plan = report.Plan{Placements: []report.Placement{}, Unplaced: []report.Unplaced{}, Stops: []report.Affected{}, Drift: []report.Affected{}}
 	type slot struct {
 		job   *jobState
@@ -124,12 +142,12 @@ func (c *Cluster) summarise(p *preview) (plan report.Plan, drifted []*instance) 
 	// left has the node that each index had before the change took it away.
 	left := map[slot]string{}
 	for _, in := range p.touched {
-		if was := p.before[in]; was.ID != 0 && was.isActive() && !p.leaving[in] && (in.State.Final() || in.Stop != was.Stop) {
+		if was := p.before[in]; was.ID != 0 && was.isActive() && !p.leaving[in] && (in.hasEnded() || in.Stop != was.Stop) {
 			left[slot{in.job(), in.Index}] = was.Node
 		}
 	}
 	for _, in := range p.placed {
-		if at := (slot{in.job(), in.Index}); !in.State.Final() {
+		if at := (slot{in.job(), in.Index}); !in.hasEnded() {
 			plan.Placements = append(plan.Placements, report.Placement{Job: in.job().Name, Index: in.Index, Node: in.Node, Devices: devicesByResource(in.Devices), From: left[at]})
 			delete(left, at)
 		}
@@ -152,15 +170,15 @@ func (c *Cluster) summarise(p *preview) (plan report.Plan, drifted []*instance) 
 		seen[j] = true
 		for in := range j.instances.after(0) {
 			was, touched := p.before[in]
-			if in.State == report.Pending && (i < len(p.asked) || touched && was.ID == 0) || in.Unschedulable && touched {
-				plan.Unplaced = append(plan.Unplaced, report.Unplaced{Job: j.Name, Index: in.Index, Reason: reasons.of(in)})
+			if in.Phase == Waiting && (i < len(p.asked) || touched && was.ID == 0) || in.Unschedulable && touched {
+				plan.Unplaced = append(plan.Unplaced, report.Unplaced{Job: j.Name, Index: in.Index, Reason: reasons.ofInstance(&allSeeing, in)})
 			}
 		}
 	}
-	for _, j := range c.moves.inOrder() {
-		if in := j.stuckInstance(); in != nil && (p.fleetChanged || seen[j]) {
-			reason := c.whyStuck(in)
-			for _, in := range c.mustMove(j) {
+	for _, j := range c.runningRollouts() {
+		if in := j.blockedInstance(); in != nil && (p.fleetChanged || seen[j]) {
+			reason := c.whyBlocked(in)
+			for _, in := range c.dueToMove(j) {
 				plan.Unplaced = append(plan.Unplaced, report.Unplaced{Job: j.Name, Index: in.Index, Reason: reason})
 			}
 		}
@@ -171,11 +189,11 @@ func (c *Cluster) summarise(p *preview) (plan report.Plan, drifted []*instance) 
 }
 
 // findDrift looks at the instances that were running before the trial and that it could have affected.
-func (c *Cluster) findDrift(p *preview, plan *report.Plan) (drifted []*instance) {
+func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) {
 	const fewTenants = 8
 	var tenants []*placement.Tenant
 	for _, in := range p.touched {
-		if t := &in.version.tenant; in.Node != "" && len(tenants) <= fewTenants && !slices.Contains(tenants, t) {
+		if t := in.version.request(); in.Node != "" && len(tenants) <= fewTenants && !slices.Contains(tenants, t) {
 			tenants = append(tenants, t)
 		}
 	}
@@ -184,14 +202,16 @@ func (c *Cluster) findDrift(p *preview, plan *report.Plan) (drifted []*instance)
 	}
 	minded := map[string]bool{}
 	for j := range c.jobs.after(0) {
+		c.meter.Spend(100 + 100*int(j.active))
+		c.meter.Checkpoint()
 		if j.active == 0 {
 			continue
 		}
 		if v := j.current(); !p.fleetChanged && len(tenants) <= fewTenants && len(j.versions) == 1 {
-			minds, known := minded[v.tenant.Shape()]
+			minds, known := minded[v.request().Shape()]
 			if !known {
-				minds = slices.ContainsFunc(tenants, func(t *placement.Tenant) bool { return c.engine.Minds(&v.tenant, t) })
-				minded[v.tenant.Shape()] = minds
+				minds = slices.ContainsFunc(tenants, func(t *placement.Tenant) bool { return c.engine.Minds(v.request(), t) })
+				minded[v.request().Shape()] = minds
 			}
 			if !minds {
 				continue
@@ -201,7 +221,7 @@ func (c *Cluster) findDrift(p *preview, plan *report.Plan) (drifted []*instance)
 			if was, touched := p.before[in]; !in.isActive() || touched && (was.ID == 0 || !was.isActive()) {
 				continue
 			}
-			if broken := c.engine.Drift(&in.resident); len(broken) > 0 {
+			if broken := c.engine.Drift(in.allocation()); len(broken) > 0 {
 				drifted = append(drifted, in)
 				plan.Drift = append(plan.Drift, report.Affected{Job: j.Name, Index: in.Index, Node: in.Node, Reason: broken[0]})
 			}

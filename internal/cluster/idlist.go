@@ -5,15 +5,15 @@ import (
 	"slices"
 )
 
-// ledger holds things in order of their ids, which nearly always grow. It appends
+// idList holds things in order of their ids, which nearly always grow. It appends
 // in constant time and pages in order, which a map would not.
-type ledger[T any] struct {
+type idList[T any] struct {
 	ids   []uint64
 	items []*T // nil where one was dropped
 	holes int
 }
 
-func (l *ledger[T]) add(id uint64, item *T) {
+func (l *idList[T]) add(id uint64, item *T) {
 	if len(l.ids) == 0 || id > l.ids[len(l.ids)-1] {
 		l.ids, l.items = append(l.ids, id), append(l.items, item)
 		return
@@ -28,26 +28,26 @@ func (l *ledger[T]) add(id uint64, item *T) {
 }
 
 // unadd takes back the latest add, which had the highest id.
-func (l *ledger[T]) unadd() {
+func (l *idList[T]) unadd() {
 	last := len(l.ids) - 1
 	l.items[last] = nil
 	l.ids, l.items = l.ids[:last], l.items[:last]
 }
 
-func (l *ledger[T]) get(id uint64) *T {
+func (l *idList[T]) get(id uint64) *T {
 	if at, found := slices.BinarySearch(l.ids, id); found {
 		return l.items[at]
 	}
 	return nil
 }
 
-func (l *ledger[T]) drop(id uint64) {
+func (l *idList[T]) drop(id uint64) {
 	at, _ := slices.BinarySearch(l.ids, id)
 	l.items[at] = nil
 	if l.holes++; l.holes <= len(l.items)/2 {
 		return
 	}
-	var kept ledger[T]
+	var kept idList[T]
 	for i, item := range l.items {
 		if item != nil {
 			kept.add(l.ids[i], item)
@@ -56,10 +56,10 @@ func (l *ledger[T]) drop(id uint64) {
 	*l = kept
 }
 
-func (l *ledger[T]) len() int { return len(l.items) - l.holes }
+func (l *idList[T]) len() int { return len(l.items) - l.holes }
 
 // after yields the items with a greater id, but not those added meanwhile.
-func (l *ledger[T]) after(id uint64) iter.Seq[*T] {
+func (l *idList[T]) after(id uint64) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		at, _ := slices.BinarySearch(l.ids, id+1)
 		for _, item := range l.items[at:] {

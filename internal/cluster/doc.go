@@ -1,0 +1,25 @@
+// Package cluster is what is true: the nodes, the jobs, and the life of each instance.
+//
+// It is a pure state machine, with no I/O, clock or goroutine. Commands and the time
+// go in, and changed records come out of [Cluster.Flush]. The same commands always
+// give the same records, which is what lets the simulation replay a seed.
+//
+// Who goes next, and where, is for package sched to say. The cluster tells it which
+// instances wait, and records its decisions. All that follows from them is here:
+// starts and ends, restarts, rollouts, silent nodes, and history.
+//
+// # Records and indexes
+//
+// [Records] is the durable state, and everything else is worked out from it. Every
+// change to a record goes through one of edit, editJob and editNode. They keep the
+// indexes true, note the record for the next Flush, and record their inverse in the
+// undo journal. That is why a dry run can be the real command.
+//
+// # Commands and slices
+//
+// A command checks everything before it changes anything, so it is whole or absent.
+// What it sets off is another matter: one freed node may let ten thousand jobs start.
+// That work is done in slices of bounded effort, the first within the command and the
+// rest in later calls of [Cluster.Advance], with other commands between. Nearly always
+// the first slice is enough, and the command returns with everything placed.
+package cluster

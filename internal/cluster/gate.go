@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/internal/placement"
+)
+
+// gate holds a job's instances that wait for their predecessors, so that letting
+// them go does not cost a pass over the whole job.
+type gate struct {
+	waiting int32
+	// list has them all, and perhaps some that have since stopped waiting.
+	list []*instance
+}
+
+func (g *gate) count(in *instance, sign int32) {
+	g.waiting += sign
+	if sign > 0 && !in.inGate {
+		in.inGate, g.list = true, append(g.list, in)
+	}
+}
+
+// instances lists those that wait, oldest first.
+func (g *gate) instances() []*instance {
+	g.list = slices.DeleteFunc(g.list, func(in *instance) bool {
+		in.inGate = in.waitsFor(ForPredecessors)
+		return !in.inGate
+	})
+	return slices.SortedFunc(slices.Values(g.list), func(a, b *instance) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// openGate lets instances start that waited for their predecessors to end. One
+// that kept a place takes it, if that is still feasible.
+func (c *Cluster) openGate(j *jobState) {
+	var gang *version
+	for _, in := range j.gate.instances() {
+		if !in.waitsFor(ForPredecessors) {
+			continue
+		}
+		v, kept, standing := in.version, in.Node, in.Standing
+		c.sched.Release(in.allocation())
+		c.edit(in, func() {
+			in.Node, in.Devices = "", nil
+			c.endWait(in)
+		})
+		switch {
+		case kept == "" || !in.waitsFor(ForNode):
+		case v.spec.IsGang():
+			gang = v
+		case c.engine.PlaceOn(in.allocation(), v.request(), kept, placement.Options{Ahead: true}):
+			in.allocation().Standing = standing
+			c.sched.Added(in.allocation())
+			c.recordPlacement(in)
+		}
+	}
+	// Out of turn, so that no other job takes the room that was kept for it.
+	if gang != nil {
+		c.recordPlacements(c.sched.Place(&gang.group))
+	}
+}

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"github.com/berth/berth/internal/attribute"
+	"github.com/berth/berth/internal/sched/effort"
+)
+
+// A question is a call that changes nothing in the end: a plan, an explanation, a
+// dry run. Nearly all are quick, and are best answered by the cluster itself. But
+// anyone with a token can ask one that takes minutes, and changes must not wait for
+// it. So a question first gets a small allowance, with [Cluster.Briefly]. If that is
+// not enough it is abandoned, and asked again of a [Copy], in another goroutine.
+
+// briefEffort is the most that a question may cost the cluster itself, before the undoing.
+const briefEffort = 40 * effort.Millisecond
+
+// Briefly runs a question, and reports whether it finished within its allowance.
+// If not, it has left no trace, and whatever it had worked out is to be ignored.
+func (c *Cluster) Briefly(question func()) (finished bool) {
+	if c.Busy() {
+		return false // a trial would have to work off the backlog first
+	}
+	limit := c.meter.Spent() + briefEffort
+	return c.meter.Run(func() bool { return c.meter.Spent() > limit }, question)
+}
+
+// Copy is a cluster's records at one moment. It shares nothing with the cluster that can change.
+type Copy struct {
+	config  Config
+	now     Instant
+	records Records
+}
+
+// Copy takes far less time than building the copy's indexes, which is left to [Copy.Ask].
+func (c *Cluster) Copy() *Copy {
+	records := Records{Counters: new(c.currentCounters()), Mix: new(c.engine.Mix())}
+	for _, n := range c.nodes {
+		records.Nodes = append(records.Nodes, new(n.NodeRecord))
+	}
+	for holder := range c.attributes.Holders() {
+		records.Attributes = append(records.Attributes, attribute.Set{Holder: holder, Attributes: c.attributes.Of(holder)})
+	}
+	for _, o := range c.owners {
+		records.Owners = append(records.Owners, new(o.OwnerRecord))
+	}
+	for j := range c.jobs.after(0) {
+		records.Jobs = append(records.Jobs, new(j.JobRecord))
+		for _, v := range j.versions {
+			records.Specs = append(records.Specs, v.record())
+		}
+	}
+	instances := make([]InstanceRecord, 0, c.instances.len())
+	records.Instances = make([]*InstanceRecord, 0, c.instances.len())
+	for in := range c.instances.after(0) {
+		instances = append(instances, in.InstanceRecord)
+		records.Instances = append(records.Instances, &instances[len(instances)-1])
+	}
+	return &Copy{config: c.config, now: c.now, records: records}
+}
+
+// Ask builds a cluster from the copy, and runs a question on it. It gives up soon
+// after giveUp returns true, and then reports false. A copy can be asked only once.
+func (p *Copy) Ask(giveUp func() bool, question func(*Cluster)) (finished bool, err error) {
+	c := New(p.config)
+	c.now = p.now
+	finished = c.meter.Run(giveUp, func() {
+		if err = c.load(p.records); err != nil {
+			return
+		}
+		p.records = Records{}
+		c.finish()
+		question(c)
+	})
+	return finished, err
+}

@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/sched/effort"
+)
+
+const (
+	// sliceEffort is the work that is done before other commands get their turn.
+	sliceEffort = 10 * effort.Millisecond
+	// While there is a backlog, Advance works it off. A command then gets only
+	// enough to place its own job, or a thousand of them would each take a slice.
+	busyEffort = 100 * effort.Microsecond
+)
+
+// todo is the work that commands have set off. None of it is stored, as loading finds it all again.
+type todo struct {
+	// backlog is set if the last slice ended before the work did.
+	backlog bool
+	// endings has the jobs of which an instance has ended.
+	endings []*jobState
+	// admissions are the jobs of a large submission that have yet to have their turn, in order.
+	admissions []*jobState
+	// admitted is the last to have had it, until the thrifty strategy has learned from it.
+	admitted *jobState
+	moves    moveQueue
+
+	// reviewAt is when to reconsider the reservation and the blocked rollouts, or 0.
+	reviewAt Instant
+	// overdueAt is when the next waiting job will have waited long enough to reserve, or 0.
+	overdueAt Instant
+}
+
+// Slice is an allowance of work.
+type Slice struct {
+	meter *effort.Meter
+	end   int64
+}
+
+// NewSlice starts an allowance that takes about 10 ms to use up. A caller that
+// asks many things in a row should stop when it is over, and go on in a later turn.
+func (c *Cluster) NewSlice() Slice { return Slice{c.meter, c.meter.Spent() + sliceEffort} }
+
+// Over reports whether the allowance has been used up.
+func (s Slice) Over() bool { return s.meter.Spent() >= s.end }
+
+// Effort counts all the work that the cluster has done, in about nanoseconds.
+func (c *Cluster) Effort() int64 { return c.meter.Spent() }
+
+// Busy reports whether work is left for the next [Cluster.Advance].
+func (c *Cluster) Busy() bool { return c.todo.backlog }
+
+// Placing reports whether some of that work is to find out if waiting instances have a node.
+func (c *Cluster) Placing() bool { return len(c.todo.admissions) > 0 || c.sched.Peek() != nil }
+
+// commandSlice is the allowance of one command.
+func (c *Cluster) commandSlice() Slice {
+	if c.todo.backlog {
+		return Slice{c.meter, c.meter.Spent() + busyEffort}
+	}
+	return c.NewSlice()
+}
+
+// proceed ends a command: it does what the command has set off, as far as one slice goes.
+func (c *Cluster) proceed() { c.proceedWithin(c.commandSlice()) }
+
+func (c *Cluster) proceedWithin(slice Slice) {
+	c.todo.backlog = false
+	for c.step() {
+		if slice.Over() {
+			c.todo.backlog = true
+			break
+		}
+	}
+	// This cannot wait: a job whose last instance has ended must not be stored as live.
+	c.afterEndings()
+	if c.todo.reviewAt == 0 && (c.sched.NeedsReview() || len(c.rollouts) > 0) {
+		interval := min(max(c.config.ReserveAfter/4, 10*time.Millisecond), time.Second)
+		c.todo.reviewAt = c.now.add(interval)
+	}
+}
+
+// step does the most urgent piece of work, and reports whether there was any.
+func (c *Cluster) step() bool {
+	c.afterEndings()
+	return c.placeNext() || c.admitNext() || c.moveNext()
+}
+
+// finish works off the backlog, however long that takes.
+func (c *Cluster) finish() {
+	for c.todo.backlog {
+		c.proceedWithin(c.NewSlice())
+	}
+}
+
+// review moves the reservation to where it now belongs, and tries the blocked rollouts again.
+func (c *Cluster) review() {
+	c.todo.overdueAt = Instant(c.sched.Review(int64(c.now), c.config.ReserveAfter))
+	c.retryRollouts()
+	placed := c.counts.Placed
+	c.todo.reviewAt = 0
+	c.proceed()
+	// If the review led to nothing, only a change or more waiting can make another one differ.
+	if c.counts.Placed == placed && !c.todo.backlog {
+		c.todo.reviewAt = 0
+	}
+}

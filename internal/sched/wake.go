@@ -1,0 +1,180 @@
+package sched
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/placement"
+)
+
+// news is what has happened to the nodes since the classes were last woken. It
+// is gathered, so that a command which changes many nodes wakes each class once.
+type news struct {
+	// freed are the nodes on which room was freed.
+	freed []string
+	// changed are those that may now suit work which they did not.
+	changed []string
+	// anyChange is set by every change to a node, a removal included.
+	anyChange bool
+	// domainsChanged is set if instances have moved between domains, with a node whose attribute changed.
+	domainsChanged bool
+}
+
+func (n *news) clear() { *n = news{freed: n.freed[:0], changed: n.changed[:0]} }
+
+// appendNode leaves out an immediate repeat, as when a node's instances all end.
+func appendNode(nodes []string, id string) []string {
+	if len(nodes) > 0 && nodes[len(nodes)-1] == id {
+		return nodes
+	}
+	return append(nodes, id)
+}
+
+// SetNode adds a node or replaces its description; what runs there stays.
+func (s *Scheduler[T]) SetNode(spec fleet.Node) {
+	if len(s.queue.classes) > 0 {
+		s.noteNodeChange(spec)
+	}
+	s.engine.SetNode(spec)
+}
+
+func (s *Scheduler[T]) noteNodeChange(after fleet.Node) {
+	before, occupied := s.engine.Node(after.ID)
+	isRead := s.changesAttributeInUse(before.Attributes, after.Attributes)
+	before.Attributes = after.Attributes
+	s.news.anyChange = true
+	s.news.domainsChanged = s.news.domainsChanged || isRead && occupied
+	if isRead || !reflect.DeepEqual(before, after) {
+		s.news.changed = appendNode(s.news.changed, after.ID)
+	}
+}
+
+func (s *Scheduler[T]) changesAttributeInUse(before, after []fleet.Attribute) bool {
+	inUse := func(attributes []fleet.Attribute) []fleet.Attribute {
+		return slices.DeleteFunc(slices.Clone(attributes), func(a fleet.Attribute) bool { return s.queue.attributes[a.Name] == 0 })
+	}
+	return !slices.Equal(inUse(before), inUse(after))
+}
+
+// RemoveNode forgets a node, which must hold no allocation.
+func (s *Scheduler[T]) RemoveNode(id string) {
+	if slices.Contains(s.reservation.nodes, id) {
+		s.CancelReservation()
+	}
+	s.engine.RemoveNode(id)
+	s.news.anyChange = true
+}
+
+// Added tells the scheduler of an allocation that the caller has made through the engine.
+func (s *Scheduler[T]) Added(a *placement.Resident) { s.queue.wakeWatchers(a.Tenant()) }
+
+// Release frees an allocation's room, if it holds any.
+func (s *Scheduler[T]) Release(a *placement.Resident) {
+	if !a.Placed() {
+		return
+	}
+	s.noteRoom(a.Node())
+	s.engine.Remove(a)
+	s.queue.wakeWatchers(a.Tenant())
+}
+
+func (s *Scheduler[T]) noteRoom(node string) {
+	if len(s.queue.forRoom) > 0 {
+		s.news.freed = appendNode(s.news.freed, node)
+	}
+}
+
+// WakeAll has every sleeping group tried again. It is for a caller whose requests
+// depend on more than the engine knows.
+func (s *Scheduler[T]) WakeAll() {
+	for _, c := range s.queue.classes {
+		for _, g := range c.groups.Items() {
+			s.queue.wake(g)
+		}
+	}
+}
+
+const (
+	// Past manyNodes, trying a class is cheaper than asking about each node.
+	manyNodes = 64
+	// lookEffort is the cost of asking whether one node could help one class.
+	lookEffort = 30
+)
+
+// wakeForNews wakes the classes that the changes since its last call could help.
+func (s *Scheduler[T]) wakeForNews() {
+	if !s.news.anyChange && len(s.news.freed) == 0 {
+		return
+	}
+	// A gang or a hard spread can be helped even by a node's going, so there is no telling for these.
+	if s.news.anyChange {
+		s.wakeClasses(s.queue.singular)
+	}
+	if len(s.news.changed) > 0 {
+		s.wakeForChangedNodes()
+	}
+	if len(s.news.freed) > 0 {
+		s.wakeForFreedRoom()
+	}
+	s.news.clear()
+}
+
+func (s *Scheduler[T]) wakeClasses(classes map[*class[T]]struct{}) {
+	s.meter.Spend(len(classes) * turnEffort)
+	for c := range classes {
+		s.queue.wakeClass(c)
+	}
+}
+
+func (s *Scheduler[T]) wakeForChangedNodes() {
+	for _, c := range s.queue.classes {
+		if len(s.news.changed) > manyNodes || s.news.domainsChanged && len(c.obstacle.Watch) > 0 {
+			s.meter.Spend(turnEffort)
+			s.queue.wakeClass(c)
+			continue
+		}
+		s.meter.Spend(len(s.news.changed) * lookEffort)
+		for _, node := range s.news.changed {
+			switch {
+			case c.obstacle.Room && s.engine.HasRoom(c.request, node) && s.engine.Reaches(c.request, node):
+				s.queue.wakeForRoom(c, node)
+			case !c.obstacle.Room && s.engine.CouldHold(c.request, node) && s.engine.Reaches(c.request, node):
+				s.queue.wakeClass(c) // even if the node is full, as the class must then wait for room there
+			}
+		}
+	}
+}
+
+func (s *Scheduler[T]) wakeForFreedRoom() {
+	for _, classes := range s.queue.forRoom {
+		if len(s.news.freed) > manyNodes {
+			s.wakeClasses(classes)
+			continue
+		}
+		for _, node := range s.news.freed {
+			s.offerRoom(classes, node)
+		}
+	}
+}
+
+// offerRoom wakes those of some classes, which all reach the same nodes, that have room on one.
+func (s *Scheduler[T]) offerRoom(classes map[*class[T]]struct{}, node string) {
+	reached := false
+	for c := range classes {
+		s.meter.Spend(lookEffort)
+		reached = reached || s.engine.Reaches(c.request, node)
+		if !reached {
+			return
+		}
+		if s.engine.HasRoom(c.request, node) {
+			s.queue.wakeForRoom(c, node)
+		}
+	}
+}
+
+// roomIsGone reports whether g was woken only for room that others have taken since.
+func (s *Scheduler[T]) roomIsGone(g *Group[T]) bool {
+	hasRoom := func(node string) bool { return s.engine.HasRoom(&g.Request, node) }
+	return g.wokenFor != nil && !slices.ContainsFunc(g.wokenFor, hasRoom)
+}

@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	berthv1 "github.com/berth/berth/api/berth/v1"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
+)
+
+func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv1.SubmitResponse, error) {
+	if len(r.Jobs) == 0 {
+		return nil, missing("jobs", "at least one job")
+	}
+	jobs, err := wire.DecodeJobs(r.Jobs)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	reply := &berthv1.SubmitResponse{}
+	unfinished := false
+	err = s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		own := jobs
+		if r.DryRun {
+			own = slices.Clone(jobs) // Submit fills in defaults, and a dry run may be run twice
+		}
+		wasBusy := c.Busy()
+		submissions, err := c.Submit(by, own, r.Replace)
+		// Whoever sets off a backlog waits for it. Others are answered at once, and their jobs wait their turn.
+		unfinished = !r.DryRun && (!wasBusy && c.Placing() || slices.ContainsFunc(submissions, lacksReason))
+		reply.Submissions = wire.Each(submissions, encodeWithoutSpec)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if unfinished {
+		s.refresh(ctx, reply.Submissions)
+	}
+	for i, m := range reply.Submissions {
+		m.Job.Spec = r.Jobs[i]
+		m.Job.Spec.Name = m.Job.Name
+	}
+	return reply, nil
+}
+
+func lacksReason(s report.Submission) bool { return s.Job.Cause != "" && s.Job.Reason == "" }
+
+// encodeWithoutSpec is for an answer that is stored for an hour, and so leaves out what a retry brings again.
+func encodeWithoutSpec(s report.Submission) *berthv1.Submission {
+	s.Job.Spec = job.Job{}
+	m := wire.EncodeSubmission(s)
+	m.Job.Spec = nil
+	return m
+}
+
+// longestPlacing bounds the wait of a large submission, on a cluster that others keep busy.
+const longestPlacing = 10 * time.Second
+
+// refresh brings the answers to a large submission up to date, once its jobs have had their
+// turns. The jobs are stored whatever happens here, so a failure leaves the answers as they are.
+func (s *service) refresh(ctx context.Context, submissions []*berthv1.Submission) {
+	for deadline := time.Now().Add(longestPlacing); time.Now().Before(deadline); {
+		placing, err := read(ctx, s, func(c *cluster.Cluster) (bool, error) { return c.Placing(), nil })
+		if err != nil || !placing {
+			break
+		}
+	}
+	refs := wire.Each(submissions, func(m *berthv1.Submission) string { return cluster.ByID(m.Job.Id) })
+	jobs, gone, err := readEach(ctx, s, refs, func(c *cluster.Cluster, ref string) (report.Job, error) { return c.Job(caller(ctx), ref) })
+	if err != nil || len(gone) > 0 {
+		return
+	}
+	for i, j := range jobs {
+		submissions[i].Job = wire.EncodeJobStatus(j)
+	}
+}

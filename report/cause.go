@@ -1,0 +1,71 @@
+package report
+
+import "time"
+
+// Cause says, for programs, what the Reason beside it says for people. It is empty
+// where the state says it all. Later versions may add causes.
+type Cause string
+
+// Why an instance, or a job, waits.
+const (
+	CauseQueued       Cause = "QUEUED"       // it has yet to be tried
+	CauseNoNode       Cause = "NO_NODE"      // no node can take it now
+	CauseBackoff      Cause = "BACKOFF"      // it follows a failure
+	CausePredecessors Cause = "PREDECESSORS" // the job's stopping instances must end first
+	CausePaused       Cause = "PAUSED"       // by a restore
+	CauseRevoked      Cause = "REVOKED"      // its owner's last token was
+	CauseNodeSilent   Cause = "NODE_SILENT"
+)
+
+// Why an instance is stopping, or it or its job has ended.
+const (
+	CauseStopped       Cause = "STOPPED" // by its owner or an admin
+	CauseScaledDown    Cause = "SCALED_DOWN"
+	CauseReplaced      Cause = "REPLACED"
+	CauseGang          Cause = "GANG" // another member failed
+	CauseTimeLimit     Cause = "TIME_LIMIT"
+	CauseDrained       Cause = "DRAINED"
+	CauseNodeFault     Cause = "NODE_FAULT" // its node could not start it
+	CauseCouldNotStart Cause = "COULD_NOT_START"
+	CauseUnschedulable Cause = "UNSCHEDULABLE"
+)
+
+// What else a live job's reason may be about. One that is scaled to 0 has CauseScaledDown.
+const (
+	CauseStopping       Cause = "STOPPING"
+	CauseRolloutHalted  Cause = "ROLLOUT_HALTED"
+	CauseRolloutBlocked Cause = "ROLLOUT_BLOCKED"
+	CauseRecovered      Cause = "RECOVERED" // it was found running after a restore
+)
+
+// Rollout is the replacing of a job's instances, one at a time.
+type Rollout struct {
+	Kind  RolloutKind  `json:"kind"`
+	State RolloutState `json:"state"`
+	// Moved counts the instances replaced so far, and Outdated those still of an earlier version.
+	Moved    int       `json:"moved"`
+	Outdated int       `json:"outdated"`
+	Started  time.Time `json:"started,omitzero"`
+	Ended    time.Time `json:"ended,omitzero"`
+}
+
+// RolloutKind is what set a rollout going.
+type RolloutKind string
+
+// The kinds of rollout.
+const (
+	Rollover  RolloutKind = "ROLLOVER"
+	Drain     RolloutKind = "DRAIN"
+	Rebalance RolloutKind = "REBALANCE"
+)
+
+// RolloutState is how a rollout stands. The job's Reason says why one is blocked or halted.
+type RolloutState string
+
+// The states of a rollout.
+const (
+	RolloutRunning RolloutState = "RUNNING"
+	RolloutBlocked RolloutState = "BLOCKED" // a successor has no place; it goes on once there is one
+	RolloutHalted  RolloutState = "HALTED"  // a successor failed; it goes on if the job is submitted again
+	RolloutDone    RolloutState = "DONE"
+)
