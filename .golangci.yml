@@ -16,197 +16,171 @@ linters:
     # Each package may import only what is listed; docs/architecture.md gives the reasons.
     depguard:
       rules:
-        leaves:
+        input:
           list-mode: strict
-          files: ["**/internal/{refusal,scalar,spelling,nodeset}/*.go", "!$test"]
+          files: ["**/internal/input/**", "!$test"]
           allow:
-            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
-             strings, time, unicode, github.com/hbollon/go-edlib]
-        affinity:
-          list-mode: strict
-          files: ["**/affinity/*.go", "!$test"]
-          allow:
-            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
-             strings, time, unicode, github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, golang.org/x/text]
+            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv, strings,
+             time, unicode, github.com/hbollon/go-edlib]
         vocabulary:
           list-mode: strict
-          files: ["**/{job,fleet,report}/*.go", "!$test"]
-          allow:
-            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
-             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$, github.com/berth/berth/report$]
-        placement:
-          list-mode: strict
-          files: ["**/internal/placement/*.go", "!$test"]
-          allow:
-            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
-             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/nodeset$, github.com/berth/berth/internal/refusal$,
-             github.com/berth/berth/internal/scalar$, github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$]
-        naive:
-          list-mode: strict
-          files: ["**/internal/naive/*.go", "!$test"]
-          allow:
-            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, math/rand/v2, net/netip, path$, reflect, regexp,
-             slices, strconv, strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/job$]
-        attribute:
-          list-mode: strict
-          files: ["**/internal/attribute/*.go", "!$test"]
-          allow:
-            [bytes, cmp, encoding/binary, errors, fmt, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
-             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$, github.com/berth/berth/report$,
-             golang.org/x/text]
-        cluster:
-          list-mode: strict
-          files: ["**/internal/cluster/*.go", "!$test"]
+          files: ["**/{affinity,job,fleet,report}/*.go", "!$test"]
           allow:
             [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
-             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/attribute$, github.com/berth/berth/internal/placement$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$, github.com/berth/berth/report$]
+             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, golang.org/x/text]
+        sched:
+          list-mode: strict
+          files: ["**/internal/sched/*.go", "**/internal/sched/{undo,effort,heap}/*.go", "!$test"]
+          allow:
+            [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
+             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/sched/placement$,
+             github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
+             github.com/berth/berth/internal/sched/heap$]
+        placement:
+          list-mode: strict
+          files: ["**/internal/sched/placement/**", "!$test"]
+          allow:
+            [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
+             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/sched/placement/,
+             github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
+             github.com/berth/berth/internal/sched/heap$]
+        oracle:
+          list-mode: strict
+          files: ["**/internal/sched/oracle/*.go", "!$test"]
+          allow:
+            [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
+             strings, time, unicode, math/rand/v2, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
+             github.com/berth/berth/job$]
+        cluster:
+          list-mode: strict
+          files: ["**/internal/cluster/**", "!$test"]
+          allow:
+            [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
+             strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/cluster/,
+             github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$,
+             github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
+             github.com/berth/berth/internal/sched/heap$, golang.org/x/text]
         wire:
           list-mode: strict
           files: ["**/internal/wire/*.go", "**/internal/wire/strictjson/*.go", "!$test"]
           allow:
-            [$gostd, connectrpc.com/connect, github.com/berth/berth/affinity$, github.com/berth/berth/api/berth/v1$,
-             github.com/berth/berth/fleet$, github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$, github.com/berth/berth/report$,
-             google.golang.org/protobuf]
+            [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
+             github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
+             github.com/berth/berth/api/berth/v1$]
         stored:
           list-mode: strict
           files: ["**/internal/wire/stored/*.go", "!$test"]
           allow:
-            [$gostd, connectrpc.com/connect, github.com/berth/berth/affinity$, github.com/berth/berth/internal/api/berth/stored/v1$,
-             github.com/berth/berth/api/berth/v1$, github.com/berth/berth/fleet$, github.com/berth/berth/internal/attribute$,
-             github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/placement$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/internal/wire$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$, google.golang.org/protobuf]
-        token:
+            [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
+             github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
+             github.com/berth/berth/api/berth/v1$, github.com/berth/berth/internal/api/berth/stored/v1$,
+             github.com/berth/berth/internal/cluster, github.com/berth/berth/internal/sched/placement$,
+             github.com/berth/berth/internal/wire$]
+        login:
           list-mode: strict
-          files: ["**/internal/{token,home}/*.go", "!$test"]
+          files: ["**/internal/login/**", "!$test"]
           allow:
-            [$gostd, golang.org/x/net/http/httpproxy$]
+            [$gostd, golang.org/x/net/http/httpproxy$, github.com/berth/berth/internal/login/]
         client:
           list-mode: strict
           files: ["**/client/*.go", "!$test"]
           allow:
-            [$gostd, connectrpc.com/connect, github.com/berth/berth/affinity$, github.com/berth/berth/api/berth/v1,
-             github.com/berth/berth/fleet$, github.com/berth/berth/internal/home$, github.com/berth/berth/internal/refusal$,
-             github.com/berth/berth/internal/scalar$, github.com/berth/berth/internal/spelling$,
-             github.com/berth/berth/internal/token$, github.com/berth/berth/internal/wire$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$, google.golang.org/protobuf]
-        manifest:
+            [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
+             github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
+             github.com/berth/berth/api/berth/v1, github.com/berth/berth/internal/login/, github.com/berth/berth/internal/wire$]
+        files:
           list-mode: strict
-          files: ["**/internal/manifest/*.go", "**/internal/manifest/kube/*.go", "**/internal/kubeplan/*.go", "!$test"]
+          files: ["**/internal/files/**", "**/internal/kube/**", "!$test"]
           allow:
-            [$gostd, github.com/go-json-experiment/json, github.com/berth/berth/internal/manifest/kube$,
-             github.com/berth/berth/internal/placement$,
-             github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$, github.com/berth/berth/report$,
-             github.com/tealeg/xlsx/v3, github.com/wlynxg/chardet, go.yaml.in/yaml/v3, golang.org/x/net/html/charset, golang.org/x/text]
+            [$gostd, github.com/go-json-experiment/json, github.com/tealeg/xlsx/v3, github.com/wlynxg/chardet, go.yaml.in/yaml/v3,
+             golang.org/x/net/html/charset, golang.org/x/text, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
+             github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
+             github.com/berth/berth/internal/files, github.com/berth/berth/internal/kube/, github.com/berth/berth/internal/sched$,
+             github.com/berth/berth/internal/sched/placement$]
         replay:
           list-mode: strict
-          files: ["**/internal/replay/*.go", "!$test"]
+          files: ["**/internal/sched/replay/*.go", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/manifest$, github.com/berth/berth/internal/placement$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/job$, github.com/berth/berth/report$,
-             golang.org/x/sync]
+            [$gostd, golang.org/x/sync, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/files,
+             github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$]
         store:
           list-mode: strict
-          files: ["**/internal/store/**", "!$test"]
+          files: ["**/internal/server/store/**", "!$test"]
           allow:
-            [$gostd, github.com/klauspost/compress, github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, go.etcd.io, go.uber.org/zap, google.golang.org/grpc]
+            [$gostd, github.com/klauspost/compress, go.etcd.io, go.uber.org/zap, google.golang.org/grpc, github.com/berth/berth/internal/input/]
         leader:
           list-mode: strict
-          files: ["**/internal/leader/*.go", "!$test"]
+          files: ["**/internal/server/leader/*.go", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/refusal$,
-             github.com/berth/berth/internal/scalar$, github.com/berth/berth/internal/spelling$,
-             github.com/berth/berth/internal/store$, github.com/berth/berth/internal/wire/stored$,
-             github.com/berth/berth/job$, github.com/berth/berth/report$]
+            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/cluster$,
+             github.com/berth/berth/internal/server/store$, github.com/berth/berth/internal/wire/stored$]
         auth:
           list-mode: strict
-          files: ["**/internal/auth/*.go", "!$test"]
+          files: ["**/internal/server/auth/*.go", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/leader$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/internal/token$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$]
-        agent:
-          list-mode: strict
-          files: ["**/internal/agent/**", "!$test"]
-          allow:
-            [$gostd, connectrpc.com/connect, github.com/klauspost/cpuid, github.com/berth/berth/affinity$,
-             github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/fleet$, github.com/berth/berth/internal/agent,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/internal/token$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text, google.golang.org/protobuf]
+            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/cluster$,
+             github.com/berth/berth/internal/server/leader$, github.com/berth/berth/internal/login/token$]
         yarn:
           list-mode: strict
-          files: ["**/internal/yarn/*.go", "!$test"]
+          files: ["**/internal/server/yarn/*.go", "!$test"]
           allow:
-            [$gostd, connectrpc.com/connect, github.com/munnerz/goautoneg, github.com/berth/berth/affinity$,
-             github.com/berth/berth/api/yarn, github.com/berth/berth/fleet$, github.com/berth/berth/internal/refusal$,
-             github.com/berth/berth/internal/scalar$, github.com/berth/berth/internal/spelling$,
-             github.com/berth/berth/internal/wire/strictjson$, github.com/berth/berth/job$, github.com/berth/berth/report$,
-             golang.org/x/text, google.golang.org/protobuf]
+            [$gostd, connectrpc.com/connect, github.com/munnerz/goautoneg, golang.org/x/text, google.golang.org/protobuf,
+             github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/api/yarn,
+             github.com/berth/berth/internal/wire/strictjson$]
         web:
           list-mode: strict
-          files: ["**/internal/web/*.go", "!$test"]
+          files: ["**/internal/server/web/*.go", "!$test"]
           allow:
             [$gostd]
         server:
           list-mode: strict
-          files: ["**/internal/server/**", "!$test"]
+          files: ["**/internal/server/*.go", "**/internal/server/{agents,intake}/*.go", "!$test"]
           allow:
             [$gostd, connectrpc.com/connect, connectrpc.com/grpchealth, connectrpc.com/grpcreflect, github.com/prometheus/client_golang,
-             github.com/berth/berth/affinity$, github.com/berth/berth/api, github.com/berth/berth/fleet$,
-             github.com/berth/berth/internal/api/berth/agent,
-             github.com/berth/berth/internal/auth$, github.com/berth/berth/internal/cluster$,
-             github.com/berth/berth/internal/leader$, github.com/berth/berth/internal/refusal$,
-             github.com/berth/berth/internal/scalar$, github.com/berth/berth/internal/server,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/internal/token$,
-             github.com/berth/berth/internal/web$, github.com/berth/berth/internal/wire$,
-             github.com/berth/berth/internal/wire/strictjson$, github.com/berth/berth/internal/yarn$,
-             github.com/berth/berth/job$, github.com/berth/berth/report$, google.golang.org/protobuf]
+             google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/api,
+             github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/cluster$,
+             github.com/berth/berth/internal/login/token$, github.com/berth/berth/internal/wire$,
+             github.com/berth/berth/internal/wire/strictjson$, github.com/berth/berth/internal/server/agents$,
+             github.com/berth/berth/internal/server/auth$, github.com/berth/berth/internal/server/intake$,
+             github.com/berth/berth/internal/server/leader$, github.com/berth/berth/internal/server/web$,
+             github.com/berth/berth/internal/server/yarn$]
+        agent:
+          list-mode: strict
+          files: ["**/internal/agent/**", "!$test"]
+          allow:
+            [$gostd, connectrpc.com/connect, github.com/klauspost/cpuid, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text,
+             google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/agent,
+             github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/login/token$]
         daemon:
           list-mode: strict
           files: ["**/internal/daemon/*.go", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/internal/agent$,
-             github.com/berth/berth/internal/auth$, github.com/berth/berth/internal/cluster$,
-             github.com/berth/berth/internal/home$, github.com/berth/berth/internal/leader$,
-             github.com/berth/berth/internal/refusal$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/server$, github.com/berth/berth/internal/spelling$,
-             github.com/berth/berth/internal/store$, github.com/berth/berth/internal/token$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$]
+            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/agent$,
+             github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/login/, github.com/berth/berth/internal/server$,
+             github.com/berth/berth/internal/server/auth$, github.com/berth/berth/internal/server/leader$,
+             github.com/berth/berth/internal/server/store$]
         cli:
           list-mode: strict
-          files: ["**/internal/cli/*.go", "!$test"]
+          files: ["**/internal/cli/**", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/affinity$, github.com/berth/berth/client$, github.com/berth/berth/examples$,
-             github.com/berth/berth/fleet$, github.com/berth/berth/internal/agent$, github.com/berth/berth/internal/cluster$,
-             github.com/berth/berth/internal/daemon$, github.com/berth/berth/internal/home$,
-             github.com/berth/berth/internal/kubeplan$, github.com/berth/berth/internal/manifest/kube$,
-             github.com/berth/berth/internal/agent/facts$, github.com/berth/berth/internal/manifest$, github.com/berth/berth/internal/refusal$,
-             github.com/berth/berth/internal/replay$, github.com/berth/berth/internal/attribute$, github.com/berth/berth/internal/scalar$,
-             github.com/berth/berth/internal/spelling$, github.com/berth/berth/internal/token$,
-             github.com/berth/berth/internal/yarn$, github.com/berth/berth/job$, github.com/berth/berth/report$,
-             github.com/spf13, golang.org/x/sys, golang.org/x/term, golang.org/x/text]
+            [$gostd, github.com/spf13, golang.org/x/sys, golang.org/x/term, golang.org/x/text, github.com/berth/berth/affinity$,
+             github.com/berth/berth/fleet$, github.com/berth/berth/job$, github.com/berth/berth/report$,
+             github.com/berth/berth/internal/input/, github.com/berth/berth/client$, github.com/berth/berth/examples$,
+             github.com/berth/berth/internal/agent$, github.com/berth/berth/internal/agent/facts$, github.com/berth/berth/internal/cli,
+             github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/daemon$, github.com/berth/berth/internal/files,
+             github.com/berth/berth/internal/kube/, github.com/berth/berth/internal/login/,
+             github.com/berth/berth/internal/sched/replay$, github.com/berth/berth/internal/server/yarn$]
         main:
           list-mode: strict
           files: ["**/cmd/berth/*.go", "!$test"]
@@ -216,7 +190,7 @@ linters:
           list-mode: strict
           files: ["**/packaging/manual/*.go", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/internal/cli$, github.com/spf13]
+            [$gostd, github.com/spf13, github.com/berth/berth/internal/cli$]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -119,14 +119,14 @@ test-package: tool-nfpm
 lint: lint-web
 
 lint-web:
-	@cmp -s internal/web/lint/package-lock.json $(TOOLS)/web/installed || { mkdir -p $(TOOLS)/web && \
-		cp internal/web/lint/package*.json $(TOOLS)/web && cd $(TOOLS)/web && npm ci --no-audit --no-fund && cp package-lock.json installed; }
-	@cp internal/web/lint/eslint.config.js $(TOOLS)/web
-	cd internal/web && $(TOOLS)/web/node_modules/.bin/eslint --max-warnings 0 -c $(TOOLS)/web/eslint.config.js static
-	cd internal/web && $(TOOLS)/web/node_modules/.bin/tsc
+	@cmp -s internal/server/web/lint/package-lock.json $(TOOLS)/web/installed || { mkdir -p $(TOOLS)/web && \
+		cp internal/server/web/lint/package*.json $(TOOLS)/web && cd $(TOOLS)/web && npm ci --no-audit --no-fund && cp package-lock.json installed; }
+	@cp internal/server/web/lint/eslint.config.js $(TOOLS)/web
+	cd internal/server/web && $(TOOLS)/web/node_modules/.bin/eslint --max-warnings 0 -c $(TOOLS)/web/eslint.config.js static
+	cd internal/server/web && $(TOOLS)/web/node_modules/.bin/tsc
 
 bench-web:
-	go test -run '^$$' -bench . -benchtime 7x -timeout 20m ./internal/web
+	go test -run '^$$' -bench . -benchtime 7x -timeout 20m ./internal/server/web
 
 # The release. See docs/install.md. One platform alone: make dist PLATFORMS=linux/amd64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64

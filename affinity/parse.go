@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/berth/berth/internal/scalar"
-	"github.com/berth/berth/internal/spelling"
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/input/spelling"
 )
 
 // SyntaxError is a fault at one place in the text of a selector.

@@ -9,8 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/berth/berth/internal/scalar"
-	"github.com/berth/berth/internal/spelling"
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/input/spelling"
 )
 
 // Op is the test that an [Operator] makes on a key.

@@ -18,7 +18,7 @@ import (
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/token"
 )
 
 // Options say how to reach a cluster. The zero value finds it as the CLI does.

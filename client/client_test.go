@@ -69,7 +69,7 @@ func TestImportingTheClientCompilesNoServer(t *testing.T) {
 		t.Fatalf("this is not the client's list of imports:\n%s", out)
 	}
 	for path := range strings.FieldsSeq(string(out)) {
-		for _, heavy := range []string{"etcd", "prometheus", "google.golang.org/grpc", "internal/cluster", "internal/server", "internal/placement", "internal/agent"} {
+		for _, heavy := range []string{"etcd", "prometheus", "google.golang.org/grpc", "internal/cluster", "internal/server", "internal/sched/placement", "internal/agent"} {
 			if strings.Contains(path, heavy) {
 				t.Errorf("the client imports %s", path)
 			}

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/home"
+	"github.com/berth/berth/internal/login/token"
 )
 
 const howToStart = "start one with 'berth start --master', or name yours with --addr and --token, BERTH_ADDR and BERTH_TOKEN, or 'berth login'"

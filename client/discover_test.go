@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/home"
+	"github.com/berth/berth/internal/login/token"
 )
 
 func emptyHome(t *testing.T) (login, data string) {

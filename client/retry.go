@@ -11,8 +11,8 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/home"
+	"github.com/berth/berth/internal/login/token"
 )
 
 // call makes a unary call, again and again if need be, within the time-out.

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth/berth/affinity"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 // MaxCount is the most instances that a job may have.

@@ -19,7 +19,7 @@ import (
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/job"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth/berth/bench/workload"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 
@@ -63,7 +63,7 @@ func Engine(w *workload.Workload) (result workload.Result, _ error) {
 		e.SetNode(n)
 	}
 	jobs := jobsOf(w.Requests)
-	tenants, residents := make([]placement.Tenant, len(jobs)), make([]placement.Resident, len(jobs))
+	tenants, residents := make([]placement.Request, len(jobs)), make([]placement.Allocation, len(jobs))
 	result.Placed = make(workload.Placements, len(jobs))
 	place := func(from, to int) {
 		for i := from; i < to; i++ {

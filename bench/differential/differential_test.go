@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/kubeplan"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/manifest/kube"
+	manifest "github.com/berth/berth/internal/files"
+	kube "github.com/berth/berth/internal/kube/objects"
+	kubeplan "github.com/berth/berth/internal/kube/plan"
 	"github.com/berth/berth/report"
 )
 

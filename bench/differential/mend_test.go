@@ -9,8 +9,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/internal/kubeplan"
-	"github.com/berth/berth/internal/manifest/kube"
+	kube "github.com/berth/berth/internal/kube/objects"
+	kubeplan "github.com/berth/berth/internal/kube/plan"
 )
 
 var (

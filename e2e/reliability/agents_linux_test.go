@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/store/storetest"
+	"github.com/berth/berth/internal/server/store/storetest"
 )
 
 var (

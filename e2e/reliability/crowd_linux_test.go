@@ -12,7 +12,7 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/token"
 )
 
 // A real agent's times.

@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/agent/driver/process"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 // DefaultHomes is where a root agent keeps owners' homes. It is not in the data

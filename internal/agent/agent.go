@@ -21,9 +21,9 @@ import (
 
 	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/facts"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/login/token"
 )
 
 // Config is how an agent is started.

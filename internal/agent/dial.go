@@ -12,8 +12,8 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/login/token"
 )
 
 const (

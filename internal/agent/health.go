@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/agent/driver/process"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"syscall"
 
 	"github.com/berth/berth/internal/agent/facts"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 const (

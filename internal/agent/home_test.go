@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 func TestAnyHostNameGivesANodeID(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/kubeplan"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/manifest/kube"
+	manifest "github.com/berth/berth/internal/files"
+	kube "github.com/berth/berth/internal/kube/objects"
+	kubeplan "github.com/berth/berth/internal/kube/plan"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

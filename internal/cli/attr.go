@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
 )
 
 func (a *app) attrCommand() *cobra.Command {

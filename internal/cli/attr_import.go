@@ -11,9 +11,9 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/attribute"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/cluster/attribute"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/report"
 )
 

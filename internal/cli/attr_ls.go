@@ -12,8 +12,8 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/spelling"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/report"
 )
 

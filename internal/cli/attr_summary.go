@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/login/home"
 )
 
 func (a *app) backupCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/examples"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
 	"github.com/berth/berth/job"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/token"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/login/token"
 )
 
 const (

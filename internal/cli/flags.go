@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
 )
 
 // format is the value of -o.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/internal/agent/facts"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/manifest/kube"
-	"github.com/berth/berth/internal/token"
+	manifest "github.com/berth/berth/internal/files"
+	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/job"
 )
 

@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth/berth/affinity"
-	"github.com/berth/berth/internal/kubeplan"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/manifest/kube"
+	manifest "github.com/berth/berth/internal/files"
+	kube "github.com/berth/berth/internal/kube/objects"
+	kubeplan "github.com/berth/berth/internal/kube/plan"
 	"github.com/berth/berth/job"
 )
 

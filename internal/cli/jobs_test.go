@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
 	"github.com/berth/berth/job"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/login/home"
 )
 
 func (a *app) loginCommand() *cobra.Command {

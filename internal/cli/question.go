@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
 )
 
 // questionFlags say which cluster a question is about, and what to suppose of it.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/replay"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/sched/replay"
 	"github.com/berth/berth/job"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/yarn"
+	"github.com/berth/berth/internal/server/yarn"
 )
 
 // app is what the commands of one invocation share.

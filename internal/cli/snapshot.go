@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {

@@ -14,8 +14,8 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/agent"
 	"github.com/berth/berth/internal/daemon"
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/manifest"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/login/home"
 )
 
 // joinTokenLife is short because nobody asked for the token that a server makes at its start.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/berth/berth/internal/agent"
 	"github.com/berth/berth/internal/daemon"
-	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/login/home"
 	"github.com/berth/berth/job"
 )
 

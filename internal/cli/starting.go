@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/login/home"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/token"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/report"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/job"
 )
 

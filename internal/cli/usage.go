@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/berth/berth/internal/spelling"
+	"github.com/berth/berth/internal/input/spelling"
 )
 
 // guard makes every mistake in a command line exit alike. Left alone, cobra

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/yarn"
+	"github.com/berth/berth/internal/server/yarn"
 )
 
 // statusHadoop is how every failure of Hadoop's command ends, and so what its users' scripts test for.

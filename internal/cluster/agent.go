@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/attribute"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/attribute"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/report"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/affinity"
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 

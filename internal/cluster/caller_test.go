@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
 )
 
 func TestAnAdminMayResizeAndStopAnothersJobButNotChangeWhatItRuns(t *testing.T) {

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/attribute"
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
 )
 

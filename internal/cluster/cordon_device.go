@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
 

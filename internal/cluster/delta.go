@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth/berth/internal/attribute"
+	"github.com/berth/berth/internal/cluster/attribute"
 )
 
 // Delta is what has changed since the last Flush. Its records are the cluster's

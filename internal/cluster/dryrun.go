@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
 
@@ -191,7 +191,7 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 // findDrift looks at the instances that were running before the trial and that it could have affected.
 func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) {
 	const fewTenants = 8
-	var tenants []*placement.Tenant
+	var tenants []*placement.Request
 	for _, in := range p.touched {
 		if t := in.version.request(); in.Node != "" && len(tenants) <= fewTenants && !slices.Contains(tenants, t) {
 			tenants = append(tenants, t)
@@ -210,7 +210,7 @@ func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) 
 		if v := j.current(); !p.fleetChanged && len(tenants) <= fewTenants && len(j.versions) == 1 {
 			minds, known := minded[v.request().Shape()]
 			if !known {
-				minds = slices.ContainsFunc(tenants, func(t *placement.Tenant) bool { return c.engine.Minds(v.request(), t) })
+				minds = slices.ContainsFunc(tenants, func(t *placement.Request) bool { return c.engine.Minds(v.request(), t) })
 				minded[v.request().Shape()] = minds
 			}
 			if !minds {

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/report"
 )
 

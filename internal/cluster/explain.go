@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -61,7 +61,7 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	}
 	spec.Name, spec.Count = cmp.Or(spec.Name, c.supposedName(&spec, nil, new(0))), max(spec.Count, 1)
 	question := placement.Question{
-		Tenant: c.engine.NewTenantFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.sched.SleepingRequests(), All: q.All, Nodes: q.Nodes,
+		Request: c.engine.NewRequestFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.sched.SleepingRequests(), All: q.All, Nodes: q.Nodes,
 		Options: placement.Options{Ahead: c.sched.IsAhead(newcomersTurn(spec.Priority))},
 	}
 	question.Before, question.Allows = c.sched.WaitersBefore(newcomersTurn(spec.Priority)), by.mayAlter(&spec)
@@ -81,7 +81,7 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	const mostTried = 5000
 	if x.Verdict == report.VerdictPlaceable && !spec.IsGang() && spec.Count > 1 {
 		for placed := range min(spec.Count, mostTried) {
-			if !c.engine.Place(&placement.Resident{}, question.Tenant, question.Options) {
+			if !c.engine.Place(&placement.Allocation{}, question.Request, question.Options) {
 				x.Notes = append(x.Notes, fmt.Sprintf("only %d of its %d instances fit now; for the next, %s", placed, spec.Count, c.engine.Reason(question)))
 				break
 			}

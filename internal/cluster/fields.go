@@ -70,7 +70,7 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 		return "other labels"
 	case cmp.Or(old.Restart, job.RestartNever) != cmp.Or(spec.Restart, job.RestartNever):
 		return "another restart policy"
-	case v.request().Shape() != c.engine.NewTenantFor(spec, v.request().Submitter()).Shape():
+	case v.request().Shape() != c.engine.NewRequestFor(spec, v.request().Submitter()).Shape():
 		return "other placement rules"
 	case spec.IsGang() && spec.Count != live.Count:
 		return "a gang of another size"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 )
 
 // gate holds a job's instances that wait for their predecessors, so that letting

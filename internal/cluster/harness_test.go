@@ -10,8 +10,8 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/refusal"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/wire/stored"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"

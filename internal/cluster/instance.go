@@ -3,8 +3,8 @@ package cluster
 import (
 	"strconv"
 
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/placement"
 )
 
 type instance struct {
@@ -24,7 +24,7 @@ const editEffort = 500
 
 func (in *instance) job() *jobState { return in.version.job }
 
-func (in *instance) allocation() *placement.Resident { return &in.member.Allocation }
+func (in *instance) allocation() *placement.Allocation { return &in.member.Allocation }
 
 func (in *instance) String() string { return in.job().Name + "/" + strconv.Itoa(in.Index) }
 
@@ -166,7 +166,7 @@ func (c *Cluster) restoreAllocation(in *instance) {
 	}
 	request := in.version.request()
 	if in.Phase == Abandoned {
-		request = c.engine.NewGhost(in.version.spec)
+		request = c.engine.NewUnlabelled(in.version.spec)
 	}
 	devices := in.Devices
 	if devices == nil {

@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 
@@ -44,7 +44,7 @@ type version struct {
 	mark                        mark
 }
 
-func (v *version) request() *placement.Tenant { return &v.group.Request }
+func (v *version) request() *placement.Request { return &v.group.Request }
 
 func (v *version) turn() sched.Turn {
 	return sched.Turn{Priority: v.job.Priority, Job: v.job.ID, Version: v.number}

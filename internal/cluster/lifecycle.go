@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -148,9 +148,9 @@ func (c *Cluster) couldRestart(v *version) (fits bool) {
 			count = v.spec.Count
 			c.supposeGone(v.job)
 		}
-		members := make([]*placement.Resident, count)
+		members := make([]*placement.Allocation, count)
 		for i := range members {
-			members[i] = &placement.Resident{}
+			members[i] = &placement.Allocation{}
 		}
 		fits = c.engine.PlaceGang(members, v.request(), c.sched.Options(&v.group))
 	})

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/spelling"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/spelling"
 )
 
 // names finds jobs by name. A name has one live job at a time, but is free once

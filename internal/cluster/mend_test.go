@@ -14,7 +14,7 @@ import (
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/naive"
+	"github.com/berth/berth/internal/sched/oracle"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -99,7 +99,7 @@ func TestEveryMendCanBeCarriedOutAndThenWorks(t *testing.T) {
 	followed := map[string]int{}
 	for seed := range 10 * *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			d := naive.NewDice(uint64(seed))
+			d := oracle.NewDice(uint64(seed))
 			l, specs := crowdedLab(t, d)
 			for _, name := range slices.Sorted(maps.Keys(specs)) {
 				if l.job(name).Waiting == 0 {
@@ -122,7 +122,7 @@ func TestEveryMendCanBeCarriedOutAndThenWorks(t *testing.T) {
 }
 
 // crowdedLab has a few nodes, and more jobs than fit on them.
-func crowdedLab(t *testing.T, d naive.Dice) (*lab, map[string]job.Job) {
+func crowdedLab(t *testing.T, d oracle.Dice) (*lab, map[string]job.Job) {
 	l, specs := labOf(t), map[string]job.Job{}
 	for i := range 1 + d.IntN(5) {
 		n := d.Node(fmt.Sprint("n", i))
@@ -141,7 +141,7 @@ func crowdedLab(t *testing.T, d naive.Dice) (*lab, map[string]job.Job) {
 		}
 		j := d.Job(fmt.Sprint("j", i))
 		// A job whose hardened preference fails gives up, and does not wait.
-		j.PreferredAntiOtherLabels, j.Gang, j.Priority = false, d.OneIn(3), naive.Pick(d, 0, 0, 0, 1)
+		j.PreferredAntiOtherLabels, j.Gang, j.Priority = false, d.OneIn(3), oracle.Pick(d, 0, 0, 0, 1)
 		if d.OneIn(3) {
 			j.Strategy = job.StrategyThrifty
 		}
@@ -168,7 +168,7 @@ func crowdedLab(t *testing.T, d naive.Dice) (*lab, map[string]job.Job) {
 type reader struct {
 	*lab
 	start          *lab // of which lab is a copy
-	dice           naive.Dice
+	dice           oracle.Dice
 	spec, original job.Job
 	text           string
 	followed       map[string]int

@@ -9,9 +9,9 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/manifest"
-	"github.com/berth/berth/internal/naive"
-	"github.com/berth/berth/internal/refusal"
+	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/oracle"
 	"github.com/berth/berth/report"
 )
 
@@ -29,7 +29,7 @@ func (l *lab) throughFile(s fleet.Snapshot) *cluster.Cluster {
 }
 
 func TestThriftyAnswersAlikeLivePlannedRestartedAndOffline(t *testing.T) {
-	l, dice, mattered := labOf(t), naive.NewDice(1), 0
+	l, dice, mattered := labOf(t), oracle.NewDice(1), 0
 	for i := range 24 {
 		l.join(fmt.Sprintf("n%d cpu=%d gpu=4 model=m%d", i*7%24, 8+8*(i%2), i%3))
 	}
@@ -39,7 +39,7 @@ func TestThriftyAnswersAlikeLivePlannedRestartedAndOffline(t *testing.T) {
 		for i := range 3 {
 			live = append(live, fmt.Sprintf("j%d-%d", round, i))
 			fields = append(fields, fmt.Sprintf("name: %s, hold: true, noWait: true, count: %d, resources: {cpu: %d, gpu: %s}%s", live[len(live)-1],
-				1+dice.IntN(2), 1+dice.IntN(3), naive.Pick(dice, "0.2", "0.3", "0.5", "0.7", "1", "2"), naive.Pick(dice, "", "", ", affinities: [{on: model=m0}]")))
+				1+dice.IntN(2), 1+dice.IntN(3), oracle.Pick(dice, "0.2", "0.3", "0.5", "0.7", "1", "2"), oracle.Pick(dice, "", "", ", affinities: [{on: model=m0}]")))
 		}
 		plan := func(c *cluster.Cluster) []report.Placement {
 			p, err := c.Plan(admin, l.jobs(fields...), fleet.WhatIf{})
@@ -73,7 +73,7 @@ func TestThriftyAnswersAlikeLivePlannedRestartedAndOffline(t *testing.T) {
 		if explained.Verdict == report.VerdictPlaceable && explained.Node != got[0].Node {
 			t.Fatalf("round %d: explain said %s, and it went to %s", round, explained.Node, got[0].Node)
 		}
-		if name := naive.Pick(dice, live...); len(l.live(name)) > 0 {
+		if name := oracle.Pick(dice, live...); len(l.live(name)) > 0 {
 			l.must(l.Stop(admin, name, nil))
 		}
 	}

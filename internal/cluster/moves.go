@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 )

@@ -3,7 +3,7 @@ package cluster
 import (
 	"hash/fnv"
 
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

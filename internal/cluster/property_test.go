@@ -14,8 +14,8 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/naive"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/oracle"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -25,7 +25,7 @@ var seeds = flag.Int("seeds", 16, "how many histories to play")
 // history plays random commands on a lab, and checks every promise after each.
 type history struct {
 	*lab
-	dice naive.Dice
+	dice oracle.Dice
 	log  []string
 	// specs has each version of each job, by job id and version.
 	specs map[string]*job.Job
@@ -41,7 +41,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			h := &history{
-				lab: newLab(t, cluster.Config{ReserveAfter: 20 * time.Second, KeepInstances: 40, KeepEvents: 10}), dice: naive.NewDice(uint64(seed)),
+				lab: newLab(t, cluster.Config{ReserveAfter: 20 * time.Second, KeepInstances: 40, KeepEvents: 10}), dice: oracle.NewDice(uint64(seed)),
 				specs: map[string]*job.Job{}, final: map[string]report.State{}, seen: seen,
 			}
 			defer func() {
@@ -95,7 +95,7 @@ func (h *history) anyJob() job.Job {
 	if d.OneIn(2) { // fewer hard rules, so that more of it runs and moves
 		j.Affinities = j.Affinities[:min(len(j.Affinities), 1)]
 	}
-	j.Restart, j.Priority = naive.Pick(d, job.RestartNever, job.RestartOnFailure, job.RestartAlways, job.RestartAlways), naive.Pick(d, 0, 0, 0, 1)
+	j.Restart, j.Priority = oracle.Pick(d, job.RestartNever, job.RestartOnFailure, job.RestartAlways, job.RestartAlways), oracle.Pick(d, 0, 0, 0, 1)
 	// The naive evaluator cannot choose as thrifty does, and whether a gang fits depends on the choices.
 	if !j.IsGang() && d.OneIn(3) {
 		j.Strategy = job.StrategyThrifty
@@ -169,12 +169,12 @@ func (h *history) step() {
 		}
 	case roll < 83:
 		if running := slices.DeleteFunc(slices.Clone(before), func(in report.Instance) bool { return in.State != report.Running }); len(running) > 0 {
-			in, code := naive.Pick(d, running...), d.IntN(2)
+			in, code := oracle.Pick(d, running...), d.IntN(2)
 			h.note("%s/%d (%s) exits %d", in.Job, in.Index, in.ID, code)
 			h.exitInstance(in, code)
 		}
 	case roll < 94:
-		wait := naive.Pick(d, time.Second, 3*time.Second, 25*time.Second, 3*time.Minute)
+		wait := oracle.Pick(d, time.Second, 3*time.Second, 25*time.Second, 3*time.Minute)
 		h.note("%s pass", wait)
 		h.pass(wait)
 	case roll < 97:
@@ -258,7 +258,7 @@ func (h *history) command(text string, change func() error) {
 }
 
 // checkPlacements holds the plan against the run, and each of its placements against the naive evaluator.
-func (h *history) checkPlacements(plan report.Plan, old *naive.World, before, after []report.Instance) {
+func (h *history) checkPlacements(plan report.Plan, old *oracle.World, before, after []report.Instance) {
 	placed := slices.DeleteFunc(slices.Clone(after), func(in report.Instance) bool {
 		return in.Node == "" || slices.ContainsFunc(before, func(was report.Instance) bool { return was.ID == in.ID && was.Node != "" })
 	})
@@ -266,14 +266,14 @@ func (h *history) checkPlacements(plan report.Plan, old *naive.World, before, af
 		h.t.Fatalf("planned %+v\nbut placed %+v", plan.Placements, placed)
 	}
 	world := h.world()
-	var order []naive.Instance
+	var order []oracle.Instance
 	for _, p := range plan.Placements {
 		at := slices.IndexFunc(placed, func(in report.Instance) bool { return in.Job == p.Job && in.Index == p.Index && in.Node == p.Node })
 		if at < 0 || !cmp.Equal(placed[at].Devices, p.Devices) {
 			h.t.Fatalf("planned %+v\nbut placed %+v", p, placed)
 		}
-		in := naive.Instance{Job: h.specOf(placed[at]), Node: p.Node, Devices: p.Devices}
-		at = slices.IndexFunc(world.Running, func(r naive.Instance) bool {
+		in := oracle.Instance{Job: h.specOf(placed[at]), Node: p.Node, Devices: p.Devices}
+		at = slices.IndexFunc(world.Running, func(r oracle.Instance) bool {
 			return r.Job.Name == p.Job && r.Node == p.Node && !r.Lost && cmp.Equal(r.Devices, p.Devices, cmpopts.EquateEmpty()) &&
 				r.Job.Resources.String() == in.Job.Resources.String() && slices.Equal(r.Job.Labels, in.Job.Labels)
 		})
@@ -296,9 +296,9 @@ func (h *history) specOf(in report.Instance) *job.Job {
 	return h.specs[fmt.Sprint(in.JobID, "/", in.Version)]
 }
 
-func (h *history) world() *naive.World {
+func (h *history) world() *oracle.World {
 	s := h.Snapshot()
-	w := &naive.World{Nodes: s.Nodes}
+	w := &oracle.World{Nodes: s.Nodes}
 	for _, n := range w.Nodes {
 		for i, a := range n.Attributes {
 			n.Attributes[i].Type, n.Attributes[i].Owner = stdcmp.Or(s.Types[a.Name], fleet.String), stdcmp.Or(a.Owner, fleet.OwnerAdmin)
@@ -311,7 +311,7 @@ func (h *history) world() *naive.World {
 		if r.Spec == nil {
 			r.Spec = named(r.Job)
 		}
-		w.Running = append(w.Running, naive.Instance{Job: r.Spec, Node: r.Node, Devices: r.Devices, Lost: r.Lost})
+		w.Running = append(w.Running, oracle.Instance{Job: r.Spec, Node: r.Node, Devices: r.Devices, Lost: r.Lost})
 	}
 	if s.Reservation != nil {
 		w.Reserved = s.Reservation.Nodes
@@ -331,10 +331,10 @@ func isReady(in report.Instance) bool {
 // checkWorld holds that nothing waits that could be placed, and that no node is overcommitted.
 func (h *history) checkWorld() {
 	world, live := h.world(), h.instances(cluster.InstanceQuery{LiveOnly: true})
-	active := &naive.World{Nodes: world.Nodes}
+	active := &oracle.World{Nodes: world.Nodes}
 	for _, in := range live {
 		if in.Node != "" {
-			active.Running = append(active.Running, naive.Instance{Job: h.specOf(in), Node: in.Node, Devices: in.Devices})
+			active.Running = append(active.Running, oracle.Instance{Job: h.specOf(in), Node: in.Node, Devices: in.Devices})
 		}
 		if !isReady(in) {
 			continue

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"github.com/berth/berth/internal/attribute"
+	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/sched/effort"
 )
 

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/attribute"
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

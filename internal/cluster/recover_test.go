@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

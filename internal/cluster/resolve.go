@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/berth/berth/affinity"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/spelling"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/spelling"
 )
 
 // aliases are the other names that n answers to, as hostKey writes them.

@@ -3,8 +3,8 @@ package cluster
 import (
 	"math"
 
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
 
@@ -136,7 +136,7 @@ func (c *Cluster) question(v *version) placement.Question {
 	if count == 0 {
 		count = v.job.Count
 	}
-	return placement.Question{Tenant: v.request(), Count: max(count, 1), Options: c.sched.Options(&v.group), Waiting: c.sched.SleepingRequests()}
+	return placement.Question{Request: v.request(), Count: max(count, 1), Options: c.sched.Options(&v.group), Waiting: c.sched.SleepingRequests()}
 }
 
 // newcomersTurn is that of a job that has yet to be submitted.

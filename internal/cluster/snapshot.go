@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -194,7 +194,7 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	switch {
 	case r.Lost:
 		record.Phase, record.Outcome.State, record.Index = Abandoned, report.Lost, *cmp.Or(r.Index, new(0))
-		tenant = c.engine.NewGhost(v.spec)
+		tenant = c.engine.NewUnlabelled(v.spec)
 	case n.DownSince != 0:
 		record.Phase, record.Index = Silent, indexesOf(used, j).take(r.Index)
 	default:
@@ -209,7 +209,7 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 // versionLike finds the version of j that places as spec does, or adds one before the current.
 func (c *Cluster) versionLike(j *jobState, spec *job.Job) *version {
 	record := j.current().record()
-	shape := c.engine.NewTenantFor(spec, j.current().request().Submitter()).Shape()
+	shape := c.engine.NewRequestFor(spec, j.current().request().Submitter()).Shape()
 	for _, v := range slices.Backward(j.versions) {
 		if v.request().Shape() == shape && slices.Equal(v.spec.Labels, spec.Labels) {
 			return v

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"time"
 
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
-	"github.com/berth/berth/internal/spelling"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/report"
 )
 

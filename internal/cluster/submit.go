@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

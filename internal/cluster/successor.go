@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 
@@ -15,7 +15,7 @@ func (c *Cluster) move(old *instance) bool {
 	if v.spec.IsGang() || old.version.spec.IsGang() {
 		return c.moveGang(old.job())
 	}
-	var place placement.Resident
+	var place placement.Allocation
 	placed, beside := c.engine.PlaceSuccessor(&place, v.request(), old.allocation(), c.sched.Options(&v.group))
 	if !placed {
 		return false
@@ -30,7 +30,7 @@ func (c *Cluster) move(old *instance) bool {
 }
 
 // launchAt makes a successor that takes over a place found for it.
-func (c *Cluster) launchAt(v *version, record InstanceRecord, place *placement.Resident, old *instance) {
+func (c *Cluster) launchAt(v *version, record InstanceRecord, place *placement.Allocation, old *instance) {
 	if old != nil {
 		c.edit(old, func() { old.Role = Predecessor })
 	}
@@ -45,9 +45,9 @@ func (c *Cluster) launchAt(v *version, record InstanceRecord, place *placement.R
 // moveGang stops all of a job and starts it again, if it will then fit.
 func (c *Cluster) moveGang(j *jobState) bool {
 	v, olds := j.current(), map[int]*instance{}
-	places := make([]placement.Resident, j.Count)
-	found := make([]placement.Resident, j.Count)
-	members := make([]*placement.Resident, j.Count)
+	places := make([]placement.Allocation, j.Count)
+	found := make([]placement.Allocation, j.Count)
+	members := make([]*placement.Allocation, j.Count)
 	for i := range members {
 		members[i] = &places[i]
 	}

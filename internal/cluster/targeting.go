@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/attribute"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 // targeting turns the node names in a change into holders.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/job"
 )

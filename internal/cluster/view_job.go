@@ -3,8 +3,8 @@ package cluster
 import (
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/attribute"
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
 

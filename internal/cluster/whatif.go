@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

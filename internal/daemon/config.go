@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/agent"
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/login/home"
+	"github.com/berth/berth/internal/login/token"
+	"github.com/berth/berth/internal/server/store"
 )
 
 // Config is how a server is started. The zero value of each field is its default.

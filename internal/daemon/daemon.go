@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/agent"
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/login/home"
 	"github.com/berth/berth/internal/server"
-	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/server/store"
 )
 
 // shutdownGrace is how long calls under way may take to finish.

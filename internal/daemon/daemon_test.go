@@ -23,8 +23,8 @@ import (
 	"github.com/berth/berth/internal/agent"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/daemon/daemontest"
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/store/storetest"
+	"github.com/berth/berth/internal/login/home"
+	"github.com/berth/berth/internal/server/store/storetest"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

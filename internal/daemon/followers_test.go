@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/daemon/daemontest"
-	"github.com/berth/berth/internal/store/storetest"
+	"github.com/berth/berth/internal/server/store/storetest"
 	"github.com/berth/berth/job"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/scalar"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/login/home"
+	"github.com/berth/berth/internal/login/token"
 )
 
 func listen(address string) (net.Listener, error) {

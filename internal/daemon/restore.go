@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/server/store"
 )
 
 // Restore fills the store that config names, which no server may have used,

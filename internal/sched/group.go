@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 
@@ -24,7 +24,7 @@ func (t Turn) compare(o Turn) int {
 // Group is instances that ask for the same thing. The caller owns its memory, so that
 // scheduling allocates none, and must not copy it. T is what the caller calls an instance.
 type Group[T any] struct {
-	Request placement.Tenant
+	Request placement.Request
 
 	spec    *job.Job
 	turn    Turn
@@ -42,7 +42,7 @@ type Group[T any] struct {
 // Member is one instance of a group. The caller owns its memory too.
 type Member[T any] struct {
 	Value      T
-	Allocation placement.Resident
+	Allocation placement.Allocation
 
 	ticket  Ticket
 	inGroup int32

@@ -1,8 +1,8 @@
 package sched
 
 import (
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
 )
 
@@ -33,7 +33,7 @@ type class[T any] struct {
 	groups   heap.Heap[*Group[T]]
 	obstacle placement.Obstacle
 	// request is that of any of its groups, as they all ask for the same.
-	request *placement.Tenant
+	request *placement.Request
 	watches []*placement.Watch[*class[T]]
 }
 
@@ -65,7 +65,7 @@ func (q *queue[T]) wake(g *Group[T]) {
 func (q *queue[T]) wakeClass(c *class[T]) { q.wake(c.groups.First()) }
 
 // wakeWatchers follows the coming or going of an instance of request.
-func (q *queue[T]) wakeWatchers(request *placement.Tenant) {
+func (q *queue[T]) wakeWatchers(request *placement.Request) {
 	if len(q.classes) > 0 {
 		q.forLabels.Matching(request, q.wakeClass)
 	}

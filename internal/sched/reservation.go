@@ -79,7 +79,7 @@ func (s *Scheduler[T]) Review(now int64, patience time.Duration) (next int64) {
 		if s.meter.Spent() > limit+reviewEffort {
 			return next
 		}
-		nodes := s.engine.Earmark(&g.Request, count)
+		nodes := s.engine.FindReservation(&g.Request, count)
 		if nodes == nil {
 			continue
 		}

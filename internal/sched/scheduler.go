@@ -4,9 +4,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 )
@@ -176,7 +176,7 @@ func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 }
 
 func (s *Scheduler[T]) placeGang(g *Group[T], members []*Member[T], options placement.Options) bool {
-	allocations := make([]*placement.Resident, len(members))
+	allocations := make([]*placement.Allocation, len(members))
 	for i, m := range members {
 		allocations[i] = &m.Allocation
 	}
@@ -197,8 +197,8 @@ func (s *Scheduler[T]) Options(g *Group[T]) placement.Options {
 }
 
 // SleepingRequests yields what the sleeping groups ask for, in no order.
-func (s *Scheduler[T]) SleepingRequests() iter.Seq[*placement.Tenant] {
-	return func(yield func(*placement.Tenant) bool) {
+func (s *Scheduler[T]) SleepingRequests() iter.Seq[*placement.Request] {
+	return func(yield func(*placement.Request) bool) {
 		for _, c := range s.queue.classes {
 			for _, g := range c.groups.Items() {
 				if !yield(&g.Request) {
@@ -224,7 +224,7 @@ func (s *Scheduler[T]) WaitersBefore(turn Turn) func() []placement.Waiter {
 		}
 		slices.SortFunc(before, compareGroups)
 		for _, g := range before {
-			waiters = append(waiters, placement.Waiter{Tenant: &g.Request, Count: g.Waiting(), Priority: g.turn.Priority, Ahead: s.IsAhead(g.turn)})
+			waiters = append(waiters, placement.Waiter{Request: &g.Request, Count: g.Waiting(), Priority: g.turn.Priority, Ahead: s.IsAhead(g.turn)})
 		}
 		return waiters
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 )
 
 // news is what has happened to the nodes since the classes were last woken. It
@@ -67,16 +67,16 @@ func (s *Scheduler[T]) RemoveNode(id string) {
 }
 
 // Added tells the scheduler of an allocation that the caller has made through the engine.
-func (s *Scheduler[T]) Added(a *placement.Resident) { s.queue.wakeWatchers(a.Tenant()) }
+func (s *Scheduler[T]) Added(a *placement.Allocation) { s.queue.wakeWatchers(a.Request()) }
 
 // Release frees an allocation's room, if it holds any.
-func (s *Scheduler[T]) Release(a *placement.Resident) {
+func (s *Scheduler[T]) Release(a *placement.Allocation) {
 	if !a.Placed() {
 		return
 	}
 	s.noteRoom(a.Node())
 	s.engine.Remove(a)
-	s.queue.wakeWatchers(a.Tenant())
+	s.queue.wakeWatchers(a.Request())
 }
 
 func (s *Scheduler[T]) noteRoom(node string) {

@@ -9,8 +9,8 @@ import (
 	"connectrpc.com/connect"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/job"
 )

@@ -11,11 +11,11 @@ import (
 
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
-	"github.com/berth/berth/internal/auth"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/intake"
-	"github.com/berth/berth/internal/yarn"
+	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/server/yarn"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"connectrpc.com/grpchealth"
 
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
-	"github.com/berth/berth/internal/yarn"
+	"github.com/berth/berth/internal/server/yarn"
 )
 
 // MarkServing makes /healthz answer 200. Other routes work before it, so that a local agent can join.

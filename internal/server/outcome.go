@@ -11,9 +11,9 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/berth/berth/internal/auth"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/server/leader"
 )
 
 var refusalCodes = map[refusal.Class]connect.Code{

@@ -7,7 +7,7 @@ import (
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/report"
 )

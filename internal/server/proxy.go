@@ -14,8 +14,8 @@ import (
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/token"
+	"github.com/berth/berth/internal/server/leader"
 )
 
 // forwardedHeader keeps two servers that each think the other leads from passing a request round for ever.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/base64"
 
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/report"
 )
 

@@ -9,10 +9,10 @@ import (
 	v1 "github.com/berth/berth/api/berth/v1/berthv1connect"
 	"github.com/berth/berth/api/yarn/yarnpbconnect"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
-	"github.com/berth/berth/internal/auth"
-	"github.com/berth/berth/internal/refusal"
-	"github.com/berth/berth/internal/spelling"
-	"github.com/berth/berth/internal/web"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/input/spelling"
+	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/server/web"
 )
 
 // anyone, as a route's role, means that it needs no token.

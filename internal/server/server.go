@@ -17,12 +17,12 @@ import (
 	"connectrpc.com/grpcreflect"
 
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
-	"github.com/berth/berth/internal/auth"
-	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/server/agents"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/intake"
-	"github.com/berth/berth/internal/web"
-	"github.com/berth/berth/internal/yarn"
+	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/server/web"
+	"github.com/berth/berth/internal/server/yarn"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
-	"github.com/berth/berth/internal/auth"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/server/leader"
 )
 
 // A session's secret has two halves. No script can read the one in the cookie.

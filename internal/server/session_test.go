@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/daemon/daemontest"
-	"github.com/berth/berth/internal/store/storetest"
+	"github.com/berth/berth/internal/server/store/storetest"
 )
 
 // visitor sends what a browser on the console's page would.

@@ -6,8 +6,8 @@ import (
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/leader"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/report"
 )

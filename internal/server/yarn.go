@@ -5,10 +5,10 @@ import (
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/server/yarn"
 	"github.com/berth/berth/internal/wire"
-	"github.com/berth/berth/internal/yarn"
 	"github.com/berth/berth/report"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/leader"
 	"github.com/berth/berth/job"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/internal/store/storetest"
+	"github.com/berth/berth/internal/server/store/storetest"
 )
 
 // strike is one fault. Each ends by itself.

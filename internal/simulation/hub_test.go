@@ -9,7 +9,7 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/server/leader"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/server/store"
 )
 
 // server is a real store and leader, which crash and start again.

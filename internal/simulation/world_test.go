@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/berth/berth/internal/store/storetest"
+	"github.com/berth/berth/internal/server/store/storetest"
 )
 
 const (

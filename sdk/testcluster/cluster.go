@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/login/home"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 const maxOutput = 4 << 20

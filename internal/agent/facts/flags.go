@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 )
 

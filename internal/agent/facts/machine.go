@@ -15,7 +15,7 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 func TestScriptOutputAsYARNReadsIt(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"connectrpc.com/connect"
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/server/auth"
 )
 
 func TestLargeMessagesShareABudgetUntilTheyAreCommitted(t *testing.T) {

@@ -22,10 +22,10 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/berth/berth/internal/agent"
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/server/store"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

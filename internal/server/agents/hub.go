@@ -15,10 +15,10 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
-	"github.com/berth/berth/internal/auth"
-	"github.com/berth/berth/internal/leader"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/intake"
+	"github.com/berth/berth/internal/server/leader"
 )
 
 // DefaultDownAfter is how long a node may be silent, unless Config says otherwise.

@@ -11,8 +11,8 @@ import (
 	"connectrpc.com/connect"
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/report"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/refusal"
+	"github.com/berth/berth/internal/input/refusal"
 )
 
 // window is how many messages of one relay, of up to 128 KiB, may be unread.

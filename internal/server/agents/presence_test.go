@@ -15,9 +15,9 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
-	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/token"
+	"github.com/berth/berth/internal/login/token"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )

@@ -7,9 +7,9 @@ import (
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/fleet"
 	storedv1 "github.com/berth/berth/internal/api/berth/stored/v1"
-	"github.com/berth/berth/internal/attribute"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/report"
 )

@@ -3,7 +3,7 @@ package stored
 import (
 	"bytes"
 
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 )
 
 // encodeStanding writes the low byte of each position and then the high bytes,

@@ -3,7 +3,7 @@ package stored
 import (
 	"testing"
 
-	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/sched/placement"
 )
 
 func TestAStandingIsKeptWhole(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/berth/berth/internal/spelling"
+	"github.com/berth/berth/internal/input/spelling"
 )
 
 // mostDiagnosed bounds the text that is read a second time, as a tree of it

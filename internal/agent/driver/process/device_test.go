@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/berth/berth/internal/scalar"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 func TestAJobGetsTheGroupsOfItsDeviceFiles(t *testing.T) {

@@ -1,0 +1,37 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// These are what kubectl and Helm print for people. Messages get into a file with 2>&1, or from a CI log.
+var (
+	kubectlTable   = regexp.MustCompile(`\A\s*(?:NAMESPACE +)?NAME +(?:STATUS +ROLES|READY +STATUS) |\AName: +\S+\n(?:Roles|Namespace): `)
+	toolMessages   = regexp.MustCompile(`\A(?:(?:Warning: |WARNING: |[EWI]\d{4} \d\d:|Pulled: |Digest: sha256:).*\n)+`)
+	kubectlFailure = regexp.MustCompile(`\A(?:Error from server|error: |Unable to connect to the server|The connection to the server).{0,300}`)
+)
+
+// withoutMessages blanks the messages before the output, so that its lines keep their numbers.
+func (f *File) withoutMessages(text *bufio.Reader) *bufio.Reader {
+	start, _ := text.Peek(sniffed)
+	messages := toolMessages.Find(start)
+	if messages == nil {
+		return text
+	}
+	f.note(1, "the messages before the objects are passed over")
+	blank := strings.Repeat("\n", bytes.Count(messages, []byte("\n")))
+	_, _ = text.Discard(len(messages))
+	return bufio.NewReaderSize(io.MultiReader(strings.NewReader(blank), text), sniffed)
+}
+
+// checkFailure refuses a line that says kubectl failed: it still prints the objects that it did get.
+func (f *File) checkFailure(number int, line []byte) error {
+	if failure := kubectlFailure.Find(line); failure != nil {
+		return f.fault(number, "kubectl failed, so objects may be missing; mend this and save them again: %s", bytes.TrimSpace(failure))
+	}
+	return nil
+}

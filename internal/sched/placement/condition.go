@@ -1,0 +1,167 @@
+package placement
+
+import (
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/sched/placement/nodeset"
+)
+
+type conditionKind int
+
+const (
+	isUp conditionKind = iota
+	isUncordoned
+	isSound // its agent can start processes
+	isTolerated
+	runsForUser
+	hasAgent
+	meetsRule  // any of rules matches
+	missesRule // the one rule does not
+	atLeast
+	atMost
+	withinSkew
+	inScope // of together
+
+	// Placing tests the rest by faster means. They are conditions only to be explained.
+	unguarded
+	hasRoom
+	unreserved
+	inDomain // that the gang's first member chose
+)
+
+// condition is one hard requirement on a node.
+type condition struct {
+	kind     conditionKind
+	rules    []*rule
+	hardened bool // a preference made hard by preferredAntiOtherLabels
+	counter  int  // in the tenant's counters
+	bound    int
+	guard    *guard
+	resource string
+	domain   *value
+}
+
+// filter is the set of nodes that pass t's static conditions. Only read it.
+func (e *Engine) filter(t *Request) nodeset.Dense {
+	q := t.request
+	set, stale := e.cached(&q.filter)
+	if stale {
+		for i := range q.static {
+			e.apply(set, t, &q.static[i])
+		}
+	}
+	return set
+}
+
+// allowed lends the set of nodes that pass all of t's hard conditions but room.
+func (e *Engine) allowed(t *Request) nodeset.Dense {
+	set := e.borrow(e.filter(t))
+	for i := range t.request.dynamic {
+		e.apply(set, t, &t.request.dynamic[i])
+	}
+	for _, g := range e.guardsOn(t) {
+		e.dropGuarded(set, g)
+	}
+	return set
+}
+
+// feasible lends the set of nodes that could take t now.
+func (e *Engine) feasible(t *Request, ahead bool) nodeset.Dense {
+	set := e.allowed(t)
+	e.keepRoomy(set, t.request, ahead)
+	return set
+}
+
+// apply drops the nodes that fail c.
+func (e *Engine) apply(set nodeset.Dense, t *Request, c *condition) {
+	defer e.end(e.lent)
+	switch c.kind {
+	case isUp:
+		set.AndNot(e.down)
+	case isUncordoned:
+		set.AndNot(e.cordoned)
+	case isSound:
+		set.AndNot(e.faulty)
+	case runsForUser:
+		e.dropUntrusting(set, t.submitter)
+	case hasAgent:
+		set.AndNot(e.external)
+	case isTolerated:
+		if dedicated := e.columns[fleet.Dedicated]; dedicated != nil {
+			closed := e.borrow(nil)
+			dedicated.nodes.AddTo(closed)
+			for _, text := range t.job.Tolerate {
+				if v := dedicated.values[text]; v != nil {
+					v.nodes.DropFrom(closed)
+				}
+			}
+			set.AndNot(closed)
+		}
+	case meetsRule:
+		set.And(e.matchedByAny(c.rules))
+	case missesRule:
+		set.AndNot(e.matched(c.rules[0]))
+	case atLeast:
+		e.tally(t.counters[c.counter]).keepAtLeast(set, c.bound)
+	case atMost, withinSkew:
+		tally := e.tally(t.counters[c.counter])
+		e.keepInScope(set, tally.scope)
+		if most := e.mostBefore(t, c); most < 0 {
+			clear(set)
+		} else {
+			tally.dropAbove(set, most)
+		}
+	case inScope:
+		e.keepInScope(set, e.column(scopeKey(t.job.Together)))
+	case inDomain:
+		c.domain.nodes.Narrow(set)
+	case unguarded:
+		e.dropGuarded(set, c.guard)
+	case hasRoom:
+		e.keepRoomy(set, t.request.only(c.resource), true)
+	case unreserved:
+		for _, n := range e.reservation.nodes {
+			if e.fits(n, t.request, true) && !e.fits(n, t.request, false) {
+				set.Put(n.number, false)
+			}
+		}
+	}
+}
+
+// only is a request for one of q's resources alone.
+func (q *request) only(resource string) *request {
+	switch resource {
+	case "cpu":
+		return &request{need: size{cpu: q.need.cpu}}
+	case "memory":
+		return &request{need: size{memory: q.need.memory}}
+	}
+	return &request{extras: []amount{q.extra(resource)}}
+}
+
+func (e *Engine) matchedByAny(rules []*rule) nodeset.Dense {
+	set := e.matched(rules[0])
+	if len(rules) > 1 {
+		set = e.borrow(set)
+		for _, r := range rules[1:] {
+			set.Or(e.matched(r))
+		}
+	}
+	return set
+}
+
+// mostBefore is the most that a domain may count before t's instance joins it,
+// under a max or a hard spread.
+func (e *Engine) mostBefore(t *Request, c *condition) int {
+	counter, most := t.counters[c.counter], c.bound
+	if t.matches(counter.match) {
+		most--
+	}
+	if c.kind == withinSkew {
+		defer e.end(e.lent)
+		tally, eligible := e.tally(counter), e.borrow(e.filter(t))
+		e.keepInScope(eligible, tally.scope)
+		emptiest, _ := tally.lowest(eligible)
+		most += emptiest
+	}
+	return most
+}

@@ -1,0 +1,194 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fleet"
+)
+
+func (n *node) isCordoned(resource, device string) bool {
+	return fleet.IsCordoned(n.spec.CordonedDevices, resource, device)
+}
+
+// uncordoned returns n's room as it would be with every device open. It is only for reading that room.
+func (n *node) uncordoned() *node {
+	if len(n.spec.CordonedDevices) == 0 {
+		return n
+	}
+	open := &node{spec: n.spec, residents: n.residents}
+	open.spec.CordonedDevices = nil
+	open.recount()
+	return open
+}
+
+// cordonsOf lists the cordons of a resource that close a device that n has now.
+func (n *node) cordonsOf(resource string) []string {
+	if len(n.spec.CordonedDevices[resource]) == 0 {
+		return nil
+	}
+	devices := DeviceNames(n.spec.Resources, n.spec.Devices)[resource]
+	return slices.DeleteFunc(slices.Clone(n.spec.CordonedDevices[resource]), func(name string) bool {
+		return !slices.ContainsFunc(devices, func(device string) bool { return fleet.NamesDevice(resource, name, device) })
+	})
+}
+
+func cordonText(resource string, names []string) string {
+	return resource + "=" + strings.Join(names, ",")
+}
+
+// cordonsBehind names the cordoned devices of the nodes that the room check at an
+// index removed, and that would be large enough with them.
+func (f *funnel) cordonsBehind(at int) (texts []string) {
+	a := f.tenant.request.amount(f.checks[at].resource)
+	for i := range f.checks[at].failing.All() {
+		n := f.engine.nodes[i]
+		names := n.cordonsOf(a.name)
+		if len(names) == 0 || slices.ContainsFunc(f.checks[:at], func(c check) bool { return c.failing.Has(i) }) {
+			continue
+		}
+		if capacity, _ := n.uncordoned().supply(a); capacity >= a.units {
+			texts = append(texts, brief(cordonText(a.name, names))+" on "+n.spec.ID)
+		}
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+// holdsAway reports whether r holds a device of a resource that is cordoned or
+// has left. Ending r would then free less than it asked for.
+func (r *Allocation) holdsAway(resource string) bool {
+	s := r.node.stock(resource)
+	return slices.ContainsFunc(r.devices, func(d Device) bool {
+		return d.Resource == resource && s != nil && s.devices != nil && !slices.Contains(s.devices, d.Name)
+	})
+}
+
+// reopen lifts some of n's cordons. It is for trials only.
+func (e *Engine) reopen(n *node, devices map[string][]string) {
+	spec := n.spec
+	spec.CordonedDevices = maps.Clone(spec.CordonedDevices)
+	for resource, names := range devices {
+		spec.CordonedDevices[resource] = slices.DeleteFunc(slices.Clone(spec.CordonedDevices[resource]), func(name string) bool {
+			return slices.ContainsFunc(names, func(opened string) bool { return fleet.NamesDevice(resource, opened, name) })
+		})
+	}
+	e.SetNode(spec)
+}
+
+// cordonRemedies proposes opening cordoned devices: for all the instances that
+// wait or else for one, and only as a last resort on nodes that are cordoned themselves.
+func (e *Engine) cordonRemedies(q *Question) []remedy {
+	const mostInstances = 2000
+	var closed []*node
+	for i := range e.all.All() {
+		n := e.nodes[i]
+		if slices.ContainsFunc(q.Request.request.extras, func(a amount) bool { return len(n.cordonsOf(a.name)) > 0 }) {
+			closed = append(closed, n)
+		}
+	}
+	if closed == nil {
+		return nil
+	}
+	q.queue() // before anything is supposed
+	counts := []int{q.Count}
+	if q.Count > 1 && !q.Request.job.IsGang() {
+		counts = append(counts, 1)
+	}
+	for _, withNodes := range []bool{false, true} {
+		for _, count := range counts {
+			if count > mostInstances {
+				continue
+			}
+			part := *q
+			part.Count = max(count, 1)
+			if r := e.cordonRemedy(&part, closed, withNodes); r != nil {
+				return []remedy{r}
+			}
+		}
+	}
+	return nil
+}
+
+// cordonRemedy finds where q's instances would go if the closed nodes had no
+// cordons. There it lifts as few as it can, and frees what room is still lacking.
+func (e *Engine) cordonRemedy(q *Question, closed []*node, withNodes bool) (r remedy) {
+	const mostNodes = 64
+	taken := map[*node]int64{}
+	e.Suppose(func() {
+		for _, n := range closed {
+			spec := n.spec
+			spec.CordonedDevices, spec.Cordoned = nil, spec.Cordoned && !withNodes
+			e.SetNode(spec)
+		}
+		for _, n := range e.earmark(q.Request, q.Count) {
+			taken[n]++
+		}
+	})
+	opened := 0
+	e.Suppose(func() {
+		for _, n := range slices.SortedFunc(maps.Keys(taken), func(a, b *node) int { return cmp.Compare(a.spec.ID, b.spec.ID) }) {
+			spec := n.spec
+			if spec.Cordoned {
+				r = append(r, uncordonEdit(spec.ID))
+				spec.Cordoned = false
+				e.SetNode(spec)
+			}
+			if devices := e.reopenFewest(n, q.Request.request, taken[n]); len(devices) > 0 {
+				r = append(r, reopenEdit(n.spec.ID, devices))
+				opened++
+			}
+		}
+		if opened > 0 {
+			r = append(r, e.roomForAll(q)...)
+		}
+	})
+	if opened == 0 || opened > mostNodes {
+		return nil
+	}
+	return r
+}
+
+// reopenFewest lifts cordons, those of idle devices first, until n has the devices
+// for count instances of q. If work must end even with all lifted, it lifts only
+// as many as make the node large enough. It is for trials only.
+func (e *Engine) reopenFewest(n *node, q *request, count int64) map[string][]string {
+	opened := map[string][]string{}
+	load := e.Usage(n.spec.ID).Load
+	for _, a := range q.extras {
+		enough := func() bool { return n.roomFor(a) >= count }
+		if n.uncordoned().roomFor(a) < count {
+			enough = func() bool { return n.copies(q.only(a.name)) >= count }
+		}
+		names := n.cordonsOf(a.name)
+		slices.SortStableFunc(names, func(x, y string) int { return cmp.Compare(load[a.name][x], load[a.name][y]) })
+		for _, name := range names {
+			if enough() {
+				break
+			}
+			e.reopen(n, map[string][]string{a.name: {name}})
+			opened[a.name] = append(opened[a.name], name)
+		}
+	}
+	return opened
+}
+
+func uncordonEdit(id string) edit {
+	return edit{"uncordon " + id, func(m *Mend) { m.Uncordon = append(m.Uncordon, id) }}
+}
+
+func reopenEdit(id string, devices map[string][]string) edit {
+	var texts []string
+	for _, resource := range slices.Sorted(maps.Keys(devices)) {
+		texts = append(texts, cordonText(resource, slices.Sorted(slices.Values(devices[resource]))))
+	}
+	return edit{fmt.Sprintf("uncordon %s on %s", strings.Join(texts, " "), id), func(m *Mend) {
+		if m.UncordonDevices == nil {
+			m.UncordonDevices = map[string]map[string][]string{}
+		}
+		m.UncordonDevices[id] = devices
+	}}
+}

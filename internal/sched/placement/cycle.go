@@ -1,0 +1,114 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/affinity"
+)
+
+// cycleSearch follows the labels that waiting tenants require of one another.
+type cycleSearch struct {
+	engine   *Engine
+	question *Question
+	notes    []string
+	// budget bounds the tenants looked at, as the queue may be very long.
+	budget int
+}
+
+func (e *Engine) cycles(q *Question) *cycleSearch {
+	s := &cycleSearch{engine: e, question: q, notes: []string{}, budget: 200_000}
+	t := q.Request
+	for _, wanted := range s.unmet(t) {
+		provider, cycle := s.provider(wanted, []*Request{t})
+		switch {
+		case provider != nil:
+			s.notes = append(s.notes, fmt.Sprintf("%s would bring %s, but is waiting too", provider.job.Name, brief(wanted.String())))
+		case len(cycle) == 1:
+			s.notes = append(s.notes, fmt.Sprintf("%s requires its own label %s, so no first instance can start; use together to put them in one domain, or prefer-with",
+				t.job.Name, brief(wanted.String())))
+		case len(cycle) > 1:
+			var names []string
+			for _, member := range append(cycle, cycle[0]) {
+				names = append(names, member.job.Name)
+			}
+			s.notes = append(s.notes, fmt.Sprintf("a cycle of required affinity, %s, keeps each from starting first; use prefer-with on one side, or one job with together",
+				strings.Join(names, " -> ")))
+		default:
+			s.notes = append(s.notes, "no running instance has "+brief(wanted.String()))
+		}
+	}
+	return s
+}
+
+// awaited reports whether waiting work that is not itself stuck in a cycle would match wanted.
+func (s *cycleSearch) awaited(wanted affinity.Selector) bool {
+	provider, _ := s.provider(wanted, []*Request{s.question.Request})
+	return provider != nil
+}
+
+// unmet lists the labels that t cannot start without and that nothing running has.
+func (s *cycleSearch) unmet(t *Request) (list []affinity.Selector) {
+	absent := func(c *counter) bool {
+		for range s.engine.matching(c.match) {
+			return false
+		}
+		return true
+	}
+	for _, c := range t.request.dynamic {
+		if c.kind == atLeast && absent(t.counters[c.counter]) {
+			list = append(list, t.counters[c.counter].match)
+		}
+		if c.kind != meetsRule {
+			continue
+		}
+		var lacking []affinity.Selector
+		for _, r := range c.rules {
+			if i := slices.IndexFunc(r.present, absent); i >= 0 {
+				lacking = append(lacking, r.present[i].match)
+			}
+		}
+		if len(lacking) == len(c.rules) {
+			list = append(list, lacking...)
+		}
+	}
+	return list
+}
+
+// provider finds a waiting tenant that matches wanted and does not wait for any
+// of path. Failing that, it returns a cycle, if it met one.
+func (s *cycleSearch) provider(wanted affinity.Selector, path []*Request) (provider *Request, cycle []*Request) {
+	const mostCandidates, deepest = 16, 16
+	if i := slices.IndexFunc(path, func(t *Request) bool { return t.matches(wanted) }); i >= 0 {
+		cycle = slices.Clone(path[i:])
+	}
+	if s.question.Waiting == nil || len(path) > deepest {
+		return nil, cycle
+	}
+	var candidates []*Request
+	for t := range s.question.Waiting {
+		if s.budget--; s.budget < 0 {
+			break
+		}
+		if t.matches(wanted) && !slices.ContainsFunc(path, func(p *Request) bool { return p.job.Name == t.job.Name }) {
+			candidates = append(candidates, t)
+		}
+	}
+	slices.SortFunc(candidates, func(a, b *Request) int {
+		return cmp.Or(strings.Compare(a.job.Name, b.job.Name), strings.Compare(a.Shape(), b.Shape()))
+	})
+	for _, t := range candidates[:min(len(candidates), mostCandidates)] {
+		stuck := false
+		for _, next := range s.unmet(t) {
+			if p, c := s.provider(next, append(path, t)); p == nil && c != nil {
+				stuck, cycle = true, c
+			}
+		}
+		if !stuck {
+			return t, nil
+		}
+	}
+	return nil, cycle
+}

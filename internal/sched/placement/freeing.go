@@ -1,0 +1,223 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/job"
+)
+
+// clearance is how room for a job can be made on one node.
+type clearance struct {
+	lack job.Resources
+	// ended is work whose end makes up the lack. It is never the job's own.
+	ended []*Allocation
+}
+
+func (t *Request) isSameJob(r *Allocation) bool { return r.tenant.job.Name == t.job.Name }
+
+// reliance lists the selectors of the instances whose end could count against q's job.
+func reliance(q *Question) (list []affinity.Selector) {
+	t := q.Request
+	for _, c := range t.request.dynamic {
+		var counters []*counter
+		for _, r := range c.rules {
+			if c.kind == meetsRule {
+				counters = append(counters, r.present...)
+			} else {
+				counters = append(counters, r.absent...)
+			}
+		}
+		// Emptying one domain of a spread tightens the bound on the others.
+		if c.kind == atLeast || c.kind == withinSkew && q.Count > 1 {
+			counters = append(counters, t.counters[c.counter])
+		}
+		for _, counter := range counters {
+			list = append(list, counter.match)
+		}
+	}
+	return list
+}
+
+// clearRoom works out how n could get room for count times the amounts. It
+// fails if ending all the other jobs there would not be enough.
+func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance, ok bool) {
+	amounts = slices.DeleteFunc(slices.Clone(amounts), func(a amount) bool { return n.roomFor(a) >= count })
+	enough := func() bool {
+		return !slices.ContainsFunc(amounts, func(a amount) bool { return n.roomFor(a) < count })
+	}
+	for _, a := range amounts {
+		setAmount(&c.lack, a.name, n.lack(a, count))
+	}
+	needed := reliance(q)
+	isNeeded := func(r *Allocation) bool { return slices.ContainsFunc(needed, r.tenant.matches) }
+	byJob := map[string][]*Allocation{}
+	for _, r := range n.residents {
+		if !q.Request.isSameJob(r) && r.holdsAnyOf(c.lack) {
+			byJob[r.tenant.job.Name] = append(byJob[r.tenant.job.Name], r)
+		}
+	}
+
+	// Take all of it away, and put back what can stay, starting with what the job needs.
+	// Only n's own figures change, and they are put back before anything else reads them.
+	charge := func(name string, sign int64) {
+		for _, r := range byJob[name] {
+			n.take(r, sign)
+		}
+	}
+	var neededJobs, otherJobs []string
+	for _, name := range slices.Sorted(maps.Keys(byJob)) {
+		charge(name, -1)
+		if slices.ContainsFunc(byJob[name], isNeeded) {
+			neededJobs = append(neededJobs, name)
+		} else {
+			otherJobs = append(otherJobs, name)
+		}
+	}
+	ok = enough()
+	for _, name := range slices.Concat(neededJobs, otherJobs) {
+		charge(name, 1)
+		if ok && !enough() {
+			charge(name, -1)
+			c.ended = append(c.ended, byJob[name]...)
+		}
+	}
+	for _, r := range c.ended {
+		n.take(r, 1)
+	}
+	c.roundLack()
+	return c, ok
+}
+
+// choiceMatters reports whether ending other work of the same size as c's might not
+// do, so that a mend must name the work. A share of a GPU helps only on the right
+// card, work on a cordoned card frees nothing, and the rules of this job, or of one
+// before it, may count what ends.
+func (e *Engine) choiceMatters(q *Question, n *node, c clearance) bool {
+	counted, queue := reliance(q), q.queue()
+	for _, w := range queue[:min(len(queue), mostWaitersTried)] {
+		if n.copies(w.Request.request) > 0 {
+			counted = append(counted, e.watches(w.Request, true)...)
+		}
+	}
+	return slices.ContainsFunc(n.residents, func(r *Allocation) bool {
+		if c.lack.GPU > 0 && r.tenant.request.extra(gpu).units%unitOf(gpu) != 0 || slices.ContainsFunc(c.lack.Names(), r.holdsAway) {
+			return true
+		}
+		return !q.Request.isSameJob(r) && r.holdsAnyOf(c.lack) && slices.ContainsFunc(counted, r.tenant.matches)
+	})
+}
+
+// roundLack rounds bytes up to whole MiB, as far as the ended work holds that much.
+func (c *clearance) roundLack() {
+	for _, name := range c.lack.Names() {
+		if lack := (amount{name, c.lack.Get(name)}); lack.isBytes() {
+			rounded := (lack.units + 1<<20 - 1) >> 20 << 20
+			setAmount(&c.lack, name, max(lack.units, min(rounded, held(c.ended, name))))
+		}
+	}
+}
+
+// held adds up what residents ask for of one resource.
+func held(residents []*Allocation, resource string) (units int64) {
+	for _, r := range residents {
+		units += r.tenant.request.amount(resource).units
+	}
+	return units
+}
+
+func (r *Allocation) holdsAnyOf(room job.Resources) bool {
+	return slices.ContainsFunc(room.Names(), func(name string) bool { return r.tenant.request.amount(name).units > 0 })
+}
+
+// free adds a clearance of n that leaves the reader to choose.
+func (m *Mend) free(n *node, c clearance) {
+	room := m.Free[n.spec.ID]
+	for _, name := range c.lack.Names() {
+		setAmount(&room, name, c.lack.Get(name))
+	}
+	m.Free[n.spec.ID], m.freeing = room, append(m.freeing, c.ended...)
+}
+
+// freeEdit makes room on n for one resource of one instance.
+func (e *Engine) freeEdit(q *Question, n *node, a amount) edit {
+	c, ok := clearRoom(q, n, []amount{a}, 1)
+	switch {
+	case !ok:
+		return edit{}
+	case e.choiceMatters(q, n, c):
+		return endEdit(c.ended)
+	}
+	return edit{fmt.Sprintf("free %s on %s", amount{a.name, c.lack.Get(a.name)}, n.spec.ID), func(m *Mend) { m.free(n, c) }}
+}
+
+func endEdit(ended []*Allocation) edit {
+	var names []string
+	for _, r := range ended {
+		names = append(names, r.tenant.job.Name+" on "+r.Node())
+	}
+	slices.Sort(names)
+	return edit{"end " + strings.Join(slices.Compact(names), ", "), func(m *Mend) { m.End = append(m.End, ended...) }}
+}
+
+// roomForAll frees room for every waiting instance, where a reservation would keep it.
+// A reader must be told each node, so there is no remedy that takes very many.
+func (e *Engine) roomForAll(q *Question) (r remedy) {
+	const mostInstances, mostNodes = 2000, 64
+	if q.Count > mostInstances {
+		return nil
+	}
+	taken := map[*node]int64{}
+	for _, n := range e.earmark(q.Request, q.Count) {
+		taken[n]++
+	}
+	var ended []*Allocation
+	var lacks []string
+	nodesByLack, clearances, listed := map[string][]string{}, map[*node]clearance{}, 0
+	for _, n := range slices.SortedFunc(maps.Keys(taken), func(a, b *node) int { return cmp.Compare(a.spec.ID, b.spec.ID) }) {
+		c, ok := clearRoom(q, n, q.Request.request.amounts(), taken[n])
+		if c.lack.IsZero() {
+			continue
+		}
+		listed++
+		switch lack := c.lack.String(); {
+		case !ok || listed > mostNodes:
+			return nil
+		case e.choiceMatters(q, n, c):
+			ended = append(ended, c.ended...)
+		default:
+			if nodesByLack[lack] == nil {
+				lacks = append(lacks, lack)
+			}
+			nodesByLack[lack], clearances[n] = append(nodesByLack[lack], n.spec.ID), c
+		}
+	}
+	if len(lacks) > 0 {
+		r = append(r, edit{"free room on " + lacksText(lacks, nodesByLack), func(m *Mend) {
+			for n, c := range clearances {
+				m.free(n, c)
+			}
+		}})
+	}
+	if len(ended) > 0 {
+		r = append(r, endEdit(ended))
+	}
+	return r
+}
+
+// lacksText gives "n1, n2 (cpu=2 each); n3 (cpu=1)".
+func lacksText(lacks []string, nodesByLack map[string][]string) string {
+	texts := make([]string, len(lacks))
+	for i, lack := range lacks {
+		nodes := nodesByLack[lack]
+		if len(nodes) > 1 {
+			lack += " each"
+		}
+		texts[i] = fmt.Sprintf("%s (%s)", strings.Join(nodes, ", "), lack)
+	}
+	return strings.Join(texts, "; ")
+}

@@ -1,0 +1,200 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/placement/nodeset"
+	"github.com/berth/berth/report"
+)
+
+// funnel is every hard condition of one instance, each applied to the whole
+// fleet. Its sets are scratch.
+type funnel struct {
+	engine   *Engine
+	tenant   *Request
+	checks   []check
+	feasible nodeset.Dense
+}
+
+type check struct {
+	condition
+	failing nodeset.Dense
+	removed int // of failing, those that passed every earlier check
+}
+
+// funnel applies the conditions that Place does, through the same code. domain
+// is where a gang's first member went, if that binds the rest.
+func (e *Engine) funnel(t *Request, domain *value, ahead bool) *funnel {
+	conditions := slices.Concat(t.request.static, t.request.dynamic)
+	if domain != nil {
+		conditions = append(conditions, condition{kind: inDomain, domain: domain})
+	}
+	for _, g := range e.guardsOn(t) {
+		conditions = append(conditions, condition{kind: unguarded, guard: g})
+	}
+	for _, a := range t.request.amounts() {
+		conditions = append(conditions, condition{kind: hasRoom, resource: a.name})
+	}
+	if !ahead {
+		conditions = append(conditions, condition{kind: unreserved})
+	}
+	f := &funnel{engine: e, tenant: t, feasible: e.borrow(e.all)}
+	remaining := len(e.byID)
+	for _, c := range conditions {
+		failing := e.borrow(e.all)
+		mark, passing := e.lent, e.borrow(e.all)
+		e.apply(passing, t, &c)
+		failing.AndNot(passing)
+		f.feasible.And(passing)
+		e.end(mark)
+		// What the user never asked for is worth a line only if it matters.
+		if failing.Empty() && (c.kind <= hasAgent || c.kind == unguarded || c.kind == unreserved) {
+			continue
+		}
+		left := f.feasible.Count()
+		f.checks = append(f.checks, check{c, failing, remaining - left})
+		remaining = left
+	}
+	return f
+}
+
+func (f *funnel) steps() []report.FunnelStep {
+	steps, remaining := []report.FunnelStep{}, len(f.engine.byID)
+	for _, c := range f.checks {
+		remaining -= c.removed
+		steps = append(steps, report.FunnelStep{
+			Condition: f.engine.text(f.tenant, &c.condition), Removed: c.removed, Remaining: remaining, Failing: c.failing.Count(),
+		})
+	}
+	return steps
+}
+
+// cause says in one line why no node is left. It starts with what stopped the
+// nodes that got furthest, as those are the ones to act on.
+func (f *funnel) cause() string {
+	total := len(f.engine.byID)
+	if total == 0 {
+		return "the cluster has no nodes"
+	}
+	var parts []string
+	for i, c := range slices.Backward(f.checks) {
+		blame := f.engine.blame(f.tenant, &c.condition)
+		if c.kind == hasRoom && c.removed > 0 {
+			if cordons := f.cordonsBehind(i); len(cordons) > 0 {
+				blame += " (cordoned: " + few(cordons) + ")"
+			} else if f.outgrowsAll(c.resource) {
+				blame = "too small for " + f.tenant.request.amount(c.resource).String()
+			}
+		}
+		switch {
+		case c.removed == total && total > 1:
+			parts = append(parts, fmt.Sprintf("all %d are %s", total, blame))
+		case c.removed == 1:
+			parts = append(parts, "1 is "+blame)
+		case c.removed > 1:
+			parts = append(parts, fmt.Sprintf("%d are %s", c.removed, blame))
+		}
+	}
+	const shown = 4
+	if len(parts) > shown {
+		parts = append(parts[:shown], "the rest fail other conditions")
+	}
+	return "no node fits: " + strings.Join(parts, ", ")
+}
+
+func (f *funnel) outgrowsAll(resource string) bool {
+	return !f.engine.anyCouldHold(f.engine.filter(f.tenant), f.tenant.request.only(resource))
+}
+
+// hopeful lends the nodes that could pass every check if running work ended, nodes
+// came back or cordons were lifted. awaited says whether waiting work would bring a label.
+func (f *funnel) hopeful(awaited func(affinity.Selector) bool) nodeset.Dense {
+	e, t := f.engine, f.tenant
+	set := e.borrow(e.all)
+	for _, c := range f.checks {
+		switch {
+		case c.kind == isTolerated || c.kind == runsForUser || c.kind == hasAgent || c.kind == inScope || len(c.rules) > 0 && c.rules[0].Kind == affinity.Resource:
+			set.AndNot(c.failing)
+		case c.kind == meetsRule:
+			f.keepAttainable(set, c.rules, awaited)
+		case c.kind == missesRule:
+			if e.keepInScope(set, e.column(scopeKey(c.rules[0].Scope))); len(c.rules[0].present) == 0 {
+				set.AndNot(c.failing)
+			}
+		case c.kind == atLeast || c.kind == atMost || c.kind == withinSkew:
+			counter := t.counters[c.counter]
+			e.keepInScope(set, e.tally(counter).scope)
+			if c.kind == atLeast && !awaited(counter.match) || c.kind == atMost && e.mostBefore(t, &c.condition) < 0 {
+				set.AndNot(c.failing)
+			}
+		}
+	}
+	for i := range set.All() {
+		set.Put(i, e.nodes[i].uncordoned().copies(t.request) > 0)
+	}
+	return set
+}
+
+// keepAttainable keeps the nodes where some rule has the labels that it needs:
+// those that it must not have could all end.
+func (f *funnel) keepAttainable(set nodeset.Dense, rules []*rule, awaited func(affinity.Selector) bool) {
+	e := f.engine
+	defer e.end(e.lent)
+	some := e.borrow(nil)
+	for _, r := range rules {
+		part := e.borrow(e.all)
+		e.keepInScope(part, e.column(scopeKey(r.Scope)))
+		for _, c := range r.present {
+			if !awaited(c.match) {
+				part.And(e.tally(c).occupied)
+			}
+		}
+		some.Or(part)
+	}
+	set.And(some)
+}
+
+// mostMembers bounds how many of the gang the hopeful nodes could hold in any
+// order, so that a gang above it is truly impossible.
+func (f *funnel) mostMembers(hopeful nodeset.Dense) int64 {
+	e, t := f.engine, f.tenant
+	type part struct{ gang, domain *value }
+	var together *column
+	if t.job.Together != "" {
+		together = e.column(scopeKey(t.job.Together))
+	}
+	// sum adds up the room of each of the gang's possible homes, with each domain of scope capped.
+	sum := func(scope *column, ceiling int64) map[*value]int64 {
+		room, totals := map[part]int64{}, map[*value]int64{}
+		for i := range hopeful.All() {
+			n := e.nodes[i]
+			room[part{n.value(together), n.value(scope)}] += n.uncordoned().copies(t.request)
+		}
+		for p, copies := range room {
+			totals[p.gang] += min(copies, ceiling)
+		}
+		return totals
+	}
+	bounds := sum(nil, 1<<62)
+	tighten := func(scope string, ceiling int) {
+		for home, total := range sum(e.column(scopeKey(scope)), int64(ceiling)) {
+			bounds[home] = min(bounds[home], total)
+		}
+	}
+	for _, c := range f.checks {
+		switch {
+		case c.kind == atMost && t.matches(t.counters[c.counter].match):
+			tighten(t.counters[c.counter].scope, c.bound)
+		case c.kind == missesRule && c.rules[0].Kind == affinity.Instance && len(c.rules[0].absent) == 0 && t.matches(c.rules[0].Selector):
+			tighten(c.rules[0].Scope, 1)
+		}
+	}
+	most := int64(0)
+	for _, bound := range bounds {
+		most = max(most, bound)
+	}
+	return most
+}

@@ -1,0 +1,172 @@
+package placement
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/job"
+)
+
+// label is one label of one tenant. While the tenant has residents it is linked
+// to the same label of the others.
+type label struct {
+	key, value string
+	tenant     *Request
+	prev, next *label
+}
+
+// labelIndex leads from a key and a value to the tenants that carry them. A
+// label leaves it with its last tenant.
+type labelIndex map[string]map[string]*label
+
+func (x labelIndex) link(l *label) {
+	values := x[l.key]
+	if values == nil {
+		values = map[string]*label{}
+		x[l.key] = values
+	}
+	head := values[l.value]
+	if head == nil {
+		values[l.value] = l
+		return
+	}
+	l.prev, l.next = head, head.next
+	if head.next = l; l.next != nil {
+		l.next.prev = l
+	}
+}
+
+func (x labelIndex) unlink(l *label) {
+	if l.next != nil {
+		l.next.prev = l.prev
+	}
+	switch {
+	case l.prev != nil:
+		l.prev.next = l.next
+	case l.next != nil:
+		x[l.key][l.value] = l.next
+	default:
+		if delete(x[l.key], l.value); len(x[l.key]) == 0 {
+			delete(x, l.key)
+		}
+	}
+	l.prev, l.next = nil, nil
+}
+
+// indexed is the part of t's labels that the index holds. Every job has a name
+// of its own, the first label, so names stay out until something asks by name.
+func (e *Engine) indexed(t *Request) []label {
+	if e.byName || len(t.labels) == 0 {
+		return t.labels
+	}
+	return t.labels[1:]
+}
+
+// carriers leads from each value of a key to the tenants that carry it.
+func (e *Engine) carriers(key string) map[string]*label {
+	if key == job.NameLabel && !e.byName {
+		e.byName = true
+		for _, n := range e.byID {
+			for _, r := range n.residents {
+				if r.inTenant == 0 && len(r.tenant.labels) > 0 {
+					e.labels.link(&r.tenant.labels[0])
+				}
+			}
+		}
+	}
+	return e.labels[key]
+}
+
+// matching yields, once each, the tenants with residents whose labels match s.
+func (e *Engine) matching(s affinity.Selector) iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		key, values := anchor(s)
+		carriers := e.carriers(key)
+		wanted := maps.Keys(carriers)
+		if values != nil {
+			wanted = slices.Values(slices.Compact(slices.Sorted(slices.Values(values))))
+		}
+		for value := range wanted {
+			for l := carriers[value]; l != nil; l = l.next {
+				if t := l.tenant; &t.labels[t.firstLabel(key, values)] == l && t.matches(s) && !yield(t) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// NodesOf yields, in no order, the node of each resident whose own labels match s.
+func (e *Engine) NodesOf(s affinity.Selector) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for t := range e.matching(s) {
+			for _, r := range t.residents {
+				if !yield(r.Node()) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// firstLabel is the position of t's first label with that key and one of those
+// values (any, if nil), or -1.
+func (t *Request) firstLabel(key string, values []string) int {
+	for i := range t.labels {
+		switch l := &t.labels[i]; {
+		case l.key == guardKey && key == guardKey:
+			return t.guardLabel(i, values[0])
+		case l.key == guardKey:
+			return -1
+		case l.key == key && (values == nil || slices.Contains(values, l.value)):
+			return i
+		}
+	}
+	return -1
+}
+
+// guardLabel is the position of a guard among t's labels from start on, or -1.
+func (t *Request) guardLabel(start int, guard string) int {
+	at, found := slices.BinarySearchFunc(t.labels[start:], guard, func(l label, guard string) int { return strings.Compare(l.value, guard) })
+	if !found {
+		return -1
+	}
+	return start + at
+}
+
+// matches tests s on t's own labels. A lost instance, which has none, matches nothing.
+func (t *Request) matches(s affinity.Selector) bool {
+	for _, o := range s {
+		var holds bool
+		switch o.Op {
+		case affinity.Exists:
+			holds = t.firstLabel(o.Key, nil) >= 0
+		case affinity.NotExists:
+			holds = t.firstLabel(o.Key, nil) < 0
+		case affinity.In:
+			holds = t.firstLabel(o.Key, o.Values) >= 0
+		case affinity.NotIn:
+			holds = t.firstLabel(o.Key, nil) >= 0 && t.firstLabel(o.Key, o.Values) < 0
+		case affinity.NoneOf:
+			holds = t.firstLabel(o.Key, o.Values) < 0
+		}
+		if !holds {
+			return false
+		}
+	}
+	return len(t.labels) > 0
+}
+
+// matchesNothing reports whether s holds on an empty pool of labels.
+func matchesNothing(s affinity.Selector) bool {
+	return !slices.ContainsFunc(s, func(o affinity.Operator) bool { return !isNegative(o.Op) })
+}
+
+func isNegative(op affinity.Op) bool { return op == affinity.NotExists || op == affinity.NoneOf }
+
+func labelIs(key, value string) affinity.Selector {
+	return affinity.Selector{{Op: affinity.In, Key: key, Values: []string{value}}}
+}

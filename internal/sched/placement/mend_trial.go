@@ -1,0 +1,290 @@
+package placement
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Waiter is a job in the queue.
+type Waiter struct {
+	Request *Request
+	// Count is the number of its instances that wait.
+	Count    int
+	Priority int
+	// Ahead lets it use reserved room.
+	Ahead bool
+}
+
+const (
+	// mostInstancesTried bounds the instances of a job, unless it is a gang, that a trial places.
+	mostInstancesTried = 1000
+	// mostWaitersTried bounds the jobs that get their turn in a trial. A job that
+	// is further back in the queue is told to pass the rest.
+	mostWaitersTried = 256
+	// mostTurns bounds their tries likewise.
+	mostTurns = 10_000
+)
+
+// mendTrial carries out the mends of one question, and undoes them.
+type mendTrial struct {
+	engine   *Engine
+	question *Question
+	// placements counts the tries to place an instance, as a measure of time spent.
+	placements int
+}
+
+// outcome is where one way of carrying out a mend leads.
+type outcome struct {
+	node         string
+	fits, placed int
+	// rival is the first job before this one that the mend gave a node.
+	rival *Waiter
+}
+
+// verify reports whether m works, and fills in where it leads. It adds a raise of
+// priority if the job needs one to get what m makes available.
+func (t *mendTrial) verify(m *Mend) bool {
+	if m.above != "" {
+		t.pass(m, m.above)
+	}
+	// Each round puts the job before another, so there are few.
+	for {
+		o, works := t.carryOut(m)
+		if works {
+			m.Node, m.Fits, m.placed = o.node, o.fits, o.placed
+			return true
+		}
+		switch holder := t.engine.reservation.job; {
+		case o.rival != nil:
+			t.passWaiter(m, o.rival)
+		case !m.Ahead && holder != "":
+			t.pass(m, holder)
+		default:
+			return false
+		}
+	}
+}
+
+// pass puts m's job before the holder of the reservation.
+func (t *mendTrial) pass(m *Mend, holder string) {
+	m.above, m.Ahead = holder, true
+	if w := t.waiter(holder); w != nil {
+		t.passWaiter(m, w)
+	}
+}
+
+func (t *mendTrial) passWaiter(m *Mend, w *Waiter) {
+	m.above, m.Job.Priority = w.Request.job.Name, w.Priority+1
+	if holder := t.waiter(t.engine.reservation.job); holder != nil && holder.Priority < m.Job.Priority {
+		m.Ahead = true
+	}
+}
+
+func (t *mendTrial) waiter(name string) *Waiter {
+	queue := t.question.queue()
+	if i := slices.IndexFunc(queue, func(w Waiter) bool { return w.Request.job.Name == name }); i >= 0 {
+		return &queue[i]
+	}
+	return nil
+}
+
+// carryOut tries m. Where the reader chooses how to free room, the job must fit
+// whether just that much is freed or whole instances end, and no choice may let a rival in.
+func (t *mendTrial) carryOut(m *Mend) (o outcome, works bool) {
+	e := t.engine
+	if len(m.Free) == 0 {
+		o = t.play(m, func() {})
+		return o, o.placed > 0
+	}
+	nodes := slices.Sorted(maps.Keys(m.Free))
+	endedOn := map[string][]*Allocation{}
+	for _, r := range m.End {
+		if !slices.Contains(endedOn[r.Node()], r) {
+			endedOn[r.Node()] = append(endedOn[r.Node()], r)
+		}
+	}
+	exact := t.play(m, func() {
+		for _, id := range nodes {
+			for _, name := range m.Free[id].Names() {
+				// The reader will count what the named instances leave.
+				if units := m.Free[id].Get(name) - held(endedOn[id], name); units > 0 {
+					e.credit(e.byID[id], amount{name, units})
+				}
+			}
+		}
+	})
+	if exact.placed == 0 || exact.rival != nil {
+		return exact, false
+	}
+	chosen := t.play(m, func() { e.removeAll(m.freeing) })
+	if chosen.placed == 0 || chosen.rival != nil {
+		return chosen, false
+	}
+	everything := t.play(m, func() {
+		for _, id := range nodes {
+			e.removeAll(slices.DeleteFunc(slices.Clone(e.byID[id].residents), func(r *Allocation) bool {
+				return !r.holdsAnyOf(m.Free[id]) || t.question.Request.isSameJob(r)
+			}))
+		}
+	})
+	exact.placed, exact.rival = min(exact.placed, chosen.placed, everything.placed), everything.rival
+	return exact, exact.placed > 0 && exact.rival == nil
+}
+
+// play makes m's changes, with free to make its room, and runs the queue as far as m's job.
+func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
+	e, tenant := t.engine, t.question.Request
+	defer e.end(e.lent)
+	e.Suppose(func() {
+		for _, id := range slices.Concat(m.Revive, m.Uncordon) {
+			spec := e.byID[id].spec
+			spec.Down = spec.Down && !slices.Contains(m.Revive, id)
+			spec.Cordoned = spec.Cordoned && !slices.Contains(m.Uncordon, id)
+			e.SetNode(spec)
+		}
+		for id, devices := range m.UncordonDevices {
+			e.reopen(e.byID[id], devices)
+		}
+		e.removeAll(m.End)
+		replaced := 0
+		if m.replaces() {
+			replaced = len(tenant.residents)
+			e.removeAll(slices.Clone(tenant.residents))
+		}
+		free()
+		// If the cluster is as it was, only this job's own coming can let another in.
+		var rivals []Waiter
+		if replaced+len(m.Revive)+len(m.Uncordon)+len(m.UncordonDevices)+len(m.End)+len(m.Free) > 0 {
+			rivals = t.rivals(m)
+		} else if m.Count > 1 && !m.Job.IsGang() {
+			rivals = e.followers(t.rivals(m), tenant)
+		}
+		if len(rivals) > mostWaitersTried {
+			priority := rivals[mostWaitersTried].Priority
+			o.rival = &rivals[slices.IndexFunc(rivals, func(w Waiter) bool { return w.Priority == priority })]
+			return
+		}
+		o = t.runQueue(m, slices.Clone(rivals), replaced)
+	})
+	return o
+}
+
+// rivals lists the jobs that are still before m's.
+func (t *mendTrial) rivals(m *Mend) []Waiter {
+	queue := t.question.queue()
+	if m.above == "" {
+		return queue
+	}
+	if passed := slices.IndexFunc(queue, func(w Waiter) bool { return w.Priority < m.Job.Priority }); passed >= 0 {
+		return queue[:passed]
+	}
+	return queue
+}
+
+// runQueue places rivals and then m's job, whose first instances only make up for those replaced.
+func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome) {
+	e := t.engine
+	tenant, options := e.NewRequestFor(m.Job, t.question.Request.submitter), Options{Ahead: m.Ahead}
+	limit := t.placements + replaced + mostInstancesTried + mostTurns
+	var served bool
+	if o.rival, served = t.serve(rivals, limit); !served {
+		return o
+	}
+	if m.Job.IsGang() {
+		t.placements += m.Count
+		if first := e.wouldPlace(tenant, m.Count, options); first != nil {
+			o.node, o.fits, o.placed = first.spec.ID, e.feasible(tenant, m.Ahead).Count(), m.Count
+		}
+		return o
+	}
+	followers := e.followers(rivals, tenant)
+	mark := e.lent
+	for i, r := range newResidents(replaced + min(m.Count, mostInstancesTried)) {
+		e.end(mark)
+		if i == replaced {
+			o.fits = e.feasible(tenant, m.Ahead).Count()
+		}
+		t.placements++
+		if !e.Place(r, tenant, options) {
+			break
+		}
+		if i == replaced {
+			o.node = r.Node()
+		}
+		o.placed = max(0, i+1-replaced)
+		follower, served := t.serve(followers, limit)
+		o.rival = cmp.Or(o.rival, follower)
+		if !served {
+			break
+		}
+	}
+	return o
+}
+
+// followers lists the waiters whose rules count t's instances, and so may get a turn after each.
+func (e *Engine) followers(waiters []Waiter, t *Request) (list []Waiter) {
+	for _, w := range waiters {
+		if slices.ContainsFunc(e.watches(w.Request, true), t.matches) {
+			list = append(list, w)
+		}
+	}
+	return list
+}
+
+// serve places all that it can of the waiters, and returns the first to get a node.
+// As in the queue, each placement sends the turn back to the head, since it may have
+// brought a label. It gives up once t.placements is past limit.
+func (t *mendTrial) serve(waiters []Waiter, limit int) (first *Waiter, served bool) {
+	for i := 0; i < len(waiters); {
+		switch w := &waiters[i]; {
+		case t.placements > limit:
+			return cmp.Or(first, w), false
+		case w.Count > 0 && t.placeNext(w):
+			first, i = cmp.Or(first, w), 0
+		default:
+			i++
+		}
+	}
+	return first, true
+}
+
+// placeNext places w's next instance or its whole gang, and lowers w.Count to match.
+func (t *mendTrial) placeNext(w *Waiter) (placed bool) {
+	e, options := t.engine, Options{Ahead: w.Ahead}
+	count := 1
+	if w.Request.job.IsGang() {
+		count = w.Count
+		placed = e.PlaceGang(newResidents(count), w.Request, options)
+	} else {
+		placed = e.Place(&Allocation{}, w.Request, options)
+	}
+	t.placements++
+	if !placed {
+		return false
+	}
+	w.Count -= count
+	if w.Request.job.Name == e.reservation.job {
+		e.Reserve(nil, nil)
+	}
+	return true
+}
+
+// removeAll ends instances as a user would. A gang cannot be stopped in part,
+// and what is on a node that is down stays until the node is back.
+func (e *Engine) removeAll(residents []*Allocation) {
+	for _, r := range residents {
+		if !r.Placed() {
+			continue
+		}
+		stopped := []*Allocation{r}
+		if r.tenant.job.IsGang() {
+			stopped = slices.Clone(r.tenant.residents)
+		}
+		for _, member := range stopped {
+			if !member.node.spec.Down {
+				e.Remove(member)
+			}
+		}
+	}
+}

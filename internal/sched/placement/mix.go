@@ -1,0 +1,210 @@
+package placement
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/big"
+	"math/bits"
+	"slices"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/job"
+)
+
+const (
+	// A review keeps mostDemands, and comes at least every longestTerm requests.
+	// No shape is longer than longestShape bytes, so the mix is bounded.
+	mostDemands  = 512
+	longestTerm  = 256
+	longestShape = 1024
+	// halfLife is the number of requests after which those before count half.
+	halfLife = 4096
+	// topPrice is the price of the dearest demand. The others are in proportion.
+	topPrice = 1 << 30
+)
+
+// mix is what thrifty has learned. It is state, and all of it is in a fleet.Mix.
+type mix struct {
+	seen    int64
+	demands []demand       // oldest first
+	byShape map[string]int // positions in demands
+	// market is derived from the prices and the nodes, and nil until it is needed.
+	market *market
+}
+
+// demand is one shape of request. Its tenant's job has only the resources, the
+// on and not-on rules and the tolerations. Until its first review it has no price.
+type demand struct {
+	tenant       *Request
+	count, price int64
+}
+
+// Learn adds t's job to the mix, and reports whether that changed it. Call it once
+// for each job submitted, after trying to place it: then a question asked
+// beforehand gets the same answer as the job.
+func (e *Engine) Learn(t *Request) bool {
+	q := t.request
+	return (len(q.extras) > 0 || q.strategy == job.StrategyThrifty) && e.learn(t)
+}
+
+func (e *Engine) learn(t *Request) bool {
+	shape := job.Job{Resources: t.job.Request(), Tolerate: t.job.Tolerate}
+	for _, r := range t.job.Affinities {
+		if inFilter(&r) {
+			shape.Affinities = append(shape.Affinities, r)
+		}
+	}
+	if e.key = appendRequest(e.key[:0], &shape); len(e.key) > longestShape || t.request.lead().units == 0 {
+		return false
+	}
+	m := &e.mix
+	at, known := m.byShape[string(e.key)]
+	if !known {
+		at = m.add(demand{tenant: e.NewRequest(new(shape))})
+	}
+	// One huge job must not make the cluster forget all the others.
+	before, requests := m.seen, int64(min(max(t.job.Count, 1), longestTerm))
+	m.seen += requests
+	m.demands[at].count += requests
+	if e.journal.Recording() {
+		e.journal.OnUndo(func() {
+			m.seen = before
+			if m.demands[at].count -= requests; !known {
+				delete(m.byShape, m.demands[at].tenant.request.key)
+				m.demands = slices.Delete(m.demands, at, at+1)
+			}
+		})
+	}
+	if term := e.term(); before/term != m.seen/term {
+		e.reviewMix(before/halfLife != m.seen/halfLife)
+	}
+	return true
+}
+
+func (m *mix) add(d demand) int {
+	if m.byShape == nil {
+		m.byShape = map[string]int{}
+	}
+	m.byShape[d.tenant.request.key] = len(m.demands)
+	m.demands = append(m.demands, d)
+	return len(m.demands) - 1
+}
+
+func (m *mix) replace(demands []demand) {
+	*m = mix{seen: m.seen}
+	for _, d := range demands {
+		m.add(d)
+	}
+}
+
+// term is how many requests the prices last for: few while little is known, and
+// few on a small fleet, which each request changes more. It is a power of two.
+func (e *Engine) term() int64 {
+	most := min(e.mix.seen/4, int64(len(e.byID))/4, longestTerm)
+	return 1 << (bits.Len64(uint64(most|1)) - 1)
+}
+
+// reviewMix forgets the rarest demands, and prices the rest.
+func (e *Engine) reviewMix(halve bool) {
+	defer e.end(e.begin())
+	m := &e.mix
+	if before := m.demands; e.journal.Recording() {
+		e.journal.OnUndo(func() { m.replace(before) })
+	}
+	demands := slices.Clone(m.demands)
+	if halve {
+		for i := range demands {
+			demands[i].count /= 2
+		}
+	}
+	demands = slices.DeleteFunc(demands, func(d demand) bool { return d.count == 0 })
+	for len(demands) > mostDemands {
+		rarest := slices.Index(demands, slices.MinFunc(demands, func(a, b demand) int { return cmp.Compare(a.count, b.count) }))
+		demands = slices.Delete(demands, rarest, rarest+1)
+	}
+	setPrices(demands, e.newMarket(demands).supplies())
+	m.replace(demands)
+}
+
+// weight is how much each of d's requests counts. Those for CPU and memory alone
+// have many places to go, and little to strand. Shares of a GPU count most, as
+// only they can use what is left of a device.
+func (d demand) weight() int64 {
+	switch q := d.tenant.request; {
+	case len(q.extras) == 0:
+		return 1
+	case q.lead().units < unitOf(q.lead().name):
+		return 96
+	}
+	return 32
+}
+
+// setPrices makes each price proportional to the demand's weighted count over its supply.
+func setPrices(demands []demand, supplies []int64) {
+	scarcities, top := make([]big.Int, len(demands)), new(big.Int)
+	for i, d := range demands {
+		s := scarcities[i].Lsh(big.NewInt(d.count*d.weight()), 64)
+		if s.Quo(s, big.NewInt(supplies[i])).Cmp(top) > 0 {
+			top = s
+		}
+	}
+	var price big.Int
+	for i := range demands {
+		demands[i].price = max(1, price.Quo(price.Mul(&scarcities[i], big.NewInt(topPrice)), top).Int64())
+	}
+}
+
+// Mix returns what has been learned. Its rules and maps are the engine's own.
+func (e *Engine) Mix() fleet.Mix {
+	learned := fleet.Mix{Seen: e.mix.seen, Demands: slices.Grow([]fleet.Demand(nil), len(e.mix.demands))}
+	for _, d := range e.mix.demands {
+		j := d.tenant.job
+		learned.Demands = append(learned.Demands, fleet.Demand{
+			Resources: j.Resources, Rules: j.Affinities, Tolerate: j.Tolerate, Count: d.count, Price: d.price,
+		})
+	}
+	return learned
+}
+
+// SetMix replaces what has been learned, outside any trial. After an error nothing has changed.
+func (e *Engine) SetMix(learned fleet.Mix) error {
+	const mostSeen = 1 << 62
+	if learned.Seen < 0 || learned.Seen > mostSeen {
+		return fmt.Errorf("seen: %d is not between 0 and %d", learned.Seen, int64(mostSeen))
+	}
+	if most := mostDemands + longestTerm; len(learned.Demands) > most {
+		return fmt.Errorf("there are %d demands, and the limit is %d", len(learned.Demands), most)
+	}
+	m := mix{seen: learned.Seen}
+	for i, d := range learned.Demands {
+		if err := checkDemand(d); err != nil {
+			return fmt.Errorf("demands[%d]: %w", i, err)
+		}
+		t := e.NewRequest(&job.Job{Resources: d.Resources, Affinities: d.Rules, Tolerate: d.Tolerate})
+		if first, twice := m.byShape[t.request.key]; twice {
+			return fmt.Errorf("demands[%d] has the same shape as demands[%d]", i, first)
+		}
+		m.add(demand{t, d.Count, d.Price})
+	}
+	e.mix = m
+	return nil
+}
+
+func checkDemand(d fleet.Demand) error {
+	switch {
+	case len(d.Resources.Names()) == 0:
+		return errors.New("it asks for no resource")
+	case min(d.Count, d.Price) < 0 || max(d.Count, d.Price) > topPrice:
+		return fmt.Errorf("its count or its price is not between 0 and %d", topPrice)
+	case slices.ContainsFunc(d.Rules, func(r affinity.Rule) bool { return !inFilter(&r) }):
+		return errors.New("it has a rule that is neither on nor not-on")
+	}
+	for _, r := range d.Rules {
+		if err := r.Check(); err != nil {
+			return err
+		}
+	}
+	return d.Resources.Check()
+}

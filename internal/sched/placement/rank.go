@@ -1,0 +1,225 @@
+package placement
+
+import (
+	"math"
+	"slices"
+
+	"github.com/berth/berth/internal/sched/placement/nodeset"
+)
+
+// Standing says, for each group that can affect a rank, which rule a node
+// matched first: 1 for the first rule, and 0 for none.
+type Standing [groupNotOn]uint16
+
+// missed outweighs any sum of positions, so one number orders by the groups
+// missed and then by positions. A job has at most 4,096 rules in all.
+const missed = 1 << 13
+
+// cost is what a preferred group adds to a node's rank, given the position of
+// its first matching rule (-1 for none).
+func (q *request) cost(group, first int) int {
+	rules, position := len(q.groups[group]), 0
+	switch {
+	case first < 0 && (isAnti(group) || rules == 0):
+		return 0
+	case first < 0:
+		return missed
+	case !q.preferredPriority:
+	case isAnti(group):
+		position = rules - 1 - first
+	default:
+		position = first
+	}
+	if isAnti(group) {
+		return missed + position
+	}
+	return position
+}
+
+// affinityRank orders standings: lower is better.
+func (q *request) affinityRank(s Standing) int {
+	rank := 0
+	if q.requiredPriority {
+		rank = (int(s[groupOn])<<13 | int(s[groupWith])) * missed * 8
+	}
+	for g := groupPreferOn; g <= groupPreferNotWith; g++ {
+		rank += q.cost(g, int(s[g])-1)
+	}
+	return rank
+}
+
+// matches holds the nodes that each rule of each ranking group matches.
+type matches [groupNotOn][]nodeset.Dense
+
+// match evaluates q's ranking rules. The next call reuses the result.
+func (e *Engine) match(q *request) *matches {
+	m := &e.ranking
+	for g := range m {
+		if m[g] = m[g][:0]; g < groupPreferOn && len(q.groups[g]) < 2 {
+			continue // a lone required rule matches every feasible node
+		}
+		for _, r := range q.groups[g] {
+			m[g] = append(m[g], e.matched(r))
+		}
+	}
+	return m
+}
+
+func (m *matches) standing(n *node) (s Standing) {
+	for g := range m {
+		for i, set := range m[g] {
+			if set.Has(n.number) {
+				s[g] = uint16(i + 1)
+				break
+			}
+		}
+	}
+	return s
+}
+
+// keepBest narrows set to its nodes of best affinity rank and then best spread.
+func (e *Engine) keepBest(set nodeset.Dense, t *Request, m *matches) {
+	defer e.end(e.lent)
+	q := t.request
+	if q.requiredPriority {
+		for _, sets := range m[:groupPreferOn] {
+			if first := slices.IndexFunc(sets, set.Meets); first >= 0 {
+				set.And(sets[first])
+			}
+		}
+	}
+	p := preference{engine: e, request: q, matches: m, best: set, lowest: math.MaxInt}
+	if m.preferences() > mostSplit {
+		p.addUp(set)
+	} else if group := p.nextGroup(groupPreferOn); group < len(m) {
+		p.split(e.borrow(set), group, 0)
+	}
+	for _, c := range t.counters[q.spreads:] {
+		tally := e.tally(c)
+		if !e.coversFleet(tally.scope) {
+			inside := e.borrow(set)
+			if tally.scope.nodes.Narrow(inside); inside.Empty() {
+				continue
+			}
+			copy(set, inside)
+		}
+		if _, level := tally.lowest(set); level != nil {
+			set.And(level)
+		} else {
+			set.AndNot(tally.occupied)
+		}
+	}
+}
+
+// preference finds the nodes of lowest total cost over the preferred groups. It
+// splits the set by each group in turn, cheapest part first, and leaves a part
+// alone once it cannot win.
+type preference struct {
+	engine  *Engine
+	request *request
+	matches *matches
+	best    nodeset.Dense
+	lowest  int
+}
+
+// mostSplit is the most preferred rules for which splitting pays. It tries each
+// rule on each part that earlier groups have left, and so grows faster than the rules.
+const mostSplit = 64
+
+func (m *matches) preferences() (count int) {
+	for _, sets := range m[groupPreferOn:] {
+		count += len(sets)
+	}
+	return count
+}
+
+// addUp narrows set as split would, from the cost of every node. It reads each rule once.
+func (p *preference) addUp(set nodeset.Dense) {
+	e := p.engine
+	defer e.end(e.lent)
+	costs := make([]int, len(e.nodes))
+	add := func(nodes nodeset.Dense, cost int) {
+		for i := range nodes.All() {
+			costs[i] += cost
+		}
+	}
+	for group := groupPreferOn; group < len(p.matches); group++ {
+		unmatched, part := e.borrow(set), e.borrow(set)
+		for first, matched := range p.matches[group] {
+			copy(part, unmatched)
+			part.And(matched)
+			add(part, p.request.cost(group, first))
+			unmatched.AndNot(matched)
+		}
+		add(unmatched, p.request.cost(group, -1))
+	}
+	for i := range set.All() {
+		p.lowest = min(p.lowest, costs[i])
+	}
+	for i := range set.All() {
+		set.Put(i, costs[i] == p.lowest)
+	}
+}
+
+func (p *preference) nextGroup(group int) int {
+	for group < len(p.matches) && len(p.matches[group]) == 0 {
+		group++
+	}
+	return group
+}
+
+// split may overwrite set.
+func (p *preference) split(set nodeset.Dense, group, cost int) {
+	e := p.engine
+	defer e.end(e.lent)
+	sets, part := p.matches[group], e.borrow(set)
+	if isAnti(group) {
+		for _, matched := range sets {
+			part.AndNot(matched)
+		}
+		p.follow(part, group, cost)
+	}
+	for first, matched := range sets {
+		// Later rules of an anti group cost less, but never less than one miss.
+		if cost+min(p.request.cost(group, first), missed) > p.lowest {
+			return
+		}
+		copy(part, set)
+		part.And(matched)
+		p.follow(part, group, cost+p.request.cost(group, first))
+		set.AndNot(matched)
+	}
+	if !isAnti(group) {
+		p.follow(set, group, cost+missed)
+	}
+}
+
+func (p *preference) follow(part nodeset.Dense, group, cost int) {
+	switch next := p.nextGroup(group + 1); {
+	case cost > p.lowest || part.Empty():
+	case next < len(p.matches):
+		p.split(part, next, cost)
+	case cost < p.lowest:
+		copy(p.best, part)
+		p.lowest = cost
+	default:
+		p.best.Or(part)
+	}
+}
+
+// merit is how good n is for t by everything but the strategy: its affinity
+// rank, then its count in each spread. Lower is better.
+func (e *Engine) merit(t *Request, n *node) []int {
+	defer e.end(e.lent)
+	m := e.match(t.request)
+	merit := []int{t.request.affinityRank(m.standing(n))}
+	for _, c := range t.counters[t.request.spreads:] {
+		tally := e.tally(c)
+		if domain := n.value(tally.scope); domain != nil {
+			merit = append(merit, tally.counts[domain])
+		} else {
+			merit = append(merit, math.MaxInt)
+		}
+	}
+	return merit
+}

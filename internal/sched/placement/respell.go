@@ -1,0 +1,125 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/input/spelling"
+)
+
+// respellings corrects each misspelt word wherever it stands, and then all of them.
+func respellings(doubts []doubt) (list []remedy) {
+	var all remedy
+	for _, d := range doubts {
+		if d.respell.apply == nil {
+			continue
+		}
+		all = append(all, d.respell)
+		if i := slices.IndexFunc(list, func(r remedy) bool { return r[0].text == d.respell.text }); i >= 0 {
+			list[i] = append(list[i], d.respell)
+		} else {
+			list = append(list, remedy{d.respell})
+		}
+	}
+	if len(list) > 1 {
+		list = append(list, all)
+	}
+	return list
+}
+
+// missingKey describes a key that no node has, and gives its near miss if any.
+func (e *Engine) missingKey(key string) (text, near string) {
+	text = fmt.Sprintf("no node has %q", key)
+	near, ok := spelling.Nearest(key, func(yield func(string) bool) {
+		for known, c := range e.columns {
+			if c.holders > 0 && !otherDevice(key, known) && !yield(known) {
+				return
+			}
+		}
+	})
+	if !ok {
+		return text, ""
+	}
+	return fmt.Sprintf("%s; %s %q", text, have(e.columns[near].holders), near), near
+}
+
+// otherDevice is true of gpu.model and cpu.model, which are a letter apart and yet no slip.
+func otherDevice(a, b string) bool {
+	return strings.HasPrefix(min(a, b), "cpu.") && strings.HasPrefix(max(a, b), "gpu.")
+}
+
+func have(count int) string {
+	if count == 1 {
+		return "1 has"
+	}
+	return fmt.Sprintf("%d have", count)
+}
+
+func writeFor(near, word string) string { return fmt.Sprintf("write %q for %q", near, word) }
+
+// site is where an operator stands in a job's affinities.
+type site struct{ rule, operator int }
+
+// in returns that operator of m's job, to be changed.
+func (at site) in(m *Mend) *affinity.Operator {
+	own := &m.Job.Affinities[at.rule]
+	own.Selector = slices.Clone(own.Selector)
+	return &own.Selector[at.operator]
+}
+
+// mostCompared bounds the values that are read for a near miss.
+const mostCompared = 2000
+
+// fullValue finds the commonest value that has text among its words. People
+// write A100 for what a driver calls "NVIDIA A100-SXM4-80GB".
+func fullValue(text string, c *column) (full string, ok bool) {
+	if len(c.values) > mostCompared || !strings.ContainsFunc(text, unicode.IsLetter) {
+		return "", false
+	}
+	most := 0
+	for candidate, v := range c.values {
+		// Without a space it is a name, such as gpu-1, of which gpu is no shorter form.
+		if !strings.Contains(candidate, " ") || !spelling.HasWords(candidate, text) {
+			continue
+		}
+		if nodes := v.nodes.Count(); nodes > most || nodes == most && candidate < full {
+			full, most = candidate, nodes
+		}
+	}
+	return full, most > 0
+}
+
+// nearValue is for slips of the hand. Values that differ in their digits, such
+// as rack12 and rack13, are other values.
+func nearValue[T any](text string, known map[string]T) (string, bool) {
+	if len(known) > mostCompared {
+		return "", false
+	}
+	digits := func(s string) string {
+		return strings.Map(func(r rune) rune {
+			if r < '0' || r > '9' {
+				return -1
+			}
+			return r
+		}, s)
+	}
+	own := digits(text)
+	return spelling.Nearest(text, func(yield func(string) bool) {
+		for candidate := range known {
+			if digits(candidate) == own && !yield(candidate) {
+				return
+			}
+		}
+	})
+}
+
+func respellValue(i int, text, near string, at site) edit {
+	return edit{writeFor(near, text), func(m *Mend) {
+		o := at.in(m)
+		o.Values = slices.Clone(o.Values)
+		o.Values[i] = near
+	}}
+}

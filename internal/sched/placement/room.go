@@ -1,0 +1,190 @@
+package placement
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/sched/placement/nodeset"
+	"github.com/berth/berth/job"
+)
+
+// size is CPU and memory, the two resources that every node and strategy has.
+type size struct{ cpu, memory int64 }
+
+// holds reports whether s has room for need. Asking for none of a resource
+// succeeds even where it is overdrawn.
+func (s size) holds(need size) bool {
+	return (need.cpu == 0 || s.cpu >= need.cpu) && (need.memory == 0 || s.memory >= need.memory)
+}
+
+func (s size) plus(o size, times int64) size {
+	return size{s.cpu + times*o.cpu, s.memory + times*o.memory}
+}
+
+func (n *node) capacity() size { return size{n.spec.Resources.CPU, n.spec.Resources.Memory} }
+
+// restock works out n's room from its description and its residents.
+func (e *Engine) restock(n *node) {
+	for _, s := range n.stocks {
+		e.putSpare(s.name, n, false)
+	}
+	e.putSpare(idleGPU, n, false)
+	n.recount()
+	e.roomChanged(n)
+	e.markSpare(n)
+}
+
+// recount leaves the cordoned devices out of the stocks, so that no strategy and no reservation counts on them.
+func (n *node) recount() {
+	n.stocks = nil
+	offered := DeviceNames(n.spec.Resources, n.spec.Devices)
+	for name, devices := range offered {
+		if len(n.spec.CordonedDevices[name]) > 0 {
+			devices = slices.DeleteFunc(slices.Clone(devices), func(device string) bool { return n.isCordoned(name, device) })
+		}
+		if len(devices) > 0 {
+			n.stocks = append(n.stocks, stock{name: name, capacity: int64(len(devices)) * unitOf(name), devices: devices, load: make([]int64, len(devices))})
+		}
+	}
+	for name, units := range n.spec.Resources.Named {
+		if len(offered[name]) == 0 {
+			n.stocks = append(n.stocks, stock{name: name, capacity: units})
+		}
+	}
+	n.free, n.lasting = n.capacity(), size{}
+	for _, r := range n.residents {
+		n.take(r, 1)
+	}
+}
+
+// take charges r's request to n (sign 1) or refunds it (-1). What r holds on a
+// device that has left or is cordoned takes nothing from the others. What it
+// holds under no name is charged to the total, as it may be on any of them.
+func (n *node) take(r *Allocation, sign int64) {
+	q := r.tenant.request
+	lasting := int64(0)
+	if q.lasting {
+		lasting = sign
+	}
+	n.free, n.lasting = n.free.plus(q.need, -sign), n.lasting.plus(q.need, lasting)
+	for _, a := range q.extras {
+		s := n.stock(a.name)
+		if s == nil {
+			continue
+		}
+		units := a.units
+		_, each := a.split()
+		for _, d := range r.devices {
+			if d.Resource != a.name {
+				continue
+			}
+			if i := slices.Index(s.devices, d.Name); i >= 0 {
+				s.load[i] += sign * each
+			} else if !s.wasRenamed(d.Name) || n.isCordoned(a.name, d.Name) {
+				units = max(0, units-each)
+			}
+		}
+		s.used += sign * units
+		s.lasting += lasting * units
+	}
+}
+
+func (e *Engine) markSpare(n *node) {
+	for i := range n.stocks {
+		s := &n.stocks[i]
+		e.putSpare(s.name, n, s.open(amount{s.name, 1}) > 0)
+		if s.name == gpu {
+			e.putSpare(idleGPU, n, s.open(amount{gpu, 1000}) > 0)
+		}
+	}
+}
+
+func (e *Engine) putSpare(key string, n *node, member bool) {
+	set := e.spare[key]
+	if set == nil {
+		if !member {
+			return
+		}
+		set = &nodeset.Sparse{}
+		e.spare[key] = set
+	}
+	if set.Put(n.number, member); set.Empty() {
+		delete(e.spare, key)
+	}
+}
+
+// keepSpare drops the nodes that have run out of something that q needs.
+func (e *Engine) keepSpare(set nodeset.Dense, q *request) {
+	for _, a := range q.extras {
+		key := a.name
+		if key == gpu && a.units >= 1000 {
+			key = idleGPU
+		}
+		if spare := e.spare[key]; spare != nil {
+			spare.Narrow(set)
+		} else {
+			clear(set)
+		}
+	}
+}
+
+// fits reports whether n has room for q. Unless ahead, reserved room does not
+// count: for devices, that is the least loaded ones.
+func (e *Engine) fits(n *node, q *request, ahead bool) bool {
+	free, kept := n.free, int64(0)
+	if n.reserved > 0 && !ahead {
+		kept = n.reserved
+		free = free.plus(e.reservation.request.need, -kept)
+	}
+	if !free.holds(q.need) {
+		return false
+	}
+	for _, a := range q.extras {
+		s := n.stock(a.name)
+		want, _ := a.split()
+		if kept > 0 {
+			each, _ := e.reservation.request.extra(a.name).split()
+			want += kept * each
+		}
+		// The totals matter too, for what was placed before its devices had names.
+		if s.open(a) < want || s.capacity-s.used < a.units {
+			return false
+		}
+	}
+	return true
+}
+
+// keepRoomy drops the nodes without room for q.
+func (e *Engine) keepRoomy(set nodeset.Dense, q *request, ahead bool) {
+	defer e.end(e.lent)
+	roomy := e.borrow(nil)
+	e.classes.addHolding(roomy, q.need)
+	set.And(roomy)
+	if len(q.extras) > 0 {
+		e.keepSpare(set, q)
+		for i := range set.All() {
+			set.Put(i, e.fits(e.nodes[i], q, ahead))
+		}
+		return
+	}
+	for _, n := range e.reservation.nodes {
+		if !e.fits(n, q, ahead) {
+			set.Put(n.number, false)
+		}
+	}
+}
+
+func setAmount(r *job.Resources, name string, units int64) {
+	switch name {
+	case "cpu":
+		r.CPU = units
+	case "memory":
+		r.Memory = units
+	case gpu:
+		r.GPU = units
+	default:
+		if r.Named == nil {
+			r.Named = map[string]int64{}
+		}
+		r.Named[name] = units
+	}
+}

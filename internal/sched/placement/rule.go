@@ -1,0 +1,94 @@
+package placement
+
+import (
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/placement/nodeset"
+)
+
+type rule struct {
+	affinity.Rule
+	index int // in the job's affinities
+	anti  bool
+
+	set ref[cachedSet] // of a resource rule
+	// An instance rule matches where each of present counts an instance, and
+	// none of absent does.
+	present, absent []*counter
+}
+
+func newRule(source affinity.Rule, index int) *rule {
+	r := &rule{Rule: source, index: index, anti: isAnti(groupOf(&source))}
+	if source.Kind == affinity.Resource {
+		r.set.key = string(appendSelector([]byte{'s'}, source.Selector))
+		return r
+	}
+	for _, o := range source.Selector {
+		count := func(op affinity.Op, values []string) *counter {
+			return newCounter(affinity.Selector{{Op: op, Key: o.Key, Values: values}}, source.Scope, false)
+		}
+		switch o.Op {
+		case affinity.Exists:
+			r.present = append(r.present, count(affinity.Exists, nil))
+		case affinity.NotExists:
+			r.absent = append(r.absent, count(affinity.Exists, nil))
+		case affinity.In:
+			r.present = append(r.present, count(affinity.In, o.Values))
+		case affinity.NotIn:
+			r.present = append(r.present, count(affinity.Exists, nil))
+			r.absent = append(r.absent, count(affinity.In, o.Values))
+		case affinity.NoneOf:
+			r.absent = append(r.absent, count(affinity.In, o.Values))
+		}
+	}
+	return r
+}
+
+// matched is the set of nodes that r matches. It may be scratch or part of the
+// index: read it, and only until the question ends.
+func (e *Engine) matched(r *rule) nodeset.Dense {
+	if r.Kind == affinity.Resource {
+		set, stale := e.cached(&r.set)
+		if stale {
+			e.keepSelected(set, r.Selector)
+		}
+		return set
+	}
+	var first *tally
+	if len(r.present) > 0 {
+		first = e.tally(r.present[0])
+	} else {
+		first = e.tally(r.absent[0])
+	}
+	// A node in no domain never gains by it: it matches anti rules, and only those.
+	strays := !e.coversFleet(first.scope)
+	if len(r.present) == 1 && len(r.absent) == 0 && (!r.anti || !strays) {
+		return first.occupied
+	}
+	set := e.borrow(e.all)
+	for _, c := range r.present {
+		set.And(e.tally(c).occupied)
+	}
+	for _, c := range r.absent {
+		set.AndNot(e.tally(c).occupied)
+	}
+	if strays && r.anti {
+		outside := e.borrow(e.all)
+		first.scope.nodes.DropFrom(outside)
+		set.Or(outside)
+	} else if strays {
+		first.scope.nodes.Narrow(set)
+	}
+	return set
+}
+
+func (e *Engine) coversFleet(c *column) bool { return c.holders == len(e.byID) }
+
+// keepInScope drops the nodes that are in no domain of the scope.
+func (e *Engine) keepInScope(set nodeset.Dense, scope *column) {
+	switch {
+	case scope == nil:
+		clear(set)
+	case !e.coversFleet(scope):
+		scope.nodes.Narrow(set)
+	}
+}

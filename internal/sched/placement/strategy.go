@@ -1,0 +1,198 @@
+package placement
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/berth/berth/internal/sched/placement/nodeset"
+	"github.com/berth/berth/job"
+)
+
+// margin is far above the rounding error in a share. Floats only settle what
+// is further apart than this; closer shares are compared exactly.
+const margin = 1e-9
+
+// stepCost is about how many candidates can be looked at for one step of a walk.
+const stepCost = 4
+
+// room is a node's CPU and memory again, laid out for reading many in a row.
+type room struct {
+	free              size
+	perCPU, perMemory float64 // the share that one unit is
+}
+
+func (e *Engine) noteRoom(n *node) {
+	capacity := n.capacity()
+	e.rooms[n.number] = room{n.free, ratio(1, capacity.cpu), ratio(1, capacity.memory)}
+}
+
+func (e *Engine) roomChanged(n *node) {
+	e.noteRoom(n)
+	e.classes.update(n)
+	e.mix.touch(n, e.epoch)
+}
+
+// search finds the candidate that the spread or pack strategy likes best.
+type search struct {
+	engine     *Engine
+	request    *request
+	candidates nodeset.Dense
+	ahead      bool
+	// sign is 1 to seek the largest free share, and -1 the smallest.
+	sign int
+
+	best  *node
+	score float64 // sign times best's free share after placement
+	// A walk that has cost more than looking at each candidate gives way to that.
+	steps, budget int
+	counted       bool
+}
+
+// pick applies the strategy to the candidates that have room.
+func (e *Engine) pick(q *request, candidates nodeset.Dense, ahead bool) (*node, []Device) {
+	if q.strategy == job.StrategyThrifty {
+		return e.pickThrifty(q, candidates, ahead)
+	}
+	s := search{engine: e, request: q, candidates: candidates, ahead: ahead, sign: -1, score: math.Inf(-1), budget: 32}
+	if q.strategy == job.StrategySpread {
+		s.sign = 1
+	}
+	s.run()
+	if s.best == nil || len(q.extras) == 0 {
+		return s.best, nil
+	}
+	return s.best, s.best.pickDevices(q)
+}
+
+func (s *search) run() {
+	e, unseen := s.engine, s.engine.sorted
+	for _, f := range e.classes.families {
+		kindest := f.most
+		if s.sign < 0 {
+			kindest = f.least
+		}
+		drop := s.request.need.shareOf(kindest)
+		if s.sign > 0 && f.highest-drop < s.score-margin {
+			continue
+		}
+		if s.walk(f.root, drop); s.steps > s.budget {
+			unseen = 0
+			break
+		}
+	}
+	need, sign := s.request.need, float64(s.sign)
+	for i := range s.candidates.From(unseen) {
+		r := &e.rooms[i]
+		score := sign * (float64(r.free.cpu-need.cpu)*r.perCPU + float64(r.free.memory-need.memory)*r.perMemory)
+		if score >= s.score-margin && r.free.holds(need) && e.fits(e.nodes[i], s.request, s.ahead) {
+			s.offer(e.nodes[i])
+		}
+	}
+}
+
+// walk visits a subtree from its best share on, and reports whether any later
+// class could still win. drop is the kindest change that the request could make
+// to a share in this family.
+func (s *search) walk(c *class, drop float64) bool {
+	for ; c != nil && c.roomiest.holds(s.request.need); c = *c.child(-s.sign) {
+		if !s.walk(*c.child(s.sign), drop) || float64(s.sign)*(c.share-drop) < s.score-margin {
+			return false
+		}
+		s.visit(c)
+		if s.steps > s.budget && !s.counted {
+			s.budget, s.counted = s.candidates.Count()/stepCost, true
+		}
+		if s.steps > s.budget {
+			return false
+		}
+	}
+	return true
+}
+
+// visit offers the class's lowest id. Nodes that are out of order are left to run.
+func (s *search) visit(c *class) {
+	s.steps += 1 + c.nodes.Words()/16
+	if !c.free.holds(s.request.need) {
+		return
+	}
+	for i := range c.nodes.Among(s.candidates) {
+		if i >= s.engine.sorted {
+			return
+		}
+		if n := s.engine.nodes[i]; s.engine.fits(n, s.request, s.ahead) {
+			s.offer(n)
+			return
+		}
+	}
+}
+
+func (s *search) offer(n *node) {
+	left := n.free.plus(s.request.need, -1)
+	score := float64(s.sign) * left.shareOf(n.class.capacity)
+	if score < s.score-margin {
+		return
+	}
+	if score <= s.score+margin {
+		order := 0
+		if n.class != s.best.class {
+			order = s.sign * compareShares(left, n.class.capacity, s.best.free.plus(s.request.need, -1), s.best.class.capacity)
+		}
+		if order < 0 || order == 0 && n.spec.ID >= s.best.spec.ID {
+			return
+		}
+	}
+	s.best, s.score = n, score
+}
+
+// compareShares orders a.shareOf(ofA) and b.shareOf(ofB) exactly, over their
+// common denominator.
+func compareShares(a, ofA, b, ofB size) int {
+	parts := [4]int64{a.cpu, a.memory, -b.cpu, -b.memory}
+	wholes := [4]int64{ofA.cpu, ofA.memory, ofB.cpu, ofB.memory}
+	var above, below wide
+	for i, part := range parts {
+		if wholes[i] == 0 {
+			continue
+		}
+		term := wide{uint64(max(part, -part))}
+		for j, whole := range wholes {
+			if j != i && whole != 0 {
+				term.times(uint64(whole))
+			}
+		}
+		if part > 0 {
+			above.add(&term)
+		} else {
+			below.add(&term)
+		}
+	}
+	for i := len(above) - 1; i >= 0; i-- {
+		if above[i] > below[i] {
+			return 1
+		} else if above[i] < below[i] {
+			return -1
+		}
+	}
+	return 0
+}
+
+// wide is an unsigned integer, low word first, that holds a product of four
+// int64s. Unlike a big.Int it stays on the stack.
+type wide [4]uint64
+
+func (w *wide) times(factor uint64) {
+	var carry uint64
+	for i := range w {
+		high, low := bits.Mul64(w[i], factor)
+		var overflow uint64
+		w[i], overflow = bits.Add64(low, carry, 0)
+		carry = high + overflow
+	}
+}
+
+func (w *wide) add(o *wide) {
+	var carry uint64
+	for i := range w {
+		w[i], carry = bits.Add64(w[i], o[i], carry)
+	}
+}

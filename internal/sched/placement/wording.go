@@ -1,0 +1,243 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/job"
+)
+
+func plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(count) + " " + noun
+}
+
+// few joins the first names of a list, and counts the rest.
+func few(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// brief keeps a rule with thousands of values from filling the screen.
+func brief(text string) string {
+	const most = 120
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
+}
+
+func (a amount) String() string {
+	name := a.name
+	if name == "cpu" || name == gpu {
+		name = strings.ToUpper(name)
+	}
+	return job.FormatQuantity(a.name, a.units) + " " + name
+}
+
+// rounded writes an amount for reading, where exact bytes would be noise.
+func rounded(name string, units int64) string {
+	text := job.FormatQuantity(name, max(units, 0))
+	switch {
+	case name == "cpu" || name == gpu || units < 1<<20 && name != "memory" || len(text) <= 6:
+		return text
+	case units >= 1<<30:
+		return fmt.Sprintf("%.1fGi", float64(units*10>>30)/10)
+	default:
+		return fmt.Sprintf("%dMi", units>>20)
+	}
+}
+
+func scopeName(scope string) string {
+	if scopeKey(scope) == fleet.NodeID {
+		return affinity.NodeScope
+	}
+	return scope
+}
+
+func limitText(how string, bound int, match affinity.Selector, scope string) string {
+	what := "this job"
+	if len(match) > 0 {
+		what = brief(match.String())
+	}
+	return fmt.Sprintf("limit of %s %d of %s per %s", how, bound, what, scopeName(scope))
+}
+
+func rulesText(rules []*rule) string {
+	texts := make([]string, len(rules))
+	for i, r := range rules {
+		texts[i] = r.String()
+	}
+	return brief(strings.Join(texts, " or "))
+}
+
+// text states the condition.
+func (e *Engine) text(t *Request, c *condition) string {
+	if text := t.phrase(c).Text; text != "" {
+		return text
+	}
+	switch c.kind {
+	case isUp:
+		return "up"
+	case isUncordoned:
+		return "not cordoned"
+	case isTolerated:
+		return "not dedicated to others"
+	case isSound:
+		return "able to start work"
+	case runsForUser:
+		return "runs commands for this user"
+	case hasAgent:
+		return "has an agent"
+	case meetsRule, missesRule:
+		return rulesText(c.rules)
+	case atLeast, atMost:
+		counter, how := t.request.counters[c.counter], "at most"
+		if c.kind == atLeast {
+			how = "at least"
+		}
+		return limitText(how, c.bound, counter.match, counter.scope)
+	case withinSkew:
+		return fmt.Sprintf("spread over %s with maxSkew %d", scopeName(t.counters[c.counter].scope), c.bound)
+	case inScope:
+		return "together " + t.job.Together
+	case inDomain:
+		return fmt.Sprintf("together in %s %s", scopeName(t.job.Together), c.domain.text)
+	case unguarded:
+		return c.guard.text
+	case hasRoom:
+		return t.request.amount(c.resource).String() + " free"
+	default:
+		return "not reserved for " + e.reservation.job
+	}
+}
+
+// blame completes "3 nodes are ...".
+func (e *Engine) blame(t *Request, c *condition) string {
+	switch c.kind {
+	case isUp:
+		return "down"
+	case isUncordoned:
+		return "cordoned"
+	case isTolerated:
+		return "dedicated to others"
+	case isSound:
+		return "unable to start work ('berth nodes' says why)"
+	case runsForUser:
+		return "closed to this user's commands (an agent that is not root cannot keep users apart)"
+	case hasAgent:
+		return "external (no agent to run a command)"
+	case hasRoom:
+		return "short of " + t.request.amount(c.resource).String()
+	case unreserved:
+		return "reserved for " + e.reservation.job
+	default:
+		return "ruled out by '" + e.text(t, c) + "'"
+	}
+}
+
+// failure says how n fails c.
+func (e *Engine) failure(t *Request, c *condition, n *node) string {
+	if failure := t.phrase(c).Failure; failure != "" {
+		return failure
+	}
+	var detail string
+	switch c.kind {
+	case isUp, isUncordoned, hasAgent, unreserved:
+		return e.blame(t, c)
+	case isSound:
+		return "unable to start work: " + n.spec.Fault
+	case runsForUser:
+		return accountFailure(n)
+	case isTolerated:
+		return fmt.Sprintf("dedicated to %q, which the job does not tolerate", n.value(e.columns[fleet.Dedicated]).text)
+	case hasRoom:
+		a := t.request.amount(c.resource)
+		capacity, free := n.supply(a)
+		if names := n.cordonsOf(a.name); len(names) > 0 {
+			whole, _ := n.uncordoned().supply(a)
+			return fmt.Sprintf("needs %s: %s of %s free, with %s cordoned", a, rounded(a.name, free), rounded(a.name, whole), brief(cordonText(a.name, names)))
+		}
+		if capacity < a.units {
+			return fmt.Sprintf("needs %s: it has %s in all", a, rounded(a.name, capacity))
+		}
+		return fmt.Sprintf("needs %s: %s of %s free", a, rounded(a.name, free), rounded(a.name, capacity))
+	case meetsRule, missesRule:
+		var facts []string
+		for _, r := range c.rules {
+			for _, fact := range e.facts(r, n) {
+				if !slices.Contains(facts, fact) {
+					facts = append(facts, fact)
+				}
+			}
+		}
+		detail = few(facts)
+	case atLeast, atMost, withinSkew:
+		tally := e.tally(t.counters[c.counter])
+		detail = "it has no " + tally.scope.key
+		if domain := n.value(tally.scope); domain != nil {
+			detail = fmt.Sprintf("%s has %d", domain.name(), tally.counts[domain])
+		}
+	case inScope:
+		detail = "it has no " + t.job.Together
+	case inDomain:
+		detail = "it is elsewhere"
+	case unguarded:
+		domain := n.value(e.columns[c.guard.owners.scope])
+		detail = domain.name() + " runs " + e.ownerIn(domain, c.guard)
+	}
+	return e.text(t, c) + ": " + detail
+}
+
+// name calls a domain by its scope and value.
+func (v *value) name() string {
+	if v.column.key == fleet.NodeID {
+		return "it"
+	}
+	return v.column.key + " " + v.text
+}
+
+// facts lists what n, or its domain, has of each thing that r tests.
+func (e *Engine) facts(r *rule, n *node) (facts []string) {
+	if r.Kind == affinity.Resource {
+		for _, o := range r.Selector {
+			facts = append(facts, e.attributeFact(o, n))
+		}
+		return facts
+	}
+	for _, c := range slices.Concat(r.present, r.absent) {
+		tally := e.tally(c)
+		domain := n.value(tally.scope)
+		if domain == nil {
+			return []string{"it has no " + r.Scope}
+		}
+		facts = append(facts, fmt.Sprintf("%s runs %s with %s", domain.name(), plural(tally.counts[domain], "instance"), brief(c.match.String())))
+	}
+	return facts
+}
+
+func (e *Engine) attributeFact(o affinity.Operator, n *node) string {
+	v := n.value(e.column(o.Key))
+	if v == nil {
+		return "it has no " + o.Key
+	}
+	fact := "it has " + o.Key
+	if v.text != "" {
+		fact = "it has " + affinity.Operator{Op: affinity.In, Key: o.Key, Values: []string{v.text}}.String()
+	}
+	if isComparison(o.Op) {
+		if as := comparedAs(v.column.typ, o.Values[0]); as != "" && !v.reading().is(as) {
+			fact += ", which is no " + string(as)
+		}
+	}
+	return brief(fact)
+}

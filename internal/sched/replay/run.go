@@ -1,0 +1,98 @@
+package replay
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/placement"
+	"github.com/berth/berth/job"
+)
+
+const modelKey = "model"
+
+// outcome is where a pod went. Node is empty for one that was dropped.
+type outcome struct {
+	pod  *pod
+	node string
+	gpus []string
+}
+
+func (t *Trace) inOrder() []*pod {
+	list := make([]*pod, len(t.pods))
+	for i := range list {
+		list[i] = &t.pods[i]
+	}
+	return list
+}
+
+// arrivals shuffles the pods, and follows them with random draws from the same
+// list, until one more would take GPU demand past percent of capacity.
+func (t *Trace) arrivals(seed, percent int) ([]*pod, error) {
+	random := rand.New(rand.NewPCG(uint64(seed), 0))
+	list := t.inOrder()
+	random.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+	left := t.gpu * int64(percent) / 100
+	for i := range mostPods {
+		if i == len(list) {
+			list = append(list, &t.pods[random.IntN(len(t.pods))])
+		}
+		if left -= list[i].need.GPU; left < 0 {
+			return list[:i], nil
+		}
+	}
+	return nil, refusal.New(refusal.TooLarge, "a demand of %d%% takes more pods than the limit of %d; ask for less", percent, mostPods)
+}
+
+func (n *node) spec() fleet.Node {
+	spec := fleet.Node{ID: n.id, Resources: n.capacity, External: true}
+	if n.model != "" {
+		spec.Attributes = []fleet.Attribute{{Name: modelKey, Value: n.model, Type: fleet.String}}
+	}
+	return spec
+}
+
+func (p *pod) job(position int, strategy job.Strategy) *job.Job {
+	j := &job.Job{Name: "pod-" + strconv.Itoa(position), Hold: true, Resources: p.need, Strategy: strategy}
+	if len(p.models) > 0 {
+		j.Affinities = []affinity.Rule{{
+			Kind: affinity.Resource, Type: affinity.Required,
+			Selector: affinity.Selector{{Op: affinity.In, Key: modelKey, Values: p.models}},
+		}}
+	}
+	return j
+}
+
+// place gives the engine the pods one at a time, as a server would. Nothing ends,
+// and a pod that does not fit is dropped. Each call of progress adds a share of the whole.
+func (t *Trace) place(ctx context.Context, pods []*pod, strategy job.Strategy, progress func(float64)) ([]outcome, error) {
+	engine := placement.New()
+	// In order of id, the engine need not sort them as they come.
+	for _, n := range slices.SortedFunc(slices.Values(t.nodes), func(a, b node) int { return strings.Compare(a.id, b.id) }) {
+		engine.SetNode(n.spec())
+	}
+	outcomes := make([]outcome, 0, len(pods))
+	for batch := range slices.Chunk(pods, 1000) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		for _, p := range batch {
+			tenant, resident, o := engine.NewRequest(p.job(len(outcomes), strategy)), &placement.Allocation{}, outcome{pod: p}
+			if engine.Place(resident, tenant, placement.Options{}) {
+				o.node = resident.Node()
+				for _, d := range resident.Devices() {
+					o.gpus = append(o.gpus, d.Name)
+				}
+			}
+			engine.Learn(tenant)
+			outcomes = append(outcomes, o)
+		}
+		progress(float64(len(batch)) / float64(len(pods)))
+	}
+	return outcomes, nil
+}
