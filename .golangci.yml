@@ -99,7 +99,7 @@ linters:
             [$gostd, github.com/go-json-experiment/json, github.com/tealeg/xlsx/v3, github.com/wlynxg/chardet, go.yaml.in/yaml/v3,
              golang.org/x/net/html/charset, golang.org/x/text, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
-             github.com/berth/berth/internal/files, github.com/berth/berth/internal/kube/, github.com/berth/berth/internal/sched$,
+             github.com/berth/berth/internal/files, github.com/berth/berth/internal/kube, github.com/berth/berth/internal/sched$,
              github.com/berth/berth/internal/sched/placement$]
         replay:
           list-mode: strict
@@ -179,7 +179,7 @@ linters:
              github.com/berth/berth/internal/input/, github.com/berth/berth/client$, github.com/berth/berth/examples$,
              github.com/berth/berth/internal/agent$, github.com/berth/berth/internal/agent/facts$, github.com/berth/berth/internal/cli,
              github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/daemon$, github.com/berth/berth/internal/files,
-             github.com/berth/berth/internal/kube/, github.com/berth/berth/internal/login/,
+             github.com/berth/berth/internal/kube, github.com/berth/berth/internal/login/,
              github.com/berth/berth/internal/sched/replay$, github.com/berth/berth/internal/server/yarn$]
         main:
           list-mode: strict

@@ -18,9 +18,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/kube"
 	kubeplan "github.com/berth/berth/internal/kube/plan"
+	kuberead "github.com/berth/berth/internal/kube/read"
 	"github.com/berth/berth/report"
 )
 
@@ -35,11 +36,11 @@ func read(t *testing.T, d dice, role kube.Role, items ...any) *kube.Objects {
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, err := manifest.Read("file", bytes.NewReader(text))
+	file, err := files.Read("file", bytes.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	objects, err := file.Kubernetes(role)
+	objects, err := kuberead.Objects(file, role)
 	if err != nil || len(file.Notes) > 0 {
 		t.Fatalf("%v %q\n%s", err, file.Notes, text)
 	}

@@ -9,7 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 	kubeplan "github.com/berth/berth/internal/kube/plan"
 )
 

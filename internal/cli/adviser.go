@@ -11,9 +11,12 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	manifest "github.com/berth/berth/internal/files"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/clusterfile"
+	tablefile "github.com/berth/berth/internal/files/table"
+	"github.com/berth/berth/internal/kube"
 	kubeplan "github.com/berth/berth/internal/kube/plan"
+	"github.com/berth/berth/internal/kube/read"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -85,19 +88,19 @@ func (a *app) adviser(cmd *cobra.Command, q *questionFlags, manifests []*kube.Ob
 	default:
 		return a.connect()
 	}
-	columns, err := manifest.ParseColumns(q.columns)
+	columns, err := tablefile.ParseColumns(q.columns)
 	if err != nil {
 		return nil, usagef("--columns: %w", err)
 	}
 	var dump *kube.Objects
-	snapshot, err := readFile(a, q.cluster, func(file *manifest.File) (s fleet.Snapshot, err error) {
+	snapshot, err := readFile(a, q.cluster, func(file *files.File) (s fleet.Snapshot, err error) {
 		if len(columns) > 0 || !file.IsKubernetes() {
-			return file.Cluster(columns)
+			return clusterfile.Read(file, columns)
 		}
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(40) // a large dump's memory is nearly all kept, and would otherwise be doubled
 		}
-		dump, err = file.Kubernetes(kube.Dump)
+		dump, err = read.Objects(file, kube.Dump)
 		return s, err
 	})
 	switch {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/nodetext"
 )
 
 func (a *app) attrCommand() *cobra.Command {
@@ -134,7 +134,7 @@ func (a *app) parseAttributes(op fleet.Operation, args []string) (list []fleet.A
 		return list, nil
 	}
 	for _, arg := range args {
-		attribute, err := manifest.ParseAttribute(arg)
+		attribute, err := nodetext.ParseAttribute(arg)
 		if err != nil {
 			return nil, usagef("%w", err)
 		}

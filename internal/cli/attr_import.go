@@ -12,7 +12,8 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster/attribute"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
+	tablefile "github.com/berth/berth/internal/files/table"
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/report"
 )
@@ -38,15 +39,17 @@ An empty cell changes nothing. With --where, only the rows of matching nodes cou
 		if *replace {
 			op = fleet.Replace
 		}
-		columns, err := manifest.ParseColumns(*named)
+		columns, err := tablefile.ParseColumns(*named)
 		if err != nil {
 			return usagef("--columns: %w", err)
 		}
-		nodeHeader := columns[manifest.NodeColumn].Header
-		if delete(columns, manifest.NodeColumn); len(columns) > 0 {
+		nodeHeader := columns[tablefile.NodeColumn].Header
+		if delete(columns, tablefile.NodeColumn); len(columns) > 0 {
 			return usagef("--columns: an import sets no capacity; write only node=COLUMN")
 		}
-		rows, err := readFile(a, args[0], func(file *manifest.File) ([]fleet.NodeAttributes, error) { return file.Attributes(op, nodeHeader) })
+		rows, err := readFile(a, args[0], func(file *files.File) ([]fleet.NodeAttributes, error) {
+			return tablefile.Attributes(file, op, nodeHeader)
+		})
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
+	tablefile "github.com/berth/berth/internal/files/table"
 	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/report"
 )
@@ -65,7 +65,7 @@ The CSV has the admin's attributes, and 'berth attr import' reads it back.`,
 			for i, h := range holders {
 				rows[i] = fleet.NodeAttributes{Node: h.Node, Attributes: h.Attributes}
 			}
-			return manifest.WriteAttributes(a.stdout, rows)
+			return tablefile.WriteAttributes(a.stdout, rows)
 		case !slices.ContainsFunc(holders, func(h report.Holder) bool { return len(h.Attributes) > 0 }):
 			a.notef("there are no such attributes; 'berth attr set' adds some")
 		case by.word == "node" || by.word == "" && len(args) > 0:

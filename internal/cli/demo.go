@@ -15,7 +15,9 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/examples"
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/clusterfile"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -52,7 +54,7 @@ func (a *app) demo(ctx context.Context, box *sandbox, once bool) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := file.Cluster(nil)
+	snapshot, err := clusterfile.Read(file, nil)
 	if err != nil {
 		return err
 	}
@@ -101,13 +103,13 @@ func (a *app) demo(ctx context.Context, box *sandbox, once bool) error {
 }
 
 // example also gives the comment on the file's first line, which says what it shows.
-func example(name string) (file *manifest.File, comment string, err error) {
+func example(name string) (file *files.File, comment string, err error) {
 	text, err := examples.Files.ReadFile(name)
 	if err != nil {
 		return nil, "", err
 	}
 	comment, _, _ = strings.Cut(strings.TrimPrefix(string(text), "# "), "\n")
-	file, err = manifest.Read("examples/"+name, bytes.NewReader(text))
+	file, err = files.Read("examples/"+name, bytes.NewReader(text))
 	return file, comment, err
 }
 
@@ -138,7 +140,7 @@ func (a *app) showExample(ctx context.Context, box *sandbox, name string, nodes 
 	if err != nil {
 		return err
 	}
-	jobs, err := file.Jobs(manifest.JobOptions{})
+	jobs, err := jobfile.Read(file, jobfile.Options{})
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 )
 
@@ -23,11 +24,11 @@ func addCrowd(ctx context.Context, c *client.Client) (int, error) {
 	if err := c.AddNodes(ctx, nodes, nil); err != nil {
 		return 0, err
 	}
-	file, err := manifest.Read("demo_crowd.yaml", strings.NewReader(crowdJobs))
+	file, err := files.Read("demo_crowd.yaml", strings.NewReader(crowdJobs))
 	if err != nil {
 		return 0, err
 	}
-	jobs, err := file.Jobs(manifest.JobOptions{})
+	jobs, err := jobfile.Read(file, jobfile.Options{})
 	if err != nil {
 		return 0, err
 	}

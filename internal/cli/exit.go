@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/login/token"
 )
@@ -44,7 +44,7 @@ func statusOf(err error) int {
 	if e, ok := errors.AsType[exit](err); ok {
 		return e.status
 	}
-	_, inFile := errors.AsType[*manifest.Error](err)
+	_, inFile := errors.AsType[*files.Error](err)
 	if class := refusal.ClassOf(err); inFile || class == refusal.Invalid || class == refusal.TooLarge || errors.Is(err, client.ErrInvalid) {
 		return statusUsage
 	}

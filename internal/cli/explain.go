@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 )
 
@@ -78,7 +78,7 @@ func (a *app) pickSubject(question *client.Question, names, command []string, fl
 	case !described:
 		a.notef("no job was named, so this is about one that asks for nothing; 'berth ps' lists the jobs")
 	}
-	jobs, err := a.readJobs(flags, command, manifest.JobOptions{CommandOptional: true})
+	jobs, err := a.readJobs(flags, command, jobfile.Options{CommandOptional: true})
 	if err != nil || flags.manifests != nil {
 		question.Name = strings.Join(names, "")
 		return err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 // format is the value of -o.
@@ -58,11 +58,11 @@ func (d *duration) String() string {
 	if *d == 0 {
 		return ""
 	}
-	return manifest.FormatDuration(time.Duration(*d))
+	return scalar.FormatDuration(time.Duration(*d))
 }
 
 func (d *duration) Set(text string) error {
-	parsed, err := manifest.ParseDuration(text)
+	parsed, err := scalar.ParseDuration(text)
 	*d = duration(parsed)
 	return err
 }

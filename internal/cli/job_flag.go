@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 )
 
@@ -89,7 +89,7 @@ func (s jobFlagSet) toggle(name, field, usage string, set func(*job.Job, bool)) 
 func (s jobFlagSet) time(name, field, usage string, into func(*job.Job) *time.Duration) {
 	s.one(name, field, usage, func(j *job.Job, text string) (err error) {
 		// A job's zero means its default, which is the opposite of what was typed.
-		if *into(j), err = manifest.ParseDuration(text); err == nil && *into(j) == 0 && field != "timeLimit" {
+		if *into(j), err = scalar.ParseDuration(text); err == nil && *into(j) == 0 && field != "timeLimit" {
 			err = fmt.Errorf("%s would mean the default; give a time above zero, or drop the flag", text)
 		}
 		return err

@@ -13,8 +13,8 @@ import (
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/internal/agent/facts"
-	manifest "github.com/berth/berth/internal/files"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/files/jobfile"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/job"
 )
@@ -202,7 +202,7 @@ func (s jobFlagSet) addTimes() {
 		func(j *job.Job) *time.Duration { return &j.StopGrace })
 	s.one("replace-after", "replaceAfter", "replace a restartable instance whose node is silent for this `TIME`, or never (default 2m)",
 		func(j *job.Job, text string) (err error) {
-			j.ReplaceAfter, err = manifest.ParseReplaceAfter(text)
+			j.ReplaceAfter, err = jobfile.ParseReplaceAfter(text)
 			return err
 		})
 }

@@ -9,9 +9,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth/berth/affinity"
-	manifest "github.com/berth/berth/internal/files"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
+	"github.com/berth/berth/internal/kube"
 	kubeplan "github.com/berth/berth/internal/kube/plan"
+	"github.com/berth/berth/internal/kube/read"
 	"github.com/berth/berth/job"
 )
 
@@ -30,22 +32,22 @@ func (f *jobFlags) anyGiven() bool {
 
 // readJobs makes valid jobs of the files, the flags and the command. If it is only
 // a question, Kubernetes files are taken too, and go to f.manifests.
-func (a *app) readJobs(f *jobFlags, command []string, options manifest.JobOptions) ([]job.Job, error) {
+func (a *app) readJobs(f *jobFlags, command []string, options jobfile.Options) ([]job.Job, error) {
 	if f.mutual && f.given("not-with") == nil {
 		return nil, usagef("--mutual is for --not-with, which was not given; in a file, write mutual: true on the rule or limit")
 	}
-	fileOptions := manifest.JobOptions{CommandOptional: options.CommandOptional || len(command) > 0 || f.given("hold") != nil}
+	fileOptions := jobfile.Options{CommandOptional: options.CommandOptional || len(command) > 0 || f.given("hold") != nil}
 	paths, err := a.expand(f.files)
 	if err != nil {
 		return nil, err
 	}
 	var jobs []job.Job
 	for _, path := range paths {
-		more, err := readFile(a, path, func(file *manifest.File) ([]job.Job, error) {
+		more, err := readFile(a, path, func(file *files.File) ([]job.Job, error) {
 			if !options.CommandOptional || !file.IsKubernetes() {
-				return file.Jobs(fileOptions)
+				return jobfile.Read(file, fileOptions)
 			}
-			objects, err := file.Kubernetes(kube.Manifest)
+			objects, err := read.Objects(file, kube.Manifest)
 			f.manifests = append(f.manifests, objects)
 			return nil, err
 		})
@@ -88,7 +90,7 @@ func (a *app) readJobs(f *jobFlags, command []string, options manifest.JobOption
 }
 
 // complete applies the flags, and blames a fault on the one that could have caused it.
-func (f *jobFlags) complete(j *job.Job, options manifest.JobOptions) error {
+func (f *jobFlags) complete(j *job.Job, options jobfile.Options) error {
 	for _, flag := range f.all {
 		if flag.texts == nil {
 			continue
@@ -127,7 +129,7 @@ func (f *jobFlags) completeManifests() error {
 		case flag.name != "count":
 			return usagef("--%s does not apply to a Kubernetes file, and only --count does; change the file instead", flag.name)
 		default:
-			if err := f.complete(&counted, manifest.JobOptions{CommandOptional: true}); err != nil {
+			if err := f.complete(&counted, jobfile.Options{CommandOptional: true}); err != nil {
 				return err
 			}
 		}
@@ -148,7 +150,7 @@ func (f *jobFlags) completeManifests() error {
 // expand puts a directory's files in its place.
 func (a *app) expand(given []string) (paths []string, _ error) {
 	for _, path := range given {
-		more, notes, err := manifest.Expand(path)
+		more, notes, err := files.Expand(path)
 		a.noteFile(notes)
 		if err != nil {
 			return nil, usagef("%w", err)
@@ -165,14 +167,14 @@ func (a *app) noteFile(notes []string) {
 }
 
 // readFile reads a user's file, and passes on what reading it had to assume.
-func readFile[T any](a *app, path string, read func(*manifest.File) (T, error)) (content T, err error) {
+func readFile[T any](a *app, path string, read func(*files.File) (T, error)) (content T, err error) {
 	var stdin io.Reader
 	if path == "-" {
 		if stdin, a.stdin = a.stdin, nil; stdin == nil {
 			return content, usagef("standard input can be read only once; give a path in place of one -")
 		}
 	}
-	file, err := manifest.Open(path, stdin)
+	file, err := files.Open(path, stdin)
 	if err == nil {
 		defer file.Close()
 		progress := a.progress()

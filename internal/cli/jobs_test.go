@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 )
 
@@ -21,7 +21,7 @@ func jobOf(t *testing.T, file, flags string) job.Job {
 		t.Fatal(err)
 	}
 	a := &app{stdin: strings.NewReader(file), stderr: newScreen(io.Discard)}
-	jobs, err := a.readJobs(f, cmd.Flags().Args(), manifest.JobOptions{})
+	jobs, err := a.readJobs(f, cmd.Flags().Args(), jobfile.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

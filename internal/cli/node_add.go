@@ -4,7 +4,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/clusterfile"
+	tablefile "github.com/berth/berth/internal/files/table"
 )
 
 func (a *app) nodeAddCommand() *cobra.Command {
@@ -24,11 +26,11 @@ They take held jobs only. A machine that is to run commands joins with 'berth st
 		if *path == "" {
 			return usagef("no file is given; write 'berth node add -f FILE'")
 		}
-		capacity, err := manifest.ParseColumns(*named)
+		capacity, err := tablefile.ParseColumns(*named)
 		if err != nil {
 			return usagef("--columns: %w", err)
 		}
-		cluster, err := readFile(a, *path, func(file *manifest.File) (fleet.Snapshot, error) { return file.Cluster(capacity) })
+		cluster, err := readFile(a, *path, func(file *files.File) (fleet.Snapshot, error) { return clusterfile.Read(file, capacity) })
 		if err != nil {
 			return err
 		}

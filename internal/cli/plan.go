@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 )
 
@@ -34,7 +34,7 @@ anything is left unplaced.
 		var jobs []job.Job
 		described := flags.anyGiven() || len(command) > 0
 		if described || len(whatIf.Without)+len(whatIf.Changes) == 0 {
-			if jobs, err = a.readJobs(flags, command, manifest.JobOptions{CommandOptional: true}); err != nil {
+			if jobs, err = a.readJobs(flags, command, jobfile.Options{CommandOptional: true}); err != nil {
 				return err
 			}
 		}

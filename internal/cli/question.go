@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/nodetext"
 )
 
 // questionFlags say which cluster a question is about, and what to suppose of it.
@@ -37,7 +37,7 @@ func (q *questionFlags) whatIf() (fleet.WhatIf, error) {
 	}
 	nodes := fleet.NodeAttributes{Where: q.where}
 	for _, text := range q.set {
-		attribute, err := manifest.ParseAttribute(text)
+		attribute, err := nodetext.ParseAttribute(text)
 		if err != nil {
 			return whatIf, usagef("--set: %w", err)
 		}

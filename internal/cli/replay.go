@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
 	"github.com/berth/berth/internal/sched/replay"
 	"github.com/berth/berth/job"
 )
@@ -127,11 +127,11 @@ func checkChartPath(path string) error {
 }
 
 func (a *app) readTrace(nodesPath, podsPath string) (*replay.Trace, error) {
-	nodes, err := manifest.Open(nodesPath, a.stdin)
+	nodes, err := files.Open(nodesPath, a.stdin)
 	if err != nil {
 		return nil, err
 	}
-	pods, err := manifest.Open(podsPath, a.stdin)
+	pods, err := files.Open(podsPath, a.stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -54,7 +54,7 @@ func (a *app) run(ctx context.Context, f *runFlags, command []string) error {
 	if f.preview.format.json() && !f.detach && !f.preview.dry {
 		return usagef("-o json is for -d and --dry-run, as standard output is otherwise the job's; add one, or drop it")
 	}
-	jobs, err := a.readJobs(f.job, command, manifest.JobOptions{})
+	jobs, err := a.readJobs(f.job, command, jobfile.Options{})
 	if err != nil {
 		return err
 	}

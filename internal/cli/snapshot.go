@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/clusterfile"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -26,9 +26,9 @@ It holds no secret, environment or command. To keep the cluster itself, see 'ber
 			return err
 		}
 		if format.json() {
-			return manifest.WriteClusterJSON(a.stdout, snapshot)
+			return clusterfile.WriteJSON(a.stdout, snapshot)
 		}
-		return manifest.WriteClusterYAML(a.stdout, snapshot)
+		return clusterfile.WriteYAML(a.stdout, snapshot)
 	})
 	return cmd
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/agent"
 	"github.com/berth/berth/internal/daemon"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/login/home"
 )
 
@@ -108,7 +108,7 @@ func (a *app) invite(ctx context.Context, d *daemon.Daemon, caFile string) error
 	if caFile != "" {
 		command += " --ca-file " + shellWord(caFile)
 	}
-	life := manifest.FormatDuration(joinTokenLife)
+	life := scalar.FormatDuration(joinTokenLife)
 	if isTerminal(a.stdout.w) {
 		a.stdout.linef("To add a machine, run this on it (the token lasts %s):\n\n  %s --token %s\n", life, command, text)
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/report"
 )
@@ -79,7 +79,7 @@ func tokenTerms(t client.Token) string {
 		add("--max-priority", fmt.Sprint(*t.Caps.MaxPriority))
 	}
 	if t.Caps.TimeLimit > 0 {
-		add("--time-limit", manifest.FormatDuration(t.Caps.TimeLimit))
+		add("--time-limit", scalar.FormatDuration(t.Caps.TimeLimit))
 	}
 	if add("--tolerate", strings.Join(t.Caps.Tolerate, ",")); t.Caps.Mutual {
 		flags = append(flags, "--mutual")

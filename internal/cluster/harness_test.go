@@ -10,7 +10,8 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/wire/stored"
 	"github.com/berth/berth/job"
@@ -90,9 +91,9 @@ func setting(node, name, value string) fleet.Change {
 // jobs reads jobs from the fields of YAML maps. One that does not hold runs "work" unless it says otherwise.
 func (l *lab) jobs(fields ...string) []job.Job {
 	l.t.Helper()
-	file, err := manifest.Read("jobs.yaml", strings.NewReader("[{"+strings.Join(fields, "}, {")+"}]\n# YAML"))
+	file, err := files.Read("jobs.yaml", strings.NewReader("[{"+strings.Join(fields, "}, {")+"}]\n# YAML"))
 	l.must(err)
-	jobs, err := file.Jobs(manifest.JobOptions{CommandOptional: true})
+	jobs, err := jobfile.Read(file, jobfile.Options{CommandOptional: true})
 	l.must(err)
 	for i := range jobs {
 		if !jobs[i].Hold && jobs[i].Command == nil {

@@ -9,7 +9,8 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/clusterfile"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/sched/oracle"
 	"github.com/berth/berth/report"
@@ -18,10 +19,10 @@ import (
 // throughFile makes a cluster from s as it would be saved and read.
 func (l *lab) throughFile(s fleet.Snapshot) *cluster.Cluster {
 	var saved bytes.Buffer
-	l.must(manifest.WriteClusterYAML(&saved, s))
-	file, err := manifest.Read("cluster.yaml", &saved)
+	l.must(clusterfile.WriteYAML(&saved, s))
+	file, err := files.Read("cluster.yaml", &saved)
 	l.must(err)
-	s, err = file.Cluster(nil)
+	s, err = clusterfile.Read(file, nil)
 	l.must(err)
 	c, err := cluster.FromSnapshot(s)
 	l.must(err)

@@ -2,10 +2,6 @@ package files
 
 import (
 	"errors"
-	"fmt"
-	"math"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,28 +9,8 @@ import (
 	"github.com/berth/berth/job"
 )
 
-var (
-	daysPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(\d.*)?$`)
-	afterUnit   = regexp.MustCompile(`([a-z]) +`)
-)
-
-// ParseDuration reads a time such as 90s, 2h, 3d or 1d12h. It is never negative.
-func ParseDuration(text string) (time.Duration, error) {
-	text = strings.TrimSpace(text)
-	days, rest := "0", afterUnit.ReplaceAllString(text, "$1")
-	if match := daysPattern.FindStringSubmatch(rest); match != nil {
-		days, rest = match[1], "0s"+match[2]
-	}
-	perHour, daysErr := time.ParseDuration(days + "h")
-	d, err := time.ParseDuration(rest)
-	if daysErr == nil && err == nil && d >= 0 && perHour <= (math.MaxInt64-d)/24 {
-		return 24*perHour + d, nil
-	}
-	if n, err := strconv.Atoi(text); err == nil && n > 0 {
-		return 0, fmt.Errorf("%q has no unit; write %ds, %[2]dm, %[2]dh or %[2]dd", text, n)
-	}
-	return 0, fmt.Errorf("%q is no length of time; write one such as 90s, 15m, 2h or 3d", text)
-}
+// ParseDuration is [scalar.ParseDuration].
+var ParseDuration = scalar.ParseDuration
 
 // ParseReplaceAfter reads a duration, or "never" for [job.Never].
 func ParseReplaceAfter(text string) (time.Duration, error) {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/berth/berth/fleet"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 )
 
 const (

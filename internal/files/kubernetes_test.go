@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 )
 
 func readKubernetes(text io.Reader, role kube.Role) (*kube.Objects, *File, error) {

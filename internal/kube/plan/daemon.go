@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/spelling"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"

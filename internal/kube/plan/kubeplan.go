@@ -10,7 +10,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fleet"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/kube/translate"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
@@ -52,11 +53,11 @@ func (c Cluster) files() []*kube.Objects { return append([]*kube.Objects{c.Dump}
 // scene is the cluster for the length of one question.
 type scene struct {
 	engine *placement.Engine
-	fleet  *kube.Fleet
+	fleet  *translate.Fleet
 	// nodes are those that the what-if leaves.
 	nodes []*kube.Node
 	// seen is the job whose tolerations the engine's nodes are set for.
-	seen *kube.Job
+	seen *translate.Job
 	// lowest is the lowest priority of a running pod.
 	lowest int32
 	// bound are the pods that have been given a node, in order.
@@ -82,7 +83,7 @@ func (c Cluster) stage(whatIf fleet.WhatIf, skip func(*kube.Pod) bool) (*scene, 
 		return nil, err
 	}
 	s := &scene{engine: placement.New(), nodes: nodes, lowest: math.MaxInt32}
-	s.fleet = kube.NewFleet(nodes, c.files()...)
+	s.fleet = translate.NewFleet(nodes, c.files()...)
 	for n := range s.fleet.Nodes() {
 		s.engine.SetNode(n)
 	}
@@ -144,7 +145,7 @@ func (s *scene) seat(p *kube.Pod, node string) {
 }
 
 // admit readies the engine for j, until the next call.
-func (s *scene) admit(j *kube.Job) *placement.Request {
+func (s *scene) admit(j *translate.Job) *placement.Request {
 	for n := range s.fleet.Changes(s.seen, j) {
 		s.engine.SetNode(n)
 	}
@@ -154,12 +155,12 @@ func (s *scene) admit(j *kube.Job) *placement.Request {
 	return t
 }
 
-func (s *scene) admitJob(j *kube.Job) *placement.Request {
+func (s *scene) admitJob(j *translate.Job) *placement.Request {
 	s.keepRoomFrom(nil)
 	return s.admit(j)
 }
 
-func (s *scene) admitPod(p *kube.Pod) (*kube.Job, *placement.Request) {
+func (s *scene) admitPod(p *kube.Pod) (*translate.Job, *placement.Request) {
 	s.keepRoomFrom(p)
 	j := s.fleet.Waiting(p, s.engine.NodesOf)
 	s.note(p.Family(), j.Caveats)

@@ -7,8 +7,9 @@ import (
 	"testing"
 
 	"github.com/berth/berth/fleet"
-	manifest "github.com/berth/berth/internal/files"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/kube"
+	kuberead "github.com/berth/berth/internal/kube/read"
 )
 
 // These cases name the places where Kubernetes' meaning is not Berth's default.
@@ -16,11 +17,11 @@ import (
 
 func read(t *testing.T, role kube.Role, objects ...string) *kube.Objects {
 	t.Helper()
-	file, err := manifest.Read("test", strings.NewReader("kind: List\nitems:\n- "+strings.Join(objects, "\n- ")))
+	file, err := files.Read("test", strings.NewReader("kind: List\nitems:\n- "+strings.Join(objects, "\n- ")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	read, err := file.Kubernetes(role)
+	read, err := kuberead.Objects(file, role)
 	if err != nil {
 		t.Fatal(err)
 	}

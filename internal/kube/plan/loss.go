@@ -2,7 +2,7 @@ package kubeplan
 
 import (
 	"github.com/berth/berth/fleet"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 )
 
 // loss is what a plan does with the pods whose nodes a what-if takes away.

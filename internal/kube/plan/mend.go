@@ -3,7 +3,8 @@ package kubeplan
 import (
 	"slices"
 
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/kube/translate"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
@@ -11,7 +12,7 @@ import (
 // linkedMends are the mends of a pod whose rules depend on each other: the changes
 // to its spreads' options, then those of the engine's mends that hold once the pod
 // is translated again. j is p's translation.
-func (s *scene) linkedMends(p *kube.Pod, j *kube.Job, proposed []placement.Mend) []report.Mend {
+func (s *scene) linkedMends(p *kube.Pod, j *translate.Job, proposed []placement.Mend) []report.Mend {
 	mends := []report.Mend{}
 	var helped []string
 	for _, variant := range p.SpreadVariants() {

@@ -3,7 +3,7 @@ package kubeplan
 import (
 	"slices"
 
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/sched/placement"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/report"
 )
 

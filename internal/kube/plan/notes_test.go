@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/fleet"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 )
 
 func cluster(t *testing.T, dump []string, manifest ...string) Cluster {

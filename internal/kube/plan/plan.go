@@ -7,7 +7,8 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/kube/translate"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -21,7 +22,7 @@ type turn struct {
 	name         string
 	index, count int
 	pod          *kube.Pod
-	native       *kube.Job
+	native       *translate.Job
 	// optional is set for a pod that was pending anyway, so that only its start is news.
 	optional bool
 }
@@ -223,7 +224,7 @@ func (s *scene) reasons(left []turn) []string {
 	return reasons
 }
 
-func (s *scene) admitTurn(t *turn) (*kube.Job, *placement.Request) {
+func (s *scene) admitTurn(t *turn) (*translate.Job, *placement.Request) {
 	if t.pod == nil {
 		return t.native, s.admitJob(t.native)
 	}
@@ -233,7 +234,7 @@ func (s *scene) admitTurn(t *turn) (*kube.Job, *placement.Request) {
 // round tries each turn once, and returns those that found no node.
 func (s *scene) round(queue []turn, plan *report.Plan) (left []turn) {
 	var (
-		j      *kube.Job
+		j      *translate.Job
 		tenant *placement.Request
 		placed bool
 	)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/spelling"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 )
 
 // subject is what a question is about.

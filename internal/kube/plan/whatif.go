@@ -6,7 +6,7 @@ import (
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/sched/placement"
 )
 

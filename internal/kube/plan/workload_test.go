@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/fleet"
-	kube "github.com/berth/berth/internal/kube/objects"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/report"
 )
 

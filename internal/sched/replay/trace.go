@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/table"
 	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/job"
 )
@@ -47,8 +48,8 @@ type pod struct {
 	models []string
 }
 
-// Read reads a trace. Its errors are of type *manifest.Error.
-func Read(nodes, pods *manifest.File) (*Trace, error) {
+// Read reads a trace. Its errors are of type *files.Error.
+func Read(nodes, pods *files.File) (*Trace, error) {
 	t := &Trace{}
 	if err := t.readNodes(nodes); err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func Read(nodes, pods *manifest.File) (*Trace, error) {
 
 // cells reads a record, and keeps the first error.
 type cells struct {
-	manifest.Record
+	table.Record
 	err error
 }
 
@@ -82,8 +83,8 @@ func (c *cells) cpuAndMemory() job.Resources {
 	return job.Resources{CPU: c.whole("cpu_milli", mostCPU), Memory: c.whole("memory_mib", mostMiB) << 20}
 }
 
-func (t *Trace) readNodes(f *manifest.File) error {
-	records, err := f.Records([]string{"sn", "cpu_milli", "memory_mib", "gpu"}, []string{"model"})
+func (t *Trace) readNodes(f *files.File) error {
+	records, err := table.Records(f, []string{"sn", "cpu_milli", "memory_mib", "gpu"}, []string{"model"})
 	if err != nil {
 		return err
 	}
@@ -110,8 +111,8 @@ func (t *Trace) readNodes(f *manifest.File) error {
 	return nil
 }
 
-func (t *Trace) readPods(f *manifest.File) error {
-	records, err := f.Records([]string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"}, []string{"gpu_spec"})
+func (t *Trace) readPods(f *files.File) error {
+	records, err := table.Records(f, []string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"}, []string{"gpu_spec"})
 	if err != nil {
 		return err
 	}
@@ -142,7 +143,7 @@ func (t *Trace) readPods(f *manifest.File) error {
 	return nil
 }
 
-func readPod(r manifest.Record) (pod, error) {
+func readPod(r table.Record) (pod, error) {
 	c := cells{Record: r}
 	p := pod{name: cmp.Or(c.text("name"), fmt.Sprintf("line %d", r.Line())), need: c.cpuAndMemory()}
 	devices, share := c.whole("num_gpu", mostGPUs), c.whole("gpu_milli", device)

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	manifest "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files"
 	"github.com/berth/berth/job"
 )
 
@@ -20,8 +20,8 @@ const (
 )
 
 func read(nodes, pods string) (*Trace, error) {
-	nodesFile, nodesErr := manifest.Read("nodes.csv", strings.NewReader(nodes))
-	podsFile, podsErr := manifest.Read("pods.csv", strings.NewReader(pods))
+	nodesFile, nodesErr := files.Read("nodes.csv", strings.NewReader(nodes))
+	podsFile, podsErr := files.Read("pods.csv", strings.NewReader(pods))
 	if err := errors.Join(nodesErr, podsErr); err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func TestAFaultyTraceIsRefusedWithPlaceAndMend(t *testing.T) {
 		{twoNodes, threePods + "d,1,5,2,500,", "pods.csv:5: it asks for a share of each of 2 GPUs"},
 	} {
 		_, err := read(c.nodes, c.pods)
-		if _, inFile := errors.AsType[*manifest.Error](err); !inFile || !strings.HasPrefix(err.Error(), c.want) {
+		if _, inFile := errors.AsType[*files.Error](err); !inFile || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("got %v\nwant %s", err, c.want)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 	"github.com/berth/berth/internal/cli"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/daemon/daemontest"
-	manifest "github.com/berth/berth/internal/files"
+	berthfiles "github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -362,9 +363,9 @@ func TestWhatIsCopiedIsWhatIsSubmitted(t *testing.T) {
 	p.sees(".verdict", "Impossible")
 	line := p.text(".export")
 	p.press(".tabs button", "YAML")
-	file, err := manifest.Read("copied.yaml", strings.NewReader(p.text(".export")))
+	file, err := berthfiles.Read("copied.yaml", strings.NewReader(p.text(".export")))
 	check(t, err)
-	fromFile, err := file.Jobs(manifest.JobOptions{})
+	fromFile, err := jobfile.Read(file, jobfile.Options{})
 	check(t, err)
 	p.press("button", "Submit")
 	p.agree("Submit")
