@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/cli/session"
 )
 
 // unitFlags are those of start that the systemd units give before $BERTH_FLAGS,
@@ -18,8 +20,8 @@ var unitFlags = []string{"data-dir", "listen", "no-agent"}
 // value, and tells whether commas separate items too.
 var namedItems = map[string]bool{"env": false, "set": false, "resource": true, "max-per": true}
 
-// repeatMends has the flags where a repeat is likely meant to add to the first value.
-var repeatMends = map[string]string{
+// repeatFixes has the flags where a repeat is likely meant to add to the first value.
+var repeatFixes = map[string]string{
 	"where":     "join the selectors with a comma",
 	"columns":   "join the two with a comma",
 	"resources": "join the two with a comma",
@@ -28,7 +30,7 @@ var repeatMends = map[string]string{
 
 // guardRepeats keeps every flag of cmd from dropping an earlier value in silence,
 // as pflag's own do. A flag takes one value unless it is known to be a list.
-func (a *app) guardRepeats(cmd *cobra.Command) {
+func guardRepeats(sess *session.Session, cmd *cobra.Command) {
 	guard := func(flag *pflag.Flag) {
 		_, guarded := flag.Value.(*singleValue) // a persistent flag is met more than once
 		commas, named := namedItems[flag.Name]
@@ -38,10 +40,10 @@ func (a *app) guardRepeats(cmd *cobra.Command) {
 		case guarded || isList(flag.Value):
 		case cmd.Name() == "start" && slices.Contains(unitFlags, flag.Name):
 			flag.Value = &singleValue{Value: flag.Value, replaced: func(earlier, later string) {
-				a.notef("--%s is given twice; %s takes the place of %s", flag.Name, later, earlier)
+				sess.Notef("--%s is given twice; %s takes the place of %s", flag.Name, later, earlier)
 			}}
 		default:
-			flag.Value = &singleValue{Value: flag.Value, mend: cmp.Or(repeatMends[flag.Name], "it takes one value, so keep one")}
+			flag.Value = &singleValue{Value: flag.Value, fix: cmp.Or(repeatFixes[flag.Name], "it takes one value, so keep one")}
 		}
 	}
 	cmd.PersistentFlags().VisitAll(guard)
@@ -49,8 +51,8 @@ func (a *app) guardRepeats(cmd *cobra.Command) {
 }
 
 func isList(value pflag.Value) bool {
-	if flag, ok := value.(*jobFlag); ok {
-		return flag.repeats
+	if flag, ok := value.(interface{ IsList() bool }); ok {
+		return flag.IsList()
 	}
 	_, ok := value.(pflag.SliceValue)
 	return ok
@@ -61,7 +63,7 @@ func isList(value pflag.Value) bool {
 type singleValue struct {
 	pflag.Value
 	given *string
-	mend  string
+	fix   string
 	// replaced, if set, allows a second value, and is told of it.
 	replaced func(earlier, later string)
 }
@@ -75,7 +77,7 @@ func (v *singleValue) Set(text string) error {
 		v.replaced(*v.given, text)
 	default:
 		// The values are left out, as they may be tokens.
-		return fmt.Errorf("it is given twice; %s", v.mend)
+		return fmt.Errorf("it is given twice; %s", v.fix)
 	}
 	v.given = &text
 	return v.Value.Set(text)

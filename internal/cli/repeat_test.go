@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/cli/session"
 )
 
 // parseLine parses a command line as Main would, and runs nothing.
@@ -96,7 +98,7 @@ func TestRepeats(t *testing.T) {
 func TestAResourceIsNotGivenByTwoFlags(t *testing.T) {
 	var out strings.Builder
 	status := Main(strings.Fields("plan --cpu 1 --resource cpu=2"), nil, &out, &out)
-	if status != statusUsage || !strings.Contains(out.String(), "cpu is given twice, here and as --cpu") {
+	if status != session.StatusUsage || !strings.Contains(out.String(), "cpu is given twice, here and as --cpu") {
 		t.Errorf("it exits %d with %q", status, &out)
 	}
 }
@@ -109,7 +111,8 @@ func TestYarnCommandsRefuseARepeatedOption(t *testing.T) {
 		for _, line := range []string{"NAME -replace a -replace b", "NAME -nodestoattributes -nodes a --nodes=b", "--token a NAME -list -token b"} {
 			var out strings.Builder
 			args := strings.Fields(strings.Replace(line, "NAME", command.Name(), 1))
-			if status := Main(args, nil, &out, &out); status == 0 || !strings.Contains(out.String(), "given twice") {
+			status := Main(args, nil, &out, &out)
+			if status == 0 || !strings.Contains(out.String(), "given twice") {
 				t.Errorf("%s exits %d with %q", args, status, &out)
 			}
 		}

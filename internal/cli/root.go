@@ -1,48 +1,35 @@
-// Package cli is the berth command. Each command has a file that parses its
-// arguments, calls the client, and prints the answer.
 package cli
 
 import (
-	"context"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/admin"
+	"github.com/berth/berth/internal/cli/ask"
+	"github.com/berth/berth/internal/cli/attr"
+	"github.com/berth/berth/internal/cli/demo"
+	"github.com/berth/berth/internal/cli/jobs"
+	"github.com/berth/berth/internal/cli/nodes"
+	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/server/yarn"
 )
 
-// app is what the commands of one invocation share.
-type app struct {
-	stdin io.Reader
-	// stdout takes results, and stderr everything else.
-	stdout, stderr *screen
-
-	addr, token, caFile string
-	// begun is set once a command's own code runs: an earlier error is one of usage.
-	begun bool
-	// fileNotes say what reading the command's files had to assume or pass over.
-	fileNotes []string
-}
-
 // Main runs one command line, and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: newScreen(stdout), stderr: newScreen(stderr)}
-	root := a.root()
+	sess := session.New(stdin, stdout, stderr)
+	root := newRoot(sess)
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
-	return a.finish(root.ExecuteC())
+	return sess.Finish(root.ExecuteC())
 }
 
 // Commands gives the tree of commands, for the manual. Their help goes to out.
 func Commands(out io.Writer) *cobra.Command {
-	return (&app{stdout: newScreen(out), stderr: newScreen(out)}).root()
+	sess := session.New(nil, out, out)
+	return newRoot(sess)
 }
 
-func (a *app) root() *cobra.Command {
+func newRoot(sess *session.Session) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Berth runs work on the right machines, and can say why",
@@ -54,53 +41,53 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	group(root, "Run work:",
-		a.demoCommand(),
-		a.runCommand(),
-		a.psCommand(),
-		a.logsCommand(),
-		a.waitCommand(),
-		a.stopCommand(),
-		a.scaleCommand(),
-		a.rebalanceCommand(),
+		demo.Command(sess),
+		jobs.RunCommand(sess),
+		jobs.PsCommand(sess),
+		jobs.LogsCommand(sess),
+		jobs.WaitCommand(sess),
+		jobs.StopCommand(sess),
+		jobs.ScaleCommand(sess),
+		jobs.RebalanceCommand(sess),
 	)
 	group(root, "Ask why, and what if:",
-		a.uiCommand(),
-		a.explainCommand(),
-		a.planCommand(),
-		a.replayCommand(),
-		a.eventsCommand(),
-		a.snapshotCommand(),
+		ask.UICommand(sess),
+		ask.ExplainCommand(sess),
+		ask.PlanCommand(sess),
+		ask.ReplayCommand(sess),
+		ask.EventsCommand(sess),
+		ask.SnapshotCommand(sess),
 	)
 	group(root, "Look after nodes:",
-		a.nodesCommand(),
-		a.nodeCommand(),
-		a.attrCommand(),
-		a.yarnCommand(yarn.Hadoop),
-		a.yarnCommand(yarn.Design),
+		nodes.ListCommand(sess),
+		nodes.Command(sess),
+		attr.Command(sess),
+		attr.YarnCommand(sess, yarn.Hadoop),
+		attr.YarnCommand(sess, yarn.Design),
 	)
 	group(root, "Look after the cluster:",
-		a.startCommand(),
-		a.tokenCommand(),
-		a.loginCommand(),
-		a.caCommand(),
-		a.backupCommand(),
-		a.restoreCommand(),
-		a.resumeCommand(),
+		admin.StartCommand(sess),
+		admin.TokenCommand(sess),
+		admin.LoginCommand(sess),
+		admin.CACommand(sess),
+		admin.BackupCommand(sess),
+		admin.RestoreCommand(sess),
+		admin.ResumeCommand(sess),
 	)
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(versionCommand(sess))
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.addr, "addr", "", "the server, as `HOST:PORT` or a URL (default: $BERTH_ADDR, berth login's, or this machine's)")
-	flags.StringVar(&a.token, "token", "", "the `TOKEN` to send (default: $BERTH_TOKEN, berth login's, or this machine's)")
-	flags.StringVar(&a.caFile, "ca-file", "", "the `FILE` of the authority behind a server's given certificate (default: $BERTH_CA_FILE)")
+	flags.StringVar(&sess.Addr, "addr", "", "the server, as `HOST:PORT` or a URL (default: $BERTH_ADDR, berth login's, or this machine's)")
+	flags.StringVar(&sess.Token, "token", "", "the `TOKEN` to send (default: $BERTH_TOKEN, berth login's, or this machine's)")
+	flags.StringVar(&sess.CAFile, "ca-file", "", "the `FILE` of the authority behind a server's given certificate (default: $BERTH_CA_FILE)")
 
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetIn(sess.Stdin)
+	root.SetOut(sess.Stdout)
+	root.SetErr(sess.Stderr)
 	root.SetVersionTemplate("berth {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
 	root.InitDefaultCompletionCmd()
-	a.guard(root)
+	guard(sess, root)
 	return root
 }
 
@@ -112,24 +99,4 @@ func group(root *cobra.Command, title string, commands ...*cobra.Command) {
 		command.GroupID = title
 	}
 	root.AddCommand(commands...)
-}
-
-// connect finds the server and the token.
-func (a *app) connect() (*client.Client, error) {
-	if a.begun { // the shell's completion must not wait
-		a.awaitLocalServer()
-	}
-	return client.New(client.Options{
-		Addr: a.addr, Token: a.token, CAFile: a.caFile,
-		OnDisconnect: func(error) { a.notef("lost the server; trying again until it is back") },
-	})
-}
-
-// interruptible is for a command that has something to finish on Ctrl-C or
-// SIGTERM. A later signal ends the process, but not one in the same moment:
-// timeout(1) and others signal both the process and its group.
-func interruptible(ctx context.Context, more ...os.Signal) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, append(more, os.Interrupt, syscall.SIGTERM)...)
-	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
-	return ctx, stop
 }

@@ -9,26 +9,28 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/input/spelling"
 )
 
 // guard makes every mistake in a command line exit alike. Left alone, cobra
 // answers a misspelt subcommand with help and success.
-func (a *app) guard(cmd *cobra.Command) {
+func guard(sess *session.Session, cmd *cobra.Command) {
 	if !cmd.Runnable() {
 		cmd.Args = unknownCommand
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	}
-	if run := cmd.RunE; run != nil {
+	run := cmd.RunE
+	if run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			a.begun = true
+			sess.Running = true
 			return run(cmd, args)
 		}
 	}
 	cmd.Flags().SortFlags = false
-	a.guardRepeats(cmd)
+	guardRepeats(sess, cmd)
 	for _, child := range cmd.Commands() {
-		a.guard(child)
+		guard(sess, child)
 	}
 }
 
@@ -40,8 +42,8 @@ func unknownCommand(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("there is no command %q%s", typed, commandHint(cmd, typed, args[0]))
 }
 
-// habits are what people type who come from other schedulers, or who guess.
-var habits = map[string]string{
+// commonGuesses are what people type who come from other schedulers, or who guess.
+var commonGuesses = map[string]string{
 	"submit": "run", "apply": "run -f", "jobs": "ps", "queue": "ps", "status": "ps", "ls": "ps", "list": "ps",
 	"cancel": "stop", "kill": "stop", "delete": "stop", "rm": "stop", "describe": "explain", "why": "explain",
 	"server": "start --master", "agent": "start --join", "join": "start --join", "logout": "login --forget",
@@ -52,7 +54,7 @@ var habits = map[string]string{
 }
 
 func commandHint(parent *cobra.Command, typed, word string) string {
-	if meant, ok := habits[typed]; ok {
+	if meant, ok := commonGuesses[typed]; ok {
 		return fmt.Sprintf("; did you mean 'berth %s'?", meant)
 	}
 	var names []string
@@ -62,23 +64,10 @@ func commandHint(parent *cobra.Command, typed, word string) string {
 	return spelling.Hint(word, names...)
 }
 
-// between accepts from least to most arguments; a negative most is any number.
-func between(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		use := strings.TrimSuffix(cmd.UseLine(), " [flags]")
-		switch {
-		case len(args) < least:
-			return fmt.Errorf("an argument is missing; write %s", use)
-		case most >= 0 && len(args) > most:
-			return fmt.Errorf("%q is an argument too many; write %s", args[most], use)
-		}
-		return nil
-	}
-}
-
 func flagError(cmd *cobra.Command, err error) error {
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		if flag := bad.GetFlag(); flag.Value.Type() == "int" {
+		flag := bad.GetFlag()
+		if flag.Value.Type() == "int" {
 			return fmt.Errorf("--%s: %q is not a whole number", flag.Name, bad.GetValue())
 		}
 		return fmt.Errorf("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
@@ -96,7 +85,8 @@ func flagError(cmd *cobra.Command, err error) error {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	name := "--" + missing.GetSpecifiedName()
 	hint := spelling.Hint(name, names...)
-	if longer := slices.DeleteFunc(names, func(known string) bool { return !strings.HasPrefix(known, name) }); len(longer) == 1 {
+	longer := slices.DeleteFunc(names, func(known string) bool { return !strings.HasPrefix(known, name) })
+	if len(longer) == 1 {
 		hint = fmt.Sprintf("; did you mean %q?", longer[0])
 	}
 	return fmt.Errorf("there is no flag %s%s", name, hint)

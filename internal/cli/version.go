@@ -6,6 +6,9 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/session"
 )
 
 // stamp is what the Go toolchain recorded about this program. Nothing is set
@@ -29,7 +32,8 @@ func stampOf(info *debug.BuildInfo) stamp {
 		s.Version = info.Main.Version
 	}
 	// A module that go install fetched has no repository, so only its version can name the commit.
-	if groups := pseudoVersion.FindStringSubmatch(s.Version); groups != nil {
+	groups := pseudoVersion.FindStringSubmatch(s.Version)
+	if groups != nil {
 		s.Commit = groups[1]
 	}
 	for _, setting := range info.Settings {
@@ -55,14 +59,14 @@ func (s stamp) String() string {
 	return text
 }
 
-func (a *app) versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print this program's version, and its commit if known", Args: between(0, 0)}
-	format := formatFlag(cmd)
+func versionCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print this program's version, and its commit if known", Args: cmdline.ArgsBetween(0, 0)}
+	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if format.json() {
-			return a.stdout.json(ownStamp())
+		if format.IsJSON() {
+			return sess.Stdout.JSON(ownStamp())
 		}
-		a.stdout.linef("%s", ownStamp().String())
+		sess.Stdout.Linef("%s", ownStamp().String())
 		return nil
 	}
 	return cmd

@@ -20,7 +20,8 @@ func TestVersionNamesTheCommitOnlyWhereItIsKnown(t *testing.T) {
 		if c.revision != "" {
 			info.Settings = []debug.BuildSetting{{Key: "vcs.revision", Value: c.revision}}
 		}
-		if got := stampOf(info); got.Version != c.version || got.Commit != c.commit {
+		got := stampOf(info)
+		if got.Version != c.version || got.Commit != c.commit {
 			t.Errorf("%s: %q at %q, want %q at %q", c.build, got.Version, got.Commit, c.version, c.commit)
 		}
 	}

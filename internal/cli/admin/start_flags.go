@@ -1,0 +1,141 @@
+package admin
+
+import (
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/agent"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/daemon"
+	"github.com/berth/berth/internal/login/home"
+)
+
+type startFlags struct {
+	master, noAgent                      bool
+	servers                              []string
+	dataDir, tokenFile, etcdPasswordFile string
+	logFormat, logLevel                  string
+	server                               daemon.Config
+	agent                                agent.Config
+
+	// A flag that would have no effect is refused, so each part's are kept apart.
+	serverOnly, agentOnly *pflag.FlagSet
+}
+
+func addStartFlags(cmd *cobra.Command) *startFlags {
+	s := &startFlags{serverOnly: flagSet(), agentOnly: flagSet()}
+	f := cmd.Flags()
+	f.BoolVar(&s.master, "master", false, "run a server, with an agent for this host")
+	f.StringSliceVar(&s.servers, "join", nil, "run an agent for the servers at `ADDR[,ADDR]`")
+	f.StringVar(&s.tokenFile, "token-file", "", "the `FILE` that holds the join token, in place of --token or $BERTH_TOKEN")
+	f.StringVar(&s.dataDir, "data-dir", "", "the `DIR` for state (default: $BERTH_DATA_DIR, else ~/.local/state/berth)")
+	f.StringVar(&s.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
+	f.StringVar(&s.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+
+	f = s.agentOnly
+	f.StringVar(&s.agent.NodeID, "node-id", "", "this node's `ID` (default: $NODE_ID, else the last one used, else the host name)")
+	f.StringArrayVar(&s.agent.Attrs, "attr", nil, "an attribute of this node, as `NAME[:TYPE]=VALUE`; repeat for more (remembered; '' clears)")
+	f.StringVar(&s.agent.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines (remembered; '' clears)")
+	f.Var((*cmdline.Duration)(&s.agent.ScriptInterval), "attr-script-interval", "the time between the script's runs (default 1m)")
+	f.Var((*cmdline.Duration)(&s.agent.ScriptTimeout), "attr-script-timeout", "the longest that the script may run (default 30s)")
+	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered; '' clears)")
+	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by number or UUID (remembered; '' clears)")
+	f.StringVar(&s.agent.RunAs, "run-as", "", "an `ACCOUNT` for every user's jobs to share, unless their token names one (default: users are kept apart)")
+	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the homes of users who have no account (default "+agent.DefaultHomes+")")
+	f.StringArrayVarP(&s.agent.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
+
+	f = s.serverOnly
+	f.BoolVar(&s.noAgent, "no-agent", false, "run no work on the server's host")
+	f.StringVar(&s.server.Listen, "listen", home.DefaultAddress, "the `HOST:PORT` to serve on; off loopback, with TLS")
+	f.StringVar(&s.server.Advertise, "advertise", "", "the `HOST[:PORT]` at which other machines reach this server")
+	f.StringVar(&s.server.CertFile, "tls-cert", "", "a certificate `FILE` to show in place of Berth's own; see --ca-file")
+	f.StringVar(&s.server.KeyFile, "tls-key", "", "the `FILE` of that certificate's key")
+	f.Var((*cmdline.Duration)(&s.server.DownAfter), "down-after", "how long a node may be silent before it is DOWN (default 15s)")
+	f.Var((*cmdline.Duration)(&s.server.ReserveAfter), "reserve-after", "how long a job waits for room before room is kept for it (default 1m)")
+	f.Var((*cmdline.Duration)(&s.server.KeepFor), "keep-for", "how long finished jobs and events are kept")
+	f.Var((*cmdline.Size)(&s.server.StoreQuota), "store-quota", "the most that the embedded store may hold (default 2Gi)")
+	addEtcdFlags(f, &s.server.Etcd, &s.etcdPasswordFile)
+
+	cmd.Flags().AddFlagSet(s.agentOnly)
+	cmd.Flags().AddFlagSet(s.serverOnly)
+	return s
+}
+
+func flagSet() *pflag.FlagSet {
+	f := pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.SortFlags = false
+	return f
+}
+
+func addEtcdFlags(f *pflag.FlagSet, etcd *daemon.Etcd, passwordFile *string) {
+	f.StringSliceVar(&etcd.Endpoints, "etcd", nil, "keep state in the etcd at `URL[,URL]`, not in the embedded one")
+	f.StringVar(&etcd.CAFile, "etcd-ca-file", "", "the `FILE` of the authority behind etcd's certificate")
+	f.StringVar(&etcd.CertFile, "etcd-cert", "", "a client certificate `FILE` for etcd")
+	f.StringVar(&etcd.KeyFile, "etcd-key", "", "the `FILE` of that certificate's key")
+	f.StringVar(&etcd.User, "etcd-user", "", "the `USER` to be in etcd")
+	f.StringVar(passwordFile, "etcd-password-file", "", "the `FILE` that holds that user's password (default: $BERTH_ETCD_PASSWORD)")
+	f.StringVar(&etcd.Prefix, "etcd-prefix", "", "a `PREFIX` for every key, so that clusters can share an etcd")
+	f.BoolVar(&etcd.MayCompact, "etcd-compact", false, "compact and defragment etcd even if others use it, which drops their history (default: only if Berth is alone there)")
+}
+
+func (s *startFlags) check(cmd *cobra.Command) error {
+	joins, given := len(s.servers) > 0, cmd.Flags().Changed
+	switch {
+	case s.master == joins:
+		return session.Usagef("say which to start: --master for a server, or --join ADDR for an agent")
+	case given("token") && given("token-file"):
+		return session.Usagef("--token and --token-file both give the token; keep one")
+	case s.master && (given("token") || given("token-file")):
+		return session.Usagef("a server makes its own tokens; drop the token, or write --join ADDR for an agent")
+	case given("addr"):
+		return session.Usagef("--addr is for clients; a server takes --listen, and an agent --join")
+	}
+	serverFlag, agentFlag := firstGiven(s.serverOnly), firstGiven(s.agentOnly)
+	if joins && serverFlag != "" {
+		return session.Usagef("--%s is for a server; drop it, or write --master in place of --join", serverFlag)
+	}
+	if s.noAgent && agentFlag != "" {
+		return session.Usagef("--%s is for an agent; drop it, or drop --no-agent", agentFlag)
+	}
+	s.agent.ClearResources = given("resources") && s.agent.Resources == ""
+	s.agent.ClearScript = given("attr-script") && s.agent.Script == ""
+	return checkEtcdFlags(cmd)
+}
+
+func (s *startFlags) logger(to io.Writer) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(s.logLevel)) != nil {
+		return nil, session.Usagef("--log-level: %q is no level; use debug, info, warn or error", s.logLevel)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch s.logFormat {
+	case "text":
+		return slog.New(slog.NewTextHandler(to, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(to, options)), nil
+	}
+	return nil, session.Usagef("--log-format: %q is no format; use text or json", s.logFormat)
+}
+
+func checkEtcdFlags(cmd *cobra.Command) error {
+	given := cmd.Flags().Changed
+	for _, name := range []string{"etcd-ca-file", "etcd-cert", "etcd-key", "etcd-user", "etcd-password-file", "etcd-prefix", "etcd-compact"} {
+		if given(name) && !given("etcd") {
+			return session.Usagef("--%s is for an external etcd; drop it, or add --etcd URL", name)
+		}
+	}
+	return nil
+}
+
+func firstGiven(f *pflag.FlagSet) (name string) {
+	f.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && name == "" {
+			name = flag.Name
+		}
+	})
+	return name
+}

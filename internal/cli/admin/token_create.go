@@ -1,0 +1,142 @@
+package admin
+
+import (
+	"cmp"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/terminal"
+	"github.com/berth/berth/internal/login/token"
+	"github.com/berth/berth/job"
+)
+
+func tokenCreateCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create [NAME]",
+		Short: "Make a token for a person, a program or joining machines",
+		Long: `Make a token, and print it, this once, on standard output. The name owns the
+holder's jobs and is shown in events. The roles:
+
+  viewer  reads, but not jobs' logs, arguments or environments
+  user    also runs jobs of its own, within its caps
+  admin   does everything
+  node    lets machines join; needs no name`,
+		Example: `  berth token create alice --unix-user alice --cap gpu=4 --time-limit 2d --ttl 90d
+  berth token create grafana --role viewer
+  berth token create --role node --ttl 1h`,
+		Args: cmdline.ArgsBetween(0, 1),
+	}
+	var r client.TokenRequest
+	f := cmd.Flags()
+	role := cmdline.AddWordFlag(cmd, "role", "the `ROLE`, by default user", "viewer", "user", "admin", "node")
+	f.StringVar(&r.Name, "name", "", "the holder's `NAME`, in place of the argument")
+	cmdline.AddDurationFlag(cmd, &r.TTL, "ttl", "how long the token lasts (default: until it is revoked)")
+	f.StringVar(&r.UnixUser, "unix-user", "", "the `ACCOUNT` that a root agent runs the holder's jobs as (default: an id of their own)")
+	f.StringVar(&r.Node, "node", "", "for the role node: let only the node `ID` join")
+	amounts := f.StringSlice("cap", nil, "the most that a user's running and waiting jobs may ask for in all, as `cpu=8,memory=32Gi,gpu=2`; 0 allows none")
+	priority := f.Int("max-priority", 0, "the highest priority `N` that a user's job may have")
+	cmdline.AddDurationFlag(cmd, &r.Caps.TimeLimit, "time-limit", "the longest that a user's instance may run")
+	f.StringSliceVar(&r.Caps.Tolerate, "tolerate", nil, "let a user's jobs onto nodes dedicated to `VALUE[,VALUE]`")
+	f.BoolVar(&r.Caps.Mutual, "mutual", false, "let a user's jobs keep others away with mutual rules")
+	format := cmdline.AddFormatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if len(args) > 0 && r.Name != "" {
+			return session.Usagef("the name is given twice; keep the argument or --name")
+		}
+		// Zero means no bound to the server, which is the opposite of what someone who types it may want.
+		if f.Changed("ttl") && r.TTL == 0 || f.Changed("time-limit") && r.Caps.TimeLimit == 0 {
+			return session.Usagef("a time of 0 would allow nothing; give a longer one, or drop the flag for no limit")
+		}
+		if r.Caps.Resources, err = parseCaps(*amounts); err != nil {
+			return err
+		}
+		if f.Changed("max-priority") {
+			r.Caps.MaxPriority = priority
+		}
+		r.Name, r.Role = cmp.Or(r.Name, strings.Join(args, "")), cmp.Or(client.Role(role.Value), client.RoleUser)
+		c, err := sess.Connect()
+		if err != nil {
+			return err
+		}
+		info, err := c.Info(cmd.Context())
+		if err != nil {
+			return err
+		}
+		made, text, err := c.CreateToken(cmd.Context(), r)
+		if err != nil {
+			return err
+		}
+		addr := cmp.Or(info.Leader, c.Addr())
+		next := firstCommand(sess, made, text, addr)
+		if format.IsJSON() {
+			return sess.Stdout.JSON(struct {
+				client.Token
+				Secret  string `json:"token"`
+				Command string `json:"command"`
+			}{made, text, next})
+		}
+		sess.Stdout.Linef("%s", text)
+		use := "The holder signs in with"
+		if made.Role == client.RoleNode {
+			use = "To add a machine, run this on it"
+		}
+		until := "it is revoked"
+		if !made.Expires.IsZero() {
+			until = made.Expires.Local().Format(time.RFC3339)
+		}
+		// A script that captures the token leaves standard error to its log.
+		if !sess.Stderr.IsTerminal() {
+			next = firstCommand(sess, made, "TOKEN", addr)
+		}
+		sess.Stderr.Linef("This is the %s token %s, good until %s. %s:\n\n  %s\n", made.Role, made.ID, until, use, next)
+		host, _, _ := net.SplitHostPort(addr)
+		if token.IsLoopback(host) {
+			sess.Notef("only this machine can reach %s; a server started with --listen 0.0.0.0:7420 lets others in", addr)
+		}
+		return nil
+	}
+	return cmd
+}
+
+// firstCommand is the command that puts a new token to work on another machine.
+func firstCommand(sess *session.Session, made client.Token, text, addr string) string {
+	command := "berth login " + terminal.ShellWord(addr)
+	if made.Role == client.RoleNode {
+		command = "berth start --join " + terminal.ShellWord(addr)
+	}
+	command += " --token " + text
+	if made.Node != "" {
+		command += " --node-id " + terminal.ShellWord(made.Node)
+	}
+	caFile := cmp.Or(sess.CAFile, os.Getenv("BERTH_CA_FILE"))
+	if caFile != "" {
+		command += " --ca-file " + terminal.ShellWord(caFile)
+	}
+	return command
+}
+
+func parseCaps(amounts []string) (map[string]string, error) {
+	caps := map[string]string{}
+	for _, item := range amounts {
+		name, amount, ok := strings.Cut(item, "=")
+		name = strings.TrimSpace(name)
+		switch {
+		case !ok:
+			return nil, session.Usagef("--cap: %q has no amount; write cpu=8,memory=32Gi,gpu=2", item)
+		case caps[name] != "":
+			return nil, session.Usagef("--cap: %s is given twice; keep one", name)
+		}
+		if err := new(job.Resources).Set(name, amount); err != nil {
+			return nil, session.Usagef("--cap: %w", err)
+		}
+		caps[name] = amount
+	}
+	return caps, nil
+}

@@ -1,0 +1,65 @@
+package ask
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/jobflags"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/show"
+	"github.com/berth/berth/internal/files/jobfile"
+	"github.com/berth/berth/job"
+)
+
+func PlanCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan [flags] [-- COMMAND...]",
+		Short: "Show where jobs would land, and change nothing",
+		Long: `Show where jobs would land, taken in order, on the live cluster or on a cluster file.
+It takes the flags and files of run, and needs no command. It exits with 1 if
+anything is left unplaced.
+
+` + jobflags.RulesHelp,
+		Example: `  berth plan --count 3 --on disk=ssd --spread rack
+  berth plan --cluster fleet.csv -f jobs.yaml
+  berth plan --without rack=r2
+  berth plan --cluster kubectl-dump.json -f deployment.yaml`,
+	}
+	q, flags := addQuestionFlags(cmd), jobflags.Add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		stray, command := cmdline.SplitAtDash(cmd, args)
+		if len(stray) > 0 {
+			return session.Usagef("what is %q? Write -f before a job file, -- before a command, or 'berth explain JOB' for a submitted job", stray[0])
+		}
+		whatIf, err := q.whatIf()
+		if err != nil {
+			return err
+		}
+		var jobs []job.Job
+		described := flags.AnyGiven() || len(command) > 0
+		if described || len(whatIf.Without)+len(whatIf.Changes) == 0 {
+			if jobs, err = jobflags.Read(sess, flags, command, jobfile.Options{CommandOptional: true}); err != nil {
+				return err
+			}
+		}
+		adviser, err := openSource(sess, cmd, q, flags.Manifests)
+		if err != nil {
+			return err
+		}
+		defer adviser.Close()
+		_, isDump := adviser.(kubeDump)
+		if isDump && !described {
+			jobs = nil // the pending pods are the work
+		}
+		plan, err := adviser.Plan(cmd.Context(), jobs, whatIf)
+		if err != nil {
+			return err
+		}
+		if err := show.Plan(sess, plan, q.format); err != nil || len(plan.Unplaced) == 0 {
+			return err
+		}
+		sess.Notef("%d placed and %d not; 'berth explain' takes the same flags, and says what would help", len(plan.Placements), len(plan.Unplaced))
+		return session.Exit{Status: session.StatusFailed}
+	}
+	return cmd
+}

@@ -1,0 +1,192 @@
+package ask
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/terminal"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/sched/replay"
+	"github.com/berth/berth/job"
+)
+
+var replayStrategies = []string{string(job.StrategyThrifty), string(job.StrategyPack), string(job.StrategySpread)}
+
+type replayFlags struct {
+	strategies       []string
+	demand, chart    string
+	seeds, firstSeed int
+}
+
+func ReplayCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "replay NODES.csv PODS.csv",
+		Short: "Compare how tightly the strategies pack a GPU trace",
+		Long: `Replay places a trace's pods on its nodes, one at a time and with no server. Nothing
+ends, and a pod that does not fit is dropped. Every outcome is then checked apart from the
+engine, and the command fails if a rule was broken or anything overcommitted.
+
+The files are CSV or .xlsx, with the columns of Alibaba's cluster-trace-gpu-v2023:
+  nodes  sn, cpu_milli, memory_mib, gpu, model
+  pods   name, cpu_milli, memory_mib, num_gpu, gpu_milli, gpu_spec (models split by |)
+
+The pods come as listed. With --demand they are shuffled, and followed by random draws
+from the list, until they have asked for that share of the fleet's GPUs.`,
+		Example: `  berth replay nodes.csv pods.csv
+  berth replay nodes.csv pods.csv --demand 130% --seeds 10 --strategy thrifty,pack --svg packing.svg`,
+		Args: cmdline.ArgsBetween(2, 2),
+	}
+	var f replayFlags
+	flags, format := cmd.Flags(), cmdline.AddFormatFlag(cmd)
+	flags.StringSliceVar(&f.strategies, "strategy", replayStrategies, "the strategies to compare, as a `LIST` or by repeating the flag")
+	flags.StringVar(&f.demand, "demand", "", "the GPU demand to reach, as a `PERCENT` of capacity (default: the pods as listed)")
+	flags.IntVar(&f.seeds, "seeds", 10, "with --demand, take the mean of `N` shuffles")
+	flags.IntVar(&f.firstSeed, "first-seed", 1, "with --demand, number the shuffles from `N`")
+	flags.StringVar(&f.chart, "svg", "", "draw allocation against demand into `FILE`")
+	cmdline.CompleteWith(cmd, "strategy", replayStrategies...)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		options, err := f.options(flags.Changed("seeds") || flags.Changed("first-seed"))
+		if err != nil {
+			return err
+		}
+		if err := checkChartPath(f.chart); err != nil {
+			return err
+		}
+		trace, err := readTrace(sess, paths[0], paths[1])
+		if err != nil {
+			return err
+		}
+		progress := sess.Stderr.NewProgress()
+		options.Progress = func(share float64) { progress.Bar("replaying", share) }
+		report, err := trace.Compare(cmd.Context(), options)
+		progress.Wipe()
+		if err != nil {
+			return err
+		}
+		if format.IsJSON() {
+			err = sess.Stdout.JSON(report)
+		} else {
+			printReplay(sess, &report)
+		}
+		if err != nil || f.chart == "" {
+			return err
+		}
+		return os.WriteFile(f.chart, report.SVG(filepath.Base(paths[1])), 0o666)
+	}
+	return cmd
+}
+
+func (f *replayFlags) options(seeded bool) (replay.Options, error) {
+	const mostSeeds, mostFirst = 1000, 1 << 30
+	o := replay.Options{Seeds: f.seeds, FirstSeed: f.firstSeed}
+	for _, name := range f.strategies {
+		name = strings.TrimSpace(name)
+		if !slices.Contains(replayStrategies, name) {
+			return o, session.Usagef("--strategy: %q is no strategy; use spread, pack or thrifty", name)
+		}
+		if !slices.Contains(o.Strategies, job.Strategy(name)) {
+			o.Strategies = append(o.Strategies, job.Strategy(name))
+		}
+	}
+	digits, marked := strings.CutSuffix(f.demand, "%")
+	demand, err := strconv.Atoi(digits)
+	switch {
+	case len(o.Strategies) == 0:
+		return o, session.Usagef("--strategy is empty; name spread, pack or thrifty")
+	case f.demand == "" && seeded:
+		return o, session.Usagef("seeds shuffle the pods, and that takes a demand to reach; add one, such as --demand 130%%")
+	case f.demand == "":
+		return o, nil
+	case err != nil || demand < 1 || demand > replay.MostDemand || demand < 10 && !marked:
+		return o, session.Usagef("--demand: %q is no whole percentage from 1%% to %d%%; write it as 130%%", f.demand, replay.MostDemand)
+	case f.seeds < 1 || f.seeds > mostSeeds:
+		return o, session.Usagef("--seeds: %d is not between 1 and %d", f.seeds, mostSeeds)
+	case f.firstSeed < 0 || f.firstSeed > mostFirst:
+		return o, session.Usagef("--first-seed: %d is not between 0 and %d", f.firstSeed, mostFirst)
+	}
+	o.Demand = demand
+	return o, nil
+}
+
+// checkChartPath refuses before the work is done. The suffix keeps --svg from
+// swallowing, and then overwriting, a trace's file.
+func checkChartPath(path string) error {
+	if path == "" {
+		return nil
+	}
+	if !strings.EqualFold(filepath.Ext(path), ".svg") {
+		return session.Usagef("--svg: %q does not end in .svg; name the file to draw into, such as packing.svg", path)
+	}
+	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
+		return session.Usagef("--svg: there is no folder %s; make it first", filepath.Dir(path))
+	}
+	return nil
+}
+
+func readTrace(sess *session.Session, nodesPath, podsPath string) (*replay.Trace, error) {
+	nodes, err := files.Open(nodesPath, sess.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := files.Open(podsPath, sess.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	trace, err := replay.Read(nodes, pods)
+	if err != nil {
+		_, swapped := replay.Read(pods, nodes)
+		if swapped == nil {
+			return nil, session.Usagef("%s has the pods and %s the nodes; give the nodes first", nodesPath, podsPath)
+		}
+		return nil, err
+	}
+	sess.Warn(trace.Notes...)
+	return trace, nil
+}
+
+func printReplay(sess *session.Session, r *replay.Report) {
+	order := "as listed"
+	if len(r.Seeds) > 0 {
+		order = "shuffled, mean of " + terminal.Plural(len(r.Seeds), "seed")
+	}
+	demand := strings.TrimSuffix(fmt.Sprintf("%.2f", r.Demand), ".00") + "%"
+	sess.Stdout.Linef("%s with %s; %s, %s, to a demand of %s of the GPUs.", terminal.Plural(r.Nodes, "node"), terminal.Plural(r.GPUs, "GPU"), terminal.Plural(r.Pods, "pod"), order, demand)
+	sess.Stdout.Linef("")
+	headers, points := []string{"STRATEGY", "PLACED", "DROPPED"}, []int{len(r.Results[0].Curve) - 1}
+	if r.Demand > 100 {
+		headers, points = append(headers, "GPU ALLOCATED AT 100%", "AT "+demand), []int{100, points[0]}
+	} else {
+		headers = append(headers, "GPU ALLOCATED")
+	}
+	table := sess.Stdout.Table(headers...)
+	for _, result := range r.Results {
+		cells := []any{result.Strategy, fmt.Sprintf("%.0f", result.Placed), fmt.Sprintf("%.0f", result.Dropped)}
+		for _, i := range points {
+			at := result.Curve[i]
+			cell := fmt.Sprintf("%.2f%%", at.Allocated)
+			if len(r.Seeds) > 1 {
+				cell += fmt.Sprintf(" (%.2f-%.2f)", at.Lowest, at.Highest)
+			}
+			cells = append(cells, cell)
+		}
+		table.Row(cells...)
+	}
+	table.Print()
+	sess.Stdout.Linef("")
+	names := r.Misfits
+	if len(names) > 0 {
+		if len(names) > 5 {
+			names = append(names[:5:5], "...")
+		}
+		sess.Stdout.Linef("%s would fit no node even if it were empty: %s", terminal.Plural(len(r.Misfits), "pod"), strings.Join(names, ", "))
+	}
+	sess.Stdout.Linef("%s no rule broken; no GPU, CPU or memory overcommitted; no pod dropped that had room.", terminal.Green("Checked:"))
+}

@@ -1,0 +1,91 @@
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/jobfile"
+	"github.com/berth/berth/job"
+)
+
+//go:embed backdrop.yaml
+var backdropJobs string
+
+// addBackdrop gives the demo's console something to show: racks of external nodes,
+// held jobs on them, cordons and drift. Commands never go to external nodes, so
+// the examples are placed as before. It returns the number of nodes.
+func addBackdrop(ctx context.Context, c *client.Client) (int, error) {
+	nodes := backdropNodes()
+	if err := c.AddNodes(ctx, nodes, nil); err != nil {
+		return 0, err
+	}
+	file, err := files.Read("backdrop.yaml", strings.NewReader(backdropJobs))
+	if err != nil {
+		return 0, err
+	}
+	jobs, err := jobfile.Read(file, jobfile.Options{})
+	if err != nil {
+		return 0, err
+	}
+	if err := c.Cordon(ctx, []string{"r5-03", "r5-04", "r10-09"}); err != nil {
+		return 0, err
+	}
+	for _, j := range jobs {
+		if _, err := c.Submit(ctx, j); err != nil {
+			return 0, err
+		}
+	}
+	_, err = c.ChangeAttributes(ctx, fleet.Change{Operation: fleet.Update, Nodes: []fleet.NodeAttributes{
+		{Where: "rack=r4, pool=memory", Attributes: []fleet.Attribute{{Name: "disk", Value: "ssd"}}},
+	}})
+	return len(nodes), err
+}
+
+func backdropNodes() (nodes []fleet.Node) {
+	// With the agents, which are in r1 to r3, each rack has 18 nodes.
+	racks := []struct {
+		zone, card, driver   string
+		general, memory, gpu int
+	}{
+		{"east", "A100", "550.90.07", 10, 3, 2},
+		{"east", "", "", 14, 3, 0},
+		{"west", "L40S", "535.183.01", 10, 3, 2},
+		{"east", "H100", "560.35.03", 9, 3, 6},
+		{"east", "H100", "560.35.03", 9, 3, 6},
+		{"east", "", "", 14, 4, 0},
+		{"west", "L40S", "550.127.05", 10, 3, 5},
+		{"west", "H100", "560.35.03", 11, 3, 4},
+		{"west", "", "", 14, 4, 0},
+		{"north", "A100", "550.90.07", 11, 3, 4},
+		{"north", "L40S", "550.127.05", 12, 3, 3},
+		{"north", "", "", 14, 4, 0},
+	}
+	for r, rack := range racks {
+		for slot := range rack.general + rack.memory + rack.gpu {
+			n := fleet.Node{ID: fmt.Sprintf("r%d-%02d", r+1, slot+1)}
+			attributes := fmt.Sprintf("zone=%s rack=r%d ", rack.zone, r+1)
+			switch {
+			case slot < rack.general:
+				n.Resources = job.Resources{CPU: 32_000, Memory: 128 << 30}
+				attributes += []string{"pool=general disk=ssd", "pool=general disk=nvme", "pool=general disk=ssd spot", "pool=general disk=hdd"}[(slot/2+r)%4]
+			case slot < rack.general+rack.memory:
+				n.Resources = job.Resources{CPU: 48_000, Memory: 512 << 30}
+				attributes += "pool=memory disk=nvme"
+			default:
+				n.Resources = job.Resources{CPU: 64_000, Memory: 512 << 30, GPU: 8000}
+				attributes += "pool=gpu disk=nvme card=" + rack.card + " driver=" + rack.driver
+			}
+			for pair := range strings.FieldsSeq(attributes) {
+				name, value, _ := strings.Cut(pair, "=")
+				n.Attributes = append(n.Attributes, fleet.Attribute{Name: name, Value: value})
+			}
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}

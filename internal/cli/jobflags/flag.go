@@ -1,0 +1,101 @@
+package jobflags
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/job"
+)
+
+// flagValue keeps what was typed, to apply to each job once the files are read.
+type flagValue struct {
+	name, kind string
+	repeats    bool
+	// field is what [job.FieldError] calls the part of a job that the flag sets.
+	field string
+	texts []string
+	apply func(j *job.Job, texts []string) error
+}
+
+func (f *flagValue) Type() string { return f.kind }
+
+func (f *flagValue) String() string { return strings.Join(f.texts, ", ") }
+
+// IsList tells the guard against repeated flags that this one keeps every value.
+func (f *flagValue) IsList() bool { return f.repeats }
+
+func (f *flagValue) Set(text string) error {
+	if !f.repeats {
+		f.texts = nil
+	}
+	f.texts = append(f.texts, text)
+	return nil
+}
+
+// builder declares jobFlags on a command.
+type builder struct {
+	*Flags
+	set *pflag.FlagSet
+}
+
+func (s builder) list(name, field, usage string, apply func(*job.Job, []string) error) *flagValue {
+	f := &flagValue{name: name, kind: "string", repeats: true, field: field, apply: apply}
+	s.set.Var(f, name, usage)
+	s.all = append(s.all, f)
+	return f
+}
+
+func (s builder) each(name, field, usage string, apply func(*job.Job, string) error) *flagValue {
+	return s.list(name, field, usage, func(j *job.Job, texts []string) error {
+		for _, text := range texts {
+			if err := apply(j, text); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s builder) one(name, field, usage string, apply func(*job.Job, string) error) *flagValue {
+	f := s.each(name, field, usage, apply)
+	f.repeats = false
+	return f
+}
+
+func (s builder) word(name, usage string, set func(*job.Job, string)) {
+	s.one(name, name, usage, func(j *job.Job, text string) error {
+		if text == "" {
+			return errors.New("it is empty; give a value, or drop the flag")
+		}
+		set(j, text)
+		return nil
+	})
+}
+
+func (s builder) toggle(name, field, usage string, set func(*job.Job, bool)) {
+	s.one(name, field, usage, func(j *job.Job, text string) error {
+		on, err := strconv.ParseBool(text)
+		if err != nil {
+			return fmt.Errorf("%q is neither true nor false", text)
+		}
+		set(j, on)
+		return nil
+	}).kind = "bool"
+	s.set.Lookup(name).NoOptDefVal = "true"
+}
+
+func (s builder) time(name, field, usage string, into func(*job.Job) *time.Duration) {
+	s.one(name, field, usage, func(j *job.Job, text string) (err error) {
+		// A job's zero means its default, which is the opposite of what was typed.
+		if *into(j), err = scalar.ParseDuration(text); err == nil && *into(j) == 0 && field != "timeLimit" {
+			err = fmt.Errorf("%s would mean the default; give a time above zero, or drop the flag", text)
+		}
+		return err
+	})
+}

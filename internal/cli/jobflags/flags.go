@@ -1,0 +1,226 @@
+package jobflags
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/agent/facts"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/files/jobfile"
+	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/login/token"
+	"github.com/berth/berth/job"
+)
+
+// Flags describe a job, or what to change in the jobs of a file.
+type Flags struct {
+	Files  []string
+	mutual bool
+	// all are in the order in which they are applied.
+	all []*flagValue
+	// Manifests are the Kubernetes files among files, once those are read.
+	Manifests []*kube.Objects
+}
+
+func Add(cmd *cobra.Command) *Flags {
+	s := builder{&Flags{}, cmd.Flags()}
+	s.set.StringArrayVarP(&s.Files, "file", "f", nil, "read jobs from a `FILE` of YAML or JSON, or a directory of them (- is standard input); flags override it")
+	s.word("name", "the job's `NAME` (default: made from the command)", func(j *job.Job, text string) { j.Name = text })
+	s.one("count", "count", "run `N` instances", func(j *job.Job, text string) (err error) {
+		j.Count, err = cmdline.WholeNumber(text, 1)
+		return err
+	})
+	s.addResources()
+	s.addRules()
+	s.addGroups()
+	s.addProcess()
+	s.addTimes()
+	cmdline.CompleteWith(cmd, "restart", string(job.RestartNever), string(job.RestartOnFailure), string(job.RestartAlways))
+	cmdline.CompleteWith(cmd, "strategy", string(job.StrategySpread), string(job.StrategyPack), string(job.StrategyThrifty))
+	return s.Flags
+}
+
+func (s builder) addResources() {
+	for _, r := range [][2]string{
+		{"cpu", "the `CORES` for each instance: 2, 0.5 or 500m"},
+		{"memory", "the `SIZE` of each instance's memory: 512Mi or 4G"},
+		{"gpu", "`N` whole GPUs for each instance, or a share of one: 0.25"},
+	} {
+		s.one(r[0], "resources", r[1], func(j *job.Job, text string) error { return j.Resources.Set(r[0], text) })
+	}
+	s.each("resource", "resources", "any other resource, as `NAME=N`", func(j *job.Job, text string) error {
+		for item := range strings.SplitSeq(text, ",") {
+			name, amount, ok := strings.Cut(item, "=")
+			if !ok {
+				return fmt.Errorf("%q has no amount; write NAME=N, as in fpga=1", item)
+			}
+			name = strings.TrimSpace(name)
+			if slices.Contains([]string{"cpu", "memory", "gpu"}, name) && s.set.Changed(name) {
+				return fmt.Errorf("%s is given twice, here and as --%[1]s; keep one", name)
+			}
+			if err := j.Resources.Set(name, amount); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	s.each("label", "labels", "a `KEY[:VALUE]` label on each instance, for other jobs' rules; repeat for more", func(j *job.Job, text string) error {
+		_, more, _ := strings.Cut(text, ",")
+		if strings.Contains(more, ":") {
+			return fmt.Errorf("%q looks like several labels; give --label once for each", text)
+		}
+		if !slices.Contains(j.Labels, text) {
+			j.Labels = append(j.Labels, text)
+		}
+		return nil
+	})
+}
+
+var ruleUsage = map[string]string{
+	"on":              "only on nodes whose attributes match `SELECTOR`",
+	"not-on":          "never on nodes that match `SELECTOR`",
+	"prefer-on":       "if possible, on nodes that match `SELECTOR`",
+	"prefer-not-on":   "if possible, not on nodes that match `SELECTOR`",
+	"with":            "only beside instances whose labels match `SELECTOR`, which may end in @SCOPE",
+	"not-with":        "never beside instances that match `SELECTOR`",
+	"prefer-with":     "if possible, beside instances that match `SELECTOR`",
+	"prefer-not-with": "if possible, not beside instances that match `SELECTOR`",
+}
+
+func (s builder) addRules() {
+	for _, word := range affinity.Words() {
+		s.list(word, "", ruleUsage[word]+"; a repeat is ORed", func(j *job.Job, texts []string) error {
+			// Added to the file's rules, these would be ORed with them and so loosen them.
+			j.Affinities = slices.DeleteFunc(j.Affinities, func(r affinity.Rule) bool { return r.Word() == word })
+			for _, text := range texts {
+				rule, err := affinity.ParseRule(word, text)
+				if err != nil {
+					return err
+				}
+				rule.Mutual = s.mutual && word == "not-with"
+				j.Affinities = append(j.Affinities, rule)
+			}
+			return nil
+		})
+	}
+	s.toggle("required-priority", "", "rank nodes by the first required rule that they match",
+		func(j *job.Job, on bool) { j.RequiredPriority = on })
+	s.toggle("preferred-priority", "", "rank nodes by the first preferred rule that they match (on unless =false)",
+		func(j *job.Job, on bool) { j.PreferredPriority = &on })
+	s.toggle("preferred-anti-other-labels", "", "fail at once rather than miss a preference",
+		func(j *job.Job, on bool) { j.PreferredAntiOtherLabels = on })
+}
+
+func (s builder) addGroups() {
+	s.each("max-per", "limits", "at most N of its instances in each domain, as `SCOPE=N`: node=1, rack=2", func(j *job.Job, text string) error {
+		scope, number, ok := strings.Cut(text, "=")
+		scope = strings.TrimSpace(scope)
+		if !ok || scope == "" {
+			return fmt.Errorf("%q is not SCOPE=N; write node=1, or rack=2", text)
+		}
+		most, err := cmdline.WholeNumber(number, 1)
+		j.Limits = slices.DeleteFunc(j.Limits, func(l job.Limit) bool {
+			return len(l.Match) == 0 && l.Min == 0 && (l.Per == scope || l.Per == "" && scope == affinity.NodeScope)
+		})
+		j.Limits = append(j.Limits, job.Limit{Per: scope, Max: &most})
+		return err
+	})
+	s.set.BoolVar(&s.mutual, "mutual", false, "make --not-with keep later instances away from this job, too")
+	s.list("spread", "spread", "even out instances over `SCOPE[=MAXSKEW]`; with a skew it is a hard rule", func(j *job.Job, texts []string) (err error) {
+		j.Spread = nil
+		for text := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+			scope, skew, hard := strings.Cut(text, "=")
+			spread := job.Spread{Over: strings.TrimSpace(scope)}
+			if hard {
+				if spread.MaxSkew, err = cmdline.WholeNumber(skew, 1); err != nil {
+					return err
+				}
+			}
+			j.Spread = append(j.Spread, spread)
+		}
+		return nil
+	})
+	s.toggle("gang", "", "place all instances or none", func(j *job.Job, on bool) { j.Gang = on })
+	s.word("together", "place all instances in one domain of `SCOPE`, or none", func(j *job.Job, text string) { j.Together = text })
+	s.each("tolerate", "tolerate", "allow nodes whose berth.dedicated is `VALUE`", func(j *job.Job, text string) error {
+		j.Tolerate = append(j.Tolerate, strings.Split(text, ",")...)
+		return nil
+	})
+	s.word("strategy", "the `STRATEGY` among equal nodes: spread, pack or thrifty",
+		func(j *job.Job, text string) { j.Strategy = job.Strategy(strings.ToLower(text)) })
+	s.one("priority", "priority", "waiting work with a higher `N` is tried first", func(j *job.Job, text string) (err error) {
+		j.Priority, err = cmdline.WholeNumber(text, -1<<31)
+		return err
+	})
+}
+
+func (s builder) addProcess() {
+	s.toggle("hold", "hold", "run nothing; only hold capacity and labels until stopped", func(j *job.Job, on bool) { j.Hold = on })
+	s.toggle("export-env", "env", "pass on this shell's environment, but for Berth's own variables, tokens and those that select GPUs", func(j *job.Job, on bool) {
+		if on {
+			stated := j.Env
+			j.Env = exportable(os.Environ())
+			maps.Copy(j.Env, stated)
+		}
+	})
+	s.each("env", "env", "set a variable, as `NAME=VALUE`; NAME alone passes on this shell's", func(j *job.Job, text string) error {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok {
+			if value, ok = os.LookupEnv(name); !ok {
+				return fmt.Errorf("%s is not set here; export it, or write %[1]s=VALUE", name)
+			}
+		}
+		if j.Env == nil {
+			j.Env = map[string]string{}
+		}
+		j.Env[name] = value
+		return nil
+	})
+	s.word("workdir", "start in `DIR`, or fail (default: this directory, where the node has it)", func(j *job.Job, text string) { j.Workdir = text })
+	s.word("restart", "the restart `POLICY`: never (the default), on-failure or always",
+		func(j *job.Job, text string) { j.Restart = job.Restart(strings.ToLower(text)) })
+}
+
+func (s builder) addTimes() {
+	s.toggle("no-wait", "", "fail if there is no node now", func(j *job.Job, on bool) {
+		j.NoWait = on
+		if on {
+			j.ScheduleTimeout = 0
+		}
+	})
+	s.time("schedule-timeout", "scheduleTimeout", "fail if there is no node within this `TIME`",
+		func(j *job.Job) *time.Duration { return &j.ScheduleTimeout })
+	s.time("match-timeout", "matchTimeout", "fail if no node qualifies for this `TIME`; waiting for room does not count",
+		func(j *job.Job) *time.Duration { return &j.MatchTimeout })
+	s.time("time-limit", "timeLimit", "stop an instance that has run for this `TIME`: 90s, 2h, 3d",
+		func(j *job.Job) *time.Duration { return &j.TimeLimit })
+	s.time("stop-grace", "stopGrace", "the `TIME` from SIGTERM to SIGKILL (default 10s)",
+		func(j *job.Job) *time.Duration { return &j.StopGrace })
+	s.one("replace-after", "replaceAfter", "replace a restartable instance whose node is silent for this `TIME`, or never (default 2m)",
+		func(j *job.Job, text string) (err error) {
+			j.ReplaceAfter, err = jobfile.ParseReplaceAfter(text)
+			return err
+		})
+}
+
+// exportable leaves out what Berth sets for each instance, this machine's devices, and a token under any name.
+func exportable(environment []string) map[string]string {
+	env := map[string]string{}
+	for _, entry := range environment {
+		name, value, _ := strings.Cut(entry, "=")
+		_, notToken := token.Parse(value)
+		own := strings.HasPrefix(name, "BERTH_") || slices.Contains([]string{"", "_", "PWD", "OLDPWD", "SHLVL"}, name)
+		if notToken != nil && !own && !facts.SelectsDevices(name) && utf8.ValidString(entry) {
+			env[name] = value
+		}
+	}
+	return env
+}

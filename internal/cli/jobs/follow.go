@@ -1,0 +1,110 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"syscall"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/report"
+)
+
+// statusInterrupted is what a shell gives for Ctrl-C.
+const statusInterrupted = 130
+
+// follow follows submitted jobs to their ends, and gives the status of the first that did not succeed.
+func follow(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answers []report.Submission) error {
+	defer surviveBrokenPipe()()
+	results := make([]error, len(answers))
+	var all sync.WaitGroup
+	for i, answer := range answers {
+		all.Go(func() { results[i] = followOne(ctx, interrupted, sess, c, answer, len(answers) > 1) })
+	}
+	all.Wait()
+	return cmp.Or(results...)
+}
+
+// surviveBrokenPipe turns the death that a closed pipe brings into a failed write.
+func surviveBrokenPipe() (release func()) { return session.HoldSignals(syscall.SIGPIPE) }
+
+func followOne(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answer report.Submission, named bool) error {
+	ctx, leave := context.WithCancelCause(ctx)
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer leave(nil)
+	j := answer.Job
+	helpers.Go(func() {
+		select {
+		case <-ctx.Done():
+		case <-interrupted.Done():
+			if wait, err := stopSubmitted(ctx, sess, c, answer); err != nil {
+				leave(fmt.Errorf("%s may still be running; stop it with 'berth stop %[1]s': %w", answer.Job.Name, err))
+			} else if !wait {
+				leave(session.Exit{Status: statusInterrupted})
+			}
+		}
+	})
+	if j.Reason != "" && !j.State.Final() {
+		noteWaiting(sess, j)
+	}
+	helpers.Go(func() { announceWaits(ctx, sess, c, answer.Job) })
+
+	out := newOutput(sess, j, j.Count > 1 || named, named)
+	if answer.Outcome == report.Replaced {
+		out.skip = earlierVersions(ctx, c, j)
+	}
+	err := out.copy(c.Logs(ctx, client.LogQuery{Job: client.ByID(j.ID), Follow: true}))
+	if err == nil {
+		j, err = session.Ended(c.Wait(ctx, client.ByID(j.ID)))
+	}
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		return fmt.Errorf("%w\n%s was not stopped; see 'berth ps %[2]s'", err, answer.Job.Name)
+	case interrupted.Err() != nil && j.State == report.Stopped:
+		return jobStatus(j, statusInterrupted)
+	}
+	// A lone instance's status speaks for itself, and its log may have given the reason.
+	evident := !out.prefixed && (j.Reason == "" || out.endsWith(j.Reason))
+	if j.State != report.Succeeded && !evident {
+		noteEnd(sess, j)
+	}
+	return jobStatus(j, statusBerthFailed)
+}
+
+// earlierVersions picks the instances that a replacement has stopped.
+func earlierVersions(ctx context.Context, c *client.Client, j report.Job) map[string]bool {
+	earlier := map[string]bool{}
+	for instance, err := range c.Instances(ctx, client.InstanceQuery{Job: client.ByID(j.ID)}) {
+		if err == nil && instance.Version < j.Version {
+			earlier[instance.ID] = true
+		}
+	}
+	return earlier
+}
+
+// startedHere reports whether Ctrl-C may stop the job: work that was live before is not this command's to end.
+func startedHere(answer report.Submission) bool {
+	return answer.Outcome == report.Created || answer.Outcome == report.Replaced
+}
+
+// stopSubmitted stops what this command started, and reports whether to wait for its end.
+func stopSubmitted(ctx context.Context, sess *session.Session, c *client.Client, answer report.Submission) (bool, error) {
+	j, err := c.Job(ctx, client.ByID(answer.Job.ID))
+	switch {
+	case err != nil || j.State.Final():
+		return true, err
+	case !startedHere(answer) || j.Version != answer.Job.Version:
+		sess.Notef("%s goes on, as this command did not start what it runs; 'berth stop %[1]s' stops it", j.Name)
+		return false, nil
+	}
+	if err := c.Stop(ctx, client.ByID(j.ID)); err != nil {
+		return false, err
+	}
+	sess.Notef("stopping %s; another Ctrl-C stops only the wait for its end", j.Name)
+	return true, nil
+}

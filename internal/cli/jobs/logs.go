@@ -1,0 +1,50 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/pick"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/report"
+)
+
+func LogsCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs JOB[/INDEX]",
+		Short: "Print what a job has written",
+		Long: `Print a job's standard output and standard error, restarts included. Where there
+are several instances, each line begins with its index. Lost output is reported.
+
+` + pick.JobHelp,
+		Args:              cmdline.ArgsBetween(1, 1),
+		ValidArgsFunction: pick.CompleteJobs(sess),
+	}
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on until the job has ended")
+	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
+		t, err := pick.ParseTarget(args[0])
+		if err != nil {
+			return err
+		}
+		j, err := c.Job(ctx, client.Named(t.Job))
+		if err != nil {
+			return err
+		}
+		switch {
+		case j.Spec.Hold:
+			sess.Notef("%s only holds capacity, so it has no output", j.Name)
+		case j.State == report.Pending && j.Reason != "":
+			noteWaiting(sess, j)
+		}
+		out := newOutput(sess, j, t.Index == nil && j.Count > 1, false)
+		err = out.copy(c.Logs(ctx, client.LogQuery{Job: client.ByID(j.ID), Index: t.Index, Follow: *follow}))
+		if err == nil && out.incomplete {
+			return session.Exit{Status: session.StatusFailed}
+		}
+		return err
+	})
+	return cmd
+}

@@ -1,0 +1,137 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/cli/change"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/jobflags"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/files/jobfile"
+	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
+)
+
+type runFlags struct {
+	detach, replace bool
+	preview         *change.Preview
+	job             *jobflags.Flags
+}
+
+func RunCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] (-- COMMAND... | -f FILE)",
+		Short: "Run a command on the nodes that its rules choose",
+		Long: `Submit a job, show its output, and exit with its status; 125 is Berth's own failure.
+Ctrl-C or SIGTERM stops the job, unless it was live already. While it waits, it says why.
+
+` + jobflags.RulesHelp,
+		Example: `  berth run --on 'disk=ssd, cpu.cores>=16' -- make test
+  berth run -d --name db --count 3 --label app:db --not-with 'app=db @rack' -- ./db
+  berth run --dry-run -f jobs.yaml`,
+	}
+	f := &runFlags{}
+	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "print the job's name and return, once it is stored")
+	cmd.Flags().BoolVar(&f.replace, "replace", false, "stop a different live job of this name, and start this one")
+	f.preview, f.job = change.AddPreviewFlags(cmd), jobflags.Add(cmd)
+	cmd.Flags().SetInterspersed(false) // flags after the program's name are the program's
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 && cmd.ArgsLenAtDash() < 0 && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(args[0])) {
+			return session.Usagef("%s looks like a job file; write -f before it, or -- if it is a program", args[0])
+		}
+		err := run(cmd.Context(), sess, f, args)
+		_, settled := errors.AsType[session.Exit](err)
+		if err != nil && !settled && session.StatusOf(err) != session.StatusUsage {
+			return session.Exit{Status: statusBerthFailed, Cause: err}
+		}
+		return err
+	}
+	return cmd
+}
+
+func run(ctx context.Context, sess *session.Session, f *runFlags, command []string) error {
+	if f.preview.Format.IsJSON() && !f.detach && !f.preview.DryRun {
+		return session.Usagef("-o json is for -d and --dry-run, as standard output is otherwise the job's; add one, or drop it")
+	}
+	jobs, err := jobflags.Read(sess, f.job, command, jobfile.Options{})
+	if err != nil {
+		return err
+	}
+	c, err := sess.Connect()
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if f.preview.DryRun {
+		if _, err := c.SubmitAll(ctx, jobs, f.preview.Options(f.replace)...); err != nil {
+			return err
+		}
+		return change.PrintPreview(sess, f.preview)
+	}
+	interrupted := ctx
+	if !f.detach {
+		var stop context.CancelFunc
+		interrupted, stop = session.Interruptible(ctx)
+		defer stop()
+	}
+	// Ctrl-C does not cut this short: only the answer says what there is to stop.
+	answers, err := c.SubmitAll(ctx, jobs, f.preview.Options(f.replace)...)
+	if err != nil {
+		return err
+	}
+	for _, answer := range answers {
+		sess.Warn(answer.Warnings...)
+		noteOutcome(sess, answer, f.detach)
+	}
+	if f.detach {
+		return detach(sess, answers, f.preview.Format)
+	}
+	return follow(ctx, interrupted, sess, c, answers)
+}
+
+func noteOutcome(sess *session.Session, answer report.Submission, detached bool) {
+	j, leave := answer.Job, "; Ctrl-C leaves it running"
+	if detached {
+		leave = ""
+	}
+	switch answer.Outcome {
+	case report.Attached:
+		sess.Notef("%s is live already, and unchanged%s", j.Name, leave)
+	case report.Updated:
+		sess.Notef("%s now has count %d and priority %d; nothing restarts%s", j.Name, j.Count, j.Spec.Priority, leave)
+	case report.Rolling:
+		sess.Notef("%s is rolling over to version %d%s", j.Name, j.Version, leave)
+	case report.Replaced:
+		sess.Notef("%s replaces the live job of that name", j.Name)
+	case report.Created:
+		if !detached && j.Spec.Hold && !j.State.Final() {
+			sess.Notef("%s holds its place until it is stopped; Ctrl-C stops it", j.Name)
+		} else if !detached && j.Spec.Restart == job.RestartAlways {
+			sess.Notef("%s runs until it is stopped; Ctrl-C stops it", j.Name)
+		}
+	}
+}
+
+func detach(sess *session.Session, answers []report.Submission, f *cmdline.Format) (err error) {
+	if f.IsJSON() {
+		err = sess.Stdout.JSON(map[string]any{"submissions": answers})
+	}
+	for _, answer := range answers {
+		j := answer.Job
+		if !f.IsJSON() {
+			sess.Stdout.Linef("%s", j.Name)
+		}
+		if j.State == report.Failed {
+			noteEnd(sess, j)
+			err = session.Exit{Status: statusBerthFailed}
+		} else if j.Reason != "" {
+			noteWaiting(sess, j)
+		}
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/change"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/pick"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/terminal"
+)
+
+func ScaleCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "scale JOB COUNT",
+		Short: "Change how many instances a job has",
+		Long: `Change a live job's count, and restart nothing. Scaling down stops the instances
+whose going leaves the best spread, so indexes may then have gaps.`,
+		Args:              cmdline.ArgsBetween(2, 2),
+		ValidArgsFunction: pick.CompleteJobs(sess),
+	}
+	p := change.AddPreviewFlags(cmd)
+	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
+		name, err := pick.OptionalJob(args)
+		if err != nil {
+			return err
+		}
+		count, err := cmdline.WholeNumber(args[1], 0)
+		if err != nil {
+			return session.Usagef("the count: %w; write berth scale %s 3", err, name)
+		}
+		if err := c.Scale(ctx, client.Named(name), count, p.Options(false)...); err != nil {
+			return err
+		}
+		if p.DryRun {
+			return change.PrintPreview(sess, p)
+		}
+		j, err := c.Job(ctx, client.Named(name))
+		if err != nil {
+			return err
+		}
+		if j.Waiting > 0 {
+			noteWaiting(sess, j)
+		}
+		if p.Format.IsJSON() {
+			return sess.Stdout.JSON(j)
+		}
+		sess.Stdout.Linef("%s is scaled to %s.", name, terminal.Plural(j.Count, "instance"))
+		return nil
+	})
+	return cmd
+}

@@ -1,0 +1,93 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/pick"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/report"
+)
+
+func WaitCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait JOB...",
+		Short: "Wait for jobs to end, and exit with their status",
+		Long: `Wait for jobs to end. The exit status is that of the first one named that did
+not succeed, or 1 if it had none. Ctrl-C leaves the jobs running.
+
+` + pick.JobHelp,
+		Args:              cmdline.ArgsBetween(1, -1),
+		ValidArgsFunction: pick.CompleteJobs(sess),
+	}
+	placed := cmd.Flags().Bool("placed", false, "wait only until every instance has a node")
+	var timeout time.Duration
+	cmdline.AddDurationFlag(cmd, &timeout, "timeout", "give up after this long, with status 1")
+	format := cmdline.AddFormatFlag(cmd)
+	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		// All are found first, so that a wrong name is not learnt of hours later.
+		jobs := make([]report.Job, len(args))
+		for i := range args {
+			name, err := pick.OptionalJob(args[i:])
+			if err != nil {
+				return err
+			}
+			if jobs[i], err = c.Job(ctx, client.Named(name)); err != nil {
+				return err
+			}
+		}
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+		}
+		var result error
+		for i := range jobs {
+			if jobs[i], err = waitFor(ctx, sess, c, jobs[i], *placed); err != nil {
+				return err
+			}
+			j := jobs[i]
+			if j.State.Final() && j.State != report.Succeeded {
+				noteEnd(sess, j)
+				result = cmp.Or(result, jobStatus(j, session.StatusFailed))
+			}
+		}
+		if format.IsJSON() {
+			err = sess.Stdout.JSON(map[string]any{"jobs": jobs})
+		}
+		return cmp.Or(err, result)
+	})
+	return cmd
+}
+
+func waitFor(ctx context.Context, sess *session.Session, c *client.Client, j report.Job, placed bool) (report.Job, error) {
+	if j.State.Final() {
+		return j, nil
+	}
+	if j.Waiting > 0 && j.Reason != "" {
+		noteWaiting(sess, j)
+	}
+	if placed {
+		return session.Ended(c.WaitPlaced(ctx, client.ByID(j.ID)))
+	}
+	return session.Ended(c.Wait(ctx, client.ByID(j.ID)))
+}
+
+// jobStatus is never success for a job that did not succeed, even if its process exited with 0.
+func jobStatus(j report.Job, otherwise int) error {
+	switch {
+	case j.State == report.Succeeded:
+		return nil
+	case j.ExitCode != nil && *j.ExitCode != 0:
+		return session.Exit{Status: *j.ExitCode}
+	}
+	return session.Exit{Status: otherwise}
+}
+
+// statusBerthFailed is run's status when Berth itself fails, which must not be taken for one of the job's.
+const statusBerthFailed = 125

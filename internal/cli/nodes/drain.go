@@ -1,0 +1,160 @@
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/change"
+	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/pick"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/show"
+	"github.com/berth/berth/internal/cli/terminal"
+	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
+)
+
+func drainCommand(sess *session.Session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain (NODE... | --where SELECTOR)",
+		Short: "Cordon nodes, move what may be moved, and wait until they are empty",
+		Long: `Cordon nodes and move their restart: always instances. Other work runs to its end,
+unless --force stops it; no job then gets more than 30 seconds to end. The drain
+goes on if this command is interrupted; 'berth node uncordon' ends it.`,
+	}
+	targets := pick.AddWhereFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "stop the work that cannot be moved")
+	detach := cmd.Flags().BoolP("detach", "d", false, "do not wait")
+	var timeout time.Duration
+	cmdline.AddDurationFlag(cmd, &timeout, "timeout", "fail if the nodes are not empty by then")
+	p := change.AddPreviewFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, names, err := connectTo(sess, cmd, targets, args)
+		if err != nil {
+			return err
+		}
+		plan, err := c.Drain(cmd.Context(), names, p.Options(*force)...)
+		if err != nil {
+			return err
+		}
+		if p.DryRun {
+			return change.PrintResult(sess, p, "Drained "+show.Nodes(names), nil)
+		}
+		if !*detach {
+			plan.Warnings = []string{} // they say what stays, as the wait will
+		}
+		if p.Format.IsJSON() || len(plan.Placements)+len(plan.Stops)+len(plan.Drift)+len(plan.Unplaced)+len(plan.Warnings) > 0 {
+			if err := show.Plan(sess, plan, p.Format); err != nil {
+				return err
+			}
+		}
+		outcome := "Draining"
+		if !*detach {
+			if err := awaitEmpty(cmd.Context(), sess, c, names, timeout); err != nil {
+				return err
+			}
+			outcome = "Drained"
+		}
+		if !p.Format.IsJSON() {
+			sess.Stdout.Linef("%s %s.", outcome, show.Nodes(names))
+		}
+		return nil
+	}
+	return cmd
+}
+
+// awaitEmpty looks at one node at a time, so that its cost does not grow with the drain.
+func awaitEmpty(ctx context.Context, sess *session.Session, c *client.Client, names []string, timeout time.Duration) error {
+	ids, err := drainedIDs(ctx, c, names)
+	if err != nil {
+		return err
+	}
+	begun, told := time.Now(), map[string]bool{}
+	for pause := 20 * time.Millisecond; len(ids) > 0; {
+		n, err := c.Node(ctx, ids[0])
+		switch {
+		case errors.Is(err, client.ErrNotFound), err == nil && n.Instances == 0:
+			ids = ids[1:]
+			continue
+		case err != nil:
+			return fmt.Errorf("%w; the drain goes on", err)
+		case !n.Cordoned:
+			return fmt.Errorf("%s was uncordoned, which ended its drain, and still has %s", n.ID, terminal.Plural(n.Instances, "instance"))
+		}
+		causes, err := drainBlockers(ctx, c, n)
+		if err != nil {
+			return fmt.Errorf("%w; the drain goes on", err)
+		}
+		for _, cause := range causes {
+			line := n.ID + " waits for " + cause
+			if !told[line] {
+				told[line] = true
+				sess.Notef("%s", line)
+			}
+		}
+		if timeout > 0 && time.Since(begun) >= timeout {
+			return fmt.Errorf("%s still has %s after %s; the drain goes on, and --force stops what cannot move", n.ID, terminal.Plural(n.Instances, "instance"), (*cmdline.Duration)(&timeout))
+		}
+		time.Sleep(pause)
+		pause = min(2*pause, time.Second)
+	}
+	return nil
+}
+
+// drainedIDs resolves names as the server did. The addresses of nodes are not
+// listed, so one that several share stands for all that are draining.
+func drainedIDs(ctx context.Context, c *client.Client, names []string) (ids []string, err error) {
+	for _, name := range names {
+		nodes, err := pick.NodesNamed(ctx, c, name)
+		if errors.Is(err, client.ErrInvalid) {
+			nodes, err = client.Collect(c.Nodes(ctx, ""))
+			nodes = slices.DeleteFunc(nodes, func(n report.Node) bool { return !n.Draining })
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range nodes {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids, nil
+}
+
+// drainBlockers says, for each job that keeps a node from being empty, why.
+func drainBlockers(ctx context.Context, c *client.Client, n report.Node) (causes []string, err error) {
+	instances, err := client.Collect(c.Instances(ctx, client.InstanceQuery{Node: n.ID, LiveOnly: true}))
+	if err != nil {
+		return nil, err
+	}
+	if n.State == report.Down {
+		return []string{"its agent to return, as its work may still run; 'berth node remove' gives that up as lost"}, nil
+	}
+	const mostJobs = 20
+	var seen []string
+	for _, in := range instances {
+		if slices.Contains(seen, in.JobID) || len(seen) == mostJobs {
+			continue
+		}
+		seen = append(seen, in.JobID)
+		j, err := c.Job(ctx, client.ByID(in.JobID))
+		switch {
+		case errors.Is(err, client.ErrNotFound):
+		case err != nil:
+			return nil, err
+		case in.Stopping:
+			causes = append(causes, in.Job+" to stop")
+		case j.Spec.Restart == job.RestartAlways:
+			causes = append(causes, in.Job+" to move: "+cmp.Or(j.Reason, "its successor is starting"))
+		default:
+			causes = append(causes, in.Job+" to end, as only restart: always work is moved; --force stops it")
+		}
+	}
+	return causes, nil
+}

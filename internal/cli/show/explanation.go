@@ -1,0 +1,119 @@
+package show
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/terminal"
+	"github.com/berth/berth/report"
+)
+
+// nodesShown is how many nodes fit a screen beside the rest of an explanation.
+const nodesShown = 6
+
+var verdictColours = map[report.Verdict]func(string) terminal.Text{
+	report.VerdictPlaced: terminal.Green, report.VerdictPlaceable: terminal.Green, report.VerdictWaiting: terminal.Yellow, report.VerdictImpossible: terminal.Red,
+}
+
+// Explanation puts first what a reader who stops early needs: the cause, then the mend.
+func Explanation(sess *session.Session, x report.Explanation, everyNode bool) {
+	out, paint := sess.Stdout, terminal.Bold
+	colour := verdictColours[x.Verdict]
+	if colour != nil {
+		paint = colour
+	}
+	out.Linef("%s %s", paint(string(x.Verdict)+":"), x.Summary)
+	printSection(sess, "Why "+x.Node+":", x.Why)
+	var mends []string
+	for _, mend := range x.Mends {
+		mends = append(mends, fixText(mend))
+	}
+	if len(mends) == 1 {
+		printSection(sess, "This is enough:", mends)
+	} else {
+		printSection(sess, "Any one of these is enough:", mends)
+	}
+	printSection(sess, "Note:", slices.DeleteFunc(slices.Clone(x.Notes), func(note string) bool { return strings.Contains(x.Summary, note) }))
+	printFunnel(sess, x)
+	printNodeVerdicts(sess, x, everyNode)
+}
+
+func fixText(mend report.Mend) string {
+	switch {
+	case mend.Fits > 1:
+		return fmt.Sprintf("%s: %d nodes then fit, and %s is chosen", mend.Text, mend.Fits, mend.Node)
+	case mend.Node != "" && !slices.Contains(strings.Fields(mend.Text), mend.Node):
+		return fmt.Sprintf("%s: %s then fits", mend.Text, mend.Node)
+	}
+	return mend.Text
+}
+
+func printSection(sess *session.Session, title string, lines []string) {
+	if len(lines) > 0 {
+		sess.Stdout.Linef("\n%s", terminal.Bold(title))
+	}
+	for _, line := range lines {
+		sess.Stdout.Linef("  - %s", line)
+	}
+}
+
+func printFunnel(sess *session.Session, x report.Explanation) {
+	if len(x.Funnel) == 0 {
+		return
+	}
+	sess.Stdout.Linef("")
+	t := sess.Stdout.Table("FAILING", "REMOVED", "LEFT", "CONDITION")
+	t.Row("", "", x.Total, "all nodes")
+	for _, step := range x.Funnel {
+		t.Row(step.Failing, step.Removed, step.Remaining, step.Condition)
+	}
+	t.Print()
+}
+
+func printNodeVerdicts(sess *session.Session, x report.Explanation, everyNode bool) {
+	if len(x.Nodes) == 0 {
+		return
+	}
+	shown := x.Nodes
+	if !everyNode {
+		shown = representativeNodes(x.Nodes)
+	}
+	sess.Stdout.Linef("")
+	t := sess.Stdout.Table("NODE", "RANK", "VERDICT")
+	for _, n := range shown {
+		if n.Feasible {
+			t.Row(n.Node, n.AffinityRank, terminal.Green("fits"))
+		} else {
+			t.Row(n.Node, "", strings.Join(n.Failures, "; "))
+		}
+	}
+	t.Print()
+	more := x.Omitted + len(x.Nodes) - len(shown)
+	if more > 0 && !everyNode {
+		sess.Stdout.Linef("%s", terminal.Faint("and "+terminal.Plural(more, "more node")+": --all lists them, and --node ID any one"))
+	}
+}
+
+// representativeNodes keeps the order, and prefers a node that says something new to one that repeats another.
+func representativeNodes(nodes []report.NodeVerdict) (few []report.NodeVerdict) {
+	keep, room, seen := make([]bool, len(nodes)), nodesShown, map[string]bool{}
+	for i, n := range nodes {
+		says := fmt.Sprint(n.AffinityRank, n.Failures)
+		if room > 0 && !seen[says] {
+			keep[i], seen[says] = true, true
+			room--
+		}
+	}
+	for i, n := range nodes {
+		if !keep[i] && room > 0 {
+			keep[i] = true
+			room--
+		}
+		if keep[i] {
+			few = append(few, n)
+		}
+	}
+	return few
+}

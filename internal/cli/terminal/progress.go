@@ -1,0 +1,51 @@
+package terminal
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// Progress keeps one line of a terminal up to date, and writes nothing elsewhere.
+type Progress struct {
+	screen *Screen // nil if it is no terminal
+	shown  string
+}
+
+// NewProgress begins a progress line.
+func (s *Screen) NewProgress() *Progress {
+	if !s.IsTerminal() {
+		return &Progress{}
+	}
+	return &Progress{screen: s}
+}
+
+func (p *Progress) show(line string) {
+	if p.screen != nil && line != p.shown {
+		fmt.Fprintf(p.screen, "\r%s", line)
+		p.shown = line
+	}
+}
+
+func (p *Progress) Bar(doing string, share float64) {
+	const cells = 30
+	percent := min(int(share*100), 100)
+	full := percent * cells / 100
+	p.show(fmt.Sprintf("%s %s%s %3d%%", doing, strings.Repeat("█", full), strings.Repeat("░", cells-full), percent))
+}
+
+// Reading is for a file of total bytes, or of an unknown size if that is 0.
+func (p *Progress) Reading(read, total int64) {
+	if total > 0 {
+		p.Bar("reading", float64(read)/float64(total))
+	} else {
+		p.show(fmt.Sprintf("reading: %d MiB", read>>20))
+	}
+}
+
+func (p *Progress) Wipe() {
+	if p.shown != "" {
+		fmt.Fprintf(p.screen, "\r%*s\r", utf8.RuneCountInString(p.shown), "")
+		p.shown = ""
+	}
+}
