@@ -29,6 +29,7 @@ func (s Submitter) appendKey(key []byte) []byte {
 // dropUntrusting drops the nodes whose agents run no commands for s.
 func (e *Engine) dropUntrusting(set nodeset.Dense, s Submitter) {
 	for i := range e.exclusive.All() {
+		e.step(20)
 		if !fleet.RunsFor(e.nodes[i].spec.Accounts, s.Account) {
 			set.Put(i, false)
 		}

@@ -28,6 +28,7 @@ type family struct {
 	highest float64
 	// least and most bound the members' capacities. They only ever widen.
 	least, most size
+	nodes       nodeset.Sparse
 }
 
 type class struct {
@@ -78,6 +79,10 @@ func (x *classes) update(n *node) {
 	switch {
 	case old == nil || old.capacity != capacity:
 		f = x.family(capacity)
+		if old != nil {
+			old.family.nodes.Put(n.number, false)
+		}
+		f.nodes.Put(n.number, true)
 	case old.free == n.free:
 		return
 	default:
@@ -110,6 +115,12 @@ func (x *classes) update(n *node) {
 	n.class = c
 }
 
+// remove forgets a node that has left the fleet.
+func (x *classes) remove(n *node) {
+	n.class.family.nodes.Put(n.number, false)
+	x.leave(n)
+}
+
 func (x *classes) leave(n *node) {
 	c := n.class
 	if n.class = nil; c == nil {
@@ -129,20 +140,23 @@ func (x *classes) leave(n *node) {
 	c.left, c.right, x.unused = x.unused, nil, c
 }
 
-// addHolding adds the nodes that have need free.
-func (x *classes) addHolding(set nodeset.Dense, need size) {
+// addHolding adds the nodes that have need free, and returns the effort that this took.
+func (x *classes) addHolding(set nodeset.Dense, need size) (effort int) {
 	for _, f := range x.families {
-		f.root.addHolding(set, need)
+		effort += 5 + f.root.addHolding(set, need)
 	}
+	return effort
 }
 
-func (c *class) addHolding(set nodeset.Dense, need size) {
+func (c *class) addHolding(set nodeset.Dense, need size) (effort int) {
 	for ; c != nil && c.roomiest.holds(need); c = c.right {
 		if c.free.holds(need) {
 			c.nodes.AddTo(set)
+			effort += c.nodes.Words()
 		}
-		c.left.addHolding(set, need)
+		effort += 15 + c.left.addHolding(set, need)
 	}
+	return effort
 }
 
 func (c *class) compare(o *class) int {

@@ -18,9 +18,7 @@ type column struct {
 	holders int // how many nodes
 	values  map[string]*value
 	tallies map[*tally]struct{} // those that count by this scope
-	// sound is the last operand that raised no doubt, at the engine's epoch soundAt.
-	sound   string
-	soundAt uint64
+	orders  []*orderedIndex     // by each type that it has been compared as
 }
 
 type value struct {
@@ -59,6 +57,7 @@ func scopeKey(scope string) string {
 func (e *Engine) column(key string) *column {
 	if !e.byOwner && (strings.HasPrefix(key, fleet.OwnerNode.Prefix()) || strings.HasPrefix(key, fleet.OwnerAdmin.Prefix())) {
 		e.byOwner = true
+		e.meter.Spend(2000 * len(e.byID))
 		for _, n := range e.nodes {
 			if n != nil {
 				e.setAttributes(n)
@@ -115,11 +114,27 @@ func (e *Engine) setAttributes(n *node) {
 		if v == nil {
 			v = e.enter(n, a.Name, a.Value)
 		}
-		v.column.typ = cmp.Or(a.Type, fleet.String)
+		e.setType(v.column, cmp.Or(a.Type, fleet.String))
 		n.values = append(n.values, v)
 	}
 	for _, v := range old {
 		e.leave(n, v)
+	}
+}
+
+// setType changes how rules read a column, on every node that has it.
+func (e *Engine) setType(c *column, typ fleet.Type) {
+	if c.typ != typ && c.holders > 1 {
+		e.changes.noteAll()
+	}
+	c.typ = typ
+}
+
+// reorder tells a column's ordered indexes that n has taken the value v, or left it.
+func (e *Engine) reorder(v *value, n *node, member bool) {
+	for _, x := range v.column.orders {
+		e.meter.Spend(parseEffort + len(x.values)/8)
+		x.update(v, n.number, member)
 	}
 }
 
@@ -144,7 +159,9 @@ func (e *Engine) enter(n *node, key, text string) *value {
 	}
 	v.put(n.number, true)
 	c.holders++
+	e.reorder(v, n, true)
 	if key != fleet.NodeID { // a node is empty when it comes or goes
+		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.residents)))
 		for t := range c.tallies {
 			t.mark(v, n.number, true)
 			e.count(t, v, t.matching(n))
@@ -157,6 +174,7 @@ func (e *Engine) leave(n *node, v *value) {
 	c := v.column
 	e.thinTallies(c)
 	if c.key != fleet.NodeID {
+		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.residents)))
 		for t := range c.tallies {
 			e.count(t, v, -t.matching(n))
 			t.mark(v, n.number, false)
@@ -164,6 +182,7 @@ func (e *Engine) leave(n *node, v *value) {
 	}
 	v.put(n.number, false)
 	c.holders--
+	e.reorder(v, n, false)
 	if v.nodes.Empty() {
 		delete(c.values, v.text)
 	}

@@ -1,6 +1,9 @@
 package placement
 
 import (
+	"slices"
+
+	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
@@ -38,18 +41,79 @@ type condition struct {
 	guard    *guard
 	resource string
 	domain   *value
+	// probes are the tests of rules that differ in what they say of a node; nil until needed.
+	probes []*attributeTest
 }
 
 // filter is the set of nodes that pass t's static conditions. Only read it.
 func (e *Engine) filter(t *Request) nodeset.Dense {
 	q := t.request
-	set, stale := e.cached(&q.filter)
-	if stale {
-		for i := range q.static {
-			e.apply(set, t, &q.static[i])
+	c, _ := e.sets.get(&q.filter)
+	if c.epoch != e.changes.epoch {
+		narrow := func(set nodeset.Dense) {
+			for i := range q.static {
+				e.apply(set, t, &q.static[i])
+			}
+		}
+		e.refresh(c, narrow, func(n *node) bool { return e.admitsAll(t, q.static, n) })
+	}
+	return c.nodes
+}
+
+func (e *Engine) admitsAll(t *Request, conditions []condition, n *node) bool {
+	for i := range conditions {
+		if !e.admits(t, &conditions[i], n) {
+			return false
 		}
 	}
-	return set
+	return true
+}
+
+// admits is apply for one node, and for a job's own conditions.
+func (e *Engine) admits(t *Request, c *condition, n *node) bool {
+	switch c.kind {
+	case isUp:
+		return !n.spec.Down
+	case isUncordoned:
+		return !n.spec.Cordoned
+	case isSound:
+		return n.spec.Fault == ""
+	case runsForUser:
+		return len(n.spec.Accounts) == 0 || fleet.RunsFor(n.spec.Accounts, t.submitter.Account)
+	case hasAgent:
+		return !n.spec.External
+	case isTolerated:
+		team := n.value(e.columns[fleet.Dedicated])
+		return team == nil || slices.Contains(t.job.Tolerate, team.text)
+	case meetsRule:
+		return slices.ContainsFunc(c.rules, func(r *rule) bool { return e.isMatched(r, n) })
+	case missesRule:
+		return !e.isMatched(c.rules[0], n)
+	case inScope:
+		return n.value(e.column(scopeKey(t.job.Together))) != nil
+	}
+	tally := e.tally(t.counters[c.counter])
+	domain := n.value(tally.scope)
+	if c.kind == atLeast {
+		return tally.counts[domain] >= c.bound
+	}
+	return domain != nil && tally.counts[domain] <= e.mostBefore(t, c)
+}
+
+// mayRelent reports whether a node that fails c could pass it once more instances are placed.
+func (c *condition) mayRelent() bool {
+	return c.kind != atMost && c.kind != inScope && (c.kind != missesRule || len(c.rules[0].absent) > 0)
+}
+
+// ceiling is the most of t's instances that c lets one domain of a scope have, if it sets such a bound.
+func (c *condition) ceiling(t *Request) (scope string, most int, ok bool) {
+	switch {
+	case c.kind == atMost && t.matches(t.counters[c.counter].match):
+		return t.counters[c.counter].scope, c.bound, true
+	case c.kind == missesRule && c.rules[0].Kind == affinity.Instance && len(c.rules[0].absent) == 0 && t.matches(c.rules[0].Selector):
+		return c.rules[0].Scope, 1, true
+	}
+	return "", 0, false
 }
 
 // allowed lends the set of nodes that pass all of t's hard conditions but room.
@@ -74,6 +138,7 @@ func (e *Engine) feasible(t *Request, ahead bool) nodeset.Dense {
 // apply drops the nodes that fail c.
 func (e *Engine) apply(set nodeset.Dense, t *Request, c *condition) {
 	defer e.end(e.lent)
+	e.step(10 + len(set)/2)
 	switch c.kind {
 	case isUp:
 		set.AndNot(e.down)

@@ -44,7 +44,11 @@ func cordonText(resource string, names []string) string {
 // index removed, and that would be large enough with them.
 func (f *funnel) cordonsBehind(at int) (texts []string) {
 	a := f.tenant.request.amount(f.checks[at].resource)
-	for i := range f.checks[at].failing.All() {
+	defer f.engine.end(f.engine.lent)
+	suspects := f.engine.borrow(f.checks[at].failing)
+	suspects.And(f.engine.partlyCordoned)
+	for i := range suspects.All() {
+		f.engine.step(2000)
 		n := f.engine.nodes[i]
 		names := n.cordonsOf(a.name)
 		if len(names) == 0 || slices.ContainsFunc(f.checks[:at], func(c check) bool { return c.failing.Has(i) }) {
@@ -84,7 +88,8 @@ func (e *Engine) reopen(n *node, devices map[string][]string) {
 func (e *Engine) cordonRemedies(q *Question) []remedy {
 	const mostInstances = 2000
 	var closed []*node
-	for i := range e.all.All() {
+	for i := range e.partlyCordoned.All() {
+		e.step(500)
 		n := e.nodes[i]
 		if slices.ContainsFunc(q.Request.request.extras, func(a amount) bool { return len(n.cordonsOf(a.name)) > 0 }) {
 			closed = append(closed, n)

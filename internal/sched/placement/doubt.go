@@ -132,13 +132,7 @@ func (e *Engine) doubtAttribute(list []doubt, r *affinity.Rule, o affinity.Opera
 			return append(list, doubt{text: text})
 		}
 	case isComparison(o.Op):
-		// Reading every value is slow, and most submissions repeat a comparison that was sound.
-		if c.soundAt != e.epoch || c.sound != o.Values[0] {
-			before := len(list)
-			if list = doubtComparison(list, c, o, at); len(list) == before {
-				c.soundAt, c.sound = e.epoch, o.Values[0]
-			}
-		}
+		return e.doubtComparison(list, c, o, at)
 	case c.typ == fleet.String:
 		for i, text := range o.Values[:min(len(o.Values), 8)] {
 			if c.values[text] != nil {
@@ -159,9 +153,11 @@ func (e *Engine) doubtAttribute(list []doubt, r *affinity.Rule, o affinity.Opera
 	return list
 }
 
-func doubtComparison(list []doubt, c *column, o affinity.Operator, at site) []doubt {
+func (e *Engine) doubtComparison(list []doubt, c *column, o affinity.Operator, at site) []doubt {
 	operand := o.Values[0]
-	as := comparedAs(c.typ, operand)
+	e.step(parseEffort)
+	read := reading{text: operand}
+	as := read.comparedAs(c.typ)
 	if as == "" {
 		return append(list, doubt{
 			text: fmt.Sprintf("%s: %q is a STRING, so %s could be a number or a version; write v%s for a version, or give it a type with 'berth attr retype %s NUMBER' (or VERSION)",
@@ -169,19 +165,12 @@ func doubtComparison(list []doubt, c *column, o affinity.Operator, at site) []do
 			respell: respellValue(0, operand, "v"+operand, at), refusal: true,
 		})
 	}
-	if !read(operand).is(as) {
+	if !read.is(as) {
 		return append(list, doubt{text: fmt.Sprintf("%s: %q is a %s, and %q is not; write one, or change the type with 'berth attr retype'", o, o.Key, as, operand), refusal: true})
 	}
-	nodes, example := 0, ""
-	for _, v := range c.values {
-		if !v.reading().is(as) {
-			if nodes == 0 || v.text < example {
-				example = v.text
-			}
-			nodes += v.nodes.Count()
-		}
-	}
-	if nodes > 0 {
+	index := c.ordered(as, &e.meter)
+	if index.unreadableNodes > 0 {
+		nodes, example := index.unreadableNodes, index.unreadable[0].text
 		list = append(list, doubt{text: fmt.Sprintf("%s cannot match %s whose %s is no %s, such as %q", o, plural(nodes, "node"), o.Key, as, brief(example))})
 	}
 	return list
@@ -227,7 +216,7 @@ func (e *Engine) doubtLabel(list []doubt, j *job.Job, o affinity.Operator, at si
 
 func (e *Engine) doubtResources(list []doubt, j *job.Job) []doubt {
 	for _, name := range slices.Sorted(maps.Keys(j.Resources.Named)) {
-		if e.spare[name] != nil || len(e.byID) == 0 || j.Resources.Named[name] == 0 || slices.ContainsFunc(e.nodes, func(n *node) bool { return n != nil && n.uncordoned().stock(name) != nil }) {
+		if e.offering[name] != nil || len(e.byID) == 0 || j.Resources.Named[name] == 0 {
 			continue
 		}
 		text := fmt.Sprintf("no node has the resource %q", name)

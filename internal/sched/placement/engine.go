@@ -19,14 +19,15 @@ type Engine struct {
 	byID map[string]*node
 	// nodes is by number, with nil where a node has left. Those below sorted are
 	// in order of id, so there a set's first member is its lowest id.
-	nodes  []*node
-	sorted int
-	// epoch grows with each change to a node, and so outdates the cached sets.
-	epoch uint64
+	nodes   []*node
+	sorted  int
+	changes changeLog
 
 	all, down, cordoned, faulty, external nodeset.Dense
 	// exclusive has the nodes that run commands only for some users.
 	exclusive nodeset.Dense
+	// partlyCordoned has the nodes with a cordon on some device.
+	partlyCordoned nodeset.Dense
 
 	columns map[string]*column
 	// byOwner is set once a rule has named one owner's attribute. Until then no
@@ -35,6 +36,8 @@ type Engine struct {
 	classes classes
 	rooms   []room                     // by node number
 	spare   map[string]*nodeset.Sparse // by resource: the nodes with any of it free
+	// offering is by resource too: the nodes that have it, free or not, cordoned or not.
+	offering map[string]*nodeset.Sparse
 
 	labels      labelIndex
 	byName      bool // labels holds the jobs' names too
@@ -65,15 +68,16 @@ type Engine struct {
 // New returns an engine with no nodes.
 func New() *Engine {
 	e := &Engine{
-		byID:    map[string]*node{},
-		columns: map[string]*column{},
-		spare:   map[string]*nodeset.Sparse{},
-		labels:  labelIndex{},
-		guards:  map[string]*guard{},
+		byID:     map[string]*node{},
+		columns:  map[string]*column{},
+		spare:    map[string]*nodeset.Sparse{},
+		offering: map[string]*nodeset.Sparse{},
+		labels:   labelIndex{},
+		guards:   map[string]*guard{},
 	}
 	e.requests.init(4096, nil)
 	e.terms.init(4096, nil)
-	e.sets.init(512, nil)
+	e.sets.init(512, e.dropCachedSet)
 	e.tallies.init(0, e.dropTally)
 	e.renumber(0)
 	return e
@@ -101,6 +105,13 @@ func (e *Engine) begin() int {
 		e.tallies.sweep()
 	}
 	return e.lent
+}
+
+// step counts one round of a long loop, and lets a question be abandoned there.
+// Nothing that changes a node, an allocation or a tally may call it.
+func (e *Engine) step(units int) {
+	e.meter.Spend(units)
+	e.meter.Checkpoint()
 }
 
 // end takes back the scratch sets lent since mark.

@@ -43,18 +43,18 @@ const tellingNodes = 50
 // examine shows look the funnel of the instance that decides the question: the
 // next one, or the first member of a gang to find no node. first is where the
 // next instance would go, or nil.
-func (e *Engine) examine(q *Question, look func(f *funnel, member int)) (first *node) {
+func (e *Engine) examine(q *Question, whole bool, look func(f *funnel, member int)) (first *node) {
 	defer e.end(e.lent)
 	t := q.Request
 	if first = e.wouldPlace(t, q.Count, q.Options); first != nil || !t.job.IsGang() {
-		look(e.funnel(t, nil, q.Options.Ahead), 0)
+		look(e.funnel(t, nil, q.Options.Ahead, whole), 0)
 		return first
 	}
 	members := newResidents(q.Count)
-	placed, domain := e.placeGang(members, t, q.Options)
+	placed, domain := e.placeGang(members, t, q.Options, 1)
 	e.Suppose(func() {
 		e.placeEach(members[:placed], t, domain, q.Options)
-		look(e.funnel(t, domain, q.Options.Ahead), placed)
+		look(e.funnel(t, domain, q.Options.Ahead, whole), placed)
 	})
 	return nil
 }
@@ -70,7 +70,7 @@ func causeOf(q *Question, f *funnel, member int) string {
 func (e *Engine) Reason(q Question) (reason string) {
 	defer e.end(e.begin())
 	var members int
-	if e.examine(&q, func(f *funnel, member int) { reason, members = causeOf(&q, f, member), member }) != nil {
+	if e.examine(&q, false, func(f *funnel, member int) { reason, members = causeOf(&q, f, member), member }) != nil {
 		return ""
 	}
 	cycles := e.cycles(&q)
@@ -83,13 +83,13 @@ func (e *Engine) Reason(q Question) (reason string) {
 
 // prospect is the verdict on what has no place now, with a note if it is a gang too large for the fleet.
 func (e *Engine) prospect(q *Question, cycles *cycleSearch) (report.Verdict, []string) {
-	f := e.funnel(q.Request, nil, q.Options.Ahead)
+	f := e.funnel(q.Request, nil, q.Options.Ahead, true)
 	hopeful := f.hopeful(cycles.awaited)
 	if hopeful.Empty() {
 		return report.VerdictImpossible, nil
 	}
 	if q.Request.job.IsGang() {
-		if most := f.mostMembers(hopeful); most < int64(q.Count) {
+		if most := e.mostMembers(q.Request, hopeful); most < int64(q.Count) {
 			return report.VerdictImpossible, []string{fmt.Sprintf("even with nothing else running, at most %d of the gang's %d would fit", most, q.Count)}
 		}
 	}
@@ -111,7 +111,7 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 	x := report.Explanation{Job: t.job.Name, Total: len(e.byID), Why: []string{}, Mends: []report.Mend{}}
 	var remedies []remedy
 	var members int
-	first := e.examine(&q, func(f *funnel, member int) {
+	first := e.examine(&q, true, func(f *funnel, member int) {
 		x.Index, x.Funnel = member, f.steps()
 		x.Nodes, x.Omitted = f.verdicts(&q)
 		if x.Summary = fmt.Sprintf("%d of %s can take it", f.feasible.Count(), plural(x.Total, "node")); f.feasible.Empty() {

@@ -27,7 +27,8 @@ type check struct {
 
 // funnel applies the conditions that Place does, through the same code. domain
 // is where a gang's first member went, if that binds the rest.
-func (e *Engine) funnel(t *Request, domain *value, ahead bool) *funnel {
+// Unless whole, it stops at the condition that removes the last node.
+func (e *Engine) funnel(t *Request, domain *value, ahead, whole bool) *funnel {
 	conditions := slices.Concat(t.request.static, t.request.dynamic)
 	if domain != nil {
 		conditions = append(conditions, condition{kind: inDomain, domain: domain})
@@ -44,6 +45,9 @@ func (e *Engine) funnel(t *Request, domain *value, ahead bool) *funnel {
 	f := &funnel{engine: e, tenant: t, feasible: e.borrow(e.all)}
 	remaining := len(e.byID)
 	for _, c := range conditions {
+		if remaining == 0 && !whole {
+			break
+		}
 		failing := e.borrow(e.all)
 		mark, passing := e.lent, e.borrow(e.all)
 		e.apply(passing, t, &c)
@@ -81,8 +85,11 @@ func (f *funnel) cause() string {
 	}
 	var parts []string
 	for i, c := range slices.Backward(f.checks) {
+		if c.removed == 0 {
+			continue
+		}
 		blame := f.engine.blame(f.tenant, &c.condition)
-		if c.kind == hasRoom && c.removed > 0 {
+		if c.kind == hasRoom {
 			if cordons := f.cordonsBehind(i); len(cordons) > 0 {
 				blame += " (cordoned: " + few(cordons) + ")"
 			} else if f.outgrowsAll(c.resource) {
@@ -133,6 +140,7 @@ func (f *funnel) hopeful(awaited func(affinity.Selector) bool) nodeset.Dense {
 		}
 	}
 	for i := range set.All() {
+		e.step(30)
 		set.Put(i, e.nodes[i].uncordoned().copies(t.request) > 0)
 	}
 	return set
@@ -155,46 +163,4 @@ func (f *funnel) keepAttainable(set nodeset.Dense, rules []*rule, awaited func(a
 		some.Or(part)
 	}
 	set.And(some)
-}
-
-// mostMembers bounds how many of the gang the hopeful nodes could hold in any
-// order, so that a gang above it is truly impossible.
-func (f *funnel) mostMembers(hopeful nodeset.Dense) int64 {
-	e, t := f.engine, f.tenant
-	type part struct{ gang, domain *value }
-	var together *column
-	if t.job.Together != "" {
-		together = e.column(scopeKey(t.job.Together))
-	}
-	// sum adds up the room of each of the gang's possible homes, with each domain of scope capped.
-	sum := func(scope *column, ceiling int64) map[*value]int64 {
-		room, totals := map[part]int64{}, map[*value]int64{}
-		for i := range hopeful.All() {
-			n := e.nodes[i]
-			room[part{n.value(together), n.value(scope)}] += n.uncordoned().copies(t.request)
-		}
-		for p, copies := range room {
-			totals[p.gang] += min(copies, ceiling)
-		}
-		return totals
-	}
-	bounds := sum(nil, 1<<62)
-	tighten := func(scope string, ceiling int) {
-		for home, total := range sum(e.column(scopeKey(scope)), int64(ceiling)) {
-			bounds[home] = min(bounds[home], total)
-		}
-	}
-	for _, c := range f.checks {
-		switch {
-		case c.kind == atMost && t.matches(t.counters[c.counter].match):
-			tighten(t.counters[c.counter].scope, c.bound)
-		case c.kind == missesRule && c.rules[0].Kind == affinity.Instance && len(c.rules[0].absent) == 0 && t.matches(c.rules[0].Selector):
-			tighten(c.rules[0].Scope, 1)
-		}
-	}
-	most := int64(0)
-	for _, bound := range bounds {
-		most = max(most, bound)
-	}
-	return most
 }

@@ -85,6 +85,18 @@ func (e *Engine) dropGuarded(set nodeset.Dense, g *guard) {
 	set.AndNot(closed)
 }
 
+// isGuarded is dropGuarded for one node.
+func (e *Engine) isGuarded(n *node, g *guard) bool {
+	if !e.tally(g.owners).occupied.Has(n.number) {
+		return false
+	}
+	if g.most == 0 {
+		return true
+	}
+	matches := e.tally(g.matches)
+	return matches.counts[n.value(matches.scope)] >= g.most
+}
+
 // ownerIn is the first name among the jobs that hold g in a domain.
 func (e *Engine) ownerIn(domain *value, g *guard) (name string) {
 	for t := range e.matching(g.owners.match) {

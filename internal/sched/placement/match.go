@@ -1,176 +1,168 @@
 package placement
 
 import (
-	"math/big"
-	"strings"
+	"slices"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
-// reading is a text as a number and as a version, where it can be either.
-type reading struct {
-	number    *big.Rat
-	version   scalar.Version
-	isVersion bool
+// attributeTest is one operator of a selector on nodes, with its operands ready to be compared.
+type attributeTest struct {
+	affinity.Operator
+	operands []reading // nil until a comparison or a typed column needs them
 }
 
-func read(text string) *reading {
-	r := &reading{}
-	r.number, _ = scalar.Number(text)
-	r.version, r.isVersion = scalar.ParseVersion(text)
-	return r
-}
-
-func (v *value) reading() *reading {
-	if v.read == nil {
-		v.read = read(v.text)
+func newAttributeTests(selector affinity.Selector) []attributeTest {
+	tests := make([]attributeTest, len(selector))
+	for i, o := range selector {
+		tests[i].Operator = o
 	}
-	return v.read
+	return tests
 }
 
-func (r *reading) is(t fleet.Type) bool {
-	return t == fleet.Number && r.number != nil || t == fleet.Version && r.isVersion
-}
-
-// compare orders two readings that both are of type t.
-func (r *reading) compare(t fleet.Type, o *reading) int {
-	if t == fleet.Number {
-		return r.number.Cmp(o.number)
+func (o *attributeTest) operand(i int) *reading {
+	if o.operands == nil {
+		o.operands = make([]reading, len(o.Values))
+		for k, text := range o.Values {
+			o.operands[k].text = text
+		}
 	}
-	return r.version.Compare(o.version)
-}
-
-// comparedAs is the type in which a column is compared with an operand. On a
-// STRING column the operand decides; "" means that it could be either, as 3.9.
-func comparedAs(column fleet.Type, operand string) fleet.Type {
-	r := read(operand)
-	switch {
-	case column != fleet.String:
-		return column
-	case r.number == nil:
-		return fleet.Version
-	case r.isVersion && strings.Contains(operand, ".") && !strings.ContainsAny(operand, "mBkKMGTPE"):
-		return ""
-	default:
-		return fleet.Number
-	}
+	return &o.operands[i]
 }
 
 func isComparison(op affinity.Op) bool {
 	return op == affinity.GT || op == affinity.GE || op == affinity.LT || op == affinity.LE
 }
 
-// cachedSet is a set that depends on the nodes alone.
-type cachedSet struct {
-	nodes nodeset.Dense
-	epoch uint64
-}
-
-// cached returns r's set, and whether the caller must fill it in.
-func (e *Engine) cached(r *ref[cachedSet]) (set nodeset.Dense, stale bool) {
-	c, _ := e.sets.get(r)
-	if c.epoch == e.epoch {
-		return c.nodes, false
-	}
-	if len(c.nodes) != len(e.all) {
-		c.nodes = e.newSet()
-	}
-	c.epoch = e.epoch
-	copy(c.nodes, e.all)
-	return c.nodes, true
-}
-
 // Select lists, by id, the nodes whose attributes match.
 func (e *Engine) Select(selector affinity.Selector) []string {
 	defer e.end(e.begin())
 	set := e.borrow(e.all)
-	e.keepSelected(set, selector)
+	e.keepSelected(set, newAttributeTests(selector))
 	return e.ids(set)
 }
 
-func (e *Engine) keepSelected(set nodeset.Dense, selector affinity.Selector) {
-	for _, o := range selector {
+// keepSelected drops the nodes that fail any of tests.
+func (e *Engine) keepSelected(set nodeset.Dense, tests []attributeTest) {
+	for i := range tests {
+		e.step(50 + len(set))
+		o := &tests[i]
 		c := e.column(o.Key)
 		switch {
-		case c == nil && (o.Op == affinity.NotExists || o.Op == affinity.NoneOf):
+		case c == nil && isNegative(o.Op):
 		case c == nil:
 			clear(set)
 		case o.Op == affinity.Exists:
 			c.nodes.Narrow(set)
 		case o.Op == affinity.NotExists:
 			c.nodes.DropFrom(set)
+		case isComparison(o.Op):
+			e.keepInRange(set, c, o)
 		default:
 			e.keepByValue(set, c, o)
 		}
 	}
 }
 
-func (e *Engine) keepByValue(set nodeset.Dense, c *column, o affinity.Operator) {
+func (e *Engine) keepInRange(set nodeset.Dense, c *column, o *attributeTest) {
 	defer e.end(e.lent)
-	hits := e.borrow(nil)
-	if isComparison(o.Op) {
-		c.addOrdered(hits, o.Op, o.Values[0])
-	} else {
-		c.addEqual(hits, o.Values)
+	operand := o.operand(0)
+	as := operand.comparedAs(c.typ)
+	if !operand.is(as) {
+		clear(set)
+		return
+	}
+	index := c.ordered(as, &e.meter)
+	lower := e.borrow(nil)
+	index.addBelow(lower, operand, &e.meter)
+	if o.Op == affinity.LE || o.Op == affinity.GT {
+		index.addEqual(lower, operand)
+	}
+	if o.Op == affinity.LT || o.Op == affinity.LE {
+		set.And(lower)
+		return
+	}
+	set.And(index.nodes)
+	set.AndNot(lower)
+}
+
+func (e *Engine) keepByValue(set nodeset.Dense, c *column, o *attributeTest) {
+	defer e.end(e.lent)
+	equal := e.borrow(nil)
+	for i, text := range o.Values {
+		e.step(50)
+		if c.typ != fleet.String && o.operand(i).is(c.typ) {
+			e.meter.Spend(parseEffort)
+			c.ordered(c.typ, &e.meter).addEqual(equal, o.operand(i))
+		} else if v, ok := c.values[text]; ok {
+			v.nodes.AddTo(equal)
+		}
 	}
 	switch o.Op {
 	case affinity.NotIn:
 		c.nodes.Narrow(set)
-		set.AndNot(hits)
+		set.AndNot(equal)
 	case affinity.NoneOf:
-		set.AndNot(hits)
+		set.AndNot(equal)
 	default:
-		set.And(hits)
+		set.And(equal)
 	}
 }
 
-func (c *column) addEqual(set nodeset.Dense, texts []string) {
-	equal := map[string]bool{}
-	for _, text := range texts {
-		if v := c.values[text]; v != nil {
-			v.nodes.AddTo(set)
-		}
-		if c.typ != fleet.String {
-			if r := read(text); r.is(c.typ) {
-				equal[r.canonical(c.typ)] = true
-			}
+// isSelected is keepSelected for one node. Its cost does not depend on the fleet.
+func (e *Engine) isSelected(n *node, tests []attributeTest) bool {
+	for i := range tests {
+		o := &tests[i]
+		e.meter.Spend(50 + 5*len(o.Values))
+		if !o.accepts(n.value(e.column(o.Key))) {
+			return false
 		}
 	}
-	if len(equal) == 0 {
-		return
-	}
-	for _, v := range c.values {
-		if r := v.reading(); r.is(c.typ) && equal[r.canonical(c.typ)] {
-			v.nodes.AddTo(set)
-		}
+	return true
+}
+
+// accepts reports whether a node passes with the value v, which is nil if it lacks the key.
+func (o *attributeTest) accepts(v *value) bool {
+	switch {
+	case v == nil:
+		return isNegative(o.Op)
+	case o.Op == affinity.Exists || o.Op == affinity.NotExists:
+		return o.Op == affinity.Exists
+	case isComparison(o.Op):
+		return o.spans(v)
+	default:
+		return o.lists(v) == (o.Op == affinity.In)
 	}
 }
 
-// canonical is the same text for readings that are equal as type t.
-func (r *reading) canonical(t fleet.Type) string {
-	if t == fleet.Number {
-		return r.number.String()
+func (o *attributeTest) spans(v *value) bool {
+	operand := o.operand(0)
+	as := operand.comparedAs(v.column.typ)
+	if !operand.is(as) || !v.reading().is(as) {
+		return false
 	}
-	return r.version.Key()
+	order := v.reading().compare(as, operand)
+	switch {
+	case order < 0:
+		return o.Op == affinity.LT || o.Op == affinity.LE
+	case order > 0:
+		return o.Op == affinity.GT || o.Op == affinity.GE
+	default:
+		return o.Op == affinity.LE || o.Op == affinity.GE
+	}
 }
 
-func (c *column) addOrdered(set nodeset.Dense, op affinity.Op, text string) {
-	as, operand := comparedAs(c.typ, text), read(text)
-	if !operand.is(as) {
-		return
+func (o *attributeTest) lists(v *value) bool {
+	as := v.column.typ
+	if as == fleet.String || !v.reading().is(as) {
+		return slices.Contains(o.Values, v.text)
 	}
-	for _, v := range c.values {
-		if !v.reading().is(as) {
-			continue
-		}
-		order := v.reading().compare(as, operand)
-		if order > 0 && (op == affinity.GT || op == affinity.GE) ||
-			order < 0 && (op == affinity.LT || op == affinity.LE) ||
-			order == 0 && (op == affinity.GE || op == affinity.LE) {
-			v.nodes.AddTo(set)
+	for i := range o.Values {
+		if o.operand(i).is(as) && o.operand(i).compare(as, v.reading()) == 0 {
+			return true
 		}
 	}
+	return false
 }

@@ -67,12 +67,9 @@ func (e *Engine) Drift(r *Allocation) (broken []string) {
 			if c.kind == isUp || c.kind == isUncordoned || c.kind == isSound || c.kind == runsForUser || c.kind == hasAgent {
 				continue
 			}
-			mark, set := e.lent, e.borrow(nil)
-			set.Put(n.number, true)
-			if e.apply(set, t, c); !set.Has(n.number) {
+			if !e.admits(t, c, n) {
 				broken = append(broken, e.failure(t, c, n))
 			}
-			e.end(mark)
 		}
 	}
 	test(q.static)

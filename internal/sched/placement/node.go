@@ -78,7 +78,7 @@ func (e *Engine) detach(n *node) {
 	spec := n.spec
 	e.describe(n, fleet.Node{ID: spec.ID})
 	n.spec = spec
-	e.classes.leave(n)
+	e.classes.remove(n)
 	e.leave(n, n.self)
 	e.all.Put(n.number, false)
 	e.nodes[n.number] = nil
@@ -86,8 +86,11 @@ func (e *Engine) detach(n *node) {
 }
 
 func (e *Engine) describe(n *node, spec fleet.Node) {
-	e.epoch++
+	e.changes.note(n.number)
+	e.meter.Spend(1000 + 300*len(spec.Attributes) + 30*len(n.residents))
+	e.markOffered(n, false)
 	n.spec = spec
+	e.markOffered(n, true)
 	e.flag(n)
 	e.setAttributes(n)
 	e.restock(n)
@@ -99,6 +102,7 @@ func (e *Engine) flag(n *node) {
 	e.faulty.Put(n.number, n.spec.Fault != "")
 	e.external.Put(n.number, n.spec.External)
 	e.exclusive.Put(n.number, len(n.spec.Accounts) > 0)
+	e.partlyCordoned.Put(n.number, len(n.spec.CordonedDevices) > 0)
 }
 
 // tallyBytes is about the memory that tallies may take before the unused ones go.
@@ -114,16 +118,24 @@ func (e *Engine) renumber(spare int) {
 	e.nodes = slices.DeleteFunc(e.nodes, func(n *node) bool { return n == nil })
 	slices.SortFunc(e.nodes, func(a, b *node) int { return strings.Compare(a.spec.ID, b.spec.ID) })
 	e.sorted = len(e.nodes)
-	e.epoch++
+	e.changes.noteAll()
+	e.meter.Spend(1000 * len(e.nodes))
 	e.all = make(nodeset.Dense, (len(e.nodes)+spare)/64+1)
 	e.down, e.cordoned, e.faulty = e.newSet(), e.newSet(), e.newSet()
-	e.external, e.exclusive = e.newSet(), e.newSet()
+	e.external, e.exclusive, e.partlyCordoned = e.newSet(), e.newSet(), e.newSet()
 	e.scratch, e.blank = nil, nil
 	e.rooms = make([]room, 64*len(e.all))
 	e.tallies.slack = tallyBytes / (1024 + 3*8*len(e.all))
 	clear(e.spare)
+	clear(e.offering)
+	for _, f := range e.classes.families {
+		f.nodes.Clear()
+	}
 	for _, c := range e.columns {
 		c.nodes.Clear()
+		for _, x := range c.orders {
+			x.forgetNumbers()
+		}
 	}
 	for _, n := range e.nodes {
 		n.class.nodes.Clear()
@@ -138,6 +150,8 @@ func (e *Engine) renumber(spare int) {
 		e.flag(n)
 		e.noteRoom(n)
 		n.class.nodes.Put(number, true)
+		n.class.family.nodes.Put(number, true)
+		e.markOffered(n, true)
 		n.self.put(number, true)
 		for _, v := range n.values {
 			v.put(number, true)

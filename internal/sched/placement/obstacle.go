@@ -33,7 +33,15 @@ func (t *Request) Reach() string { return t.request.filter.key }
 // Reaches reports whether t could use the node by its state and attributes.
 func (e *Engine) Reaches(t *Request, id string) bool {
 	n := e.byID[id]
-	return n != nil && e.filter(t).Has(n.number)
+	if n == nil {
+		return false
+	}
+	// Making the filter would cost as much as the fleet is large, for each class that sleeps.
+	known := t.request.filter.entry
+	if known != nil && known.value.epoch == e.changes.epoch {
+		return known.value.nodes.Has(n.number)
+	}
+	return e.admitsAll(t, t.request.static, n)
 }
 
 // HasRoom reports whether a node has room for one instance of t, reserved or not.
@@ -102,14 +110,36 @@ func (e *Engine) Obstacle(t *Request, count int, o Options) Obstacle {
 
 // anyCouldHold reports whether any node of set would have room for q if it were empty.
 func (e *Engine) anyCouldHold(set nodeset.Dense, q *request) bool {
-	if slices.ContainsFunc(e.classes.families, func(f *family) bool { return f.most.holds(q.need) }) {
-		for i := range set.All() {
+	defer e.end(e.lent)
+	if len(q.extras) > 0 {
+		set = e.borrow(set)
+		keepHaving(set, e.offering, q.extras)
+	}
+	for _, f := range e.classes.families {
+		if !f.most.holds(q.need) {
+			continue
+		}
+		e.step(f.nodes.Words())
+		for i := range f.nodes.Among(set) {
+			e.step(30)
 			if e.nodes[i].copies(q) > 0 {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// keepHaving drops the nodes that are not in the set of each of amounts.
+func keepHaving(set nodeset.Dense, byResource map[string]*nodeset.Sparse, amounts []amount) {
+	for _, a := range amounts {
+		having := byResource[a.name]
+		if having == nil {
+			clear(set)
+			return
+		}
+		having.Narrow(set)
+	}
 }
 
 // watches lists what t's instance rules count, and with own, its limits, hard
@@ -129,6 +159,7 @@ func (e *Engine) watches(t *Request, own bool) []affinity.Selector {
 			counters = append(counters, g.owners, g.matches)
 		}
 	}
+	e.meter.Spend(30 * len(counters))
 	list := make([]affinity.Selector, len(counters))
 	for i, c := range counters {
 		list[i] = c.match
@@ -152,7 +183,7 @@ func (e *Engine) wouldPlace(t *Request, count int, o Options) (first *node) {
 	}
 	e.Suppose(func() {
 		members := newResidents(count)
-		if placed, _ := e.placeGang(members, t, o); placed == count {
+		if placed, _ := e.placeGang(members, t, o, count); placed == count {
 			first = members[0].node
 		}
 	})
@@ -178,5 +209,5 @@ func (e *Engine) Matches(t *Request, count int) bool {
 	if !e.anyCouldHold(set, q) {
 		return false
 	}
-	return !t.job.IsGang() || e.funnel(t, nil, true).mostMembers(set) >= int64(count)
+	return !t.job.IsGang() || e.mostMembers(t, set) >= int64(count)
 }

@@ -46,6 +46,7 @@ func (e *Engine) settle(r *Allocation, t *Request, c choice) bool {
 // choose finds the best node with room among candidates, which it overwrites.
 func (e *Engine) choose(t *Request, candidates nodeset.Dense, o Options) (c choice) {
 	defer e.end(e.lent)
+	e.step(200 + 20*len(o.Avoid))
 	if len(o.Avoid) > 0 {
 		others := e.borrow(candidates)
 		for _, id := range o.Avoid {
@@ -79,56 +80,6 @@ func (e *Engine) choose(t *Request, candidates nodeset.Dense, o Options) (c choi
 	return c
 }
 
-// PlaceGang places all of members, in order and without backtracking, or none.
-func (e *Engine) PlaceGang(members []*Allocation, t *Request, o Options) bool {
-	defer e.end(e.begin())
-	placed, _ := e.placeGang(members, t, o)
-	return placed == len(members)
-}
-
-// placeGang also says, on failure, how far the best try got and in which domain.
-func (e *Engine) placeGang(members []*Allocation, t *Request, o Options) (most int, where *value) {
-	defer e.end(e.lent)
-	try := func(domain *value) bool {
-		return e.journal.Try(func() bool {
-			placed := e.placeEach(members, t, domain, o)
-			if placed > most {
-				most, where = placed, domain
-			}
-			return placed == len(members)
-		})
-	}
-	if t.job.Together == "" {
-		try(nil)
-		return most, nil
-	}
-	untried, scope := e.feasible(t, o.Ahead), e.column(scopeKey(t.job.Together))
-	for mark := e.lent; ; e.end(mark) {
-		first := e.choose(t, e.borrow(untried), o).node
-		if first == nil || try(first.value(scope)) {
-			return most, where
-		}
-		first.value(scope).nodes.DropFrom(untried)
-	}
-}
-
-// placeEach places members until one fails, and says how many it placed.
-func (e *Engine) placeEach(members []*Allocation, t *Request, domain *value, o Options) int {
-	mark := e.lent
-	defer e.end(mark)
-	for i, r := range members {
-		e.end(mark)
-		set := e.allowed(t)
-		if domain != nil {
-			domain.nodes.Narrow(set)
-		}
-		if !e.settle(r, t, e.choose(t, set, o)) {
-			return i
-		}
-	}
-	return len(members)
-}
-
 func newResidents(count int) []*Allocation {
 	block, list := make([]Allocation, count), make([]*Allocation, count)
 	for i := range list {
@@ -140,6 +91,7 @@ func newResidents(count int) []*Allocation {
 // ids lists the nodes of set in order.
 func (e *Engine) ids(set nodeset.Dense) []string {
 	ids := make([]string, 0, set.Count())
+	e.meter.Spend(60 * cap(ids))
 	for i := range set.All() {
 		ids = append(ids, e.nodes[i].spec.ID)
 	}

@@ -1,9 +1,12 @@
 package placement
 
 import (
+	"cmp"
 	"math"
+	"slices"
+	"strings"
 
-	"github.com/berth/berth/internal/sched/placement/nodeset"
+	"github.com/berth/berth/internal/sched/heap"
 )
 
 // reservation is the room kept for one waiting job. Each node's share of it is
@@ -57,100 +60,214 @@ func (e *Engine) FindReservation(t *Request, count int) []string {
 
 func (e *Engine) earmark(t *Request, count int) []*node {
 	defer e.end(e.lent)
-	m := earmarking{engine: e, tenant: t, distance: make([]int64, len(e.nodes)), taken: map[*node]int64{}}
-	untried := e.borrow(e.filter(t))
-	for i := range untried.All() {
-		m.measure(e.nodes[i])
-	}
+	s := reservationSearch{engine: e, tenant: t, count: count}
+	candidates := s.candidates()
 	if t.job.Together == "" {
-		return m.fill(untried, count)
+		nodes, _ := s.fill(candidates)
+		return nodes
 	}
 	// A gang waits for its furthest member, so that decides between domains.
 	var best []*node
-	lowest, scope := int64(math.MaxInt64), e.column(scopeKey(t.job.Together))
-	untried.And(e.allowed(t))
-	for mark := e.lent; ; e.end(mark) {
-		first := m.nearest(untried)
-		if first == nil || m.distance[first.number] >= lowest {
-			return best
+	lowest := int64(outOfReach)
+	for _, d := range s.domains(candidates) {
+		if d.nearest.distance >= lowest {
+			break
 		}
-		domain := e.borrow(e.filter(t))
-		first.value(scope).nodes.Narrow(domain)
-		untried.AndNot(domain)
-		if nodes := m.fill(domain, count); nodes != nil && m.furthest < lowest {
-			best, lowest = nodes, m.furthest
-		}
-	}
-}
-
-type earmarking struct {
-	engine   *Engine
-	tenant   *Request
-	distance []int64 // by node number: how far it is from having room for one more
-	taken    map[*node]int64
-	furthest int64
-}
-
-// measure runs with the members earmarked so far resident, so n.free allows for them.
-func (m *earmarking) measure(n *node) {
-	const outOfReach, behindLasting = math.MaxInt64, 1 << 40
-	q, taken := m.tenant.request, m.taken[n]
-	if n.copies(q) <= taken {
-		m.distance[n.number] = outOfReach
-		return
-	}
-	distance := 2 * n.shortfall(q)
-	// Room that is already kept has been freeing up, so it wins a tie.
-	if n.reserved <= taken {
-		distance++
-	}
-	if !q.lasting {
-		taken++
-	} else {
-		taken = 1
-	}
-	stuck := !n.capacity().plus(n.lasting, -1).holds(size{}.plus(q.need, taken))
-	for _, a := range q.extras {
-		s := n.stock(a.name)
-		stuck = stuck || s.capacity-s.lasting < taken*a.units
-	}
-	if stuck {
-		distance += behindLasting
-	}
-	m.distance[n.number] = distance
-}
-
-func (m *earmarking) nearest(set nodeset.Dense) (best *node) {
-	lowest := int64(math.MaxInt64)
-	for i := range set.All() {
-		d := m.distance[i]
-		if d < lowest || d == lowest && best != nil && i >= m.engine.sorted && m.engine.nodes[i].spec.ID < best.spec.ID {
-			best, lowest = m.engine.nodes[i], d
+		nodes, furthest := s.fill(d.candidates)
+		if nodes != nil && furthest < lowest {
+			best, lowest = nodes, furthest
 		}
 	}
 	return best
 }
 
-func (m *earmarking) fill(within nodeset.Dense, count int) (nodes []*node) {
-	e, t := m.engine, m.tenant
-	mark := e.lent
-	m.furthest = 0
-	clear(m.taken)
+// reservationSearch looks for the nodes on which to keep room for count instances.
+type reservationSearch struct {
+	engine *Engine
+	tenant *Request
+	count  int
+}
+
+// reservationCandidate is a node that is large enough, whatever runs there now.
+type reservationCandidate struct {
+	node *node
+	// taken counts the instances that the search has put there.
+	taken int64
+	// distance is how far it is from having room for one more.
+	distance int64
+	place    int32
+}
+
+const outOfReach = math.MaxInt64
+
+func compareCandidates(a, b *reservationCandidate) int {
+	if a.distance != b.distance {
+		return cmp.Compare(a.distance, b.distance)
+	}
+	return strings.Compare(a.node.spec.ID, b.node.spec.ID)
+}
+
+var nearestFirst = &heap.Order[*reservationCandidate]{
+	Less:  func(a, b *reservationCandidate) bool { return compareCandidates(a, b) < 0 },
+	Place: func(c *reservationCandidate) *int32 { return &c.place },
+}
+
+// candidates leaves out the nodes that no instance of the search could ever use.
+func (s *reservationSearch) candidates() []*reservationCandidate {
+	e, t := s.engine, s.tenant
+	nodes := e.borrow(e.filter(t))
+	for i := range t.request.dynamic {
+		if c := &t.request.dynamic[i]; s.count == 1 || !c.mayRelent() {
+			e.apply(nodes, t, c)
+		}
+	}
+	if !e.anyCouldHold(nodes, t.request) {
+		return nil
+	}
+	block := make([]reservationCandidate, 0, nodes.Count())
+	list := make([]*reservationCandidate, 0, cap(block))
+	for i := range nodes.All() {
+		e.step(80)
+		c := reservationCandidate{node: e.nodes[i]}
+		c.measure(t.request)
+		if c.distance != outOfReach {
+			block = append(block, c)
+			list = append(list, &block[len(block)-1])
+		}
+	}
+	return list
+}
+
+// reservationDomain is the candidates in one domain of a gang's scope.
+type reservationDomain struct {
+	candidates []*reservationCandidate
+	// nearest is the best of those that the first member may use.
+	nearest *reservationCandidate
+	// capacity is how many members they could hold if they were empty.
+	capacity int64
+}
+
+// domains groups the candidates, and lists the domains that might do, nearest first.
+func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []*reservationDomain) {
+	e, t := s.engine, s.tenant
+	scope, allowed := e.column(scopeKey(t.job.Together)), e.allowed(t)
+	byValue := map[*value]*reservationDomain{}
+	for _, c := range candidates {
+		e.step(80)
+		d := byValue[c.node.value(scope)]
+		if d == nil {
+			d = &reservationDomain{}
+			byValue[c.node.value(scope)] = d
+			list = append(list, d)
+		}
+		d.candidates = append(d.candidates, c)
+		d.capacity += c.node.copies(t.request)
+		if allowed.Has(c.node.number) && (d.nearest == nil || compareCandidates(c, d.nearest) < 0) {
+			d.nearest = c
+		}
+	}
+	list = slices.DeleteFunc(list, func(d *reservationDomain) bool { return d.nearest == nil || d.capacity < int64(s.count) })
+	slices.SortFunc(list, func(a, b *reservationDomain) int { return compareCandidates(a.nearest, b.nearest) })
+	return list
+}
+
+// measure runs with the instances taken so far on the node, so its free room allows for them.
+func (c *reservationCandidate) measure(q *request) {
+	const behindLasting = 1 << 40
+	n := c.node
+	if n.copies(q) <= c.taken {
+		c.distance = outOfReach
+		return
+	}
+	c.distance = 2 * n.shortfall(q)
+	// Room that is already kept has been freeing up, so it wins a tie.
+	if n.reserved <= c.taken {
+		c.distance++
+	}
+	wanted := c.taken + 1
+	if q.lasting {
+		wanted = 1 // those taken are in n.lasting
+	}
+	stuck := !n.capacity().plus(n.lasting, -1).holds(size{}.plus(q.need, wanted))
+	for _, a := range q.extras {
+		s := n.stock(a.name)
+		stuck = stuck || s.capacity-s.lasting < wanted*a.units
+	}
+	if stuck {
+		c.distance += behindLasting
+	}
+}
+
+// fill gives each instance in turn the nearest candidate that the rules allow, and
+// says how far the furthest was. It returns nil if one finds none.
+func (s *reservationSearch) fill(candidates []*reservationCandidate) (nodes []*node, furthest int64) {
+	e, t := s.engine, s.tenant
+	open := heap.New(nearestFirst, make([]*reservationCandidate, 0, len(candidates)))
+	for _, c := range candidates {
+		e.step(30)
+		open.Add(c)
+	}
 	e.Suppose(func() {
-		for _, r := range newResidents(count) {
-			set := e.allowed(t)
-			set.And(within)
-			n := m.nearest(set)
-			if e.end(mark); n == nil {
+		for range s.count {
+			c := s.takeNearest(&open)
+			if c == nil {
 				nodes = nil
 				return
 			}
-			m.furthest = max(m.furthest, m.distance[n.number])
-			e.add(r, t, n, n.pickDevices(t.request))
-			m.taken[n]++
-			m.measure(n)
-			nodes = append(nodes, n)
+			nodes = append(nodes, c.node)
+			furthest = max(furthest, c.distance)
+			e.add(&Allocation{}, t, c.node, c.node.pickDevices(t.request))
+			c.taken++
+			c.measure(t.request)
+			if c.distance != outOfReach {
+				open.Add(c)
+			}
 		}
 	})
-	return nodes
+	return nodes, furthest
+}
+
+// takeNearest takes out the nearest candidate that the rules allow now, if there is one.
+func (s *reservationSearch) takeNearest(open *heap.Heap[*reservationCandidate]) *reservationCandidate {
+	e, t := s.engine, s.tenant
+	for open.Len() > 0 {
+		e.step(300)
+		c := open.First()
+		allowed, mayRelent := s.judge(c.node)
+		if !allowed && mayRelent {
+			break
+		}
+		open.Remove(c)
+		if allowed {
+			return c
+		}
+	}
+	// The nearest must stay in the heap for a later instance, so look past it.
+	defer e.end(e.lent)
+	var nearest *reservationCandidate
+	allowed := e.allowed(t)
+	e.step(10 * open.Len())
+	for _, c := range open.Items() {
+		if allowed.Has(c.node.number) && (nearest == nil || compareCandidates(c, nearest) < 0) {
+			nearest = c
+		}
+	}
+	if nearest != nil {
+		open.Remove(nearest)
+	}
+	return nearest
+}
+
+// judge reports whether the rules let the next instance use n and, if not, whether a later one might.
+func (s *reservationSearch) judge(n *node) (allowed, mayRelent bool) {
+	e, t := s.engine, s.tenant
+	if slices.ContainsFunc(e.guardsOn(t), func(g *guard) bool { return e.isGuarded(n, g) }) {
+		return false, false
+	}
+	for i := range t.request.dynamic {
+		if c := &t.request.dynamic[i]; !e.admits(t, c, n) {
+			return false, c.mayRelent()
+		}
+	}
+	return true, false
 }

@@ -25,9 +25,9 @@ func (n *node) capacity() size { return size{n.spec.Resources.CPU, n.spec.Resour
 // restock works out n's room from its description and its residents.
 func (e *Engine) restock(n *node) {
 	for _, s := range n.stocks {
-		e.putSpare(s.name, n, false)
+		putMember(e.spare, s.name, n, false)
 	}
-	e.putSpare(idleGPU, n, false)
+	putMember(e.spare, idleGPU, n, false)
 	n.recount()
 	e.roomChanged(n)
 	e.markSpare(n)
@@ -91,24 +91,41 @@ func (n *node) take(r *Allocation, sign int64) {
 func (e *Engine) markSpare(n *node) {
 	for i := range n.stocks {
 		s := &n.stocks[i]
-		e.putSpare(s.name, n, s.open(amount{s.name, 1}) > 0)
+		putMember(e.spare, s.name, n, s.open(amount{s.name, 1}) > 0)
 		if s.name == gpu {
-			e.putSpare(idleGPU, n, s.open(amount{gpu, 1000}) > 0)
+			putMember(e.spare, idleGPU, n, s.open(amount{gpu, 1000}) > 0)
 		}
 	}
 }
 
-func (e *Engine) putSpare(key string, n *node, member bool) {
-	set := e.spare[key]
-	if set == nil {
-		if !member {
-			return
-		}
-		set = &nodeset.Sparse{}
-		e.spare[key] = set
+// markOffered puts n into the sets of the resources in its description, or takes it out.
+func (e *Engine) markOffered(n *node, member bool) {
+	if n.spec.Resources.GPU > 0 {
+		putMember(e.offering, gpu, n, member)
 	}
-	if set.Put(n.number, member); set.Empty() {
-		delete(e.spare, key)
+	for name := range n.spec.Resources.Named {
+		putMember(e.offering, name, n, member)
+	}
+	for name, devices := range n.spec.Devices {
+		if len(devices) > 0 {
+			putMember(e.offering, name, n, member)
+		}
+	}
+}
+
+// putMember changes one of sets, which has no empty ones.
+func putMember(sets map[string]*nodeset.Sparse, key string, n *node, member bool) {
+	set := sets[key]
+	if set == nil && !member {
+		return
+	}
+	if set == nil {
+		set = &nodeset.Sparse{}
+		sets[key] = set
+	}
+	set.Put(n.number, member)
+	if set.Empty() {
+		delete(sets, key)
 	}
 }
 
@@ -157,15 +174,17 @@ func (e *Engine) fits(n *node, q *request, ahead bool) bool {
 func (e *Engine) keepRoomy(set nodeset.Dense, q *request, ahead bool) {
 	defer e.end(e.lent)
 	roomy := e.borrow(nil)
-	e.classes.addHolding(roomy, q.need)
+	e.step(e.classes.addHolding(roomy, q.need))
 	set.And(roomy)
 	if len(q.extras) > 0 {
 		e.keepSpare(set, q)
 		for i := range set.All() {
+			e.step(40)
 			set.Put(i, e.fits(e.nodes[i], q, ahead))
 		}
 		return
 	}
+	e.step(10 * len(e.reservation.nodes))
 	for _, n := range e.reservation.nodes {
 		if !e.fits(n, q, ahead) {
 			set.Put(n.number, false)

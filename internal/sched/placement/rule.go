@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"slices"
+
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
@@ -10,7 +12,9 @@ type rule struct {
 	index int // in the job's affinities
 	anti  bool
 
-	set ref[cachedSet] // of a resource rule
+	// A resource rule has tests, and caches the nodes that pass them.
+	tests []attributeTest
+	set   ref[cachedSet]
 	// An instance rule matches where each of present counts an instance, and
 	// none of absent does.
 	present, absent []*counter
@@ -19,6 +23,7 @@ type rule struct {
 func newRule(source affinity.Rule, index int) *rule {
 	r := &rule{Rule: source, index: index, anti: isAnti(groupOf(&source))}
 	if source.Kind == affinity.Resource {
+		r.tests = newAttributeTests(source.Selector)
 		r.set.key = string(appendSelector([]byte{'s'}, source.Selector))
 		return r
 	}
@@ -46,12 +51,13 @@ func newRule(source affinity.Rule, index int) *rule {
 // matched is the set of nodes that r matches. It may be scratch or part of the
 // index: read it, and only until the question ends.
 func (e *Engine) matched(r *rule) nodeset.Dense {
+	e.step(10 + len(e.all)*(1+len(r.present)+len(r.absent))/2)
 	if r.Kind == affinity.Resource {
-		set, stale := e.cached(&r.set)
-		if stale {
-			e.keepSelected(set, r.Selector)
+		c, _ := e.sets.get(&r.set)
+		if c.epoch != e.changes.epoch {
+			e.refresh(c, func(set nodeset.Dense) { e.keepSelected(set, r.tests) }, func(n *node) bool { return e.isSelected(n, r.tests) })
 		}
-		return set
+		return c.nodes
 	}
 	var first *tally
 	if len(r.present) > 0 {
@@ -79,6 +85,20 @@ func (e *Engine) matched(r *rule) nodeset.Dense {
 		first.scope.nodes.Narrow(set)
 	}
 	return set
+}
+
+// isMatched is matched for one node.
+func (e *Engine) isMatched(r *rule, n *node) bool {
+	if r.Kind == affinity.Resource {
+		return e.isSelected(n, r.tests)
+	}
+	if n.value(e.column(scopeKey(r.Scope))) == nil {
+		return r.anti
+	}
+	e.meter.Spend(20 * (len(r.present) + len(r.absent)))
+	counts := func(c *counter) bool { return e.tally(c).occupied.Has(n.number) }
+	lacks := func(c *counter) bool { return !counts(c) }
+	return !slices.ContainsFunc(r.present, lacks) && !slices.ContainsFunc(r.absent, counts)
 }
 
 func (e *Engine) coversFleet(c *column) bool { return c.holders == len(e.byID) }

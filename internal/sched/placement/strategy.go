@@ -29,7 +29,7 @@ func (e *Engine) noteRoom(n *node) {
 func (e *Engine) roomChanged(n *node) {
 	e.noteRoom(n)
 	e.classes.update(n)
-	e.mix.touch(n, e.epoch)
+	e.mix.touch(n, e.changes.epoch)
 }
 
 // search finds the candidate that the spread or pack strategy likes best.

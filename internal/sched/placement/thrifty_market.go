@@ -70,7 +70,7 @@ func (m *mix) touch(n *node, epoch uint64) {
 // currentMarket returns the market of the priced demands, with every node in its lot.
 func (e *Engine) currentMarket() *market {
 	m := e.mix.market
-	if m == nil || m.epoch != e.epoch {
+	if m == nil || m.epoch != e.changes.epoch {
 		m = e.newMarket(slices.DeleteFunc(slices.Clone(e.mix.demands), func(d demand) bool { return d.price == 0 }))
 		e.mix.market = m
 	}
@@ -83,7 +83,7 @@ func (e *Engine) currentMarket() *market {
 
 func (e *Engine) newMarket(demands []demand) *market {
 	m := &market{
-		epoch: e.epoch, audiences: make([]*audience, len(e.nodes)), lotOf: make([]*lot, len(e.nodes)), moved: e.newSet(),
+		epoch: e.changes.epoch, audiences: make([]*audience, len(e.nodes)), lotOf: make([]*lot, len(e.nodes)), moved: e.newSet(),
 		byKey: map[string]*lot{}, quotes: map[string]*[]quote{},
 	}
 	var filters []nodeset.Dense

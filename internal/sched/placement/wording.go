@@ -27,13 +27,15 @@ func few(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
+// longestText is where brief cuts.
+const longestText = 120
+
 // brief keeps a rule with thousands of values from filling the screen.
 func brief(text string) string {
-	const most = 120
-	if len(text) <= most {
+	if len(text) <= longestText {
 		return text
 	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
+	return strings.ToValidUTF8(text[:longestText], "") + "..."
 }
 
 func (a amount) String() string {
@@ -73,11 +75,17 @@ func limitText(how string, bound int, match affinity.Selector, scope string) str
 }
 
 func rulesText(rules []*rule) string {
-	texts := make([]string, len(rules))
+	var text strings.Builder
 	for i, r := range rules {
-		texts[i] = r.String()
+		if text.Len() > longestText {
+			break
+		}
+		if i > 0 {
+			text.WriteString(" or ")
+		}
+		text.WriteString(r.String())
 	}
-	return brief(strings.Join(texts, " or "))
+	return brief(text.String())
 }
 
 // text states the condition.
@@ -172,15 +180,7 @@ func (e *Engine) failure(t *Request, c *condition, n *node) string {
 		}
 		return fmt.Sprintf("needs %s: %s of %s free", a, rounded(a.name, free), rounded(a.name, capacity))
 	case meetsRule, missesRule:
-		var facts []string
-		for _, r := range c.rules {
-			for _, fact := range e.facts(r, n) {
-				if !slices.Contains(facts, fact) {
-					facts = append(facts, fact)
-				}
-			}
-		}
-		detail = few(facts)
+		detail = few(e.ruleFacts(c, n))
 	case atLeast, atMost, withinSkew:
 		tally := e.tally(t.counters[c.counter])
 		detail = "it has no " + tally.scope.key
@@ -206,14 +206,55 @@ func (v *value) name() string {
 	return v.column.key + " " + v.text
 }
 
-// facts lists what n, or its domain, has of each thing that r tests.
-func (e *Engine) facts(r *rule, n *node) (facts []string) {
-	if r.Kind == affinity.Resource {
-		for _, o := range r.Selector {
-			facts = append(facts, e.attributeFact(o, n))
-		}
-		return facts
+// ruleFacts lists what n, or its domain, has of each thing that c's rules test.
+func (e *Engine) ruleFacts(c *condition, n *node) (facts []string) {
+	if c.probes == nil {
+		c.probes = distinctTests(c.rules)
 	}
+	for _, o := range c.probes {
+		facts = append(facts, e.attributeFact(o, n))
+	}
+	for _, r := range c.rules {
+		facts = append(facts, e.instanceFacts(r, n)...)
+	}
+	e.step(500 * len(facts))
+	return distinct(facts)
+}
+
+// distinct drops each text that has come before.
+func distinct(texts []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(texts, func(text string) bool {
+		repeat := seen[text]
+		seen[text] = true
+		return repeat
+	})
+}
+
+// distinctTests keeps one test of each key for each way in which it may be read.
+func distinctTests(rules []*rule) []*attributeTest {
+	type probe struct {
+		key string
+		as  fleet.Type
+	}
+	tests, seen := []*attributeTest{}, map[probe]bool{}
+	for _, r := range rules {
+		for i := range r.tests {
+			o := &r.tests[i]
+			p := probe{o.Key, fleet.String}
+			if isComparison(o.Op) {
+				p.as = o.operand(0).comparedAs(fleet.String)
+			}
+			if !seen[p] {
+				seen[p] = true
+				tests = append(tests, o)
+			}
+		}
+	}
+	return tests
+}
+
+func (e *Engine) instanceFacts(r *rule, n *node) (facts []string) {
 	for _, c := range slices.Concat(r.present, r.absent) {
 		tally := e.tally(c)
 		domain := n.value(tally.scope)
@@ -225,7 +266,7 @@ func (e *Engine) facts(r *rule, n *node) (facts []string) {
 	return facts
 }
 
-func (e *Engine) attributeFact(o affinity.Operator, n *node) string {
+func (e *Engine) attributeFact(o *attributeTest, n *node) string {
 	v := n.value(e.column(o.Key))
 	if v == nil {
 		return "it has no " + o.Key
@@ -235,7 +276,7 @@ func (e *Engine) attributeFact(o affinity.Operator, n *node) string {
 		fact = "it has " + affinity.Operator{Op: affinity.In, Key: o.Key, Values: []string{v.text}}.String()
 	}
 	if isComparison(o.Op) {
-		if as := comparedAs(v.column.typ, o.Values[0]); as != "" && !v.reading().is(as) {
+		if as := o.operand(0).comparedAs(v.column.typ); as != "" && !v.reading().is(as) {
 			fact += ", which is no " + string(as)
 		}
 	}
