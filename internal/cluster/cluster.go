@@ -62,8 +62,9 @@ type Cluster struct {
 	timers   heap.Heap[*instance]
 	history  history
 
-	todo    todo
-	changed changes
+	todo      todo
+	changed   changes
+	storedMix storedMix
 	// dryRun follows a trial, to say what it did. It is nil at other times, and its methods then do nothing.
 	dryRun *dryRun
 }

@@ -21,6 +21,7 @@ type Delta struct {
 type Gone struct {
 	Nodes                   []string
 	Jobs, Instances, Events []uint64
+	Demands                 []uint64
 	Specs                   []SpecRecord
 }
 
@@ -87,7 +88,7 @@ func (c *Cluster) Flush() Delta {
 		d.Counters = &c.changed.stored
 	}
 	if x.mix {
-		d.Mix = new(c.engine.Mix())
+		c.storedMix.update(c.engine.Mix(), &d)
 	}
 	for _, n := range x.nodes {
 		if d.TouchedNodes = append(d.TouchedNodes, n.ID); n.mark == altered {

@@ -24,10 +24,8 @@ func (c *Cluster) load(records Records) error {
 	if records.Counters != nil {
 		c.counters = *records.Counters
 	}
-	if records.Mix != nil {
-		if err := c.engine.SetMix(*records.Mix); err != nil {
-			return fmt.Errorf("the stored mix is inconsistent: %w; restore a backup", err)
-		}
+	if err := c.loadMix(records); err != nil {
+		return fmt.Errorf("the stored mix is inconsistent: %w; restore a backup", err)
 	}
 	for _, set := range records.Attributes {
 		c.attributes.Put(set)

@@ -3,7 +3,10 @@ package cluster_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -99,6 +102,65 @@ func TestTheMixIsStoredOnlyWhenItChanges(t *testing.T) {
 		if mix := l.Flush().Mix; (mix == nil) != (step.seen == 0) || mix != nil && mix.Seen != step.seen {
 			t.Errorf("after {%s} the mix to store is %+v; want %d seen", step.fields, mix, step.seen)
 		}
+	}
+}
+
+func shapeJob(i int) string {
+	return fmt.Sprintf("name: j%d, hold: true, noWait: true, resources: {gpu: 1, memory: %dMi}", i, 1+i)
+}
+
+func TestASubmissionStoresOneDemandAndARestartLosesNone(t *testing.T) {
+	l := labOf(t)
+	for i := range 64 {
+		l.join(fmt.Sprintf("n%d gpu=1", i))
+	}
+	// There are more shapes than the mix keeps, so some are dropped too.
+	const shapes = 600
+	repriced := 0
+	for i := range shapes {
+		l.submit(shapeJob(i))
+		before := maps.Clone(l.store)
+		l.commit()
+		written := 0
+		for key, value := range l.store {
+			switch {
+			case bytes.Equal(value, before[key]):
+			case key == "c/p/":
+				repriced++
+			case key == "c/m/" || strings.HasPrefix(key, "c/d/"):
+				written += len(value)
+			}
+		}
+		if written == 0 || written > 40 {
+			t.Fatalf("submission %d stores %d bytes of the mix", i, written)
+		}
+	}
+	if repriced > shapes/10 {
+		t.Errorf("%d of %d submissions stored the prices", repriced, shapes)
+	}
+	if diff := cmp.Diff(l.Snapshot().Mix, l.reloaded().Snapshot().Mix); diff != "" {
+		t.Errorf("a restart changed the mix:\n%s", diff)
+	}
+}
+
+func TestAMixThatWasStoredWholeLoadsAndIsThenStoredInParts(t *testing.T) {
+	l := labOf(t, "n1 gpu=4")
+	for i := range 5 {
+		l.submit(shapeJob(i))
+	}
+	whole := l.Snapshot().Mix
+	c, err := cluster.Load(cluster.Config{}, cluster.Records{Mix: &whole}, time.Unix(1, 0))
+	l.must(err)
+	if diff := cmp.Diff(whole, c.Snapshot().Mix); diff != "" {
+		t.Fatalf("loading changed the mix:\n%s", diff)
+	}
+	_, err = c.Submit(admin, l.jobs(shapeJob(0)), false)
+	l.must(err)
+	d := c.Flush()
+	again, err := cluster.Load(cluster.Config{}, cluster.Records{Mix: d.Mix, Demands: d.Demands, Prices: d.Prices}, time.Unix(1, 0))
+	l.must(err)
+	if diff := cmp.Diff(c.Snapshot().Mix, again.Snapshot().Mix); diff != "" || len(d.Demands) != 5 {
+		t.Errorf("%d of 5 demands were stored, and a restart changed the mix by:\n%s", len(d.Demands), diff)
 	}
 }
 

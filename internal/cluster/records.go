@@ -13,7 +13,6 @@ import (
 // Records is the durable state. Everything else in a Cluster is worked out from it.
 type Records struct {
 	Counters   *Counters
-	Mix        *fleet.Mix
 	Nodes      []*NodeRecord
 	Attributes []attribute.Set
 	Owners     []*OwnerRecord
@@ -21,6 +20,12 @@ type Records struct {
 	Specs      []SpecRecord
 	Instances  []*InstanceRecord
 	Events     []report.Event
+
+	// Mix is what the thrifty strategy has learned. Its demands are in Demands, and their
+	// prices, in the same order, in Prices. In format 1 and in a [Copy], Mix is whole instead.
+	Mix     *fleet.Mix
+	Demands []DemandRecord
+	Prices  []int64
 
 	// IsAdmin is not stored, and may be nil. Format 1 did not record whether an
 	// admin submitted a job, so [Load] asks this of each owner that has no record.

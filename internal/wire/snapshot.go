@@ -60,22 +60,28 @@ func decodeRunning(m *berthv1.Snapshot_Running) (fleet.Running, error) {
 
 // EncodeMix converts what the thrifty strategy has learned.
 func EncodeMix(mix fleet.Mix) *berthv1.Mix {
-	return &berthv1.Mix{Seen: mix.Seen, Demands: Each(mix.Demands, func(d fleet.Demand) *berthv1.Mix_Demand {
-		return &berthv1.Mix_Demand{
-			Resources: EncodeResources(d.Resources), Rules: Each(d.Rules, EncodeRule),
-			Tolerate: d.Tolerate, Count: d.Count, Price: d.Price,
-		}
-	})}
+	return &berthv1.Mix{Seen: mix.Seen, Demands: Each(mix.Demands, EncodeDemand)}
+}
+
+// EncodeDemand converts one demand of a mix.
+func EncodeDemand(d fleet.Demand) *berthv1.Mix_Demand {
+	return &berthv1.Mix_Demand{
+		Resources: EncodeResources(d.Resources), Rules: Each(d.Rules, EncodeRule),
+		Tolerate: d.Tolerate, Count: d.Count, Price: d.Price,
+	}
+}
+
+// DecodeDemand undoes EncodeDemand.
+func DecodeDemand(d *berthv1.Mix_Demand) (fleet.Demand, error) {
+	rules, err := tryEach("rules", d.GetRules(), DecodeRule)
+	return fleet.Demand{
+		Resources: DecodeResources(d.GetResources()), Rules: rules,
+		Tolerate: d.GetTolerate(), Count: d.GetCount(), Price: d.GetPrice(),
+	}, err
 }
 
 // DecodeMix undoes EncodeMix.
 func DecodeMix(m *berthv1.Mix) (fleet.Mix, error) {
-	demands, err := tryEach("demands", m.GetDemands(), func(d *berthv1.Mix_Demand) (fleet.Demand, error) {
-		rules, err := tryEach("rules", d.GetRules(), DecodeRule)
-		return fleet.Demand{
-			Resources: DecodeResources(d.GetResources()), Rules: rules,
-			Tolerate: d.GetTolerate(), Count: d.GetCount(), Price: d.GetPrice(),
-		}, err
-	})
+	demands, err := tryEach("demands", m.GetDemands(), DecodeDemand)
 	return fleet.Mix{Seen: m.GetSeen(), Demands: demands}, err
 }

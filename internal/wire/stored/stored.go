@@ -19,6 +19,8 @@ import (
 const (
 	countersKey  = "c/c/"
 	mixKey       = "c/m/"
+	demandKey    = "c/d/"
+	pricesKey    = "c/p/"
 	nodeKey      = "c/n/"
 	attributeKey = "c/a/"
 	ownerKey     = "c/o/"
@@ -49,7 +51,7 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	for _, r := range d.Gone.Specs {
 		put(keyOfSpec(r), nil)
 	}
-	for prefix, ids := range map[string][]uint64{jobKey: d.Gone.Jobs, instanceKey: d.Gone.Instances, eventKey: d.Gone.Events} {
+	for prefix, ids := range map[string][]uint64{jobKey: d.Gone.Jobs, instanceKey: d.Gone.Instances, eventKey: d.Gone.Events, demandKey: d.Gone.Demands} {
 		for _, id := range ids {
 			put(numbered(prefix, id), nil)
 		}
@@ -59,6 +61,12 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	}
 	if d.Mix != nil {
 		write(mixKey, wire.EncodeMix(*d.Mix))
+	}
+	for _, r := range d.Demands {
+		write(numbered(demandKey, r.ID), &storedv1.Demand{Id: r.ID, Demand: wire.EncodeDemand(r.Demand)})
+	}
+	if d.Prices != nil {
+		write(pricesKey, &storedv1.Prices{Prices: d.Prices})
 	}
 	for _, r := range d.Nodes {
 		write(nodeKey+r.ID, encodeNode(r))
@@ -133,6 +141,16 @@ func Decode(into *cluster.Records, key string, value []byte) (err error) {
 		if m := (&berthv1.Mix{}); read(m) {
 			mix, fault := wire.DecodeMix(m)
 			into.Mix, err = &mix, fault
+		}
+	case is(demandKey):
+		if m := (&storedv1.Demand{}); read(m) {
+			r := cluster.DemandRecord{ID: m.Id}
+			r.Demand, err = wire.DecodeDemand(m.Demand)
+			into.Demands = append(into.Demands, r)
+		}
+	case is(pricesKey):
+		if m := (&storedv1.Prices{}); read(m) {
+			into.Prices = m.Prices
 		}
 	default:
 		err = fmt.Errorf("no record has such a key")

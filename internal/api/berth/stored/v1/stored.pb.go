@@ -103,6 +103,105 @@ func (x *Counters) GetReserved() []string {
 	return nil
 }
 
+// Demand is one demand of the learned mix. Ids rise in the mix's order.
+type Demand struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its price is in Prices.
+	Demand        *v1.Mix_Demand `protobuf:"bytes,2,opt,name=demand,proto3" json:"demand,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Demand) Reset() {
+	*x = Demand{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Demand) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Demand) ProtoMessage() {}
+
+func (x *Demand) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Demand.ProtoReflect.Descriptor instead.
+func (*Demand) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Demand) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Demand) GetDemand() *v1.Mix_Demand {
+	if x != nil {
+		return x.Demand
+	}
+	return nil
+}
+
+// Prices are those of the demands, in order of id. Demands past the end have none yet.
+type Prices struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Prices        []int64                `protobuf:"varint,1,rep,packed,name=prices,proto3" json:"prices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Prices) Reset() {
+	*x = Prices{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Prices) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Prices) ProtoMessage() {}
+
+func (x *Prices) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Prices.ProtoReflect.Descriptor instead.
+func (*Prices) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Prices) GetPrices() []int64 {
+	if x != nil {
+		return x.Prices
+	}
+	return nil
+}
+
 type Node struct {
 	state           protoimpl.MessageState     `protogen:"open.v1"`
 	Id              string                     `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -127,7 +226,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -139,7 +238,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -152,7 +251,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{1}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Node) GetId() string {
@@ -278,7 +377,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -290,7 +389,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -303,7 +402,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Owner) GetName() string {
@@ -330,7 +429,7 @@ type AttributeSet struct {
 
 func (x *AttributeSet) Reset() {
 	*x = AttributeSet{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +441,7 @@ func (x *AttributeSet) String() string {
 func (*AttributeSet) ProtoMessage() {}
 
 func (x *AttributeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +454,7 @@ func (x *AttributeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeSet.ProtoReflect.Descriptor instead.
 func (*AttributeSet) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AttributeSet) GetHolder() string {
@@ -386,7 +485,7 @@ type Spec struct {
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -398,7 +497,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -411,7 +510,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Spec) GetJob() uint64 {
@@ -469,7 +568,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +580,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +593,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Outcome) GetState() v1.State {
@@ -564,7 +663,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +675,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +688,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Job) GetId() uint64 {
@@ -792,7 +891,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -804,7 +903,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -817,7 +916,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -1012,7 +1111,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1123,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1136,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -1058,13 +1157,18 @@ var File_berth_stored_v1_stored_proto protoreflect.FileDescriptor
 
 const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"\x8d\x01\n" +
+	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\x8d\x01\n" +
 	"\bCounters\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x14\n" +
 	"\x05event\x18\x03 \x01(\x04R\x05event\x12!\n" +
 	"\freserved_for\x18\x04 \x01(\x04R\vreservedFor\x12\x1a\n" +
-	"\breserved\x18\x05 \x03(\tR\breserved\"\xce\x05\n" +
+	"\breserved\x18\x05 \x03(\tR\breserved\"F\n" +
+	"\x06Demand\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
+	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
+	"\x06Prices\x12\x16\n" +
+	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xce\x05\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -1183,42 +1287,46 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),        // 0: berth.stored.v1.Counters
-	(*Node)(nil),            // 1: berth.stored.v1.Node
-	(*Owner)(nil),           // 2: berth.stored.v1.Owner
-	(*AttributeSet)(nil),    // 3: berth.stored.v1.AttributeSet
-	(*Spec)(nil),            // 4: berth.stored.v1.Spec
-	(*Outcome)(nil),         // 5: berth.stored.v1.Outcome
-	(*Job)(nil),             // 6: berth.stored.v1.Job
-	(*Instance)(nil),        // 7: berth.stored.v1.Instance
-	nil,                     // 8: berth.stored.v1.Node.DevicesEntry
-	nil,                     // 9: berth.stored.v1.Node.CordonedDevicesEntry
-	(*Instance_Device)(nil), // 10: berth.stored.v1.Instance.Device
-	(*v1.Resources)(nil),    // 11: berth.v1.Resources
-	(*v1.Attribute)(nil),    // 12: berth.v1.Attribute
-	(*v1.Job)(nil),          // 13: berth.v1.Job
-	(v1.State)(0),           // 14: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 15: berth.v1.DeviceNames
+	(*Demand)(nil),          // 1: berth.stored.v1.Demand
+	(*Prices)(nil),          // 2: berth.stored.v1.Prices
+	(*Node)(nil),            // 3: berth.stored.v1.Node
+	(*Owner)(nil),           // 4: berth.stored.v1.Owner
+	(*AttributeSet)(nil),    // 5: berth.stored.v1.AttributeSet
+	(*Spec)(nil),            // 6: berth.stored.v1.Spec
+	(*Outcome)(nil),         // 7: berth.stored.v1.Outcome
+	(*Job)(nil),             // 8: berth.stored.v1.Job
+	(*Instance)(nil),        // 9: berth.stored.v1.Instance
+	nil,                     // 10: berth.stored.v1.Node.DevicesEntry
+	nil,                     // 11: berth.stored.v1.Node.CordonedDevicesEntry
+	(*Instance_Device)(nil), // 12: berth.stored.v1.Instance.Device
+	(*v1.Mix_Demand)(nil),   // 13: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),    // 14: berth.v1.Resources
+	(*v1.Attribute)(nil),    // 15: berth.v1.Attribute
+	(*v1.Job)(nil),          // 16: berth.v1.Job
+	(v1.State)(0),           // 17: berth.v1.State
+	(*v1.DeviceNames)(nil),  // 18: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	11, // 0: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	8,  // 1: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	9,  // 2: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	12, // 3: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	13, // 4: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	14, // 5: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	5,  // 6: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	5,  // 7: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	10, // 8: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	15, // 9: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	15, // 10: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 0: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	14, // 1: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	10, // 2: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	11, // 3: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	15, // 4: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	16, // 5: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	17, // 6: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	7,  // 7: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	7,  // 8: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	12, // 9: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	18, // 10: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	18, // 11: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -1232,7 +1340,7 @@ func file_berth_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
