@@ -16,7 +16,7 @@ import (
 	"github.com/berth/berth/internal/files/clusterfile"
 	tablefile "github.com/berth/berth/internal/files/table"
 	"github.com/berth/berth/internal/kube"
-	"github.com/berth/berth/internal/kube/plan"
+	kubeplan "github.com/berth/berth/internal/kube/plan"
 	"github.com/berth/berth/internal/kube/read"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"

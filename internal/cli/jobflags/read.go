@@ -13,7 +13,7 @@ import (
 	"github.com/berth/berth/internal/files"
 	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/internal/kube"
-	"github.com/berth/berth/internal/kube/plan"
+	kubeplan "github.com/berth/berth/internal/kube/plan"
 	"github.com/berth/berth/internal/kube/read"
 	"github.com/berth/berth/job"
 )

@@ -1,10 +1,9 @@
-package kubeplan
+package plan
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
@@ -15,6 +14,9 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// maxTried bounds the instances placed to learn whether all would fit.
+const maxTried = 5000
+
 // Question is about Job if that is set; else about a workload of the manifests,
 // if there are any; else about a pod of the dump.
 type Question struct {
@@ -22,7 +24,7 @@ type Question struct {
 	Name   string
 	Job    *job.Job
 	WhatIf fleet.WhatIf
-	// All lists every node, and Nodes only those; by default the most telling are listed.
+	// All lists every node, and Nodes only those; by default the most informative are listed.
 	All   bool
 	Nodes []string
 }
@@ -35,169 +37,192 @@ func (c Cluster) Explain(q Question) (x report.Explanation, _ error) {
 	if err != nil {
 		return x, err
 	}
-	lost, err := c.rehearse(q.WhatIf, about.replaces)
+	moved, err := c.planDisplacement(q.WhatIf, about.replaces)
 	if err != nil {
 		return x, err
 	}
-	pod, w, siblings := about.worstOff(lost), about.workload, 0
-	s, err := c.stage(q.WhatIf, func(p *kube.Pod) bool {
-		if w != nil && w.Replaces(p) && !about.replaces(p) {
+	pod, w := about.choosePod(moved), about.workload
+	siblings := 0 // the workload's pods that go on running beside its next
+	p, err := c.newPlanner(q.WhatIf, func(other *kube.Pod) bool {
+		if w != nil && w.Replaces(other) && !about.replaces(other) {
 			siblings++
 		}
-		return p == pod || about.replaces(p)
+		return other == pod || about.replaces(other)
 	})
 	if err != nil {
 		return x, err
 	}
-	if err := s.checkNodes(q.Nodes); err != nil {
+	if err := p.checkNodes(q.Nodes); err != nil {
 		return x, err
 	}
 	if w == nil || !w.IsDaemonSet() { // a plan places DaemonSets first
-		s.replay(lost, pod)
+		p.applyMovesBefore(pod, moved)
 	}
+
 	question := placement.Question{Count: 1, All: q.All, Nodes: q.Nodes}
 	switch {
 	case pod == nil:
-		x, err = s.explainJob(*q.Job, question)
+		x, err = p.explainJob(*q.Job, question)
 	case w == nil:
-		x = s.explainDumped(pod, lost, question)
+		x = p.explainDumpedPod(pod, moved, question)
 	case w.IsDaemonSet():
-		x = s.explainDaemonSet(w, question)
+		x = p.explainDaemonSet(w, question)
 	default:
-		x = s.explainWorkload(w, question)
+		x = p.explainWorkload(w, question)
 	}
+
 	if siblings > 0 {
 		x.Notes = append(x.Notes, fmt.Sprintf("the cluster has %d of its pods already, and this is about one more beside them, as the first of a new revision; plan shows the end of a rollout", siblings))
 	}
 	if w != nil {
-		s.noteNamespace(w, c.Dump.Pods)
-		if x.Verdict == report.VerdictPlaceable && (siblings > 0 || len(c.Workloads()) > 1) {
+		p.noteNamespace(w, c.Dump.Pods)
+		planMayDiffer := siblings > 0 || len(c.Workloads()) > 1
+		if x.Verdict == report.VerdictPlaceable && planMayDiffer {
 			err = c.explainInPlan(&x, w, q.WhatIf)
 		}
 	}
-	if len(lost.stranded) > 0 {
-		x.Notes = append(x.Notes, fmt.Sprintf("%d of the pods that lose their node find no other; plan lists them", len(lost.stranded)))
+	if len(moved.unplaced) > 0 {
+		x.Notes = append(x.Notes, fmt.Sprintf("%d of the pods that lose their node find no other; plan lists them", len(moved.unplaced)))
 	}
-	s.notePending()
-	x.Notes = append(x.Notes, s.remarks.Lines()...)
+	p.notePending()
+	x.Notes = append(x.Notes, p.remarks.Lines()...)
 	return x, err
 }
 
-func (s *scene) explainDumped(p *kube.Pod, lost loss, question placement.Question) report.Explanation {
-	x := s.explainPod(p, question)
-	switch {
-	case s.fleet.Has(p.Node):
-		asPlaced(&x, p)
-	case lost.displaced[p]:
-		x.Notes = slices.Insert(x.Notes, 0, fmt.Sprintf("this is about %s, which loses its node, %s", p.Title(), p.Node))
-	case lost.ends(p):
-		x.Notes = slices.Insert(x.Notes, 0, fmt.Sprintf("this is about %s, which goes with its node, %s", p.Title(), cmp.Or(p.Node, p.Pin)))
+func (p *planner) checkNodes(names []string) error {
+	for _, name := range names {
+		if !p.fleet.Has(name) {
+			return refusal.New(refusal.NotFound, "there is no node %q%s", name, spelling.Hint(name, p.engine.Select(nil)...))
+		}
+	}
+	return nil
+}
+
+func (p *planner) explainPod(pod *kube.Pod, question placement.Question) report.Explanation {
+	j := p.translate(pod)
+	question.Request = p.newRequest(j)
+	x, mends := p.engine.Explain(question)
+	if x.Verdict == report.VerdictPlaceable {
+		x.Why = []string{"of the nodes that best meet its preferences and spreads, it has the most CPU and memory free; Kubernetes may choose another that fits"}
+	} else {
+		p.notePreemption(pod)
+		if pod.HasLinkedRules() {
+			x.Mends = p.linkedMends(pod, j, mends)
+		}
+		if p.fleet.Has(pod.Pin) {
+			x.Summary = p.daemonFailures(pod)[pod.Pin]
+		}
+	}
+	hold := p.hold(pod)
+	if hold != nil {
+		markHeld(&x, hold)
 	}
 	return x
+}
+
+func (p *planner) explainDumpedPod(pod *kube.Pod, moved displacement, question placement.Question) report.Explanation {
+	x := p.explainPod(pod, question)
+	switch {
+	case p.fleet.Has(pod.Node):
+		markPlaced(&x, pod)
+	case moved.displaced[pod]:
+		x.Notes = slices.Insert(x.Notes, 0, fmt.Sprintf("this is about %s, which loses its node, %s", pod.Title(), pod.Node))
+	case moved.deletes(pod):
+		x.Notes = slices.Insert(x.Notes, 0, fmt.Sprintf("this is about %s, which goes with its node, %s", pod.Title(), cmp.Or(pod.Node, pod.Pin)))
+	}
+	return x
+}
+
+// markPlaced turns the explanation of a pod that is judged afresh into that of one which has its node.
+func markPlaced(x *report.Explanation, pod *kube.Pod) {
+	if x.Verdict != report.VerdictPlaceable {
+		x.Notes = slices.Insert(x.Notes, 0, "it could not be placed again now: "+x.Summary)
+	}
+	x.Verdict, x.Node = report.VerdictPlaced, pod.Node
+	x.Why, x.Mends = []string{}, []report.Mend{}
+	x.Summary = pod.Title() + " is bound to " + pod.Node
 }
 
 // explainWorkload is about w's next pod. If that fits, the mends are for the first that does not.
-func (s *scene) explainWorkload(w *kube.Workload, question placement.Question) report.Explanation {
-	x := s.explainPod(w.Pod(0), question)
-	var all []turn
-	for index := range min(w.Replicas(), mostTried) {
-		all = append(all, turn{name: w.Title(), index: index, count: 1, pod: w.Pod(index)})
-	}
-	if left := s.noteRoom(&x, all); len(left) > 0 {
-		x.Mends = s.mendsFor(left[0])
+func (p *planner) explainWorkload(w *kube.Workload, question placement.Question) report.Explanation {
+	x := p.explainPod(w.Pod(0), question)
+	replicas := replicaInstances(w.Title(), w, min(w.Replicas(), maxTried))
+	unplaced := p.noteHowManyFit(&x, replicas)
+	if len(unplaced) > 0 {
+		x.Mends = p.mendsFor(unplaced[0])
 	}
 	return x
 }
 
-// noteRoom places all the turns if the first fits, and returns those that find no node.
-func (s *scene) noteRoom(x *report.Explanation, all []turn) []turn {
-	if x.Verdict != report.VerdictPlaceable || len(all) < 2 {
+// noteHowManyFit places all the instances if the first fits, and returns those that find no node.
+func (p *planner) noteHowManyFit(x *report.Explanation, instances []instance) []instance {
+	if x.Verdict != report.VerdictPlaceable || len(instances) < 2 {
 		return nil
 	}
-	plan, left := s.placeAll(all)
-	if len(left) > 0 {
+	plan, unplaced := p.plan(instances)
+	if len(unplaced) > 0 {
 		x.Notes = append(x.Notes, fmt.Sprintf("there is room now for only %d more; for the next, %s", len(plan.Placements), plan.Unplaced[0].Reason))
 	}
-	return left
+	return unplaced
 }
-
-// mostTried bounds the instances placed to learn whether all would fit.
-const mostTried = 5000
 
 // explainInPlan gives the mends for the first of w's pods that a plan leaves without a node.
 // A plan differs from the question in that old pods have ended, and other workloads take room.
 func (c Cluster) explainInPlan(x *report.Explanation, w *kube.Workload, whatIf fleet.WhatIf) error {
 	workloads, _ := c.admitted()
-	s, queue, err := c.stageWorkloads(workloads, whatIf)
+	p, instances, err := c.applyWorkloads(workloads, whatIf)
 	if err != nil {
 		return err
 	}
-	plan, left := s.placeAll(queue)
+	plan, unplaced := p.plan(instances)
 	x.Mends = []report.Mend{}
-	if at := slices.IndexFunc(left, func(t turn) bool { return t.pod.Node == "" && w.Owns(t.pod) }); at >= 0 {
-		x.Notes = append(x.Notes, fmt.Sprintf("plan leaves %s/%d without a node: %s", left[at].name, left[at].index, plan.Unplaced[at].Reason))
-		x.Mends = s.mendsFor(left[at])
+	at := slices.IndexFunc(unplaced, func(in instance) bool { return in.pod.Node == "" && w.Owns(in.pod) })
+	if at >= 0 {
+		failed := unplaced[at]
+		x.Notes = append(x.Notes, fmt.Sprintf("plan leaves %s/%d without a node: %s", failed.name, failed.index, plan.Unplaced[at].Reason))
+		x.Mends = p.mendsFor(failed)
 	}
 	return nil
 }
 
 // mendsFor is for a later pod of a workload whose first fits.
-func (s *scene) mendsFor(t turn) []report.Mend {
-	mends := s.explainPod(t.pod, placement.Question{Count: 1}).Mends
+func (p *planner) mendsFor(in instance) []report.Mend {
+	mends := p.explainPod(in.pod, placement.Question{Count: 1}).Mends
 	for i := range mends {
-		mends[i].Text = fmt.Sprintf("for %s/%d, %s", t.name, t.index, mends[i].Text)
+		mends[i].Text = fmt.Sprintf("for %s/%d, %s", in.name, in.index, mends[i].Text)
 	}
 	return mends
 }
 
-func (s *scene) explainPod(p *kube.Pod, question placement.Question) report.Explanation {
-	j, tenant := s.admitPod(p)
-	question.Request = tenant
-	x, mends := s.engine.Explain(question)
-	if x.Verdict == report.VerdictPlaceable {
-		x.Why = []string{"of the nodes that best meet its preferences and spreads, it has the most CPU and memory free; Kubernetes may choose another that fits"}
-	} else {
-		s.notePreemption(p)
-		if p.HasLinkedRules() {
-			x.Mends = s.linkedMends(p, j, mends)
-		}
-		if s.fleet.Has(p.Pin) {
-			x.Summary = s.daemonFailures(p)[p.Pin]
-		}
-	}
-	if hold := s.hold(p); hold != nil {
-		asHeld(&x, hold)
-	}
-	return x
-}
-
-func (s *scene) explainJob(j job.Job, question placement.Question) (x report.Explanation, _ error) {
-	j.Name, j.Count = cmp.Or(j.Name, "job-1"), max(j.Count, 1)
-	all, err := s.appendJob(nil, j)
+// explainJob is about one of Berth's own jobs.
+func (p *planner) explainJob(j job.Job, question placement.Question) (report.Explanation, error) {
+	j.Name = cmp.Or(j.Name, "job-1")
+	j.Count = max(j.Count, 1)
+	instances, _, err := p.appendJob(nil, j) // the explanation has the warnings itself
 	if err != nil {
-		return x, err
+		return report.Explanation{}, err
 	}
-	s.remarks.Forget(j.Name + ":") // the explanation has these itself
-	question.Request, question.Count = s.admitJob(all[0].native), j.Count
-	x, _ = s.engine.Explain(question)
-	x.Why = slices.DeleteFunc(x.Why, func(why string) bool { return strings.Contains(why, "(taint ") })
-	s.noteRoom(&x, all[:min(len(all), mostTried)])
+	question.Request = p.requestFor(&instances[0])
+	question.Count = j.Count
+	x, _ := p.engine.Explain(question)
+	if x.Verdict == report.VerdictPlaceable {
+		// The rules that stand for taints follow the author's own, and are not the author's to be told of.
+		asWritten := instances[0].job.Job
+		asWritten.Affinities = j.Affinities
+		x.Why = placement.Why(&asWritten, p.standing(question.Request, x.Node))
+	}
+	if !j.IsGang() { // a gang's verdict is about all its members already
+		p.noteHowManyFit(&x, instances[:min(len(instances), maxTried)])
+	}
 	return x, nil
 }
 
-func asPlaced(x *report.Explanation, p *kube.Pod) {
-	if x.Verdict != report.VerdictPlaceable {
-		x.Notes = append([]string{"it could not be placed again now: " + x.Summary}, x.Notes...)
-	}
-	x.Verdict, x.Node, x.Why, x.Mends = report.VerdictPlaced, p.Node, []string{}, []report.Mend{}
-	x.Summary = p.Title() + " is bound to " + p.Node
-}
-
-func (s *scene) checkNodes(names []string) error {
-	for _, name := range names {
-		if !s.fleet.Has(name) {
-			return refusal.New(refusal.NotFound, "there is no node %q%s", name, spelling.Hint(name, s.engine.Select(nil)...))
-		}
-	}
-	return nil
+// standing says which of a request's rules a feasible node meets.
+func (p *planner) standing(request *placement.Request, node string) (standing placement.Standing) {
+	p.engine.Suppose(func() {
+		var trial placement.Allocation
+		p.engine.PlaceOn(&trial, request, node, placement.Options{})
+		standing = trial.Standing
+	})
+	return standing
 }

@@ -1,4 +1,4 @@
-package kubeplan
+package plan
 
 import (
 	"slices"
@@ -113,4 +113,13 @@ func TestANominatedPodKeepsItsRoom(t *testing.T) {
 	expectPlan(t, cluster(t, []string{nominee}, rival("5")), fleet.WhatIf{}, "!rival")
 	expectPlan(t, cluster(t, []string{nominee}, rival("6")), fleet.WhatIf{}, "rival@b1")
 	expectPlan(t, cluster(t, []string{rival("5"), nominee, pod("small", "", "nodeSelector: {zone: b}, containers: [{"+cpu("1")+"}]")}), fleet.WhatIf{}, "nominee@b1 small@b1 !rival")
+}
+
+func TestLikeNomineesEachUseTheirOwnRoom(t *testing.T) {
+	const inZoneB = "nodeSelector: {zone: b}, "
+	nominee := func(name string) string {
+		return "{kind: Pod, metadata: {name: " + name + "}, spec: {" + inZoneB + "containers: [{" + cpu("1") + "}]}, status: {nominatedNodeName: b1}}"
+	}
+	last := pod("last", "", inZoneB+"containers: [{"+cpu("2")+"}]")
+	expectPlan(t, cluster(t, []string{nominee("first"), nominee("second"), last}), fleet.WhatIf{}, "first@b1 second@b1 last@b1")
 }

@@ -1,4 +1,4 @@
-package kubeplan
+package plan
 
 import (
 	"slices"
@@ -8,32 +8,39 @@ import (
 )
 
 // nominee is a pending pod for which others are being evicted from a node.
-// Kubernetes keeps its room there from every pod that does not outrank it.
+// Kubernetes reserves its room there against every pod that does not outrank it.
 type nominee struct {
 	pod *kube.Pod
-	// room is placed while the room is kept from the pod being judged.
+	// room is placed while it is reserved against the pod being judged.
 	room *placement.Allocation
 }
 
-// keepRoomFrom sets aside the room of the nominees that p must yield to. p is nil for one of Berth's jobs.
-func (s *scene) keepRoomFrom(p *kube.Pod) {
+// isNominated reports whether room is reserved for pod, which may be nil. Such a pod
+// sees the cluster as no other does, however alike, as its own room is open to it.
+func (p *planner) isNominated(pod *kube.Pod) bool { return pod != nil && p.fleet.Has(pod.Nominated) }
+
+// reserveForNominees takes the room of the nominees that pod must yield to, and
+// frees that of the others. Pod is nil for one of Berth's own jobs.
+func (p *planner) reserveForNominees(pod *kube.Pod) {
 	var priority int32
-	if p != nil {
-		priority = p.Priority()
+	if pod != nil {
+		priority = pod.Priority()
 	}
-	for _, n := range s.nominees {
+	for _, n := range p.nominees {
 		// An unpinned pod stands for each of its DaemonSet's, the nominee among them.
-		own := n.pod == p || p != nil && p.IsDaemon() && p.FullFamily() == n.pod.FullFamily()
-		switch kept := !own && n.pod.Priority() >= priority; {
-		case kept && !n.room.Placed():
-			s.engine.Restore(n.room, s.engine.NewRequest(n.pod.Nominee()), n.pod.Nominated, nil)
-		case !kept && n.room.Placed():
-			s.engine.Remove(n.room)
+		isOwn := n.pod == pod || pod != nil && pod.IsDaemon() && pod.FullFamily() == n.pod.FullFamily()
+		reserved := !isOwn && n.pod.Priority() >= priority
+		switch {
+		case !reserved:
+			p.scheduler.Release(n.room)
+		case !n.room.Placed():
+			p.engine.Restore(n.room, p.engine.NewRequest(n.pod.Nominee()), n.pod.Nominated, nil)
+			p.scheduler.Added(n.room)
 		}
 	}
 }
 
 // endNomination is for a pod that has been given a node.
-func (s *scene) endNomination(p *kube.Pod) {
-	s.nominees = slices.DeleteFunc(s.nominees, func(n nominee) bool { return n.pod == p })
+func (p *planner) endNomination(pod *kube.Pod) {
+	p.nominees = slices.DeleteFunc(p.nominees, func(n nominee) bool { return n.pod == pod })
 }

@@ -1,4 +1,4 @@
-package kubeplan
+package plan
 
 import (
 	"slices"
@@ -58,7 +58,7 @@ func TestWhatTheFilesLeaveOpenIsNamed(t *testing.T) {
 func TestOnlyACopiedPodLosesItsNodeName(t *testing.T) {
 	for phase, want := range map[string]int{"Pending": 1, "Running": len(nodes)} {
 		x, err := cluster(t, nil, "{kind: Pod, metadata: {name: p}, spec: {containers: [{}], nodeName: b1}, status: {phase: "+phase+"}}").Explain(Question{})
-		if err != nil || fitting(x) != want {
+		if err != nil || feasibleNodes(x) != want {
 			t.Errorf("%s: got %q and %v, want %d nodes", phase, x.Summary, err, want)
 		}
 	}

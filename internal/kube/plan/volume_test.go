@@ -1,4 +1,4 @@
-package kubeplan
+package plan
 
 import (
 	"fmt"
