@@ -18,14 +18,15 @@ func (t *Trace) accounts() []account {
 	accounts := make([]account, len(t.nodes))
 	for i := range accounts {
 		n := &t.nodes[i]
-		accounts[i] = account{n, n.capacity.CPU, n.capacity.Memory, slices.Repeat([]int64{device}, int(n.capacity.GPU/device))}
+		gpus := slices.Repeat([]int64{wholeGPU}, int(n.capacity.GPU/wholeGPU))
+		accounts[i] = account{node: n, cpu: n.capacity.CPU, memory: n.capacity.Memory, gpus: gpus}
 	}
 	return accounts
 }
 
 // devices says how many GPUs p takes, and how much of each.
 func (p *pod) devices() (count int, each int64) {
-	return int((p.need.GPU + device - 1) / device), min(p.need.GPU, device)
+	return int((p.need.GPU + wholeGPU - 1) / wholeGPU), min(p.need.GPU, wholeGPU)
 }
 
 func (a *account) suits(p *pod) bool {
@@ -47,7 +48,8 @@ func (a *account) couldTake(p *pod) bool {
 
 func (a *account) charge(p *pod, gpus []string) error {
 	wanted, each := p.devices()
-	a.cpu, a.memory = a.cpu-p.need.CPU, a.memory-p.need.Memory
+	a.cpu -= p.need.CPU
+	a.memory -= p.need.Memory
 	switch {
 	case !a.suits(p):
 		return fmt.Errorf("its model %q is not among %q", a.model, p.models)
@@ -63,7 +65,8 @@ func (a *account) charge(p *pod, gpus []string) error {
 		if err != nil || i < 0 || i >= len(a.gpus) {
 			return fmt.Errorf("it has no GPU %q", name)
 		}
-		if a.gpus[i] -= each; a.gpus[i] < 0 {
+		a.gpus[i] -= each
+		if a.gpus[i] < 0 {
 			return fmt.Errorf("its GPU %d is overcommitted", i)
 		}
 	}
@@ -73,18 +76,21 @@ func (a *account) charge(p *pod, gpus []string) error {
 // audit fails if a placement broke a rule or overcommitted anything, or if a pod
 // was dropped that some node could have taken.
 func (t *Trace) audit(outcomes []outcome) error {
-	accounts, byID := t.accounts(), map[string]*account{}
+	accounts := t.accounts()
+	byID := map[string]*account{}
 	for i := range accounts {
 		byID[accounts[i].id] = &accounts[i]
 	}
 	for _, o := range outcomes {
-		switch a := byID[o.node]; {
+		a := byID[o.node]
+		switch {
 		case o.node == "":
-			if home := homeFor(o.pod, accounts); home != nil {
-				return fmt.Errorf("%s was dropped, and %s had room for it", o.pod.name, home.id)
+			fit := firstFit(o.pod, accounts)
+			if fit != nil {
+				return fmt.Errorf("%s was dropped, and %s had room for it", o.pod.name, fit.id)
 			}
 		case a == nil:
-			return fmt.Errorf("%s went to %s, which is no node", o.pod.name, o.node)
+			return fmt.Errorf("%s went to %s, which is not a node", o.pod.name, o.node)
 		default:
 			if err := a.charge(o.pod, o.gpus); err != nil {
 				return fmt.Errorf("%s went to %s, and %w", o.pod.name, o.node, err)
@@ -94,7 +100,7 @@ func (t *Trace) audit(outcomes []outcome) error {
 	return nil
 }
 
-func homeFor(p *pod, accounts []account) *account {
+func firstFit(p *pod, accounts []account) *account {
 	for i := range accounts {
 		if accounts[i].couldTake(p) {
 			return &accounts[i]
@@ -105,9 +111,10 @@ func homeFor(p *pod, accounts []account) *account {
 
 // misfits names the pods that no node could take even if it were empty.
 func (t *Trace) misfits() []string {
-	names, empty := []string{}, t.accounts()
+	names := []string{}
+	empty := t.accounts()
 	for _, p := range t.inOrder() {
-		if homeFor(p, empty) == nil {
+		if firstFit(p, empty) == nil {
 			names = append(names, p.name)
 		}
 	}

@@ -22,7 +22,7 @@ func TestTheAuditCatchesEachKindOfFault(t *testing.T) {
 		"p went to n1, and its GPU 1 is overcommitted":          {on("n1", two, "1", "1")},
 		"p went to n1, and it gave 1 GPUs for 2":                {on("n1", two, "1")},
 		`p went to n1, and it has no GPU "2"`:                   {on("n1", share, "2")},
-		"p went to n3, which is no node":                        {on("n3", share, "0")},
+		"p went to n3, which is not a node":                     {on("n3", share, "0")},
 		"p was dropped, and n1 had room for it":                 {on("", two)},
 	} {
 		if got := fmt.Sprint(trace.audit(outcomes)); got != want {

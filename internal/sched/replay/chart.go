@@ -38,7 +38,8 @@ func (r *Report) SVG(source string) []byte {
 	fmt.Fprintf(b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" font-family="system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif" font-size="12">`+"\n", chartWidth, chartHeight)
 	fmt.Fprintf(b, "<title>%s</title>\n<rect width=\"100%%\" height=\"100%%\" rx=\"8\" fill=\"#fff\"/>\n", title)
 	label(b, 28, 38, ink, `font-size="19" font-weight="600"`, title)
-	if name := []rune(source); len(name) > 48 {
+	name := []rune(source)
+	if len(name) > 48 {
 		source = string(name[:47]) + "…"
 	}
 	method := "the pods as listed"
@@ -50,16 +51,19 @@ func (r *Report) SVG(source string) []byte {
 	label(b, 28, 60, faintInk, `font-size="13"`, fmt.Sprintf("%s · %d nodes · %d GPUs · %s", source, r.Nodes, r.GPUs, method))
 
 	end := max(r.Demand, 1)
-	whole := panel{b, "whole", "Allocated, of GPU capacity", 68, 390, 0, end, 0, min(100, math.Ceil(end/10)*10)}
-	near := panel{b, "near", "Close up", 462, 780, math.Floor(min(end, 100)*0.75/5) * 5, end, whole.high, whole.high}
+	top := min(100, math.Ceil(end/10)*10)
+	nearFrom := math.Floor(min(end, 100)*0.75/5) * 5
+	whole := panel{Buffer: b, id: "whole", title: "Allocated, of GPU capacity", left: 68, right: 390, to: end, high: top}
+	near := panel{Buffer: b, id: "near", title: "Close up", left: 462, right: 780, from: nearFrom, to: end, low: top, high: top}
 	for _, result := range r.Results {
-		near.low = min(near.low, math.Floor(result.Curve[int(near.from)].Lowest/5)*5, whole.high-5)
+		lowest := result.Curve[int(near.from)].Lowest
+		near.low = min(near.low, math.Floor(lowest/5)*5, top-5)
 	}
 	fmt.Fprintf(b, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="#f3f4f6"/>`+"\n",
 		whole.x(near.from), plotTop, whole.right-whole.x(near.from), whole.y(near.low)-plotTop)
 	whole.draw(r.Results)
 	near.draw(r.Results)
-	near.name(r.Results)
+	near.labelLines(r.Results)
 	b.WriteString("</svg>\n")
 	return b.Bytes()
 }
@@ -117,7 +121,8 @@ func (p panel) draw(results []Result) {
 		p.line([]Point{{Demand: p.from}, {Demand: full}, {Demand: p.to}}, func(at Point) float64 { return min(at.Demand, 100) }), faintInk)
 	// The first strategy is drawn last, so it is on top.
 	for _, result := range slices.Backward(results) {
-		curve, colour := result.Curve[int(p.from):], colours[result.Strategy]
+		curve := result.Curve[int(p.from):]
+		colour := colours[result.Strategy]
 		back := slices.Clone(curve)
 		slices.Reverse(back)
 		fmt.Fprintf(p, `<polygon points="%s %s" fill="%s" opacity="0.16"/>`+"\n",
@@ -135,13 +140,14 @@ func (p panel) line(curve []Point, height func(Point) float64) string {
 	return strings.Join(pairs, " ")
 }
 
-// name labels each line at its end, and keeps the labels apart.
-func (p panel) name(results []Result) {
+// labelLines names each line at its end, and keeps the labels apart.
+func (p panel) labelLines(results []Result) {
 	const spacing = 17
 	last := func(r Result) float64 { return r.Curve[len(r.Curve)-1].Allocated }
 	y := p.y(min(p.to, 100))
 	label(p.Buffer, p.right+12, y+4, faintInk, `font-size="13"`, "no waste")
-	for _, r := range slices.SortedStableFunc(slices.Values(results), func(a, b Result) int { return cmp.Compare(last(b), last(a)) }) {
+	highestFirst := slices.SortedStableFunc(slices.Values(results), func(a, b Result) int { return cmp.Compare(last(b), last(a)) })
+	for _, r := range highestFirst {
 		y = max(y+spacing, p.y(last(r)))
 		fmt.Fprintf(p, `<circle cx="%.1f" cy="%.1f" r="3.5" fill="%s"/>`+"\n", p.right, p.y(last(r)), colours[r.Strategy])
 		label(p.Buffer, p.right+12, y+4, colours[r.Strategy], `font-size="13" font-weight="600"`, fmt.Sprintf("%s %.1f%%", r.Strategy, last(r)))

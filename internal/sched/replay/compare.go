@@ -73,7 +73,7 @@ type score struct {
 // Compare replays the trace under each strategy. For one seed, all get the same pods in the same order.
 func (t *Trace) Compare(ctx context.Context, o Options) (Report, error) {
 	r := Report{
-		Nodes: len(t.nodes), GPUs: int(t.gpu / device), Pods: len(t.pods), Demand: float64(o.Demand),
+		Nodes: len(t.nodes), GPUs: int(t.gpu / wholeGPU), Pods: len(t.pods), Demand: float64(o.Demand),
 		Seeds: []int{}, Misfits: t.misfits(), Results: make([]Result, len(o.Strategies)),
 	}
 	if o.Demand == 0 {
@@ -81,7 +81,8 @@ func (t *Trace) Compare(ctx context.Context, o Options) (Report, error) {
 		for _, p := range t.pods {
 			asked += p.need.GPU
 		}
-		r.Demand, o.Seeds = t.percent(asked, 1), 1
+		r.Demand = t.percent(asked, 1)
+		o.Seeds = 1
 	} else {
 		for i := range o.Seeds {
 			r.Seeds = append(r.Seeds, o.FirstSeed+i)
@@ -90,15 +91,18 @@ func (t *Trace) Compare(ctx context.Context, o Options) (Report, error) {
 	var (
 		scores   = make([]score, len(o.Strategies)*o.Seeds)
 		points   = int(min(math.Ceil(r.Demand), MostDemand)) + 1
-		progress = shareOut(o.Progress, len(scores))
+		progress = combineProgress(o.Progress, len(scores))
 	)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range scores {
-		result, strategy, seed := &r.Results[i/o.Seeds], o.Strategies[i/o.Seeds], o.FirstSeed+i%o.Seeds
+		result := &r.Results[i/o.Seeds]
+		strategy := o.Strategies[i/o.Seeds]
+		seed := o.FirstSeed + i%o.Seeds
 		group.Go(func() error {
 			outcomes, err := t.run(ctx, strategy, seed, o.Demand, progress)
-			if scores[i] = t.score(outcomes, points); o.Demand == 0 {
+			scores[i] = t.score(outcomes, points)
+			if o.Demand == 0 {
 				result.Placements = placements(outcomes)
 			}
 			return err
@@ -117,32 +121,36 @@ func (t *Trace) Compare(ctx context.Context, o Options) (Report, error) {
 // MostDemand is the highest demand to ask for, and the last whole percent on a curve.
 const MostDemand = 1000
 
-// shareOut turns the steps of several runs into the share of them all that is done.
-func shareOut(tell func(float64), runs int) func(step float64) {
+// combineProgress turns the steps of several runs into the share of them all that is done.
+func combineProgress(report func(float64), runs int) func(step float64) {
 	var mu sync.Mutex
 	var done float64
 	return func(step float64) {
 		mu.Lock()
 		defer mu.Unlock()
-		if done += step / float64(runs); tell != nil {
-			tell(min(done, 1))
+		done += step / float64(runs)
+		if report != nil {
+			report(min(done, 1))
 		}
 	}
 }
 
 func (t *Trace) run(ctx context.Context, strategy job.Strategy, seed, demand int, progress func(float64)) (outcomes []outcome, err error) {
-	pods, which := t.inOrder(), string(strategy)
+	pods := t.inOrder()
+	name := string(strategy)
 	if demand > 0 {
-		which += fmt.Sprintf(" with seed %d", seed)
-		if pods, err = t.arrivals(seed, demand); err != nil {
+		name += fmt.Sprintf(" with seed %d", seed)
+		pods, err = t.arrivals(seed, demand)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if outcomes, err = t.place(ctx, pods, strategy, progress); err != nil {
+	outcomes, err = t.place(ctx, pods, strategy, progress)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.audit(outcomes); err != nil {
-		return nil, fmt.Errorf("%s failed the audit: %w; this is a fault in Berth, so please report it", which, err)
+		return nil, fmt.Errorf("%s failed the audit: %w; this is a fault in Berth, so please report it", name, err)
 	}
 	return outcomes, nil
 }
@@ -158,7 +166,8 @@ func (t *Trace) score(outcomes []outcome, points int) (s score) {
 		if o.node == "" {
 			s.dropped++
 		} else {
-			s.placed, allocated = s.placed+1, allocated+o.pod.need.GPU
+			s.placed++
+			allocated += o.pod.need.GPU
 		}
 	}
 	for len(s.allocated) < points {
@@ -178,17 +187,28 @@ func placements(outcomes []outcome) []Placement {
 func (t *Trace) summarise(r *Result, scores []score, demand float64) {
 	var placed, dropped int
 	for _, s := range scores {
-		placed, dropped = placed+s.placed, dropped+s.dropped
+		placed += s.placed
+		dropped += s.dropped
 	}
-	r.Placed, r.Dropped = float64(placed)/float64(len(scores)), float64(dropped)/float64(len(scores))
+	r.Placed = float64(placed) / float64(len(scores))
+	r.Dropped = float64(dropped) / float64(len(scores))
 	for i := range scores[0].allocated {
-		sum, lowest, highest := int64(0), int64(math.MaxInt64), int64(0)
+		var sum, highest int64
+		lowest := int64(math.MaxInt64)
 		for _, s := range scores {
-			sum, lowest, highest = sum+s.allocated[i], min(lowest, s.allocated[i]), max(highest, s.allocated[i])
+			sum += s.allocated[i]
+			lowest = min(lowest, s.allocated[i])
+			highest = max(highest, s.allocated[i])
 		}
-		r.Curve = append(r.Curve, Point{float64(i), t.percent(sum, len(scores)), t.percent(lowest, 1), t.percent(highest, 1)})
+		r.Curve = append(r.Curve, Point{
+			Demand:    float64(i),
+			Allocated: t.percent(sum, len(scores)),
+			Lowest:    t.percent(lowest, 1),
+			Highest:   t.percent(highest, 1),
+		})
 	}
-	if r.Curve[len(r.Curve)-1].Demand = demand; r.Placements == nil {
+	r.Curve[len(r.Curve)-1].Demand = demand
+	if r.Placements == nil {
 		r.Placements = []Placement{}
 	}
 }

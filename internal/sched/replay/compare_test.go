@@ -71,7 +71,7 @@ func TestArrivalsAreEveryPodAndThenDrawsUpToTheDemand(t *testing.T) {
 			}
 			distinct[p] = true
 		}
-		if left < 0 || left >= 2*device {
+		if left < 0 || left >= 2*wholeGPU {
 			t.Errorf("at %d%% the demand fell short by %d", percent, left)
 		}
 		if other, _ := trace.arrivals(2, percent); slices.Equal(list[:10], other[:10]) {

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
@@ -37,16 +38,17 @@ func (t *Trace) arrivals(seed, percent int) ([]*pod, error) {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	list := t.inOrder()
 	random.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
-	left := t.gpu * int64(percent) / 100
-	for i := range mostPods {
+	remaining := t.gpu * int64(percent) / 100
+	for i := range maxPods {
 		if i == len(list) {
 			list = append(list, &t.pods[random.IntN(len(t.pods))])
 		}
-		if left -= list[i].need.GPU; left < 0 {
+		remaining -= list[i].need.GPU
+		if remaining < 0 {
 			return list[:i], nil
 		}
 	}
-	return nil, refusal.New(refusal.TooLarge, "a demand of %d%% takes more pods than the limit of %d; ask for less", percent, mostPods)
+	return nil, refusal.New(refusal.TooLarge, "a demand of %d%% takes more pods than the limit of %d; ask for less", percent, maxPods)
 }
 
 func (n *node) spec() fleet.Node {
@@ -58,7 +60,7 @@ func (n *node) spec() fleet.Node {
 }
 
 func (p *pod) job(position int, strategy job.Strategy) *job.Job {
-	j := &job.Job{Name: "pod-" + strconv.Itoa(position), Hold: true, Resources: p.need, Strategy: strategy}
+	j := &job.Job{Name: "pod-" + strconv.Itoa(position), Hold: true, NoWait: true, Resources: p.need, Strategy: strategy}
 	if len(p.models) > 0 {
 		j.Affinities = []affinity.Rule{{
 			Kind: affinity.Resource, Type: affinity.Required,
@@ -68,13 +70,13 @@ func (p *pod) job(position int, strategy job.Strategy) *job.Job {
 	return j
 }
 
-// place gives the engine the pods one at a time, as a server would. Nothing ends,
-// and a pod that does not fit is dropped. Each call of progress adds a share of the whole.
+// place submits the pods in order to an empty fleet. Each call of progress adds a share of the whole.
 func (t *Trace) place(ctx context.Context, pods []*pod, strategy job.Strategy, progress func(float64)) ([]outcome, error) {
-	engine := placement.New()
+	scheduler := sched.New[*pod]()
 	// In order of id, the engine need not sort them as they come.
-	for _, n := range slices.SortedFunc(slices.Values(t.nodes), func(a, b node) int { return strings.Compare(a.id, b.id) }) {
-		engine.SetNode(n.spec())
+	nodes := slices.SortedFunc(slices.Values(t.nodes), func(a, b node) int { return strings.Compare(a.id, b.id) })
+	for _, n := range nodes {
+		scheduler.SetNode(n.spec())
 	}
 	outcomes := make([]outcome, 0, len(pods))
 	for batch := range slices.Chunk(pods, 1000) {
@@ -82,17 +84,28 @@ func (t *Trace) place(ctx context.Context, pods []*pod, strategy job.Strategy, p
 			return nil, err
 		}
 		for _, p := range batch {
-			tenant, resident, o := engine.NewRequest(p.job(len(outcomes), strategy)), &placement.Allocation{}, outcome{pod: p}
-			if engine.Place(resident, tenant, placement.Options{}) {
-				o.node = resident.Node()
-				for _, d := range resident.Devices() {
-					o.gpus = append(o.gpus, d.Name)
-				}
-			}
-			engine.Learn(tenant)
-			outcomes = append(outcomes, o)
+			outcomes = append(outcomes, submit(scheduler, p, len(outcomes), strategy))
 		}
 		progress(float64(len(batch)) / float64(len(pods)))
 	}
 	return outcomes, nil
+}
+
+// submit does with a pod what a server does with a job that may not wait. The queue is empty before and after.
+func submit(scheduler *sched.Scheduler[*pod], p *pod, position int, strategy job.Strategy) outcome {
+	group := &sched.Group[*pod]{}
+	member := &sched.Member[*pod]{Value: p}
+	scheduler.Init(group, p.job(position, strategy), placement.Submitter{}, sched.Turn{Job: uint64(position) + 1})
+	scheduler.Enqueue(group, member, sched.Ticket{})
+	decision, _ := scheduler.Next()
+	scheduler.Engine().Learn(&group.Request)
+	if decision.Verdict != sched.Placed {
+		scheduler.Dequeue(group, member)
+		return outcome{pod: p}
+	}
+	placed := outcome{pod: p, node: member.Allocation.Node()}
+	for _, d := range member.Allocation.Devices() {
+		placed.gpus = append(placed.gpus, d.Name)
+	}
+	return placed
 }

@@ -1,6 +1,3 @@
-// Package replay places a recorded list of GPU requests with the real engine,
-// checks the outcome by its own arithmetic, and measures how tightly each
-// strategy packed. The files are those of Alibaba's cluster-trace-gpu-v2023.
 package replay
 
 import (
@@ -17,17 +14,20 @@ import (
 )
 
 const (
-	// device is a whole GPU, in the thousandths that all GPU amounts are in.
-	device = 1000
+	// wholeGPU is one device, in the thousandths that all GPU amounts are in.
+	wholeGPU = 1000
 
 	// The bounds are those of job.Resources and of a cluster.
-	mostCPU, mostMiB, mostGPUs = 1_000_000_000, 1 << 30, 1024
-	mostNodes, mostPods        = 100_000, 1_000_000
+	maxCPU, maxMiB, maxGPUs = 1_000_000_000, 1 << 30, 1024
+	maxNodes, maxPods       = 100_000, 1_000_000
+
+	// maxModelNotes bounds the notes about models that no node has.
+	maxModelNotes = 10
 )
 
 // Trace is a fleet, and the requests that it got.
 type Trace struct {
-	// Notes say what reading had to assume, and what looks like a slip.
+	// Notes say what reading had to assume, and what looks like a mistake.
 	Notes []string
 
 	nodes []node
@@ -73,14 +73,14 @@ func (c *cells) text(column string) string {
 	return text
 }
 
-func (c *cells) whole(column string, most int64) int64 {
-	number, err := c.Whole(column, most)
+func (c *cells) whole(column string, limit int64) int64 {
+	number, err := c.Whole(column, limit)
 	c.err = cmp.Or(c.err, err)
 	return number
 }
 
 func (c *cells) cpuAndMemory() job.Resources {
-	return job.Resources{CPU: c.whole("cpu_milli", mostCPU), Memory: c.whole("memory_mib", mostMiB) << 20}
+	return job.Resources{CPU: c.whole("cpu_milli", maxCPU), Memory: c.whole("memory_mib", maxMiB) << 20}
 }
 
 func (t *Trace) readNodes(f *files.File) error {
@@ -92,7 +92,7 @@ func (t *Trace) readNodes(f *files.File) error {
 	for _, r := range records {
 		c := cells{Record: r}
 		n := node{id: c.text("sn"), capacity: c.cpuAndMemory(), model: c.text("model")}
-		n.capacity.GPU = c.whole("gpu", mostGPUs) * device
+		n.capacity.GPU = c.whole("gpu", maxGPUs) * wholeGPU
 		switch {
 		case c.err != nil:
 			return c.err
@@ -100,10 +100,12 @@ func (t *Trace) readNodes(f *files.File) error {
 			return r.Fault("sn: the cell is empty; give the node a name")
 		case lines[n.id] != 0:
 			return r.Fault("the node %q is on line %d too; keep one, or rename it", n.id, lines[n.id])
-		case len(t.nodes) == mostNodes:
-			return r.Fault("there are more nodes than the limit of %d", mostNodes)
+		case len(t.nodes) == maxNodes:
+			return r.Fault("there are more nodes than the limit of %d", maxNodes)
 		}
-		lines[n.id], t.nodes, t.gpu = r.Line(), append(t.nodes, n), t.gpu+n.capacity.GPU
+		lines[n.id] = r.Line()
+		t.nodes = append(t.nodes, n)
+		t.gpu += n.capacity.GPU
 	}
 	if t.gpu == 0 {
 		return records[0].Fault("neither this node nor any other has a GPU, and a replay measures how GPUs are used; fill in the column gpu")
@@ -116,8 +118,8 @@ func (t *Trace) readPods(f *files.File) error {
 	if err != nil {
 		return err
 	}
-	if len(records) > mostPods {
-		return records[mostPods].Fault("there are more pods than the limit of %d", mostPods)
+	if len(records) > maxPods {
+		return records[maxPods].Fault("there are more pods than the limit of %d", maxPods)
 	}
 	known, noted := map[string]bool{}, map[string]bool{}
 	for _, n := range t.nodes {
@@ -129,7 +131,7 @@ func (t *Trace) readPods(f *files.File) error {
 			return err
 		}
 		for _, model := range p.models {
-			if !known[model] && !noted[model] && len(noted) < 10 {
+			if !known[model] && !noted[model] && len(noted) < maxModelNotes {
 				noted[model] = true
 				hint := spelling.Hint(model, slices.Collect(maps.Keys(known))...)
 				t.Notes = append(t.Notes, r.Fault("gpu_spec: no node has the model %q%s", model, hint).Error())
@@ -146,20 +148,23 @@ func (t *Trace) readPods(f *files.File) error {
 func readPod(r table.Record) (pod, error) {
 	c := cells{Record: r}
 	p := pod{name: cmp.Or(c.text("name"), fmt.Sprintf("line %d", r.Line())), need: c.cpuAndMemory()}
-	devices, share := c.whole("num_gpu", mostGPUs), c.whole("gpu_milli", device)
+	devices := c.whole("num_gpu", maxGPUs)
+	share := c.whole("gpu_milli", wholeGPU)
 	for model := range strings.SplitSeq(c.text("gpu_spec"), "|") {
-		if model = strings.TrimSpace(model); model != "" {
+		model = strings.TrimSpace(model)
+		if model != "" {
 			p.models = append(p.models, model)
 		}
 	}
 	slices.Sort(p.models)
-	p.models, p.need.GPU = slices.Compact(p.models), devices*share
+	p.models = slices.Compact(p.models)
+	p.need.GPU = devices * share
 	switch {
 	case c.err != nil:
 		return p, c.err
 	case (devices == 0) != (share == 0):
 		return p, r.Fault("num_gpu is %d and gpu_milli is %d; for no GPU write 0 in both, and for whole ones 1000 in gpu_milli", devices, share)
-	case devices > 1 && share != device:
+	case devices > 1 && share != wholeGPU:
 		return p, r.Fault("it asks for a share of each of %d GPUs, and a share is of one only; write 1 in num_gpu, or 1000 in gpu_milli", devices)
 	}
 	p.need = (&job.Job{Resources: p.need}).Request()
