@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/input/scalar"
 )
@@ -33,14 +33,14 @@ type accounts struct {
 }
 
 func readAccounts(runAs, homes string) (a accounts, err error) {
-	if _, err := process.AccountNames(runAs); err != nil {
+	if _, err := supervisor.AccountNames(runAs); err != nil {
 		return a, fmt.Errorf("--run-as: %w", err)
 	}
 	if a.homes, err = filepath.Abs(cmp.Or(homes, DefaultHomes)); err != nil {
 		return a, fmt.Errorf("--homes: %w", err)
 	}
 	a.root = os.Geteuid() == 0
-	a.own, _ = process.AccountNames("") // the agent's own is always there
+	a.own, _ = supervisor.AccountNames("") // the agent's own is always there
 	switch {
 	case runAs != "":
 		a.shared = runAs
@@ -74,7 +74,7 @@ func mapsOwnerIDs(idMap string) bool {
 
 // choose sets the account in a spec. The server sends only work that the node's
 // report allows, but it may have gone by the report of an earlier start.
-func (a accounts) choose(launch *agentv1.Launch, spec *process.Spec) error {
+func (a accounts) choose(launch *agentv1.Launch, spec *supervisor.Spec) error {
 	bound := launch.GetUnixUser()
 	switch {
 	case !launch.GetAdmin() && !fleet.RunsFor(a.only, bound):
@@ -88,7 +88,7 @@ func (a accounts) choose(launch *agentv1.Launch, spec *process.Spec) error {
 	case launch.GetUnixId() < trialID:
 		return errors.New("the server gave its owner no Unix id; upgrade the servers before the agents")
 	default:
-		spec.Owner = &process.Owner{Name: launch.GetClaim().GetOwner(), ID: launch.GetUnixId(), Homes: a.homes}
+		spec.Owner = &supervisor.Owner{Name: launch.GetClaim().GetOwner(), ID: launch.GetUnixId(), Homes: a.homes}
 	}
 	return nil
 }

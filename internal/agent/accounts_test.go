@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
@@ -38,7 +38,7 @@ func TestUsersShareAnAccountOnlyWhereAnAdminSaidSo(t *testing.T) {
 		{plainSharing, &agentv1.Launch{}, ""},
 		{plainSharing, &agentv1.Launch{UnixUser: "alice"}, "running as svc and not as alice, as this node's agent is not root"},
 	} {
-		var spec process.Spec
+		var spec supervisor.Spec
 		err := c.agent.choose(c.launch, &spec)
 		got := spec.Account + spec.Note
 		if err != nil {

@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/facts"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
@@ -149,16 +149,16 @@ func Run(ctx context.Context, c Config) error {
 	}
 	defer a.home.close()
 
-	cgroups, whyNot := process.Cgroups()
+	cgroups, whyNot := supervisor.Cgroups()
 	if a.enforced = whyNot == nil; !a.enforced {
 		a.log.Info("memory and CPU requests are reservations here, not limits", "why", whyNot)
 	}
-	table, err := process.Open(filepath.Join(c.DataDir, "instances"), cgroups)
+	table, err := supervisor.Open(filepath.Join(c.DataDir, "instances"), cgroups)
 	if err != nil {
 		return err
 	}
 	defer table.Close()
-	trials, err := process.Open(filepath.Join(c.DataDir, "instances", "trials"), cgroups)
+	trials, err := supervisor.Open(filepath.Join(c.DataDir, "instances", "trials"), cgroups)
 	if err != nil {
 		return err
 	}

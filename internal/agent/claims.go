@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
@@ -33,7 +33,7 @@ func (l *ledger) claims() (claims []*agentv1.Claim) {
 }
 
 // claimOf makes out what it can for a record of version 1, which has no claim.
-func claimOf(spec process.Spec) *agentv1.Claim {
+func claimOf(spec supervisor.Spec) *agentv1.Claim {
 	claim := &agentv1.Claim{}
 	if len(spec.Claim) > 0 && proto.Unmarshal(spec.Claim, claim) == nil {
 		return claim

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/job"
 )
@@ -17,8 +17,8 @@ import (
 // protocol lets a server warn of an agent that lacks what it relies on.
 const protocol = 2
 
-func (a *agent) spec(launch *agentv1.Launch) (process.Spec, error) {
-	spec := process.Spec{
+func (a *agent) spec(launch *agentv1.Launch) (supervisor.Spec, error) {
+	spec := supervisor.Spec{
 		Command: launch.GetCommand(), Env: environment(a.node, launch, a.facts),
 		Workdir: launch.GetWorkdir(), SubmitDir: launch.GetSubmitDir(), Peers: launch.GetPeers(),
 		CPU: launch.GetCpuMillis(), Memory: launch.GetMemoryBytes(),
@@ -36,7 +36,7 @@ func (a *agent) spec(launch *agentv1.Launch) (process.Spec, error) {
 }
 
 // trialSpec is for [health]: a job like any other, that needs all that one can: a scratch directory and a file of peers.
-func (a *agent) trialSpec() (process.Spec, error) {
+func (a *agent) trialSpec() (supervisor.Spec, error) {
 	return a.spec(&agentv1.Launch{
 		Command: []string{"true"}, Peers: []string{"trial"}, TimeLimit: durationpb.New(time.Minute), Admin: true, UnixId: trialID, Claim: &agentv1.Claim{Owner: "trial"},
 	})

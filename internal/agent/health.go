@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/input/scalar"
 )
 
@@ -28,8 +28,8 @@ const (
 // long as that fails, or its disk is full.
 type health struct {
 	// trials is a table of its own, on the same disk as the instances'.
-	trials *process.Table
-	trial  process.Spec
+	trials *supervisor.Table
+	trial  supervisor.Spec
 	log    *slog.Logger
 
 	suspected, changed chan struct{}
@@ -37,7 +37,7 @@ type health struct {
 	worded             time.Time    // when fault was last set
 }
 
-func newHealth(trials *process.Table, trial process.Spec, log *slog.Logger) *health {
+func newHealth(trials *supervisor.Table, trial supervisor.Spec, log *slog.Logger) *health {
 	h := &health{trials: trials, trial: trial, log: log, suspected: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
 	h.fault.Store("")
 	h.set(trials.CheckDisk())

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/reconcile"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
@@ -14,17 +14,17 @@ import (
 // ledger is a [reconcile.Ledger] over real processes.
 type ledger struct {
 	*reconcile.Ledger
-	table *process.Table
+	table *supervisor.Table
 	log   *slog.Logger
 }
 
-func newLedger(table *process.Table, log *slog.Logger) *ledger {
+func newLedger(table *supervisor.Table, log *slog.Logger) *ledger {
 	l := &ledger{table: table, log: log}
 	l.Ledger = reconcile.New(l, slices.Collect(maps.Keys(table.All())))
 	return l
 }
 
-func (l *ledger) Status(id string) *process.Status {
+func (l *ledger) Status(id string) *supervisor.Status {
 	if p := l.table.Get(id); p != nil {
 		return new(p.Status())
 	}
@@ -55,7 +55,7 @@ func (l *ledger) running() (count int) {
 }
 
 // apply starts nothing more once ctx has ended.
-func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, specOf func(*agentv1.Launch) (process.Spec, error)) {
+func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, specOf func(*agentv1.Launch) (supervisor.Spec, error)) {
 	l.Apply(list, func(id string, launch *agentv1.Launch) {
 		if ctx.Err() != nil {
 			return

@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/facts"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
 func emptyLedger(t *testing.T) *ledger {
-	table, err := process.Open(t.TempDir(), "")
+	table, err := supervisor.Open(t.TempDir(), "")
 	if err != nil {
 		t.Fatal(err)
 	}

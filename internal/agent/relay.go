@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
@@ -57,9 +57,9 @@ func (s *session) openRelay(ctx context.Context, open *agentv1.LogOpen) func() {
 	}
 }
 
-func (s *session) pump(ctx context.Context, r *relay, p *process.Process, open *agentv1.LogOpen) (missing int64, err error) {
-	from := process.Offsets{Stdout: open.GetStdoutOffset(), Stderr: open.GetStderrOffset()}
-	return p.Output(ctx, from, open.GetFollow(), func(chunks []process.Chunk) error {
+func (s *session) pump(ctx context.Context, r *relay, p *supervisor.Process, open *agentv1.LogOpen) (missing int64, err error) {
+	from := supervisor.Offsets{Stdout: open.GetStdoutOffset(), Stderr: open.GetStderrOffset()}
+	return p.Output(ctx, from, open.GetFollow(), func(chunks []supervisor.Chunk) error {
 		select {
 		case <-r.credit:
 		case <-ctx.Done():

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/reconcile"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
@@ -20,7 +20,7 @@ type node struct {
 	cutUntil      time.Time
 	// Until fullUntil it declines whatever it is told to start.
 	fullUntil time.Time
-	records   map[string]*process.Status
+	records   map[string]*supervisor.Status
 	running   map[string]*agentv1.Launch
 
 	ledger *reconcile.Ledger // nil while the agent is dead
@@ -37,7 +37,7 @@ func (w *world) startNode(name string) *node {
 }
 
 func (n *node) wipe() {
-	n.agentID, n.records = fmt.Sprint(n.random.Uint64()), map[string]*process.Status{}
+	n.agentID, n.records = fmt.Sprint(n.random.Uint64()), map[string]*supervisor.Status{}
 }
 
 func (n *node) startAgent() { n.ledger = reconcile.New(n, slices.Collect(maps.Keys(n.records))) }
@@ -53,7 +53,7 @@ func (n *node) crash(down time.Duration) {
 func (n *node) reboot(down time.Duration) {
 	n.crash(down)
 	for _, id := range slices.Sorted(maps.Keys(n.running)) {
-		n.exit(id, process.Outcome{Reason: "the machine restarted"})
+		n.exit(id, supervisor.Outcome{Reason: "the machine restarted"})
 	}
 }
 
@@ -104,7 +104,7 @@ func (n *node) assign(from *stream, list []*agentv1.Assignment) {
 		n.note("agent crashes before it reports", n.name)
 		n.crash(n.upTo(time.Second))
 		if n.sabotage == noIntent {
-			maps.DeleteFunc(n.records, func(id string, _ *process.Status) bool { return n.running[id] != nil })
+			maps.DeleteFunc(n.records, func(id string, _ *supervisor.Status) bool { return n.running[id] != nil })
 		}
 	}
 	n.report()
@@ -118,13 +118,13 @@ func (n *node) report() {
 	if facts := n.ledger.News(); len(facts) > 0 {
 		n.stream.tell(facts)
 	}
-	maps.DeleteFunc(n.records, func(id string, _ *process.Status) bool { return !n.ledger.Needs(id) })
+	maps.DeleteFunc(n.records, func(id string, _ *supervisor.Status) bool { return !n.ledger.Needs(id) })
 }
 
-func (n *node) Status(id string) *process.Status { return n.records[id] }
+func (n *node) Status(id string) *supervisor.Status { return n.records[id] }
 
 func (n *node) Stop(id string, kill bool) {
-	outcome, grace := process.Outcome{Stopped: true, ExitCode: new(143)}, 3*time.Second
+	outcome, grace := supervisor.Outcome{Stopped: true, ExitCode: new(143)}, 3*time.Second
 	if kill {
 		outcome.ExitCode, grace = new(137), 10*time.Millisecond
 	}
@@ -137,21 +137,21 @@ func (n *node) Stop(id string, kill bool) {
 func (n *node) start(id string, launch *agentv1.Launch) {
 	if n.fault() != "" {
 		n.note("instance is declined", n.name, id)
-		n.records[id] = &process.Status{Outcome: &process.Outcome{Declined: true, Reason: n.fault()}}
+		n.records[id] = &supervisor.Status{Outcome: &supervisor.Outcome{Declined: true, Reason: n.fault()}}
 		return
 	}
 	n.note("process starts", n.name, id, launch.GetJob(), launch.GetIndex())
-	n.records[id], n.running[id] = &process.Status{Started: true}, launch
+	n.records[id], n.running[id] = &supervisor.Status{Started: true}, launch
 	n.checkStart(id, launch)
 	switch fails := n.stormy && n.chance(0.2); {
 	case fails:
-		n.after(n.upTo(5*time.Second), func() { n.exit(id, process.Outcome{ExitCode: new(1)}) })
+		n.after(n.upTo(5*time.Second), func() { n.exit(id, supervisor.Outcome{ExitCode: new(1)}) })
 	case launch.GetCommand()[0] != serve:
-		n.after(n.upTo(8*time.Second), func() { n.exit(id, process.Outcome{ExitCode: new(0)}) })
+		n.after(n.upTo(8*time.Second), func() { n.exit(id, supervisor.Outcome{ExitCode: new(0)}) })
 	}
 }
 
-func (n *node) exit(id string, outcome process.Outcome) {
+func (n *node) exit(id string, outcome supervisor.Outcome) {
 	if n.running[id] == nil {
 		return
 	}

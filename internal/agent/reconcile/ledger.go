@@ -6,14 +6,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/berth/berth/internal/agent/driver/process"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
 // Table is a node's record of its processes, real or simulated.
 type Table interface {
 	// Status is nil for an instance that has no record.
-	Status(id string) *process.Status
+	Status(id string) *supervisor.Status
 	Stop(id string, kill bool)
 }
 
@@ -104,7 +104,7 @@ func (l *Ledger) News() (facts []*agentv1.Fact) {
 }
 
 // factOf returns nil while there is nothing to say. Either argument may be nil.
-func factOf(p *process.Status, a *agentv1.Assignment) *agentv1.Fact {
+func factOf(p *supervisor.Status, a *agentv1.Assignment) *agentv1.Fact {
 	switch {
 	case p != nil:
 		return statusFact(*p)
@@ -117,7 +117,7 @@ func factOf(p *process.Status, a *agentv1.Assignment) *agentv1.Fact {
 	}
 }
 
-func statusFact(status process.Status) *agentv1.Fact {
+func statusFact(status supervisor.Status) *agentv1.Fact {
 	o := status.Outcome
 	if o == nil {
 		if !status.Started {

@@ -19,7 +19,7 @@
 //
 // The directory itself is the promise of at most once: it is on disk before a
 // supervisor starts, and none is ever started for a directory that exists.
-package process
+package supervisor
 
 import (
 	"encoding/json"
