@@ -78,6 +78,7 @@ linters:
             [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
              github.com/berth/berth/api/berth/v1$, github.com/berth/berth/internal/api/berth/stored/v1$,
+             github.com/berth/berth/internal/api/berth/agent/v1$,
              github.com/berth/berth/internal/cluster, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/wire$]
         login:
@@ -157,7 +158,8 @@ linters:
           list-mode: strict
           files: ["**/internal/agent/**", "!$test"]
           allow:
-            [$gostd, connectrpc.com/connect, github.com/klauspost/cpuid, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text,
+            [$gostd, github.com/berth/berth/internal/wire$,
+             connectrpc.com/connect, github.com/klauspost/cpuid, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text,
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/agent,
              github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/login/token$]

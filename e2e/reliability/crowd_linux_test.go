@@ -99,7 +99,7 @@ func (c *crowd) attach(ctx context.Context, agent *agentv1.Agent, credential tok
 			_ = stream.Send(message) // a broken stream shows in Receive
 		}
 		send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Hello{Hello: &agentv1.Hello{
-			Agent: agent, Report: &agentv1.NodeReport{Host: agent.GetNode(), CpuMillis: 8000, MemoryBytes: 32 << 30},
+			Agent: agent, Report: &agentv1.NodeReport{Host: agent.GetNode(), CpuMillis: 8000, MemoryBytes: 32 << 30, Protocol: agentv1.Protocol},
 		}}})
 		first, err := stream.Receive()
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/agent/driver"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/input/scalar"
@@ -72,23 +73,22 @@ func mapsOwnerIDs(idMap string) bool {
 	return false
 }
 
-// choose sets the account in a spec. The server sends only work that the node's
+// choose says whom a task runs as. The server sends only work that the node's
 // report allows, but it may have gone by the report of an earlier start.
-func (a accounts) choose(launch *agentv1.Launch, spec *supervisor.Spec) error {
-	bound := launch.GetUnixUser()
+func (a accounts) choose(task *agentv1.Task) (driver.User, error) {
+	bound := task.GetUnixUser()
 	switch {
-	case !launch.GetAdmin() && !fleet.RunsFor(a.only, bound):
-		return errors.New("its agent cannot keep this user's work apart from others'")
+	case !task.GetAdmin() && !fleet.RunsFor(a.only, bound):
+		return driver.User{}, errors.New("its agent cannot keep this user's work apart from others'")
+	case !a.root && bound != "" && !slices.Contains(a.own, bound):
+		return driver.User{Note: fmt.Sprintf("running as %s and not as %s, as this node's agent is not root", a.own[0], bound)}, nil
 	case !a.root:
-		if bound != "" && !slices.Contains(a.own, bound) {
-			spec.Note = fmt.Sprintf("running as %s and not as %s, as this node's agent is not root", a.own[0], bound)
-		}
+		return driver.User{}, nil
 	case bound != "" || a.shared != "":
-		spec.Account = cmp.Or(bound, a.shared)
-	case launch.GetUnixId() < trialID:
-		return errors.New("the server gave its owner no Unix id; upgrade the servers before the agents")
+		return driver.User{Account: cmp.Or(bound, a.shared)}, nil
+	case task.GetUnixId() < trialID: // a low id could be root's, or a real account's
+		return driver.User{}, fmt.Errorf("the server gave its owner the Unix id %d, which is not one of Berth's", task.GetUnixId())
 	default:
-		spec.Owner = &supervisor.Owner{Name: launch.GetClaim().GetOwner(), ID: launch.GetUnixId(), Homes: a.homes}
+		return driver.User{Owner: &supervisor.Owner{Name: task.GetClaim().GetOwner(), ID: task.GetUnixId(), Homes: a.homes}}, nil
 	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
@@ -17,37 +16,36 @@ func TestUsersShareAnAccountOnlyWhereAnAdminSaidSo(t *testing.T) {
 	contained := accounts{root: true, shared: "nobody", only: []string{"*"}}
 	plain, plainSharing := accounts{own: own, only: own}, accounts{own: own, shared: "svc"}
 	for _, c := range []struct {
-		agent  accounts
-		launch *agentv1.Launch
-		want   string
+		agent accounts
+		task  *agentv1.Task
+		want  string
 	}{
-		{root, &agentv1.Launch{UnixId: id}, "2100000007"},
-		{root, &agentv1.Launch{UnixId: id, Admin: true}, "2100000007"},
-		{root, &agentv1.Launch{UnixId: id, UnixUser: "alice"}, "alice"},
-		{root, &agentv1.Launch{Admin: true}, "declined"},
-		{rootSharing, &agentv1.Launch{UnixId: id}, "ci"},
-		{rootSharing, &agentv1.Launch{UnixId: id, UnixUser: "alice"}, "alice"},
-		{contained, &agentv1.Launch{UnixId: id}, "declined"},
-		{contained, &agentv1.Launch{UnixId: id, Admin: true}, "nobody"},
-		{contained, &agentv1.Launch{UnixId: id, UnixUser: "alice"}, "alice"},
-		{plain, &agentv1.Launch{UnixId: id}, "declined"},
-		{plain, &agentv1.Launch{UnixUser: "alice"}, "declined"},
-		{plain, &agentv1.Launch{UnixUser: "svc"}, ""},
-		{plain, &agentv1.Launch{UnixUser: "990"}, ""},
-		{plain, &agentv1.Launch{Admin: true}, ""},
-		{plainSharing, &agentv1.Launch{}, ""},
-		{plainSharing, &agentv1.Launch{UnixUser: "alice"}, "running as svc and not as alice, as this node's agent is not root"},
+		{root, &agentv1.Task{UnixId: id}, "2100000007"},
+		{root, &agentv1.Task{UnixId: id, Admin: true}, "2100000007"},
+		{root, &agentv1.Task{UnixId: id, UnixUser: "alice"}, "alice"},
+		{root, &agentv1.Task{Admin: true}, "declined"},
+		{rootSharing, &agentv1.Task{UnixId: id}, "ci"},
+		{rootSharing, &agentv1.Task{UnixId: id, UnixUser: "alice"}, "alice"},
+		{contained, &agentv1.Task{UnixId: id}, "declined"},
+		{contained, &agentv1.Task{UnixId: id, Admin: true}, "nobody"},
+		{contained, &agentv1.Task{UnixId: id, UnixUser: "alice"}, "alice"},
+		{plain, &agentv1.Task{UnixId: id}, "declined"},
+		{plain, &agentv1.Task{UnixUser: "alice"}, "declined"},
+		{plain, &agentv1.Task{UnixUser: "svc"}, ""},
+		{plain, &agentv1.Task{UnixUser: "990"}, ""},
+		{plain, &agentv1.Task{Admin: true}, ""},
+		{plainSharing, &agentv1.Task{}, ""},
+		{plainSharing, &agentv1.Task{UnixUser: "alice"}, "running as svc and not as alice, as this node's agent is not root"},
 	} {
-		var spec supervisor.Spec
-		err := c.agent.choose(c.launch, &spec)
-		got := spec.Account + spec.Note
+		user, err := c.agent.choose(c.task)
+		got := user.Account + user.Note
 		if err != nil {
 			got = "declined"
-		} else if spec.Owner != nil {
-			got += fmt.Sprint(spec.Owner.ID)
+		} else if user.Owner != nil {
+			got += fmt.Sprint(user.Owner.ID)
 		}
 		if got != c.want {
-			t.Errorf("%+v ran %v as %q, want %q", c.agent, c.launch, got, c.want)
+			t.Errorf("%+v ran %v as %q, want %q", c.agent, c.task, got, c.want)
 		}
 	}
 }

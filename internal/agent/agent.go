@@ -174,7 +174,7 @@ func Run(ctx context.Context, c Config) error {
 	if a.facts, err = facts.Start(ctx, s.stated, a.home.kept, a.home.keep, a.ledger.environments, a.log); err != nil {
 		return err
 	}
-	trial, err := a.trialSpec()
+	trial, err := a.trialTask()
 	if err != nil {
 		return err
 	}

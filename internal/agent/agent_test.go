@@ -115,10 +115,10 @@ func TestUnreadableDataDirectoryIsRefusedUntouched(t *testing.T) {
 }
 
 func TestExportedVariablesCannotPoseAsBerths(t *testing.T) {
-	got := environment("n1", &agentv1.Launch{Job: "j", Index: 1, Count: 2, Env: map[string]string{
+	got := environment(map[string]string{
 		"A": "1", "CUDA_VISIBLE_DEVICES": "7", "BERTH_INDEX": "9", "BERTH_DEVICES_GPU": "7", "BERTH_PEERS_FILE": "/elsewhere",
 		"BERTH_GPU_INDEXES": "7", "ROCR_VISIBLE_DEVICES": "7", "HIP_VISIBLE_DEVICES": "7", "NVIDIA_VISIBLE_DEVICES": "all", "ZE_AFFINITY_MASK": "7",
-	}}, &facts.Source{})
+	}, "n1", &agentv1.Claim{Job: "j", Index: 1, Count: 2}, new(facts.Source).GPUVariables(nil))
 	want := map[string]string{"A": "1", "CUDA_VISIBLE_DEVICES": "", "BERTH_JOB": "j", "BERTH_INDEX": "1", "BERTH_COUNT": "2", "BERTH_NODE": "n1"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

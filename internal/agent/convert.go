@@ -1,56 +1,61 @@
 package agent
 
 import (
-	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/berth/berth/internal/agent/driver/supervisor"
+	"github.com/berth/berth/internal/agent/driver"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
+	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/job"
 )
 
-// spec fails if this node cannot start the instance as it was placed. It is then declined, and placed again.
-// protocol lets a server warn of an agent that lacks what it relies on.
-const protocol = 2
-
-func (a *agent) spec(launch *agentv1.Launch) (supervisor.Spec, error) {
-	spec := supervisor.Spec{
-		Command: launch.GetCommand(), Env: environment(a.node, launch, a.facts),
-		Workdir: launch.GetWorkdir(), SubmitDir: launch.GetSubmitDir(), Peers: launch.GetPeers(),
-		CPU: launch.GetCpuMillis(), Memory: launch.GetMemoryBytes(),
-		TimeLimit: launch.GetTimeLimit().AsDuration(), StopGrace: cmp.Or(launch.GetStopGrace().AsDuration(), job.DefaultStopGrace),
+// prepare adds this node's decisions to a task from the server. It fails if the
+// node cannot start the instance as it was placed, which is then placed again.
+func (a *agent) prepare(id string, sent *agentv1.Task) (driver.Task, error) {
+	spec, err := wire.DecodeJob(sent.GetJob())
+	if err != nil {
+		return driver.Task{}, fmt.Errorf("its agent cannot read the job: %w", err)
 	}
-	var err error
-	if spec.DeviceFiles, err = a.facts.GPUFiles(launch.GetDevices()["gpu"].GetNames()); err != nil {
-		return spec, err
+	gpus := sent.GetClaim().GetDevices()["gpu"].GetNames()
+	deviceFiles, err := a.facts.GPUFiles(gpus)
+	if err != nil {
+		return driver.Task{}, err
 	}
-	if spec.Claim, err = proto.Marshal(launch.GetClaim()); err != nil {
-		return spec, err
+	user, err := a.accounts.choose(sent)
+	if err != nil {
+		return driver.Task{}, err
 	}
-	err = a.accounts.choose(launch, &spec)
-	return spec, err
+	claim, err := proto.Marshal(sent.GetClaim())
+	if err != nil {
+		return driver.Task{}, err
+	}
+	env := environment(spec.Env, a.node, sent.GetClaim(), a.facts.GPUVariables(gpus))
+	return driver.Task{Instance: id, Job: spec, Env: env, Peers: sent.GetPeers(), DeviceFiles: deviceFiles, User: user, Claim: claim}, nil
 }
 
-// trialSpec is for [health]: a job like any other, that needs all that one can: a scratch directory and a file of peers.
-func (a *agent) trialSpec() (supervisor.Spec, error) {
-	return a.spec(&agentv1.Launch{
-		Command: []string{"true"}, Peers: []string{"trial"}, TimeLimit: durationpb.New(time.Minute), Admin: true, UnixId: trialID, Claim: &agentv1.Claim{Owner: "trial"},
+// trialTask is what [health] starts. It needs all that a job can need of a node,
+// which is a scratch directory and a file of peers.
+func (a *agent) trialTask() (driver.Task, error) {
+	return a.prepare("", &agentv1.Task{
+		Job:    wire.EncodeJob(job.Job{Command: []string{"true"}, TimeLimit: time.Minute}),
+		Claim:  &agentv1.Claim{Owner: "trial"},
+		Peers:  []string{"trial"},
+		UnixId: trialID,
+		Admin:  true,
 	})
 }
 
 func (a *agent) nodeReport() *agentv1.NodeReport {
 	n := a.facts.Node()
 	report := &agentv1.NodeReport{
-		Host: n.Host, Addresses: n.Addresses, Enforced: a.enforced, Devices: map[string]*agentv1.Names{},
+		Host: n.Host, Addresses: n.Addresses, Enforced: a.enforced,
 		CpuMillis: n.Resources.CPU, MemoryBytes: n.Resources.Memory, GpuMillis: n.Resources.GPU, Named: n.Resources.Named,
-		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: protocol,
-	}
-	for resource, names := range n.Devices {
-		report.Devices[resource] = &agentv1.Names{Names: names}
+		Devices: encodeDevices(n.Devices), UnavailableDevices: encodeDevices(n.UnavailableDevices),
+		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: agentv1.Protocol,
 	}
 	for _, attribute := range n.Attributes {
 		report.Attributes = append(report.Attributes, &agentv1.Attribute{Name: attribute.Name, Value: attribute.Value, Type: string(attribute.Type)})
@@ -59,4 +64,12 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 		report.Warnings = append(report.Warnings, strings.ToValidUTF8(warning, "?"))
 	}
 	return report
+}
+
+func encodeDevices(devices map[string][]string) map[string]*agentv1.Names {
+	encoded := map[string]*agentv1.Names{}
+	for resource, names := range devices {
+		encoded[resource] = &agentv1.Names{Names: names}
+	}
+	return encoded
 }

@@ -26,12 +26,12 @@ func TestWorkOnACardThatHasLeftIsDeclined(t *testing.T) {
 	t.Cleanup(source.Wait)
 
 	a := &agent{facts: source}
-	launch := &agentv1.Launch{Command: []string{"true"}, Admin: true}
-	if _, err := a.spec(launch); err != nil {
+	task := taskOf("true")
+	if _, err := a.prepare("1", task); err != nil {
 		t.Errorf("work with no GPU is declined: %v", err)
 	}
-	launch.Devices = map[string]*agentv1.Names{"gpu": {Names: []string{"0"}}}
-	if _, err := a.spec(launch); err == nil || !strings.Contains(err.Error(), "gpu=0 is out of use") {
+	task.Claim = &agentv1.Claim{Devices: encodeDevices(map[string][]string{"gpu": {"0"}})}
+	if _, err := a.prepare("1", task); err == nil || !strings.Contains(err.Error(), "gpu=0 is out of use") {
 		t.Errorf("work on the card gets %v", err)
 	}
 }

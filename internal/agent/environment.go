@@ -12,17 +12,21 @@ import (
 
 // environment puts Berth's variables last: a job that exports its submitter's
 // environment must not bring along another machine's devices or another job's index.
-func environment(node string, launch *agentv1.Launch, source *facts.Source) map[string]string {
+func environment(jobEnv map[string]string, node string, claim *agentv1.Claim, gpuEnv map[string]string) map[string]string {
 	env := map[string]string{}
-	maps.Copy(env, launch.GetEnv())
+	maps.Copy(env, jobEnv)
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return name == "BERTH_PEERS_FILE" || name == "BERTH_GPU_INDEXES" || strings.HasPrefix(name, "BERTH_DEVICES_") || facts.SelectsDevices(name)
 	})
-	env["BERTH_JOB"], env["BERTH_NODE"] = launch.GetJob(), node
-	env["BERTH_INDEX"], env["BERTH_COUNT"] = strconv.Itoa(int(launch.GetIndex())), strconv.Itoa(int(launch.GetCount()))
-	maps.Copy(env, source.GPUVariables(launch.GetDevices()["gpu"].GetNames()))
-	for _, resource := range slices.Sorted(maps.Keys(launch.GetDevices())) {
-		env["BERTH_DEVICES_"+strings.Map(variableRune, resource)] = strings.Join(launch.GetDevices()[resource].GetNames(), ",")
+	env["BERTH_JOB"] = claim.GetJob()
+	env["BERTH_NODE"] = node
+	env["BERTH_INDEX"] = strconv.Itoa(int(claim.GetIndex()))
+	env["BERTH_COUNT"] = strconv.Itoa(int(claim.GetCount()))
+	maps.Copy(env, gpuEnv)
+	devices := claim.GetDevices()
+	for _, resource := range slices.Sorted(maps.Keys(devices)) {
+		variable := "BERTH_DEVICES_" + strings.Map(variableRune, resource)
+		env[variable] = strings.Join(devices[resource].GetNames(), ",")
 	}
 	return env
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/berth/berth/internal/agent/driver"
+	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/input/scalar"
 )
@@ -29,7 +31,8 @@ const (
 type health struct {
 	// trials is a table of its own, on the same disk as the instances'.
 	trials *supervisor.Table
-	trial  supervisor.Spec
+	driver *process.Driver
+	trial  driver.Task
 	log    *slog.Logger
 
 	suspected, changed chan struct{}
@@ -37,8 +40,8 @@ type health struct {
 	worded             time.Time    // when fault was last set
 }
 
-func newHealth(trials *supervisor.Table, trial supervisor.Spec, log *slog.Logger) *health {
-	h := &health{trials: trials, trial: trial, log: log, suspected: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+func newHealth(trials *supervisor.Table, trial driver.Task, log *slog.Logger) *health {
+	h := &health{trials: trials, driver: process.New(trials), trial: trial, log: log, suspected: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
 	h.fault.Store("")
 	h.set(trials.CheckDisk())
 	return h
@@ -82,21 +85,24 @@ func (h *health) watch(ctx context.Context) {
 func (h *health) try(ctx context.Context) error {
 	defer func() {
 		for id := range h.trials.All() {
-			_ = h.trials.Remove(id) // one that has yet to end goes after the next trial
+			_ = h.driver.Remove(id) // one that has yet to end goes after the next trial
 		}
-		if h.trial.Owner != nil {
-			_ = os.Remove(h.trial.Owner.Home()) // so that the next must make one too
+		if h.trial.User.Owner != nil {
+			_ = os.Remove(h.trial.User.Owner.Home()) // so that the next must make one too
 		}
 	}()
-	p := h.trials.Start(rand.Text(), h.trial)
-	for p.Status().Outcome == nil {
+	task := h.trial
+	task.Instance = rand.Text()
+	h.driver.Start(task)
+	for h.driver.Status(task.Instance).Outcome == nil {
 		select {
 		case <-h.trials.Changed():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	if outcome := p.Status().Outcome; outcome.ExitCode == nil {
+	outcome := h.driver.Status(task.Instance).Outcome
+	if outcome.ExitCode == nil {
 		return errors.New(outcome.Reason)
 	}
 	return nil

@@ -6,41 +6,39 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/internal/agent/driver"
+	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/reconcile"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
-// ledger is a [reconcile.Ledger] over real processes.
+// ledger is a [reconcile.Ledger] over the node's real instances.
+//
+// Whatever is done to one instance goes through the driver. The table is for what
+// holds whichever driver runs it: the list of records, the news that one has
+// changed, and the record of a task that was declined before any driver saw it.
 type ledger struct {
 	*reconcile.Ledger
-	table *supervisor.Table
-	log   *slog.Logger
+	driver *process.Driver
+	table  *supervisor.Table
+	log    *slog.Logger
 }
 
 func newLedger(table *supervisor.Table, log *slog.Logger) *ledger {
-	l := &ledger{table: table, log: log}
+	l := &ledger{driver: process.New(table), table: table, log: log}
 	l.Ledger = reconcile.New(l, slices.Collect(maps.Keys(table.All())))
 	return l
 }
 
-func (l *ledger) Status(id string) *supervisor.Status {
-	if p := l.table.Get(id); p != nil {
-		return new(p.Status())
-	}
-	return nil
-}
+func (l *ledger) Status(id string) *supervisor.Status { return l.driver.Status(id) }
 
 func (l *ledger) Stop(id string, kill bool) {
-	p := l.table.Get(id)
-	if p == nil {
-		return
-	}
-	stop := p.Stop
+	stop := l.driver.Stop
 	if kill {
-		stop = p.Kill
+		stop = l.driver.Kill
 	}
-	if err := stop(); err != nil {
+	if err := stop(id); err != nil {
 		l.log.Error("an instance could not be told to stop", "instance", id, "error", err)
 	}
 }
@@ -54,17 +52,18 @@ func (l *ledger) running() (count int) {
 	return count
 }
 
-// apply starts nothing more once ctx has ended.
-func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, specOf func(*agentv1.Launch) (supervisor.Spec, error)) {
-	l.Apply(list, func(id string, launch *agentv1.Launch) {
+// apply starts and stops what the list says to. It starts nothing more once ctx has ended.
+func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, prepare func(string, *agentv1.Task) (driver.Task, error)) {
+	l.Apply(list, func(id string, sent *agentv1.Task) {
 		if ctx.Err() != nil {
 			return
 		}
-		l.log.Debug("starting", "instance", id, "job", launch.GetJob())
-		if spec, err := specOf(launch); err != nil {
+		l.log.Debug("starting", "instance", id, "job", sent.GetClaim().GetJob())
+		task, err := prepare(id, sent)
+		if err != nil {
 			l.table.Decline(id, err)
-		} else {
-			l.table.Start(id, spec)
+			return
 		}
+		l.driver.Start(task)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/facts"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
@@ -22,10 +23,14 @@ func emptyLedger(t *testing.T) *ledger {
 	return newLedger(table, slog.New(slog.DiscardHandler))
 }
 
+func taskOf(command ...string) *agentv1.Task {
+	return &agentv1.Task{Job: &berthv1.Job{Command: command}, Admin: true}
+}
+
 // runToEnd lists one instance, which prints 1,000 bytes.
 func runToEnd(t *testing.T, l *ledger, id string) []*agentv1.Assignment {
-	list := []*agentv1.Assignment{{Instance: id, Launch: &agentv1.Launch{Command: []string{"printf", "%1000s"}}}}
-	l.apply(t.Context(), list, (&agent{facts: &facts.Source{}}).spec)
+	list := []*agentv1.Assignment{{Instance: id, Task: taskOf("printf", "%1000s")}}
+	l.apply(t.Context(), list, (&agent{facts: &facts.Source{}}).prepare)
 	for l.table.Get(id).Status().Outcome == nil {
 		select {
 		case <-l.table.Changed():
@@ -69,10 +74,10 @@ func TestOutcomeIsResentAndKeptUntilCommitted(t *testing.T) {
 
 func TestStartedOrStoppedWorkIsNeverStarted(t *testing.T) {
 	l := emptyLedger(t)
-	launch := &agentv1.Launch{Command: []string{"true"}}
+	task := taskOf("true")
 	l.apply(t.Context(), []*agentv1.Assignment{
-		{Instance: "a", Started: true, Launch: launch}, {Instance: "b", Stop: true, Launch: launch}, {Instance: "c"},
-	}, (&agent{facts: &facts.Source{}}).spec)
+		{Instance: "a", Started: true, Task: task}, {Instance: "b", Stop: true, Task: task}, {Instance: "c"},
+	}, (&agent{facts: &facts.Source{}}).prepare)
 	wantNews(t, l, "a LOST", "b STOPPED")
 	if all := l.table.All(); len(all) > 0 {
 		t.Errorf("started %v", all)

@@ -2,8 +2,10 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"strings"
 
+	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
@@ -39,16 +41,16 @@ func (s *session) openRelay(ctx context.Context, open *agentv1.LogOpen) func() {
 	r.grant(open.GetCredit())
 	s.relays.Store(open.GetRelay(), r)
 	return func() {
-		p := s.ledger.table.Get(open.GetInstance())
 		s.work.Go(func() {
 			defer s.relays.Delete(open.GetRelay())
 			defer cancel()
-			end := &agentv1.LogEnd{Relay: open.GetRelay(), NotFound: p == nil}
-			if p != nil {
-				var err error
-				if end.Missing, err = s.pump(ctx, r, p, open); err != nil {
-					end.Error = strings.ToValidUTF8(err.Error(), "?")
-				}
+			missing, err := s.sendOutput(ctx, r, open)
+			end := &agentv1.LogEnd{Relay: open.GetRelay(), Missing: missing}
+			switch {
+			case errors.Is(err, process.ErrNotFound):
+				end.NotFound = true
+			case err != nil:
+				end.Error = strings.ToValidUTF8(err.Error(), "?")
 			}
 			if ctx.Err() == nil {
 				s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_LogEnd{LogEnd: end}})
@@ -57,9 +59,9 @@ func (s *session) openRelay(ctx context.Context, open *agentv1.LogOpen) func() {
 	}
 }
 
-func (s *session) pump(ctx context.Context, r *relay, p *supervisor.Process, open *agentv1.LogOpen) (missing int64, err error) {
+func (s *session) sendOutput(ctx context.Context, r *relay, open *agentv1.LogOpen) (missing int64, err error) {
 	from := supervisor.Offsets{Stdout: open.GetStdoutOffset(), Stderr: open.GetStderrOffset()}
-	return p.Output(ctx, from, open.GetFollow(), func(chunks []supervisor.Chunk) error {
+	return s.ledger.driver.Output(ctx, open.GetInstance(), from, open.GetFollow(), func(chunks []supervisor.Chunk) error {
 		select {
 		case <-r.credit:
 		case <-ctx.Done():

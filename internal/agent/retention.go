@@ -47,7 +47,7 @@ func (l *ledger) prune(now time.Time, bounds retention) {
 	for newer, id := range ids {
 		bytes += all[id].Size()
 		if age := now.Sub(ended[id]); age > bounds.least && (age > bounds.age || newer >= bounds.instances || bytes > bounds.bytes) {
-			if err := l.table.Remove(id); err != nil {
+			if err := l.driver.Remove(id); err != nil {
 				l.log.Warn("an old instance's files could not all be removed", "instance", id, "error", err)
 			}
 		}

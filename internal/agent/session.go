@@ -194,5 +194,5 @@ func (s *session) assign(ctx context.Context, list []*agentv1.Assignment) {
 		}
 		s.attached = true
 	}
-	s.ledger.apply(ctx, list, s.spec)
+	s.ledger.apply(ctx, list, s.prepare)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster/attribute"
@@ -27,6 +26,8 @@ type NodeReport struct {
 	Enforced          bool
 	Fault             string
 	Accounts          []string
+	// UnavailableDevices are those that the agent knows of but does not offer now, such as a GPU that has failed.
+	UnavailableDevices map[string][]string
 	// Running is given with the first report on each connection.
 	Running []Claim
 }
@@ -50,6 +51,10 @@ func (c *Cluster) Join(r NodeReport) error {
 	set, warnings := c.attributes.PlanReport(attribute.Set{Holder: r.ID, Attributes: r.Attributes})
 	record.ID, record.AgentID, record.Host, record.External, record.DownSince = r.ID, r.AgentID, r.Host, false, 0
 	record.Resources, record.Devices, record.Enforced = capacity, r.Devices, r.Enforced
+	record.UnavailableDevices = nil
+	if checkCordonNames(r.UnavailableDevices) == nil { // a bad list is dropped, as it is no reason to keep a node out
+		record.UnavailableDevices = withDevices(r.UnavailableDevices, nil)
+	}
 	record.Addresses = r.Addresses[:min(len(r.Addresses), mostAddresses)]
 	record.Warnings = slices.Concat(r.Warnings[:min(len(r.Warnings), mostWarnings)], warnings)
 	record.Fault, record.Accounts = clip(r.Fault), r.Accounts[:min(len(r.Accounts), mostAccounts)]
@@ -117,17 +122,16 @@ func (c *Cluster) AgentNodes() []string {
 // Assignment is an instance that an agent should run, or stop.
 type Assignment struct {
 	Claim
-	Command                      []string
-	Env                          map[string]string
-	Workdir, SubmitDir, UnixUser string
+	// Spec is the version of the job that the instance runs, as it was submitted.
+	// The job's present name and count are in the Claim.
+	Spec *job.Job
+	// UnixUser is the account that the submitter's token is bound to, if any.
+	UnixUser string
 	// UnixID is the owner's own, and Admin says that an admin submitted it.
 	UnixID uint32
 	Admin  bool
-	// Resources is as stated, so a Memory of 0 is no limit.
-	Resources job.Resources
 	// Peers has a gang's hosts, by index.
-	Peers                []string
-	TimeLimit, StopGrace time.Duration
+	Peers []string
 	// Started is set once the server has seen it run: it must never start again.
 	Started bool
 	// Kill comes with Stop, and ends the grace period.
@@ -135,7 +139,7 @@ type Assignment struct {
 }
 
 // Assignments lists all that a node's agent should run or stop. An instance
-// leaves the list once its end is recorded. The slices and maps in it never change.
+// leaves the list once its end is recorded. The specs, slices and maps in it never change.
 func (c *Cluster) Assignments(id string) (list []Assignment) {
 	n := c.nodes[id]
 	if n == nil {
@@ -147,10 +151,9 @@ func (c *Cluster) Assignments(id string) (list []Assignment) {
 			continue
 		}
 		a := Assignment{
-			Claim: in.claim(), UnixID: j.owner.UnixID, Admin: in.version.admin, Kill: in.Kill,
-			Command: spec.Command, Env: spec.Env, Workdir: spec.Workdir, SubmitDir: spec.SubmitDir, UnixUser: in.version.unixUser,
-			Resources: spec.Resources,
-			TimeLimit: spec.TimeLimit, StopGrace: cmp.Or(spec.StopGrace, job.DefaultStopGrace), Started: in.Started != 0, Stop: stop,
+			Claim: in.claim(), Spec: spec,
+			UnixUser: in.version.unixUser, UnixID: j.owner.UnixID, Admin: in.version.admin,
+			Started: in.Started != 0, Stop: stop, Kill: in.Kill,
 		}
 		if spec.IsGang() && !a.Started && !stop {
 			a.Peers, a.Count = j.Peers, spec.Count

@@ -91,13 +91,13 @@ func (n *node) checkHas(devices map[string][]string) error {
 }
 
 // isMissing reports whether a device that n does not offer is known all the same: work
-// holds it, or the agent warns of it. A card that comes and goes is the likeliest to be cordoned.
+// holds it, or the agent reports it as unavailable. A card that comes and goes is the likeliest to be cordoned.
 func (n *node) isMissing(resource, name string) bool {
-	isWarnedOf := slices.ContainsFunc(n.Warnings, func(warning string) bool { return strings.HasPrefix(warning, resource+"="+name+" ") })
+	isReported := slices.Contains(n.UnavailableDevices[resource], name)
 	isHeld := slices.ContainsFunc(n.instances, func(in *instance) bool {
 		return slices.Contains(in.Devices, placement.Device{Resource: resource, Name: name})
 	})
-	return isWarnedOf || isHeld
+	return isReported || isHeld
 }
 
 func checkCordonNames(devices map[string][]string) error {

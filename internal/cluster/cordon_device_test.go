@@ -12,10 +12,10 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// offer has a node's agent report these devices, such as "gpu=0,1 board=a", and warnings.
-func (l *lab) offer(id, devices string, warnings ...string) {
+// offer has a node's agent report these devices, such as "gpu=0,1 board=a".
+func (l *lab) offer(id, devices string) {
 	l.reports[id] = cluster.NodeReport{
-		ID: id, AgentID: "agent", Resources: job.Resources{CPU: 16000, Memory: 64 << 30}, Devices: deviceNames(devices), Warnings: warnings,
+		ID: id, AgentID: "agent", Resources: job.Resources{CPU: 16000, Memory: 64 << 30}, Devices: deviceNames(devices),
 	}
 	l.must(l.Join(l.reports[id]))
 }
@@ -104,7 +104,12 @@ func TestOnlyKnownDevicesCanBeCordoned(t *testing.T) {
 	l := labOf(t)
 	l.offer("a", "gpu=0,1,2")
 	l.run("name: j, resources: {gpu: 1}")
-	l.offer("a", "gpu=2", "gpu=1 (GPU-b) is out of use: its driver no longer shows it")
+	l.offer("a", "gpu=2")
+	l.rejoin("a", func(r *cluster.NodeReport) {
+		r.UnavailableDevices = deviceNames("gpu=1")
+		r.Warnings = []string{"gpu=3 is only in a warning"}
+	})
+	l.restart()
 	l.offer("b", "")
 	l.must(l.AddNodes(admin, nil, []fleet.Node{{ID: "c", Resources: job.Resources{Named: map[string]int64{"licence": 2}}}}))
 	l.refused(l.cordonDevices("a", "gpu=2,3", true), refusal.NotFound, "no device gpu=3, only gpu=2")
@@ -112,7 +117,7 @@ func TestOnlyKnownDevicesCanBeCordoned(t *testing.T) {
 	l.refused(l.cordonDevices("a b", "gpu=2", true), refusal.NotFound, `"b" has no devices`)
 	l.refused(l.cordonDevices("c", "licence=0", true), refusal.Invalid, "only as an amount")
 	l.refused(l.cordonDevices("a", "gpu=", true), refusal.Invalid, "name is missing")
-	// One of the missing cards is held, and the agent warns of the other.
+	// One of the missing cards is held, and the agent reports the other.
 	l.must(l.cordonDevices("a", "gpu=0,1", true))
 	n, err := l.Node("a")
 	l.must(err)

@@ -77,6 +77,8 @@ type NodeRecord struct {
 	Devices   map[string][]string
 	Enforced  bool
 	Warnings  []string
+	// UnavailableDevices is as in [NodeReport], in the form of CordonedDevices.
+	UnavailableDevices map[string][]string
 	// Fault and Accounts are as in [fleet.Node].
 	Fault    string
 	Accounts []string

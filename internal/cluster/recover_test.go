@@ -155,8 +155,8 @@ func TestAServiceThatRolledOverSinceABackupDoesNotRunTwice(t *testing.T) {
 		l.exit("db", 0, 1)
 		l.play(5, nil)
 		for _, a := range slices.Concat(l.Assignments("n1"), l.Assignments("n2")) {
-			if a.Index == 0 && a.Command[0] != "work" {
-				t.Fatalf("%s: it restarted as %v", kind, a.Command)
+			if a.Index == 0 && a.Spec.Command[0] != "work" {
+				t.Fatalf("%s: it restarted as %v", kind, a.Spec.Command)
 			}
 		}
 		if j := l.job("db"); j.Active != 2 {

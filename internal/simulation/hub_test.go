@@ -10,6 +10,7 @@ import (
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -52,7 +53,7 @@ func (s *server) attach(n *node) *stream {
 	s.hub.streams = append(s.hub.streams, t)
 	hello := cluster.NodeReport{ID: n.name, AgentID: t.agentID, Resources: job.Resources{CPU: nodeCPU, Memory: 16 << 30, GPU: 1000}, Fault: n.fault()}
 	for _, id := range slices.Sorted(maps.Keys(n.running)) {
-		hello.Running = append(hello.Running, cluster.Claim{Instance: id, Job: n.running[id].GetJob()})
+		hello.Running = append(hello.Running, cluster.Claim{Instance: id, Job: n.running[id].GetClaim().GetJob()})
 	}
 	t.commit(func(c *cluster.Cluster) error {
 		if id, up := c.AgentOf(n.name); up && id != "" && id != t.agentID {
@@ -98,9 +99,9 @@ func (t *stream) commit(change func(*cluster.Cluster) error) {
 	t.server.do(func(c *cluster.Cluster) error {
 		err := change(c)
 		for _, a := range c.Assignments(t.node.name) {
-			list = append(list, &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill, Launch: &agentv1.Launch{
-				Job: a.Job, Index: int32(a.Index), Command: a.Command, CpuMillis: a.Resources.CPU, Devices: map[string]*agentv1.Names{"gpu": {Names: a.Devices["gpu"]}},
-			}})
+			claim := &agentv1.Claim{Job: a.Job, Index: int32(a.Index), CpuMillis: a.Request.CPU, Devices: map[string]*agentv1.Names{"gpu": {Names: a.Devices["gpu"]}}}
+			task := &agentv1.Task{Job: wire.EncodeJob(*a.Spec), Claim: claim}
+			list = append(list, &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill, Task: task})
 		}
 		return err
 	}, func(err error) {

@@ -31,10 +31,10 @@ func (w *world) violate(i invariant, format string, args ...any) {
 }
 
 // checkStart judges by the processes that run, not by the cluster's account of them.
-func (n *node) checkStart(id string, launch *agentv1.Launch) {
+func (n *node) checkStart(id string, task *agentv1.Task) {
 	names := []string{"instance " + id}
-	if launch.GetCommand()[0] == once {
-		names = append(names, fmt.Sprint(launch.GetJob(), "/", launch.GetIndex()))
+	if task.GetJob().GetCommand()[0] == once {
+		names = append(names, fmt.Sprint(task.GetClaim().GetJob(), "/", task.GetClaim().GetIndex()))
 	}
 	for _, name := range names {
 		if n.started[name] {
@@ -43,8 +43,9 @@ func (n *node) checkStart(id string, launch *agentv1.Launch) {
 		n.started[name] = true
 	}
 	cpu, gpus := int64(0), 0
-	for _, l := range n.running {
-		cpu, gpus = cpu+l.GetCpuMillis(), gpus+len(l.GetDevices()["gpu"].GetNames())
+	for _, running := range n.running {
+		cpu += running.GetClaim().GetCpuMillis()
+		gpus += len(running.GetClaim().GetDevices()["gpu"].GetNames())
 	}
 	if cpu > nodeCPU || gpus > 1 {
 		n.violate(fits, "with %s, %s runs %dm of CPU and %d users of its GPU", id, n.name, cpu, gpus)

@@ -21,7 +21,7 @@ type node struct {
 	// Until fullUntil it declines whatever it is told to start.
 	fullUntil time.Time
 	records   map[string]*supervisor.Status
-	running   map[string]*agentv1.Launch
+	running   map[string]*agentv1.Task
 
 	ledger *reconcile.Ledger // nil while the agent is dead
 	stream *stream
@@ -29,7 +29,7 @@ type node struct {
 }
 
 func (w *world) startNode(name string) *node {
-	n := &node{world: w, name: name, running: map[string]*agentv1.Launch{}}
+	n := &node{world: w, name: name, running: map[string]*agentv1.Task{}}
 	n.wipe()
 	n.startAgent()
 	w.every(300*time.Millisecond, n.connect)
@@ -134,19 +134,19 @@ func (n *node) Stop(id string, kill bool) {
 	n.after(n.upTo(grace), func() { n.exit(id, outcome) })
 }
 
-func (n *node) start(id string, launch *agentv1.Launch) {
+func (n *node) start(id string, task *agentv1.Task) {
 	if n.fault() != "" {
 		n.note("instance is declined", n.name, id)
 		n.records[id] = &supervisor.Status{Outcome: &supervisor.Outcome{Declined: true, Reason: n.fault()}}
 		return
 	}
-	n.note("process starts", n.name, id, launch.GetJob(), launch.GetIndex())
-	n.records[id], n.running[id] = &supervisor.Status{Started: true}, launch
-	n.checkStart(id, launch)
+	n.note("process starts", n.name, id, task.GetClaim().GetJob(), task.GetClaim().GetIndex())
+	n.records[id], n.running[id] = &supervisor.Status{Started: true}, task
+	n.checkStart(id, task)
 	switch fails := n.stormy && n.chance(0.2); {
 	case fails:
 		n.after(n.upTo(5*time.Second), func() { n.exit(id, supervisor.Outcome{ExitCode: new(1)}) })
-	case launch.GetCommand()[0] != serve:
+	case task.GetJob().GetCommand()[0] != serve:
 		n.after(n.upTo(8*time.Second), func() { n.exit(id, supervisor.Outcome{ExitCode: new(0)}) })
 	}
 }

@@ -19,10 +19,12 @@ type wantedGPUs struct {
 // offer is what a node does with its GPUs after one reading.
 type offer struct {
 	// onTrust is set if no card has ever been detected, so that the flags count as they stand.
-	onTrust    bool
-	names      []string // the devices to report
-	attributes []fleet.Attribute
-	warnings   []string
+	onTrust bool
+	names   []string // the devices to report
+	// unavailable has the devices that would be offered if they worked and were free.
+	unavailable []string
+	attributes  []fleet.Attribute
+	warnings    []string
 	// known has every device, offered or not.
 	known []device
 	// shared has the devices that a running instance can reach without holding them.
@@ -90,12 +92,13 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 	o.shared = reachedUnheld(o.known, running, busy)
 	var moved []string
 	for _, d := range picked {
-		// The server lets an admin cordon a card whose name leads a warning, though it is not offered.
 		switch {
 		case d.fault != "":
 			o.warn("gpu=%s (%s) is out of use: %s", d.card.Name, d.card.UUID, d.fault)
+			o.unavailable = append(o.unavailable, d.card.Name)
 		case slices.Contains(o.shared, d.name):
 			o.warn("gpu=%s (%s) is out of use until an instance ends that holds another name but may be using it", d.name, d.uuid)
+			o.unavailable = append(o.unavailable, d.name)
 		default:
 			o.names = append(o.names, d.name)
 		}
@@ -103,6 +106,7 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 			moved = append(moved, fmt.Sprintf("gpu=%s is its %d", d.card.Name, d.seen.index))
 		}
 	}
+	o.unavailable = slices.Compact(o.unavailable)                                        // a failed card is there once for each of its slices
 	bothVendors := len(ofVendor(o.known, nvidia)) > 0 && len(ofVendor(o.known, amd)) > 0 // and each counts from 0
 	if len(moved) > 0 && !bothVendors {
 		o.warn("the GPUs keep their names, though the driver numbers them otherwise: %s", strings.Join(slices.Compact(moved), ", "))

@@ -21,6 +21,8 @@ type Node struct {
 	Devices    map[string][]string
 	Attributes []fleet.Attribute // by name
 	Warnings   []string
+	// UnavailableDevices are known but not offered now. An admin can still cordon them.
+	UnavailableDevices map[string][]string
 }
 
 // Source keeps a node's facts up to date.
@@ -173,6 +175,9 @@ func (s *Source) Node() Node {
 	}
 	if len(s.gpus.names) > 0 {
 		n.Devices["gpu"] = s.gpus.names
+	}
+	if len(s.gpus.unavailable) > 0 {
+		n.UnavailableDevices = map[string][]string{"gpu": s.gpus.unavailable}
 	}
 	for resource, names := range n.Devices {
 		amounts[resource], _ = deviceAmount(resource, names) // Parse has checked it

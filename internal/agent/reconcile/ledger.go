@@ -60,7 +60,7 @@ func (l *Ledger) ForgetSent() {
 }
 
 // Apply starts and stops what the list says to. What it omits is left alone.
-func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, launch *agentv1.Launch)) {
+func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, task *agentv1.Task)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range l.open {
@@ -75,8 +75,8 @@ func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, launch 
 		switch known := l.table.Status(id) != nil; {
 		case known && a.GetStop():
 			l.table.Stop(id, a.GetKill())
-		case !known && !a.GetStop() && !a.GetStarted() && a.GetLaunch() != nil:
-			start(id, a.GetLaunch())
+		case !known && !a.GetStop() && !a.GetStarted() && a.GetTask() != nil:
+			start(id, a.GetTask())
 		}
 	}
 }

@@ -1,13 +1,13 @@
 package agents
 
 import (
+	"cmp"
 	"fmt"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/berth/berth/fleet"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -17,10 +17,8 @@ func decodeReport(agent *agentv1.Agent, r *agentv1.NodeReport) cluster.NodeRepor
 		ID: agent.GetNode(), AgentID: agent.GetId(), Host: r.GetHost(), Addresses: r.GetAddresses(),
 		Resources: job.Resources{CPU: r.GetCpuMillis(), Memory: r.GetMemoryBytes(), GPU: r.GetGpuMillis(), Named: r.GetNamed()},
 		Warnings:  r.GetWarnings(), Enforced: r.GetEnforced(),
-		Devices: decodeDevices(r.GetDevices()), Fault: r.GetFault(), Accounts: r.GetAccounts(),
-	}
-	if r.GetProtocol() == 0 {
-		out.Warnings = append([]string{"its agent is of an older Berth, which neither keeps users apart nor obeys --force; upgrade it"}, out.Warnings...)
+		Devices: decodeDevices(r.GetDevices()), UnavailableDevices: decodeDevices(r.GetUnavailableDevices()),
+		Fault: cmp.Or(agentv1.ProtocolFault(r.GetProtocol()), r.GetFault()), Accounts: r.GetAccounts(),
 	}
 	for _, a := range r.GetAttributes() {
 		t, _ := fleet.ParseType(a.GetType()) // any other word inherits, as a report never blocks joining
@@ -92,12 +90,13 @@ func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 	return fact, known
 }
 
-func encodeLaunch(a cluster.Assignment) *agentv1.Launch {
-	return &agentv1.Launch{
-		Job: a.Job, Index: int32(a.Index), Count: int32(a.Count), Command: a.Command, Env: a.Env,
-		Workdir: a.Workdir, SubmitDir: a.SubmitDir, UnixUser: a.UnixUser, Peers: a.Peers,
-		CpuMillis: a.Resources.CPU, MemoryBytes: a.Resources.Memory, Devices: encodeDevices(a.Devices),
-		TimeLimit: durationpb.New(a.TimeLimit), StopGrace: durationpb.New(a.StopGrace),
-		UnixId: a.UnixID, Admin: a.Admin, Claim: encodeClaim(a.Claim),
+// encodeTask sends the job whole, so that a new field needs no change here. Only
+// the placement rules stay behind: they can be large, and no agent reads them.
+func encodeTask(a cluster.Assignment) *agentv1.Task {
+	spec := *a.Spec
+	spec.Affinities, spec.Limits, spec.Spread = nil, nil, nil
+	return &agentv1.Task{
+		Job: wire.EncodeJob(spec), Claim: encodeClaim(a.Claim), Peers: a.Peers,
+		UnixUser: a.UnixUser, UnixId: a.UnixID, Admin: a.Admin,
 	}
 }

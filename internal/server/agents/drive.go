@@ -12,8 +12,8 @@ import (
 	"github.com/berth/berth/internal/server/leader"
 )
 
-// launchBudget is about the most bytes of commands and environments in one list.
-const launchBudget = 4 << 20
+// taskBudget is about the most bytes of tasks in one list.
+const taskBudget = 4 << 20
 
 var errDisowned = errors.New("the node was removed, or has gone down or to another agent")
 
@@ -123,14 +123,14 @@ func (s *session) sendAssignments(list []cluster.Assignment, before map[string]i
 	}
 	for next := 0; ; {
 		message := &agentv1.Assignments{}
-		budget := launchBudget
+		budget := taskBudget
 		for i, a := range list {
 			entry := &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill}
 			if i == next && budget > 0 {
 				next++
 				if _, had := before[a.Instance]; !had && !a.Started && !a.Stop {
-					entry.Launch = encodeLaunch(a)
-					budget -= proto.Size(entry.Launch)
+					entry.Task = encodeTask(a)
+					budget -= proto.Size(entry.Task)
 				}
 			}
 			message.Assignments = append(message.Assignments, entry)

@@ -192,3 +192,21 @@ func TestAgentReturnsAfterAPowerCut(t *testing.T) {
 	s.attach(config)
 	s.await(s.run("j", "true"), report.Succeeded)
 }
+
+func TestOlderAgentGetsNoWorkUntilItIsUpgraded(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, never)
+	stream, _, err := s.simulate(t.Context(), s.token(auth.Grant{Role: auth.Node, Node: "n1"}), "n1")
+	s.must(err)
+	speak := func(protocol uint32) {
+		facts := &agentv1.NodeReport{CpuMillis: 8000, MemoryBytes: 8 << 30, Protocol: protocol}
+		s.must(stream.Send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Report{Report: facts}}))
+	}
+	speak(agentv1.Protocol - 1)
+	eventually(t, "the node says to upgrade", func() bool { return strings.Contains(s.node("n1").Fault, "upgrade the agent") })
+	id := s.run("j", "true")
+	s.await(id, report.Pending)
+
+	speak(agentv1.Protocol)
+	s.await(id, report.Placed)
+}

@@ -80,7 +80,7 @@ func TestManyLargeJobsAllStart(t *testing.T) {
 	s := newSite(t, never)
 	s.attach(s.config())
 	const size = 90 << 10
-	s.submit(job.Job{Name: "big", Count: launchBudget/size + 5, Command: []string{"true"}, Env: map[string]string{"BIG": strings.Repeat("x", size)}})
+	s.submit(job.Job{Name: "big", Count: taskBudget/size + 5, Command: []string{"true"}, Env: map[string]string{"BIG": strings.Repeat("x", size)}})
 	s.awaitJob("big")
 }
 

@@ -9,6 +9,7 @@
 package agentv1
 
 import (
+	v1 "github.com/berth/berth/api/berth/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -872,9 +873,11 @@ type NodeReport struct {
 	// If any, it runs commands only for admins and for tokens bound to one of these.
 	Accounts []string `protobuf:"bytes,12,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	// The agent's version of this protocol. The first had no number.
-	Protocol      uint32 `protobuf:"varint,13,opt,name=protocol,proto3" json:"protocol,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Protocol uint32 `protobuf:"varint,13,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	// Devices that the agent knows of but does not offer now, such as a GPU that has failed.
+	UnavailableDevices map[string]*Names `protobuf:"bytes,14,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *NodeReport) Reset() {
@@ -996,6 +999,13 @@ func (x *NodeReport) GetProtocol() uint32 {
 		return x.Protocol
 	}
 	return 0
+}
+
+func (x *NodeReport) GetUnavailableDevices() map[string]*Names {
+	if x != nil {
+		return x.UnavailableDevices
+	}
+	return nil
 }
 
 type Names struct {
@@ -1158,7 +1168,7 @@ type Assignment struct {
 	Stop    bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
 	// Sent once a stream, and only while the instance is to be started. Many
 	// large ones are spread over several lists.
-	Launch *Launch `protobuf:"bytes,4,opt,name=launch,proto3" json:"launch,omitempty"`
+	Task *Task `protobuf:"bytes,6,opt,name=task,proto3" json:"task,omitempty"`
 	// With stop: there is no grace period, or no more of it.
 	Kill          bool `protobuf:"varint,5,opt,name=kill,proto3" json:"kill,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1216,9 +1226,9 @@ func (x *Assignment) GetStop() bool {
 	return false
 }
 
-func (x *Assignment) GetLaunch() *Launch {
+func (x *Assignment) GetTask() *Task {
 	if x != nil {
-		return x.Launch
+		return x.Task
 	}
 	return nil
 }
@@ -1230,47 +1240,39 @@ func (x *Assignment) GetKill() bool {
 	return false
 }
 
-// Launch is what it takes to start an instance.
-type Launch struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Job       string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Index     int32                  `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
-	Count     int32                  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
-	Command   []string               `protobuf:"bytes,4,rep,name=command,proto3" json:"command,omitempty"`
-	Env       map[string]string      `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Workdir   string                 `protobuf:"bytes,6,opt,name=workdir,proto3" json:"workdir,omitempty"`
-	SubmitDir string                 `protobuf:"bytes,7,opt,name=submit_dir,json=submitDir,proto3" json:"submit_dir,omitempty"`
-	UnixUser  string                 `protobuf:"bytes,8,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
-	CpuMillis int64                  `protobuf:"varint,9,opt,name=cpu_millis,json=cpuMillis,proto3" json:"cpu_millis,omitempty"`
-	// Zero is no limit.
-	MemoryBytes int64                `protobuf:"varint,10,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
-	Devices     map[string]*Names    `protobuf:"bytes,11,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Peers       []string             `protobuf:"bytes,12,rep,name=peers,proto3" json:"peers,omitempty"`
-	TimeLimit   *durationpb.Duration `protobuf:"bytes,13,opt,name=time_limit,json=timeLimit,proto3" json:"time_limit,omitempty"`
-	StopGrace   *durationpb.Duration `protobuf:"bytes,14,opt,name=stop_grace,json=stopGrace,proto3" json:"stop_grace,omitempty"`
+// Task is what it takes to start an instance: its job, and what belongs to the instance alone.
+type Task struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The version that the instance runs, as it was submitted, without its placement rules.
+	Job *v1.Job `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Which instance it is, and the devices that it holds. The job's name and count here are the ones in force.
+	Claim *Claim `protobuf:"bytes,2,opt,name=claim,proto3" json:"claim,omitempty"`
+	// A gang's hosts, by index.
+	Peers []string `protobuf:"bytes,3,rep,name=peers,proto3" json:"peers,omitempty"`
+	// The account that the submitter's token is bound to, if any.
+	UnixUser string `protobuf:"bytes,4,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
 	// The owner's own Unix id, for a job that is bound to no account.
-	UnixId uint32 `protobuf:"varint,15,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
+	UnixId uint32 `protobuf:"varint,5,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
 	// An admin submitted it.
-	Admin         bool   `protobuf:"varint,16,opt,name=admin,proto3" json:"admin,omitempty"`
-	Claim         *Claim `protobuf:"bytes,17,opt,name=claim,proto3" json:"claim,omitempty"`
+	Admin         bool `protobuf:"varint,6,opt,name=admin,proto3" json:"admin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Launch) Reset() {
-	*x = Launch{}
+func (x *Task) Reset() {
+	*x = Task{}
 	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Launch) String() string {
+func (x *Task) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Launch) ProtoMessage() {}
+func (*Task) ProtoMessage() {}
 
-func (x *Launch) ProtoReflect() protoreflect.Message {
+func (x *Task) ProtoReflect() protoreflect.Message {
 	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1282,128 +1284,51 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Launch.ProtoReflect.Descriptor instead.
-func (*Launch) Descriptor() ([]byte, []int) {
+// Deprecated: Use Task.ProtoReflect.Descriptor instead.
+func (*Task) Descriptor() ([]byte, []int) {
 	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
-func (x *Launch) GetJob() string {
+func (x *Task) GetJob() *v1.Job {
 	if x != nil {
 		return x.Job
 	}
-	return ""
+	return nil
 }
 
-func (x *Launch) GetIndex() int32 {
+func (x *Task) GetClaim() *Claim {
 	if x != nil {
-		return x.Index
-	}
-	return 0
-}
-
-func (x *Launch) GetCount() int32 {
-	if x != nil {
-		return x.Count
-	}
-	return 0
-}
-
-func (x *Launch) GetCommand() []string {
-	if x != nil {
-		return x.Command
+		return x.Claim
 	}
 	return nil
 }
 
-func (x *Launch) GetEnv() map[string]string {
-	if x != nil {
-		return x.Env
-	}
-	return nil
-}
-
-func (x *Launch) GetWorkdir() string {
-	if x != nil {
-		return x.Workdir
-	}
-	return ""
-}
-
-func (x *Launch) GetSubmitDir() string {
-	if x != nil {
-		return x.SubmitDir
-	}
-	return ""
-}
-
-func (x *Launch) GetUnixUser() string {
-	if x != nil {
-		return x.UnixUser
-	}
-	return ""
-}
-
-func (x *Launch) GetCpuMillis() int64 {
-	if x != nil {
-		return x.CpuMillis
-	}
-	return 0
-}
-
-func (x *Launch) GetMemoryBytes() int64 {
-	if x != nil {
-		return x.MemoryBytes
-	}
-	return 0
-}
-
-func (x *Launch) GetDevices() map[string]*Names {
-	if x != nil {
-		return x.Devices
-	}
-	return nil
-}
-
-func (x *Launch) GetPeers() []string {
+func (x *Task) GetPeers() []string {
 	if x != nil {
 		return x.Peers
 	}
 	return nil
 }
 
-func (x *Launch) GetTimeLimit() *durationpb.Duration {
+func (x *Task) GetUnixUser() string {
 	if x != nil {
-		return x.TimeLimit
+		return x.UnixUser
 	}
-	return nil
+	return ""
 }
 
-func (x *Launch) GetStopGrace() *durationpb.Duration {
-	if x != nil {
-		return x.StopGrace
-	}
-	return nil
-}
-
-func (x *Launch) GetUnixId() uint32 {
+func (x *Task) GetUnixId() uint32 {
 	if x != nil {
 		return x.UnixId
 	}
 	return 0
 }
 
-func (x *Launch) GetAdmin() bool {
+func (x *Task) GetAdmin() bool {
 	if x != nil {
 		return x.Admin
 	}
 	return false
-}
-
-func (x *Launch) GetClaim() *Claim {
-	if x != nil {
-		return x.Claim
-	}
-	return nil
 }
 
 type Facts struct {
@@ -1917,7 +1842,7 @@ var File_berth_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/agent/v1/agent.proto\x12\x0eberth.agent.v1\x1a\x1egoogle/protobuf/duration.proto\"W\n" +
+	"\x1aberth/agent/v1/agent.proto\x12\x0eberth.agent.v1\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\"W\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
@@ -1978,7 +1903,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x127\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"!\n" +
 	"\tHeartbeat\x12\x14\n" +
-	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xed\x04\n" +
+	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xb0\x06\n" +
 	"\n" +
 	"NodeReport\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
@@ -1998,12 +1923,16 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	" \x01(\bR\benforced\x12\x14\n" +
 	"\x05fault\x18\v \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\f \x03(\tR\baccounts\x12\x1a\n" +
-	"\bprotocol\x18\r \x01(\rR\bprotocol\x1a8\n" +
+	"\bprotocol\x18\r \x01(\rR\bprotocol\x12c\n" +
+	"\x13unavailable_devices\x18\x0e \x03(\v22.berth.agent.v1.NodeReport.UnavailableDevicesEntryR\x12unavailableDevices\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\x1a\\\n" +
+	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"\x1d\n" +
 	"\x05Names\x12\x14\n" +
@@ -2018,38 +1947,16 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"Assignment\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x18\n" +
 	"\astarted\x18\x02 \x01(\bR\astarted\x12\x12\n" +
-	"\x04stop\x18\x03 \x01(\bR\x04stop\x12.\n" +
-	"\x06launch\x18\x04 \x01(\v2\x16.berth.agent.v1.LaunchR\x06launch\x12\x12\n" +
-	"\x04kill\x18\x05 \x01(\bR\x04kill\"\xdb\x05\n" +
-	"\x06Launch\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
-	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x14\n" +
-	"\x05count\x18\x03 \x01(\x05R\x05count\x12\x18\n" +
-	"\acommand\x18\x04 \x03(\tR\acommand\x121\n" +
-	"\x03env\x18\x05 \x03(\v2\x1f.berth.agent.v1.Launch.EnvEntryR\x03env\x12\x18\n" +
-	"\aworkdir\x18\x06 \x01(\tR\aworkdir\x12\x1d\n" +
-	"\n" +
-	"submit_dir\x18\a \x01(\tR\tsubmitDir\x12\x1b\n" +
-	"\tunix_user\x18\b \x01(\tR\bunixUser\x12\x1d\n" +
-	"\n" +
-	"cpu_millis\x18\t \x01(\x03R\tcpuMillis\x12!\n" +
-	"\fmemory_bytes\x18\n" +
-	" \x01(\x03R\vmemoryBytes\x12=\n" +
-	"\adevices\x18\v \x03(\v2#.berth.agent.v1.Launch.DevicesEntryR\adevices\x12\x14\n" +
-	"\x05peers\x18\f \x03(\tR\x05peers\x128\n" +
-	"\n" +
-	"time_limit\x18\r \x01(\v2\x19.google.protobuf.DurationR\ttimeLimit\x128\n" +
-	"\n" +
-	"stop_grace\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\tstopGrace\x12\x17\n" +
-	"\aunix_id\x18\x0f \x01(\rR\x06unixId\x12\x14\n" +
-	"\x05admin\x18\x10 \x01(\bR\x05admin\x12+\n" +
-	"\x05claim\x18\x11 \x01(\v2\x15.berth.agent.v1.ClaimR\x05claim\x1a6\n" +
-	"\bEnvEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aQ\n" +
-	"\fDevicesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"3\n" +
+	"\x04stop\x18\x03 \x01(\bR\x04stop\x12(\n" +
+	"\x04task\x18\x06 \x01(\v2\x14.berth.agent.v1.TaskR\x04task\x12\x12\n" +
+	"\x04kill\x18\x05 \x01(\bR\x04killJ\x04\b\x04\x10\x05\"\xb6\x01\n" +
+	"\x04Task\x12\x1f\n" +
+	"\x03job\x18\x01 \x01(\v2\r.berth.v1.JobR\x03job\x12+\n" +
+	"\x05claim\x18\x02 \x01(\v2\x15.berth.agent.v1.ClaimR\x05claim\x12\x14\n" +
+	"\x05peers\x18\x03 \x03(\tR\x05peers\x12\x1b\n" +
+	"\tunix_user\x18\x04 \x01(\tR\bunixUser\x12\x17\n" +
+	"\aunix_id\x18\x05 \x01(\rR\x06unixId\x12\x14\n" +
+	"\x05admin\x18\x06 \x01(\bR\x05admin\"3\n" +
 	"\x05Facts\x12*\n" +
 	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xf1\x01\n" +
 	"\x04Fact\x12\x1a\n" +
@@ -2112,7 +2019,7 @@ func file_berth_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(State)(0),                  // 0: berth.agent.v1.State
 	(*Agent)(nil),               // 1: berth.agent.v1.Agent
@@ -2129,7 +2036,7 @@ var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(*Attribute)(nil),           // 12: berth.agent.v1.Attribute
 	(*Assignments)(nil),         // 13: berth.agent.v1.Assignments
 	(*Assignment)(nil),          // 14: berth.agent.v1.Assignment
-	(*Launch)(nil),              // 15: berth.agent.v1.Launch
+	(*Task)(nil),                // 15: berth.agent.v1.Task
 	(*Facts)(nil),               // 16: berth.agent.v1.Facts
 	(*Fact)(nil),                // 17: berth.agent.v1.Fact
 	(*LogOpen)(nil),             // 18: berth.agent.v1.LogOpen
@@ -2142,9 +2049,9 @@ var file_berth_agent_v1_agent_proto_goTypes = []any{
 	nil,                         // 25: berth.agent.v1.Claim.DevicesEntry
 	nil,                         // 26: berth.agent.v1.NodeReport.NamedEntry
 	nil,                         // 27: berth.agent.v1.NodeReport.DevicesEntry
-	nil,                         // 28: berth.agent.v1.Launch.EnvEntry
-	nil,                         // 29: berth.agent.v1.Launch.DevicesEntry
-	(*durationpb.Duration)(nil), // 30: google.protobuf.Duration
+	nil,                         // 28: berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	(*durationpb.Duration)(nil), // 29: google.protobuf.Duration
+	(*v1.Job)(nil),              // 30: berth.v1.Job
 }
 var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 0: berth.agent.v1.EnrollRequest.agent:type_name -> berth.agent.v1.Agent
@@ -2165,32 +2072,30 @@ var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	7,  // 15: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
 	24, // 16: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
 	25, // 17: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
-	30, // 18: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
+	29, // 18: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
 	26, // 19: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
 	27, // 20: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
 	12, // 21: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
-	14, // 22: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
-	15, // 23: berth.agent.v1.Assignment.launch:type_name -> berth.agent.v1.Launch
-	28, // 24: berth.agent.v1.Launch.env:type_name -> berth.agent.v1.Launch.EnvEntry
-	29, // 25: berth.agent.v1.Launch.devices:type_name -> berth.agent.v1.Launch.DevicesEntry
-	30, // 26: berth.agent.v1.Launch.time_limit:type_name -> google.protobuf.Duration
-	30, // 27: berth.agent.v1.Launch.stop_grace:type_name -> google.protobuf.Duration
-	7,  // 28: berth.agent.v1.Launch.claim:type_name -> berth.agent.v1.Claim
-	17, // 29: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
-	0,  // 30: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
-	22, // 31: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
-	11, // 32: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 33: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 34: berth.agent.v1.Launch.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	2,  // 35: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
-	4,  // 36: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
-	3,  // 37: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
-	5,  // 38: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
-	37, // [37:39] is the sub-list for method output_type
-	35, // [35:37] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	28, // 22: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	14, // 23: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
+	15, // 24: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
+	30, // 25: berth.agent.v1.Task.job:type_name -> berth.v1.Job
+	7,  // 26: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
+	17, // 27: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
+	0,  // 28: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
+	22, // 29: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
+	11, // 30: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 31: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 32: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
+	2,  // 33: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
+	4,  // 34: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
+	3,  // 35: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
+	5,  // 36: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
+	35, // [35:37] is the sub-list for method output_type
+	33, // [33:35] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_berth_agent_v1_agent_proto_init() }
@@ -2221,7 +2126,7 @@ func file_berth_agent_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_agent_v1_agent_proto_rawDesc), len(file_berth_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   29,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

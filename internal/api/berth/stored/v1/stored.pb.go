@@ -203,25 +203,28 @@ func (x *Prices) GetPrices() []int64 {
 }
 
 type Node struct {
-	state           protoimpl.MessageState     `protogen:"open.v1"`
-	Id              string                     `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Host            string                     `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
-	Addresses       []string                   `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	AgentId         string                     `protobuf:"bytes,4,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
-	External        bool                       `protobuf:"varint,5,opt,name=external,proto3" json:"external,omitempty"`
-	Resources       *v1.Resources              `protobuf:"bytes,6,opt,name=resources,proto3" json:"resources,omitempty"`
-	Devices         map[string]*v1.DeviceNames `protobuf:"bytes,7,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Enforced        bool                       `protobuf:"varint,8,opt,name=enforced,proto3" json:"enforced,omitempty"`
-	Warnings        []string                   `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	DownSince       int64                      `protobuf:"fixed64,10,opt,name=down_since,json=downSince,proto3" json:"down_since,omitempty"`
-	Cordoned        bool                       `protobuf:"varint,11,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
-	Draining        bool                       `protobuf:"varint,12,opt,name=draining,proto3" json:"draining,omitempty"`
-	Forced          bool                       `protobuf:"varint,13,opt,name=forced,proto3" json:"forced,omitempty"`
-	Fault           string                     `protobuf:"bytes,14,opt,name=fault,proto3" json:"fault,omitempty"`
-	Accounts        []string                   `protobuf:"bytes,15,rep,name=accounts,proto3" json:"accounts,omitempty"`
-	CordonedDevices map[string]*v1.DeviceNames `protobuf:"bytes,16,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state              protoimpl.MessageState     `protogen:"open.v1"`
+	Id                 string                     `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Host               string                     `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	Addresses          []string                   `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	AgentId            string                     `protobuf:"bytes,4,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	External           bool                       `protobuf:"varint,5,opt,name=external,proto3" json:"external,omitempty"`
+	Resources          *v1.Resources              `protobuf:"bytes,6,opt,name=resources,proto3" json:"resources,omitempty"`
+	Devices            map[string]*v1.DeviceNames `protobuf:"bytes,7,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Enforced           bool                       `protobuf:"varint,8,opt,name=enforced,proto3" json:"enforced,omitempty"`
+	Warnings           []string                   `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	DownSince          int64                      `protobuf:"fixed64,10,opt,name=down_since,json=downSince,proto3" json:"down_since,omitempty"`
+	Cordoned           bool                       `protobuf:"varint,11,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
+	Draining           bool                       `protobuf:"varint,12,opt,name=draining,proto3" json:"draining,omitempty"`
+	Forced             bool                       `protobuf:"varint,13,opt,name=forced,proto3" json:"forced,omitempty"`
+	Fault              string                     `protobuf:"bytes,14,opt,name=fault,proto3" json:"fault,omitempty"`
+	Accounts           []string                   `protobuf:"bytes,15,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	CordonedDevices    map[string]*v1.DeviceNames `protobuf:"bytes,16,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	UnavailableDevices map[string]*v1.DeviceNames `protobuf:"bytes,17,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The agents' protocol of the server that wrote this record. The node's agent speaks no later one.
+	Protocol      uint32 `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -364,6 +367,20 @@ func (x *Node) GetCordonedDevices() map[string]*v1.DeviceNames {
 		return x.CordonedDevices
 	}
 	return nil
+}
+
+func (x *Node) GetUnavailableDevices() map[string]*v1.DeviceNames {
+	if x != nil {
+		return x.UnavailableDevices
+	}
+	return nil
+}
+
+func (x *Node) GetProtocol() uint32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
 }
 
 // Since format 2, every job's owner has one.
@@ -1111,7 +1128,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1140,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1185,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
 	"\x06Prices\x12\x16\n" +
-	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xce\x05\n" +
+	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xa8\a\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -1187,11 +1204,16 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06forced\x18\r \x01(\bR\x06forced\x12\x14\n" +
 	"\x05fault\x18\x0e \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\x0f \x03(\tR\baccounts\x12U\n" +
-	"\x10cordoned_devices\x18\x10 \x03(\v2*.berth.stored.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x1aQ\n" +
+	"\x10cordoned_devices\x18\x10 \x03(\v2*.berth.stored.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x12^\n" +
+	"\x13unavailable_devices\x18\x11 \x03(\v2-.berth.stored.v1.Node.UnavailableDevicesEntryR\x12unavailableDevices\x12\x1a\n" +
+	"\bprotocol\x18\x12 \x01(\rR\bprotocol\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
 	"\x14CordonedDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a\\\n" +
+	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"4\n" +
 	"\x05Owner\x12\x12\n" +
@@ -1287,7 +1309,7 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),        // 0: berth.stored.v1.Counters
 	(*Demand)(nil),          // 1: berth.stored.v1.Demand
@@ -1301,32 +1323,35 @@ var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Instance)(nil),        // 9: berth.stored.v1.Instance
 	nil,                     // 10: berth.stored.v1.Node.DevicesEntry
 	nil,                     // 11: berth.stored.v1.Node.CordonedDevicesEntry
-	(*Instance_Device)(nil), // 12: berth.stored.v1.Instance.Device
-	(*v1.Mix_Demand)(nil),   // 13: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),    // 14: berth.v1.Resources
-	(*v1.Attribute)(nil),    // 15: berth.v1.Attribute
-	(*v1.Job)(nil),          // 16: berth.v1.Job
-	(v1.State)(0),           // 17: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 18: berth.v1.DeviceNames
+	nil,                     // 12: berth.stored.v1.Node.UnavailableDevicesEntry
+	(*Instance_Device)(nil), // 13: berth.stored.v1.Instance.Device
+	(*v1.Mix_Demand)(nil),   // 14: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),    // 15: berth.v1.Resources
+	(*v1.Attribute)(nil),    // 16: berth.v1.Attribute
+	(*v1.Job)(nil),          // 17: berth.v1.Job
+	(v1.State)(0),           // 18: berth.v1.State
+	(*v1.DeviceNames)(nil),  // 19: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	13, // 0: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	14, // 1: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	14, // 0: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	15, // 1: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
 	10, // 2: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
 	11, // 3: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	15, // 4: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	16, // 5: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	17, // 6: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	7,  // 7: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	7,  // 8: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	12, // 9: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	18, // 10: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	18, // 11: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	12, // 4: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
+	16, // 5: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	17, // 6: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	18, // 7: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	7,  // 8: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	7,  // 9: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	13, // 10: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	19, // 11: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	19, // 12: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	19, // 13: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -1340,7 +1365,7 @@ func file_berth_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

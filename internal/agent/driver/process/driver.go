@@ -1,0 +1,82 @@
+// Package process is the driver that runs a job's command directly on the node,
+// with the programs and files that are installed there.
+package process
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/berth/berth/internal/agent/driver"
+	"github.com/berth/berth/internal/agent/driver/supervisor"
+	"github.com/berth/berth/job"
+)
+
+// ErrNotFound means that the node has no record of an instance.
+var ErrNotFound = errors.New("this node has no record of the instance")
+
+// Driver runs tasks as plain processes. It is safe for concurrent use.
+type Driver struct{ table *supervisor.Table }
+
+// New returns a driver that keeps its instances in table.
+func New(table *supervisor.Table) *Driver { return &Driver{table: table} }
+
+// Start runs a task, unless its instance has a record already. It returns no
+// error, as a failure to start is an outcome like any other, and shows in Status.
+func (d *Driver) Start(task driver.Task) {
+	d.table.Start(task.Instance, supervisor.Spec{
+		Command:     task.Job.Command,
+		Workdir:     task.Job.Workdir,
+		SubmitDir:   task.Job.SubmitDir,
+		CPU:         task.Job.Resources.CPU,
+		Memory:      task.Job.Resources.Memory, // as stated, so a job that states none has no limit
+		TimeLimit:   task.Job.TimeLimit,
+		StopGrace:   cmp.Or(task.Job.StopGrace, job.DefaultStopGrace),
+		Env:         task.Env,
+		Peers:       task.Peers,
+		DeviceFiles: task.DeviceFiles,
+		Account:     task.User.Account,
+		Owner:       task.User.Owner,
+		Note:        task.User.Note,
+		Claim:       task.Claim,
+	})
+}
+
+// Stop asks for SIGTERM, the grace period and then SIGKILL. It does not wait.
+func (d *Driver) Stop(id string) error {
+	p := d.table.Get(id)
+	if p == nil {
+		return ErrNotFound
+	}
+	return p.Stop()
+}
+
+// Kill asks for SIGKILL now. It does not wait.
+func (d *Driver) Kill(id string) error {
+	p := d.table.Get(id)
+	if p == nil {
+		return ErrNotFound
+	}
+	return p.Kill()
+}
+
+// Status returns nil for an instance that has no record.
+func (d *Driver) Status(id string) *supervisor.Status {
+	p := d.table.Get(id)
+	if p == nil {
+		return nil
+	}
+	return new(p.Status())
+}
+
+// Output emits what an instance has written, as [supervisor.Process.Output] does.
+func (d *Driver) Output(ctx context.Context, id string, from supervisor.Offsets, follow bool, emit func([]supervisor.Chunk) error) (missing int64, err error) {
+	p := d.table.Get(id)
+	if p == nil {
+		return 0, ErrNotFound
+	}
+	return p.Output(ctx, from, follow, emit)
+}
+
+// Remove deletes all that an ended instance has left on the node.
+func (d *Driver) Remove(id string) error { return d.table.Remove(id) }

@@ -1,0 +1,33 @@
+package driver
+
+import (
+	"github.com/berth/berth/internal/agent/driver/supervisor"
+	"github.com/berth/berth/job"
+)
+
+// Task is one instance of a job, with all that its node has decided for it.
+type Task struct {
+	// Instance is the id by which the driver is asked about it later.
+	Instance string
+	// Job is the version that the instance runs, as submitted, without its placement rules.
+	Job job.Job
+	// Env is the job's variables with Berth's own laid over them. Use it in place of Job.Env.
+	Env map[string]string
+	// Peers has a gang's hosts, by index.
+	Peers []string
+	// DeviceFiles are the files of the instance's GPUs, which it must be able to open.
+	DeviceFiles []string
+	User        User
+	// Claim must be stored with the instance. Only the agent reads it.
+	Claim []byte
+}
+
+// User is the Unix identity that a task runs as. The zero User is the agent's own account.
+type User struct {
+	// Account is a Unix user's name or number.
+	Account string
+	// Owner, in place of Account, is an id that no account has.
+	Owner *supervisor.Owner
+	// Note, if any, says why the identity is not the one that was asked for. It opens the task's log.
+	Note string
+}
