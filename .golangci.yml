@@ -95,7 +95,7 @@ linters:
              github.com/berth/berth/api/berth/v1, github.com/berth/berth/internal/login/, github.com/berth/berth/internal/wire$]
         files:
           list-mode: strict
-          files: ["**/internal/files/**", "**/internal/kube/**", "!$test"]
+          files: ["**/internal/files/**", "!**/filetest/**", "**/internal/kube/**", "!$test"]
           allow:
             [$gostd, github.com/go-json-experiment/json, github.com/tealeg/xlsx/v3, github.com/wlynxg/chardet, go.yaml.in/yaml/v3,
              golang.org/x/net/html/charset, golang.org/x/text, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,

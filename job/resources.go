@@ -40,26 +40,32 @@ func (r *Resources) Set(name, text string) error {
 	var err error
 	switch name {
 	case "cpu":
-		r.CPU, err = parseWhole(text, 1000, maxCPU, "write cores as 2, 0.5 or 500m")
+		r.CPU, err = parseAmount(text, 1000, maxCPU, "a number of cores", "write it as 2, 0.5 or 500m")
 	case "memory":
 		r.Memory, err = parseMemory(text)
 	case "gpu":
-		r.GPU, err = parseWhole(text, 1000, maxGPU, "write devices as 2, or a share of one as 0.25")
+		r.GPU, err = parseAmount(text, 1000, maxGPU, "a number of GPUs", "write it as 2, or a share of one as 0.25")
 	default:
 		if err := checkResourceName(name); err != nil {
 			return err
 		}
-		var amount int64
-		if amount, err = parseWhole(text, 1, maxNamed, "write a whole number such as 2"); err == nil {
-			if r.Named == nil {
-				r.Named = map[string]int64{}
-			}
-			r.Named[name] = amount
-		}
+		err = r.setNamed(name, text)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	return nil
+}
+
+func (r *Resources) setNamed(name, text string) error {
+	amount, err := parseAmount(text, 1, maxNamed, "an amount", "write a whole number such as 2")
+	if err != nil {
+		return err
+	}
+	if r.Named == nil {
+		r.Named = map[string]int64{}
+	}
+	r.Named[name] = amount
 	return nil
 }
 
@@ -134,20 +140,21 @@ func (r Resources) Check() error {
 		if err := checkResourceName(name); err != nil {
 			return err
 		}
-		if amount := r.Named[name]; amount < 0 || amount > maxNamed {
+		amount := r.Named[name]
+		if amount < 0 || amount > maxNamed {
 			return fmt.Errorf("%s: %d is not between 0 and %d", name, amount, maxNamed)
 		}
 	}
 	return nil
 }
 
-// slips are names that would quietly become resources that no node has.
-var slips = map[string]string{
+// misspellings are names that would quietly become resources that no node has.
+var misspellings = map[string]string{
 	"cpu": "cpu", "cpus": "cpu", "memory": "memory", "mem": "memory", "ram": "memory", "gpu": "gpu", "gpus": "gpu",
 }
 
 func checkResourceName(name string) error {
-	if meant, ok := slips[strings.ToLower(name)]; ok {
+	if meant, ok := misspellings[strings.ToLower(name)]; ok {
 		return fmt.Errorf("%q cannot be a named resource; did you mean the built-in %q?", name, meant)
 	}
 	if err := scalar.CheckName(name); err != nil {
@@ -156,17 +163,19 @@ func checkResourceName(name string) error {
 	return nil
 }
 
-func parseWhole(text string, scale, most int64, mend string) (int64, error) {
+// parseAmount reads an amount that is kept as a whole number of parts, scale to a unit.
+// expected and advice are for its errors.
+func parseAmount(text string, scale, most int64, expected, advice string) (int64, error) {
 	number, ok := scalar.Number(text)
 	if !ok || number.Sign() < 0 {
-		return 0, fmt.Errorf("%q is no quantity; %s", text, mend)
+		return 0, fmt.Errorf("%q is not %s; %s", text, expected, advice)
 	}
 	number.Mul(number, big.NewRat(scale, 1))
 	switch {
 	case !number.IsInt():
-		return 0, fmt.Errorf("%q is too fine; %s", text, mend)
+		return 0, fmt.Errorf("%q is too fine; %s", text, advice)
 	case number.Cmp(big.NewRat(most, 1)) > 0:
-		return 0, fmt.Errorf("%q is past the limit of %d; %s", text, most/scale, mend)
+		return 0, fmt.Errorf("%q is past the limit of %d; %s", text, most/scale, advice)
 	}
 	return number.Num().Int64(), nil
 }
@@ -175,7 +184,7 @@ func parseMemory(text string) (int64, error) {
 	number, ok := scalar.Number(text)
 	switch {
 	case !ok || number.Sign() < 0:
-		return 0, fmt.Errorf("%q is no quantity; write a size such as 512Mi, 4Gi or 4GB", text)
+		return 0, fmt.Errorf("%q is not a size; write it as 512Mi or 4G", text)
 	case number.Sign() == 0:
 		return 0, nil
 	case strings.HasSuffix(text, "m"):

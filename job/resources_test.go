@@ -23,7 +23,7 @@ func TestQuantities(t *testing.T) {
 
 func TestQuantitiesThatAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"cpu=": "no quantity", "cpu=-1": "no quantity", "cpu=two": "no quantity", "cpu=0.0001": "too fine", "cpu=1e30": "past the limit",
+		"cpu=": "not a number of cores", "cpu=-1": "not a number of cores", "cpu=two": "not a number of cores", "cpu=0.0001": "too fine", "cpu=1e30": "past the limit",
 		"cpu=500M": "past the limit", "memory=512": "512Mi or 512Gi", "memory=512m": "did you mean 512Mi?", "memory=2Ei": "past the limit",
 		"fpga=0.5": "too fine", "mem=1": `"memory"`, "CPU=1": `"cpu"`, "a b=1": "use letters",
 	} {

@@ -63,7 +63,7 @@ func TestAStartThatFailsChangesNothing(t *testing.T) {
 		"--down-after: -1s is negative":                           {DownAfter: -time.Second},
 		"give both files or neither":                              {CertFile: missing},
 		"cannot use the certificate " + missing:                   {CertFile: missing, KeyFile: missing},
-		`"lots" is no quantity`:                                   {Agent: badAgent},
+		`"lots" is not a size`:                                    {Agent: badAgent},
 	} {
 		fresh := filepath.Join(t.TempDir(), "data")
 		config.Listen, config.DataDir = cmp.Or(config.Listen, "127.0.0.1:0"), cmp.Or(config.DataDir, fresh)

@@ -22,15 +22,15 @@ func Expand(path string) (paths, notes []string, _ error) {
 		return nil, nil, &Error{File: path, Err: withoutPath(err)}
 	}
 	for _, entry := range entries {
-		own := filepath.Join(path, entry.Name())
+		child := filepath.Join(path, entry.Name())
 		switch {
-		case isDirectory(own):
-			inside, _ := os.ReadDir(own) // one that cannot be listed would not be read either
-			if slices.ContainsFunc(inside, hasManifestName) && !strings.HasPrefix(entry.Name(), ".") {
-				notes = append(notes, place(own, 0)+"a subdirectory is not read; give it its own -f")
+		case isDirectory(child):
+			inside, _ := os.ReadDir(child) // one that cannot be listed would not be read either
+			if slices.ContainsFunc(inside, hasDocumentName) && !strings.HasPrefix(entry.Name(), ".") {
+				notes = append(notes, place(child, 0)+"a subdirectory is not read; give it its own -f")
 			}
-		case hasManifestName(entry) && !isBlank(own):
-			paths = append(paths, own)
+		case hasDocumentName(entry) && !isBlank(child):
+			paths = append(paths, child)
 		}
 	}
 	if paths == nil {
@@ -44,7 +44,7 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func hasManifestName(entry os.DirEntry) bool {
+func hasDocumentName(entry os.DirEntry) bool {
 	return slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(entry.Name())))
 }
 
@@ -53,12 +53,12 @@ var blankYAML = regexp.MustCompile(`\A\x{FEFF}?(?:\s|(?m:#.*$)|---)*\z`)
 // isBlank is true of a file with only comments, which a chart writes for a template that is turned off.
 // A file that cannot be read is not blank, so that opening it reports why.
 func isBlank(path string) bool {
-	const mostBlank = 64 << 10
+	const maxBlank = 64 << 10
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	head, err := io.ReadAll(io.LimitReader(file, mostBlank))
-	return err == nil && len(head) < mostBlank && blankYAML.Match(head)
+	head, err := io.ReadAll(io.LimitReader(file, maxBlank))
+	return err == nil && len(head) < maxBlank && blankYAML.Match(head)
 }

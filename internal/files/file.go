@@ -1,6 +1,3 @@
-// Package files reads and writes job files, cluster files and tables of
-// attributes. It takes them as people save them, and names the line of whatever
-// it cannot take.
 package files
 
 import (
@@ -11,36 +8,42 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 )
 
-// maxFile is above a request's limit because a snapshot is read offline.
-const maxFile = 256 << 20
+const (
+	// MaxSize is the largest file that is held in memory. It is above the limit
+	// on a request, because a snapshot is read without a server.
+	MaxSize = 256 << 20
+	// StreamAbove is the size from which a Kubernetes file is streamed. A
+	// smaller one gets the same care for its encoding as Berth's own files.
+	StreamAbove = 4 << 20
+)
 
-// File is the text of one file, ready to be read as jobs, a cluster or attributes.
+// File is one file, ready to be read as jobs, a cluster, a table or Kubernetes objects.
 type File struct {
+	// Name is how messages refer to the file.
+	Name string
+	// Text is UTF-8, with "\n" ending each line. It is empty for a workbook and for a streamed file.
+	Text string
+	// Workbook is the content of an .xlsx file, and Sheet is the sheet that its path names, if any.
+	Workbook []byte
+	Sheet    string
+
 	// Notes say what reading had to assume or skip. Show them to the user.
 	Notes []string
-
-	// Progress, if set, is told how much of a long file has been read. total is 0 if it is not known.
+	// Progress, if set, is told how much of a streamed file has been read. total is 0 if it is not known.
 	Progress func(read, total int64)
 
-	name string
-	text string // UTF-8, with "\n" ending lines
-	// stream takes the place of text for a large Kubernetes file.
 	stream *bufio.Reader
 	opened *os.File
-	// workbook takes the place of text for an .xlsx file, and sheet is the one that its path names.
-	workbook *workbook
-	sheet    string
 }
 
-// Error is a fault in a file.
+// Error is a mistake in a file, with its place.
 type Error struct {
 	File string
-	Line int // from 1; 0 if the fault is the whole file's
+	Line int // from 1; 0 if the error is about the whole file
 	Err  error
 }
 
@@ -54,6 +57,24 @@ func place(file string, line int) string {
 	return fmt.Sprintf("%s:%d: ", file, line)
 }
 
+// Errorf returns an [Error] at a line of the file.
+func (f *File) Errorf(line int, format string, args ...any) error {
+	return &Error{f.Name, line, fmt.Errorf(format, args...)}
+}
+
+// Wrap returns err as an [Error] at a line of the file.
+func (f *File) Wrap(line int, err error) error {
+	return &Error{f.Name, line, withoutPath(err)}
+}
+
+// Notef adds a note about a line of the file.
+func (f *File) Notef(line int, format string, args ...any) {
+	f.Notes = append(f.Notes, place(f.Name, line)+fmt.Sprintf(format, args...))
+}
+
+// sheetPath is FILE.xlsx#SHEET.
+var sheetPath = regexp.MustCompile(`^(.*\.(?i:xls[xm]))#(.+)$`)
+
 // Open reads the file at path, or stdin if path is "-". FILE.xlsx#SHEET is one sheet of a workbook.
 func Open(path string, stdin io.Reader) (*File, error) {
 	if path == "-" {
@@ -61,7 +82,8 @@ func Open(path string, stdin io.Reader) (*File, error) {
 	}
 	file, err := os.Open(path)
 	sheet := ""
-	if parts := sheetPath.FindStringSubmatch(path); parts != nil && errors.Is(err, fs.ErrNotExist) {
+	parts := sheetPath.FindStringSubmatch(path)
+	if parts != nil && errors.Is(err, fs.ErrNotExist) {
 		file, err = os.Open(parts[1])
 		sheet = parts[2]
 	}
@@ -69,15 +91,17 @@ func Open(path string, stdin io.Reader) (*File, error) {
 		return nil, &Error{File: path, Err: withoutPath(err)}
 	}
 	f, err := Read(path, file)
-	if err == nil {
-		f.sheet = sheet
-	}
-	if err != nil || f.stream == nil {
+	if err != nil {
 		file.Close()
-	} else {
-		f.opened = file
+		return nil, err
 	}
-	return f, err
+	f.Sheet = sheet
+	if f.IsStreamed() {
+		f.opened = file
+	} else {
+		file.Close()
+	}
+	return f, nil
 }
 
 // Close is needed only if the file may be a large Kubernetes one, which stays open to be streamed.
@@ -88,70 +112,43 @@ func (f *File) Close() {
 }
 
 // Read reads a file from r. The name goes into messages, and its extension, if
-// it has a known one, settles the format.
+// it has a known one, decides the format.
 func Read(name string, r io.Reader) (*File, error) {
-	f := &File{name: name}
-	data, err := io.ReadAll(io.LimitReader(r, mostUnstreamed))
-	if err == nil && len(data) == mostUnstreamed {
-		if f.stream = streamed(data, newMeter(f, r, len(data))); f.stream != nil {
+	f := &File{Name: name}
+	data, err := io.ReadAll(io.LimitReader(r, StreamAbove))
+	if err == nil && len(data) == StreamAbove {
+		f.stream = kubernetesStream(data, newProgressReader(f, r, len(data)))
+		if f.IsStreamed() {
 			return f, nil
 		}
-		data, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), r), maxFile+1))
-	}
-	if err != nil {
-		return nil, &Error{File: name, Err: withoutPath(err)}
-	}
-	if len(data) > maxFile {
-		return nil, f.fault(0, "the file is past the limit of %d MiB", maxFile>>20)
+		data, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), r), MaxSize+1))
 	}
 	switch {
+	case err != nil:
+		return nil, f.Wrap(0, err)
+	case len(data) > MaxSize:
+		return nil, f.Errorf(0, "the file is past the limit of %d MiB", MaxSize>>20)
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
-		err = f.openWorkbook(data)
+		f.Workbook = data
+		return f, nil
 	case bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
-		err = f.fault(0, "this is an old .xls workbook, or one with a password; save it as .xlsx or CSV, with no password")
+		return nil, f.Errorf(0, "this is an old .xls workbook, or one with a password; save it as .xlsx or CSV, with no password")
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
-		err = f.fault(0, "this is compressed with gzip; unpack it")
-	default:
-		err = f.decode(data)
+		return nil, f.Errorf(0, "this is compressed with gzip; unpack it")
 	}
-	if err != nil {
+	if err := f.decode(data); err != nil {
 		return nil, err
 	}
-	if f.workbook == nil && strings.TrimSpace(f.text) == "" {
-		return nil, f.fault(0, "the file is empty")
+	if strings.TrimSpace(f.Text) == "" {
+		return nil, f.Errorf(0, "the file is empty")
 	}
 	return f, nil
 }
 
+// withoutPath keeps a message from naming the file twice.
 func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		return pathErr.Err
 	}
 	return err
-}
-
-func (f *File) fault(line int, format string, args ...any) error {
-	return &Error{f.name, line, fmt.Errorf(format, args...)}
-}
-
-func (f *File) note(line int, format string, args ...any) {
-	f.Notes = append(f.Notes, place(f.name, line)+fmt.Sprintf(format, args...))
-}
-
-func (f *File) extension() string { return strings.ToLower(filepath.Ext(f.name)) }
-
-var documentStart = regexp.MustCompile(`\A(?:\s|#.*\n)*(?:[{\[]|---\s|-\s)|(?m:^ *(?:nodes|types|running|apiVersion|command):(?:\s|$))`)
-
-// isTable tells CSV and workbooks from YAML and JSON.
-func (f *File) isTable() bool {
-	if f.stream != nil || f.workbook != nil {
-		return f.workbook != nil
-	}
-	switch f.extension() {
-	case ".csv", ".tsv":
-		return true
-	case ".yaml", ".yml", ".json", ".jsonl":
-		return false
-	}
-	return !documentStart.MatchString(f.text[:min(len(f.text), 64<<10)])
 }

@@ -1,4 +1,4 @@
-package files
+package files_test
 
 import (
 	"errors"
@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -16,50 +14,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/files"
+	"github.com/berth/berth/internal/files/filetest"
+	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 )
-
-func readJobs(name, text string) ([]job.Job, error) {
-	f, err := Read(name, strings.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	return f.Jobs(JobOptions{CommandOptional: true})
-}
-
-func readCluster(name, text string, columns Columns) (s fleet.Snapshot, notes string, err error) {
-	f, err := Read(name, strings.NewReader(text))
-	if err != nil {
-		return s, "", err
-	}
-	s, err = f.Cluster(columns)
-	return s, strings.Join(f.Notes, "\n"), err
-}
-
-func same[T any](t *testing.T, want, got T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-// refused checks the start of a message, and each later part that " ... " sets apart.
-func refused(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil {
-		t.Errorf("accepted; want %q", want)
-		return
-	}
-	for i, part := range strings.Split(want, " ... ") {
-		if at := strings.Index(err.Error(), part); at < 0 || i == 0 && at > 0 {
-			t.Errorf("got  %q\nwant %q", err, want)
-			return
-		}
-	}
-}
 
 func encoded(t *testing.T, e encoding.Encoding, text string) string {
 	t.Helper()
@@ -98,8 +57,8 @@ func TestEveryFormatReadsAlikeHoweverItIsSaved(t *testing.T) {
 		} {
 			t.Run(name+" "+how, func(t *testing.T) {
 				for _, name := range []string{name, strings.ToUpper(name), "stdin"} {
-					got, notes, err := readCluster(name, saved, nil)
-					same(t, want, got, err)
+					got, notes, err := filetest.Cluster(name, saved, nil)
+					filetest.Same(t, want, got, err)
 					if (notes != "") != (how == "Windows-1252") {
 						t.Errorf("notes: %q", notes)
 					}
@@ -124,8 +83,8 @@ func TestTheWholeFileSettlesItsEncoding(t *testing.T) {
 		{utf16, padding, "Zürich"},
 		{utf16, "", "Москва"},
 	} {
-		got, err := readAttributes(encoded(t, c.encoding, c.before+"node,site\nn1,"+c.value+"\n"), fleet.Update)
-		same(t, []fleet.NodeAttributes{{Node: "n1", Attributes: []fleet.Attribute{{Name: "site", Value: c.value}}}}, got, err)
+		got, err := filetest.Attributes(encoded(t, c.encoding, c.before+"node,site\nn1,"+c.value+"\n"), fleet.Update)
+		filetest.Same(t, []fleet.NodeAttributes{{Node: "n1", Attributes: []fleet.Attribute{{Name: "site", Value: c.value}}}}, got, err)
 	}
 }
 
@@ -140,20 +99,20 @@ func TestWhatIsNotTextIsNamed(t *testing.T) {
 		"node,a\nn1,é\nn2,Zo\xeb\n": "a:3: this line is not UTF-8",
 		encoded(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), "node,a\n"): "a:1: ... save the file again as UTF-8",
 	} {
-		_, err := Read("a", strings.NewReader(text))
-		refused(t, err, want)
+		_, _, err := filetest.Cluster("a", text, nil)
+		filetest.Refused(t, err, want)
 	}
 }
 
 func TestOpen(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "jobs.yaml")
-	if _, err := Open(missing, nil); !errors.Is(err, fs.ErrNotExist) || strings.Count(err.Error(), missing) != 1 {
+	if _, err := files.Open(missing, nil); !errors.Is(err, fs.ErrNotExist) || strings.Count(err.Error(), missing) != 1 {
 		t.Errorf("a missing file gives %v", err)
 	}
-	f, err := Open("-", strings.NewReader("nme: a"))
+	f, err := files.Open("-", strings.NewReader("nme: a"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = f.Jobs(JobOptions{})
-	refused(t, err, "stdin:1: ")
+	_, err = jobfile.Read(f, jobfile.Options{})
+	filetest.Refused(t, err, "stdin:1: ")
 }

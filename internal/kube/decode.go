@@ -23,7 +23,7 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 func identify(data []byte, implied string) (version, kind string, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
-		return "", "", errors.New("this is no Kubernetes object; each is a map with apiVersion, kind and metadata")
+		return "", "", errors.New("this is not a Kubernetes object; each is a map with apiVersion, kind and metadata")
 	}
 	for err == nil && decoder.PeekKind() == '"' && (version == "" || kind == "") {
 		switch name, _ := decoder.ReadToken(); name.String() {

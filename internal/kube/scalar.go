@@ -21,7 +21,7 @@ func (w *whole) UnmarshalJSON(data []byte) error {
 	}
 	n, err := strconv.ParseInt(strings.TrimSuffix(unquoted(data), ".0"), 10, 32) // a script may write 2.0, and kubectl takes it
 	if *w = whole(n); err != nil {
-		return fmt.Errorf("%.40s is no whole number; write one such as 3", data)
+		return fmt.Errorf("%.40s is not a whole number; write one such as 3", data)
 	}
 	return nil
 }
@@ -34,7 +34,7 @@ func (f *flag) UnmarshalJSON(data []byte) error {
 		*f = true
 	case "false", "no", "off", "n", "null":
 	default:
-		return fmt.Errorf("%.40s is no switch; write true or false", data)
+		return fmt.Errorf("%.40s is neither true nor false", data)
 	}
 	return nil
 }
@@ -60,7 +60,7 @@ func (q *quantity) UnmarshalJSON(data []byte) error {
 	}
 	parts := quantityForm.FindStringSubmatch(unquoted(data))
 	if parts == nil || len(data) > 64 {
-		return fmt.Errorf("%.40s is no Kubernetes quantity; write one such as 2, 500m, 512Mi or 4G", data)
+		return fmt.Errorf("%.40s is not a Kubernetes quantity; write one such as 2, 500m, 512Mi or 4G", data)
 	}
 	digits, suffix, exponent := parts[1], parts[2], parts[3]
 	if exponent != "" {

@@ -49,7 +49,7 @@ func (r requirement) operator(ofNodes bool) (affinity.Operator, error) {
 	case r.Key == "":
 		return o, errors.New("an expression has no key; give one")
 	case o.Op == "" || compares && !ofNodes:
-		return o, fmt.Errorf("%s: %q is no operator here; use In, NotIn, Exists or DoesNotExist, or for nodes Gt or Lt", r.Key, r.Operator)
+		return o, fmt.Errorf("%s: %q is not an operator here; use In, NotIn, Exists or DoesNotExist, or for nodes Gt or Lt", r.Key, r.Operator)
 	case compares && len(r.Values) != 1:
 		return o, fmt.Errorf("%s: %s takes exactly one value", r.Key, r.Operator)
 	case (o.Op == affinity.Exists || o.Op == affinity.NotExists) && len(r.Values) > 0:

@@ -50,7 +50,7 @@ func (t taint) isState() bool {
 
 func checkEffect(effect string) error {
 	if effect != noSchedule && effect != noExecute && effect != preferNoSchedule {
-		return fmt.Errorf("%q is no effect; use NoSchedule, PreferNoSchedule or NoExecute", effect)
+		return fmt.Errorf("%q is not an effect; use NoSchedule, PreferNoSchedule or NoExecute", effect)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ type toleration struct {
 func (t toleration) check() error {
 	switch {
 	case !slices.Contains([]string{"", "Equal", "Exists", "Gt", "Lt"}, t.Operator):
-		return fmt.Errorf("%q is no operator; use Equal or Exists", t.Operator)
+		return fmt.Errorf("%q is not an operator; use Equal or Exists", t.Operator)
 	case t.Effect != "":
 		return checkEffect(t.Effect)
 	}

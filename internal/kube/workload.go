@@ -90,7 +90,7 @@ func (o *workloadObject) workload(kind string) (*Workload, error) {
 func (o *cronJobObject) workload() (*Workload, error) {
 	policy := cmp.Or(o.Spec.ConcurrencyPolicy, "Allow")
 	if !slices.Contains([]string{"Allow", "Forbid", "Replace"}, policy) {
-		return nil, fmt.Errorf("spec.concurrencyPolicy: %q is no policy; use Allow, Forbid or Replace", policy)
+		return nil, fmt.Errorf("spec.concurrencyPolicy: %q is not a policy; use Allow, Forbid or Replace", policy)
 	}
 	run := workloadObject{Metadata: o.Metadata, Spec: o.Spec.JobTemplate.Spec}
 	run.Spec.Suspend = run.Spec.Suspend || o.Spec.Suspend

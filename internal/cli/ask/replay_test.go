@@ -62,7 +62,7 @@ func TestReplayRefusesWrongUse(t *testing.T) {
 	for args, want := range map[string]string{
 		"pods.csv nodes.csv":                        "give the nodes first",
 		"nodes.csv none.csv":                        "none.csv: no such file",
-		"nodes.csv bad.csv":                         `bad.csv:2: cpu_milli: "lots" is no count`,
+		"nodes.csv bad.csv":                         `bad.csv:2: cpu_milli: "lots" is not a count`,
 		"nodes.csv pods.csv --strategy best":        "use spread, pack or thrifty",
 		"nodes.csv pods.csv --strategy=":            "--strategy is empty",
 		"nodes.csv pods.csv --seeds 3":              "such as --demand 130%",
