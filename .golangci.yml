@@ -183,6 +183,16 @@ linters:
              github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/daemon$, github.com/berth/berth/internal/files,
              github.com/berth/berth/internal/kube, github.com/berth/berth/internal/login/,
              github.com/berth/berth/internal/sched/replay$, github.com/berth/berth/internal/server/yarn$]
+        cli-groups: # only the root imports a group of commands
+          list-mode: lax
+          files: ["**/internal/cli/*/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/berth/berth/internal/cli/admin, desc: move what is shared to a package below the groups}
+            - {pkg: github.com/berth/berth/internal/cli/ask, desc: move what is shared to a package below the groups}
+            - {pkg: github.com/berth/berth/internal/cli/attr, desc: move what is shared to a package below the groups}
+            - {pkg: github.com/berth/berth/internal/cli/demo, desc: move what is shared to a package below the groups}
+            - {pkg: github.com/berth/berth/internal/cli/jobs, desc: move what is shared to a package below the groups}
+            - {pkg: github.com/berth/berth/internal/cli/nodes, desc: move what is shared to a package below the groups}
         main:
           list-mode: strict
           files: ["**/cmd/berth/*.go", "!$test"]

@@ -20,7 +20,7 @@ var unitFlags = []string{"data-dir", "listen", "no-agent"}
 // value, and tells whether commas separate items too.
 var namedItems = map[string]bool{"env": false, "set": false, "resource": true, "max-per": true}
 
-// repeatFixes has the flags where a repeat is likely meant to add to the first value.
+// repeatFixes has advice for the flags where a repeat is probably meant to add to the first value.
 var repeatFixes = map[string]string{
 	"where":     "join the selectors with a comma",
 	"columns":   "join the two with a comma",

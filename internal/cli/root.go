@@ -25,8 +25,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 // Commands gives the tree of commands, for the manual. Their help goes to out.
 func Commands(out io.Writer) *cobra.Command {
-	sess := session.New(nil, out, out)
-	return newRoot(sess)
+	return newRoot(session.New(nil, out, out))
 }
 
 func newRoot(sess *session.Session) *cobra.Command {
@@ -58,14 +57,14 @@ func newRoot(sess *session.Session) *cobra.Command {
 		ask.EventsCommand(sess),
 		ask.SnapshotCommand(sess),
 	)
-	group(root, "Look after nodes:",
+	group(root, "Manage nodes:",
 		nodes.ListCommand(sess),
 		nodes.Command(sess),
 		attr.Command(sess),
 		attr.YarnCommand(sess, yarn.Hadoop),
 		attr.YarnCommand(sess, yarn.Design),
 	)
-	group(root, "Look after the cluster:",
+	group(root, "Manage the cluster:",
 		admin.StartCommand(sess),
 		admin.TokenCommand(sess),
 		admin.LoginCommand(sess),
@@ -77,9 +76,9 @@ func newRoot(sess *session.Session) *cobra.Command {
 	root.AddCommand(versionCommand(sess))
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&sess.Addr, "addr", "", "the server, as `HOST:PORT` or a URL (default: $BERTH_ADDR, berth login's, or this machine's)")
-	flags.StringVar(&sess.Token, "token", "", "the `TOKEN` to send (default: $BERTH_TOKEN, berth login's, or this machine's)")
-	flags.StringVar(&sess.CAFile, "ca-file", "", "the `FILE` of the authority behind a server's given certificate (default: $BERTH_CA_FILE)")
+	flags.StringVar(&sess.Addr, "addr", "", "the server, as `HOST:PORT` or a URL (default: $BERTH_ADDR, then the saved login, then the local server)")
+	flags.StringVar(&sess.Token, "token", "", "the `TOKEN` to sign in with (default: $BERTH_TOKEN, then the saved login, then the local server's)")
+	flags.StringVar(&sess.CAFile, "ca-file", "", "the CA certificate `FILE` to trust, for a server started with --tls-cert (default: $BERTH_CA_FILE)")
 
 	root.SetIn(sess.Stdin)
 	root.SetOut(sess.Stdout)

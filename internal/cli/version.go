@@ -60,7 +60,7 @@ func (s stamp) String() string {
 }
 
 func versionCommand(sess *session.Session) *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print this program's version, and its commit if known", Args: cmdline.ArgsBetween(0, 0)}
+	cmd := &cobra.Command{Use: "version", Short: "Print Berth's version and commit", Args: cmdline.ArgsBetween(0, 0)}
 	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		if format.IsJSON() {

@@ -15,15 +15,17 @@ import (
 	"github.com/berth/berth/internal/login/home"
 )
 
+// BackupCommand makes 'berth backup'.
 func BackupCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Copy the cluster's state to a file, while it runs",
-		Long: `Copy the cluster's state as of one moment; - is standard output. The file holds
-the cluster's key and jobs' environments, so keep it as you would a password.`,
+		Short: "Save the cluster's state to a file",
+		Long: `Save a consistent copy of the cluster's state to FILE, or to standard output if FILE
+is -. The cluster keeps running. The file holds the cluster's private key and jobs'
+environments, so protect it as you would a password. 'berth restore' reads it.`,
 		Args: cmdline.ArgsBetween(1, 1),
 	}
-	force := cmd.Flags().Bool("force", false, "replace the file if there is one")
+	force := cmd.Flags().Bool("force", false, "overwrite the file if it exists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path := args[0]
 		there, err := os.Lstat(path)

@@ -11,10 +11,11 @@ import (
 	"github.com/berth/berth/internal/cli/session"
 )
 
+// CACommand makes 'berth ca'.
 func CACommand(sess *session.Session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "ca",
-		Short: "Print the cluster's certificate authority, for curl and other tools",
+		Short: "Print the cluster's CA certificate, for curl and other tools",
 		Example: `  berth ca > ca.pem
   curl --cacert ca.pem -H "Authorization: Bearer $BERTH_TOKEN" https://10.0.0.5:7420/ws/v1/cluster/nodes`,
 		Args: cmdline.ArgsBetween(0, 0),

@@ -21,19 +21,20 @@ import (
 	"github.com/berth/berth/internal/login/home"
 )
 
+// LoginCommand makes 'berth login'.
 func LoginCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "login [ADDR[,ADDR]]",
-		Short: "Check a server and a token, and remember them",
-		Long: `Check a server and a token, and keep them in ~/.config/berth/login.json for later
-commands. Without --token, --token-file or $BERTH_TOKEN, the token is read from
+		Short: "Save a server address and a token for later commands",
+		Long: `Check that a server accepts a token, and save both in ~/.config/berth/login.json for
+later commands. Without --token, --token-file or $BERTH_TOKEN, the token is read from
 standard input, which keeps it out of the shell's history.`,
 		Example: `  berth login berth.example.org
   berth login --forget`,
 		Args: cmdline.ArgsBetween(0, 1),
 	}
 	tokenFile := cmd.Flags().String("token-file", "", "the `FILE` that holds the token")
-	forget := cmd.Flags().Bool("forget", false, "delete what is remembered; the token stays valid")
+	forget := cmd.Flags().Bool("forget", false, "delete the saved login; the token stays valid")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path, err := home.LoginFile()
 		if err != nil {
@@ -85,11 +86,13 @@ func askLogin(sess *session.Session, addr, tokenFile string) (login home.Login, 
 	}
 	login.CAFile = cmp.Or(sess.CAFile, os.Getenv("BERTH_CA_FILE"))
 	if login.CAFile != "" {
-		if login.CAFile, err = filepath.Abs(login.CAFile); err != nil {
+		login.CAFile, err = filepath.Abs(login.CAFile)
+		if err != nil {
 			return login, err
 		}
 	}
-	if login.Token, err = secret("--token-file", tokenFile, "BERTH_TOKEN"); err != nil {
+	login.Token, err = secret("--token-file", tokenFile, "BERTH_TOKEN")
+	if err != nil {
 		return login, err
 	}
 	login.Token = cmp.Or(sess.Token, login.Token)

@@ -12,23 +12,26 @@ import (
 	"github.com/berth/berth/internal/daemon"
 )
 
+// RestoreCommand makes 'berth restore'.
 func RestoreCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Fill a new data directory or an empty etcd from a backup",
-		Long: `Fill a store that no server has used from a backup; - is standard input. Then start
-a server on it. Tokens and agents work as before. Jobs may have run since the
-backup, so none starts an instance until 'berth resume'.`,
+		Short: "Restore a backup into a new data directory or an empty etcd",
+		Long: `Restore a backup into a data directory or an etcd that no server has used yet. FILE may
+be - for standard input. Then start a server on it; tokens and agents work as before.
+
+Jobs may have run since the backup was taken, so they are all paused: none starts an
+instance until you run 'berth resume'.`,
 		Example: `  berth restore monday.backup --data-dir /var/lib/berth
   berth restore monday.backup --etcd https://e1:2379,https://e2:2379`,
 		Args: cmdline.ArgsBetween(1, 1),
 	}
 	var config daemon.Config
 	var passwordFile string
-	cmd.Flags().StringVar(&config.DataDir, "data-dir", "", "the `DIR` to fill (default: $BERTH_DATA_DIR, else ~/.local/state/berth)")
-	cmd.Flags().Var((*cmdline.Size)(&config.StoreQuota), "store-quota", "the most that the embedded store may hold (default 2Gi)")
+	cmd.Flags().StringVar(&config.DataDir, "data-dir", "", "the `DIR` to restore into (default: $BERTH_DATA_DIR, else ~/.local/state/berth)")
+	cmd.Flags().Var((*cmdline.Size)(&config.StoreQuota), "store-quota", "the size limit of the embedded store (default 2Gi)")
 	addEtcdFlags(cmd.Flags(), &config.Etcd, &passwordFile)
-	dry := cmd.Flags().Bool("dry-run", false, "only check that the backup is whole")
+	dry := cmd.Flags().Bool("dry-run", false, "change nothing; only check that the backup is complete and undamaged")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if sess.Addr != "" {
 			return session.Usagef("a restore goes into a store, not a running server; write --data-dir or --etcd in place of --addr")
@@ -40,7 +43,8 @@ backup, so none starts an instance until 'berth resume'.`,
 		if given("etcd") && (given("data-dir") || given("store-quota")) {
 			return session.Usagef("--data-dir and --store-quota are for the embedded store; drop them, or drop --etcd")
 		}
-		if config.Etcd.Password, err = secret("--etcd-password-file", passwordFile, "BERTH_ETCD_PASSWORD"); err != nil {
+		config.Etcd.Password, err = secret("--etcd-password-file", passwordFile, "BERTH_ETCD_PASSWORD")
+		if err != nil {
 			return err
 		}
 		var backup []byte

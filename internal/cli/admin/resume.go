@@ -13,13 +13,17 @@ import (
 	"github.com/berth/berth/internal/cli/session"
 )
 
+// ResumeCommand makes 'berth resume'.
 func ResumeCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume [JOB]",
 		Short: "Let paused jobs start instances again",
-		Long: `After a restore, no job starts an instance, as it may have run since the backup
-was taken. Stop those that must not run again, then resume the rest, or one job.
-A job that is paused because its owner's last token was revoked must be named.`,
+		Long: `Let paused jobs start instances again. A restore pauses every job, because it may have
+run since the backup was taken. Stop the jobs that must not run again, and then resume
+the others: all at once without JOB, or one at a time.
+
+A job is also paused when its owner's last token is revoked. Such a job is resumed only
+if you name it.`,
 		Args:              cmdline.ArgsBetween(0, 1),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}

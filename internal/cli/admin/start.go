@@ -26,12 +26,17 @@ const joinTokenLife = 24 * time.Hour
 // joinTokenFile, in the data directory, has that token when it cannot be shown.
 const joinTokenFile = "join.token"
 
+// StartCommand makes 'berth start'.
 func StartCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start (--master | --join ADDR)",
 		Short: "Run a server or an agent in the foreground",
-		Long: `Run a server with an agent for this host (--master), or an agent alone (--join).
-Ctrl-C ends it and leaves the jobs running; started again, it takes them up.`,
+		Long: `Run a server together with an agent for this machine (--master), or only an agent that
+joins a server (--join). The server schedules jobs, and agents run them.
+
+Ctrl-C ends the server or agent, and leaves the jobs running. When it is started again,
+it picks them up. The flags marked "remembered" are kept for later starts of the agent;
+give one an empty value ('') to clear it.`,
 		Example: `  berth start --master
   berth start --master --listen 0.0.0.0:7420 --no-agent
   berth start --join 10.0.0.5:7420 --token-file join.token --attr rack=r1 --attr disk=ssd`,
@@ -134,11 +139,14 @@ func join(ctx context.Context, sess *session.Session, s *startFlags, log *slog.L
 		return err
 	}
 	config := s.agent
-	config.Servers, config.Token, config.Log = s.servers, cmp.Or(sess.Token, text), log
+	config.Servers = s.servers
+	config.Token = cmp.Or(sess.Token, text)
+	config.Log = log
 	config.CAFile = cmp.Or(sess.CAFile, os.Getenv("BERTH_CA_FILE"))
 	config.DataDir = s.dataDir
 	if config.DataDir == "" {
-		if config.DataDir, err = home.DataDir(); err != nil {
+		config.DataDir, err = home.DataDir()
+		if err != nil {
 			return session.Usagef("%w, or give --data-dir", err)
 		}
 	}

@@ -32,32 +32,32 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	f.BoolVar(&s.master, "master", false, "run a server, with an agent for this host")
 	f.StringSliceVar(&s.servers, "join", nil, "run an agent for the servers at `ADDR[,ADDR]`")
 	f.StringVar(&s.tokenFile, "token-file", "", "the `FILE` that holds the join token, in place of --token or $BERTH_TOKEN")
-	f.StringVar(&s.dataDir, "data-dir", "", "the `DIR` for state (default: $BERTH_DATA_DIR, else ~/.local/state/berth)")
+	f.StringVar(&s.dataDir, "data-dir", "", "the `DIR` to keep state in (default: $BERTH_DATA_DIR, else ~/.local/state/berth)")
 	f.StringVar(&s.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
-	f.StringVar(&s.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+	f.StringVar(&s.logLevel, "log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
 
 	f = s.agentOnly
 	f.StringVar(&s.agent.NodeID, "node-id", "", "this node's `ID` (default: $NODE_ID, else the last one used, else the host name)")
-	f.StringArrayVar(&s.agent.Attrs, "attr", nil, "an attribute of this node, as `NAME[:TYPE]=VALUE`; repeat for more (remembered; '' clears)")
-	f.StringVar(&s.agent.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines (remembered; '' clears)")
+	f.StringArrayVar(&s.agent.Attrs, "attr", nil, "an attribute of this node, as `NAME[:TYPE]=VALUE`; may be repeated (remembered)")
+	f.StringVar(&s.agent.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines (remembered)")
 	f.Var((*cmdline.Duration)(&s.agent.ScriptInterval), "attr-script-interval", "the time between the script's runs (default 1m)")
 	f.Var((*cmdline.Duration)(&s.agent.ScriptTimeout), "attr-script-timeout", "the longest that the script may run (default 30s)")
-	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered; '' clears)")
-	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by number or UUID (remembered; '' clears)")
-	f.StringVar(&s.agent.RunAs, "run-as", "", "an `ACCOUNT` for every user's jobs to share, unless their token names one (default: users are kept apart)")
-	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the homes of users who have no account (default "+agent.DefaultHomes+")")
+	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered)")
+	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by number or UUID (remembered)")
+	f.StringVar(&s.agent.RunAs, "run-as", "", "run all users' jobs as this Unix `ACCOUNT`, unless their token names one (default: users are kept apart)")
+	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the home directories of users who have no Unix account (default "+agent.DefaultHomes+")")
 	f.StringArrayVarP(&s.agent.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
 
 	f = s.serverOnly
 	f.BoolVar(&s.noAgent, "no-agent", false, "run no work on the server's host")
-	f.StringVar(&s.server.Listen, "listen", home.DefaultAddress, "the `HOST:PORT` to serve on; off loopback, with TLS")
+	f.StringVar(&s.server.Listen, "listen", home.DefaultAddress, "the `HOST:PORT` to serve on; any address but loopback uses TLS")
 	f.StringVar(&s.server.Advertise, "advertise", "", "the `HOST[:PORT]` at which other machines reach this server")
-	f.StringVar(&s.server.CertFile, "tls-cert", "", "a certificate `FILE` to show in place of Berth's own; see --ca-file")
-	f.StringVar(&s.server.KeyFile, "tls-key", "", "the `FILE` of that certificate's key")
-	f.Var((*cmdline.Duration)(&s.server.DownAfter), "down-after", "how long a node may be silent before it is DOWN (default 15s)")
-	f.Var((*cmdline.Duration)(&s.server.ReserveAfter), "reserve-after", "how long a job waits for room before room is kept for it (default 1m)")
-	f.Var((*cmdline.Duration)(&s.server.KeepFor), "keep-for", "how long finished jobs and events are kept")
-	f.Var((*cmdline.Size)(&s.server.StoreQuota), "store-quota", "the most that the embedded store may hold (default 2Gi)")
+	f.StringVar(&s.server.CertFile, "tls-cert", "", "a TLS certificate `FILE` to serve instead of Berth's own; clients trust it with --ca-file")
+	f.StringVar(&s.server.KeyFile, "tls-key", "", "the private key `FILE` for --tls-cert")
+	f.Var((*cmdline.Duration)(&s.server.DownAfter), "down-after", "how long a node may be unreachable before it is DOWN (default 15s)")
+	f.Var((*cmdline.Duration)(&s.server.ReserveAfter), "reserve-after", "how long a job waits before room is reserved for it (default 1m)")
+	f.Var((*cmdline.Duration)(&s.server.KeepFor), "keep-for", "how long finished jobs and events are kept (default 7d)")
+	f.Var((*cmdline.Size)(&s.server.StoreQuota), "store-quota", "the size limit of the embedded store (default 2Gi)")
 	addEtcdFlags(f, &s.server.Etcd, &s.etcdPasswordFile)
 
 	cmd.Flags().AddFlagSet(s.agentOnly)
@@ -73,11 +73,11 @@ func flagSet() *pflag.FlagSet {
 
 func addEtcdFlags(f *pflag.FlagSet, etcd *daemon.Etcd, passwordFile *string) {
 	f.StringSliceVar(&etcd.Endpoints, "etcd", nil, "keep state in the etcd at `URL[,URL]`, not in the embedded one")
-	f.StringVar(&etcd.CAFile, "etcd-ca-file", "", "the `FILE` of the authority behind etcd's certificate")
+	f.StringVar(&etcd.CAFile, "etcd-ca-file", "", "the CA certificate `FILE` to trust for etcd")
 	f.StringVar(&etcd.CertFile, "etcd-cert", "", "a client certificate `FILE` for etcd")
-	f.StringVar(&etcd.KeyFile, "etcd-key", "", "the `FILE` of that certificate's key")
-	f.StringVar(&etcd.User, "etcd-user", "", "the `USER` to be in etcd")
-	f.StringVar(passwordFile, "etcd-password-file", "", "the `FILE` that holds that user's password (default: $BERTH_ETCD_PASSWORD)")
+	f.StringVar(&etcd.KeyFile, "etcd-key", "", "the private key `FILE` for --etcd-cert")
+	f.StringVar(&etcd.User, "etcd-user", "", "the `USER` to sign in to etcd as")
+	f.StringVar(passwordFile, "etcd-password-file", "", "the `FILE` that holds the password of --etcd-user (default: $BERTH_ETCD_PASSWORD)")
 	f.StringVar(&etcd.Prefix, "etcd-prefix", "", "a `PREFIX` for every key, so that clusters can share an etcd")
 	f.BoolVar(&etcd.MayCompact, "etcd-compact", false, "compact and defragment etcd even if others use it, which drops their history (default: only if Berth is alone there)")
 }
@@ -109,7 +109,7 @@ func (s *startFlags) check(cmd *cobra.Command) error {
 func (s *startFlags) logger(to io.Writer) (*slog.Logger, error) {
 	var level slog.Level
 	if level.UnmarshalText([]byte(s.logLevel)) != nil {
-		return nil, session.Usagef("--log-level: %q is no level; use debug, info, warn or error", s.logLevel)
+		return nil, session.Usagef("--log-level: %q is not a log level; use debug, info, warn or error", s.logLevel)
 	}
 	options := &slog.HandlerOptions{Level: level}
 	switch s.logFormat {
@@ -118,7 +118,7 @@ func (s *startFlags) logger(to io.Writer) (*slog.Logger, error) {
 	case "json":
 		return slog.New(slog.NewJSONHandler(to, options)), nil
 	}
-	return nil, session.Usagef("--log-format: %q is no format; use text or json", s.logFormat)
+	return nil, session.Usagef("--log-format: %q is not a log format; use text or json", s.logFormat)
 }
 
 func checkEtcdFlags(cmd *cobra.Command) error {

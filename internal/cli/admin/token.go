@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// TokenCommand makes 'berth token'.
 func TokenCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{Use: "token", Short: "Make, list and revoke tokens"}
 	cmd.AddCommand(tokenCreateCommand(sess), tokenListCommand(sess), tokenRevokeCommand(sess))
@@ -37,7 +38,8 @@ func tokenListCommand(sess *session.Session) *cobra.Command {
 		if format.IsJSON() {
 			return sess.Stdout.JSON(map[string]any{"tokens": tokens})
 		}
-		t, hidden := sess.Stdout.Table("ID", "NAME", "ROLE", "EXPIRES", "TERMS"), 0
+		t := sess.Stdout.Table("ID", "NAME", "ROLE", "EXPIRES", "TERMS")
+		hidden := 0
 		for _, one := range tokens {
 			if one.Node != "" && !*all {
 				hidden++
@@ -95,55 +97,64 @@ func tokenTerms(t client.Token) string {
 func tokenRevokeCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke (ID | NAME | TOKEN)",
-		Short: "End a token, and the streams that it has open",
-		Long: `End a token, given by its id, its whole text, or a name that only it has.
-What its holder runs goes on, and so do the nodes that a join token has let in.
-With a user's last token, nothing of theirs starts or restarts any more.`,
+		Short: "Revoke a token",
+		Long: `Revoke a token, and close its open connections. Give its id, the token itself, or its
+name if no other token has that name.
+
+The holder's running instances go on, and nodes that joined with the token stay in the
+cluster. If it was a user's last token, their jobs are paused: nothing of theirs starts
+or restarts.`,
 		Args: cmdline.ArgsBetween(1, 1),
 	}
-	dry := cmd.Flags().Bool("dry-run", false, "say which token that is, and change nothing")
+	dry := cmd.Flags().Bool("dry-run", false, "change nothing; show which token would be revoked")
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
 		tokens, err := c.Tokens(ctx)
 		if err != nil {
 			return err
 		}
-		doomed, err := findToken(tokens, args[0])
+		target, err := findToken(tokens, args[0])
 		if err != nil {
 			return err
 		}
 		own, _ := token.Parse(c.Token())
-		if own.ID == doomed.ID && doomed.Role == client.RoleAdmin && !slices.ContainsFunc(tokens, func(t client.Token) bool {
-			return t.ID != own.ID && t.Role == client.RoleAdmin && (t.Expires.IsZero() || t.Expires.After(time.Now()))
-		}) {
-			return fmt.Errorf("%s is the only admin's token; first make another with 'berth token create NAME --role admin'", doomed.ID)
+		if own.ID == target.ID && isOnlyAdmin(tokens, target) {
+			return fmt.Errorf("%s is the only admin's token; first make another with 'berth token create NAME --role admin'", target.ID)
 		}
 		if *dry {
-			sess.Stdout.Linef("Would revoke %s, the %s token of %s.", doomed.ID, doomed.Role, doomed.Name)
-			return notePaused(ctx, sess, c, tokens, doomed)
+			sess.Stdout.Linef("Would revoke %s, the %s token of %s.", target.ID, target.Role, target.Name)
+			return notePaused(ctx, sess, c, tokens, target)
 		}
-		if err := c.RevokeToken(ctx, doomed.ID); err != nil {
+		if err := c.RevokeToken(ctx, target.ID); err != nil {
 			return err
 		}
-		sess.Stdout.Linef("Revoked %s, the %s token of %s.", doomed.ID, doomed.Role, doomed.Name)
-		ids := joinTokensFor(tokens, doomed)
+		sess.Stdout.Linef("Revoked %s, the %s token of %s.", target.ID, target.Role, target.Name)
+		ids := joinTokensFor(tokens, target)
 		if len(ids) > 0 {
 			sess.Warn("an agent that was given a join token will trade it for a new credential; to keep it out, revoke that too: " + terminal.SomeOf(ids, 5))
 		}
-		if own.ID == doomed.ID {
+		if own.ID == target.ID {
 			return nil
 		}
-		return notePaused(ctx, sess, c, tokens, doomed)
+		return notePaused(ctx, sess, c, tokens, target)
 	})
 	return cmd
+}
+
+func isLive(t client.Token) bool { return t.Expires.IsZero() || t.Expires.After(time.Now()) }
+
+// isOnlyAdmin reports whether revoking a token would leave the cluster without an admin.
+func isOnlyAdmin(tokens []client.Token, revoked client.Token) bool {
+	isOtherAdmin := func(t client.Token) bool { return t.ID != revoked.ID && t.Role == client.RoleAdmin && isLive(t) }
+	return revoked.Role == client.RoleAdmin && !slices.ContainsFunc(tokens, isOtherAdmin)
 }
 
 // notePaused says what becomes of the jobs of someone whose last token is the revoked one.
 func notePaused(ctx context.Context, sess *session.Session, c *client.Client, tokens []client.Token, revoked client.Token) error {
 	runsJobs := func(t client.Token) bool { return t.Role == client.RoleUser || t.Role == client.RoleAdmin }
-	standsIn := func(t client.Token) bool {
-		return t.ID != revoked.ID && t.Name == revoked.Name && runsJobs(t) && (t.Expires.IsZero() || t.Expires.After(time.Now()))
+	isAnother := func(t client.Token) bool {
+		return t.ID != revoked.ID && t.Name == revoked.Name && runsJobs(t) && isLive(t)
 	}
-	if !runsJobs(revoked) || slices.ContainsFunc(tokens, standsIn) {
+	if !runsJobs(revoked) || slices.ContainsFunc(tokens, isAnother) {
 		return nil
 	}
 	jobs, err := client.Collect(c.Jobs(ctx, client.JobQuery{LiveOnly: true}))
@@ -158,7 +169,7 @@ func notePaused(ctx context.Context, sess *session.Session, c *client.Client, to
 // joinTokensFor lists the live join tokens that could replace a node's revoked credential.
 func joinTokensFor(tokens []client.Token, revoked client.Token) (ids []string) {
 	for _, t := range tokens {
-		if revoked.Node != "" && t.Role == client.RoleNode && t.Node == "" && (t.Expires.IsZero() || t.Expires.After(time.Now())) {
+		if revoked.Node != "" && t.Role == client.RoleNode && t.Node == "" && isLive(t) {
 			ids = append(ids, t.ID)
 		}
 	}
@@ -177,7 +188,8 @@ func findToken(tokens []client.Token, text string) (client.Token, error) {
 			return t, nil
 		}
 		if t.Name == text {
-			found, ids = t, append(ids, t.ID)
+			found = t
+			ids = append(ids, t.ID)
 		}
 	}
 	switch len(ids) {

@@ -21,13 +21,13 @@ func tokenCreateCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create [NAME]",
 		Short: "Make a token for a person, a program or joining machines",
-		Long: `Make a token, and print it, this once, on standard output. The name owns the
-holder's jobs and is shown in events. The roles:
+		Long: `Make a token, and print it on standard output. It cannot be shown again. NAME becomes
+the owner of the holder's jobs, and is shown in events. The roles are:
 
-  viewer  reads, but not jobs' logs, arguments or environments
-  user    also runs jobs of its own, within its caps
-  admin   does everything
-  node    lets machines join; needs no name`,
+  viewer  can read, except for jobs' logs, arguments and environments
+  user    can also run jobs of their own, within the token's caps
+  admin   can do everything
+  node    lets machines join the cluster; needs no name`,
 		Example: `  berth token create alice --unix-user alice --cap gpu=4 --time-limit 2d --ttl 90d
   berth token create grafana --role viewer
   berth token create --role node --ttl 1h`,
@@ -35,16 +35,16 @@ holder's jobs and is shown in events. The roles:
 	}
 	var r client.TokenRequest
 	f := cmd.Flags()
-	role := cmdline.AddWordFlag(cmd, "role", "the `ROLE`, by default user", "viewer", "user", "admin", "node")
+	role := cmdline.AddWordFlag(cmd, "role", "the token's `ROLE` (user unless given)", "viewer", "user", "admin", "node")
 	f.StringVar(&r.Name, "name", "", "the holder's `NAME`, in place of the argument")
 	cmdline.AddDurationFlag(cmd, &r.TTL, "ttl", "how long the token lasts (default: until it is revoked)")
-	f.StringVar(&r.UnixUser, "unix-user", "", "the `ACCOUNT` that a root agent runs the holder's jobs as (default: an id of their own)")
-	f.StringVar(&r.Node, "node", "", "for the role node: let only the node `ID` join")
+	f.StringVar(&r.UnixUser, "unix-user", "", "run the holder's jobs as this Unix `ACCOUNT` on agents that run as root (default: a user id of their own)")
+	f.StringVar(&r.Node, "node", "", "with --role node, let only the node `ID` join")
 	amounts := f.StringSlice("cap", nil, "the most that a user's running and waiting jobs may ask for in all, as `cpu=8,memory=32Gi,gpu=2`; 0 allows none")
 	priority := f.Int("max-priority", 0, "the highest priority `N` that a user's job may have")
 	cmdline.AddDurationFlag(cmd, &r.Caps.TimeLimit, "time-limit", "the longest that a user's instance may run")
-	f.StringSliceVar(&r.Caps.Tolerate, "tolerate", nil, "let a user's jobs onto nodes dedicated to `VALUE[,VALUE]`")
-	f.BoolVar(&r.Caps.Mutual, "mutual", false, "let a user's jobs keep others away with mutual rules")
+	f.StringSliceVar(&r.Caps.Tolerate, "tolerate", nil, "let a user's jobs run on nodes dedicated to `VALUE[,VALUE]`")
+	f.BoolVar(&r.Caps.Mutual, "mutual", false, "let a user's jobs have mutual rules, which keep other jobs away")
 	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) > 0 && r.Name != "" {
@@ -54,13 +54,15 @@ holder's jobs and is shown in events. The roles:
 		if f.Changed("ttl") && r.TTL == 0 || f.Changed("time-limit") && r.Caps.TimeLimit == 0 {
 			return session.Usagef("a time of 0 would allow nothing; give a longer one, or drop the flag for no limit")
 		}
-		if r.Caps.Resources, err = parseCaps(*amounts); err != nil {
+		r.Caps.Resources, err = parseCaps(*amounts)
+		if err != nil {
 			return err
 		}
 		if f.Changed("max-priority") {
 			r.Caps.MaxPriority = priority
 		}
-		r.Name, r.Role = cmp.Or(r.Name, strings.Join(args, "")), cmp.Or(client.Role(role.Value), client.RoleUser)
+		r.Name = cmp.Or(r.Name, strings.Join(args, ""))
+		r.Role = cmp.Or(client.Role(role.Value), client.RoleUser)
 		c, err := sess.Connect()
 		if err != nil {
 			return err

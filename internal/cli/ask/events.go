@@ -15,20 +15,22 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// EventsCommand makes 'berth events'.
 func EventsCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show who changed what, oldest first",
-		Long:  "Show who changed what, oldest first. With -f, -o json prints an event a line.",
+		Long: `Show the cluster's history of changes, oldest first: who made each, and what it changed.
+With --follow, -o json prints one event on each line.`,
 		Example: `  berth events --node n1
   berth events -n 20 -f`,
 		Args: cmdline.ArgsBetween(0, 0),
 	}
 	var q client.EventQuery
-	cmd.Flags().BoolVarP(&q.Follow, "follow", "f", false, "go on with new events")
-	cmd.Flags().IntVarP(&q.Last, "last", "n", 0, "start with the last `N` events, not all that are kept")
-	cmd.Flags().StringVar(&q.Node, "node", "", "only the events of the node `ID`")
-	cmd.Flags().StringVar(&q.Job, "job", "", "only the events of the `JOB`: all that have had a name, or one @ID")
+	cmd.Flags().BoolVarP(&q.Follow, "follow", "f", false, "keep printing new events as they happen")
+	cmd.Flags().IntVarP(&q.Last, "last", "n", 0, "start with the last `N` events, instead of all that are kept")
+	cmd.Flags().StringVar(&q.Node, "node", "", "show only the events of the node `ID`")
+	cmd.Flags().StringVar(&q.Job, "job", "", "show only the events of `JOB`: every job that has had this name, or one job by @ID")
 	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		const mostLast = 10_000
@@ -62,7 +64,7 @@ func EventsCommand(sess *session.Session) *cobra.Command {
 		case format.IsJSON():
 			return sess.Stdout.JSON(map[string]any{"events": events})
 		case len(events) == 0:
-			sess.Notef("no such events are kept")
+			sess.Notef("no event in the cluster's history matches")
 			return nil
 		}
 		t := sess.Stdout.Table("TIME", "WHO", "ACTION", "ON", "DETAIL")

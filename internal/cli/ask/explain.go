@@ -17,13 +17,14 @@ import (
 	"github.com/berth/berth/job"
 )
 
+// ExplainCommand makes 'berth explain'.
 func ExplainCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain [JOB[/INDEX]] [flags]",
 		Short: "Say why a job waits, or why it got its node",
-		Long: `Say where a job's next instance can go, why not elsewhere, and what would help.
-Name a submitted job, or describe one with the flags and files of run. With a file
-of several jobs, name the one that you mean.
+		Long: `Show where a job's next instance can run, why the other nodes are ruled out, and what
+change would let it run. Name a submitted job, or describe a new one with the flags
+and files of 'berth run'. If a file has several jobs, also name the one to explain.
 
 ` + jobflags.RulesHelp,
 		Example: `  berth explain db
@@ -33,15 +34,17 @@ of several jobs, name the one that you mean.
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
 	var question client.Question
-	cmd.Flags().BoolVar(&question.All, "all", false, "list every node, not only the most telling")
+	cmd.Flags().BoolVar(&question.All, "all", false, "list every node, not only a representative few")
 	cmd.Flags().StringSliceVar(&question.Nodes, "node", nil, "list only these `NODES`, with every condition that they fail")
-	q, flags := addQuestionFlags(cmd), jobflags.Add(cmd)
+	q := addQuestionFlags(cmd)
+	flags := jobflags.Add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		names, command := cmdline.SplitAtDash(cmd, args)
 		if err := pickSubject(sess, &question, names, command, flags, q.cluster != ""); err != nil {
 			return err
 		}
-		if question.WhatIf, err = q.whatIf(); err != nil {
+		question.WhatIf, err = q.whatIf()
+		if err != nil {
 			return err
 		}
 		adviser, err := openSource(sess, cmd, q, flags.Manifests)
@@ -63,12 +66,13 @@ of several jobs, name the one that you mean.
 	return cmd
 }
 
-// pickSubject settles which job a question is about.
+// pickSubject fills in which job the question is about: a submitted one, or one that flags and files
+// describe.
 func pickSubject(sess *session.Session, question *client.Question, names, command []string, flags *jobflags.Flags, isFile bool) error {
 	described := flags.AnyGiven() || len(command) > 0
 	switch {
 	case len(names) > 1:
-		return session.Usagef("%q is an argument too many; explain takes one job", names[1])
+		return session.Usagef("%q is one argument too many; explain takes one job", names[1])
 	case len(names) == 1 && !described:
 		t, err := pick.ParseTarget(names[0])
 		if err != nil && isFile && strings.Index(names[0], "/") > 0 {
@@ -79,9 +83,9 @@ func pickSubject(sess *session.Session, question *client.Question, names, comman
 	case len(names) == 1 && len(flags.Files) == 0:
 		return session.Usagef("%s is a submitted job, and the flags describe another; drop one or the other", names[0])
 	case !described && isFile:
-		sess.Notef("no job was named, so this is about one that asks for nothing")
+		sess.Notef("no job was named, so this explains a job with no requests or rules")
 	case !described:
-		sess.Notef("no job was named, so this is about one that asks for nothing; 'berth ps' lists the jobs")
+		sess.Notef("no job was named, so this explains a job with no requests or rules; 'berth ps' lists the jobs")
 	}
 	jobs, err := jobflags.Read(sess, flags, command, jobfile.Options{CommandOptional: true})
 	if err != nil || flags.Manifests != nil {

@@ -19,11 +19,11 @@ type questionFlags struct {
 
 func addQuestionFlags(cmd *cobra.Command) *questionFlags {
 	q, f := &questionFlags{}, cmd.Flags()
-	f.StringVar(&q.cluster, "cluster", "", "ask about a cluster `FILE` (YAML, JSON, CSV, .xlsx or kubectl's), with no server")
-	f.StringVar(&q.columns, "columns", "", "which `COLUMNS` of a table hold names and capacity: node=asset,cpu=cores,memory=ram_gib:Gi")
-	f.StringArrayVar(&q.without, "without", nil, "suppose that the nodes matching `SELECTOR` are gone, and their work needs a home")
-	f.StringArrayVar(&q.set, "set", nil, "suppose that the nodes of --where have the attribute `NAME=VALUE`")
-	f.StringVar(&q.where, "where", "", "the `SELECTOR` of the nodes for --set")
+	f.StringVar(&q.cluster, "cluster", "", "use a cluster `FILE` instead of a server: YAML, JSON, CSV, .xlsx, or a dump from kubectl")
+	f.StringVar(&q.columns, "columns", "", "the `COLUMNS` of a CSV or .xlsx file that hold node names and capacity: node=asset,cpu=cores,memory=ram_gib:Gi")
+	f.StringArrayVar(&q.without, "without", nil, "suppose that the nodes matching `SELECTOR` are gone, and their instances must be placed again")
+	f.StringArrayVar(&q.set, "set", nil, "suppose that the nodes matching --where have the attribute `NAME=VALUE`")
+	f.StringVar(&q.where, "where", "", "apply --set to the nodes that match `SELECTOR`")
 	f.StringVarP(&q.namespace, "namespace", "n", "", "the `NAMESPACE` of Kubernetes workloads that name none (default: default)")
 	q.format = cmdline.AddFormatFlag(cmd)
 	return q

@@ -11,13 +11,14 @@ import (
 	"github.com/berth/berth/job"
 )
 
+// PlanCommand makes 'berth plan'.
 func PlanCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan [flags] [-- COMMAND...]",
-		Short: "Show where jobs would land, and change nothing",
-		Long: `Show where jobs would land, taken in order, on the live cluster or on a cluster file.
-It takes the flags and files of run, and needs no command. It exits with 1 if
-anything is left unplaced.
+		Short: "Show where jobs would be placed, without running them",
+		Long: `Show where jobs would be placed, in the order given, on the live cluster or on a
+cluster file. Nothing is changed. Describe the jobs with the flags and files of
+'berth run'; no command is needed. The exit status is 1 if any instance finds no node.
 
 ` + jobflags.RulesHelp,
 		Example: `  berth plan --count 3 --on disk=ssd --spread rack
@@ -25,11 +26,12 @@ anything is left unplaced.
   berth plan --without rack=r2
   berth plan --cluster kubectl-dump.json -f deployment.yaml`,
 	}
-	q, flags := addQuestionFlags(cmd), jobflags.Add(cmd)
+	q := addQuestionFlags(cmd)
+	flags := jobflags.Add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		stray, command := cmdline.SplitAtDash(cmd, args)
 		if len(stray) > 0 {
-			return session.Usagef("what is %q? Write -f before a job file, -- before a command, or 'berth explain JOB' for a submitted job", stray[0])
+			return session.Usagef("%q is an unexpected argument; write -f before a job file, -- before a command, or 'berth explain JOB' for a submitted job", stray[0])
 		}
 		whatIf, err := q.whatIf()
 		if err != nil {
@@ -38,7 +40,8 @@ anything is left unplaced.
 		var jobs []job.Job
 		described := flags.AnyGiven() || len(command) > 0
 		if described || len(whatIf.Without)+len(whatIf.Changes) == 0 {
-			if jobs, err = jobflags.Read(sess, flags, command, jobfile.Options{CommandOptional: true}); err != nil {
+			jobs, err = jobflags.Read(sess, flags, command, jobfile.Options{CommandOptional: true})
+			if err != nil {
 				return err
 			}
 		}

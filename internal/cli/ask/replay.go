@@ -26,31 +26,34 @@ type replayFlags struct {
 	seeds, firstSeed int
 }
 
+// ReplayCommand makes 'berth replay'.
 func ReplayCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay NODES.csv PODS.csv",
 		Short: "Compare how tightly the strategies pack a GPU trace",
-		Long: `Replay places a trace's pods on its nodes, one at a time and with no server. Nothing
-ends, and a pod that does not fit is dropped. Every outcome is then checked apart from the
-engine, and the command fails if a rule was broken or anything overcommitted.
+		Long: `Place a trace's pods on its nodes, one at a time, with each strategy. No server is
+needed. Pods never finish, and a pod that does not fit is dropped. The result is then
+checked independently of the scheduler, and the command fails if a rule was broken
+or a node overcommitted.
 
 The files are CSV or .xlsx, with the columns of Alibaba's cluster-trace-gpu-v2023:
   nodes  sn, cpu_milli, memory_mib, gpu, model
   pods   name, cpu_milli, memory_mib, num_gpu, gpu_milli, gpu_spec (models split by |)
 
-The pods come as listed. With --demand they are shuffled, and followed by random draws
-from the list, until they have asked for that share of the fleet's GPUs.`,
+Pods arrive in the file's order. With --demand, they are shuffled and then followed by
+random draws from the file, until they have asked for that share of all GPUs.`,
 		Example: `  berth replay nodes.csv pods.csv
   berth replay nodes.csv pods.csv --demand 130% --seeds 10 --strategy thrifty,pack --svg packing.svg`,
 		Args: cmdline.ArgsBetween(2, 2),
 	}
 	var f replayFlags
-	flags, format := cmd.Flags(), cmdline.AddFormatFlag(cmd)
+	flags := cmd.Flags()
+	format := cmdline.AddFormatFlag(cmd)
 	flags.StringSliceVar(&f.strategies, "strategy", replayStrategies, "the strategies to compare, as a `LIST` or by repeating the flag")
 	flags.StringVar(&f.demand, "demand", "", "the GPU demand to reach, as a `PERCENT` of capacity (default: the pods as listed)")
 	flags.IntVar(&f.seeds, "seeds", 10, "with --demand, take the mean of `N` shuffles")
 	flags.IntVar(&f.firstSeed, "first-seed", 1, "with --demand, number the shuffles from `N`")
-	flags.StringVar(&f.chart, "svg", "", "draw allocation against demand into `FILE`")
+	flags.StringVar(&f.chart, "svg", "", "write a chart of GPU allocation against demand to `FILE`")
 	cmdline.CompleteWith(cmd, "strategy", replayStrategies...)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		options, err := f.options(flags.Changed("seeds") || flags.Changed("first-seed"))
@@ -90,7 +93,7 @@ func (f *replayFlags) options(seeded bool) (replay.Options, error) {
 	for _, name := range f.strategies {
 		name = strings.TrimSpace(name)
 		if !slices.Contains(replayStrategies, name) {
-			return o, session.Usagef("--strategy: %q is no strategy; use spread, pack or thrifty", name)
+			return o, session.Usagef("--strategy: %q is not a strategy; use spread, pack or thrifty", name)
 		}
 		if !slices.Contains(o.Strategies, job.Strategy(name)) {
 			o.Strategies = append(o.Strategies, job.Strategy(name))
@@ -102,11 +105,11 @@ func (f *replayFlags) options(seeded bool) (replay.Options, error) {
 	case len(o.Strategies) == 0:
 		return o, session.Usagef("--strategy is empty; name spread, pack or thrifty")
 	case f.demand == "" && seeded:
-		return o, session.Usagef("seeds shuffle the pods, and that takes a demand to reach; add one, such as --demand 130%%")
+		return o, session.Usagef("--seeds and --first-seed apply only with a demand to reach; add one, such as --demand 130%%")
 	case f.demand == "":
 		return o, nil
 	case err != nil || demand < 1 || demand > replay.MostDemand || demand < 10 && !marked:
-		return o, session.Usagef("--demand: %q is no whole percentage from 1%% to %d%%; write it as 130%%", f.demand, replay.MostDemand)
+		return o, session.Usagef("--demand: %q is not a whole percentage from 1%% to %d%%; write it as 130%%", f.demand, replay.MostDemand)
 	case f.seeds < 1 || f.seeds > mostSeeds:
 		return o, session.Usagef("--seeds: %d is not between 1 and %d", f.seeds, mostSeeds)
 	case f.firstSeed < 0 || f.firstSeed > mostFirst:
@@ -158,11 +161,15 @@ func printReplay(sess *session.Session, r *replay.Report) {
 		order = "shuffled, mean of " + terminal.Plural(len(r.Seeds), "seed")
 	}
 	demand := strings.TrimSuffix(fmt.Sprintf("%.2f", r.Demand), ".00") + "%"
-	sess.Stdout.Linef("%s with %s; %s, %s, to a demand of %s of the GPUs.", terminal.Plural(r.Nodes, "node"), terminal.Plural(r.GPUs, "GPU"), terminal.Plural(r.Pods, "pod"), order, demand)
+	sess.Stdout.Linef("%s with %s; %s, %s, to a demand of %s of the GPUs.",
+		terminal.Plural(r.Nodes, "node"), terminal.Plural(r.GPUs, "GPU"), terminal.Plural(r.Pods, "pod"), order, demand)
 	sess.Stdout.Linef("")
-	headers, points := []string{"STRATEGY", "PLACED", "DROPPED"}, []int{len(r.Results[0].Curve) - 1}
+	headers := []string{"STRATEGY", "PLACED", "DROPPED"}
+	last := len(r.Results[0].Curve) - 1
+	points := []int{last}
 	if r.Demand > 100 {
-		headers, points = append(headers, "GPU ALLOCATED AT 100%", "AT "+demand), []int{100, points[0]}
+		headers = append(headers, "GPU ALLOCATED AT 100%", "AT "+demand)
+		points = []int{100, last}
 	} else {
 		headers = append(headers, "GPU ALLOCATED")
 	}

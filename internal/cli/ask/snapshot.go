@@ -11,12 +11,14 @@ import (
 	"github.com/berth/berth/internal/files/clusterfile"
 )
 
+// SnapshotCommand makes 'berth snapshot'.
 func SnapshotCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot",
 		Short: "Write the live cluster as a cluster file",
-		Long: `Write all that decides a placement, so that a plan on the file equals the live one.
-It holds no secret, environment or command. To keep the cluster itself, see 'berth backup'.`,
+		Long: `Print the cluster's nodes and jobs as a cluster file, on which 'berth plan --cluster'
+gives the same answers as on the live cluster. The file has no secrets, environments
+or commands. To save the cluster so that it can be restored, use 'berth backup'.`,
 		Example: `  berth snapshot > now.yaml
   berth plan --cluster now.yaml --without rack=r1`,
 		Args: cmdline.ArgsBetween(0, 0),

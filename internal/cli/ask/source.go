@@ -22,7 +22,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// source answers plan and explain: a server does, or a cluster file.
+// source answers plan and explain. It is a server, a cluster file or a Kubernetes dump.
 type source interface {
 	Plan(context.Context, []job.Job, fleet.WhatIf) (report.Plan, error)
 	Explain(context.Context, client.Question) (report.Explanation, error)

@@ -15,12 +15,13 @@ import (
 	"github.com/berth/berth/internal/cli/session"
 )
 
+// UICommand makes 'berth ui'.
 func UICommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui",
 		Short: "Open the web console, signed in",
-		Long: `Print a link that signs one browser in to the console with your token's role, and
-open it ($BROWSER, or the desktop's). It works once, within ten minutes.`,
+		Long: `Print a link to the web console, and open it in $BROWSER or the desktop's browser.
+The link signs one browser in with your token's role. It works once, within ten minutes.`,
 		Example: `  berth ui
   berth ui --no-open`,
 		Args: cmdline.ArgsBetween(0, 0),

@@ -20,12 +20,16 @@ import (
 	"github.com/berth/berth/internal/files/nodetext"
 )
 
+// Command makes 'berth attr'.
 func Command(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "attr",
 		Short: "List and change nodes' attributes",
-		Long: `A change is all or nothing. Waiting work that it unblocks starts at once, and
-running work stays where it is. Where a node reports a name too, the admin's value wins.`,
+		Long: `Attributes are the facts about nodes, such as rack=r1, that jobs' rules test. A node's
+agent reports some, and admins set others. If both set a name, the admin's value wins.
+
+A change applies to all of its nodes or to none. Waiting jobs that it unblocks start at
+once, and running instances stay where they are.`,
 	}
 	cmd.AddCommand(listCommand(sess), setCommand(sess), unsetCommand(sess), importCommand(sess), retypeCommand(sess))
 	return cmd
@@ -40,7 +44,7 @@ type editFlags struct {
 
 func addEditFlags(cmd *cobra.Command) *editFlags {
 	e := &editFlags{nodes: pick.AddWhereFlag(cmd)}
-	cmd.Flags().BoolVar(&e.strict, "fail-on-unknown-nodes", false, "refuse a node that the cluster does not know, rather than keep its attributes for it")
+	cmd.Flags().BoolVar(&e.strict, "fail-on-unknown-nodes", false, "fail if a node is not in the cluster, instead of keeping its attributes until it joins")
 	e.preview = change.AddPreviewFlags(cmd)
 	return e
 }
@@ -53,11 +57,12 @@ func setCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set (NODE[,NODE] | --where SELECTOR) NAME[:TYPE][=VALUE]...",
 		Short: "Add or overwrite attributes",
-		Long:  "Add or overwrite attributes. A type is STRING, NUMBER or VERSION; left out, it is the one that the name has.",
+		Long: `Add or overwrite attributes on nodes. TYPE is STRING, NUMBER or VERSION, and decides
+how values compare. Without it, an attribute keeps the type that it already has.`,
 		Example: `  berth attr set n1,n2 rack=r1 ssd driver:VERSION=550.90.07
   berth attr set --where 'gpu.count>=4' berth.dedicated=training --dry-run`,
 	}
-	replace := cmd.Flags().Bool("replace", false, "also remove the admin's other attributes from these nodes, but for berth.*")
+	replace := cmd.Flags().Bool("replace", false, "also remove all other attributes that admins have set on these nodes, except berth.*")
 	e := addEditFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *replace {
@@ -72,7 +77,8 @@ func unsetCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unset (NODE[,NODE] | '*' | --where SELECTOR) NAME...",
 		Short: "Remove attributes",
-		Long:  "Remove attributes that an admin has set. Each named node must have them; '*' and --where pass over those that do not.",
+		Long: `Remove attributes that an admin has set. Each node that you name must have them.
+With '*' (every node) or --where, nodes that do not have them are skipped.`,
 		Example: `  berth attr unset n1,n2 ssd
   berth attr unset '*' maintenance`,
 	}
@@ -88,7 +94,9 @@ func editAttributes(sess *session.Session, cmd *cobra.Command, e *editFlags, op 
 		}
 		args = args[1:]
 	}
-	if e.nodes.Where == "" && e.nodes.Names == nil || len(args) == 0 && op != fleet.Replace {
+	noNodes := e.nodes.Where == "" && e.nodes.Names == nil
+	noAttributes := len(args) == 0 && op != fleet.Replace
+	if noNodes || noAttributes {
 		return session.Usagef("an argument is missing; write %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 	}
 	attributes, err := parseAttributes(sess, op, args)
@@ -125,6 +133,7 @@ func editAttributes(sess *session.Session, cmd *cobra.Command, e *editFlags, op 
 	return change.PrintResult(sess, e.preview, editText(op, attributes, names), warnings)
 }
 
+// runOnAttribute matches a value that seems to hold a further attribute, as in a=1,b=2.
 var runOnAttribute = regexp.MustCompile(`,\s*[\w./-]+(:\w+)?=`)
 
 func parseAttributes(sess *session.Session, op fleet.Operation, args []string) (list []fleet.Attribute, err error) {
@@ -132,7 +141,7 @@ func parseAttributes(sess *session.Session, op fleet.Operation, args []string) (
 		for _, arg := range args {
 			name, _, valued := strings.Cut(arg, "=")
 			if valued {
-				return nil, session.Usagef("unset takes names alone; write %s, and to go by value add --where %s", name, terminal.ShellWord(arg))
+				return nil, session.Usagef("unset takes names alone; write %s, and to pick nodes by value add --where %s", name, terminal.ShellWord(arg))
 			}
 			for name := range strings.SplitSeq(arg, ",") {
 				list = append(list, fleet.Attribute{Name: name})

@@ -27,16 +27,18 @@ func importCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Set attributes from a spreadsheet",
-		Long: `Set the filled cells of a CSV or .xlsx file; - is standard input, and FILE.xlsx#SHEET
-is one sheet. The column headed node, host or name names the node, and every other
-is an attribute, typed by a header such as driver:VERSION.
-An empty cell changes nothing. With --where, only the rows of matching nodes count.`,
+		Long: `Set attributes from a CSV or .xlsx file that has a row for each node. FILE may be - for
+standard input, or FILE.xlsx#SHEET for one sheet.
+
+The column headed node, host or name identifies the node. Every other column is an
+attribute, and its header may give a type, as in driver:VERSION. An empty cell changes
+nothing. With --where, only the rows of matching nodes are imported.`,
 		Example: `  berth attr import inventory.csv --dry-run
   berth attr ls -o csv > all.csv   # edit it, then:
   berth attr import all.csv --replace`,
 		Args: cmdline.ArgsBetween(1, 1),
 	}
-	replace := cmd.Flags().Bool("replace", false, "make each row all of the admin's attributes on its node, so that an empty cell removes one; berth.* stay")
+	replace := cmd.Flags().Bool("replace", false, "replace the attributes that admins have set on each node with its row, so that an empty cell removes one; berth.* are kept")
 	named := cmd.Flags().String("columns", "", "the column that names the nodes, as `node=COLUMN`")
 	e := addEditFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -64,7 +66,8 @@ An empty cell changes nothing. With --where, only the rows of matching nodes cou
 			return err
 		}
 		if e.nodes.Where != "" {
-			if rows, err = rowsWhere(ctx, sess, c, rows, e.nodes.Where); err != nil {
+			rows, err = rowsWhere(ctx, sess, c, rows, e.nodes.Where)
+			if err != nil {
 				return err
 			}
 		}
@@ -96,7 +99,8 @@ func rowsWhere(ctx context.Context, sess *session.Session, c *client.Client, row
 			return nil, err
 		}
 		host := strings.ToLower(n.Host)
-		ids[n.ID], hosts[host] = true, append(hosts[host], n.ID)
+		ids[n.ID] = true
+		hosts[host] = append(hosts[host], n.ID)
 	}
 	skipped := 0
 	for _, row := range rows {
@@ -161,16 +165,25 @@ func importText(op fleet.Operation, rows []fleet.NodeAttributes, before []report
 		}
 	}
 	var parts []string
-	for i, n := range []int{added, changed, same, other, removed} {
+	add := func(n int, what string) {
 		if n > 0 {
-			parts = append(parts, fmt.Sprint(n, []string{" new", " changed", " as before", " for hosts or unknown nodes", " removed"}[i]))
+			parts = append(parts, fmt.Sprintf("%d %s", n, what))
 		}
 	}
-	return strings.TrimSuffix(fmt.Sprintf("Imported %s in %s: %s", terminal.Plural(values, "value"), terminal.Plural(len(rows), "row"), strings.Join(parts, ", ")), ": ")
+	add(added, "new")
+	add(changed, "changed")
+	add(same, "as before")
+	add(other, "for hosts or unknown nodes")
+	add(removed, "removed")
+	text := fmt.Sprintf("Imported %s in %s", terminal.Plural(values, "value"), terminal.Plural(len(rows), "row"))
+	if len(parts) > 0 {
+		text += ": " + strings.Join(parts, ", ")
+	}
+	return text
 }
 
 // untypedNumbers lists the new names that have no type, though all their values
-// are figures and some have a point. Whole numbers compare well enough as text.
+// look like numbers and some have a dot. Whole numbers compare well enough as text.
 func untypedNumbers(rows []fleet.NodeAttributes, before []report.Holder) []string {
 	dotted, ruledOut := map[string]bool{}, map[string]bool{}
 	for _, h := range before {
@@ -183,7 +196,8 @@ func untypedNumbers(rows []fleet.NodeAttributes, before []report.Holder) []strin
 			if ruledOut[a.Name] {
 				continue
 			}
-			if _, ok := scalar.ParseVersion(a.Value); !ok || a.Type != "" {
+			_, isVersion := scalar.ParseVersion(a.Value)
+			if !isVersion || a.Type != "" {
 				ruledOut[a.Name] = true
 				delete(dotted, a.Name)
 			} else if strings.Contains(a.Value, ".") {

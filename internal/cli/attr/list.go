@@ -26,19 +26,22 @@ func listCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "ls [NODE... | --where SELECTOR]",
 		Aliases: []string{"list"},
-		Short:   "Sum up the attributes by name, or list those of some nodes",
-		Long: `List attributes: a line for each name, for each value of the names that --name
-gives, or for each attribute of the nodes that are named; --by chooses.
-The CSV has the admin's attributes, and 'berth attr import' reads it back.`,
+		Short:   "List attributes by name, by value or by node",
+		Long: `List attributes. By default there is a line for each attribute name. With --name there
+is one for each value, and with NODE arguments one for each attribute of each node.
+Use --by to choose another of these views.
+
+With -o csv, it writes the attributes that admins have set, in the form that
+'berth attr import' reads.`,
 		Example: `  berth attr ls
   berth attr ls --name gpu.model --where 'gpu.count>=4'
   berth attr ls n1
   berth attr ls -o csv > attributes.csv`,
 	}
 	targets := pick.AddWhereFlag(cmd)
-	names := cmd.Flags().StringSlice("name", nil, "only the attributes `NAME[,NAME]`")
-	owner := cmdline.AddWordFlag(cmd, "owner", "only those that this `OWNER` has set", string(fleet.OwnerAdmin), string(fleet.OwnerNode))
-	by := cmdline.AddWordFlag(cmd, "by", "give a line to each `THING`", "name", "value", "node")
+	names := cmd.Flags().StringSlice("name", nil, "list only the attributes `NAME[,NAME]`")
+	owner := cmdline.AddWordFlag(cmd, "owner", "list only the attributes set by this `OWNER`", string(fleet.OwnerAdmin), string(fleet.OwnerNode))
+	by := cmdline.AddWordFlag(cmd, "by", "the `VIEW`, by what each line stands for", "name", "value", "node")
 	format := cmdline.AddFormatFlag(cmd, "text", "json", "csv")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := targets.AddNames(args...); err != nil {
@@ -59,9 +62,7 @@ The CSV has the admin's attributes, and 'berth attr import' reads it back.`,
 		if format.Name == "csv" && owner.Value == "" {
 			owner.Value = string(fleet.OwnerAdmin)
 		}
-		for i, h := range holders {
-			holders[i].Attributes = slices.DeleteFunc(h.Attributes, func(a fleet.Attribute) bool { return owner.Value != "" && string(a.Owner) != owner.Value })
-		}
+		keepOwner(holders, fleet.Owner(owner.Value))
 		switch {
 		case format.IsJSON():
 			return sess.Stdout.JSON(map[string]any{"nodes": holders})
@@ -72,7 +73,7 @@ The CSV has the admin's attributes, and 'berth attr import' reads it back.`,
 			}
 			return tablefile.WriteAttributes(sess.Stdout, rows)
 		case !slices.ContainsFunc(holders, func(h report.Holder) bool { return len(h.Attributes) > 0 }):
-			sess.Notef("there are no such attributes; 'berth attr set' adds some")
+			sess.Notef("no attribute matches; 'berth attr set' adds some")
 		case by.Value == "node" || by.Value == "" && len(args) > 0:
 			printByNode(sess, holders)
 		case by.Value == "value" || by.Value == "" && *names != nil:
@@ -85,6 +86,8 @@ The CSV has the admin's attributes, and 'berth attr import' reads it back.`,
 	return cmd
 }
 
+// listAttributes fetches the attributes of the picked nodes, or of all. A name may also
+// be that of a node which has attributes, but has not joined yet.
 func listAttributes(ctx context.Context, c *client.Client, targets *pick.Nodes) ([]report.Holder, error) {
 	holders := []report.Holder{}
 	if targets.Where != "" {
@@ -116,11 +119,10 @@ func listAttributes(ctx context.Context, c *client.Client, targets *pick.Nodes) 
 			}
 		}
 		at := slices.IndexFunc(all, func(h report.Holder) bool { return !h.Known && strings.EqualFold(h.Node, name) })
-		if at < 0 && slices.ContainsFunc(all, func(h report.Holder) bool {
-			return slices.ContainsFunc(h.Attributes, func(a fleet.Attribute) bool { return a.Name == name })
-		}) {
+		if at < 0 && hasAttribute(all, name) {
 			return nil, session.Usagef("%q is an attribute, not a node; write --name %s", name, name)
-		} else if at < 0 {
+		}
+		if at < 0 {
 			return nil, err
 		}
 		holders = append(holders, report.Holder{Node: all[at].Node, Attributes: slices.Clone(all[at].Attributes)})
@@ -130,12 +132,33 @@ func listAttributes(ctx context.Context, c *client.Client, targets *pick.Nodes) 
 	}
 	// A node that is named twice would be counted twice, and its CSV refused.
 	seen := map[string]bool{}
-	return slices.DeleteFunc(holders, func(h report.Holder) (again bool) {
-		again, seen[h.Node] = seen[h.Node], true
+	return slices.DeleteFunc(holders, func(h report.Holder) bool {
+		again := seen[h.Node]
+		seen[h.Node] = true
 		return again
 	}), nil
 }
 
+func hasAttribute(holders []report.Holder, name string) bool {
+	for _, h := range holders {
+		if slices.ContainsFunc(h.Attributes, func(a fleet.Attribute) bool { return a.Name == name }) {
+			return true
+		}
+	}
+	return false
+}
+
+// keepOwner drops the attributes of other owners. With no owner, it keeps all.
+func keepOwner(holders []report.Holder, owner fleet.Owner) {
+	if owner == "" {
+		return
+	}
+	for i, h := range holders {
+		holders[i].Attributes = slices.DeleteFunc(h.Attributes, func(a fleet.Attribute) bool { return a.Owner != owner })
+	}
+}
+
+// keepNames drops all but the named attributes, and warns of a name that no node has.
 func keepNames(sess *session.Session, holders []report.Holder, names []string) {
 	if names == nil {
 		return

@@ -18,7 +18,8 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// summary is how one name's values, as rules see them, are spread over nodes.
+// summary says which nodes have each value of one attribute. Overridden values do not count, as rules
+// do not see them.
 type summary struct {
 	name   string
 	typ    fleet.Type
@@ -41,7 +42,8 @@ func summarize(holders []report.Holder) []*summary {
 				slices.Sort(s.owners)
 			}
 			if !show.IsOverridden(h.Attributes, i) {
-				s.nodes, s.values[a.Value] = s.nodes+1, append(s.values[a.Value], h.Node)
+				s.nodes++
+				s.values[a.Value] = append(s.values[a.Value], h.Node)
 			}
 		}
 	}
@@ -52,14 +54,18 @@ func summarize(holders []report.Holder) []*summary {
 func (s *summary) inOrder() (values []string, ordered bool) {
 	values = slices.Sorted(maps.Keys(s.values))
 	whole := !slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, ".") })
-	if (s.typ == fleet.Number || s.typ == fleet.String && whole) && sortAs(values, scalar.Number, (*big.Rat).Cmp) ||
-		s.typ == fleet.Version && sortAs(values, scalar.ParseVersion, scalar.Version.Compare) {
+	numeric := s.typ == fleet.Number || s.typ == fleet.String && whole
+	if numeric && sortAs(values, scalar.Number, (*big.Rat).Cmp) {
+		return values, true
+	}
+	if s.typ == fleet.Version && sortAs(values, scalar.ParseVersion, scalar.Version.Compare) {
 		return values, true
 	}
 	slices.SortStableFunc(values, func(a, b string) int { return cmp.Compare(len(s.values[b]), len(s.values[a])) })
 	return values, false
 }
 
+// sortAs sorts the values by what read makes of them. If it cannot read one, it changes nothing.
 func sortAs[T any](values []string, read func(string) (T, bool), compare func(T, T) int) (readable bool) {
 	readings := make(map[string]T, len(values))
 	for _, value := range values {

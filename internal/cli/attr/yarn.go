@@ -19,10 +19,11 @@ import (
 // statusHadoop is how every failure of Hadoop's command ends, and so what its users' scripts test for.
 const statusHadoop = 255
 
+// YarnCommand makes the command for one of YARN's two grammars.
 func YarnCommand(sess *session.Session, grammar yarn.Grammar) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   string(grammar),
-		Short: "Change or list attributes as in YARN's design, YARN-3409",
+		Short: "Change or list attributes with the syntax proposed in YARN-3409",
 		// The grammar reads the flags, which may have one dash.
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -34,7 +35,7 @@ func YarnCommand(sess *session.Session, grammar yarn.Grammar) *cobra.Command {
 		},
 	}
 	if grammar == yarn.Hadoop {
-		cmd.Short = "Change or list attributes as Hadoop's command does"
+		cmd.Short = "Change or list attributes with the syntax of Hadoop's 'yarn nodeattributes'"
 	}
 	cmd.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(sess.Stdout, grammar.Usage()) })
 	return cmd
@@ -49,7 +50,9 @@ func runYarn(ctx context.Context, sess *session.Session, grammar yarn.Grammar, a
 		fmt.Fprint(sess.Stdout, grammar.Usage())
 		return nil
 	}
-	sess.Addr, sess.Token, sess.CAFile = cmp.Or(command.Addr, sess.Addr), cmp.Or(command.Token, sess.Token), cmp.Or(command.CAFile, sess.CAFile)
+	sess.Addr = cmp.Or(command.Addr, sess.Addr)
+	sess.Token = cmp.Or(command.Token, sess.Token)
+	sess.CAFile = cmp.Or(command.CAFile, sess.CAFile)
 	c, err := sess.Connect()
 	if err != nil {
 		return err

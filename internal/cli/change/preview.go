@@ -17,14 +17,15 @@ type Preview struct {
 	plan   report.Plan
 }
 
+// AddPreviewFlags adds --dry-run and -o.
 func AddPreviewFlags(cmd *cobra.Command) *Preview {
 	p := &Preview{}
-	cmd.Flags().BoolVar(&p.DryRun, "dry-run", false, "show what would start, move, stop or drift, and change nothing")
+	cmd.Flags().BoolVar(&p.DryRun, "dry-run", false, "change nothing; show what would start, move, stop or drift (run where its rules no longer hold)")
 	p.Format = cmdline.AddFormatFlag(cmd)
 	return p
 }
 
-// Options are those of the changing call.
+// Options returns the options for the call that makes the change. A dry run stores its plan in p.
 func (p *Preview) Options(force bool) (options []client.ChangeOption) {
 	if p.DryRun {
 		options = append(options, client.DryRun(&p.plan))
@@ -35,7 +36,7 @@ func (p *Preview) Options(force bool) (options []client.ChangeOption) {
 	return options
 }
 
-// PrintPreview ends a dry run.
+// PrintPreview prints the plan of a dry run.
 func PrintPreview(sess *session.Session, p *Preview) error {
 	defer sess.Notef("this was a dry run; nothing was changed")
 	return show.Plan(sess, p.plan, p.Format)

@@ -6,8 +6,8 @@ import (
 	"github.com/berth/berth/internal/cli/session"
 )
 
-// PrintResult ends a change to nodes or attributes. The sentence says what was done,
-// and a dry run shows it too, so that one sees what a selector or a file covers.
+// PrintResult reports a change to nodes or attributes. The sentence says what was done. A dry run
+// prints it too, to show what a selector or a file covers.
 func PrintResult(sess *session.Session, p *Preview, sentence string, warnings []string) error {
 	if p.DryRun {
 		sess.Notef("would have %s", strings.ToLower(sentence[:1])+sentence[1:])

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// WholeNumber parses an integer that is no smaller than least.
 func WholeNumber(text string, least int) (int, error) {
 	n, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil {
@@ -19,7 +20,7 @@ func WholeNumber(text string, least int) (int, error) {
 	return n, nil
 }
 
-// SplitAtDash parts a command's own arguments from those after --.
+// SplitAtDash separates a command's own arguments from those after --.
 func SplitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
 	at := cmd.ArgsLenAtDash()
 	if at >= 0 {
@@ -36,7 +37,7 @@ func ArgsBetween(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing; write %s", use)
 		case most >= 0 && len(args) > most:
-			return fmt.Errorf("%q is an argument too many; write %s", args[most], use)
+			return fmt.Errorf("%q is one argument too many; write %s", args[most], use)
 		}
 		return nil
 	}

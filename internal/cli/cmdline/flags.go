@@ -24,20 +24,23 @@ func AddFormatFlag(cmd *cobra.Command, names ...string) *Format {
 		names = []string{"text", "json"}
 	}
 	f := &Format{names[0], names}
-	cmd.Flags().VarP(f, "output", "o", "the `FORMAT` of the result: "+strings.Join(names, " or "))
+	cmd.Flags().VarP(f, "output", "o", "the output `FORMAT`: "+strings.Join(names, " or "))
 	CompleteWith(cmd, "output", names...)
 	return f
 }
 
+// IsJSON reports whether -o json was given.
 func (f *Format) IsJSON() bool { return f.Name == "json" }
 
 func (f *Format) String() string { return f.Name }
 
+// Type implements pflag.Value.
 func (f *Format) Type() string { return "format" }
 
+// Set implements pflag.Value.
 func (f *Format) Set(text string) error {
 	if !slices.Contains(f.known, strings.ToLower(text)) {
-		return fmt.Errorf("there is no format %q; write %s", text, strings.Join(f.known, " or "))
+		return fmt.Errorf("%q is not an output format; write %s", text, strings.Join(f.known, " or "))
 	}
 	f.Name = strings.ToLower(text)
 	return nil
@@ -51,10 +54,12 @@ func CompleteWith(cmd *cobra.Command, flag string, values ...string) {
 // Duration is a flag's value that, as in files, takes days too.
 type Duration time.Duration
 
+// AddDurationFlag adds a flag that takes a [Duration].
 func AddDurationFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
 	cmd.Flags().Var((*Duration)(into), name, usage)
 }
 
+// Type implements pflag.Value.
 func (d *Duration) Type() string { return "TIME" }
 
 func (d *Duration) String() string {
@@ -64,6 +69,7 @@ func (d *Duration) String() string {
 	return scalar.FormatDuration(time.Duration(*d))
 }
 
+// Set implements pflag.Value.
 func (d *Duration) Set(text string) error {
 	parsed, err := scalar.ParseDuration(text)
 	*d = Duration(parsed)
@@ -76,6 +82,7 @@ type Word struct {
 	known []string
 }
 
+// AddWordFlag adds a flag that takes one of the known words. Its value is empty until it is given.
 func AddWordFlag(cmd *cobra.Command, name, usage string, known ...string) *Word {
 	w := &Word{known: known}
 	cmd.Flags().Var(w, name, usage+": "+strings.Join(known, " or "))
@@ -85,12 +92,14 @@ func AddWordFlag(cmd *cobra.Command, name, usage string, known ...string) *Word 
 
 func (w *Word) String() string { return w.Value }
 
+// Type implements pflag.Value.
 func (w *Word) Type() string { return "WORD" }
 
+// Set implements pflag.Value.
 func (w *Word) Set(text string) error {
 	w.Value = strings.ToLower(text)
 	if !slices.Contains(w.known, w.Value) {
-		return fmt.Errorf("there is no %q; write %s", text, strings.Join(w.known, " or "))
+		return fmt.Errorf("%q is not one of the choices; write %s", text, strings.Join(w.known, " or "))
 	}
 	return nil
 }
@@ -98,6 +107,7 @@ func (w *Word) Set(text string) error {
 // Size is a flag's value in bytes, written as memory is.
 type Size int64
 
+// Type implements pflag.Value.
 func (s *Size) Type() string { return "SIZE" }
 
 func (s *Size) String() string {
@@ -107,6 +117,7 @@ func (s *Size) String() string {
 	return job.FormatQuantity("memory", int64(*s))
 }
 
+// Set implements pflag.Value.
 func (s *Size) Set(text string) error {
 	var r job.Resources
 	err := r.Set("memory", text)

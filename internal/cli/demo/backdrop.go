@@ -16,9 +16,9 @@ import (
 //go:embed backdrop.yaml
 var backdropJobs string
 
-// addBackdrop gives the demo's console something to show: racks of external nodes,
-// held jobs on them, cordons and drift. Commands never go to external nodes, so
-// the examples are placed as before. It returns the number of nodes.
+// addBackdrop gives the demo's console something to show: racks of external nodes, held jobs on them,
+// cordons and drift. Commands never run on external nodes, so the examples are placed as before. It
+// returns the number of nodes.
 func addBackdrop(ctx context.Context, c *client.Client) (int, error) {
 	nodes := backdropNodes()
 	if err := c.AddNodes(ctx, nodes, nil); err != nil {
@@ -72,7 +72,8 @@ func backdropNodes() (nodes []fleet.Node) {
 			switch {
 			case slot < rack.general:
 				n.Resources = job.Resources{CPU: 32_000, Memory: 128 << 30}
-				attributes += []string{"pool=general disk=ssd", "pool=general disk=nvme", "pool=general disk=ssd spot", "pool=general disk=hdd"}[(slot/2+r)%4]
+				kinds := []string{"disk=ssd", "disk=nvme", "disk=ssd spot", "disk=hdd"}
+				attributes += "pool=general " + kinds[(slot/2+r)%len(kinds)]
 			case slot < rack.general+rack.memory:
 				n.Resources = job.Resources{CPU: 48_000, Memory: 512 << 30}
 				attributes += "pool=memory disk=nvme"

@@ -26,12 +26,14 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// Command makes 'berth demo'.
 func Command(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Try Berth on a small cluster that leaves nothing behind",
-		Long: `Start a real server and agents in a temporary directory, run the example jobs, and
-show where each went and why one cannot go anywhere. It stays up until Ctrl-C.`,
+		Long: `Start a real server and agents in a temporary directory, and run the example jobs. The
+demo shows where each job was placed, and why one of them cannot run anywhere. The
+cluster stays up for you to try until Ctrl-C, which removes it.`,
 		Args: cmdline.ArgsBetween(0, 0),
 	}
 	once := cmd.Flags().Bool("once", false, "clean up and exit after the examples")
@@ -76,18 +78,19 @@ func run(ctx context.Context, sess *session.Session, box *sandbox, once bool) er
 	if once || lost != nil {
 		return lost
 	}
-	crowd, err := addBackdrop(ctx, box.client)
+	external, err := addBackdrop(ctx, box.client)
 	if err != nil {
 		return err
 	}
 	// The link signs an admin in, and anything but a terminal may be a log.
 	link := "'berth ui', below, prints a link"
 	if sess.Stdout.IsTerminal() {
-		if link, err = box.client.ConsoleLink(ctx); err != nil {
+		link, err = box.client.ConsoleLink(ctx)
+		if err != nil {
 			return err
 		}
 	}
-	sess.Stdout.Linef("\n%s\n", terminal.Bold("See it in the console, where "+terminal.Plural(crowd, "external node")+" and their work now fill out the map:"))
+	sess.Stdout.Linef("\n%s\n", terminal.Bold("See it in the console, where "+terminal.Plural(external, "external node")+" and their work now fill out the map:"))
 	sess.Stdout.Linef("  %s", link)
 	sess.Stdout.Linef("\n%s\n", terminal.Bold("It stays up until Ctrl-C. In another terminal:"))
 	sess.Stdout.Linef("  export BERTH_ADDR=%s BERTH_TOKEN=$(cat %s)", box.server.Addr, terminal.ShellWord(box.tokenFile()))

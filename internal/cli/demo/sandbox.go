@@ -37,7 +37,8 @@ func (s *sandbox) tokenFile() string { return filepath.Join(s.server.DataDir, ho
 
 // open returns once every node is up. The parts outlive ctx, as close needs them to stop the jobs.
 func (s *sandbox) open(ctx context.Context, cluster fleet.Snapshot) (err error) {
-	if s.dir, err = os.MkdirTemp("", "berth-demo-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "berth-demo-")
+	if err != nil {
 		return fmt.Errorf("the demo needs a temporary directory: %w; set TMPDIR to one that you may write to", err)
 	}
 	life := context.WithoutCancel(ctx)
@@ -45,7 +46,8 @@ func (s *sandbox) open(ctx context.Context, cluster fleet.Snapshot) (err error) 
 	if err != nil {
 		return err
 	}
-	if s.client, err = client.New(client.Options{Addr: s.server.Addr, Token: s.server.AdminToken}); err != nil {
+	s.client, err = client.New(client.Options{Addr: s.server.Addr, Token: s.server.AdminToken})
+	if err != nil {
 		return err
 	}
 	life, s.stopAgents = context.WithCancel(life)

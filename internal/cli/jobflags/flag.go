@@ -38,12 +38,14 @@ func (f *flagValue) Set(text string) error {
 	return nil
 }
 
-// builder declares jobFlags on a command.
+// builder declares job flags. Each method takes the flag's name, its help, and the function that
+// applies it to a job; most also take the field that validation errors name.
 type builder struct {
 	*Flags
 	set *pflag.FlagSet
 }
 
+// list declares a repeatable flag whose values are applied together.
 func (s builder) list(name, field, usage string, apply func(*job.Job, []string) error) *flagValue {
 	f := &flagValue{name: name, kind: "string", repeats: true, field: field, apply: apply}
 	s.set.Var(f, name, usage)
@@ -51,6 +53,7 @@ func (s builder) list(name, field, usage string, apply func(*job.Job, []string) 
 	return f
 }
 
+// each declares a repeatable flag whose values are applied one by one.
 func (s builder) each(name, field, usage string, apply func(*job.Job, string) error) *flagValue {
 	return s.list(name, field, usage, func(j *job.Job, texts []string) error {
 		for _, text := range texts {
@@ -62,12 +65,14 @@ func (s builder) each(name, field, usage string, apply func(*job.Job, string) er
 	})
 }
 
+// one declares a flag that takes a single value.
 func (s builder) one(name, field, usage string, apply func(*job.Job, string) error) *flagValue {
 	f := s.each(name, field, usage, apply)
 	f.repeats = false
 	return f
 }
 
+// word declares a flag that takes any text but the empty one.
 func (s builder) word(name, usage string, set func(*job.Job, string)) {
 	s.one(name, name, usage, func(j *job.Job, text string) error {
 		if text == "" {
@@ -78,6 +83,7 @@ func (s builder) word(name, usage string, set func(*job.Job, string)) {
 	})
 }
 
+// toggle declares a boolean flag.
 func (s builder) toggle(name, field, usage string, set func(*job.Job, bool)) {
 	s.one(name, field, usage, func(j *job.Job, text string) error {
 		on, err := strconv.ParseBool(text)
@@ -90,12 +96,18 @@ func (s builder) toggle(name, field, usage string, set func(*job.Job, bool)) {
 	s.set.Lookup(name).NoOptDefVal = "true"
 }
 
+// time declares a flag that takes a duration.
 func (s builder) time(name, field, usage string, into func(*job.Job) *time.Duration) {
-	s.one(name, field, usage, func(j *job.Job, text string) (err error) {
-		// A job's zero means its default, which is the opposite of what was typed.
-		if *into(j), err = scalar.ParseDuration(text); err == nil && *into(j) == 0 && field != "timeLimit" {
-			err = fmt.Errorf("%s would mean the default; give a time above zero, or drop the flag", text)
+	s.one(name, field, usage, func(j *job.Job, text string) error {
+		d, err := scalar.ParseDuration(text)
+		if err != nil {
+			return err
 		}
-		return err
+		// In a job, zero means the default, which is the opposite of what was typed.
+		if d == 0 && field != "timeLimit" {
+			return fmt.Errorf("%s would mean the default; give a time above zero, or drop the flag", text)
+		}
+		*into(j) = d
+		return nil
 	})
 }

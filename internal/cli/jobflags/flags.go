@@ -30,9 +30,10 @@ type Flags struct {
 	Manifests []*kube.Objects
 }
 
+// Add declares the flags on a command.
 func Add(cmd *cobra.Command) *Flags {
 	s := builder{&Flags{}, cmd.Flags()}
-	s.set.StringArrayVarP(&s.Files, "file", "f", nil, "read jobs from a `FILE` of YAML or JSON, or a directory of them (- is standard input); flags override it")
+	s.set.StringArrayVarP(&s.Files, "file", "f", nil, "read jobs from a YAML or JSON `FILE`, a directory of such files, or - for standard input; flags override the file")
 	s.word("name", "the job's `NAME` (default: made from the command)", func(j *job.Job, text string) { j.Name = text })
 	s.one("count", "count", "run `N` instances", func(j *job.Job, text string) (err error) {
 		j.Count, err = cmdline.WholeNumber(text, 1)
@@ -50,13 +51,13 @@ func Add(cmd *cobra.Command) *Flags {
 
 func (s builder) addResources() {
 	for _, r := range [][2]string{
-		{"cpu", "the `CORES` for each instance: 2, 0.5 or 500m"},
-		{"memory", "the `SIZE` of each instance's memory: 512Mi or 4G"},
+		{"cpu", "the CPU `CORES` for each instance: 2, 0.5 or 500m"},
+		{"memory", "the memory `SIZE` for each instance: 512Mi or 4G"},
 		{"gpu", "`N` whole GPUs for each instance, or a share of one: 0.25"},
 	} {
 		s.one(r[0], "resources", r[1], func(j *job.Job, text string) error { return j.Resources.Set(r[0], text) })
 	}
-	s.each("resource", "resources", "any other resource, as `NAME=N`", func(j *job.Job, text string) error {
+	s.each("resource", "resources", "another resource for each instance, as `NAME=N`: fpga=1", func(j *job.Job, text string) error {
 		for item := range strings.SplitSeq(text, ",") {
 			name, amount, ok := strings.Cut(item, "=")
 			if !ok {
@@ -72,7 +73,7 @@ func (s builder) addResources() {
 		}
 		return nil
 	})
-	s.each("label", "labels", "a `KEY[:VALUE]` label on each instance, for other jobs' rules; repeat for more", func(j *job.Job, text string) error {
+	s.each("label", "labels", "put a `KEY[:VALUE]` label on each instance, for --with and --not-with to match; may be repeated", func(j *job.Job, text string) error {
 		_, more, _ := strings.Cut(text, ",")
 		if strings.Contains(more, ":") {
 			return fmt.Errorf("%q looks like several labels; give --label once for each", text)
@@ -85,19 +86,19 @@ func (s builder) addResources() {
 }
 
 var ruleUsage = map[string]string{
-	"on":              "only on nodes whose attributes match `SELECTOR`",
-	"not-on":          "never on nodes that match `SELECTOR`",
-	"prefer-on":       "if possible, on nodes that match `SELECTOR`",
-	"prefer-not-on":   "if possible, not on nodes that match `SELECTOR`",
-	"with":            "only beside instances whose labels match `SELECTOR`, which may end in @SCOPE",
-	"not-with":        "never beside instances that match `SELECTOR`",
-	"prefer-with":     "if possible, beside instances that match `SELECTOR`",
-	"prefer-not-with": "if possible, not beside instances that match `SELECTOR`",
+	"on":              "run only on nodes whose attributes match `SELECTOR`",
+	"not-on":          "never run on nodes that match `SELECTOR`",
+	"prefer-on":       "prefer nodes that match `SELECTOR`",
+	"prefer-not-on":   "prefer to avoid nodes that match `SELECTOR`",
+	"with":            "run only on a node with an instance whose labels match `SELECTOR`; end it with @SCOPE to mean the same domain",
+	"not-with":        "never run beside instances that match `SELECTOR`",
+	"prefer-with":     "prefer to run beside instances that match `SELECTOR`",
+	"prefer-not-with": "prefer not to run beside instances that match `SELECTOR`",
 }
 
 func (s builder) addRules() {
 	for _, word := range affinity.Words() {
-		s.list(word, "", ruleUsage[word]+"; a repeat is ORed", func(j *job.Job, texts []string) error {
+		s.list(word, "", ruleUsage[word]+"; repeat for OR", func(j *job.Job, texts []string) error {
 			// Added to the file's rules, these would be ORed with them and so loosen them.
 			j.Affinities = slices.DeleteFunc(j.Affinities, func(r affinity.Rule) bool { return r.Word() == word })
 			for _, text := range texts {
@@ -111,16 +112,16 @@ func (s builder) addRules() {
 			return nil
 		})
 	}
-	s.toggle("required-priority", "", "rank nodes by the first required rule that they match",
+	s.toggle("required-priority", "", "prefer nodes that match an earlier --on or --with to those that match only a later one",
 		func(j *job.Job, on bool) { j.RequiredPriority = on })
-	s.toggle("preferred-priority", "", "rank nodes by the first preferred rule that they match (on unless =false)",
+	s.toggle("preferred-priority", "", "let an earlier preference outrank a later one (on by default; =false turns it off)",
 		func(j *job.Job, on bool) { j.PreferredPriority = &on })
-	s.toggle("preferred-anti-other-labels", "", "fail at once rather than miss a preference",
+	s.toggle("preferred-anti-other-labels", "", "treat preferences as required, and fail at once if they leave no node",
 		func(j *job.Job, on bool) { j.PreferredAntiOtherLabels = on })
 }
 
 func (s builder) addGroups() {
-	s.each("max-per", "limits", "at most N of its instances in each domain, as `SCOPE=N`: node=1, rack=2", func(j *job.Job, text string) error {
+	s.each("max-per", "limits", "run at most N instances in each domain, as `SCOPE=N`: node=1, rack=2", func(j *job.Job, text string) error {
 		scope, number, ok := strings.Cut(text, "=")
 		scope = strings.TrimSpace(scope)
 		if !ok || scope == "" {
@@ -133,14 +134,15 @@ func (s builder) addGroups() {
 		j.Limits = append(j.Limits, job.Limit{Per: scope, Max: &most})
 		return err
 	})
-	s.set.BoolVar(&s.mutual, "mutual", false, "make --not-with keep later instances away from this job, too")
-	s.list("spread", "spread", "even out instances over `SCOPE[=MAXSKEW]`; with a skew it is a hard rule", func(j *job.Job, texts []string) (err error) {
+	s.set.BoolVar(&s.mutual, "mutual", false, "apply --not-with both ways, so that matching instances placed later also avoid this job")
+	s.list("spread", "spread", "spread instances evenly over the domains of `SCOPE[=MAXSKEW]`; MAXSKEW is a hard limit on the difference between domains", func(j *job.Job, texts []string) (err error) {
 		j.Spread = nil
 		for text := range strings.SplitSeq(strings.Join(texts, ","), ",") {
 			scope, skew, hard := strings.Cut(text, "=")
 			spread := job.Spread{Over: strings.TrimSpace(scope)}
 			if hard {
-				if spread.MaxSkew, err = cmdline.WholeNumber(skew, 1); err != nil {
+				spread.MaxSkew, err = cmdline.WholeNumber(skew, 1)
+				if err != nil {
 					return err
 				}
 			}
@@ -148,30 +150,30 @@ func (s builder) addGroups() {
 		}
 		return nil
 	})
-	s.toggle("gang", "", "place all instances or none", func(j *job.Job, on bool) { j.Gang = on })
+	s.toggle("gang", "", "place all instances at once, or none (gang scheduling)", func(j *job.Job, on bool) { j.Gang = on })
 	s.word("together", "place all instances in one domain of `SCOPE`, or none", func(j *job.Job, text string) { j.Together = text })
-	s.each("tolerate", "tolerate", "allow nodes whose berth.dedicated is `VALUE`", func(j *job.Job, text string) error {
+	s.each("tolerate", "tolerate", "also allow dedicated nodes whose berth.dedicated attribute is `VALUE`", func(j *job.Job, text string) error {
 		j.Tolerate = append(j.Tolerate, strings.Split(text, ",")...)
 		return nil
 	})
-	s.word("strategy", "the `STRATEGY` among equal nodes: spread, pack or thrifty",
+	s.word("strategy", "the `STRATEGY` that picks among equally good nodes: spread (the default), pack, or thrifty (the default with GPUs)",
 		func(j *job.Job, text string) { j.Strategy = job.Strategy(strings.ToLower(text)) })
-	s.one("priority", "priority", "waiting work with a higher `N` is tried first", func(j *job.Job, text string) (err error) {
+	s.one("priority", "priority", "the job's priority `N`; waiting jobs with a higher one are tried first", func(j *job.Job, text string) (err error) {
 		j.Priority, err = cmdline.WholeNumber(text, -1<<31)
 		return err
 	})
 }
 
 func (s builder) addProcess() {
-	s.toggle("hold", "hold", "run nothing; only hold capacity and labels until stopped", func(j *job.Job, on bool) { j.Hold = on })
-	s.toggle("export-env", "env", "pass on this shell's environment, but for Berth's own variables, tokens and those that select GPUs", func(j *job.Job, on bool) {
+	s.toggle("hold", "hold", "run no command; only hold the resources and labels until the job is stopped", func(j *job.Job, on bool) { j.Hold = on })
+	s.toggle("export-env", "env", "pass this shell's environment to the job, except Berth's variables, tokens and GPU selections", func(j *job.Job, on bool) {
 		if on {
 			stated := j.Env
 			j.Env = exportable(os.Environ())
 			maps.Copy(j.Env, stated)
 		}
 	})
-	s.each("env", "env", "set a variable, as `NAME=VALUE`; NAME alone passes on this shell's", func(j *job.Job, text string) error {
+	s.each("env", "env", "set an environment variable, as `NAME=VALUE`; NAME alone takes its value from this shell", func(j *job.Job, text string) error {
 		name, value, ok := strings.Cut(text, "=")
 		if !ok {
 			if value, ok = os.LookupEnv(name); !ok {
@@ -184,27 +186,27 @@ func (s builder) addProcess() {
 		j.Env[name] = value
 		return nil
 	})
-	s.word("workdir", "start in `DIR`, or fail (default: this directory, where the node has it)", func(j *job.Job, text string) { j.Workdir = text })
+	s.word("workdir", "start in `DIR`, which must exist on the node (default: the current directory, if the node has it)", func(j *job.Job, text string) { j.Workdir = text })
 	s.word("restart", "the restart `POLICY`: never (the default), on-failure or always",
 		func(j *job.Job, text string) { j.Restart = job.Restart(strings.ToLower(text)) })
 }
 
 func (s builder) addTimes() {
-	s.toggle("no-wait", "", "fail if there is no node now", func(j *job.Job, on bool) {
+	s.toggle("no-wait", "", "fail instead of waiting if the job cannot be placed now", func(j *job.Job, on bool) {
 		j.NoWait = on
 		if on {
 			j.ScheduleTimeout = 0
 		}
 	})
-	s.time("schedule-timeout", "scheduleTimeout", "fail if there is no node within this `TIME`",
+	s.time("schedule-timeout", "scheduleTimeout", "fail if the job is not placed within this `TIME`",
 		func(j *job.Job) *time.Duration { return &j.ScheduleTimeout })
 	s.time("match-timeout", "matchTimeout", "fail if no node qualifies for this `TIME`; waiting for room does not count",
 		func(j *job.Job) *time.Duration { return &j.MatchTimeout })
 	s.time("time-limit", "timeLimit", "stop an instance that has run for this `TIME`: 90s, 2h, 3d",
 		func(j *job.Job) *time.Duration { return &j.TimeLimit })
-	s.time("stop-grace", "stopGrace", "the `TIME` from SIGTERM to SIGKILL (default 10s)",
+	s.time("stop-grace", "stopGrace", "the `TIME` between SIGTERM and SIGKILL when an instance is stopped (default 10s)",
 		func(j *job.Job) *time.Duration { return &j.StopGrace })
-	s.one("replace-after", "replaceAfter", "replace a restartable instance whose node is silent for this `TIME`, or never (default 2m)",
+	s.one("replace-after", "replaceAfter", "replace a restartable instance once its node has been unreachable for this `TIME`, or never (default 2m)",
 		func(j *job.Job, text string) (err error) {
 			j.ReplaceAfter, err = jobfile.ParseReplaceAfter(text)
 			return err

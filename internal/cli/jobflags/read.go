@@ -18,21 +18,27 @@ import (
 	"github.com/berth/berth/job"
 )
 
-const RulesHelp = `A selector is tests joined by commas, all of which must hold:
+// RulesHelp is the part of a command's help that explains selectors and scopes.
+const RulesHelp = `A SELECTOR is a list of tests joined by commas, all of which must hold:
   disk=ssd   zone in (a,b)   os!=windows   cpu.cores>=16   gpu.model   !spot
-Repeating a rule flag adds a rule that is ORed with the first. With -f, a rule
-flag takes the place of the file's rules of its kind.`
+A name alone tests that the attribute or label exists, and !name that it does not.
+Repeat a rule flag to give alternatives: --on a --on b means a OR b. With -f, a rule
+flag replaces the file's rules of the same kind.
+
+A SCOPE is node, or an attribute such as rack or zone. The nodes that have the same
+value of it form a domain.`
 
 func (f *Flags) given(name string) []string {
 	return f.all[slices.IndexFunc(f.all, func(flag *flagValue) bool { return flag.name == name })].texts
 }
 
+// AnyGiven reports whether the command line has any job flag or file.
 func (f *Flags) AnyGiven() bool {
 	return len(f.Files) > 0 || f.mutual || slices.ContainsFunc(f.all, func(flag *flagValue) bool { return flag.texts != nil })
 }
 
-// Read makes valid jobs of the files, the flags and the command. If it is only
-// a question, Kubernetes files are taken too, and go to f.manifests.
+// Read makes valid jobs from the files, the flags and the command. Where the command is optional, as
+// for plan and explain, Kubernetes files are accepted too, and go to f.Manifests.
 func Read(sess *session.Session, f *Flags, command []string, options jobfile.Options) ([]job.Job, error) {
 	if f.mutual && f.given("not-with") == nil {
 		return nil, session.Usagef("--mutual is for --not-with, which was not given; in a file, write mutual: true on the rule or limit")
@@ -57,7 +63,7 @@ func Read(sess *session.Session, f *Flags, command []string, options jobfile.Opt
 		}
 		jobs = append(jobs, more...)
 		if len(f.Manifests) > 0 && len(jobs)+len(command) > 0 {
-			return nil, session.Usagef("%s: a Kubernetes file is planned with other such files, and not with Berth's jobs or a command; ask about each apart", path)
+			return nil, session.Usagef("%s: Kubernetes files cannot be mixed with Berth's jobs or a command; ask about them separately", path)
 		}
 	}
 	if len(f.Manifests) > 0 {
@@ -98,6 +104,7 @@ func (f *Flags) applyTo(j *job.Job, options jobfile.Options) error {
 			continue
 		}
 		if err := flag.apply(j, flag.texts); err != nil {
+			// Some parsers begin their error with the same name, which need not be printed twice.
 			return session.Usagef("--%s: %s", flag.name, strings.TrimPrefix(err.Error(), flag.name+": "))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/cli/session"
@@ -27,9 +28,12 @@ func follow(ctx, interrupted context.Context, sess *session.Session, c *client.C
 	return cmp.Or(results...)
 }
 
-// surviveBrokenPipe turns the death that a closed pipe brings into a failed write.
+// surviveBrokenPipe makes a write to a closed pipe fail, instead of ending the process with SIGPIPE.
 func surviveBrokenPipe() (release func()) { return session.HoldSignals(syscall.SIGPIPE) }
 
+// followOne copies a job's output until the job ends, and returns its status. Meanwhile, one goroutine
+// announces waits, and another stops the job on Ctrl-C. The interrupted context is separate from ctx
+// because output must keep flowing while the job stops.
 func followOne(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answer report.Submission, named bool) error {
 	ctx, leave := context.WithCancelCause(ctx)
 	var helpers sync.WaitGroup
@@ -40,17 +44,17 @@ func followOne(ctx, interrupted context.Context, sess *session.Session, c *clien
 		select {
 		case <-ctx.Done():
 		case <-interrupted.Done():
-			if wait, err := stopSubmitted(ctx, sess, c, answer); err != nil {
+			wait, err := stopSubmitted(ctx, sess, c, answer)
+			if err != nil {
 				leave(fmt.Errorf("%s may still be running; stop it with 'berth stop %[1]s': %w", answer.Job.Name, err))
 			} else if !wait {
 				leave(session.Exit{Status: statusInterrupted})
 			}
 		}
 	})
-	if j.Reason != "" && !j.State.Final() {
-		noteWaiting(sess, j)
-	}
-	helpers.Go(func() { announceWaits(ctx, sess, c, answer.Job) })
+	waits := &announcer{sess: sess}
+	waits.observe(j, time.Now())
+	helpers.Go(func() { waits.watch(ctx, c, answer.Job.ID) })
 
 	out := newOutput(sess, j, j.Count > 1 || named, named)
 	if answer.Outcome == report.Replaced {
@@ -68,7 +72,7 @@ func followOne(ctx, interrupted context.Context, sess *session.Session, c *clien
 	case interrupted.Err() != nil && j.State == report.Stopped:
 		return jobStatus(j, statusInterrupted)
 	}
-	// A lone instance's status speaks for itself, and its log may have given the reason.
+	// A single instance's exit status needs no note, unless there is a reason that its log has not just printed.
 	evident := !out.prefixed && (j.Reason == "" || out.endsWith(j.Reason))
 	if j.State != report.Succeeded && !evident {
 		noteEnd(sess, j)

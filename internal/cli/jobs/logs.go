@@ -12,18 +12,20 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// LogsCommand makes 'berth logs'.
 func LogsCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs JOB[/INDEX]",
-		Short: "Print what a job has written",
-		Long: `Print a job's standard output and standard error, restarts included. Where there
-are several instances, each line begins with its index. Lost output is reported.
+		Short: "Print a job's output",
+		Long: `Print a job's standard output and standard error, including those of earlier restarts.
+If the job has several instances, each line begins with its instance's index. If any
+output was lost, a note says so.
 
 ` + pick.JobHelp,
 		Args:              cmdline.ArgsBetween(1, 1),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
-	follow := cmd.Flags().BoolP("follow", "f", false, "go on until the job has ended")
+	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new output until the job ends")
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
 		t, err := pick.ParseTarget(args[0])
 		if err != nil {
@@ -36,7 +38,7 @@ are several instances, each line begins with its index. Lost output is reported.
 		switch {
 		case j.Spec.Hold:
 			sess.Notef("%s only holds capacity, so it has no output", j.Name)
-		case j.State == report.Pending && j.Reason != "":
+		case j.State == report.Pending:
 			noteWaiting(sess, j)
 		}
 		out := newOutput(sess, j, t.Index == nil && j.Count > 1, false)

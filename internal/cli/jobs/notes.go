@@ -11,8 +11,19 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// isHeldUp reports whether a live job has a reason that the user should hear. A job
+// that is QUEUED has none: it only waits a moment for its turn on a busy server.
+func isHeldUp(j report.Job) bool {
+	if j.State.Final() || j.Reason == "" {
+		return false
+	}
+	return j.Cause != report.CauseQueued && j.Cause != report.CauseStopping
+}
+
+// noteWaiting says what holds a job up, if anything does.
 func noteWaiting(sess *session.Session, j report.Job) {
 	switch {
+	case !isHeldUp(j):
 	case j.Waiting == 0:
 		sess.Notef("%s: %s", j.Name, j.Reason)
 	case j.Active == 0:
@@ -39,30 +50,65 @@ func endText(code *int, reason string) string {
 	return fmt.Sprintf("exit %d, %s", *code, reason)
 }
 
-// announceWaits says when a job, as last seen, begins or ceases to wait. Trouble
-// with the watch is left to the calls that matter, which meet it too.
-func announceWaits(ctx context.Context, sess *session.Session, c *client.Client, last report.Job) {
-	// A long queue's reason changes with each instance that ends.
-	const quietFor = 10 * time.Second
-	said := time.Now()
-	for update, err := range c.Watch(ctx, client.WatchQuery{Job: pick.JobRef(last.ID)}) {
+// quietPeriod is the least time between two notes about one wait. The reason of a
+// job in a long queue changes whenever any instance ends.
+const quietPeriod = 10 * time.Second
+
+// announcer tells the user when a job begins to wait, when its reason changes, and
+// when the wait is over. It reports the end only of a wait that it has announced.
+type announcer struct {
+	sess *session.Session
+	// last is the job as it was in the latest note, and at is when that was printed.
+	last report.Job
+	at   time.Time
+}
+
+// observe takes the job's latest state, and prints a note if there is news.
+func (a *announcer) observe(j report.Job, now time.Time) {
+	stillWaiting := a.last.Waiting > 0 && j.Waiting > 0
+	switch {
+	case j.State.Final() || j.Reason == a.last.Reason:
+		return
+	case j.Cause == report.CauseQueued || j.Cause == report.CauseStopping:
+		return
+	case !isHeldUp(j):
+		a.sess.Notef("%s is placed", j.Name)
+	case stillWaiting && now.Sub(a.at) < quietPeriod:
+		return
+	default:
+		noteWaiting(a.sess, j)
+	}
+	a.last, a.at = j, now
+}
+
+// watch observes a job until it ends. A failure is not reported here, as the calls
+// that follow the job's output and wait for its end meet it too.
+func (a *announcer) watch(ctx context.Context, c *client.Client, id string) {
+	for update, err := range c.Watch(ctx, client.WatchQuery{Job: pick.JobRef(id)}) {
 		if err != nil {
 			return
 		}
 		for _, j := range update.Jobs {
-			switch {
-			case j.State.Final():
+			if j.State.Final() {
 				return
-			case j.Reason == last.Reason || j.Cause == report.CauseStopping:
-				continue
-			case j.Reason == "":
-				sess.Notef("%s is placed", j.Name)
-			case last.Waiting > 0 && j.Waiting > 0 && time.Since(said) < quietFor:
-				continue
-			default:
-				noteWaiting(sess, j)
 			}
-			last, said = j, time.Now()
+			a.observe(j, time.Now())
 		}
 	}
+}
+
+// awaitTurn returns a QUEUED job as it is once the server has tried to place it.
+// If the watch fails, it returns the job as it was given.
+func awaitTurn(ctx context.Context, c *client.Client, queued report.Job) report.Job {
+	for update, err := range c.Watch(ctx, client.WatchQuery{Job: pick.JobRef(queued.ID)}) {
+		if err != nil {
+			break
+		}
+		for _, j := range update.Jobs {
+			if j.Cause != report.CauseQueued {
+				return j
+			}
+		}
+	}
+	return queued
 }

@@ -19,11 +19,13 @@ import (
 // longestLine bounds what is held back for want of a line's end.
 const longestLine = 64 << 10
 
-// output passes on what a job's instances wrote, each stream to its like. Alone,
-// an instance's bytes go as they are; among others, in whole lines that say whose.
+// output copies instances' standard output and standard error to ours. A single instance's bytes pass
+// unchanged. With several, output is held back until a line is complete, and each line gets a prefix,
+// so that lines never mix.
 type output struct {
-	session         *session.Session
-	job             string
+	session *session.Session
+	job     string
+	// prefixed puts the instance's index before each line, and named adds the job's name to it.
 	prefixed, named bool
 	// skip has the ids of instances to leave out.
 	skip map[string]bool
@@ -99,7 +101,8 @@ func (o *output) lines(piece client.Output) (ready []byte) {
 			line = append(line, '\n')
 		}
 		if line[len(line)-1] == '\n' {
-			ready, line = append(ready, line...), line[:0]
+			ready = append(ready, line...)
+			line = line[:0]
 		}
 	}
 	o.unfinished[from] = line
@@ -110,7 +113,8 @@ func (o *output) lines(piece client.Output) (ready []byte) {
 }
 
 func (o *output) flush() {
-	for _, from := range slices.SortedFunc(maps.Keys(o.unfinished), func(a, b source) int { return strings.Compare(a.instance, b.instance) }) {
+	byInstance := func(a, b source) int { return strings.Compare(a.instance, b.instance) }
+	for _, from := range slices.SortedFunc(maps.Keys(o.unfinished), byInstance) {
 		fmt.Fprintf(o.screen(from.stderr), "%s\n", o.unfinished[from])
 	}
 }

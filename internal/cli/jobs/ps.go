@@ -24,25 +24,31 @@ type processList struct {
 	Jobs      []report.Job      `json:"jobs"`
 }
 
+// PsCommand makes 'berth ps'.
 func PsCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ps [JOB[/INDEX]]",
-		Short: "List instances, and why any waits",
-		Long: `List the live instances and the recently finished, with why any waits, has drifted
-from its rules or has ended. TIME is how long it has waited or run, and ID is its job's.
+		Short: "List jobs' instances, and why they wait",
+		Long: `List live and recently finished instances. DETAIL says why an instance waits or has
+ended, and whether it has drifted, which means that its rules no longer hold where it
+runs. TIME is how long it has waited or run, and ID is the id of its job.
+
+Below the table come the progress of each rollover, drain or rebalance, and what is
+holding it up.
 
 ` + pick.JobHelp,
 		Args:              cmdline.ArgsBetween(0, 1),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
 	var q client.InstanceQuery
-	cmd.Flags().BoolVar(&q.LiveOnly, "live", false, "leave out what has finished")
-	cmd.Flags().StringVar(&q.Node, "node", "", "list only what is or was on this `NODE`")
+	cmd.Flags().BoolVar(&q.LiveOnly, "live", false, "leave out finished instances")
+	cmd.Flags().StringVar(&q.Node, "node", "", "list only instances that run or ran on this `NODE`")
 	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 		var t pick.Target
 		if len(args) > 0 {
-			if t, err = pick.ParseTarget(args[0]); err != nil {
+			t, err = pick.ParseTarget(args[0])
+			if err != nil {
 				return err
 			}
 		}
@@ -76,7 +82,8 @@ func listProcesses(ctx context.Context, c *client.Client, t pick.Target, q clien
 	if err != nil {
 		return list, err
 	}
-	if list.Instances, err = client.Collect(c.Instances(ctx, q)); err != nil {
+	list.Instances, err = client.Collect(c.Instances(ctx, q))
+	if err != nil {
 		return list, err
 	}
 	list.Instances = slices.DeleteFunc(list.Instances, func(in report.Instance) bool { return !t.Has(in.Index) })
@@ -95,13 +102,11 @@ func listProcesses(ctx context.Context, c *client.Client, t pick.Target, q clien
 }
 
 func printInstances(sess *session.Session, list processList, now time.Time) {
-	// More than so many that wait alike share a row, which names their range.
-	const fewAlike = 3
 	jobs := map[string]report.Job{}
 	for _, j := range list.Jobs {
 		jobs[j.ID] = j
 	}
-	// The column comes after those that scripts count, and only where it tells rows apart.
+	// The OWNER column comes after those that scripts count, and only where it tells rows apart.
 	shared := slices.ContainsFunc(list.Jobs, func(j report.Job) bool { return j.Owner != list.Jobs[0].Owner })
 	headers := []string{"INSTANCE", "STATE", "NODE", "TIME", "ID"}
 	if shared {
@@ -109,15 +114,11 @@ func printInstances(sess *session.Session, list processList, now time.Time) {
 	}
 	t := sess.Stdout.Table(append(headers, "DETAIL")...)
 	for rest := list.Instances; len(rest) > 0; {
-		in, n := rest[0], 1
-		for in.State == report.Pending && n < len(rest) && rest[n].State == in.State &&
-			rest[n].JobID == in.JobID && rest[n].Index == in.Index+n && rest[n].Reason == in.Reason {
-			n++
-		}
-		if n <= fewAlike {
-			n = 1
-		}
-		row := []any{show.Instances(in.Job, in.Index, n), paintState(in), in.Node, elapsed(cmp.Or(in.Ended, now).Sub(cmp.Or(in.Started, in.Created))), pick.JobRef(in.JobID)}
+		in := rest[0]
+		n := sharingRow(rest)
+		since := cmp.Or(in.Started, in.Created)
+		until := cmp.Or(in.Ended, now)
+		row := []any{show.Instances(in.Job, in.Index, n), paintState(in), in.Node, elapsed(until.Sub(since)), pick.JobRef(in.JobID)}
 		if shared {
 			row = append(row, jobs[in.JobID].Owner)
 		}
@@ -125,6 +126,25 @@ func printInstances(sess *session.Session, list processList, now time.Time) {
 		rest = rest[n:]
 	}
 	t.Print()
+}
+
+// sharingRow returns how many of the first instances go in one row. Consecutive
+// instances that wait for the same reason share a row, unless they are only a few.
+func sharingRow(instances []report.Instance) int {
+	const few = 3
+	first := instances[0]
+	n := 0
+	for _, in := range instances {
+		isNext := in.JobID == first.JobID && in.Index == first.Index+n
+		if !isNext || in.State != report.Pending || in.Reason != first.Reason {
+			break
+		}
+		n++
+	}
+	if n <= few {
+		return 1
+	}
+	return n
 }
 
 func paintState(in report.Instance) terminal.Text {
@@ -142,10 +162,11 @@ func paintState(in report.Instance) terminal.Text {
 }
 
 func detail(in report.Instance, latest int) string {
-	parts := []string{show.Devices(in.Devices), endText(in.ExitCode, in.Reason)}
+	status := endText(in.ExitCode, in.Reason)
 	if in.Stopping {
-		parts[1] = strings.TrimSuffix("stopping: "+in.Reason, ": ")
+		status = strings.TrimSuffix("stopping: "+in.Reason, ": ")
 	}
+	parts := []string{show.Devices(in.Devices), status}
 	if in.Version < latest && !in.State.Final() && !in.Stopping {
 		parts = append(parts, fmt.Sprintf("still version %d of %d", in.Version, latest))
 	}
@@ -175,36 +196,59 @@ func elapsed(d time.Duration) string {
 	}
 }
 
-func rolloutText(r *report.Rollout) string {
-	text := fmt.Sprintf("its %s is %s, with %s moved", strings.ToLower(string(r.Kind)), r.State, terminal.Plural(r.Moved, "instance"))
-	if r.Outdated > 0 {
-		text += fmt.Sprintf(" and %d still of an earlier version", r.Outdated)
-	}
-	return text
-}
-
-// printJobNotes says what no row does, such as that a rollover has halted.
+// printJobNotes says what no row of the table does, such as that a rollover has halted.
 func printJobNotes(sess *session.Session, list processList) {
-	said, drifted := map[[2]string]bool{}, 0
+	type jobReason struct{ id, reason string }
+	inTable := map[jobReason]bool{}
+	drifted := false
 	for _, in := range list.Instances {
-		said[[2]string{in.JobID, in.Reason}] = true
-		if len(in.Drift) > 0 {
-			drifted++
-		}
+		inTable[jobReason{in.JobID, in.Reason}] = true
+		drifted = drifted || len(in.Drift) > 0
 	}
 	for _, j := range list.Jobs {
-		if !j.State.Final() && j.Reason != "" && j.Cause != report.CauseStopping && !said[[2]string{j.ID, j.Reason}] {
-			sess.Stdout.Linef("%s %s", terminal.Yellow(j.Name+":"), j.Reason)
+		label := terminal.Yellow(j.Name + ":")
+		if isHeldUp(j) && !inTable[jobReason{j.ID, j.Reason}] {
+			sess.Stdout.Linef("%s %s", label, j.Reason)
 		}
-		r := j.Rollout
-		if r != nil && r.State != report.RolloutDone {
-			sess.Stdout.Linef("%s %s", terminal.Yellow(j.Name+":"), rolloutText(r))
+		if isRollingOut(j) {
+			sess.Stdout.Linef("%s %s", label, rolloutText(j))
 		}
 		if j.Forgotten > 0 {
 			sess.Notef("%s had %s, which the history no longer keeps", j.Name, terminal.Plural(j.Forgotten, "more finished instance"))
 		}
 	}
-	if drifted > 0 {
-		sess.Notef("drift moves nothing; 'berth rebalance --dry-run' shows what could move")
+	if drifted {
+		sess.Notef("instances that have drifted stay where they are; 'berth rebalance --dry-run' shows what could move")
 	}
+}
+
+// isRollingOut reports whether a job has a rollout that may still go on.
+func isRollingOut(j report.Job) bool {
+	if j.Rollout == nil || j.Rollout.State == report.RolloutDone {
+		return false
+	}
+	return !j.State.Final() && j.Cause != report.CauseStopping
+}
+
+// rolloutText says how far a job's rollout has got. If the job's reason, on the line
+// before, has just said that it is halted or blocked, this line does not repeat it.
+func rolloutText(j report.Job) string {
+	r := j.Rollout
+	state := strings.ToLower(string(r.State))
+	switch {
+	case isHeldUp(j) && (j.Cause == report.CauseRolloutHalted || j.Cause == report.CauseRolloutBlocked):
+		state = "so far"
+	case r.State == report.RolloutRunning:
+		state = "in progress"
+	}
+	verb := "moved"
+	if r.Kind == report.Rollover {
+		verb = "replaced"
+	}
+	kind := strings.ToLower(string(r.Kind))
+	text := fmt.Sprintf("%s %s: %s %s", kind, state, terminal.Plural(r.Moved, "instance"), verb)
+	if r.Outdated > 0 {
+		text += fmt.Sprintf(", %d still on an earlier version", r.Outdated)
+	}
+	return text
 }

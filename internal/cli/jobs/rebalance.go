@@ -13,13 +13,19 @@ import (
 	"github.com/berth/berth/internal/cli/show"
 )
 
+// RebalanceCommand makes 'berth rebalance'.
 func RebalanceCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rebalance [JOB]",
-		Short: "Move services that have drifted, or have a better place",
-		Long: `Move the instances of restart: always jobs whose hard rules no longer hold, or for
-which a better rank or spread is free. Each destination is secured first, and other
-work is never touched. It prints the moves that it has set going.`,
+		Short: "Move services' instances to nodes that suit their rules better",
+		Long: `Move the instances of services (jobs with restart: always) that have drifted, which
+means that their required rules no longer hold, or for which a node is free that
+better meets their preferences or spread. Without JOB, every service is considered.
+
+Room on the new node is reserved before an instance is stopped, and other jobs are
+never touched. The command prints the moves that it has started.`,
+		Example: `  berth rebalance --dry-run
+  berth rebalance web`,
 		Args:              cmdline.ArgsBetween(0, 1),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}

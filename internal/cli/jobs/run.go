@@ -23,12 +23,15 @@ type runFlags struct {
 	job             *jobflags.Flags
 }
 
+// RunCommand makes 'berth run'.
 func RunCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] (-- COMMAND... | -f FILE)",
-		Short: "Run a command on the nodes that its rules choose",
-		Long: `Submit a job, show its output, and exit with its status; 125 is Berth's own failure.
-Ctrl-C or SIGTERM stops the job, unless it was live already. While it waits, it says why.
+		Short: "Run a command as a job on the cluster",
+		Long: `Submit a job, print its output, and exit with its exit status. Status 125 means that
+Berth itself failed. If the job has to wait, run says why.
+
+Ctrl-C or SIGTERM stops the job, unless it had been submitted before this command.
 
 ` + jobflags.RulesHelp,
 		Example: `  berth run --on 'disk=ssd, cpu.cores>=16' -- make test
@@ -36,17 +39,18 @@ Ctrl-C or SIGTERM stops the job, unless it was live already. While it waits, it 
   berth run --dry-run -f jobs.yaml`,
 	}
 	f := &runFlags{}
-	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "print the job's name and return, once it is stored")
-	cmd.Flags().BoolVar(&f.replace, "replace", false, "stop a different live job of this name, and start this one")
-	f.preview, f.job = change.AddPreviewFlags(cmd), jobflags.Add(cmd)
+	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "submit the job, print its name, and return without waiting")
+	cmd.Flags().BoolVar(&f.replace, "replace", false, "if a different job of this name is still live, stop it and start this one")
+	f.preview = change.AddPreviewFlags(cmd)
+	f.job = jobflags.Add(cmd)
 	cmd.Flags().SetInterspersed(false) // flags after the program's name are the program's
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && cmd.ArgsLenAtDash() < 0 && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(args[0])) {
 			return session.Usagef("%s looks like a job file; write -f before it, or -- if it is a program", args[0])
 		}
 		err := run(cmd.Context(), sess, f, args)
-		_, settled := errors.AsType[session.Exit](err)
-		if err != nil && !settled && session.StatusOf(err) != session.StatusUsage {
+		_, hasStatus := errors.AsType[session.Exit](err)
+		if err != nil && !hasStatus && session.StatusOf(err) != session.StatusUsage {
 			return session.Exit{Status: statusBerthFailed, Cause: err}
 		}
 		return err
@@ -129,7 +133,7 @@ func detach(sess *session.Session, answers []report.Submission, f *cmdline.Forma
 		if j.State == report.Failed {
 			noteEnd(sess, j)
 			err = session.Exit{Status: statusBerthFailed}
-		} else if j.Reason != "" {
+		} else {
 			noteWaiting(sess, j)
 		}
 	}

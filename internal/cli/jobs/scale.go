@@ -13,12 +13,15 @@ import (
 	"github.com/berth/berth/internal/cli/terminal"
 )
 
+// ScaleCommand makes 'berth scale'.
 func ScaleCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scale JOB COUNT",
 		Short: "Change how many instances a job has",
-		Long: `Change a live job's count, and restart nothing. Scaling down stops the instances
-whose going leaves the best spread, so indexes may then have gaps.`,
+		Long: `Change the number of a live job's instances, without restarting any. Scaling down
+stops those whose removal leaves the most even spread, so the indexes that remain
+may have gaps.`,
+		Example:           "  berth scale web 5",
 		Args:              cmdline.ArgsBetween(2, 2),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}

@@ -20,20 +20,22 @@ type stopTarget struct {
 	job    report.Job
 }
 
+// StopCommand makes 'berth stop'.
 func StopCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop (JOB[/INDEX]... | --owner NAME)",
 		Short: "Stop jobs, or single instances",
-		Long: `Stop jobs or instances for good: SIGTERM, the job's grace period, then SIGKILL.
-It returns once they have ended, but does not wait for a node that is down.
+		Long: `Stop jobs or single instances, which are then not restarted. Each process gets SIGTERM,
+and SIGKILL after the job's grace period (run's --stop-grace). The command returns
+once they have ended, but it does not wait for a node that is down.
 
 ` + pick.JobHelp,
 		Example: `  berth stop train web/2 @41
   berth stop --force --owner alice`,
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
-	detach := cmd.Flags().BoolP("detach", "d", false, "return once the request is stored")
-	force := cmd.Flags().Bool("force", false, "send SIGKILL now, also to what is stopping already")
+	detach := cmd.Flags().BoolP("detach", "d", false, "return without waiting for them to end")
+	force := cmd.Flags().Bool("force", false, "send SIGKILL at once, even to instances that are already stopping")
 	owner := cmd.Flags().String("owner", "", "stop every live job of the user with this `NAME`")
 	p := change.AddPreviewFlags(cmd)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -65,7 +67,8 @@ It returns once they have ended, but does not wait for a node that is down.
 		}
 		jobs := make([]report.Job, len(all))
 		for i, s := range all {
-			if jobs[i], err = reportStop(ctx, sess, c, s, !*detach, *force, p.Format); err != nil {
+			jobs[i], err = reportStop(ctx, sess, c, s, !*detach, *force, p.Format)
+			if err != nil {
 				return err
 			}
 		}
@@ -84,7 +87,8 @@ It returns once they have ended, but does not wait for a node that is down.
 func stopTargets(ctx context.Context, c *client.Client, args []string, options []client.ChangeOption) (all []stopTarget, err error) {
 	for _, arg := range args {
 		var s stopTarget
-		if s.target, err = pick.ParseTarget(arg); err != nil {
+		s.target, err = pick.ParseTarget(arg)
+		if err != nil {
 			return nil, err
 		}
 		s.job, err = c.Job(ctx, client.Named(s.target.Job))
@@ -133,7 +137,7 @@ func reportStop(ctx context.Context, sess *session.Session, c *client.Client, s 
 	switch {
 	case s.job.State.Final():
 		outcome = "had ended already"
-		noteNamesake(ctx, sess, c, s)
+		noteLiveJobOfSameName(ctx, sess, c, s)
 	case wait:
 		slow := time.AfterFunc(time.Second, func() {
 			if !forced {
@@ -156,8 +160,8 @@ func reportStop(ctx context.Context, sess *session.Session, c *client.Client, s 
 	return c.Job(ctx, client.ByID(s.job.ID))
 }
 
-// noteNamesake points to a live job that the caller may have meant, where the name led to their own finished one.
-func noteNamesake(ctx context.Context, sess *session.Session, c *client.Client, s stopTarget) {
+// noteLiveJobOfSameName points to a live job that the caller may have meant, where the name led to their own finished one.
+func noteLiveJobOfSameName(ctx context.Context, sess *session.Session, c *client.Client, s stopTarget) {
 	for j, err := range c.Jobs(ctx, client.JobQuery{LiveOnly: true}) {
 		if err == nil && j.Name == s.target.Job {
 			sess.Notef("that is your own %s; the live one belongs to %s, and is %s", j.Name, j.Owner, pick.JobRef(j.ID))
@@ -175,7 +179,8 @@ func awaitStop(ctx context.Context, c *client.Client, s stopTarget) (silent stri
 		silent, ending := "", false
 		for _, instance := range live {
 			if instance.Stopping && s.target.Has(instance.Index) {
-				silent, ending = instance.Node, ending || instance.State != report.Unknown
+				silent = instance.Node
+				ending = ending || instance.State != report.Unknown
 			}
 		}
 		if err != nil || !ending {

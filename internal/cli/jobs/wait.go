@@ -14,12 +14,14 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// WaitCommand makes 'berth wait'.
 func WaitCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait JOB...",
 		Short: "Wait for jobs to end, and exit with their status",
-		Long: `Wait for jobs to end. The exit status is that of the first one named that did
-not succeed, or 1 if it had none. Ctrl-C leaves the jobs running.
+		Long: `Wait for jobs to end, and exit with 0 if they all succeeded. Otherwise, exit with the
+status of the first job named that did not succeed, or with 1 if it has no status.
+Ctrl-C ends the wait, and leaves the jobs running.
 
 ` + pick.JobHelp,
 		Args:              cmdline.ArgsBetween(1, -1),
@@ -37,7 +39,8 @@ not succeed, or 1 if it had none. Ctrl-C leaves the jobs running.
 			if err != nil {
 				return err
 			}
-			if jobs[i], err = c.Job(ctx, client.Named(name)); err != nil {
+			jobs[i], err = c.Job(ctx, client.Named(name))
+			if err != nil {
 				return err
 			}
 		}
@@ -48,7 +51,8 @@ not succeed, or 1 if it had none. Ctrl-C leaves the jobs running.
 		}
 		var result error
 		for i := range jobs {
-			if jobs[i], err = waitFor(ctx, sess, c, jobs[i], *placed); err != nil {
+			jobs[i], err = waitFor(ctx, sess, c, jobs[i], *placed)
+			if err != nil {
 				return err
 			}
 			j := jobs[i]
@@ -69,7 +73,10 @@ func waitFor(ctx context.Context, sess *session.Session, c *client.Client, j rep
 	if j.State.Final() {
 		return j, nil
 	}
-	if j.Waiting > 0 && j.Reason != "" {
+	if j.Cause == report.CauseQueued {
+		j = awaitTurn(ctx, c, j)
+	}
+	if j.Waiting > 0 {
 		noteWaiting(sess, j)
 	}
 	if placed {

@@ -17,14 +17,15 @@ func addCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add -f FILE",
 		Short: "Register or update external nodes from a cluster file",
-		Long: `Register nodes that have no agent, for a system that only wants placement decisions.
-They take held jobs only. A machine that is to run commands joins with 'berth start --join'.`,
+		Long: `Register external nodes, or update them. An external node has no agent: Berth decides
+what goes on it, and another system runs the work. It takes only jobs submitted with
+--hold. To add a machine that runs commands, use 'berth start --join' on it.`,
 		Example: `  berth node add -f cluster.yaml
   berth node add -f fleet.csv --columns cpu=cores,memory=ram_bytes`,
 		Args: cmdline.ArgsBetween(0, 0),
 	}
 	path := cmd.Flags().StringP("file", "f", "", "the cluster `FILE`, in YAML, JSON, CSV or .xlsx; - is standard input")
-	named := cmd.Flags().String("columns", "", "the `COLUMNS` of a table that hold names and capacity, as node=asset,cpu=cores,memory=ram:Gi")
+	named := cmd.Flags().String("columns", "", "the `COLUMNS` of a CSV or .xlsx file that hold node names and capacity, as node=asset,cpu=cores,memory=ram:Gi")
 	p := change.AddPreviewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *path == "" {
@@ -56,7 +57,7 @@ They take held jobs only. A machine that is to run commands joins with 'berth st
 			}
 		}
 		if down != nil {
-			sess.Warn("the file says down of " + show.Nodes(down) + ", but an external node is always up; keep work away with 'berth node cordon'")
+			sess.Warn("the file marks " + show.Nodes(down) + " as down, but an external node is always up; keep work away with 'berth node cordon'")
 		}
 		return change.PrintResult(sess, p, "Registered "+show.Nodes(ids), nil)
 	}

@@ -19,12 +19,14 @@ func cordonCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cordon (NODE... | --where SELECTOR)",
 		Short: "Keep new work off nodes, or off some of their devices",
-		Long:  "Keep new work off nodes, or with --device only off those devices. What runs there stays.",
+		Long: `Stop placing new instances on nodes or, with --device, only on those devices.
+Instances that already run there are not touched; 'berth node drain' moves them.`,
 		Example: `  berth node cordon n1
   berth node cordon n1 --device gpu=3`,
 	}
-	targets, p := pick.AddWhereFlag(cmd), change.AddPreviewFlags(cmd)
-	flags := cmd.Flags().StringArray("device", nil, "close only these devices, as `RESOURCE=NAME[,NAME]`; may be repeated")
+	targets := pick.AddWhereFlag(cmd)
+	p := change.AddPreviewFlags(cmd)
+	flags := cmd.Flags().StringArray("device", nil, "cordon only these devices, as `RESOURCE=NAME[,NAME]`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		devices, err := parseDevices(*flags)
 		if err != nil {
@@ -50,14 +52,16 @@ func cordonCommand(sess *session.Session) *cobra.Command {
 func uncordonCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uncordon (NODE... | --where SELECTOR)",
-		Short: "Open nodes or devices to work again, ending a drain",
-		Long: `Open nodes to work again, ending a drain. Their cordoned devices stay closed:
-only --device opens a device, and it leaves the node as it is.`,
+		Short: "Allow new work on nodes or devices again",
+		Long: `Allow new instances on nodes again, and end any drain of them. Devices are cordoned
+separately: uncordoning a node leaves its devices cordoned, and uncordoning devices
+with --device leaves their node as it is.`,
 		Example: `  berth node uncordon n1
   berth node uncordon n1 --device gpu=3`,
 	}
-	targets, p := pick.AddWhereFlag(cmd), change.AddPreviewFlags(cmd)
-	flags := cmd.Flags().StringArray("device", nil, "open only these devices, as `RESOURCE=NAME[,NAME]`; may be repeated")
+	targets := pick.AddWhereFlag(cmd)
+	p := change.AddPreviewFlags(cmd)
+	flags := cmd.Flags().StringArray("device", nil, "uncordon only these devices, as `RESOURCE=NAME[,NAME]`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		devices, err := parseDevices(*flags)
 		if err != nil {

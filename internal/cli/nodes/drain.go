@@ -24,16 +24,21 @@ import (
 func drainCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain (NODE... | --where SELECTOR)",
-		Short: "Cordon nodes, move what may be moved, and wait until they are empty",
-		Long: `Cordon nodes and move their restart: always instances. Other work runs to its end,
-unless --force stops it; no job then gets more than 30 seconds to end. The drain
-goes on if this command is interrupted; 'berth node uncordon' ends it.`,
+		Short: "Move work off nodes, and wait until they are empty",
+		Long: `Empty nodes for maintenance. The nodes are cordoned, and the instances of services (jobs
+with restart: always) move to other nodes. Other instances run until they end, unless
+--force stops them; each then gets at most 30 seconds to exit.
+
+The command waits until the nodes are empty. The drain goes on if the command is
+interrupted; 'berth node uncordon' ends it.`,
+		Example: `  berth node drain n1
+  berth node drain --where rack=r1 --dry-run`,
 	}
 	targets := pick.AddWhereFlag(cmd)
-	force := cmd.Flags().Bool("force", false, "stop the work that cannot be moved")
-	detach := cmd.Flags().BoolP("detach", "d", false, "do not wait")
+	force := cmd.Flags().Bool("force", false, "stop the instances that cannot be moved")
+	detach := cmd.Flags().BoolP("detach", "d", false, "start the drain, and return without waiting")
 	var timeout time.Duration
-	cmdline.AddDurationFlag(cmd, &timeout, "timeout", "fail if the nodes are not empty by then")
+	cmdline.AddDurationFlag(cmd, &timeout, "timeout", "fail if the nodes are not empty after this long; the drain goes on")
 	p := change.AddPreviewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, names, err := connectTo(sess, cmd, targets, args)
@@ -76,7 +81,8 @@ func awaitEmpty(ctx context.Context, sess *session.Session, c *client.Client, na
 	if err != nil {
 		return err
 	}
-	begun, told := time.Now(), map[string]bool{}
+	begun := time.Now()
+	told := map[string]bool{}
 	for pause := 20 * time.Millisecond; len(ids) > 0; {
 		n, err := c.Node(ctx, ids[0])
 		switch {
@@ -88,12 +94,12 @@ func awaitEmpty(ctx context.Context, sess *session.Session, c *client.Client, na
 		case !n.Cordoned:
 			return fmt.Errorf("%s was uncordoned, which ended its drain, and still has %s", n.ID, terminal.Plural(n.Instances, "instance"))
 		}
-		causes, err := drainBlockers(ctx, c, n)
+		blockers, err := drainBlockers(ctx, c, n)
 		if err != nil {
 			return fmt.Errorf("%w; the drain goes on", err)
 		}
-		for _, cause := range causes {
-			line := n.ID + " waits for " + cause
+		for _, blocker := range blockers {
+			line := n.ID + " waits for " + blocker
 			if !told[line] {
 				told[line] = true
 				sess.Notef("%s", line)
@@ -128,7 +134,7 @@ func drainedIDs(ctx context.Context, c *client.Client, names []string) (ids []st
 }
 
 // drainBlockers says, for each job that keeps a node from being empty, why.
-func drainBlockers(ctx context.Context, c *client.Client, n report.Node) (causes []string, err error) {
+func drainBlockers(ctx context.Context, c *client.Client, n report.Node) (blockers []string, err error) {
 	instances, err := client.Collect(c.Instances(ctx, client.InstanceQuery{Node: n.ID, LiveOnly: true}))
 	if err != nil {
 		return nil, err
@@ -149,12 +155,12 @@ func drainBlockers(ctx context.Context, c *client.Client, n report.Node) (causes
 		case err != nil:
 			return nil, err
 		case in.Stopping:
-			causes = append(causes, in.Job+" to stop")
+			blockers = append(blockers, in.Job+" to stop")
 		case j.Spec.Restart == job.RestartAlways:
-			causes = append(causes, in.Job+" to move: "+cmp.Or(j.Reason, "its successor is starting"))
+			blockers = append(blockers, in.Job+" to move: "+cmp.Or(j.Reason, "its successor is starting"))
 		default:
-			causes = append(causes, in.Job+" to end, as only restart: always work is moved; --force stops it")
+			blockers = append(blockers, in.Job+" to end, as only restart: always work is moved; --force stops it")
 		}
 	}
-	return causes, nil
+	return blockers, nil
 }

@@ -23,22 +23,25 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// ListCommand makes 'berth nodes'.
 func ListCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "nodes [SELECTOR]",
 		Short: "List the nodes, or those that match a selector",
-		Long:  "List nodes with what is used of their capacity. Each attribute that the selector tests gets a column.",
+		Long: `List nodes, with each resource as used/capacity. Give a selector to list only the nodes
+whose attributes match it; each attribute that it tests then gets a column.`,
 		Example: `  berth nodes
   berth nodes 'gpu.memory>=40Gi, gpu.driver>=550.9' --show gpu.model
   berth nodes '!rack' -o id`,
 		Args: cmdline.ArgsBetween(0, 1),
 	}
-	shown := cmd.Flags().StringSlice("show", nil, "give these attributes a column each, as `NAME[,NAME]`")
+	shown := cmd.Flags().StringSlice("show", nil, "add a column for each of these attributes, as `NAME[,NAME]`")
 	format := cmdline.AddFormatFlag(cmd, "text", "json", "id")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var selector affinity.Selector
 		if len(args) > 0 {
-			if selector, err = affinity.ParseSelector(affinity.Resource, args[0]); err != nil {
+			selector, err = affinity.ParseSelector(affinity.Resource, args[0])
+			if err != nil {
 				return session.Usagef("%w", err)
 			}
 		}
@@ -69,7 +72,8 @@ func ListCommand(sess *session.Session) *cobra.Command {
 	return cmd
 }
 
-// explainMatch says what a listing cannot: a near miss, or values that a comparison could not read.
+// explainMatch adds notes on why a selector matched less than expected, such as a misspelt name or
+// values that a comparison could not read.
 func explainMatch(ctx context.Context, sess *session.Session, c *client.Client, selector affinity.Selector, matched int) {
 	if selector == nil {
 		if matched == 0 {
@@ -84,7 +88,8 @@ func explainMatch(ctx context.Context, sess *session.Session, c *client.Client, 
 			return
 		}
 	}
-	probe := job.Job{Name: "nodes", Hold: true, Affinities: []affinity.Rule{{Kind: affinity.Resource, Type: affinity.Required, Selector: selector}}}
+	rule := affinity.Rule{Kind: affinity.Resource, Type: affinity.Required, Selector: selector}
+	probe := job.Job{Name: "nodes", Hold: true, Affinities: []affinity.Rule{rule}}
 	// The listing stands without its remarks, so their failure is not the command's.
 	explanation, _ := c.Explain(ctx, client.Question{Job: &probe})
 	for _, note := range explanation.Notes {
@@ -98,7 +103,7 @@ func explainMatch(ctx context.Context, sess *session.Session, c *client.Client, 
 	if at >= 0 {
 		sess.Notef("a selector tests attributes, not capacity; to see where an amount fits, write 'berth explain --%s AMOUNT'", names[at])
 	} else if len(explanation.Notes) == 0 && names != nil {
-		sess.Notef("'berth attr ls --name %s' shows the values that there are", strings.Join(names, ","))
+		sess.Notef("'berth attr ls --name %s' lists the values that nodes have", strings.Join(names, ","))
 	}
 }
 
@@ -116,12 +121,16 @@ func printNodes(sess *session.Session, nodes []report.Node, names []string) {
 	if slices.ContainsFunc(nodes, func(n report.Node) bool { return n.Capacity.GPU > 0 }) {
 		resources = append(resources, "gpu")
 	}
-	headers := slices.Concat(strings.Fields("NODE STATE "+strings.ToUpper(strings.Join(resources, " "))+" INSTANCES"), names)
+	headers := []string{"NODE", "STATE"}
+	for _, resource := range resources {
+		headers = append(headers, strings.ToUpper(resource))
+	}
+	headers = append(headers, "INSTANCES")
+	headers = append(headers, names...)
 	if names == nil {
 		headers = append(headers, "ATTRIBUTES")
 	}
 	t := sess.Stdout.Table(headers...)
-	var troubled []string
 	for _, n := range nodes {
 		row := []any{n.ID, nodeState(n)}
 		for _, resource := range resources {
@@ -135,17 +144,22 @@ func printNodes(sess *session.Session, nodes []report.Node, names []string) {
 			row = append(row, chosenAttributes(n))
 		}
 		t.Row(row...)
-		if len(n.Warnings) > 0 {
-			troubled = append(troubled, n.ID)
-		}
 	}
 	t.Print()
+	noteTroubles(sess, nodes)
+}
+
+// noteTroubles points out the faults, cordoned devices and warnings that the table has no room for.
+func noteTroubles(sess *session.Session, nodes []report.Node) {
 	faulty := slices.DeleteFunc(slices.Clone(nodes), func(n report.Node) bool { return n.Fault == "" })
 	for _, n := range faulty[:min(len(faulty), 5)] {
 		sess.Notef("%s takes no work: %s", n.ID, n.Fault)
 	}
-	var closed []string
+	var closed, troubled []string
 	for _, n := range nodes {
+		if len(n.Warnings) > 0 {
+			troubled = append(troubled, n.ID)
+		}
 		if len(n.CordonedDevices) > 0 {
 			closed = append(closed, show.Devices(n.CordonedDevices)+" on "+n.ID)
 		}
@@ -176,7 +190,7 @@ func nodeState(n report.Node) terminal.Text {
 
 // nodeLoad gives used/capacity. Real machines have odd amounts of memory, so that is rounded.
 func nodeLoad(n report.Node, resource string) string {
-	show := func(amount int64) string {
+	format := func(amount int64) string {
 		text := job.FormatQuantity(resource, amount)
 		if resource != "memory" || len(text) <= len("1023Mi") || amount < 1<<30 {
 			return text
@@ -186,7 +200,7 @@ func nodeLoad(n report.Node, resource string) string {
 	if n.Capacity.Get(resource)+n.Used.Get(resource) == 0 {
 		return ""
 	}
-	load := show(n.Used.Get(resource)) + "/" + show(n.Capacity.Get(resource))
+	load := format(n.Used.Get(resource)) + "/" + format(n.Capacity.Get(resource))
 	cordoned := 0
 	for _, d := range n.Devices {
 		if d.Resource == resource && d.Cordoned {
@@ -212,8 +226,8 @@ func attributeCell(n report.Node, name string) string {
 	return "-"
 }
 
-// chosenAttributes passes over the facts that every agent detects, which would
-// bury the rest. The GPUs' model is the one that people choose by, so it leads.
+// chosenAttributes skips the facts that every agent detects, which would bury the rest. The GPU model
+// is the exception, and comes first, as people choose nodes by it.
 func chosenAttributes(n report.Node) string {
 	const most, model = 6, "gpu.model"
 	var words []string
@@ -222,7 +236,8 @@ func chosenAttributes(n report.Node) string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.Attributes)) {
 		byAdmin := func(a fleet.Attribute) bool { return a.Name == name && a.Owner == fleet.OwnerAdmin }
-		if name != model && name != fleet.NodeID && (n.External || !facts.Detects(name) || slices.ContainsFunc(n.Owned, byAdmin)) {
+		detected := !n.External && facts.Detects(name) && !slices.ContainsFunc(n.Owned, byAdmin)
+		if name != model && name != fleet.NodeID && !detected {
 			words = append(words, show.Attribute(name, n.Attributes[name]))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/cli/session"
 )
 
+// Command makes 'berth node'.
 func Command(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{Use: "node", Short: "Show, add, remove, cordon or drain nodes"}
 	cmd.AddCommand(

@@ -19,11 +19,13 @@ func removeCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "remove (NODE... | --where SELECTOR)",
 		Aliases: []string{"rm"},
-		Short:   "Forget nodes and their attributes",
-		Long:    "Forget nodes and their attributes. Instances that were still there are LOST.",
+		Short:   "Remove nodes from the cluster",
+		Long: `Remove nodes and their attributes from the cluster. Instances that are still on them
+become LOST, so empty the nodes first with 'berth node drain'.`,
 	}
-	targets, p := pick.AddWhereFlag(cmd), change.AddPreviewFlags(cmd)
-	force := cmd.Flags().Bool("force", false, "remove a node that is up even if it has work or an agent")
+	targets := pick.AddWhereFlag(cmd)
+	p := change.AddPreviewFlags(cmd)
+	force := cmd.Flags().Bool("force", false, "remove a node that is up even if it has instances or a running agent")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, names, err := connectTo(sess, cmd, targets, args)
 		if err != nil {
@@ -54,5 +56,6 @@ func rejoinWarnings(ctx context.Context, c *client.Client, names []string) []str
 	if ids == nil {
 		return nil
 	}
-	return []string{"an agent that still runs on " + terminal.SomeOf(ids, 3) + " joins again at once, uncordoned and without the admin's attributes, but for berth.*; stop it, and remove the node again"}
+	return []string{"an agent that still runs on " + terminal.SomeOf(ids, 3) + " joins again at once, uncordoned and " +
+		"without the admin's attributes other than berth.*; stop it, and remove the node again"}
 }

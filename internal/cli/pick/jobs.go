@@ -13,8 +13,9 @@ import (
 	"github.com/berth/berth/internal/cli/show"
 )
 
-const JobHelp = `JOB is a name, which means your own latest job of that name, or else anyone's;
-or it is @ID, as ps shows it, for any job that is still kept.`
+// JobHelp is the part of a command's help that explains its JOB argument.
+const JobHelp = `JOB is a job's name, or @ID with the id that 'berth ps' shows. A name means your own
+latest job of that name or, if you have none, another user's.`
 
 // JobRef names the job with an id.
 func JobRef(id string) string { return "@" + id }
@@ -25,10 +26,11 @@ type Target struct {
 	Index *int
 }
 
+// ParseTarget reads JOB or JOB/INDEX.
 func ParseTarget(text string) (Target, error) {
 	name, number, indexed := strings.Cut(text, "/")
 	if name == "" {
-		return Target{}, session.Usagef("%q names no job; 'berth ps' lists them", text)
+		return Target{}, session.Usagef("%q has no job name; 'berth ps' lists them", text)
 	}
 	if !indexed {
 		return Target{Job: name}, nil
@@ -47,6 +49,7 @@ func (t Target) String() string {
 	return show.Instance(t.Job, *t.Index)
 }
 
+// Has reports whether the target covers the instance with this index.
 func (t Target) Has(index int) bool { return t.Index == nil || *t.Index == index }
 
 // OptionalJob is the name in the first argument, or "" for every job. An empty
@@ -57,12 +60,12 @@ func OptionalJob(args []string) (string, error) {
 	}
 	t, err := ParseTarget(args[0])
 	if err == nil && t.Index != nil {
-		err = session.Usagef("this command takes a whole job; write %s", t.Job)
+		err = session.Usagef("this command acts on a job, not on one instance; write %s", t.Job)
 	}
 	return t.Job, err
 }
 
-// CompleteJobs gives the shell the names of jobs, or nothing if the server is slow to.
+// CompleteJobs offers job names to the shell, or nothing if the server is slow to answer.
 func CompleteJobs(sess *session.Session) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		return jobNames(cmd.Context(), sess, prefix), cobra.ShellCompDirectiveNoFileComp

@@ -19,14 +19,16 @@ type Nodes struct {
 	Where string
 }
 
+// AddWhereFlag adds --where. Names from the arguments are added with [Nodes.AddNames].
 func AddWhereFlag(cmd *cobra.Command) *Nodes {
 	t := &Nodes{}
-	cmd.Flags().Var(t, "where", "pick the nodes that match a `SELECTOR`")
+	cmd.Flags().Var(t, "where", "act on the nodes that match `SELECTOR`, such as rack=r1")
 	return t
 }
 
 func (t *Nodes) String() string { return t.Where }
 
+// Type implements pflag.Value.
 func (t *Nodes) Type() string { return "SELECTOR" }
 
 // Set refuses an unset shell variable, which would quietly widen a change.
@@ -75,11 +77,13 @@ func (t *Nodes) Resolve(ctx context.Context, c *client.Client) (names []string, 
 
 // NodesNamed finds the node with an id, or else every node on a host.
 func NodesNamed(ctx context.Context, c *client.Client, name string) (nodes []report.Node, err error) {
-	one, several := c.Node(ctx, name)
-	if several == nil {
+	one, lookupErr := c.Node(ctx, name)
+	if lookupErr == nil {
 		return []report.Node{one}, nil
-	} else if !errors.Is(several, client.ErrInvalid) {
-		return nil, several
+	}
+	// The server calls a name invalid if several nodes share it.
+	if !errors.Is(lookupErr, client.ErrInvalid) {
+		return nil, lookupErr
 	}
 	host, _, _ := strings.Cut(name, ":")
 	for n, err := range c.Nodes(ctx, "") {
@@ -91,11 +95,12 @@ func NodesNamed(ctx context.Context, c *client.Client, name string) (nodes []rep
 		}
 	}
 	if nodes == nil { // an address, which only the server can resolve
-		return nil, several
+		return nil, lookupErr
 	}
 	return nodes, nil
 }
 
+// IsNode reports whether name is the id of a node.
 func IsNode(ctx context.Context, c *client.Client, name string) bool {
 	n, err := c.Node(ctx, name)
 	return err == nil && n.ID == name

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// The exit statuses that all commands share.
 const (
 	StatusFailed = 1
 	StatusUsage  = 2
@@ -40,6 +41,7 @@ func Usagef(format string, args ...any) error {
 	return Exit{Status: StatusUsage, Cause: fmt.Errorf(format, args...)}
 }
 
+// StatusOf returns the exit status for a command's error.
 func StatusOf(err error) int {
 	if e, ok := errors.AsType[Exit](err); ok {
 		return e.Status
@@ -52,7 +54,7 @@ func StatusOf(err error) int {
 	return StatusFailed
 }
 
-// Finish reports how a command ended.
+// Finish prints the error that a command ended with, if any, and returns the exit status.
 func (s *Session) Finish(cmd *cobra.Command, err error) int {
 	lost := s.Stdout.Err()
 	if err == nil && lost != nil {

@@ -6,13 +6,15 @@ import (
 	"github.com/berth/berth/internal/files"
 )
 
-// NoteFile warns at once, as an error may follow, and keeps the notes for an answer in JSON.
+// NoteFile prints notes about a file at once, as an error may follow. It also keeps them for a result
+// in JSON.
 func (s *Session) NoteFile(notes []string) {
 	s.Warn(notes...)
 	s.FileNotes = append(s.FileNotes, notes...)
 }
 
-// ReadFile reads a user's file, and passes on what reading it had to assume.
+// ReadFile opens a user's file, or standard input for "-", and reads it with read. It shows progress,
+// prints the file's notes, and makes any failure a usage error.
 func ReadFile[T any](s *Session, path string, read func(*files.File) (T, error)) (content T, err error) {
 	var stdin io.Reader
 	if path == "-" {

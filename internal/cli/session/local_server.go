@@ -47,7 +47,8 @@ func (s *Session) serverIsNamed() bool {
 	return cmp.Or(s.Addr, s.Token, os.Getenv("BERTH_ADDR"), os.Getenv("BERTH_TOKEN"), login.Addr) != ""
 }
 
-// graceFor is how long the server of a data directory is worth waiting for, as it looks now.
+// graceFor returns how long the server of a data directory is worth waiting for, judging by what it
+// has written there so far.
 func graceFor(dir string) time.Duration {
 	addr, err := home.Read(filepath.Join(dir, home.AddressFile))
 	if err != nil {

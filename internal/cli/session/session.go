@@ -13,13 +13,14 @@ import (
 // Session is what the commands of one invocation share.
 type Session struct {
 	Stdin io.Reader
-	// Stdout takes results, and stderr everything else.
+	// Stdout takes results, and Stderr everything else.
 	Stdout, Stderr *terminal.Screen
 
+	// Addr, Token and CAFile are the values of the global flags.
 	Addr, Token, CAFile string
-	// Running is set once a command's own code runs: an earlier error is one of usage.
+	// Running is set once a command's own code runs. Any error before that is a usage error.
 	Running bool
-	// FileNotes say what reading the command's files had to assume or pass over.
+	// FileNotes say what reading the command's files had to assume or skip.
 	FileNotes []string
 }
 
@@ -31,13 +32,15 @@ func New(stdin io.Reader, stdout, stderr io.Writer) *Session {
 // Notef tells the user something that is not the result.
 func (s *Session) Notef(format string, args ...any) { s.Stderr.Linef("berth: "+format, args...) }
 
+// Warn prints each warning on a line of standard error.
 func (s *Session) Warn(warnings ...string) {
 	for _, warning := range warnings {
 		s.Stderr.Linef("%s %s", terminal.Yellow("warning:"), warning)
 	}
 }
 
-// Connect finds the server and the token.
+// Connect makes a client for the server that the flags, the environment, the saved login or the local
+// data directory name.
 func (s *Session) Connect() (*client.Client, error) {
 	if s.Running { // the shell's completion must not wait
 		s.awaitLocalServer()

@@ -8,6 +8,7 @@ import (
 	"time"
 )
 
+// HoldSignals keeps signals from ending the process until release is called.
 func HoldSignals(signals ...os.Signal) (release func()) {
 	held := make(chan os.Signal, 1)
 	signal.Notify(held, signals...)

@@ -14,10 +14,13 @@ import (
 const nodesShown = 6
 
 var verdictColours = map[report.Verdict]func(string) terminal.Text{
-	report.VerdictPlaced: terminal.Green, report.VerdictPlaceable: terminal.Green, report.VerdictWaiting: terminal.Yellow, report.VerdictImpossible: terminal.Red,
+	report.VerdictPlaced:     terminal.Green,
+	report.VerdictPlaceable:  terminal.Green,
+	report.VerdictWaiting:    terminal.Yellow,
+	report.VerdictImpossible: terminal.Red,
 }
 
-// Explanation puts first what a reader who stops early needs: the cause, then the mend.
+// Explanation prints an explanation. The cause and the fixes come first, for a reader who stops early.
 func Explanation(sess *session.Session, x report.Explanation, everyNode bool) {
 	out, paint := sess.Stdout, terminal.Bold
 	colour := verdictColours[x.Verdict]
@@ -26,28 +29,29 @@ func Explanation(sess *session.Session, x report.Explanation, everyNode bool) {
 	}
 	out.Linef("%s %s", paint(string(x.Verdict)+":"), x.Summary)
 	printSection(sess, "Why "+x.Node+":", x.Why)
-	var mends []string
-	for _, mend := range x.Mends {
-		mends = append(mends, fixText(mend))
+	var fixes []string
+	for _, fix := range x.Mends {
+		fixes = append(fixes, fixText(fix))
 	}
-	if len(mends) == 1 {
-		printSection(sess, "This is enough:", mends)
+	if len(fixes) == 1 {
+		printSection(sess, "This is enough:", fixes)
 	} else {
-		printSection(sess, "Any one of these is enough:", mends)
+		printSection(sess, "Any one of these is enough:", fixes)
 	}
-	printSection(sess, "Note:", slices.DeleteFunc(slices.Clone(x.Notes), func(note string) bool { return strings.Contains(x.Summary, note) }))
+	inSummary := func(note string) bool { return strings.Contains(x.Summary, note) }
+	printSection(sess, "Note:", slices.DeleteFunc(slices.Clone(x.Notes), inSummary))
 	printFunnel(sess, x)
 	printNodeVerdicts(sess, x, everyNode)
 }
 
-func fixText(mend report.Mend) string {
+func fixText(fix report.Mend) string {
 	switch {
-	case mend.Fits > 1:
-		return fmt.Sprintf("%s: %d nodes then fit, and %s is chosen", mend.Text, mend.Fits, mend.Node)
-	case mend.Node != "" && !slices.Contains(strings.Fields(mend.Text), mend.Node):
-		return fmt.Sprintf("%s: %s then fits", mend.Text, mend.Node)
+	case fix.Fits > 1:
+		return fmt.Sprintf("%s: %d nodes then fit, and %s is chosen", fix.Text, fix.Fits, fix.Node)
+	case fix.Node != "" && !slices.Contains(strings.Fields(fix.Text), fix.Node):
+		return fmt.Sprintf("%s: %s then fits", fix.Text, fix.Node)
 	}
-	return mend.Text
+	return fix.Text
 }
 
 func printSection(sess *session.Session, title string, lines []string) {
@@ -96,13 +100,16 @@ func printNodeVerdicts(sess *session.Session, x report.Explanation, everyNode bo
 	}
 }
 
-// representativeNodes keeps the order, and prefers a node that says something new to one that repeats another.
+// representativeNodes picks a few nodes, in their order. It takes one for each distinct
+// verdict first, and fills any room that is left with the others.
 func representativeNodes(nodes []report.NodeVerdict) (few []report.NodeVerdict) {
-	keep, room, seen := make([]bool, len(nodes)), nodesShown, map[string]bool{}
+	keep := make([]bool, len(nodes))
+	room := nodesShown
+	seen := map[string]bool{}
 	for i, n := range nodes {
-		says := fmt.Sprint(n.AffinityRank, n.Failures)
-		if room > 0 && !seen[says] {
-			keep[i], seen[says] = true, true
+		verdict := fmt.Sprint(n.AffinityRank, n.Failures)
+		if room > 0 && !seen[verdict] {
+			keep[i], seen[verdict] = true, true
 			room--
 		}
 	}

@@ -17,6 +17,7 @@ func Value(value string) string {
 	return strings.TrimPrefix(affinity.Operator{Op: affinity.In, Values: []string{value}}.String(), "=")
 }
 
+// Attribute gives "name=value", or only the name if the value is empty.
 func Attribute(name, value string) string {
 	if value == "" {
 		return name
@@ -24,9 +25,11 @@ func Attribute(name, value string) string {
 	return name + "=" + Value(value)
 }
 
-// IsOverridden relies on the order of a node's attributes: by name, and the admin's first.
+// IsOverridden reports whether an admin's value hides list[i]. It relies on the order of a node's
+// attributes: by name, with the admin's first.
 func IsOverridden(list []fleet.Attribute, i int) bool { return i > 0 && list[i-1].Name == list[i].Name }
 
+// OwnedValue gives the value of list[i], marked if it is overridden.
 func OwnedValue(list []fleet.Attribute, i int) terminal.Text {
 	if IsOverridden(list, i) {
 		return terminal.Faint(Value(list[i].Value) + " (overridden)")
@@ -34,6 +37,7 @@ func OwnedValue(list []fleet.Attribute, i int) terminal.Text {
 	return terminal.Text{Plain: Value(list[i].Value)}
 }
 
+// Instance gives "db/3".
 func Instance(job string, index int) string { return job + "/" + strconv.Itoa(index) }
 
 // Instances gives "db/3-7" for the count instances from first on.

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// Plan prints a plan's warnings, and then the plan as a table or as JSON.
 func Plan(sess *session.Session, plan report.Plan, f *cmdline.Format) error {
 	sess.Warn(plan.Warnings...)
 	if f.IsJSON() {

@@ -27,6 +27,7 @@ func (p *Progress) show(line string) {
 	}
 }
 
+// Bar shows that a share, from 0 to 1, of some work is done.
 func (p *Progress) Bar(doing string, share float64) {
 	const cells = 30
 	percent := min(int(share*100), 100)
@@ -34,7 +35,7 @@ func (p *Progress) Bar(doing string, share float64) {
 	p.show(fmt.Sprintf("%s %s%s %3d%%", doing, strings.Repeat("█", full), strings.Repeat("░", cells-full), percent))
 }
 
-// Reading is for a file of total bytes, or of an unknown size if that is 0.
+// Reading shows how much of a file has been read. A total of 0 means that its size is unknown.
 func (p *Progress) Reading(read, total int64) {
 	if total > 0 {
 		p.Bar("reading", float64(read)/float64(total))
@@ -43,6 +44,7 @@ func (p *Progress) Reading(read, total int64) {
 	}
 }
 
+// Wipe erases the line.
 func (p *Progress) Wipe() {
 	if p.shown != "" {
 		fmt.Fprintf(p.screen, "\r%*s\r", utf8.RuneCountInString(p.shown), "")

@@ -25,6 +25,7 @@ type Screen struct {
 	err error
 }
 
+// NewScreen wraps w. It uses colour only if w is a terminal and the environment allows it.
 func NewScreen(w io.Writer) *Screen {
 	return &Screen{out: w, colour: IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
@@ -51,13 +52,14 @@ func (s *Screen) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// Err returns the error of the first write that failed.
 func (s *Screen) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
 }
 
-// Linef prints a line. Whatever the arguments hold, it cannot steer the terminal or begin another line.
+// Linef prints a line. Whatever the arguments hold, they cannot control the terminal or begin another line.
 func (s *Screen) Linef(format string, args ...any) {
 	shown := make([]any, len(args))
 	for i, arg := range args {
@@ -71,14 +73,17 @@ func (s *Screen) Linef(format string, args ...any) {
 	fmt.Fprintf(s, format+"\n", shown...)
 }
 
+// Render formats a value for this screen, with control characters escaped, and in colour if it is a
+// [Text].
 func (s *Screen) Render(value any) string {
-	text := harmless(fmt.Sprint(value))
+	text := escapeControls(fmt.Sprint(value))
 	if p, ok := value.(Text); ok && s.colour && p.code != "" {
 		return "\x1b[" + p.code + "m" + text + "\x1b[0m"
 	}
 	return text
 }
 
+// JSON prints a value as indented JSON.
 func (s *Screen) JSON(value any) error {
 	encoder := json.NewEncoder(s)
 	encoder.SetIndent("", "  ")
@@ -86,17 +91,17 @@ func (s *Screen) JSON(value any) error {
 	return encoder.Encode(value)
 }
 
-// harmless spells out what a terminal would obey and not show.
-func harmless(text string) string {
-	steers := func(r rune) bool {
+// escapeControls escapes the characters that a terminal would obey instead of showing.
+func escapeControls(text string) string {
+	isControl := func(r rune) bool {
 		return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 	}
-	if !strings.ContainsFunc(text, steers) {
+	if !strings.ContainsFunc(text, isControl) {
 		return text
 	}
 	var b strings.Builder
 	for _, r := range text {
-		if steers(r) {
+		if isControl(r) {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			b.WriteRune(r)
@@ -106,16 +111,24 @@ func harmless(text string) string {
 }
 
 // Text is text that has a colour where the screen shows any.
-type Text struct{ code, Plain string }
+type Text struct {
+	Plain string
+	code  string // the parameter of the ANSI sequence, or "" for none
+}
 
 func (p Text) String() string { return p.Plain }
 
-func Bold(text string) Text { return Text{"1", text} }
+// Bold is for headings.
+func Bold(text string) Text { return Text{Plain: text, code: "1"} }
 
-func Faint(text string) Text { return Text{"2", text} }
+// Faint is for what matters less.
+func Faint(text string) Text { return Text{Plain: text, code: "2"} }
 
-func Red(text string) Text { return Text{"31", text} }
+// Red is for failures.
+func Red(text string) Text { return Text{Plain: text, code: "31"} }
 
-func Green(text string) Text { return Text{"32", text} }
+// Green is for what is as it should be.
+func Green(text string) Text { return Text{Plain: text, code: "32"} }
 
-func Yellow(text string) Text { return Text{"33", text} }
+// Yellow is for what waits or needs attention.
+func Yellow(text string) Text { return Text{Plain: text, code: "33"} }

@@ -16,7 +16,7 @@ type Table struct {
 	Rows   [][]any
 }
 
-// Table begins one, with a row of headers if any are given.
+// Table begins a table, with a row of headers if any are given.
 func (s *Screen) Table(headers ...string) *Table {
 	t := &Table{screen: s}
 	if len(headers) > 0 {
@@ -29,7 +29,7 @@ func (s *Screen) Table(headers ...string) *Table {
 	return t
 }
 
-// Row takes painted text, or anything that fmt prints.
+// Row adds a row. A cell is a [Text], or anything that fmt prints.
 func (t *Table) Row(cells ...any) {
 	for len(cells) > 0 && fmt.Sprint(cells[len(cells)-1]) == "" {
 		cells = cells[:len(cells)-1]
@@ -42,6 +42,7 @@ func (t *Table) Row(cells ...any) {
 	t.Rows = append(t.Rows, cells)
 }
 
+// Print writes the rows.
 func (t *Table) Print() {
 	var widths []int
 	for _, row := range t.Rows {
@@ -68,7 +69,7 @@ func (t *Table) Print() {
 
 // columns is the room that a cell takes on a terminal.
 func columns(cell any) (n int) {
-	for _, r := range harmless(fmt.Sprint(cell)) {
+	for _, r := range escapeControls(fmt.Sprint(cell)) {
 		kind := width.LookupRune(r).Kind()
 		switch {
 		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
