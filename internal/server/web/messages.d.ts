@@ -25,8 +25,9 @@ declare namespace Api {
   }
   interface Job {
     id: string; name: string; owner: string; spec: Spec; count: number; state: string; reason: string; unschedulable: boolean
-    waiting: number; active: number; submitted: string; ended: string | null
+    waiting: number; active: number; submitted: string; ended: string | null; cause: string; rollout?: Rollout
   }
+  interface Rollout { kind: string; state: string; moved: number; outdated: number; started?: string; ended?: string }
   interface Instance {
     id: string; job: string; jobId: string; index: number; node: string; state: string; exitCode?: number; reason: string; stopping: boolean
     devices: Record<string, { names: string[] }>; drift: string[]; created: string; lostOutput: string

@@ -181,6 +181,32 @@ func TestJobs(t *testing.T) {
 	p.lacks(".heading button")
 }
 
+func TestARolloutShowsOnItsJobAndInTheList(t *testing.T) {
+	s := start(t, daemon.Config{})
+	s.AddNodes(4)
+	const service = "--count 2 --restart always --on "
+	hold(t, s, "web", service+"rack=r0")
+	p := signIn(t, s.Admin)
+	p.visit("#/jobs/web")
+	p.sees(".heading", "2 of 2 instances placed")
+	p.lacks(".rollout")
+
+	hold(t, s, "web", service+"rack=r7")
+	p.sees(".rollout", "Rollover", "Blocked", "0 moved, 2 still of an earlier version", "rack=r7")
+	p.lacks(".slot > .notice") // the reason has moved into the card
+	p.visit("#/jobs")
+	p.sees(".jobs tbody tr", "web", "Rollover", "Blocked", "0 moved, 2 still of an earlier version", "rack=r7")
+
+	berth(t, s, "attr", "set", "n1", "rack=r7")
+	p.lacks(".rollout")
+	p.visit("#/jobs/web")
+	p.sees(".rollout", "Rollover", "Done", "2 moved", "ended")
+	p.lacks(".rollout .notice")
+
+	berth(t, s, "node", "drain", "n1", "--detach")
+	p.sees(".rollout", "Drain", "Blocked", "0 moved")
+}
+
 func TestAPreviewLeavesTheNextRunOfItsNameAlone(t *testing.T) {
 	s := start(t, daemon.Config{})
 	s.AddNodes(1)

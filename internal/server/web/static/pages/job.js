@@ -11,6 +11,7 @@ import { faultOf } from '../parts/fault.js';
 import { instanceList } from '../parts/instances.js';
 import { logView } from '../parts/logs.js';
 import { propose } from '../parts/preview.js';
+import { reasonIsAboutRollout, rolloutCard } from '../parts/rollout.js';
 import { rulesInWords } from '../parts/rules.js';
 import { button, card, code, loading, muted, notice, showFailure, textInput } from '../parts/widgets.js';
 import { jobBadge } from './jobs.js';
@@ -60,8 +61,11 @@ export function jobPage({ name, query }, signal) {
         h('h1', {}, job.name, jobBadge(job)),
         muted(job.ended ? `Ended ${clock(job.ended)}` : `${number(job.active)} of ${plural(job.count, 'instance')} placed`, ` · ${shown.job} · submitted by ${job.owner}, ${clock(job.submitted)}`,
           job.active > 0 && [' · ', h('a', { href: link('fleet', { colour: `job:${shown.job}` }) }, 'Show on the map')]));
-      fill(lead, stuck ? whyNot(explanation, Boolean(job.ended)) : job.reason && notice(job.reason));
-      fill(side, placed && whyThere(explanation), driftCard(job, live), card('Rules', rulesInWords(job.spec)), request(job));
+      const reason = !reasonIsAboutRollout(job) && job.reason;
+      // A rollout leads the page until it is done.
+      const rollingOut = job.rollout?.state !== 'DONE';
+      fill(lead, stuck ? whyNot(explanation, Boolean(job.ended)) : reason && notice(reason), rollingOut && rolloutCard(job));
+      fill(side, placed && whyThere(explanation), !rollingOut && rolloutCard(job), driftCard(job, live), card('Rules', rulesInWords(job.spec)), request(job));
       // This sets the field only until the user types in it.
       count.defaultValue = String(job.count);
       if (!owns(job) || job.ended) controls.remove();

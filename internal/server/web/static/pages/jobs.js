@@ -3,6 +3,7 @@ import { fill, h } from '../core/dom.js';
 import { clock, number } from '../core/format.js';
 import { follow } from '../core/live.js';
 import { jobLink, remember } from '../core/route.js';
+import { rolloutLine } from '../parts/rollout.js';
 import { badge, bar, button, code, empty, loading, muted, showFailure, table, textInput } from '../parts/widgets.js';
 
 const pageSize = 200;
@@ -78,5 +79,5 @@ const row = (job) => [
   job.ended ? number(job.count) : h('span', { class: 'progress' }, bar(job.active / job.count), `${number(job.active)} of ${number(job.count)}`),
   job.owner,
   h('time', {}, clock(job.submitted)),
-  h('div', { class: 'notes' }, job.reason),
+  h('div', { class: 'notes' }, rolloutLine(job), job.reason),
 ];

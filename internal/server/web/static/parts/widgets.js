@@ -8,9 +8,9 @@ import { capital, percent, usedOf } from '../core/format.js';
 /** @type {Record<string, string[]>} */
 const tones = {
   good: ['up', 'running', 'placed', 'placeable'],
-  done: ['succeeded'],
-  wait: ['pending', 'waiting', 'cordoned', 'draining', 'stopping', 'drift', 'unknown'],
-  bad: ['down', 'faulty', 'failed', 'lost', 'impossible'],
+  done: ['succeeded', 'done'],
+  wait: ['pending', 'waiting', 'cordoned', 'draining', 'stopping', 'drift', 'unknown', 'blocked'],
+  bad: ['down', 'faulty', 'failed', 'lost', 'impossible', 'halted'],
 };
 
 /**
