@@ -1,9 +1,3 @@
-// Package agent is a node's side of Berth. It dials a server, says what the
-// node has, and runs what it is assigned.
-//
-// It acts on the whole list of its assignments and never on a difference, so a
-// lost message or a restart of either side needs no repair. It stops nothing
-// unless a server of its own cluster says so.
 package agent
 
 import (
@@ -124,7 +118,7 @@ type agent struct {
 	retrying func()
 
 	home     *home
-	run      string
+	run      string // random for each start, to tell a reconnection from a copied data directory
 	facts    *facts.Source
 	ledger   *ledger
 	health   *health
@@ -143,14 +137,16 @@ func Run(ctx context.Context, c Config) error {
 	if len(s.servers) == 0 || c.DataDir == "" {
 		return refusal.New(refusal.Invalid, "an agent needs a server and a data directory; give --join ADDR and --data-dir DIR")
 	}
-	a := &agent{settings: s, caFile: c.CAFile, log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), ready: c.Ready, retrying: c.Retrying, run: rand.Text()}
+	log := cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	a := &agent{settings: s, caFile: c.CAFile, log: log, ready: c.Ready, retrying: c.Retrying, run: rand.Text()}
 	if a.home, err = openHome(c.DataDir, c.Token != ""); err != nil {
 		return err
 	}
 	defer a.home.close()
 
 	cgroups, whyNot := supervisor.Cgroups()
-	if a.enforced = whyNot == nil; !a.enforced {
+	a.enforced = whyNot == nil
+	if !a.enforced {
 		a.log.Info("memory and CPU requests are reservations here, not limits", "why", whyNot)
 	}
 	table, err := supervisor.Open(filepath.Join(c.DataDir, "instances"), cgroups)
@@ -164,14 +160,14 @@ func Run(ctx context.Context, c Config) error {
 	}
 	defer trials.Close()
 	a.ledger = newLedger(table, a.log)
-	if err := a.home.name(s.node, c.Token != "", a.ledger.running()); err != nil {
+	if err := a.home.chooseNodeID(s.node, c.Token != "", a.ledger.running()); err != nil {
 		return err
 	}
 	a.node = a.home.identity.Node
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if a.facts, err = facts.Start(ctx, s.stated, a.home.kept, a.home.keep, a.ledger.environments, a.log); err != nil {
+	if a.facts, err = facts.Start(ctx, s.stated, a.home.kept, a.home.saveKept, a.ledger.environments, a.log); err != nil {
 		return err
 	}
 	trial, err := a.trialTask()
@@ -179,12 +175,12 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	a.health = newHealth(trials, trial, a.log)
-	var upkeep sync.WaitGroup
-	upkeep.Go(func() { a.ledger.retain(ctx) })
-	upkeep.Go(func() { a.health.watch(ctx) })
+	var background sync.WaitGroup
+	background.Go(func() { a.ledger.retain(ctx) })
+	background.Go(func() { a.health.watch(ctx) })
 	err = a.dial(ctx)
 	cancel()
-	upkeep.Wait()
+	background.Wait()
 	a.facts.Wait()
 	return err
 }

@@ -91,10 +91,10 @@ func TestNodeIDComesFromFlagEnvironmentDirectoryOrHost(t *testing.T) {
 
 func TestNodeWithRunningWorkKeepsItsID(t *testing.T) {
 	h := &home{dir: t.TempDir(), identity: identity{Node: "old", Credential: "secret"}}
-	if err := h.name("new", true, 2); err == nil || !strings.Contains(err.Error(), "--node-id old") || h.identity.Node != "old" {
+	if err := h.chooseNodeID("new", true, 2); err == nil || !strings.Contains(err.Error(), "--node-id old") || h.identity.Node != "old" {
 		t.Errorf("got %v, %+v", err, h.identity)
 	}
-	if err := h.name("new", false, 0); err == nil || h.identity.Credential == "" {
+	if err := h.chooseNodeID("new", false, 0); err == nil || h.identity.Credential == "" {
 		t.Errorf("without a join token, got %v, %+v", err, h.identity)
 	}
 }

@@ -32,7 +32,7 @@ func (l *ledger) claims() (claims []*agentv1.Claim) {
 	return claims
 }
 
-// claimOf makes out what it can for a record of version 1, which has no claim.
+// claimOf recovers what it can for a record of version 1, which has no claim.
 func claimOf(spec supervisor.Spec) *agentv1.Claim {
 	claim := &agentv1.Claim{}
 	if len(spec.Claim) > 0 && proto.Unmarshal(spec.Claim, claim) == nil {

@@ -32,13 +32,13 @@ func (a *agent) dial(ctx context.Context) error {
 	for {
 		refusals := 0
 		for _, server := range a.servers {
-			s, err := a.visit(ctx, server)
+			s, err := a.runSession(ctx, server)
 			if ctx.Err() != nil {
 				return nil //nolint:nilerr // being told to end is no failure
 			}
 			if s != nil && s.joined {
 				clear(logged)
-				// Several tries must fit into the server's patience.
+				// Several tries must fit into the time before the node is marked DOWN.
 				longest = min(lastPause, s.heartbeat)
 				if time.Since(s.began) > longest {
 					pause = firstPause
@@ -47,11 +47,12 @@ func (a *agent) dial(ctx context.Context) error {
 			if refused(err) {
 				refusals++
 			}
-			// Once attached, it outwaits a wrong or empty server: the right one may be back.
+			// Once attached, it keeps trying past a wrong or empty server: the right one may come back.
 			if connect.CodeOf(err) == connect.CodeAlreadyExists || refusals == len(a.servers) && !a.attached {
 				return refusal.New(refusal.Conflict, "%s refused node %q: %s", server, a.node, cause(err))
 			}
-			if why := cause(err); why != logged[server] {
+			why := cause(err)
+			if why != logged[server] {
 				logged[server] = why
 				a.log.Warn("not connected; instances run on, and the agent keeps trying", "server", server, "why", why)
 			}
@@ -90,9 +91,9 @@ func cause(err error) string {
 	return err.Error()
 }
 
-// visit runs one session to its end, enrolling first if need be. It returns
+// runSession runs one session to its end, enrolling first if need be. It returns
 // the session, if there was one, and always an error.
-func (a *agent) visit(ctx context.Context, server string) (*session, error) {
+func (a *agent) runSession(ctx context.Context, server string) (*session, error) {
 	if credential, err := token.Parse(a.home.identity.Credential); err == nil {
 		s, err := a.attach(ctx, server, credential)
 		switch {
@@ -127,7 +128,7 @@ func (a *agent) call(server string, t token.Token, use func(agentv1connect.Agent
 		connect.WithReadMaxBytes(maxMessage), connect.WithAcceptCompression("gzip", nil, nil)))
 }
 
-func (a *agent) introduction() *agentv1.Agent {
+func (a *agent) describeSelf() *agentv1.Agent {
 	return &agentv1.Agent{Node: a.node, Id: a.home.identity.Agent, Run: a.run, Cluster: a.home.identity.Cluster}
 }
 
@@ -136,7 +137,7 @@ func (a *agent) enroll(ctx context.Context, server string) (token.Token, error) 
 	defer cancel()
 	var answer *agentv1.EnrollResponse
 	err := a.call(server, a.join, func(client agentv1connect.AgentServiceClient) (err error) {
-		answer, err = client.Enroll(ctx, &agentv1.EnrollRequest{Agent: a.introduction()})
+		answer, err = client.Enroll(ctx, &agentv1.EnrollRequest{Agent: a.describeSelf()})
 		return err
 	})
 	if err == nil {
@@ -151,12 +152,13 @@ func (a *agent) enroll(ctx context.Context, server string) (token.Token, error) 
 	if err != nil {
 		return token.Token{}, fmt.Errorf("the server's credential: %w", err)
 	}
-	return credential, a.home.become(next)
+	return credential, a.home.saveIdentity(next)
 }
 
 // checkCluster repeats the server's check, as the promise is the agent's to keep.
 func (a *agent) checkCluster(id string) error {
-	if pinned := a.home.identity.Cluster; id == "" || pinned != "" && pinned != id {
+	pinned := a.home.identity.Cluster
+	if id == "" || pinned != "" && pinned != id {
 		return connect.NewError(connect.CodeFailedPrecondition,
 			fmt.Errorf("it serves cluster %q, and this agent belongs to %q; to change clusters, use a new --data-dir", id, pinned))
 	}

@@ -25,7 +25,7 @@ const (
 // health knows whether the node can start work.
 //
 // A job that the node had to decline does not close it, as one user's job could
-// then close a node to all. It only brings on a trial: the start of a command
+// then close a node to all. It only causes a trial: the start of a command
 // that does nothing, by the same steps as any other. The node is closed for as
 // long as that fails, or its disk is full.
 type health struct {
@@ -37,7 +37,7 @@ type health struct {
 
 	suspected, changed chan struct{}
 	fault              atomic.Value // a string
-	worded             time.Time    // when fault was last set
+	faultSetAt         time.Time
 }
 
 func newHealth(trials *supervisor.Table, trial driver.Task, log *slog.Logger) *health {
@@ -50,7 +50,7 @@ func newHealth(trials *supervisor.Table, trial driver.Task, log *slog.Logger) *h
 // Fault says why the node cannot start work, or is empty.
 func (h *health) Fault() string { return h.fault.Load().(string) }
 
-// suspect brings on a trial.
+// suspect asks for a trial.
 func (h *health) suspect() { signal(h.suspected) }
 
 func signal(c chan struct{}) {
@@ -108,15 +108,16 @@ func (h *health) try(ctx context.Context) error {
 	return nil
 }
 
-// set words a lasting fault anew only once a minute: each trial's account names
-// other files, and would be a new report and a new commit.
+// set updates the text of a lasting fault only once a minute: each trial's error
+// names other files, and would cause a new report and a new commit.
 func (h *health) set(err error) {
-	switch closed := h.Fault() != ""; {
-	case err != nil && (!closed || time.Since(h.worded) > time.Minute):
+	closed := h.Fault() != ""
+	switch {
+	case err != nil && (!closed || time.Since(h.faultSetAt) > time.Minute):
 		if !closed {
 			h.log.Error("this node takes no work until it can start some", "why", err)
 		}
-		h.worded = time.Now()
+		h.faultSetAt = time.Now()
 		h.fault.Store(strings.ToValidUTF8(err.Error(), "?"))
 	case err == nil && closed:
 		h.log.Info("this node takes work again")

@@ -27,7 +27,7 @@ const (
 type identity struct {
 	Version int `json:"version"`
 	// Agent is random. Assignments are bound to it, so an agent that has lost
-	// its records is never told to start what its forerunner may have started.
+	// its records is never told to start what its predecessor may have started.
 	Agent string `json:"agent"`
 	Node  string `json:"node"`
 	// Cluster is pinned at the first enrolment.
@@ -92,15 +92,18 @@ func (h *home) close() {
 	h.lock.Close()
 }
 
-// name settles the node's id.
-func (h *home) name(stated string, haveToken bool, running int) error {
+// chooseNodeID takes the stated id, else the stored one, else the host name, and stores it.
+func (h *home) chooseNodeID(stated string, haveToken bool, running int) error {
 	host, _ := os.Hostname()
 	next := h.identity
 	if scalar.CheckName(next.Node) != nil {
 		next.Node = "" // no server has taken it
 	}
-	next.Version, next.Agent, next.Node = homeVersion, cmp.Or(next.Agent, rand.Text()), cmp.Or(stated, next.Node, nodeIDOf(host))
-	if was := h.identity.Node; was != "" && was != next.Node {
+	next.Version = homeVersion
+	next.Agent = cmp.Or(next.Agent, rand.Text())
+	next.Node = cmp.Or(stated, next.Node, nodeIDOf(host))
+	was := h.identity.Node
+	if was != "" && was != next.Node {
 		if running > 0 {
 			return refusal.New(refusal.Conflict, "%s belongs to node %q, which still runs %d instances; start with --node-id %[2]s and drain it first, or choose another --data-dir",
 				h.dir, was, running)
@@ -110,7 +113,7 @@ func (h *home) name(stated string, haveToken bool, running int) error {
 	if next.Credential == "" && !haveToken {
 		return needToken("%s has no credential for node %q", h.dir, next.Node)
 	}
-	return h.become(next)
+	return h.saveIdentity(next)
 }
 
 // nodeIDOf makes an id of any host name. Machines that have none must still differ.
@@ -125,7 +128,7 @@ func nodeIDOf(host string) string {
 	return strings.Join(words, "-")
 }
 
-func (h *home) become(next identity) error {
+func (h *home) saveIdentity(next identity) error {
 	if next == h.identity {
 		return nil
 	}
@@ -136,7 +139,7 @@ func (h *home) become(next identity) error {
 	return nil
 }
 
-func (h *home) keep(kept facts.Kept) error { return h.write(keptFile, kept) }
+func (h *home) saveKept(kept facts.Kept) error { return h.write(keptFile, kept) }
 
 func (h *home) read(name string, into any) error {
 	path := filepath.Join(h.dir, name)

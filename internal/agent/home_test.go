@@ -22,7 +22,7 @@ func TestAnyHostNameGivesANodeID(t *testing.T) {
 
 func TestRefusedNodeIDIsNotKept(t *testing.T) {
 	h := &home{dir: t.TempDir(), identity: identity{Node: "(none)"}}
-	if err := h.name("", true, 0); err != nil || scalar.CheckName(h.identity.Node) != nil {
+	if err := h.chooseNodeID("", true, 0); err != nil || scalar.CheckName(h.identity.Node) != nil {
 		t.Errorf("got %v, %+v", err, h.identity)
 	}
 }

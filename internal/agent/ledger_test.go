@@ -43,7 +43,7 @@ func runToEnd(t *testing.T, l *ledger, id string) []*agentv1.Assignment {
 
 func wantNews(t *testing.T, l *ledger, want ...string) {
 	t.Helper()
-	facts := l.News()
+	facts := l.UnsentFacts()
 	var got []string
 	for _, f := range facts {
 		got = append(got, fmt.Sprint(f.GetInstance(), " ", f.GetState()))
@@ -90,7 +90,7 @@ func TestOldestLogsGoFirst(t *testing.T) {
 		runToEnd(t, l, id)
 	}
 	l.apply(t.Context(), nil, nil)
-	l.News()
+	l.UnsentFacts()
 	for _, step := range []struct {
 		bounds retention
 		left   string

@@ -11,7 +11,7 @@ type retention struct {
 	age       time.Duration
 	instances int
 	bytes     int64
-	// least overrides the bounds, to give a reader time to fetch the output.
+	// least is how long any instance is kept, whatever the bounds, to give a reader time to fetch the output.
 	least time.Duration
 }
 
@@ -38,15 +38,19 @@ func (l *ledger) prune(now time.Time, bounds retention) {
 	ended := map[string]time.Time{}
 	var ids []string
 	for id, p := range all {
-		if outcome := p.Status().Outcome; outcome != nil && !l.Needs(id) {
-			ids, ended[id] = append(ids, id), outcome.Ended
+		outcome := p.Status().Outcome
+		if outcome != nil && !l.Needs(id) {
+			ids = append(ids, id)
+			ended[id] = outcome.Ended
 		}
 	}
 	slices.SortFunc(ids, func(a, b string) int { return ended[b].Compare(ended[a]) })
 	var bytes int64
 	for newer, id := range ids {
 		bytes += all[id].Size()
-		if age := now.Sub(ended[id]); age > bounds.least && (age > bounds.age || newer >= bounds.instances || bytes > bounds.bytes) {
+		age := now.Sub(ended[id])
+		pastBounds := age > bounds.age || newer >= bounds.instances || bytes > bounds.bytes
+		if pastBounds && age > bounds.least {
 			if err := l.driver.Remove(id); err != nil {
 				l.log.Warn("an old instance's files could not all be removed", "instance", id, "error", err)
 			}

@@ -23,6 +23,10 @@ var (
 )
 
 // session is one stream to one server.
+//
+// Its goroutines are the receiver (serve), the sender of heartbeats, the
+// reconciler, and one for each relay of output. Only the reconciler starts and
+// stops instances, so a slow start delays neither heartbeats nor other readers' output.
 type session struct {
 	*agent
 	server string
@@ -64,8 +68,10 @@ func (s *session) serve(ctx context.Context, client agentv1connect.AgentServiceC
 	if err := s.greet(); err != nil {
 		return err
 	}
-	s.began, s.inbox, s.probed = time.Now(), make(chan func(), 256), make(chan struct{}, 1)
-	s.work.Go(func() { s.beat(ctx) })
+	s.began = time.Now()
+	s.inbox = make(chan func(), 256)
+	s.probed = make(chan struct{}, 1)
+	s.work.Go(func() { s.sendHeartbeats(ctx) })
 	s.work.Go(func() { s.reconcile(ctx) })
 	for {
 		// Three heartbeats leave two for finding another server before the node is DOWN.
@@ -81,13 +87,14 @@ func (s *session) serve(ctx context.Context, client agentv1connect.AgentServiceC
 
 func (s *session) greet() error {
 	s.reported = s.nodeReport()
-	hello := &agentv1.Hello{Agent: s.introduction(), Report: s.reported, Running: s.ledger.claims()}
+	hello := &agentv1.Hello{Agent: s.describeSelf(), Report: s.reported, Running: s.ledger.claims()}
 	s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Hello{Hello: hello}})
 	first, err := s.receive()
 	if err != nil {
 		return err
 	}
-	if s.heartbeat = first.GetWelcome().GetHeartbeat().AsDuration(); s.heartbeat <= 0 {
+	s.heartbeat = first.GetWelcome().GetHeartbeat().AsDuration()
+	if s.heartbeat <= 0 {
 		return fmt.Errorf("the server opened with %T and not a welcome", first.GetMessage())
 	}
 	return s.checkCluster(first.GetWelcome().GetCluster())
@@ -112,12 +119,10 @@ func (s *session) dispatch(ctx context.Context, message *agentv1.AttachResponse)
 	var step func()
 	switch m := message.GetMessage().(type) {
 	case *agentv1.AttachResponse_Heartbeat:
-		if probe := m.Heartbeat.GetProbe(); probe != 0 {
+		probe := m.Heartbeat.GetProbe()
+		if probe != 0 {
 			s.probe.Store(probe)
-			select {
-			case s.probed <- struct{}{}:
-			default:
-			}
+			signal(s.probed)
 		}
 	case *agentv1.AttachResponse_Assignments:
 		step = func() { s.assign(ctx, m.Assignments.GetAssignments()) }
@@ -136,7 +141,7 @@ func (s *session) dispatch(ctx context.Context, message *agentv1.AttachResponse)
 	}
 }
 
-func (s *session) beat(ctx context.Context) {
+func (s *session) sendHeartbeats(ctx context.Context) {
 	ticker := time.NewTicker(s.heartbeat)
 	defer ticker.Stop()
 	for {
@@ -168,18 +173,19 @@ func (s *session) reconcile(ctx context.Context) {
 		if !s.joined {
 			continue
 		}
-		news := s.ledger.News()
-		if len(news) > 0 {
-			s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Facts{Facts: &agentv1.Facts{Facts: news}}})
+		unsent := s.ledger.UnsentFacts()
+		if len(unsent) > 0 {
+			s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Facts{Facts: &agentv1.Facts{Facts: unsent}}})
 		}
-		if slices.ContainsFunc(news, (*agentv1.Fact).GetDeclined) {
+		if slices.ContainsFunc(unsent, (*agentv1.Fact).GetDeclined) {
 			s.health.suspect()
 		}
 	}
 }
 
 func (s *session) sendReport() {
-	if report := s.nodeReport(); !proto.Equal(report, s.reported) {
+	report := s.nodeReport()
+	if !proto.Equal(report, s.reported) {
 		s.reported = report
 		s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Report{Report: report}})
 	}

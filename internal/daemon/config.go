@@ -64,8 +64,8 @@ type Etcd struct {
 
 func invalid(format string, args ...any) error { return refusal.New(refusal.Invalid, format, args...) }
 
-// settle fills in the defaults and finds every fault that it can without changing anything.
-func (c *Config) settle() (err error) {
+// complete fills in the defaults and finds every fault that it can without changing anything.
+func (c *Config) complete() (err error) {
 	c.Listen = cmp.Or(c.Listen, home.DefaultAddress)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	if c.DataDir == "" {
@@ -92,7 +92,9 @@ func (c *Config) settle() (err error) {
 	}
 	local := *c.Agent
 	local.Servers, local.Token = nil, ""
-	local.DataDir, local.CAFile, local.Log = cmp.Or(local.DataDir, c.DataDir), cmp.Or(local.CAFile, c.CAFile), cmp.Or(local.Log, c.Log)
+	local.DataDir = cmp.Or(local.DataDir, c.DataDir)
+	local.CAFile = cmp.Or(local.CAFile, c.CAFile)
+	local.Log = cmp.Or(local.Log, c.Log)
 	c.Agent = &local
 	return local.Check()
 }

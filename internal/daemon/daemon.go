@@ -1,4 +1,3 @@
-// Package daemon wires a store, a leader, a server and perhaps an agent into one running whole.
 package daemon
 
 import (
@@ -52,7 +51,7 @@ type failure struct{ error }
 // runs until ctx ends or Stop is called. Faults in the Config, and a port or
 // data directory in use, are found before anything is changed.
 func Start(ctx context.Context, config Config) (*Daemon, error) {
-	if err := config.settle(); err != nil {
+	if err := config.complete(); err != nil {
 		return nil, err
 	}
 	d := &Daemon{DataDir: config.DataDir, stopped: make(chan struct{})}
@@ -66,7 +65,8 @@ func Start(ctx context.Context, config Config) (*Daemon, error) {
 		}
 	}()
 	if err != nil {
-		if cause := d.Stop(); cause != nil {
+		cause := d.Stop()
+		if cause != nil {
 			return nil, cause
 		}
 		return nil, err
@@ -211,7 +211,8 @@ func (d *Daemon) serve(listener net.Listener, tlsConfig *tls.Config, s *server.S
 // publishAddress leaves a file that is right alone, so that a server can restart on a full disk.
 func (d *Daemon) publishAddress() error {
 	path := filepath.Join(d.DataDir, home.AddressFile)
-	if old, _ := home.Read(path); old == d.Addr {
+	old, _ := home.Read(path)
+	if old == d.Addr {
 		return nil
 	}
 	if err := home.Write(path, d.Addr); err != nil {

@@ -50,7 +50,8 @@ func localAddress(bound *net.TCPAddr) string {
 func publicAddress(bound *net.TCPAddr, stated string) (host, address string, err error) {
 	port := strconv.Itoa(bound.Port)
 	if stated == "" {
-		if host = bound.IP.String(); bound.IP.IsUnspecified() {
+		host = bound.IP.String()
+		if bound.IP.IsUnspecified() {
 			host = ownHost()
 		}
 		return host, net.JoinHostPort(host, port), nil

@@ -14,7 +14,7 @@ func Restore(ctx context.Context, config Config, backup io.ReadSeeker) error {
 	config.Agent = nil
 	if len(config.Etcd.Endpoints) > 0 {
 		config.DataDir = "" // a server of another cluster, or of the one backed up, may be using it
-	} else if err := config.settle(); err != nil {
+	} else if err := config.complete(); err != nil {
 		return err
 	}
 	if err := store.CheckBackup(backup); err != nil {

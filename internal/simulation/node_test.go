@@ -115,7 +115,7 @@ func (n *node) report() {
 	if !n.joined {
 		return
 	}
-	if facts := n.ledger.News(); len(facts) > 0 {
+	if facts := n.ledger.UnsentFacts(); len(facts) > 0 {
 		n.stream.tell(facts)
 	}
 	maps.DeleteFunc(n.records, func(id string, _ *supervisor.Status) bool { return !n.ledger.Needs(id) })

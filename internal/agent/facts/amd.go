@@ -58,7 +58,8 @@ func readAMD() reading {
 		pci := filepath.Join(sys, "bus/pci/devices", slot+".0")
 		g := gpu{vendor: amd, index: index, memory: amdMemory(node), driver: readText(sys, "module/amdgpu/version")}
 		g.model = cmp.Or(readText(pci, "product_name"), fmt.Sprintf("AMD gfx%d%x%x", target/10000, target/100%100, target%100))
-		if id := properties["unique_id"]; id != 0 {
+		id := properties["unique_id"]
+		if id != 0 {
 			g.uuid = fmt.Sprintf("GPU-%016x", id)
 		}
 		g.files = []string{filepath.Join(dev, "kfd"), filepath.Join(dev, fmt.Sprint("dri/renderD", properties["drm_render_minor"]))}
@@ -82,7 +83,8 @@ func amdMemory(node string) (total int64) {
 	banks, _ := os.ReadDir(filepath.Join(node, "mem_banks")) // gpu.memory is then left out
 	for _, entry := range banks {
 		bank := readProperties(filepath.Join(node, "mem_banks", entry.Name()))
-		if heap := bank["heap_type"]; heap == publicFrameBuffer || heap == privateFrameBuffer {
+		heap := bank["heap_type"]
+		if heap == publicFrameBuffer || heap == privateFrameBuffer {
 			total += int64(bank["size_in_bytes"])
 		}
 	}

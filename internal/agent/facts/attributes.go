@@ -36,7 +36,7 @@ func (l *attributeList) add(name, value string, t fleet.Type) error {
 	case strings.HasPrefix(name, fleet.OwnerNode.Prefix()):
 		return fmt.Errorf("%s has a prefix twice; drop one", name)
 	case !readable(value, t):
-		return fmt.Errorf("%s: %q is not a %s; mend the value or the type", name, value, t)
+		return fmt.Errorf("%s: %q is not a %s; correct the value or the type", name, value, t)
 	case slices.ContainsFunc(*l, func(a fleet.Attribute) bool { return a.Name == name }):
 		return fmt.Errorf("%s is given twice; keep one", name)
 	case len(*l) == maxAttributes:
@@ -62,7 +62,8 @@ func readable(value string, t fleet.Type) bool {
 func merge(sources ...[]fleet.Attribute) ([]fleet.Attribute, error) {
 	byName := map[string]fleet.Attribute{}
 	for _, a := range slices.Concat(sources...) {
-		if earlier := byName[a.Name].Type; a.Type == "" && readable(a.Value, earlier) {
+		earlier := byName[a.Name].Type
+		if a.Type == "" && readable(a.Value, earlier) {
 			a.Type = earlier
 		}
 		byName[a.Name] = a

@@ -53,8 +53,9 @@ func capture(ctx context.Context, timeout time.Duration, program string, args ..
 		switch {
 		case ctx.Err() != nil:
 		case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-			if said := cmp.Or(stderr.lastLine(), stdout.lastLine()); said != "" {
-				err = fmt.Errorf("%w, after printing %.200q", err, said)
+			lastLine := cmp.Or(stderr.lastLine(), stdout.lastLine())
+			if lastLine != "" {
+				err = fmt.Errorf("%w, after printing %.200q", err, lastLine)
 			}
 			return stdout.text.String(), err
 		case stdout.cut:
@@ -72,7 +73,8 @@ type boundedText struct {
 }
 
 func (b *boundedText) Write(data []byte) (int, error) {
-	if b.cut = b.cut || b.text.Len()+len(data) > maxOutput; !b.cut {
+	b.cut = b.cut || b.text.Len()+len(data) > maxOutput
+	if !b.cut {
 		b.text.Write(data)
 	}
 	return len(data), nil

@@ -73,7 +73,8 @@ func nameCards(known []Card, now reading, held []string) []Card {
 
 	named := slices.SortedFunc(maps.Values(cards), func(a, b Card) int { return compareNumbers(a.Name, b.Name) })
 	for i, c := range named {
-		if g := now.find(c.UUID); g != nil && g.fault == "" {
+		g := now.find(c.UUID)
+		if g != nil && g.fault == "" {
 			named[i].Slices = nameSlices(c, g.slices, held)
 		}
 	}

@@ -1,7 +1,3 @@
-// Package facts gathers what a node says about itself: its capacity and its
-// own attributes. Later sources win: detected facts, INIT_LABELS, --attr, and
-// the attribute script. It also watches the GPUs, and knows which card each
-// name means; see [Card].
 package facts
 
 import (
@@ -95,7 +91,8 @@ func statedLabels(settings []string) ([]fleet.Attribute, error) {
 	text, given := os.LookupEnv(place)
 	for i, setting := range settings {
 		key, value, ok := strings.Cut(setting, "=")
-		switch key = strings.TrimSpace(key); {
+		key = strings.TrimSpace(key)
+		switch {
 		case key != labelsSetting:
 			return nil, fmt.Errorf("-s: there is no setting %q; the only one is %s", key, labelsSetting)
 		case !ok:
@@ -133,7 +130,9 @@ func parseAttrs(texts []string) ([]fleet.Attribute, error) {
 func (l *attributeList) addFlag(text string) error {
 	key, value, _ := strings.Cut(text, "=")
 	name, word, typed := strings.Cut(key, ":")
-	if value = strings.TrimSpace(value); len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' {
+	value = strings.TrimSpace(value)
+	quoted := len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"'
+	if quoted {
 		value = value[1 : len(value)-1]
 	} else if furtherAttribute.MatchString(value) {
 		return errors.New("this looks like several attributes; give --attr once for each, or put double quotes round the value")
@@ -155,10 +154,11 @@ func (s *Stated) parseResources(text string) error {
 			continue
 		}
 		name, amount, ok := strings.Cut(item, "=")
-		if name = clean(name); !ok {
+		name = clean(name)
+		if !ok {
 			return fmt.Errorf("%q has no amount; write cpu=8,memory=32Gi,gpu=2", name)
 		}
-		if _, twice := s.amounts[name]; twice {
+		if _, ok := s.amounts[name]; ok {
 			return fmt.Errorf("%s is given twice; keep one", name)
 		}
 		if err := all.Set(name, amount); err != nil {
@@ -178,7 +178,8 @@ func (s *Stated) parseDevices(texts []string) error {
 			continue
 		}
 		resource, names, ok := strings.Cut(text, "=")
-		if resource = clean(resource); !ok {
+		resource = clean(resource)
+		if !ok {
 			return fmt.Errorf("%q names no devices; write board=rpi-a,rpi-b", text)
 		}
 		if resource == "cpu" || resource == "memory" {
@@ -200,7 +201,7 @@ func (s *Stated) parseDevices(texts []string) error {
 		if err != nil {
 			return err
 		}
-		if amount, stated := s.amounts[resource]; stated && amount != count {
+		if amount, ok := s.amounts[resource]; ok && amount != count {
 			return fmt.Errorf("%s has %d names, but --resources says %s; leave it out of --resources",
 				resource, len(names), job.FormatQuantity(resource, amount))
 		}

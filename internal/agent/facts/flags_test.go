@@ -54,7 +54,7 @@ func TestBadFlagsNamePlaceAndCause(t *testing.T) {
 	for want, flags := range map[string]Flags{
 		"INIT_LABELS: at position 2 of {a:b}":       labels(`{a:b}`),
 		`position 10 of {"a":"b"}x`:                 labels(`{"a":"b"}x`),
-		`["a"] is no object`:                        labels(`["a"]`),
+		`["a"] is not an object`:                    labels(`["a"]`),
 		`the value of "a" is not text`:              labels(`{"a":{"b":1}}`),
 		`the value of "n" is not text`:              labels(`{"n":null}`),
 		"INIT_LABELS: a is given twice":             labels(`{"a":"1"," a":"2"}`),

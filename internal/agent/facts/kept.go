@@ -81,7 +81,7 @@ func (k Kept) script() script {
 
 func (k Kept) wantedGPUs() wantedGPUs {
 	want := wantedGPUs{names: k.Devices["gpu"], count: -1}
-	if amount, stated := k.Resources["gpu"]; stated {
+	if amount, ok := k.Resources["gpu"]; ok {
 		want.count = int(amount / 1000)
 	}
 	return want

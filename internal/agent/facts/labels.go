@@ -18,18 +18,20 @@ func parseLabels(text string) ([]fleet.Attribute, error) {
 		return nil, errors.New("the text is not UTF-8; convert it")
 	}
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
-	if inner := ""; strings.HasPrefix(text, `"`) && json.Unmarshal([]byte(text), &inner) == nil {
+	var inner string
+	if strings.HasPrefix(text, `"`) && json.Unmarshal([]byte(text), &inner) == nil {
 		text = strings.TrimSpace(inner)
 	}
 	list := attributeList{}
 	if text == "" {
 		return list, nil
 	}
-	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); bad {
+	err := json.Unmarshal([]byte(text), new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("at position %d of %.80s: %w; %s", syntax.Offset, text, syntax, labelsForm)
 	}
 	if text[0] != '{' {
-		return nil, fmt.Errorf("%.80s is no object; %s", text, labelsForm)
+		return nil, fmt.Errorf("%.80s is not an object; %s", text, labelsForm)
 	}
 	// Token by token, as a map would drop a repeated key silently.
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -43,7 +45,8 @@ func parseLabels(text string) ([]fleet.Attribute, error) {
 		if err := errors.Join(keyErr, valueErr); err != nil {
 			return nil, err
 		}
-		if _, nested := value.(json.Delim); nested || value == nil {
+		_, nested := value.(json.Delim)
+		if nested || value == nil {
 			return nil, fmt.Errorf(`the value of %q is not text; %s, with "" for no value`, key, labelsForm)
 		}
 		if err := list.add(fmt.Sprint(key), fmt.Sprint(value), ""); err != nil {

@@ -83,17 +83,19 @@ func (n *nvidiaSMI) read(ctx context.Context) reading {
 	}
 	var card *gpu
 	for line := range strings.Lines(list) {
-		if match := listedCard.FindStringSubmatch(line); match != nil {
-			uuid := match[1]
+		cardLine := listedCard.FindStringSubmatch(line)
+		sliceLine := listedSlice.FindStringSubmatch(line)
+		if cardLine != nil {
+			uuid := cardLine[1]
 			if r.find(uuid) == nil {
 				alone, _ := n.query(ctx, "-i", uuid) // the failure is among the problems already
 				r.gpus = append(r.gpus, slices.DeleteFunc(alone, func(g gpu) bool { return g.uuid != uuid })...)
 			}
 			card = r.find(uuid)
-		} else if match := listedSlice.FindStringSubmatch(line); match != nil && card != nil {
-			gigabytes, _ := strconv.ParseInt(match[2], 10, 16)
-			index, _ := strconv.Atoi(match[3])
-			card.slices = append(card.slices, migSlice{index: index, uuid: match[4], profile: match[1], memory: gigabytes * 1e9})
+		} else if sliceLine != nil && card != nil {
+			gigabytes, _ := strconv.ParseInt(sliceLine[2], 10, 16)
+			index, _ := strconv.Atoi(sliceLine[3])
+			card.slices = append(card.slices, migSlice{index: index, uuid: sliceLine[4], profile: sliceLine[1], memory: gigabytes * 1e9})
 		}
 	}
 	for i, g := range r.gpus {

@@ -132,7 +132,7 @@ func TestWhichGPUsAreOffered(t *testing.T) {
 		"none visible":        {four, "", Flags{}, "", nil},
 		"none, as Slurm says": {four, "NoDevFiles", Flags{}, "", nil},
 		"visible and counted": {four, "2,3", Flags{Resources: "gpu=1"}, "2=GPU-c3", nil},
-		"named but hidden":    {four, "2,3", device("gpu=1,2"), "2=GPU-c3", []string{`names "1", which is none of the GPUs that the agent may use (2,3)`}},
+		"named but hidden":    {four, "2,3", device("gpu=1,2"), "2=GPU-c3", []string{`names "1", which is not one of the GPUs that the agent may use (2,3)`}},
 		"made up":             {four, unset, Flags{Devices: []string{"gpu=7"}, Imaginary: true}, "7=7", nil},
 		"undetected":          {nil, unset, device("gpu=3,5"), "3=3 5=5", []string{"exit status 6"}},
 		"undetected, visible": {nil, "2,3", Flags{Resources: "gpu=2"}, "2=2 3=3", []string{"exit status 6"}},

@@ -18,9 +18,9 @@ type wantedGPUs struct {
 
 // offer is what a node does with its GPUs after one reading.
 type offer struct {
-	// onTrust is set if no card has ever been detected, so that the flags count as they stand.
-	onTrust bool
-	names   []string // the devices to report
+	// undetected is set if no card has ever been detected, so that the flags count as they stand.
+	undetected bool
+	names      []string // the devices to report
 	// unavailable has the devices that would be offered if they worked and were free.
 	unavailable []string
 	attributes  []fleet.Attribute
@@ -37,7 +37,7 @@ func makeOffer(cards []Card, now reading, want wantedGPUs, running []holder) off
 	o := offer{known: devicesOf(cards, now), warnings: slices.Clone(now.problems)}
 	o.numbered = len(now.problems) == 0 && !slices.ContainsFunc(now.gpus, func(g gpu) bool { return g.mig || g.fault != "" })
 	if len(cards) == 0 {
-		o.onTrust, o.names = true, undetectedGPUs(want)
+		o.undetected, o.names = true, undetectedGPUs(want)
 	} else {
 		o.choose(want, running, now.busy)
 	}
@@ -70,7 +70,8 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 	if want.names != nil {
 		picked = o.narrow(picked, "--device gpu", want.names)
 	}
-	if ofNVIDIA := ofVendor(picked, nvidia); 0 < len(ofNVIDIA) && len(ofNVIDIA) < len(picked) {
+	ofNVIDIA := ofVendor(picked, nvidia)
+	if 0 < len(ofNVIDIA) && len(ofNVIDIA) < len(picked) {
 		o.warn("the AMD GPUs are not offered, as a job could get either vendor's; to choose, give --device gpu=%s or --device gpu=%s",
 			strings.Join(namesOf(ofNVIDIA), ","), strings.Join(namesOf(ofVendor(picked, amd)), ","))
 		picked = ofNVIDIA
@@ -117,8 +118,9 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 // are read as names, so that renumbering does not bring in a card that was hidden.
 func (o *offer) visible() []device {
 	ofNVIDIA, ofAMD := ofVendor(o.known, nvidia), ofVendor(o.known, amd)
-	if words, set := visibleWords(cudaVisible); set && len(ofNVIDIA) > 0 {
-		ofNVIDIA = o.narrow(ofNVIDIA, cudaVisible, words)
+	cudaWords, cudaSet := visibleWords(cudaVisible)
+	if cudaSet && len(ofNVIDIA) > 0 {
+		ofNVIDIA = o.narrow(ofNVIDIA, cudaVisible, cudaWords)
 	}
 	if len(ofAMD) == 0 {
 		return ofNVIDIA
@@ -147,7 +149,7 @@ func (o *offer) visible() []device {
 func (o *offer) narrow(devices []device, place string, words []string) []device {
 	for _, word := range words {
 		if !slices.ContainsFunc(devices, func(d device) bool { return d.matches(word) }) {
-			o.warn("%s names %.80q, which is none of the GPUs that the agent may use (%s); correct it", place, word, strings.Join(namesOf(devices), ","))
+			o.warn("%s names %.80q, which is not one of the GPUs that the agent may use (%s); correct it", place, word, strings.Join(namesOf(devices), ","))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(devices), func(d device) bool { return !slices.ContainsFunc(words, d.matches) })

@@ -42,8 +42,8 @@ type Source struct {
 	scriptWarning string
 }
 
-// patience is how long a start waits for a program that it can do without.
-const patience = 3 * time.Second
+// startWait is how long a start waits for a program that it can do without.
+const startWait = 3 * time.Second
 
 // Start gathers the facts, and goes on refreshing them until ctx ends. It calls
 // save with whatever the next start should be given as kept, and running for
@@ -70,13 +70,13 @@ func Start(ctx context.Context, stated *Stated, kept Kept, save func(Kept) error
 }
 
 func (s *Source) watchScript(ctx context.Context, hasLastGoodSet bool) {
-	var enough <-chan time.Time
+	var timeout <-chan time.Time
 	if hasLastGoodSet {
-		enough = time.After(patience)
+		timeout = time.After(startWait)
 	}
 	select {
 	case <-s.repeat(ctx, s.script.interval, func() { s.refreshScript(ctx) }):
-	case <-enough:
+	case <-timeout:
 	}
 }
 
@@ -169,7 +169,7 @@ func (s *Source) Node() Node {
 	amounts := map[string]int64{}
 	maps.Copy(amounts, s.kept.Resources)
 	maps.Copy(n.Devices, s.kept.Devices)
-	if !s.gpus.onTrust {
+	if !s.gpus.undetected {
 		delete(amounts, "gpu")
 		delete(n.Devices, "gpu")
 	}

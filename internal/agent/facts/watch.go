@@ -26,14 +26,14 @@ func (s *Source) watchGPUs(ctx context.Context) {
 		s.kept.Cards = slices.DeleteFunc(slices.Clone(s.kept.Cards), func(c Card) bool { return !c.inUse(held) })
 	}
 	s.gpus = offer{known: devicesOf(s.kept.Cards, reading{}), warnings: []string{"no GPU is offered until nvidia-smi answers"}}
-	var enough <-chan time.Time
+	var timeout <-chan time.Time
 	if len(s.kept.Cards) > 0 || len(running) > 0 {
-		enough = time.After(patience)
+		timeout = time.After(startWait)
 	}
 	smi := &nvidiaSMI{timeout: gpuTimeout, expected: len(ofVendor(s.gpus.known, nvidia)) > 0}
 	select {
 	case <-s.repeat(ctx, gpuInterval, func() { s.refreshGPUs(ctx, smi) }):
-	case <-enough:
+	case <-timeout:
 	}
 }
 

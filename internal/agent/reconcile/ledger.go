@@ -1,4 +1,3 @@
-// Package reconcile squares what a server wants with what runs on a node. It does no I/O of its own.
 package reconcile
 
 import (
@@ -72,7 +71,8 @@ func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, task *a
 			l.open[id] = &entry{}
 		}
 		l.open[id].assignment = a
-		switch known := l.table.Status(id) != nil; {
+		known := l.table.Status(id) != nil
+		switch {
 		case known && a.GetStop():
 			l.table.Stop(id, a.GetKill())
 		case !known && !a.GetStop() && !a.GetStarted() && a.GetTask() != nil:
@@ -81,17 +81,20 @@ func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, task *a
 	}
 }
 
-// News returns the facts that the present stream has not carried.
-func (l *Ledger) News() (facts []*agentv1.Fact) {
+// UnsentFacts returns the facts that the present stream has not carried.
+func (l *Ledger) UnsentFacts() (facts []*agentv1.Fact) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for id, e := range l.open {
 		p := l.table.Status(id)
 		fact := factOf(p, e.assignment)
-		known := fact.GetState() == agentv1.State_RUNNING && e.assignment.GetStarted()
+		serverKnows := fact.GetState() == agentv1.State_RUNNING && e.assignment.GetStarted()
+		newState := fact.GetState() != e.sent && !serverKnows
 		loss := fact.GetLostOutput() > 0
-		if fact != nil && (fact.State != e.sent && !known || loss && !e.sentLoss) {
-			fact.Instance, e.sent, e.sentLoss = id, fact.State, loss
+		newLoss := loss && !e.sentLoss
+		if fact != nil && (newState || newLoss) {
+			fact.Instance = id
+			e.sent, e.sentLoss = fact.State, loss
 			facts = append(facts, fact)
 		}
 		running := p != nil && p.Outcome == nil

@@ -1,5 +1,3 @@
-// Package agents is the server's side of the agents' protocol. It passes
-// assignments down and facts up, notices silent nodes, and relays logs.
 package agents
 
 import (
@@ -53,8 +51,8 @@ type Hub struct {
 	// nodes has each UP node that has an agent. Entries come and go only in the
 	// leader's loop, in step with the cluster.
 	nodes map[string]*presence
-	// turnover closes when a node gains a stream or goes down; nil while nobody waits.
-	turnover chan struct{}
+	// nodesChanged closes when a node gains a stream or goes down; nil while nobody waits.
+	nodesChanged chan struct{}
 }
 
 // New makes a Hub. No node goes DOWN until Run is called.
@@ -106,7 +104,7 @@ func (s service) Enroll(ctx context.Context, request *agentv1.EnrollRequest) (*a
 		if err := h.checkAgent(agent); err != nil {
 			return nil, status(err)
 		}
-		if err := h.vacate(ctx, agent); err != nil {
+		if err := h.freeNodeID(ctx, agent); err != nil {
 			return nil, status(err)
 		}
 	}
@@ -132,10 +130,12 @@ func (s service) Attach(ctx context.Context, stream *connect.BidiStream[agentv1.
 
 func (h *Hub) checkAgent(agent *agentv1.Agent) error {
 	const longestID = 64
-	if id, run := agent.GetId(), agent.GetRun(); id == "" || run == "" || len(id) > longestID || len(run) > longestID {
+	id, run := agent.GetId(), agent.GetRun()
+	if id == "" || run == "" || len(id) > longestID || len(run) > longestID {
 		return refusal.New(refusal.Invalid, "an agent must open with its id and its run, of 1 to %d bytes each", longestID)
 	}
-	if pinned := agent.GetCluster(); pinned != "" && pinned != h.leader.ClusterID() {
+	pinned := agent.GetCluster()
+	if pinned != "" && pinned != h.leader.ClusterID() {
 		return refusal.New(refusal.Conflict, "this server is of cluster %s, and the agent's data directory belongs to cluster %.64s; check --join, or change clusters with a new --data-dir",
 			h.leader.ClusterID(), pinned)
 	}
@@ -148,7 +148,8 @@ func status(err error) error {
 		return known
 	}
 	code := connect.CodeUnavailable
-	switch class := refusal.ClassOf(err); {
+	class := refusal.ClassOf(err)
+	switch {
 	case errors.Is(err, auth.ErrUnauthenticated):
 		code = connect.CodeUnauthenticated
 	case class == refusal.Denied:

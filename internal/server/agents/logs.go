@@ -49,7 +49,7 @@ func (h *Hub) Logs(ctx context.Context, node, instance string, from Offsets, fol
 
 func (h *Hub) awaitSession(ctx context.Context, node string) (*session, error) {
 	for {
-		s, turnover := h.session(node)
+		s, nodesChanged := h.session(node)
 		if s != nil {
 			return s, nil
 		}
@@ -58,7 +58,8 @@ func (h *Hub) awaitSession(ctx context.Context, node string) (*session, error) {
 			return nil, err
 		}
 		err = h.leader.Do(ctx, func(c *cluster.Cluster) error {
-			if agent, up := c.AgentOf(node); agent == "" || !up {
+			agent, up := c.AgentOf(node)
+			if agent == "" || !up {
 				return fmt.Errorf("%w: %s", ErrNodeDown, node)
 			}
 			return nil
@@ -67,7 +68,7 @@ func (h *Hub) awaitSession(ctx context.Context, node string) (*session, error) {
 			return nil, err
 		}
 		select {
-		case <-turnover:
+		case <-nodesChanged:
 		case <-term.Done():
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -88,7 +89,7 @@ func await[T any](ctx context.Context, s *session, c <-chan T) (value T, err err
 }
 
 // catchUp returns once the agent has been sent the instance's assignment, if it
-// has one: a reader may learn of a placement before the driver does.
+// has one: a reader may learn of a placement before the sync loop does.
 func (s *session) catchUp(ctx context.Context, instance string) error {
 	s.mu.Lock()
 	listed := s.listed[instance]
@@ -127,14 +128,16 @@ func (s *session) relay(ctx context.Context, instance string, from *Offsets, fol
 		if err != nil {
 			return err
 		}
-		if end := message.GetLogEnd(); end != nil {
+		end := message.GetLogEnd()
+		if end != nil {
 			return endError(s.agent.GetNode(), end)
 		}
 		for _, c := range message.GetLogData().GetChunks() {
 			if err := emit(Chunk{Stderr: c.GetStderr(), Offset: c.GetOffset(), Data: c.GetData()}); err != nil {
 				return err
 			}
-			if past := c.GetOffset() + int64(len(c.GetData())); c.GetStderr() {
+			past := c.GetOffset() + int64(len(c.GetData()))
+			if c.GetStderr() {
 				from.Stderr = past
 			} else {
 				from.Stdout = past

@@ -18,8 +18,8 @@ const (
 	sweeps = 15
 	// probeTimeout is how long a node's holder has to show that it lives.
 	probeTimeout = 2 * time.Second
-	// comeback is more than a live agent takes to dial again after its stream has closed.
-	comeback = 3 * time.Second
+	// redialTime is more than a live agent takes to dial again after its stream has closed.
+	redialTime = 3 * time.Second
 )
 
 var (
@@ -45,9 +45,9 @@ func (h *Hub) Run(ctx context.Context) {
 		for term.Err() == nil {
 			if !loaded {
 				loaded = h.leader.Do(term, h.load) == nil
-			} else if suspects := h.sweep(time.Since(last) > h.downAfter/2); len(suspects) > 0 {
-				// If this fails, so does the term, or the next sweep tries again.
-				_ = h.markDown(term, suspects, func(p *presence) bool { return p.silent >= sweeps && !p.heard() })
+			} else {
+				stalled := time.Since(last) > h.downAfter/2
+				h.markSilentDown(term, stalled)
 			}
 			last = time.Now()
 			select {
@@ -58,6 +58,14 @@ func (h *Hub) Run(ctx context.Context) {
 	})
 }
 
+func (h *Hub) markSilentDown(term context.Context, stalled bool) {
+	suspects := h.sweep(stalled)
+	if len(suspects) > 0 {
+		// If this fails, so does the term, or the next sweep tries again.
+		_ = h.markDown(term, suspects, func(p *presence) bool { return p.silent >= sweeps && !p.heard() })
+	}
+}
+
 // load gives every UP node a fresh grace.
 func (h *Hub) load(c *cluster.Cluster) error {
 	h.mu.Lock()
@@ -65,7 +73,7 @@ func (h *Hub) load(c *cluster.Cluster) error {
 	nodes := map[string]*presence{}
 	for _, node := range c.AgentNodes() {
 		nodes[node] = &presence{}
-		if old := h.nodes[node]; old != nil {
+		if old, ok := h.nodes[node]; ok {
 			nodes[node].session = old.session
 		}
 	}
@@ -81,9 +89,13 @@ func (h *Hub) sweep(stalled bool) (suspects []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for node, p := range h.nodes {
-		if p.session != nil && p.session.heard.Swap(false) || stalled {
+		heard := p.session != nil && p.session.heard.Swap(false)
+		if heard || stalled {
 			p.silent = 0
-		} else if p.silent++; p.silent >= sweeps {
+			continue
+		}
+		p.silent++
+		if p.silent >= sweeps {
 			suspects = append(suspects, node)
 		}
 	}
@@ -91,13 +103,13 @@ func (h *Hub) sweep(stalled bool) (suspects []string) {
 	return suspects
 }
 
-// markDown judges in the leader's loop, so it never undoes a node's return.
+// markDown decides in the leader's loop, so it never undoes a node's return.
 func (h *Hub) markDown(ctx context.Context, suspects []string, gone func(*presence) bool) error {
 	var down []string
 	err := h.leader.Do(ctx, func(c *cluster.Cluster) error {
 		h.mu.Lock()
 		for _, node := range suspects {
-			if p := h.nodes[node]; p != nil && gone(p) {
+			if p, ok := h.nodes[node]; ok && gone(p) {
 				if p.session != nil {
 					p.session.end(errSilent)
 				}
@@ -105,7 +117,7 @@ func (h *Hub) markDown(ctx context.Context, suspects []string, gone func(*presen
 				down = append(down, node)
 			}
 		}
-		h.announce()
+		h.notifyWaiters()
 		h.mu.Unlock()
 		c.MarkDown(down)
 		return nil
@@ -116,11 +128,11 @@ func (h *Hub) markDown(ctx context.Context, suspects []string, gone func(*presen
 	return err
 }
 
-// announce needs the lock.
-func (h *Hub) announce() {
-	if h.turnover != nil {
-		close(h.turnover)
-		h.turnover = nil
+// notifyWaiters needs the lock.
+func (h *Hub) notifyWaiters() {
+	if h.nodesChanged != nil {
+		close(h.nodesChanged)
+		h.nodesChanged = nil
 	}
 }
 
@@ -128,31 +140,33 @@ func (h *Hub) announce() {
 func (h *Hub) session(node string) (*session, <-chan struct{}) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p := h.nodes[node]; p != nil && p.session != nil && p.session.ctx.Err() == nil {
+	if p, ok := h.nodes[node]; ok && p.session != nil && p.session.ctx.Err() == nil {
 		return p.session, nil
 	}
-	if h.turnover == nil {
-		h.turnover = make(chan struct{})
+	if h.nodesChanged == nil {
+		h.nodesChanged = make(chan struct{})
 	}
-	return nil, h.turnover
+	return nil, h.nodesChanged
 }
 
 func errNotYetDown(node string) error {
 	return fmt.Errorf("node %q was just held by another agent, which may yet return; this one can join once the node is DOWN, or now with another --node-id", node)
 }
 
-// vacate settles a claim to a node id that another process may hold. Only proof
-// of life refuses the claim for good; in doubt the claimant waits.
-func (h *Hub) vacate(ctx context.Context, claimant *agentv1.Agent) error {
-	node := claimant.GetNode()
-	if holder, _ := h.session(node); holder != nil && holder.agent.GetRun() != claimant.GetRun() {
-		sameDirectory := holder.agent.GetId() == claimant.GetId()
+// freeNodeID deals with an agent that wants a node id which another may hold. It
+// refuses the newcomer for good only if the holder answers a probe. Otherwise
+// the newcomer must wait until the node is DOWN.
+func (h *Hub) freeNodeID(ctx context.Context, newcomer *agentv1.Agent) error {
+	node := newcomer.GetNode()
+	holder, _ := h.session(node)
+	if holder != nil && holder.agent.GetRun() != newcomer.GetRun() {
+		sameDirectory := holder.agent.GetId() == newcomer.GetId()
 		if holder.alive(ctx) {
-			mend := "give this one another --node-id, or stop that one first"
+			fix := "give this one another --node-id, or stop that one first"
 			if sameDirectory {
-				mend = "this data directory is a copy of that one's, so use an empty --data-dir and another --node-id"
+				fix = "this data directory is a copy of that one's, so use an empty --data-dir and another --node-id"
 			}
-			return connect.NewError(connect.CodeAlreadyExists, fmt.Errorf("the node id %q is taken by a live agent on %s; %s", node, holder.host, mend))
+			return connect.NewError(connect.CodeAlreadyExists, fmt.Errorf("the node id %q is taken by a live agent on %s; %s", node, holder.host, fix))
 		}
 		if sameDirectory && ctx.Err() == nil {
 			holder.end(errReplaced)
@@ -161,7 +175,7 @@ func (h *Hub) vacate(ctx context.Context, claimant *agentv1.Agent) error {
 	var other bool
 	err := h.leader.Do(ctx, func(c *cluster.Cluster) error {
 		id, up := c.AgentOf(node)
-		other = up && id != "" && id != claimant.GetId()
+		other = up && id != "" && id != newcomer.GetId()
 		return nil
 	})
 	if err != nil || !other {
@@ -169,18 +183,19 @@ func (h *Hub) vacate(ctx context.Context, claimant *agentv1.Agent) error {
 	}
 	// A reinstalled node need not wait out the whole grace of one that is seen to have gone.
 	return h.markDown(ctx, []string{node}, func(p *presence) bool {
-		return p.session == nil && !p.hungUp.IsZero() && time.Since(p.hungUp) > comeback
+		return p.session == nil && !p.hungUp.IsZero() && time.Since(p.hungUp) > redialTime
 	})
 }
 
 // admit makes s the node's stream. It runs in the leader's loop.
 func (h *Hub) admit(c *cluster.Cluster, s *session, report cluster.NodeReport) error {
-	if id, up := c.AgentOf(report.ID); up && id != "" && id != report.AgentID {
+	id, up := c.AgentOf(report.ID)
+	if up && id != "" && id != report.AgentID {
 		return errNotYetDown(report.ID)
 	}
 	old, _ := h.session(report.ID)
 	if old != nil && old.agent.GetRun() != s.agent.GetRun() {
-		return errNotYetDown(report.ID) // a rival came in since vacate
+		return errNotYetDown(report.ID) // a rival came in since freeNodeID
 	}
 	if err := c.Join(report); err != nil {
 		return err
@@ -191,14 +206,14 @@ func (h *Hub) admit(c *cluster.Cluster, s *session, report cluster.NodeReport) e
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.nodes[report.ID] = &presence{session: s}
-	h.announce()
+	h.notifyWaiters()
 	return nil
 }
 
 func (h *Hub) leave(s *session) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p := h.nodes[s.agent.GetNode()]; p != nil && p.session == s {
+	if p, ok := h.nodes[s.agent.GetNode()]; ok && p.session == s {
 		p.session, p.hungUp = nil, time.Now()
 		if s.heard.Load() {
 			p.silent = 0

@@ -29,7 +29,7 @@ var (
 	errBacklog = errors.New("facts are coming faster than they can be committed")
 )
 
-// session is one agent's stream. One goroutine listens and another drives, so
+// session is one agent's stream. One goroutine listens and another runs the sync loop, so
 // that a heartbeat never waits for a commit.
 type session struct {
 	hub    *Hub
@@ -44,11 +44,11 @@ type session struct {
 	heard atomic.Bool
 	// sending is held for each send, and none starts once ctx has ended.
 	sending sync.Mutex
-	// kick wakes the driver.
-	kick chan struct{}
+	// wake tells the sync loop that the backlog has grown.
+	wake chan struct{}
 
 	mu sync.Mutex
-	// backlog is what the driver has yet to take.
+	// backlog is what the sync loop has yet to take.
 	backlog backlog
 	// listed is the instances of the last list that the agent was sent.
 	listed map[string]bool
@@ -66,7 +66,7 @@ func (h *Hub) serve(ctx context.Context, node string, stream *connect.BidiStream
 	}
 	x := ctx.Value(exchangeKey{}).(exchange)
 	s := &session{
-		hub: h, stream: stream, body: x.body, kick: make(chan struct{}, 1),
+		hub: h, stream: stream, body: x.body, wake: make(chan struct{}, 1),
 		probes: map[uint64]chan struct{}{}, relays: map[uint64]chan *agentv1.AttachRequest{},
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
@@ -107,7 +107,7 @@ func (s *session) listen(node string) error {
 	}
 	bytes := s.body.Cut()
 	go func() {
-		s.end(s.drive(hello, bytes))
+		s.end(s.sync(hello, bytes))
 		s.hub.leave(s)
 	}()
 	for s.ctx.Err() == nil {
@@ -118,7 +118,7 @@ func (s *session) listen(node string) error {
 			return err
 		}
 		s.heard.Store(true)
-		if err := s.take(message, s.body.Cut()); err != nil {
+		if err := s.handle(message, s.body.Cut()); err != nil {
 			return err
 		}
 	}
@@ -145,9 +145,9 @@ func (s *session) greet(node string) (*agentv1.Hello, error) {
 	return hello, nil
 }
 
-// take never waits for anything but the agent itself. What it queues counts
-// against the budget until the driver has committed it.
-func (s *session) take(message *agentv1.AttachRequest, bytes int64) error {
+// handle never waits for anything but the agent itself. What it queues counts
+// against the budget until the sync loop has committed it.
+func (s *session) handle(message *agentv1.AttachRequest, bytes int64) error {
 	switch m := message.GetMessage().(type) {
 	case *agentv1.AttachRequest_Report:
 		return s.queue(bytes, func(b *backlog) { b.report = m.Report })

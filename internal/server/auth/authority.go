@@ -31,7 +31,8 @@ type decoded struct {
 // decodeShared returns a record that the caller must not change.
 func (a *Authority) decodeShared(value []byte) (*record, error) {
 	slot := &a.recent[crc32.ChecksumIEEE(value)%uint32(len(a.recent))]
-	if d := slot.Load(); d != nil && bytes.Equal(d.value, value) {
+	d := slot.Load()
+	if d != nil && bytes.Equal(d.value, value) {
 		return d.record, nil
 	}
 	r, err := decode(value)
@@ -58,7 +59,8 @@ func Open(ctx context.Context, l *leader.Leader) (*Authority, error) {
 // It reads committed state from memory, and never waits for the writer.
 func (a *Authority) Authenticate(ctx context.Context, text string) (Identity, error) {
 	text = strings.TrimSpace(text)
-	if scheme, rest, _ := strings.Cut(text, " "); strings.EqualFold(scheme, "Bearer") {
+	scheme, rest, _ := strings.Cut(text, " ")
+	if strings.EqualFold(scheme, "Bearer") {
 		text = rest
 	}
 	if text == "" {

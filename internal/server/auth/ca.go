@@ -84,7 +84,8 @@ func (ca *certificateAuthority) issue(hosts []string, now time.Time) (*tls.Certi
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
+		ip := net.ParseIP(host)
+		if ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else if dnsName.MatchString(host) {
 			template.DNSNames = append(template.DNSNames, host)

@@ -31,17 +31,19 @@ func (a *Authority) Enroll(ctx context.Context, node, agentID string) (token.Tok
 	}
 	credential, key := token.New(a.ca.digest), by.key()+agentID
 	err := a.leader.Update(ctx, func(tx leader.Tx) error {
-		held, err := decode(tx.Get(tokenKeys + string(tx.Get(nodeKeys+node))))
+		heldID := string(tx.Get(nodeKeys + node))
+		held, err := decode(tx.Get(tokenKeys + heldID))
 		if err != nil {
 			return err
 		}
 		if held != nil {
-			if secret, same := held.recall(key); same {
+			if secret, ok := held.rederiveSecret(key); ok {
 				credential.ID, credential.Secret = held.ID, secret
 				return nil
 			}
 		}
-		if holder, up := tx.Cluster.AgentOf(node); up && holder != "" && holder != agentID {
+		holder, up := tx.Cluster.AgentOf(node)
+		if up && holder != "" && holder != agentID {
 			return refusal.New(refusal.Conflict, "the node id %s belongs to another agent, which is up; choose another with --node-id, or stop that agent and wait until the node is DOWN", node)
 		}
 		if held != nil {
@@ -50,7 +52,7 @@ func (a *Authority) Enroll(ctx context.Context, node, agentID string) (token.Tok
 			return errTooMany
 		}
 		r := record{ID: credential.ID, Name: node, Role: Node, Node: node, Created: time.Now().UTC()}
-		credential.Secret = r.mint(key)
+		credential.Secret = r.newSecret(key)
 		tx.Put(tokenKeys+r.ID, r.encode())
 		tx.Put(nodeKeys+node, []byte(r.ID))
 		return nil

@@ -1,5 +1,3 @@
-// Package auth knows who is calling, and lets callers know the server: roles,
-// tokens, nodes' credentials, and the cluster's certificate authority.
 package auth
 
 import (
@@ -91,7 +89,8 @@ func (id Identity) Bind(ctx context.Context) (context.Context, context.CancelFun
 	stopSession := id.session.watch(cancel)
 	return ctx, func() {
 		stopSession()
-		if stopWatching(); expiry != nil {
+		stopWatching()
+		if expiry != nil {
 			expiry.Stop()
 		}
 		cancel(nil)

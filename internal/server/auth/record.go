@@ -95,15 +95,15 @@ func (r *record) expiredBy(now time.Time) bool {
 	return !r.Expires.IsZero() && !now.Before(r.Expires)
 }
 
-// mint gives r a new secret, which recall finds again from the same key.
-func (r *record) mint(key string) string {
+// newSecret gives r a new secret, which rederiveSecret finds again from the same key.
+func (r *record) newSecret(key string) string {
 	r.Salt = rand.Text()
 	secret := token.DeriveSecret(key, r.Salt)
 	r.Hash = hash(secret)
 	return secret
 }
 
-func (r *record) recall(key string) (secret string, ok bool) {
+func (r *record) rederiveSecret(key string) (secret string, ok bool) {
 	secret = token.DeriveSecret(key, r.Salt)
 	return secret, bytes.Equal(hash(secret), r.Hash)
 }

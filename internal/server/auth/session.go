@@ -91,10 +91,12 @@ func (a *Authority) stalePasses(ctx context.Context, tokenID string) (stale []st
 	var own []string
 	created := map[string]time.Time{}
 	for key, value := range values {
-		if p := decodePass(value); time.Now().After(p.expires()) {
+		p := decodePass(value)
+		if time.Now().After(p.expires()) {
 			stale = append(stale, key)
 		} else if p.Token == tokenID {
-			own, created[key] = append(own, key), p.Created
+			own = append(own, key)
+			created[key] = p.Created
 		}
 	}
 	slices.SortFunc(own, func(a, b string) int { return created[a].Compare(created[b]) })
@@ -169,7 +171,7 @@ func (s *session) watch(cancel context.CancelCauseFunc) (stop func()) {
 	}
 	expiry := time.AfterFunc(time.Until(s.expires), func() { cancel(errNoSession) })
 	stopWatching := context.AfterFunc(s.life, func() {
-		if cause := context.Cause(s.life); errors.Is(cause, leader.ErrSuperseded) {
+		if errors.Is(context.Cause(s.life), leader.ErrSuperseded) {
 			cancel(errNoSession)
 		}
 	})

@@ -42,13 +42,13 @@ func (a *Authority) Create(ctx context.Context, requestID string, g Grant) (toke
 	r.ID = token.DeriveID(by.TokenID + cmp.Or(requestID, rand.Text()))
 	asked, _ := json.Marshal(g)
 	key := by.key() + string(asked)
-	secret := r.mint(key)
+	secret := r.newSecret(key)
 	err = a.leader.Update(ctx, func(tx leader.Tx) error {
 		if first, err := decode(tx.Get(tokenKeys + r.ID)); err != nil {
 			return err
 		} else if first != nil {
-			var same bool
-			if secret, same = first.recall(key); !same {
+			var ok bool
+			if secret, ok = first.rederiveSecret(key); !ok {
 				return refusal.New(refusal.Conflict, "the request id %.64q was used for a different token; give each an id of its own", requestID)
 			}
 			r = first
@@ -116,7 +116,7 @@ func (a *Authority) Revoke(ctx context.Context, id string) error {
 		return err
 	}
 	// Whatever follows the id may be a secret, which no message may repeat.
-	if rest, whole := strings.CutPrefix(strings.TrimSpace(id), "berth_"); whole {
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(id), "berth_"); ok {
 		id, _, _ = strings.Cut(rest, "_")
 	}
 	return a.leader.Update(ctx, func(tx leader.Tx) error {

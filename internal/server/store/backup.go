@@ -123,7 +123,8 @@ func readBackup(from io.Reader) (*backup, error) {
 		if err != nil {
 			return nil, damaged
 		}
-		if data = data[4:][size:]; first {
+		data = data[4:][size:]
+		if first {
 			b.constants = records
 			continue
 		}

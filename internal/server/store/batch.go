@@ -17,7 +17,8 @@ type Batch struct{ data []byte }
 // Put copies a record into the batch. A nil value deletes the key; an empty one does not.
 func (b *Batch) Put(key string, value []byte) {
 	// append grows a large slice by only a quarter, and so would copy a batch five times over.
-	if need := len(key) + len(value) + 2*binary.MaxVarintLen32; cap(b.data)-len(b.data) < need {
+	need := len(key) + len(value) + 2*binary.MaxVarintLen32
+	if cap(b.data)-len(b.data) < need {
 		b.data = slices.Grow(b.data, max(need, len(b.data), 2<<10))
 	}
 	b.data = append(binary.AppendUvarint(b.data, uint64(len(key))), key...)
@@ -36,7 +37,7 @@ type record struct {
 	value []byte // nil deletes
 }
 
-var errGarbled = errors.New("a batch does not match its checksum")
+var errCorrupt = errors.New("a batch does not match its checksum")
 
 // records lists the batch in order. The values point into it.
 func (b *Batch) records() ([]record, error) {
@@ -44,12 +45,13 @@ func (b *Batch) records() ([]record, error) {
 	for data := b.data; len(data) > 0; {
 		size, n := binary.Uvarint(data)
 		if n <= 0 || size > uint64(len(data)-n) {
-			return nil, errGarbled
+			return nil, errCorrupt
 		}
 		r := record{key: string(data[n:][:size])}
 		data = data[n:][size:]
-		if size, n = binary.Uvarint(data); n <= 0 || size > uint64(len(data)-n)+1 {
-			return nil, errGarbled
+		size, n = binary.Uvarint(data)
+		if n <= 0 || size > uint64(len(data)-n)+1 {
+			return nil, errCorrupt
 		}
 		data = data[n:]
 		if size > 0 {
@@ -79,7 +81,7 @@ func (b *Batch) pack() []byte {
 func unpack(packed []byte) (*Batch, error) {
 	end := len(packed) - crc32.Size
 	if end < 0 || crc32.Checksum(packed[:end], castagnoli) != binary.BigEndian.Uint32(packed[end:]) {
-		return nil, errGarbled
+		return nil, errCorrupt
 	}
 	data, err := snappy.Decode(nil, packed[:end])
 	return &Batch{data}, err

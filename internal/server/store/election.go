@@ -98,7 +98,7 @@ func (s *Store) putLeader(ctx context.Context, address string) (*Writer, error) 
 		s.revoke(lease)
 		return nil, err
 	}
-	w := &Writer{store: s, address: address, lease: lease, elected: put.Header.Revision, nudge: make(chan struct{}, 1)}
+	w := &Writer{store: s, address: address, lease: lease, elected: put.Header.Revision, wake: make(chan struct{}, 1)}
 	w.fence.Store(w.elected)
 	w.term, w.end = context.WithCancelCause(context.Background())
 	return w, nil

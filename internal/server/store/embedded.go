@@ -56,7 +56,8 @@ func (s *Store) embed(ctx context.Context) (err error) {
 
 	defer func() {
 		// etcd reports a broken file by panicking.
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause != nil {
 			err = s.errDamaged(cause)
 		}
 	}()

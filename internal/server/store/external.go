@@ -21,7 +21,8 @@ import (
 )
 
 func (s *Store) dial() (err error) {
-	if s.client = s.config.Client; s.client != nil {
+	if s.config.Client != nil {
+		s.client = s.config.Client
 		return nil
 	}
 	if slices.ContainsFunc(s.config.Endpoints, hasUserInfo) {
@@ -45,7 +46,7 @@ func (s *Store) dial() (err error) {
 	if (config.Username == "") != (config.Password == "") {
 		return errors.New("etcd's user and password go together; give both or neither")
 	}
-	if files := s.config.CAFile + s.config.CertFile + s.config.KeyFile; files != "" {
+	if s.config.CAFile != "" || s.config.CertFile != "" || s.config.KeyFile != "" {
 		// etcd's client would drop the files without a word.
 		if slices.ContainsFunc(config.Endpoints, func(url string) bool { return strings.HasPrefix(url, "http://") }) {
 			return fmt.Errorf("%s: TLS files were given, but http:// does not use them; write https://", s.place())
@@ -67,8 +68,8 @@ func hasUserInfo(endpoint string) bool {
 	return !isSocket && strings.Contains(endpoint, "@")
 }
 
-// isPassing reports whether err may go away by itself. If it came from a write, that write may still land.
-func isPassing(err error) bool {
+// isTransient reports whether err may go away by itself. If it came from a write, that write may still land.
+func isTransient(err error) bool {
 	if known, ok := errors.AsType[rpctypes.EtcdError](err); ok {
 		return known.Code() == codes.Unavailable || errors.Is(err, rpctypes.ErrTooManyRequests)
 	}

@@ -39,13 +39,13 @@ func (w *Writer) write(ctx context.Context, ops ...clientv3.Op) error {
 // stray write's condition can never meet. If that fails, the term ends.
 func (w *Writer) fenced(ctx context.Context, writes bool, ops ...clientv3.Op) (*clientv3.TxnResponse, error) {
 	key := w.key(leaderKey)
-	inDoubt := false
+	mayStillLand := false
 	for try := 0; ; {
 		if w.term.Err() != nil {
 			return nil, context.Cause(w.term)
 		}
 		condition, then := clientv3.Compare(clientv3.ModRevision(key), "=", w.fence.Load()), ops
-		if inDoubt {
+		if mayStillLand {
 			condition = clientv3.Compare(clientv3.CreateRevision(key), "=", w.elected)
 			then = []clientv3.Op{clientv3.OpPut(key, w.address, clientv3.WithLease(w.lease))}
 		}
@@ -56,22 +56,24 @@ func (w *Writer) fenced(ctx context.Context, writes bool, ops ...clientv3.Op) (*
 		cancel()
 
 		switch {
-		case err == nil && got.Succeeded && inDoubt:
+		case err == nil && got.Succeeded && mayStillLand:
 			w.fence.Store(got.Header.Revision)
-			inDoubt = false
+			mayStillLand = false
 		case err == nil && got.Succeeded:
 			return got, nil
 		case err == nil:
-			if kvs := got.Responses[0].GetResponseRange().Kvs; len(kvs) > 0 && kvs[0].CreateRevision == w.elected {
+			kvs := got.Responses[0].GetResponseRange().Kvs
+			if len(kvs) > 0 && kvs[0].CreateRevision == w.elected {
 				w.fence.Store(kvs[0].ModRevision) // another of w's calls moved it
 			} else {
 				w.end(ErrDeposed)
 			}
-		case isNoSpace(err) && !inDoubt:
+		case isNoSpace(err) && !mayStillLand:
 			return nil, err
 		default:
-			inDoubt = writes
-			if try++; try < maxTries && isPassing(err) && pause(ctx, 10*time.Millisecond<<try) {
+			mayStillLand = writes
+			try++
+			if try < maxTries && isTransient(err) && pause(ctx, 10*time.Millisecond<<try) {
 				continue
 			}
 			if !writes && ctx.Err() != nil {

@@ -192,7 +192,7 @@ func (m *merger) flush(ctx context.Context) error {
 	m.w.chunks.Add(int64(added))
 	m.out.data, m.changed = m.out.data[:0], false
 	if m.written++; m.written%compactEvery == 0 {
-		m.w.tidy()
+		m.w.compactAndShrink()
 	}
 	return m.w.deleteParts(ctx, parts)
 }

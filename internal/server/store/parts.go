@@ -88,7 +88,9 @@ func (w *Writer) deleteParts(ctx context.Context, ids []string) error {
 func (w *Writer) clearParts(ctx context.Context, used map[string]bool) error {
 	var unused []string
 	err := w.each(ctx, w.key(partKeys), func(kv *mvccpb.KeyValue) error {
-		if id, _, _ := strings.Cut(string(kv.Key[len(w.key(partKeys)):]), "/"); !used[id] {
+		name := strings.TrimPrefix(string(kv.Key), w.key(partKeys))
+		id, _, _ := strings.Cut(name, "/")
+		if !used[id] {
 			unused = append(unused, id)
 		}
 		return nil

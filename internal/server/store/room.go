@@ -15,7 +15,7 @@ import (
 const (
 	// Below diskFloor nothing is written, because etcd ends the process when a write fails.
 	diskFloor = 32 << 20
-	// Below diskReserve, or past three quarters of the quota, Room asks for restraint.
+	// Below diskReserve, or past three quarters of the quota, Room returns an error.
 	diskReserve = 96 << 20
 
 	measureEvery   = 2 * time.Second
@@ -25,21 +25,21 @@ const (
 // Room returns an ErrFull when the store is nearly full. Commit still works, and
 // what is left is meant for the changes that end work or free space.
 func (w *Writer) Room() error {
-	if err := w.tight.Load(); err != nil {
+	if err := w.nearlyFull.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// upkeep keeps the log short and etcd small, for the length of the term.
-func (w *Writer) upkeep() {
+// maintain keeps the log short and etcd small, for the length of the term.
+func (w *Writer) maintain() {
 	ticker := time.NewTicker(measureEvery)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-w.term.Done():
 			return
-		case <-w.nudge:
+		case <-w.wake:
 		case <-ticker.C:
 		}
 		w.measure()
@@ -50,12 +50,12 @@ func (w *Writer) upkeep() {
 			w.store.log.Warn("cannot merge the store's log", "error", err)
 			pause(w.term, measureEvery)
 		}
-		w.tidy()
+		w.compactAndShrink()
 	}
 }
 
-// tidy drops etcd's history where it may, and gives the disk back if most of the embedded database is unused.
-func (w *Writer) tidy() {
+// compactAndShrink drops etcd's history where it may, and gives the disk back if most of the embedded database is unused.
+func (w *Writer) compactAndShrink() {
 	s := w.store
 	_, err := s.compact(w.term)
 	if err == nil && s.etcd != nil {
@@ -64,7 +64,8 @@ func (w *Writer) tidy() {
 			err = s.etcd.Server.Defragment()
 		}
 	}
-	if _, shared := errors.AsType[sharedError](err); err != nil && !shared && w.term.Err() == nil {
+	_, shared := errors.AsType[sharedError](err)
+	if err != nil && !shared && w.term.Err() == nil {
 		s.log.Warn("cannot compact the store", "error", err)
 	}
 	w.measure()
@@ -73,11 +74,13 @@ func (w *Writer) tidy() {
 func (w *Writer) measure() {
 	s := w.store
 	err := s.checkDisk(diskReserve)
-	if used, quota := s.usage(w.term); err == nil && used > quota/4*3 {
+	used, quota := s.usage(w.term)
+	if err == nil && used > quota/4*3 {
 		err = fmt.Errorf("%w: %s holds %d MiB of its quota of %d MiB, and keeps the rest for running work; stop jobs or remove nodes, or %s",
-			ErrFull, s.place(), used>>20, quota>>20, s.wayToRoom())
+			ErrFull, s.place(), used>>20, quota>>20, s.quotaAdvice())
 	}
-	if was := w.tight.Swap(&err); err != nil && (was == nil || *was == nil) {
+	was := w.nearlyFull.Swap(&err)
+	if err != nil && (was == nil || *was == nil) {
 		s.log.Warn("refusing new work", "error", err)
 	}
 }
@@ -103,7 +106,7 @@ func (s *Store) checkDisk(want int64) error {
 	if len(s.config.Endpoints) > 0 {
 		return nil
 	}
-	// A disk that cannot be measured is given the benefit of the doubt.
+	// A disk that cannot be measured is taken to have room.
 	if free, err := s.freeDisk(); err == nil && free < want {
 		return fmt.Errorf("%w: the disk of %s has %d MiB free and needs %d; free some space, and Berth goes on by itself",
 			ErrFull, s.place(), free>>20, want>>20)
@@ -112,15 +115,16 @@ func (s *Store) checkDisk(want int64) error {
 }
 
 func (s *Store) errOverQuota() error {
-	return fmt.Errorf("%w: %s has reached its quota; running work goes on; %s", ErrFull, s.place(), s.wayToRoom())
+	return fmt.Errorf("%w: %s has reached its quota; running work goes on; %s", ErrFull, s.place(), s.quotaAdvice())
 }
 
-// wayToRoom tells an admin what to do about a quota that is running out.
-func (s *Store) wayToRoom() string {
+// quotaAdvice tells an admin what to do about a quota that is running out.
+func (s *Store) quotaAdvice() string {
 	if len(s.config.Endpoints) == 0 {
 		return "raise the quota with --store-quota"
 	}
-	if why := s.sharing.Load(); why != nil && *why != "" {
+	why := s.sharing.Load()
+	if why != nil && *why != "" {
 		return fmt.Sprintf("make room with etcdctl's 'compact', 'defrag' and 'alarm disarm', which Berth leaves undone because %s; from then on, %s", *why, why.fix())
 	}
 	return "raise the quota with etcd's --quota-backend-bytes"
@@ -154,7 +158,7 @@ func (s *Store) reclaim(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, reclaimTimeout)
 	defer cancel()
 	revision, err := s.compact(ctx)
-	if _, shared := errors.AsType[sharedError](err); shared {
+	if _, ok := errors.AsType[sharedError](err); ok {
 		return s.errOverQuota()
 	}
 	if err == nil {

@@ -47,7 +47,7 @@ func TestANearlyFullStoreAsksForRestraintUntilRecordsGo(t *testing.T) {
 			must(t, m.commit(w, record{deletions[i].key, noise(chunkSize)}))
 			if i%4 == 3 {
 				must(t, w.merge(t.Context()))
-				w.tidy()
+				w.compactAndShrink()
 			}
 		}
 		eventually(t, "the store says that it is nearly full", func() bool { return w.Room() != nil })

@@ -1,10 +1,3 @@
-// Package store keeps opaque records in etcd, embedded or external.
-//
-// A commit is one put of a whole Batch at the end of a log, so its cost in etcd
-// does not depend on how many records it holds. In the background the log is
-// merged into the base, a row of sorted chunks. The state is the base with the
-// log played over it. Playing a batch twice changes nothing, so a merge may stop
-// anywhere. Only the Writer, won by Campaign, touches either.
 package store
 
 import (
@@ -171,12 +164,13 @@ func (s *Store) putIfAbsent(ctx context.Context, name string, create func() ([]b
 		// Read before writing: a full etcd refuses even a put that would not happen.
 		got, err := s.client.Txn(ctx).Then(clientv3.OpGet(key), clientv3.OpGet(s.prefix+restoringKey)).Commit()
 		if err != nil {
-			if s.etcd == nil && isPassing(err) && pause(ctx, 100*time.Millisecond) {
+			if s.etcd == nil && isTransient(err) && pause(ctx, 100*time.Millisecond) {
 				continue
 			}
 			return nil, s.explain(err)
 		}
-		if kvs := got.Responses[0].GetResponseRange().Kvs; len(kvs) > 0 {
+		kvs := got.Responses[0].GetResponseRange().Kvs
+		if len(kvs) > 0 {
 			return kvs[0].Value, nil
 		}
 		if got.Responses[1].GetResponseRange().Count > 0 {
@@ -187,7 +181,7 @@ func (s *Store) putIfAbsent(ctx context.Context, name string, create func() ([]b
 			return nil, err
 		}
 		_, err = s.client.Txn(ctx).If(absent(key), absent(s.prefix+restoringKey)).Then(clientv3.OpPut(key, string(value))).Commit()
-		if err != nil && !isPassing(err) {
+		if err != nil && !isTransient(err) {
 			return nil, s.explain(err)
 		}
 	}
@@ -197,7 +191,7 @@ func absent(key string) clientv3.Cmp {
 	return clientv3.Compare(clientv3.CreateRevision(key), "=", 0)
 }
 
-// explain turns an error of etcd's into one that names the store and the mend.
+// explain turns an error of etcd's into one that names the store and the fix.
 func (s *Store) explain(err error) error {
 	switch {
 	case isNoSpace(err):

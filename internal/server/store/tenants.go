@@ -15,7 +15,7 @@ import (
 // whoever looks after it. Berth does them only if it is told that it may, or sees
 // that it is alone. It looks afresh each time, as a tenant may come on any day.
 
-// sharedError says why Berth leaves an etcd's upkeep to others.
+// sharedError says why Berth leaves an etcd's maintain to others.
 type sharedError string
 
 func (e sharedError) Error() string { return string(e) }
@@ -146,7 +146,8 @@ func (s *Store) noteSharing(err error) {
 	if err != nil && !shared {
 		return
 	}
-	if was := s.sharing.Swap(&why); shared && (was == nil || *was != why) {
+	was := s.sharing.Swap(&why)
+	if shared && (was == nil || *was != why) {
 		s.log.Warn("not compacting etcd, which will fill unless something else does", "why", why, "fix", why.fix())
 	}
 }

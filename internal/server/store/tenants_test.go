@@ -21,14 +21,14 @@ func dialEtcd(t *testing.T, endpoints []string) *clientv3.Client {
 	return client
 }
 
-// compacts has w do a round of its upkeep, and reports whether etcd lost history by it.
+// compacts has w do a round of its maintenance, and reports whether etcd lost history by it.
 func compacts(t *testing.T, w *Writer) bool {
 	t.Helper()
 	before, err := w.store.client.Get(t.Context(), w.key(formatKey))
 	must(t, err)
 	must(t, model{}.commit(w, record{key: "absent"}))
 	must(t, w.merge(t.Context()))
-	w.tidy()
+	w.compactAndShrink()
 	_, err = w.store.client.Get(t.Context(), w.key(formatKey), clientv3.WithRev(before.Header.Revision))
 	if !errors.Is(err, rpctypes.ErrCompacted) {
 		must(t, err)

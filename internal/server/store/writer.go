@@ -12,7 +12,10 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// Writer is one term as the leader. Call Load first. Calls of Load and Commit must not overlap.
+// Writer is one term as the leader. It never recovers from a failed write: the
+// term ends, and the next one loads whatever was stored, so memory and the store
+// cannot drift apart. Call Load first.
+// Calls of Load and Commit must not overlap.
 type Writer struct {
 	store   *Store
 	address string
@@ -24,15 +27,15 @@ type Writer struct {
 	end        context.CancelCauseFunc
 	background sync.WaitGroup
 	started    sync.Once
-	nudge      chan struct{} // wakes upkeep
+	wake       chan struct{} // wakes maintain
 
 	// base is held to read or change the base, and to shorten the log.
-	base     sync.Mutex
-	chunks   atomic.Int64  // in the base
-	merged   atomic.Uint64 // the last batch that has left the log
-	revision atomic.Uint64 // the last batch committed
-	logSize  atomic.Int64  // bytes in the log, before compression
-	tight    atomic.Pointer[error]
+	base       sync.Mutex
+	chunks     atomic.Int64  // in the base
+	merged     atomic.Uint64 // the last batch that has left the log
+	revision   atomic.Uint64 // the last batch committed
+	logSize    atomic.Int64  // bytes in the log, before compression
+	nearlyFull atomic.Pointer[error]
 }
 
 func (w *Writer) key(name string) string { return w.store.prefix + name }
@@ -54,7 +57,8 @@ func (w *Writer) Commit(b *Batch) error {
 	}
 	if errors.Is(err, ErrFull) {
 		// etcd applies the write that crosses its quota, and then reports failure.
-		if kvs, readErr := w.get(w.term, key, clientv3.WithKeysOnly()); readErr != nil || len(kvs) > 0 {
+		kvs, readErr := w.get(w.term, key, clientv3.WithKeysOnly())
+		if readErr != nil || len(kvs) > 0 {
 			err = readErr
 		}
 	}
@@ -63,9 +67,11 @@ func (w *Writer) Commit(b *Batch) error {
 		return err
 	}
 	w.revision.Add(1)
-	if size := w.logSize.Add(int64(b.Size())); size/partSize != (size-int64(b.Size()))/partSize || w.mergeDue() {
+	after := w.logSize.Add(int64(b.Size()))
+	before := after - int64(b.Size())
+	if after/partSize != before/partSize || w.mergeDue() {
 		select {
-		case w.nudge <- struct{}{}:
+		case w.wake <- struct{}{}:
 		default:
 		}
 	}
@@ -130,12 +136,12 @@ func (w *Writer) Load(visit func(key string, value []byte) error) error {
 	}
 	w.started.Do(func() {
 		w.measure()
-		w.background.Go(w.upkeep)
+		w.background.Go(w.maintain)
 	})
 	return nil
 }
 
-// overlay is the log, reduced to the last word on each key.
+// overlay is the log, reduced to the last value of each key.
 type overlay struct {
 	values map[string][]byte // nil for a deleted key
 	last   uint64
@@ -151,7 +157,8 @@ func (w *Writer) readLog(ctx context.Context, upTo uint64) (*overlay, error) {
 		if log.last == upTo {
 			return errEnough
 		}
-		if want := w.logKey(log.last + 1); string(kv.Key) != want {
+		want := w.logKey(log.last + 1)
+		if string(kv.Key) != want {
 			return w.store.errDamaged(want + " is missing")
 		}
 		batch, err := w.fetch(ctx, kv)
@@ -180,7 +187,7 @@ func (w *Writer) scan(ctx context.Context, log *overlay, visit func(string, []by
 		}
 		seen(chunk)
 		for _, r := range chunk.records {
-			if _, newer := log.values[r.key]; !newer {
+			if _, ok := log.values[r.key]; !ok {
 				if err := visit(r.key, r.value); err != nil {
 					return err
 				}

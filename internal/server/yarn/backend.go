@@ -1,6 +1,3 @@
-// Package yarn speaks YARN's interfaces for node attributes: its two command
-// lines, its REST routes and its RPC. Each is a thin adapter that ends in one
-// [fleet.Change]; the cluster resolves the nodes and judges the change.
 package yarn
 
 import (

@@ -56,7 +56,10 @@ func parseBody(data []byte, contentType string) (fleet.Change, error) {
 	}
 	var s stream
 	var err error
-	if contentType = strings.ToLower(contentType); strings.Contains(contentType, "xml") || !strings.Contains(contentType, "json") && data[0] == '<' {
+	contentType = strings.ToLower(contentType)
+	saysXML := strings.Contains(contentType, "xml")
+	saysJSON := strings.Contains(contentType, "json")
+	if saysXML || !saysJSON && data[0] == '<' {
 		s, err = newXMLStream(data, marked)
 	} else {
 		s, err = newJSONStream(data)
@@ -188,7 +191,8 @@ func readNodeID(s stream) (string, error) {
 	host, port := "", 0
 	text, fields, err := readEither(s, nodeIDFields, "", func(name string) error {
 		text, err := readText(s, name)
-		if text = strings.TrimSpace(text); name == "host" {
+		text = strings.TrimSpace(text)
+		if name == "host" {
 			host = text
 		} else if err == nil && text != "" {
 			if port, err = strconv.Atoi(text); err != nil {
@@ -197,7 +201,8 @@ func readNodeID(s stream) (string, error) {
 		}
 		return err
 	})
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case err != nil:
 		return "", fmt.Errorf("nodeId: %w", err)
 	case fields == 0:

@@ -115,7 +115,8 @@ func readOptions(args []string) (map[string]string, error) {
 		}
 		name, value, joined := strings.Cut(strings.TrimPrefix(name, "-"), "=")
 		_, twice := given[name]
-		switch isSwitch := slices.Contains(switches, name); {
+		isSwitch := slices.Contains(switches, name)
+		switch {
 		case !slices.Contains(options, name):
 			return nil, fmt.Errorf("no option %.80q%s", "-"+name, cmp.Or(spelling.Hint("-"+name, dashed(options)...), "; see -help"))
 		case twice:
@@ -127,7 +128,8 @@ func readOptions(args []string) (map[string]string, error) {
 		}
 		given[name], last = value, name
 	}
-	if _, help := given["help"]; len(waiting) > 0 && !help {
+	_, help := given["help"]
+	if len(waiting) > 0 && !help {
 		return nil, fmt.Errorf("-%s needs an argument; see -help", waiting[0])
 	}
 	return given, nil

@@ -122,7 +122,7 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		"design|-update|n1=a:b:":                        "is no type",
 		"design|-update|n1=a,,b":                        "a comma has no attribute",
 		"design|-update|n1=a, n2=b":                     `has '='`,
-		"design|-update|n1=a:two words":                 `"words": this is no mapping`,
+		"design|-update|n1=a:two words":                 `"words": this is not a mapping`,
 		`design|-update|n1=a:"x`:                        "never closed",
 		`design|-update|n1=a:"x"y`:                      `stray '"'`,
 		"design|-update|n1=":                            "no attribute to update",

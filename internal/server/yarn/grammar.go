@@ -60,12 +60,12 @@ func (g Grammar) parseMapping(operation fleet.Operation, text string) ([]fleet.N
 	for _, word := range words {
 		node, err := g.parseEntry(operation, word)
 		if err != nil {
-			if _, otherErr := g.other().parseEntry(operation, word); otherErr == nil {
+			if _, err := g.other().parseEntry(operation, word); err == nil {
 				return nil, fmt.Errorf("%.200q is not %s; that form is for %s -%s", word, g.form(), g.other(), g.other().verb(operation))
 			}
 			return nil, fmt.Errorf("%.200q: %w", word, err)
 		}
-		if at, twice := positions[withoutPort(node.Node)]; twice && g == Hadoop {
+		if at, ok := positions[withoutPort(node.Node)]; ok && g == Hadoop {
 			nodes[at] = node
 			continue
 		}
@@ -146,7 +146,7 @@ func withoutPort(node string) string { return portPattern.ReplaceAllString(node,
 func (g Grammar) parseEntry(operation fleet.Operation, word string) (fleet.NodeAttributes, error) {
 	match := entryPatterns[g].FindStringSubmatch(word)
 	if match == nil {
-		return fleet.NodeAttributes{}, fmt.Errorf("this is no mapping; write %s with spaces between nodes, and double quotes round a value that has a space", g.form())
+		return fleet.NodeAttributes{}, fmt.Errorf("this is not a mapping; write %s with spaces between nodes, and double quotes round a value that has a space", g.form())
 	}
 	node, list := fleet.NodeAttributes{Node: match[1]}, word[len(match[0]):]
 	switch {
@@ -195,10 +195,11 @@ func (g Grammar) parseAttribute(item string) (fleet.Attribute, error) {
 	if err := scalar.CheckName(a.Name); err != nil {
 		return a, err
 	}
+	stray := strings.IndexAny(value, `:="`)
 	if quotedPattern.MatchString(value) {
 		a.Value = unescape.Replace(value[1 : len(value)-1])
-	} else if at := strings.IndexAny(value, `:="`); at >= 0 {
-		return a, fmt.Errorf("%s: the value has a stray %q; put double quotes round the whole value", a.Name, value[at])
+	} else if stray >= 0 {
+		return a, fmt.Errorf("%s: the value has a stray %q; put double quotes round the whole value", a.Name, value[stray])
 	}
 	if typ != nil {
 		if a.Type, err = fleet.ParseType(*typ); err != nil && g == Design {
@@ -212,7 +213,8 @@ func (g Grammar) parseAttribute(item string) (fleet.Attribute, error) {
 
 // splitDesign splits name[:value[:type]].
 func splitDesign(item string) (name, value string, typ *string, err error) {
-	switch parts := splitUnquoted(item, ':'); len(parts) {
+	parts := splitUnquoted(item, ':')
+	switch len(parts) {
 	case 1:
 		return parts[0], "", nil, nil
 	case 2:

@@ -28,7 +28,8 @@ func newJSONStream(data []byte) (stream, error) {
 }
 
 func (s *jsonStream) token() (json.Token, error) {
-	if token := s.ahead; token != nil {
+	if s.ahead != nil {
+		token := s.ahead
 		s.ahead = nil
 		return token, nil
 	}

@@ -51,7 +51,8 @@ func (l *Listing) ResolveNodes(ids func(name string) ([]string, error)) error {
 		if err != nil {
 			return err
 		}
-		if filter = append(filter, found...); len(found) == 0 {
+		filter = append(filter, found...)
+		if len(found) == 0 {
 			filter = append(filter, name)
 		}
 	}
@@ -118,7 +119,7 @@ func (l *Listing) rows(holders []report.Holder) (rows []listingRow, warnings []s
 			if byNode {
 				word = host
 			}
-			if _, wanted := matched[word]; wanted {
+			if _, ok := matched[word]; ok {
 				matched[word] = true
 			} else if l.filter != nil {
 				continue

@@ -47,7 +47,8 @@ func infoOf(n report.Node) nodeInfo {
 	if info.Host == "" {
 		info.Host = n.ID
 	}
-	if rack := n.Attributes["rack"]; rack != "" {
+	rack := n.Attributes["rack"]
+	if rack != "" {
 		info.Rack = "/" + strings.TrimPrefix(rack, "/")
 	}
 	if n.State == report.Down {
@@ -82,7 +83,8 @@ func (b Backend) serveNodes(w http.ResponseWriter, r *http.Request) {
 	}
 	list := nodesInfo{Nodes: []nodeInfo{}}
 	for _, n := range nodes {
-		if info := infoOf(n); len(states) == 0 || slices.Contains(states, info.State) {
+		info := infoOf(n)
+		if len(states) == 0 || slices.Contains(states, info.State) {
 			list.Nodes = append(list.Nodes, info)
 		}
 	}
@@ -94,7 +96,7 @@ func statesOf(r *http.Request) ([]string, error) {
 	states := splitList(strings.ToUpper(strings.Join(lists, ",")))
 	for _, state := range states {
 		if !slices.Contains(nodeStates, state) {
-			return nil, fmt.Errorf("%.80q is no state of a node%s", state, choices(state, nodeStates...))
+			return nil, fmt.Errorf("%.80q is not a node state%s", state, choices(state, nodeStates...))
 		}
 	}
 	return states, err
@@ -103,7 +105,8 @@ func statesOf(r *http.Request) ([]string, error) {
 func splitList(text string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -99,7 +99,7 @@ func readChange(w http.ResponseWriter, r *http.Request) (fleet.Change, error) {
 		return fleet.Change{}, err
 	}
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return fleet.Change{}, fmt.Errorf("the body is past the limit of %d MiB; send the nodes in several requests", maxRequest>>20)
 	} else if err != nil {
 		return fleet.Change{}, fmt.Errorf("the body could not be read: %w", err)
@@ -137,9 +137,10 @@ func parameter(r *http.Request, name string) ([]string, error) {
 	return query[name], nil
 }
 
-// choices is the mend for a word that is none of the known ones.
+// choices suggests what to write in place of a word that is not one of the known ones.
 func choices(word string, known ...string) string {
-	if hint := spelling.Hint(word, known...); hint != "" {
+	hint := spelling.Hint(word, known...)
+	if hint != "" {
 		return hint
 	}
 	return "; use " + strings.Join(known, ", ")

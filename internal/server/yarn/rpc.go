@@ -48,7 +48,8 @@ func (s service) MapAttributesToNodes(ctx context.Context, request *yarnpb.Nodes
 		return nil, rpcError(err)
 	}
 	if call, ok := connect.CallInfoForHandlerContext(ctx); ok {
-		if more := len(warnings) - maxWarningHeaders; more > 0 {
+		more := len(warnings) - maxWarningHeaders
+		if more > 0 {
 			warnings = append(warnings[:maxWarningHeaders:maxWarningHeaders], fmt.Sprintf("and %d more", more))
 		}
 		for _, warning := range warnings {
@@ -70,7 +71,7 @@ var rpcCodes = map[refusal.Class]connect.Code{
 }
 
 func rpcError(err error) error {
-	if _, coded := errors.AsType[*connect.Error](err); coded {
+	if _, ok := errors.AsType[*connect.Error](err); ok {
 		return err
 	}
 	return connect.NewError(rpcCodes[refusal.ClassOf(err)], err)
@@ -89,7 +90,7 @@ func changeOf(request *yarnpb.NodesToAttributesMappingRequestProto) (fleet.Chang
 		return change, err
 	}
 	if change.Operation == "" {
-		return change, fmt.Errorf("operationName: %.80q is no operation; use replace, update or remove", request.GetOperationName())
+		return change, fmt.Errorf("operationName: %.80q is not an operation; use replace, update or remove", request.GetOperationName())
 	}
 	if len(request.NodeToAttributes) == 0 {
 		return change, errNoNodes
@@ -135,7 +136,8 @@ func nodeOf(entry *yarnpb.NodeIdToAttributesProto) (fleet.NodeAttributes, error)
 func checkKnown(messages ...proto.Message) error {
 	for _, message := range messages {
 		m := message.ProtoReflect()
-		if unknown := m.GetUnknown(); len(unknown) > 0 {
+		unknown := m.GetUnknown()
+		if len(unknown) > 0 {
 			number, _, _ := protowire.ConsumeTag(unknown)
 			return fmt.Errorf("%s has no field %d of the type sent; build the client from this server's attributes.proto", m.Descriptor().Name(), number)
 		}

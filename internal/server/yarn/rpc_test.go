@@ -57,8 +57,8 @@ func TestABadRPCNeverReachesTheCluster(t *testing.T) {
 	s := newSite(t)
 	for wire, want := range map[string]string{
 		"":                                    "names no node",
-		field(1, "delete") + onNode("n1", ""): "is no operation",
-		field(1, "") + onNode("n1", ""):       "is no operation",
+		field(1, "delete") + onNode("n1", ""): "is not an operation",
+		field(1, "") + onNode("n1", ""):       "is not an operation",
 		field(2, ""):                          "nodeId has no host",
 		"\x08\x02" + onNode("n1", ""):         "RequestProto has no field 1 of the type sent",
 		onNode("n1", field(3, field(1, "a"))): "NodeIdToAttributesProto has no field 3",

@@ -103,9 +103,9 @@ func askNameService(program string, args ...string) (string, error) {
 	return string(output), err
 }
 
-// act runs steps with the account's permissions, in the whole process: it is
+// impersonate runs steps with the account's permissions, in the whole process: it is
 // for a supervisor only.
-func (a account) act(steps ...func() error) (err error) {
+func (a account) impersonate(steps ...func() error) (err error) {
 	if a.other {
 		gid := os.Getegid()
 		defer func() { err = errors.Join(err, syscall.Seteuid(0), syscall.Setegid(gid)) }()

@@ -48,7 +48,8 @@ func cgroupOf(pid int) (cgroup, error) {
 		return "", err
 	}
 	for line := range strings.Lines(string(memberships)) {
-		if path, unified := strings.CutPrefix(strings.TrimSpace(line), "0::"); unified && !strings.HasPrefix(path, "/..") {
+		path, unified := strings.CutPrefix(strings.TrimSpace(line), "0::")
+		if unified && !strings.HasPrefix(path, "/..") {
 			return cgroupRoot.child(path), nil
 		}
 	}
@@ -61,7 +62,8 @@ func (c cgroup) delegate() (cgroup, error) {
 	if inLeaf {
 		c = c.parent()
 	}
-	service, root := strings.HasSuffix(c.name(), ".service"), os.Geteuid() == 0
+	service := strings.HasSuffix(c.name(), ".service")
+	root := os.Geteuid() == 0
 	switch {
 	// Only on request, as a scope takes jobs out from under whatever limits their service has.
 	case service && root && sliceOf(c.name()) == packagedSlice:

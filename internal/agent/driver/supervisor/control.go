@@ -44,8 +44,8 @@ func (p *Process) order(order byte) error {
 		defer syscall.Close(control)
 		_, err = syscall.Write(control, []byte{order})
 	}
-	for _, moot := range []error{syscall.ENXIO, syscall.EPIPE, syscall.EAGAIN} { // no supervisor, or asked already
-		if errors.Is(err, moot) {
+	for _, harmless := range []error{syscall.ENXIO, syscall.EPIPE, syscall.EAGAIN} { // no supervisor, or asked already
+		if errors.Is(err, harmless) {
 			return nil
 		}
 	}

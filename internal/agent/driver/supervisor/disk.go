@@ -22,13 +22,13 @@ type disk struct {
 
 // statDisk gives a disk with no size for a file system that does not count.
 func statDisk(dir string) disk {
-	const fewestFiles = 32
+	const minFreeInodes = 32
 	var stat syscall.Statfs_t
 	if syscall.Statfs(dir, &stat) != nil {
 		return disk{}
 	}
 	block := int64(stat.Bsize) //nolint:unconvert // its type differs between systems
-	return disk{size: int64(stat.Blocks) * block, free: int64(stat.Bavail) * block, noFiles: stat.Files > 0 && stat.Ffree < fewestFiles}
+	return disk{size: int64(stat.Blocks) * block, free: int64(stat.Bavail) * block, noFiles: stat.Files > 0 && stat.Ffree < minFreeInodes}
 }
 
 func (d disk) crowded() bool { return d.free < min(256<<20, d.size/4) }
@@ -45,7 +45,8 @@ func (d disk) quarter(most int64) int64 {
 
 // CheckDisk says why the table's disk has no room for another instance, if it has none.
 func (t *Table) CheckDisk() error {
-	switch d := statDisk(t.dir); {
+	d := statDisk(t.dir)
+	switch {
 	case d.free < d.floor():
 		return fmt.Errorf("the disk that holds %s is full; free %d MiB there", t.dir, max(1, 2*d.floor()>>20))
 	case d.noFiles:
@@ -59,14 +60,14 @@ func (t *Table) EndedLogBudget() int64 { return statDisk(t.dir).quarter(2 << 30)
 
 // The bounds on one live log, and on all of a node's together.
 const (
-	mostLog, leastLog = 64 << 20, 1 << 20
-	mostLiveLogs      = 16 << 30
+	maxLog, minLog = 64 << 20, 1 << 20
+	maxLiveLogs    = 16 << 30
 )
 
 // logShare is the largest power of two that each of so many live logs can have.
 func logShare(budget int64, live int) int64 {
-	share := int64(mostLog)
-	for share > leastLog && share*int64(live) > budget {
+	share := int64(maxLog)
+	for share > minLog && share*int64(live) > budget {
 		share /= 2
 	}
 	return share

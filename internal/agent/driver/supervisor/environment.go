@@ -11,7 +11,8 @@ import (
 // a token may be in the agent's environment under any name.
 func inheritedEnvironment() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		switch name, _, _ := strings.Cut(entry, "="); name {
+		name, _, _ := strings.Cut(entry, "=")
+		switch name {
 		case "PATH", "LD_LIBRARY_PATH", "LANG", "TZ", "HOME", "TMPDIR":
 			return false
 		default:
@@ -26,7 +27,8 @@ func environment(a account, stated map[string]string) map[string]string {
 	env := map[string]string{"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": a.home, "USER": a.name, "LOGNAME": a.name}
 	for _, entry := range inheritedEnvironment() {
 		name, value, _ := strings.Cut(entry, "=")
-		if agentsOwn := name == "HOME" || name == "TMPDIR"; !agentsOwn || !a.other {
+		agentsOwn := name == "HOME" || name == "TMPDIR"
+		if !agentsOwn || !a.other {
 			env[name] = value
 		}
 	}

@@ -23,7 +23,7 @@ type launch struct {
 	env     map[string]string
 	path    string   // of the program
 	notes   []string // for the first lines of the log
-	made    started
+	created started
 	pid     int
 }
 
@@ -47,7 +47,7 @@ func (l *launch) start() (err error) {
 	// The command inherits the directory; the supervisor must not keep a mount busy.
 	defer func() { _ = os.Chdir("/") }()
 	// As the account, not as root: only that tells truly what the job can reach, on NFS above all.
-	err = l.account.act(l.spec.Owner.checkHome, l.enter, l.writePeers, l.findProgram)
+	err = l.account.impersonate(l.spec.Owner.checkHome, l.enterWorkdir, l.writePeers, l.findProgram)
 	for _, note := range l.notes {
 		l.output.note(note) // only now, as the account cannot write the log
 	}
@@ -57,7 +57,7 @@ func (l *launch) start() (err error) {
 	return l.fork()
 }
 
-func (l *launch) enter() error {
+func (l *launch) enterWorkdir() error {
 	dir, why := l.spec.Workdir, ""
 	switch {
 	case dir != "":
@@ -73,10 +73,11 @@ func (l *launch) enter() error {
 	}
 	if dir == "" {
 		err := inTemporaryDirectory(func(parent string) (err error) {
-			l.made.Scratch, err = os.MkdirTemp(parent, "berth-scratch-")
+			l.created.Scratch, err = os.MkdirTemp(parent, "berth-scratch-")
 			return err
 		})
-		if dir = l.made.Scratch; err == nil {
+		dir = l.created.Scratch
+		if err == nil {
 			err = os.Chdir(dir)
 		}
 		if err != nil {
@@ -126,7 +127,8 @@ func (l *launch) writePeers() error {
 			_ = os.Remove(file.Name())
 			return err
 		}
-		l.made.PeersFile, l.env["BERTH_PEERS_FILE"] = file.Name(), file.Name()
+		l.created.PeersFile = file.Name()
+		l.env["BERTH_PEERS_FILE"] = file.Name()
 		return nil
 	})
 	if err != nil {
@@ -154,7 +156,7 @@ func (l *launch) findProgram() error {
 	case errors.Is(err, fs.ErrNotExist):
 		return notFound{fmt.Errorf("%.200q does not exist on this node (the job starts in %s)", name, l.env["PWD"])}
 	case errors.Is(err, exec.ErrNotFound) && strings.Contains(name, " "):
-		return notFound{fmt.Errorf("%.200q is no program; a command line needs sh -c before it", name)}
+		return notFound{fmt.Errorf("%.200q is not a program; to run a command line, put sh -c before it", name)}
 	case errors.Is(err, exec.ErrNotFound):
 		return notFound{fmt.Errorf("%.200q is not on this node's PATH (%.300s)", name, l.env["PATH"])}
 	case errors.Is(err, fs.ErrPermission):
@@ -201,7 +203,7 @@ func (l *launch) fork() error {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.ENOMEM) && l.spec.Memory == 0:
 		return nodeFault{fmt.Errorf("making a process: %w", err)}
 	case errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf("%.200q is no program for this machine; a script needs a first line such as #!/bin/sh", l.path)
+		return fmt.Errorf("%.200q is not a program that this machine can run; a script needs a first line such as #!/bin/sh", l.path)
 	default:
 		return fmt.Errorf("%.200q cannot be executed: %w", l.path, err)
 	}

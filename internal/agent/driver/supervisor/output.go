@@ -73,7 +73,8 @@ func (r *reader) catchUp(ctx context.Context) error {
 			return err
 		}
 		r.closeFile()
-		r.segment, r.position, later = later[0], 0, later[1:]
+		r.segment, r.position = later[0], 0
+		later = later[1:]
 		file, err := os.Open(segmentPath(r.dir, r.segment))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // dropped since it was listed
 			return err
@@ -109,7 +110,9 @@ func (r *reader) finishFile(ctx context.Context) error {
 func (r *reader) decode(data []byte) (chunks []Chunk, used int) {
 	for len(data)-used >= headerSize {
 		frame := data[used:]
-		s, offset, length := stream(frame[0]), int64(binary.BigEndian.Uint64(frame[1:])), int64(binary.BigEndian.Uint32(frame[9:]))
+		s := stream(frame[0])
+		offset := int64(binary.BigEndian.Uint64(frame[1:]))
+		length := int64(binary.BigEndian.Uint32(frame[9:]))
 		if s > stderr || offset < 0 || length > int64(len(frame)-headerSize) {
 			break // half written, or torn by a power cut
 		}
@@ -118,7 +121,8 @@ func (r *reader) decode(data []byte) (chunks []Chunk, used int) {
 		if skip >= length {
 			continue
 		}
-		if n := len(chunks); n == 0 || chunks[n-1].Stderr != (s == stderr) || r.from[s] != offset {
+		sameStream := len(chunks) > 0 && chunks[len(chunks)-1].Stderr == (s == stderr)
+		if !sameStream || r.from[s] != offset {
 			chunks = append(chunks, Chunk{Stderr: s == stderr, Offset: offset + skip})
 		}
 		last := &chunks[len(chunks)-1]

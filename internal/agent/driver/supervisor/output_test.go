@@ -53,10 +53,10 @@ func TestNoOutputIsLostAcrossFiles(t *testing.T) {
 
 func TestOutputIsBoundedAndKeepsBothEnds(t *testing.T) {
 	table := open(t, t.TempDir())
-	table.logBudget = leastLog
+	table.logBudget = minLog
 	p := table.Start("1", shell("echo first; head -c 5000000 /dev/zero; echo last"))
 	wantExit(t, p, 0)
-	if most := int64(leastLog + headerSize + maxFrameData); p.Size() > most || p.Size() < table.segment {
+	if most := int64(minLog + headerSize + maxFrameData); p.Size() > most || p.Size() < table.segment {
 		t.Errorf("output takes %d bytes, want up to %d", p.Size(), most)
 	}
 	all := chunks(t, p, Offsets{}, false)
@@ -72,7 +72,7 @@ func TestOutputIsBoundedAndKeepsBothEnds(t *testing.T) {
 
 func TestLossShowsWhileTheJobRunsAndAtTheEndOfAStream(t *testing.T) {
 	table := open(t, t.TempDir())
-	table.logBudget = leastLog
+	table.logBudget = minLog
 	p := table.Start("1", shell("head -c 1000000 /dev/zero; echo warning >&2; head -c 4000000 /dev/zero; exec sleep 600"))
 	eventually(t, "all of standard error is reported lost", func() bool {
 		missing, err := p.Output(t.Context(), Offsets{Stdout: 5000000}, false, func([]Chunk) error { return nil })
@@ -111,7 +111,7 @@ func TestReadingFromAnyOffsetsKeepsTheOrder(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		dir := t.TempDir()
 		from := [2]int64{rapid.Int64Range(0, 60).Draw(r, "stdout"), rapid.Int64Range(0, 60).Draw(r, "stderr")}
-		recorder := recorder{dir: dir, segmentSize: 100, limit: mostLog, tell: func(byte) {}}
+		recorder := recorder{dir: dir, segmentSize: 100, limit: maxLog, tell: func(byte) {}}
 		var want, got []string
 		var offsets [2]int64
 		for range rapid.IntRange(0, 20).Draw(r, "writes") {

@@ -11,7 +11,9 @@ import (
 	"time"
 )
 
-// Process is the agent's view of one instance.
+// Process is the agent's view of one instance. The instance's directory is the
+// truth, and this is a cache of it that the supervisor's events keep fresh. So an
+// instance that an earlier agent started is followed in just the same way as a new one.
 type Process struct {
 	table   *Table
 	dir     string
@@ -66,7 +68,7 @@ func (p *Process) Size() int64 {
 	return p.size
 }
 
-func (p *Process) made() (s started) {
+func (p *Process) created() (s started) {
 	_ = readRecord(p.dir, startedFile, &s) // without the record, nothing was made
 	return s
 }
@@ -99,7 +101,8 @@ func (p *Process) publish(status Status) {
 
 func (p *Process) refresh() {
 	var status Status
-	if outcome := new(Outcome); readRecord(p.dir, outcomeFile, outcome) == nil {
+	outcome := new(Outcome)
+	if readRecord(p.dir, outcomeFile, outcome) == nil {
 		status.Outcome = outcome
 	}
 	status.Started = readRecord(p.dir, startedFile, new(started)) == nil
@@ -121,7 +124,7 @@ func (p *Process) end(outcome Outcome) {
 func (p *Process) awaitSupervisor() {
 	events, err := openEvents(filepath.Join(p.dir, eventsFile))
 	if err != nil {
-		return // settle falls back on the lock
+		return // awaitOutcome falls back on the lock
 	}
 	ended := make(chan struct{})
 	go func() {
@@ -131,7 +134,8 @@ func (p *Process) awaitSupervisor() {
 			if err != nil {
 				return
 			}
-			if status := p.Status(); status.Started && !slices.Contains(buffer[:n], eventLoss) {
+			status := p.Status()
+			if status.Started && !slices.Contains(buffer[:n], eventLoss) {
 				p.publish(status)
 			} else {
 				p.refresh()
@@ -145,16 +149,17 @@ func (p *Process) awaitSupervisor() {
 	events.Close()
 }
 
-// settle waits for an outcome. If the supervisor died without giving one, it
+// awaitOutcome waits for an outcome. If the supervisor died without giving one, it
 // kills what is left first: capacity must not be freed while it is in use.
-func (p *Process) settle() {
+func (p *Process) awaitOutcome() {
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		supervised := p.supervised() // before the outcome is read, which a supervisor writes before it exits
-		if p.refresh(); p.Status().Outcome != nil {
+		p.refresh()
+		if p.Status().Outcome != nil {
 			return
 		}
 		if !supervised && p.killStrays() {
-			p.made().tidy()
+			p.created().cleanUp()
 			p.end(Outcome{Reason: "its supervisor was killed or the machine restarted, so its exit status is unknown; none of its processes is left"})
 			return
 		}

@@ -1,24 +1,3 @@
-// Package process starts instances and keeps track of them across restarts of
-// the agent.
-//
-// Each instance runs under a supervisor: this same binary, started again under
-// another name. Importing the package is all that takes; main need do nothing.
-//
-// Agent and supervisor share only the instance's directory, so either may be
-// killed or upgraded without the other:
-//
-//	intent.json   what to run; the agent writes it before anything starts
-//	lock          flocked for as long as a supervisor lives
-//	control       a FIFO; each byte is an order: stop, kill, or a new bound on the log
-//	events        a FIFO; a byte tells the agent to look again, its end to settle up
-//	started.json  the command has started, and what was made for it
-//	outcome.json  the whole process tree has ended, and how
-//	output.N      standard output and error, in frames
-//	lost          how much output was not kept
-//	crash         the supervisor's own standard error
-//
-// The directory itself is the promise of at most once: it is on disk before a
-// supervisor starts, and none is ever started for a directory that exists.
 package supervisor
 
 import (
@@ -89,9 +68,9 @@ type started struct {
 	PeersFile string `json:"peersFile,omitempty"`
 }
 
-// tidy removes what only a running process needs. Files left in the scratch
+// cleanUp removes what only a running process needs. Files left in the scratch
 // directory may be results, so they stay for as long as the logs do.
-func (s started) tidy() {
+func (s started) cleanUp() {
 	for _, path := range []string{s.PeersFile, s.Scratch} {
 		if path != "" {
 			_ = os.Remove(path)

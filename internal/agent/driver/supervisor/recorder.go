@@ -97,18 +97,21 @@ func (r *recorder) write(s stream, frame []byte) {
 		r.lose(data)
 		return
 	}
-	last.size, last.data, r.size = last.size+int64(len(frame)), last.data+data, r.size+int64(len(frame))
+	last.size += int64(len(frame))
+	last.data += data
+	r.size += int64(len(frame))
 	if last.size >= r.segmentSize {
 		r.file.Close()
 		r.file = nil
 	}
-	r.tell(eventNews)
+	r.tell(eventChanged)
 }
 
 // openSegment starts the next file, if room can be made for it.
 func (r *recorder) openSegment() bool {
 	r.trim(r.limit - r.segmentSize)
-	switch d := statDisk(r.dir); {
+	d := statDisk(r.dir)
+	switch {
 	case d.free < d.floor()/2:
 		return false
 	case d.free < 2*d.floor() && len(r.kept) == 1:
@@ -120,7 +123,8 @@ func (r *recorder) openSegment() bool {
 	if err != nil {
 		return false
 	}
-	r.file, r.kept = file, append(r.kept, segment{number: r.next})
+	r.file = file
+	r.kept = append(r.kept, segment{number: r.next})
 	r.next++
 	return true
 }
@@ -142,7 +146,8 @@ func (r *recorder) trim(size int64) {
 func (r *recorder) dropSegment() {
 	at := max(1, len(r.kept)/8)
 	dropped := r.kept[at]
-	r.kept, r.size = slices.Delete(r.kept, at, at+1), r.size-dropped.size
+	r.kept = slices.Delete(r.kept, at, at+1)
+	r.size -= dropped.size
 	r.lose(dropped.data)
 	_ = os.Remove(segmentPath(r.dir, dropped.number))
 }

@@ -60,8 +60,8 @@ func supervise(dir string) error {
 
 // What a byte in the events FIFO says.
 const (
-	eventNews byte = '!'
-	eventLoss byte = 'l' // output has begun to be lost
+	eventChanged byte = '!'
+	eventLoss    byte = 'l' // output has begun to be lost
 )
 
 // wakeAgent may find the FIFO full, and then the agent has news waiting anyway.
@@ -73,9 +73,9 @@ func run(dir string, in intent) Outcome {
 	group := cgroup(in.Cgroup)
 	defer group.remove()
 	l := launch{spec: in.Spec, cgroup: group, output: output}
-	defer func() { l.made.tidy() }()
+	defer func() { l.created.cleanUp() }()
 
-	if err := becomeAncestor(in.Mark); err != nil {
+	if err := becomeSubreaper(in.Mark); err != nil {
 		return declined(err)
 	}
 	err := withJobOOMScore(l.start)
@@ -88,31 +88,31 @@ func run(dir string, in intent) Outcome {
 		output.note(outcome.Reason)
 		return outcome
 	}
-	if err := writeRecord(dir, startedFile, l.made); err != nil {
+	if err := writeRecord(dir, startedFile, l.created); err != nil {
 		fmt.Fprintln(os.Stderr, err) // the command runs, and must be seen to its end all the same
 	}
-	wakeAgent(eventNews)
-	outcome := attend(l.pid, in.Spec, group, readOrders(output))
+	wakeAgent(eventChanged)
+	outcome := superviseCommand(l.pid, in.Spec, group, readOrders(output))
 	if *outcome.ExitCode != 0 && !outcome.Stopped {
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 	}
 	return outcome
 }
 
-// attend returns once the command and all its descendants have ended.
-func attend(pid int, spec Spec, group cgroup, orders <-chan byte) Outcome {
+// superviseCommand returns once the command and all its descendants have ended.
+func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte) Outcome {
 	exited, emptied := reap(pid)
 	var limit, kill <-chan time.Time
 	if spec.TimeLimit > 0 {
 		limit = time.After(spec.TimeLimit)
 	}
-	family := tree{main: pid}
+	processes := tree{main: pid}
 	terminate := func() {
 		limit = nil
 		if kill == nil {
 			kill = time.After(spec.StopGrace)
 		}
-		family.terminate()
+		processes.terminate()
 	}
 	var outcome Outcome
 	for pause := 5 * time.Millisecond; ; {
@@ -138,10 +138,11 @@ func attend(pid int, spec Spec, group cgroup, orders <-chan byte) Outcome {
 		case <-kill:
 			// Again and again: a process may fork between being seen and being killed.
 			group.kill()
-			family.kill()
-			kill, pause = time.After(pause), min(2*pause, time.Second)
+			processes.kill()
+			kill = time.After(pause)
+			pause = min(2*pause, time.Second)
 		case <-emptied:
-			family.abandon()
+			processes.abandon()
 			return outcome
 		}
 	}
@@ -153,7 +154,8 @@ func (o *Outcome) setStatus(status syscall.WaitStatus) {
 		code = 128 + int(status.Signal())
 		if !o.Stopped {
 			o.Reason = fmt.Sprintf("killed by signal %d", int(status.Signal()))
-			if name := unix.SignalName(status.Signal()); name != "" {
+			name := unix.SignalName(status.Signal())
+			if name != "" {
 				o.Reason += " (" + name + ")"
 			}
 		}

@@ -14,8 +14,10 @@ import (
 	"syscall"
 )
 
-// Table is the instances that one data directory has a record of. It is safe
-// for concurrent use.
+// Table is the instances that one data directory has a record of, whichever
+// driver started them. An id that is in the table is never started again. The
+// table also divides the disk's budget for logs among the live instances, and
+// tells their supervisors when the share changes. It is safe for concurrent use.
 type Table struct {
 	dir     string
 	cgroups string
@@ -49,7 +51,7 @@ func Open(dir, cgroups string) (*Table, error) {
 	t := &Table{
 		dir: dir, cgroups: cgroups, segment: segmentSize,
 		changed: make(chan struct{}, 1), closing: make(chan struct{}), processes: map[string]*Process{},
-		live: map[*Process]bool{}, logBudget: statDisk(dir).quarter(mostLiveLogs),
+		live: map[*Process]bool{}, logBudget: statDisk(dir).quarter(maxLiveLogs),
 	}
 	for _, entry := range entries {
 		name, ours := strings.CutPrefix(entry.Name(), "i-")
@@ -117,23 +119,25 @@ func (t *Table) Remove(id string) error {
 	t.mu.Lock()
 	delete(t.processes, id)
 	t.mu.Unlock()
-	return errors.Join(os.RemoveAll(p.made().Scratch), os.RemoveAll(p.dir))
+	return errors.Join(os.RemoveAll(p.created().Scratch), os.RemoveAll(p.dir))
 }
 
-// enter returns the instance with an id, and whether it is new.
-func (t *Table) enter(id string) (p *Process, isNew bool) {
+// getOrAdd returns the instance with an id, and whether it is new.
+func (t *Table) getOrAdd(id string) (p *Process, isNew bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if p := t.processes[id]; p != nil {
+	if p, ok := t.processes[id]; ok {
 		return p, false
 	}
-	t.processes[id] = newProcess(t, id)
-	return t.processes[id], true
+	p = newProcess(t, id)
+	t.processes[id] = p
+	return p, true
 }
 
 // Decline gives an instance that has no record the outcome that this node cannot start it.
 func (t *Table) Decline(id string, cause error) {
-	if p, isNew := t.enter(id); isNew {
+	p, isNew := t.getOrAdd(id)
+	if isNew {
 		p.end(declined(cause))
 	}
 }
@@ -141,7 +145,7 @@ func (t *Table) Decline(id string, cause error) {
 // Start runs an instance, unless its id has a record. A failure to start is an
 // outcome like any other.
 func (t *Table) Start(id string, spec Spec) *Process {
-	p, isNew := t.enter(id)
+	p, isNew := t.getOrAdd(id)
 	if !isNew {
 		return p
 	}
@@ -149,24 +153,26 @@ func (t *Table) Start(id string, spec Spec) *Process {
 		p.end(declined(err))
 		return p
 	}
-	share := t.enlist(p, false)
+	share := t.markLive(p, false)
 	supervisor, err := t.spawn(p.dir, spec, share)
 	if err != nil {
 		// Nothing has run, and half a record would read as a lost instance.
 		_ = os.RemoveAll(p.dir)
-		t.delist(p)
+		t.markEnded(p)
 		p.end(declined(fmt.Errorf("starting a supervisor: %w", err)))
 		return p
 	}
-	if now := t.enlist(p, true); now != share {
-		p.limitLog(now)
+	// Other instances may have come or gone while there was no supervisor to tell.
+	newShare := t.markLive(p, true)
+	if newShare != share {
+		p.limitLog(newShare)
 	}
 	t.watch(p, supervisor)
 	return p
 }
 
-// enlist counts p among the live instances, and returns the share of each one's log.
-func (t *Table) enlist(p *Process, supervised bool) int64 {
+// markLive counts p among the live instances, and returns the share of each one's log.
+func (t *Table) markLive(p *Process, supervised bool) int64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.live[p] = supervised
@@ -174,7 +180,7 @@ func (t *Table) enlist(p *Process, supervised bool) int64 {
 	return t.logShare
 }
 
-func (t *Table) delist(p *Process) {
+func (t *Table) markEnded(p *Process) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.live, p)
@@ -230,8 +236,8 @@ func (t *Table) spawn(dir string, spec Spec, logLimit int64) (*exec.Cmd, error) 
 func (t *Table) watch(p *Process, supervisor *exec.Cmd) {
 	t.watches.Go(func() {
 		p.awaitSupervisor()
-		p.settle()
-		t.delist(p)
+		p.awaitOutcome()
+		t.markEnded(p)
 		if supervisor != nil {
 			// Only now, as a wait holds a thread.
 			go func() { _ = supervisor.Wait() }()

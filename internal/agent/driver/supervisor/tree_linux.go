@@ -22,13 +22,13 @@ func commandAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// becomeAncestor makes orphans this process's children, and marks all of its
+// becomeSubreaper makes orphans this process's children, and marks all of its
 // descendants so that they can be found even after it is killed.
 //
 // The mark is the soft limit on file locks. Linux has ignored that limit since
 // 2.4, and unlike a session, a descriptor or a variable, it outlasts all that a
 // daemon does to cut its ties.
-func becomeAncestor(mark uint64) error {
+func becomeSubreaper(mark uint64) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // top would show "exe"
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil {
@@ -42,7 +42,7 @@ func becomeAncestor(mark uint64) error {
 // returns how many were still alive.
 func killMarked(mark uint64) (alive int) {
 	text := fmt.Appendf(nil, " %d ", mark)
-	for _, t := range descendants(func(t task) bool {
+	for _, t := range descendants(func(t proc) bool {
 		limits, err := os.ReadFile(fmt.Sprintf("/proc/%d/limits", t.pid))
 		return err == nil && bytes.Contains(limits, text)
 	}) {
@@ -60,9 +60,9 @@ type tree struct {
 	terminated map[identity]bool
 }
 
-func (f *tree) members() []task {
+func (f *tree) members() []proc {
 	self := os.Getpid()
-	return descendants(func(t task) bool { return t.parent == self })
+	return descendants(func(t proc) bool { return t.parent == self })
 }
 
 // terminate sends SIGTERM to each process that has not had it: many programs
@@ -94,34 +94,34 @@ type identity struct {
 	start string // clock ticks from boot
 }
 
-type task struct {
+type proc struct {
 	identity
 	parent int
 	zombie bool
 }
 
-func readTask(pid int) (task, bool) {
+func readProc(pid int) (proc, bool) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {
-		return task{}, false
+		return proc{}, false
 	}
 	// The second field is the program's name, which may hold anything. These start at the third.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(fields) < 20 {
-		return task{}, false
+		return proc{}, false
 	}
 	parent, err := strconv.Atoi(fields[1])
-	return task{identity{pid, fields[19]}, parent, fields[0] == "Z"}, err == nil
+	return proc{identity{pid, fields[19]}, parent, fields[0] == "Z"}, err == nil
 }
 
-func (t task) signal(signals ...os.Signal) {
+func (t proc) signal(signals ...os.Signal) {
 	// The handle is a pidfd, so the process that is checked is the one signalled.
 	handle, err := os.FindProcess(t.pid)
 	if err != nil {
 		return
 	}
 	defer func() { _ = handle.Release() }()
-	if now, ok := readTask(t.pid); ok && now.identity == t.identity {
+	if now, ok := readProc(t.pid); ok && now.identity == t.identity {
 		for _, signal := range signals {
 			_ = handle.Signal(signal) // it may have just ended
 		}
@@ -129,16 +129,17 @@ func (t task) signal(signals ...os.Signal) {
 }
 
 // descendants lists the processes that root picks and all below them, parents first.
-func descendants(root func(task) bool) []task {
+func descendants(root func(proc) bool) []proc {
 	entries, _ := os.ReadDir("/proc")
-	var found []task
-	children := map[int][]task{}
+	var found []proc
+	children := map[int][]proc{}
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if err != nil {
 			continue
 		}
-		switch t, ok := readTask(pid); {
+		t, ok := readProc(pid)
+		switch {
 		case !ok:
 		case root(t):
 			found = append(found, t)

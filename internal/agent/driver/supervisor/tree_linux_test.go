@@ -17,11 +17,11 @@ setsid sh -c 'echo $$; exec sleep 600' &
 (setsid env -i /bin/sh -c 'echo $$; exec /bin/sleep 600 <&- >&- 2>&-' &)
 `
 
-func tasks(t *testing.T, pids []string) (found []task) {
+func tasks(t *testing.T, pids []string) (found []proc) {
 	t.Helper()
 	for _, text := range pids {
 		pid, _ := strconv.Atoi(text)
-		member, ok := readTask(pid)
+		member, ok := readProc(pid)
 		if !ok {
 			t.Fatalf("process %q is not running", text)
 		}
@@ -31,12 +31,12 @@ func tasks(t *testing.T, pids []string) (found []task) {
 	return found
 }
 
-func running(member task) bool {
-	now, ok := readTask(member.pid)
+func running(member proc) bool {
+	now, ok := readProc(member.pid)
 	return ok && now.identity == member.identity && !now.zombie
 }
 
-func wantGone(t *testing.T, members []task) {
+func wantGone(t *testing.T, members []proc) {
 	t.Helper()
 	for _, member := range members {
 		if running(member) {
@@ -182,7 +182,7 @@ func TestKilledSupervisorLeavesNothingRunning(t *testing.T) {
 			if !running(other) {
 				t.Error("another instance's process was killed")
 			}
-			if err := os.RemoveAll(p.made().Scratch); err != nil {
+			if err := os.RemoveAll(p.created().Scratch); err != nil {
 				t.Error(err)
 			}
 		})

@@ -28,8 +28,8 @@ func openEvents(path string) (*os.File, error) {
 func commandAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 // Only Linux can follow a process that leaves its group or outlives its supervisor.
-func becomeAncestor(uint64) error { return nil }
-func killMarked(uint64) int       { return 0 }
+func becomeSubreaper(uint64) error { return nil }
+func killMarked(uint64) int        { return 0 }
 
 // tree is the command's process group.
 type tree struct{ main int }

@@ -15,9 +15,9 @@ import (
 // taskBudget is about the most bytes of tasks in one list.
 const taskBudget = 4 << 20
 
-var errDisowned = errors.New("the node was removed, or has gone down or to another agent")
+var errNotCurrent = errors.New("the node was removed, or has gone down or to another agent")
 
-// backlog is what has come from an agent or a reader since the driver last looked.
+// backlog is what has come from an agent or a reader since the sync loop last looked.
 type backlog struct {
 	report *agentv1.NodeReport // nil if there is no new one
 	facts  []cluster.Fact
@@ -37,22 +37,23 @@ func (b *backlog) addFacts(facts *agentv1.Facts) {
 func (s *session) queue(bytes int64, add func(*backlog)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.backlog.bytes += bytes; s.backlog.bytes > maxBacklog {
+	s.backlog.bytes += bytes
+	if s.backlog.bytes > maxBacklog {
 		return errBacklog
 	}
 	add(&s.backlog)
 	select {
-	case s.kick <- struct{}{}:
+	case s.wake <- struct{}{}:
 	default:
 	}
 	return nil
 }
 
-// drive commits what the agent says and sends what it should do. Any failure
-// ends the stream, and the next one starts from the whole truth.
-func (s *session) drive(hello *agentv1.Hello, bytes int64) error {
+// sync commits what the agent says and sends what it should do. Any failure
+// ends the stream, and the next one starts from the whole report and the whole list.
+func (s *session) sync(hello *agentv1.Hello, bytes int64) error {
 	h, node := s.hub, s.agent.GetNode()
-	if err := h.vacate(s.ctx, s.agent); err != nil {
+	if err := h.freeNodeID(s.ctx, s.agent); err != nil {
 		return err
 	}
 	changes := h.leader.Subscribe(leader.Topic{Node: node})
@@ -65,7 +66,7 @@ func (s *session) drive(hello *agentv1.Hello, bytes int64) error {
 		list = c.Assignments(node)
 		return nil
 	})
-	var sent map[string]intent
+	var sent map[string]assignmentState
 	work := backlog{bytes: bytes}
 	for err == nil {
 		s.body.Free(work.bytes)
@@ -75,7 +76,7 @@ func (s *session) drive(hello *agentv1.Hello, bytes int64) error {
 		}
 		select {
 		case <-changes.C:
-		case <-s.kick:
+		case <-s.wake:
 		case <-s.ctx.Done():
 			return context.Cause(s.ctx)
 		}
@@ -91,8 +92,9 @@ func (s *session) commit(work backlog) (list []cluster.Assignment, err error) {
 	node := s.agent.GetNode()
 	var refused error
 	err = s.hub.leader.Do(s.ctx, func(c *cluster.Cluster) error {
-		if id, up := c.AgentOf(node); id != s.agent.GetId() || !up || s.ctx.Err() != nil {
-			return errDisowned
+		id, up := c.AgentOf(node)
+		if id != s.agent.GetId() || !up || s.ctx.Err() != nil {
+			return errNotCurrent
 		}
 		if work.report != nil {
 			refused = c.Join(decodeReport(s.agent, work.report))
@@ -109,34 +111,35 @@ func (s *session) commit(work backlog) (list []cluster.Assignment, err error) {
 	return list, err
 }
 
-// intent is the part of an assignment that changes.
-type intent struct{ started, stop, kill bool }
+// assignmentState is the part of an assignment that changes.
+type assignmentState struct{ started, stop, kill bool }
 
 // sendAssignments sends the list unless it is the one sent before, which is nil at first.
-func (s *session) sendAssignments(list []cluster.Assignment, before map[string]intent) map[string]intent {
-	now, listed := make(map[string]intent, len(list)), make(map[string]bool, len(list))
+func (s *session) sendAssignments(list []cluster.Assignment, before map[string]assignmentState) map[string]assignmentState {
+	now := make(map[string]assignmentState, len(list))
+	listed := make(map[string]bool, len(list))
+	var toStart []cluster.Assignment
 	for _, a := range list {
-		now[a.Instance], listed[a.Instance] = intent{a.Started, a.Stop, a.Kill}, true
+		now[a.Instance] = assignmentState{a.Started, a.Stop, a.Kill}
+		listed[a.Instance] = true
+		if _, ok := before[a.Instance]; !ok && !a.Started && !a.Stop {
+			toStart = append(toStart, a)
+		}
 	}
 	if before != nil && maps.Equal(before, now) {
 		return before
 	}
-	for next := 0; ; {
+	// Each message has the whole list, and as many of the new tasks as fit.
+	for {
+		tasks := encodeSomeTasks(toStart)
+		toStart = toStart[len(tasks):]
 		message := &agentv1.Assignments{}
-		budget := taskBudget
-		for i, a := range list {
-			entry := &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill}
-			if i == next && budget > 0 {
-				next++
-				if _, had := before[a.Instance]; !had && !a.Started && !a.Stop {
-					entry.Task = encodeTask(a)
-					budget -= proto.Size(entry.Task)
-				}
-			}
+		for _, a := range list {
+			entry := &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill, Task: tasks[a.Instance]}
 			message.Assignments = append(message.Assignments, entry)
 		}
 		s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_Assignments{Assignments: message}})
-		if next == len(list) {
+		if len(toStart) == 0 {
 			break
 		}
 	}
@@ -144,4 +147,18 @@ func (s *session) sendAssignments(list []cluster.Assignment, before map[string]i
 	defer s.mu.Unlock()
 	s.listed = listed
 	return now
+}
+
+// encodeSomeTasks encodes the first tasks, by instance, until taskBudget is spent.
+func encodeSomeTasks(list []cluster.Assignment) map[string]*agentv1.Task {
+	tasks := map[string]*agentv1.Task{}
+	size := 0
+	for _, a := range list {
+		if size >= taskBudget {
+			break
+		}
+		tasks[a.Instance] = encodeTask(a)
+		size += proto.Size(tasks[a.Instance])
+	}
+	return tasks
 }
