@@ -182,6 +182,7 @@ linters:
              github.com/berth/berth/internal/agent$, github.com/berth/berth/internal/agent/facts$, github.com/berth/berth/internal/cli,
              github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/daemon$, github.com/berth/berth/internal/files,
              github.com/berth/berth/internal/kube, github.com/berth/berth/internal/login/,
+             github.com/berth/berth/internal/cluster/attribute$,
              github.com/berth/berth/internal/sched/replay$, github.com/berth/berth/internal/server/yarn$]
         cli-groups: # only the root imports a group of commands
           list-mode: lax
