@@ -271,8 +271,9 @@ func TestARestoredBackupHasJobsAndTokensAndHoldsWhatWaited(t *testing.T) {
 	}
 	check(t, daemon.Restore(ctx, config, bytes.NewReader(backup.Bytes())))
 
-	// The node does not come back, so what is placed on it stays so.
+	// The old node does not come back, so what is placed on it stays so. The new one has room from the start.
 	config.DownAfter = time.Hour
+	config.Agent = daemontest.Agent("there")
 	c := daemontest.Start(t, config).Client(client.Options{Token: old.AdminToken})
 	active := func() string {
 		runs, err := c.Job(ctx, client.Named("runs"))
@@ -283,10 +284,18 @@ func TestARestoredBackupHasJobsAndTokensAndHoldsWhatWaited(t *testing.T) {
 	}
 	story := []string{active()}
 	check(t, c.Stop(ctx, client.Named("runs")))
-	story = append(story, active())
-	check(t, c.Resume(ctx, ""))
-	if got := strings.Join(append(story, active()), ", "); got != "1 0, 0 0, 0 1" {
+	if got := strings.Join(append(story, active()), ", "); got != "1 0, 0 0" {
 		t.Errorf("the active instances were %s", got)
+	}
+	here, err := c.Node(ctx, "here")
+	if err != nil || !strings.Contains(here.Fault, "since the cluster was restored") {
+		t.Errorf("the old node's fault is %q: %v", here.Fault, err)
+	}
+
+	check(t, c.Resume(ctx, ""))
+	waits, err := c.Wait(ctx, client.Named("waits"))
+	if err != nil || waits.State != report.Succeeded {
+		t.Errorf("once resumed, it is %s: %v", waits.State, err)
 	}
 }
 

@@ -1,3 +1,4 @@
+// Package agentv1 is the protocol between an agent and the server. All but this file is generated from agent.proto.
 package agentv1
 
 // Protocol is the version of the agents' protocol that this Berth speaks.
