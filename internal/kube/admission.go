@@ -39,7 +39,9 @@ func (o *Objects) addRuntimeClass(x *runtimeClassObject) error {
 func (o *Objects) DefaultTo(namespace string) {
 	for _, w := range o.Workloads {
 		if !w.statesNamespace {
-			w.namespace, w.first.namespace, w.statesNamespace = namespace, namespace, true
+			w.namespace = namespace
+			w.first.namespace = namespace
+			w.statesNamespace = true
 		}
 	}
 	for name, r := range o.limitRanges {
@@ -59,11 +61,13 @@ func (w *Workload) Admitted(files ...*Objects) *Workload {
 	var class *runtimeClassObject
 	for _, file := range files {
 		for _, name := range slices.Sorted(maps.Keys(file.limitRanges)) {
-			if r := file.limitRanges[name]; r.namespace == w.namespace || r.namespace == "" && w.namespace == defaultNamespace {
+			r := file.limitRanges[name]
+			if r.namespace == w.namespace || r.namespace == "" && w.namespace == DefaultNamespace {
 				defaults = r.requests.or(defaults)
 			}
 		}
-		if found := file.runtimeClasses[spec.RuntimeClassName]; found != nil {
+		found := file.runtimeClasses[spec.RuntimeClassName]
+		if found != nil {
 			class = found
 		}
 	}
@@ -85,7 +89,7 @@ func withRequests(containers []container, defaults amounts) []container {
 	containers = slices.Clone(containers)
 	for i := range containers {
 		c := &containers[i]
-		c.Resources.Requests = c.asks().or(defaults)
+		c.Resources.Requests = c.requests().or(defaults)
 	}
 	return containers
 }

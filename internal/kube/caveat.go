@@ -16,7 +16,7 @@ func (s *podSpec) caveats() (list []string) {
 		}
 	}
 	a := &s.Affinity
-	add(slices.ContainsFunc(s.Volumes, func(v volume) bool { return v != volume{} && v.PersistentVolumeClaim == nil }), volumesCaveat)
+	add(slices.ContainsFunc(s.Volumes, func(v volume) bool { return v != volume{} && v.PersistentVolumeClaim == nil }), VolumesCaveat)
 	add(len(s.ResourceClaims) > 0, "has resource claims, which are not checked: they may tie it to fewer nodes")
 	add(s.SchedulingGroup != nil || s.WorkloadRef != nil, groupCaveat)
 	add(s.SchedulerName != "" && s.SchedulerName != "default-scheduler",
@@ -31,8 +31,8 @@ func (s *podSpec) caveats() (list []string) {
 		for _, rule := range c.RestartPolicyRules {
 			add(rule.Action == "RestartAllContainers", declared)
 		}
-		for _, name := range slices.Sorted(maps.Keys(c.asks())) {
-			add(!isCounted(name), fmt.Sprintf("asks for %q, which Kubernetes would refuse and is not counted; a device's name has a domain, as in %s", name, gpuResource))
+		for _, name := range slices.Sorted(maps.Keys(c.requests())) {
+			add(!isCounted(name), fmt.Sprintf("asks for %q, which Kubernetes would refuse and is not counted; a device's name has a domain, as in %s", name, GPUResource))
 		}
 	}
 	return list
@@ -52,19 +52,10 @@ func (w *Workload) MayBelongWith(p *Pod) bool {
 	if w.statesNamespace || p.namespace == w.namespace {
 		return false
 	}
-	counts := func(terms []neighbours, other *Pod) bool {
-		return slices.ContainsFunc(terms, func(t neighbours) bool { return t.isLocal() && holds(t.Match, other.label) })
+	counts := func(terms []AffinityTerm, other *Pod) bool {
+		return slices.ContainsFunc(terms, func(t AffinityTerm) bool { return t.IsLocal() && Matches(t.Match, other.Label) })
 	}
-	n := w.first.needs
-	return w.wouldOwn(p) || counts(n.With, p) || counts(n.Apart, p) || counts(p.needs.Apart, w.first) ||
-		slices.ContainsFunc(n.Spreads, func(s spread) bool { return s.MaxSkew > 0 && holds(s.Match, p.label) })
-}
-
-// checkDevices is for devices that a DRA driver may provide, as no node's status then shows them.
-func (f *Fleet) checkDevices(j *Job) {
-	for _, name := range devices(j.Resources) {
-		if !f.listed[name] || f.heldUnlisted[name] {
-			j.caveat(fmt.Sprintf("asks for %s, which is counted only where a node's status lists it; if a DRA driver provides it, more nodes may fit", name))
-		}
-	}
+	n := w.first.Spec
+	return w.wouldOwn(p) || counts(n.Affinity, p) || counts(n.AntiAffinity, p) || counts(p.Spec.AntiAffinity, w.first) ||
+		slices.ContainsFunc(n.Spreads, func(s Spread) bool { return s.MaxSkew > 0 && Matches(s.Match, p.Label) })
 }

@@ -12,17 +12,17 @@ import (
 // that pod on that node, so it can stay pending for want of room or a port.
 
 // ofDaemon adds the tolerations that the controller gives its pods.
-func (list tolerations) ofDaemon(hostNetwork bool) tolerations {
-	keys := []string{cordonTaint, "node.kubernetes.io/disk-pressure", "node.kubernetes.io/memory-pressure", "node.kubernetes.io/pid-pressure"}
+func (list Tolerations) ofDaemon(hostNetwork bool) Tolerations {
+	keys := []string{CordonTaint, "node.kubernetes.io/disk-pressure", "node.kubernetes.io/memory-pressure", "node.kubernetes.io/pid-pressure"}
 	if hostNetwork {
 		keys = append(keys, "node.kubernetes.io/network-unavailable")
 	}
 	list = slices.Clone(list)
 	for _, key := range keys {
-		list = append(list, toleration{Key: key, Operator: "Exists", Effect: noSchedule})
+		list = append(list, Toleration{Key: key, Operator: "Exists", Effect: NoSchedule})
 	}
 	for _, key := range []string{notReadyTaint, unreachableTaint} {
-		list = append(list, toleration{Key: key, Operator: "Exists", Effect: noExecute})
+		list = append(list, Toleration{Key: key, Operator: "Exists", Effect: noExecute})
 	}
 	return list
 }
@@ -33,11 +33,11 @@ func (w *Workload) IsDaemonSet() bool { return w.self.Kind == "DaemonSet" }
 // Targets reports whether w, a DaemonSet, makes a pod for n.
 func (w *Workload) Targets(n *Node) bool {
 	r := &w.targets
-	return (r.NodeName == "" || r.NodeName == n.Name) && r.selects(n) && !r.Tolerations.repelledBy(n)
+	return (r.NodeName == "" || r.NodeName == n.Name) && r.Selects(n) && !r.Tolerations.RepelledBy(n)
 }
 
 // Selects reports whether n passes the nodeSelector and node affinity of w's template.
-func (w *Workload) Selects(n *Node) bool { return w.targets.selects(n) }
+func (w *Workload) Selects(n *Node) bool { return w.targets.Selects(n) }
 
 // PodFor is the pod that w, a DaemonSet, makes for n.
 func (w *Workload) PodFor(n *Node) *Pod {
@@ -57,7 +57,7 @@ func (p *Pod) Unpinned() *Pod {
 }
 
 // takePin removes and returns the node affinity by which the controller pinned a stored pod.
-func (r *reach) takePin() string {
+func (r *NodeRules) takePin() string {
 	if len(r.Terms) != 1 || len(r.Terms[0]) != 1 {
 		return ""
 	}

@@ -26,7 +26,8 @@ func identify(data []byte, implied string) (version, kind string, err error) {
 		return "", "", errors.New("this is not a Kubernetes object; each is a map with apiVersion, kind and metadata")
 	}
 	for err == nil && decoder.PeekKind() == '"' && (version == "" || kind == "") {
-		switch name, _ := decoder.ReadToken(); name.String() {
+		name, _ := decoder.ReadToken()
+		switch name.String() {
 		case "apiVersion":
 			err = json.UnmarshalDecode(decoder, &version)
 		case "kind":
@@ -44,25 +45,26 @@ func identify(data []byte, implied string) (version, kind string, err error) {
 	return version, kind, nil
 }
 
-// decode names the field of a fault, as in "spec.containers[0].name".
+// decode names the field of an error, as in "spec.containers[0].name".
 func decode(data []byte, object any) error {
 	err := json.Unmarshal(data, object, lenient)
-	fault, ok := errors.AsType[*json.SemanticError](err)
+	invalid, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
 		return err
 	}
 	var path string
-	for token := range fault.JSONPointer.Tokens() {
+	for token := range invalid.JSONPointer.Tokens() {
 		if _, err := strconv.Atoi(token); err == nil {
 			path += "[" + token + "]"
 		} else {
 			path += "." + token
 		}
 	}
-	if path = strings.TrimPrefix(path, "."); fault.Err != nil {
-		return fmt.Errorf("%s: %w", path, fault.Err)
+	path = strings.TrimPrefix(path, ".")
+	if invalid.Err != nil {
+		return fmt.Errorf("%s: %w", path, invalid.Err)
 	}
-	switch fault.GoType.Kind() {
+	switch invalid.GoType.Kind() {
 	case reflect.Slice:
 		return fmt.Errorf("%s: this must be a list; in YAML, start each item with a dash", path)
 	case reflect.String:
@@ -90,7 +92,8 @@ func unknownFields(data []byte, object any) (unknown []string) {
 		fields := fieldsOf(t)
 		for _, name := range slices.Sorted(maps.Keys(members)) {
 			own := strings.TrimPrefix(path+"."+name, ".")
-			if field, known := fields[name]; field != nil {
+			field, known := fields[name]
+			if field != nil {
 				walk(own, members[name], field)
 			} else if !known && fields != nil {
 				unknown = append(unknown, own+spelling.Hint(name, slices.Collect(maps.Keys(fields))...))
@@ -112,7 +115,8 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 		for name := range strings.FieldsSeq(others) {
 			fields[name] = nil
 		}
-		if complete = complete || lists; !lists {
+		complete = complete || lists
+		if !lists {
 			fields[field.Tag.Get("json")] = field.Type
 		}
 	}

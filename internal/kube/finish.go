@@ -8,30 +8,30 @@ import (
 	"strings"
 )
 
-// Finish ends the reading. Its notes say what was passed over or assumed.
+// Finish ends the reading. Its notes say what was skipped or assumed.
 func (o *Objects) Finish() (notes []string, _ error) {
 	var kinds []string
-	for _, kind := range slices.Sorted(maps.Keys(o.passedOver)) {
-		kinds = append(kinds, fmt.Sprintf("%s (%d)", kind, o.passedOver[kind]))
+	for _, kind := range slices.Sorted(maps.Keys(o.skipped)) {
+		kinds = append(kinds, fmt.Sprintf("%s (%d)", kind, o.skipped[kind]))
 	}
 	if kinds != nil {
-		notes = append(notes, fmt.Sprintf("these kinds are passed over: %.400s", strings.Join(kinds, ", ")))
+		notes = append(notes, fmt.Sprintf("these kinds are skipped: %.400s", strings.Join(kinds, ", ")))
 	}
 	o.dropOwned()
 	if o.role == Dump && len(o.Nodes) == 0 {
 		return notes, errors.New("this Kubernetes file has no Node; a cluster file is the output of 'kubectl get nodes,pods -A -o json', and work to place goes after -f")
 	}
-	o.dropStrayPods()
+	o.dropPodsOfMissingNodes()
 	o.addMissingPods()
-	o.seen, o.needs, o.texts, o.wanted = nil, nil, nil, nil
+	o.seen, o.specs, o.interned, o.active = nil, nil, nil, nil
 	return append(notes, o.remarks.Lines()...), nil
 }
 
 // dropOwned keeps the output of 'kubectl get all' from counting a Deployment again as its ReplicaSet and its pods.
 func (o *Objects) dropOwned() {
 	o.Workloads = slices.DeleteFunc(o.Workloads, func(w *Workload) bool {
-		owned := slices.ContainsFunc([]owner{w.controller, w.controller.top(w.first.labels)}, func(x owner) bool {
-			_, listed := o.seen[x.Kind+" "+title(w.namespace, x.Name)]
+		owned := slices.ContainsFunc([]owner{w.controller, w.controller.root(w.first.Labels)}, func(x owner) bool {
+			_, listed := o.seen[x.Kind+" "+Title(w.namespace, x.Name)]
 			return listed
 		})
 		if owned {
@@ -41,7 +41,7 @@ func (o *Objects) dropOwned() {
 	})
 }
 
-func (o *Objects) dropStrayPods() {
+func (o *Objects) dropPodsOfMissingNodes() {
 	o.Pods = slices.DeleteFunc(o.Pods, func(p *Pod) bool {
 		_, listed := o.seen["Node "+p.Node]
 		if p.Node != "" && !listed {
@@ -59,18 +59,19 @@ func (o *Objects) addMissingPods() {
 		namespace string
 		owner
 	}
-	staying := map[scoped]int{}
+	live := map[scoped]int{}
 	for _, p := range o.Pods {
-		stays := 1
+		// A terminating pod shows that its workload has pods, but does not count towards its replicas.
+		weight := 1
 		if p.terminating {
-			stays = 0
+			weight = 0
 		}
 		for _, x := range slices.Compact([]owner{p.owner, p.workload()}) {
-			staying[scoped{p.namespace, x}] += stays
+			live[scoped{p.namespace, x}] += weight
 		}
 	}
-	for _, w := range o.wanted {
-		count, present := staying[scoped{w.namespace, w.self}]
+	for _, w := range o.active {
+		count, present := live[scoped{w.namespace, w.self}]
 		if present && count < w.replicas && w.self.Kind != "Job" { // a Job needs fewer towards its end
 			o.remarks.Add(w.self.Kind+" "+w.Title(), "has fewer pods in the file than its replicas, and the missing ones are not planned; 'kubectl describe' may say why")
 		}
@@ -89,7 +90,8 @@ func (o *Objects) addMissingPods() {
 		w = w.Admitted(o)
 		o.DaemonSets[i] = w
 		nodes := slices.DeleteFunc(slices.Clone(o.Nodes), func(n *Node) bool { return !w.Targets(n) })
-		switch count, present := staying[scoped{w.namespace, w.self}]; {
+		count, present := live[scoped{w.namespace, w.self}]
+		switch {
 		case present && count < len(nodes):
 			o.remarks.Add("DaemonSet "+w.Title(), "has fewer pods in the file than nodes to run on, and the missing ones are not planned; 'kubectl describe' may say why")
 		case !present && len(nodes) > 0:

@@ -7,8 +7,9 @@ type Hold struct{ Reason, Mend string }
 
 // Hold returns what holds p back, or nil if the scheduler would try it.
 func (p *Pod) Hold() *Hold {
-	switch gates := p.needs.Gates; {
-	case p.needs.Suspended:
+	gates := p.Spec.Gates
+	switch {
+	case p.Spec.Suspended:
 		return &Hold{"it is suspended, so it has no pod", "set suspend to false"}
 	case len(gates) == 1:
 		return &Hold{"it is held by the scheduling gate " + gates[0], "remove the scheduling gate " + gates[0]}

@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-const defaultNamespace = "default"
+// DefaultNamespace is that of an object which names none.
+const DefaultNamespace = "default"
 
 func (m *metadata) name() string      { return cmp.Or(m.Name, m.GenerateName) }
-func (m *metadata) namespace() string { return cmp.Or(m.Namespace, defaultNamespace) }
+func (m *metadata) namespace() string { return cmp.Or(m.Namespace, DefaultNamespace) }
 
 // owner names a workload within its namespace.
 type owner struct{ Kind, Name string }
@@ -20,7 +21,8 @@ func (m *metadata) controller() owner {
 	if len(m.OwnerReferences) == 0 {
 		return owner{}
 	}
-	r := m.OwnerReferences[max(0, slices.IndexFunc(m.OwnerReferences, func(r ownerReference) bool { return bool(r.Controller) }))]
+	index := slices.IndexFunc(m.OwnerReferences, func(r ownerReference) bool { return bool(r.Controller) })
+	r := m.OwnerReferences[max(0, index)]
 	return owner{r.Kind, r.Name}
 }
 
@@ -28,16 +30,18 @@ func (m *metadata) controller() owner {
 // The first two digits leave out a date, such as 20240131, and any run before 2019.
 var cronRun = regexp.MustCompile(`^(.+)-(?:2[6-9]|[3-9]\d)\d{6}$`)
 
-// top is the Deployment or CronJob behind o, if its name and its pod's labels show one; else o.
-func (o owner) top(pod labels) owner {
+// root is the Deployment or CronJob behind o, if its name and its pod's labels show one; else o.
+func (o owner) root(pod Labels) owner {
 	switch o.Kind {
 	case "ReplicaSet":
-		hash, has := pod.get(templateHash)
-		if name, found := strings.CutSuffix(o.Name, "-"+hash); has && found {
+		hash, has := pod.Get(templateHash)
+		name, found := strings.CutSuffix(o.Name, "-"+hash)
+		if has && found {
 			return owner{"Deployment", name}
 		}
 	case "Job":
-		if parts := cronRun.FindStringSubmatch(o.Name); parts != nil {
+		parts := cronRun.FindStringSubmatch(o.Name)
+		if parts != nil {
 			return owner{"CronJob", parts[1]}
 		}
 	}
@@ -54,7 +58,8 @@ var kindWords = map[string][]string{
 // isCalled takes [KIND/][NAMESPACE/]NAME.
 func (o owner) isCalled(text, namespace string) bool {
 	before, name := "", text
-	if at := strings.LastIndex(text, "/"); at >= 0 {
+	at := strings.LastIndex(text, "/")
+	if at >= 0 {
 		before, name = text[:at], text[at+1:]
 	}
 	if name != o.Name || name == "" {
@@ -66,24 +71,25 @@ func (o owner) isCalled(text, namespace string) bool {
 	return before == "" || before == namespace || ofKind && (!both || within == namespace)
 }
 
-func title(namespace, name string) string {
-	if namespace == defaultNamespace {
+// Title is how messages name an object: after its namespace, unless that is the default one.
+func Title(namespace, name string) string {
+	if namespace == DefaultNamespace {
 		return name
 	}
 	return namespace + "/" + name
 }
 
 func (o owner) fullName(namespace string) string {
-	return strings.ToLower(o.Kind) + "/" + title(namespace, o.Name)
+	return strings.ToLower(o.Kind) + "/" + Title(namespace, o.Name)
 }
 
 // Title is the pod's name, after its namespace unless that is the default one.
-func (p *Pod) Title() string { return title(p.namespace, p.name) }
+func (p *Pod) Title() string { return Title(p.namespace, p.name) }
 
 func (p *Pod) family() owner { return cmp.Or(p.workload(), owner{"Pod", p.name}) }
 
 // Family is the title of p's workload, or its own if it has none.
-func (p *Pod) Family() string { return title(p.namespace, p.family().Name) }
+func (p *Pod) Family() string { return Title(p.namespace, p.family().Name) }
 
 // FullFamily tells p's family from one of another kind that has its title.
 func (p *Pod) FullFamily() string { return p.family().fullName(p.namespace) }
@@ -92,12 +98,13 @@ func (p *Pod) FullFamily() string { return p.family().fullName(p.namespace) }
 // workload's. exactly is set if no other pod could be meant.
 func (p *Pod) IsCalled(name string) (called, exactly bool) {
 	own := owner{"Pod", p.name}.isCalled(name, p.namespace)
-	return own || p.owner.isCalled(name, p.namespace) || p.workload().isCalled(name, p.namespace),
-		own && (name == p.Title() || name == p.namespace+"/"+p.name)
+	called = own || p.owner.isCalled(name, p.namespace) || p.workload().isCalled(name, p.namespace)
+	exactly = own && (name == p.Title() || name == p.namespace+"/"+p.name)
+	return called, exactly
 }
 
 // Title is the workload's name, after its namespace unless that is the default one.
-func (w *Workload) Title() string { return title(w.namespace, w.self.Name) }
+func (w *Workload) Title() string { return Title(w.namespace, w.self.Name) }
 
 // FullName tells w from a workload of another kind that has its title.
 func (w *Workload) FullName() string { return w.self.fullName(w.namespace) }

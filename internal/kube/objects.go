@@ -1,6 +1,3 @@
-// Package kube reads Kubernetes' objects, and translates nodes and pods into
-// Berth's nodes and jobs. A translated pod fits exactly the nodes that pass
-// kube-scheduler's filters; what cannot be kept so is named in a caveat.
 package kube
 
 import (
@@ -25,7 +22,9 @@ const (
 	Manifest
 )
 
-// Objects is what one file holds.
+// Objects is what one file holds. Give it each object with Add, and then call
+// Finish, which works out what needs the whole file: a pod may come before its
+// node, and a Deployment before or after its pods.
 type Objects struct {
 	Nodes []*Node
 	// Pods are those of a Dump, bound or waiting.
@@ -35,35 +34,49 @@ type Objects struct {
 	// DaemonSets are those that a Dump lists, and Idle its CronJobs and suspended Jobs, which want no pod now.
 	DaemonSets, Idle []*Workload
 
-	role       Role
-	namespaces map[string]labels
-	// These add to new pods, and the next two tie pods to nodes.
+	// Namespaces has the labels of each namespace that the file lists.
+	Namespaces map[string]Labels
+	// Claims, by their titles, and Volumes, by their names, tie pods to nodes.
+	Claims  map[string]Claim
+	Volumes map[string]VolumeAffinity
+
+	role Role
+	// These add to the pods that a workload makes.
 	limitRanges    map[string]limitRange
 	runtimeClasses map[string]*runtimeClassObject
-	claims         map[string]claim
-	volumes        map[string]tie
 
-	// wanted are the workloads of a Dump that should have pods.
-	wanted []*Workload
+	// active are the workloads of a Dump that should have pods.
+	active []*Workload
 	// replicas has what each of them states, by its full name.
 	replicas map[string]int
 	seen     map[string]struct{}
-	// needs and texts let like pods share their memory.
-	needs map[[sha256.Size]byte]*needs
-	texts map[string]string
+	// specs and interned let equal pods share their memory.
+	specs    map[[sha256.Size]byte]*Spec
+	interned map[string]string
 
-	passedOver map[string]int
-	remarks    Remarks
+	skipped map[string]int
+	remarks Remarks
 }
 
 // NewObjects returns an empty set.
 func NewObjects(role Role) *Objects {
 	return &Objects{
-		role: role, namespaces: map[string]labels{}, replicas: map[string]int{}, seen: map[string]struct{}{},
-		needs: map[[sha256.Size]byte]*needs{}, texts: map[string]string{}, passedOver: map[string]int{},
-		limitRanges: map[string]limitRange{}, runtimeClasses: map[string]*runtimeClassObject{}, claims: map[string]claim{}, volumes: map[string]tie{},
+		Namespaces:     map[string]Labels{},
+		Claims:         map[string]Claim{},
+		Volumes:        map[string]VolumeAffinity{},
+		role:           role,
+		limitRanges:    map[string]limitRange{},
+		runtimeClasses: map[string]*runtimeClassObject{},
+		replicas:       map[string]int{},
+		seen:           map[string]struct{}{},
+		specs:          map[[sha256.Size]byte]*Spec{},
+		interned:       map[string]string{},
+		skipped:        map[string]int{},
 	}
 }
+
+// NamespaceNameLabel is the label that the API server gives every namespace.
+const NamespaceNameLabel = "kubernetes.io/metadata.name"
 
 // groups has the API group of each kind that is read: other groups have kinds of the same names.
 var groups = map[string]string{
@@ -75,14 +88,15 @@ var groups = map[string]string{
 // Add reads one object from its JSON. kind is for one that states none, as in a PodList.
 func (o *Objects) Add(data []byte, kind string) error {
 	if string(data) == "null" {
-		return nil // a template had nothing to write, and kubectl passes over that too
+		return nil // a template had nothing to write, and kubectl skips that too
 	}
 	version, kind, err := identify(data, kind)
 	if err != nil {
 		return err
 	}
 	group, known := groups[kind]
-	if own, _, grouped := strings.Cut(version, "/"); known && grouped && own != group && own != "extensions" {
+	own, _, grouped := strings.Cut(version, "/")
+	if known && grouped && own != group && own != "extensions" {
 		kind, known = kind+"."+own, false
 	}
 	for right := range groups {
@@ -96,7 +110,7 @@ func (o *Objects) Add(data []byte, kind string) error {
 	case isList(kind):
 		return o.addList(data, strings.TrimSuffix(kind, "List"))
 	case !known || isState && o.role == Manifest:
-		o.passedOver[kind]++
+		o.skipped[kind]++
 	case kind == "Node":
 		return add(o, data, kind, func(x *nodeObject) *metadata { return &x.Metadata }, o.addNode)
 	case kind == "Pod":
@@ -141,24 +155,27 @@ func (o *Objects) addList(data []byte, kind string) error {
 	return nil
 }
 
+// add decodes one object, checks its name, and gives it to keep. An error names the object.
 func add[T any](o *Objects, data []byte, kind string, about func(*T) *metadata, keep func(*T) error) error {
 	object := new(T)
 	err := decode(data, object)
 	m := about(object)
-	name := strings.TrimSpace(kind + " " + title(m.namespace(), m.name()))
-	if _, twice := o.seen[name]; err == nil && twice && m.Name != "" {
+	name := strings.TrimSpace(kind + " " + Title(m.namespace(), m.name()))
+	_, twice := o.seen[name]
+	if err == nil && twice && m.Name != "" {
 		if o.role == Dump {
 			o.remarks.Add(name, "is listed twice, and only the first is read")
 			return nil
 		}
 		err = errors.New("it is given twice; rename or drop one")
 	}
-	if o.seen[name] = struct{}{}; err == nil && m.name() == "" {
+	o.seen[name] = struct{}{}
+	if err == nil && m.name() == "" {
 		err = errors.New("it has no metadata.name; give one")
 	}
 	if err == nil && o.role == Manifest {
 		for _, field := range unknownFields(data, object) {
-			o.remarks.Add(name, "has a field that Berth does not know, and passes over: "+field)
+			o.remarks.Add(name, "has a field that Berth does not know, and ignores: "+field)
 		}
 	}
 	if err == nil {
@@ -171,9 +188,9 @@ func add[T any](o *Objects, data []byte, kind string, about func(*T) *metadata, 
 }
 
 func (o *Objects) addNamespace(x *nodeObject) error {
-	pairs := map[string]string{namespaceName: x.Metadata.Name}
+	pairs := map[string]string{NamespaceNameLabel: x.Metadata.Name}
 	maps.Copy(pairs, x.Metadata.Labels)
-	o.namespaces[x.Metadata.Name] = labelsOf(pairs)
+	o.Namespaces[x.Metadata.Name] = labelsOf(pairs)
 	return nil
 }
 
@@ -185,12 +202,13 @@ func (o *Objects) addNode(x *nodeObject) error {
 	if x.allocatable() == nil {
 		o.remarks.Add("Node "+n.Name, "has no status.allocatable, and so no CPU or memory")
 	}
-	if _, stated := n.allocatable.Named[podSlot]; !stated {
-		n.allocatable.Named[podSlot] = defaultPodSlots
+	_, stated := n.Allocatable.Named[PodSlot]
+	if !stated {
+		n.Allocatable.Named[PodSlot] = defaultPodSlots
 		o.remarks.Add("Node "+n.Name, fmt.Sprintf("states no limit on pods, so the usual %d is taken", defaultPodSlots))
 	}
-	if x.allocatable()[gpuResource].units() > mostGPUs {
-		o.remarks.Add("Node "+n.Name, fmt.Sprintf("has over %d of %s, and only that many are counted", mostGPUs, gpuResource))
+	if x.allocatable()[GPUResource].units() > MaxGPUs {
+		o.remarks.Add("Node "+n.Name, fmt.Sprintf("has over %d of %s, and only that many are counted", MaxGPUs, GPUResource))
 	}
 	o.Nodes = append(o.Nodes, n)
 	return nil
@@ -203,39 +221,41 @@ func (o *Objects) addPod(x *podObject) error {
 		return err
 	}
 	m := &x.Metadata
-	p := &Pod{Node: o.shared(x.Spec.NodeName), name: m.name(), namespace: o.shared(m.namespace()), terminating: m.DeletionTimestamp != ""}
+	p := &Pod{Node: o.intern(x.Spec.NodeName), name: m.name(), namespace: o.intern(m.namespace()), terminating: m.DeletionTimestamp != ""}
 	if x.Status.Phase == "Succeeded" || x.Status.Phase == "Failed" || p.terminating && p.Node == "" {
 		return nil
 	}
 	controller := m.controller()
-	p.owner = owner{o.shared(controller.Kind), o.shared(controller.Name)}
-	p.labels = labelsOf(m.Labels)
-	for i, label := range p.labels {
-		p.labels[i] = o.shared(label)
+	p.owner = owner{o.intern(controller.Kind), o.intern(controller.Name)}
+	p.Labels = labelsOf(m.Labels)
+	for i, label := range p.Labels {
+		p.Labels[i] = o.intern(label)
 	}
 	x.Spec.dropLabelKeys()
-	own, err := x.Spec.needs(p.labels)
+	spec, err := x.Spec.schedulingSpec(p.Labels)
 	if err != nil {
 		return fmt.Errorf("spec.%w", err)
 	}
 	if p.Node != "" {
-		own.Held = x.held()
+		spec.Held = x.held()
 	} else {
 		p.Nominated = x.Status.NominatedNodeName
 	}
 	if p.IsDaemon() {
-		p.Pin = o.shared(own.takePin())
+		p.Pin = o.intern(spec.takePin())
 	}
-	p.claims = x.Spec.claimNames()
-	key := digest(own)
-	if o.needs[key] == nil {
-		o.needs[key] = own
+	p.Claims = x.Spec.claimNames()
+	key := Digest(spec)
+	if o.specs[key] == nil {
+		o.specs[key] = spec
 	}
-	p.needs, o.Pods = o.needs[key], append(o.Pods, p)
+	p.Spec = o.specs[key]
+	o.Pods = append(o.Pods, p)
 	return nil
 }
 
-func digest(value any) [sha256.Size]byte {
+// Digest identifies a value that is too large or too nested to be the key of a map.
+func Digest(value any) [sha256.Size]byte {
 	data, err := json.Marshal(value, json.Deterministic(true), lenient)
 	if err != nil {
 		panic(err) // the types have only text and numbers
@@ -243,11 +263,11 @@ func digest(value any) [sha256.Size]byte {
 	return sha256.Sum256(data)
 }
 
-func (o *Objects) shared(text string) string {
-	if known, ok := o.texts[text]; ok {
+func (o *Objects) intern(text string) string {
+	if known, ok := o.interned[text]; ok {
 		return known
 	}
-	o.texts[text] = text
+	o.interned[text] = text
 	return text
 }
 
@@ -263,7 +283,8 @@ func (o *Objects) addWorkload(x *workloadObject, kind string) error {
 	case w.suspended:
 		o.Idle = append(o.Idle, w)
 	default:
-		o.wanted, o.replicas[w.FullName()] = append(o.wanted, w), w.replicas
+		o.active = append(o.active, w)
+		o.replicas[w.FullName()] = w.replicas
 	}
 	return err
 }
@@ -283,7 +304,8 @@ func (o *Objects) addCronJob(x *cronJobObject) error {
 // Replicas is how many pods w would run in this dump, which has some of them present.
 // With no number of its own, as under an autoscaler, it keeps the dump's.
 func (o *Objects) Replicas(w *Workload, present int) (replicas int, kept bool) {
-	switch stated, listed := o.replicas[w.FullName()]; {
+	stated, listed := o.replicas[w.FullName()]
+	switch {
 	case w.statesReplicas || !listed && present == 0:
 		return w.replicas, false
 	case listed: // a rollout may have more pods for a time

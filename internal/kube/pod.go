@@ -11,16 +11,25 @@ type Pod struct {
 	// Nominated is the node on which pods are being evicted for it, or "".
 	Nominated string
 
+	Labels Labels
+	Spec   *Spec
+	// Claims names the PersistentVolumeClaims that it mounts.
+	Claims []string
+
 	name, namespace string
-	labels          labels
 	owner           owner
-	needs           *needs
-	claims          []string
 	terminating     bool
 }
 
+// WithSpec returns a copy of p that has another spec.
+func (p *Pod) WithSpec(spec Spec) *Pod {
+	changed := *p
+	changed.Spec = &spec
+	return &changed
+}
+
 // workload is p's owner, or the Deployment or CronJob behind that.
-func (p *Pod) workload() owner { return p.owner.top(p.labels) }
+func (p *Pod) workload() owner { return p.owner.root(p.Labels) }
 
 // Namespace is the pod's.
 func (p *Pod) Namespace() string { return p.namespace }
@@ -29,11 +38,11 @@ func (p *Pod) Namespace() string { return p.namespace }
 func (p *Pod) IsTerminating() bool { return p.terminating }
 
 // Priority orders waiting pods, higher first.
-func (p *Pod) Priority() int32 { return p.needs.Priority }
+func (p *Pod) Priority() int32 { return p.Spec.Priority }
 
 // MayPreempt reports whether p could push out a pod of the given priority.
 func (p *Pod) MayPreempt(lowest int32) bool {
-	return p.needs.MayPreempt && (p.needs.PriorityUnknown || p.needs.Priority > lowest)
+	return p.Spec.MayPreempt && (p.Spec.PriorityUnknown || p.Spec.Priority > lowest)
 }
 
 // Outlives reports whether p's work needs another node if its own goes.
@@ -46,19 +55,22 @@ func (p *Pod) HasOwner() bool { return p.owner != owner{} }
 
 // IsLike reports whether p is placed exactly as q is.
 func (p *Pod) IsLike(q *Pod) bool {
-	return p.needs == q.needs && p.namespace == q.namespace && slices.Equal(p.labels, q.labels) &&
-		p.Pin == q.Pin && p.Nominated == q.Nominated && slices.Equal(p.claims, q.claims) && p.HasOwner() == q.HasOwner()
+	return p.Spec == q.Spec && p.namespace == q.namespace && slices.Equal(p.Labels, q.Labels) &&
+		p.Pin == q.Pin && p.Nominated == q.Nominated && slices.Equal(p.Claims, q.Claims) && p.HasOwner() == q.HasOwner()
 }
 
 // HasLinkedRules reports whether a change to one of p's rules, or to a node, can change what another rule counts.
-func (p *Pod) HasLinkedRules() bool { return len(p.needs.With) > 1 || len(p.needs.spreadKeys()) > 0 }
+func (p *Pod) HasLinkedRules() bool {
+	return len(p.Spec.Affinity) > 1 || len(p.Spec.HardSpreadKeys()) > 0
+}
 
 // Selects reports whether n passes p's nodeSelector and node affinity.
-func (p *Pod) Selects(n *Node) bool { return p.needs.selects(n) }
+func (p *Pod) Selects(n *Node) bool { return p.Spec.Selects(n) }
 
-func (p *Pod) label(key string) (string, bool) {
-	if key == namespaceLabel {
+// Label returns one of p's labels, among which is [NamespaceLabel].
+func (p *Pod) Label(key string) (string, bool) {
+	if key == NamespaceLabel {
 		return p.namespace, true
 	}
-	return p.labels.get(key)
+	return p.Labels.Get(key)
 }

@@ -43,7 +43,8 @@ func (r *Remarks) Forget(subject string) {
 func (r *Remarks) Lines() (lines []string) {
 	const shown = 3
 	for _, text := range r.order {
-		switch names := slices.Compact(slices.Sorted(slices.Values(r.subjects[text]))); {
+		names := slices.Compact(slices.Sorted(slices.Values(r.subjects[text])))
+		switch {
 		case len(names) == 0:
 		case len(names) == 1:
 			lines = append(lines, names[0]+" "+text)

@@ -9,18 +9,19 @@ import (
 )
 
 const (
-	gpuResource = "nvidia.com/gpu"
-	// podSlot is a resource of which every pod takes one: a node's limit on pods.
-	podSlot = "pod slot"
-	// mostGPUs is Berth's limit on a node. Past it they are slices of devices anyway.
-	mostGPUs = 1024
+	// GPUResource is the extended resource that stands for Berth's GPUs.
+	GPUResource = "nvidia.com/gpu"
+	// PodSlot is a resource of which every pod takes one: a node's limit on pods.
+	PodSlot = "pod slot"
+	// MaxGPUs is Berth's limit on a node. Past it they are slices of devices anyway.
+	MaxGPUs = 1024
 )
 
 type amounts map[string]quantity
 
 func (a amounts) add(more amounts) amounts {
 	for name, q := range more {
-		a[name] = min(a[name]+q, mostQuantity)
+		a[name] = min(a[name]+q, maxQuantity)
 	}
 	return a
 }
@@ -48,12 +49,12 @@ func (a amounts) resources() job.Resources {
 			r.CPU = min(int64(q), 1<<40)
 		case "memory":
 			r.Memory = q.units()
-		case gpuResource:
-			r.GPU = 1000 * min(q.units(), mostGPUs)
+		case GPUResource:
+			r.GPU = 1000 * min(q.units(), MaxGPUs)
 		case "pods":
-			r.Named[podSlot] = q.units()
+			r.Named[PodSlot] = q.units()
 		default:
-			// Kubernetes passes over any other bare name, such as "gpu".
+			// Kubernetes ignores any other bare name, such as "gpu".
 			if q > 0 && isCounted(name) {
 				r.Named[name] = q.units()
 			}
@@ -66,10 +67,10 @@ func isCounted(name string) bool {
 	return name == "cpu" || name == "memory" || name == "ephemeral-storage" || strings.Contains(name, "/") || strings.HasPrefix(name, "hugepages-")
 }
 
-// devices names the extended resources of which r has some.
-func devices(r job.Resources) (names []string) {
+// Devices names the extended resources of which r has some.
+func Devices(r job.Resources) (names []string) {
 	if r.GPU > 0 {
-		names = append(names, gpuResource)
+		names = append(names, GPUResource)
 	}
 	for name := range r.Named {
 		if strings.Contains(name, "/") {
@@ -86,15 +87,16 @@ func isPodLevel(name string) bool {
 
 func (c *container) isSidecar() bool { return c.RestartPolicy == "Always" }
 
-// asks takes a limit as the request where there is none, as the API server does.
-func (c *container) asks() amounts { return c.Resources.Requests.or(c.Resources.Limits) }
+// requests takes a limit as the request where there is none, as the API server does.
+func (c *container) requests() amounts { return c.Resources.Requests.or(c.Resources.Limits) }
 
 // peak is the most that a pod's containers need at once. Init containers run
 // one at a time, each beside the sidecars before it.
 func (s *podSpec) peak(of func(*container) amounts) amounts {
 	running, starting := amounts{}, amounts{}
 	for i := range s.InitContainers {
-		if c := &s.InitContainers[i]; c.isSidecar() {
+		c := &s.InitContainers[i]
+		if c.isSidecar() {
 			running.add(of(c))
 		} else {
 			starting.raiseTo(maps.Clone(running).add(of(c)))
@@ -111,7 +113,8 @@ func (s *podSpec) podLevel(containers amounts) amounts {
 	own := s.Resources.Requests.or(nil)
 	for name, limit := range s.Resources.Limits {
 		_, stated := own[name]
-		if _, summed := containers[name]; !stated && (!summed || strings.HasPrefix(name, "hugepages-")) {
+		_, summed := containers[name]
+		if !stated && (!summed || strings.HasPrefix(name, "hugepages-")) {
 			own[name] = limit
 		}
 	}
@@ -130,7 +133,7 @@ func (s *podSpec) total(containers, podLevel amounts) job.Resources {
 
 // request is what the pod needs of a node to be placed there.
 func (s *podSpec) request() job.Resources {
-	containers := s.peak((*container).asks)
+	containers := s.peak((*container).requests)
 	return s.total(containers, s.podLevel(containers))
 }
 
@@ -142,17 +145,18 @@ func (p *podObject) held() job.Resources {
 	reported := func(read func(*allocation) amounts) amounts {
 		return s.peak(func(c *container) amounts {
 			for _, list := range [...][]containerStatus{status.ContainerStatuses, status.InitContainerStatuses} {
-				if i := slices.IndexFunc(list, func(cs containerStatus) bool { return cs.Name == c.Name }); i >= 0 && read(&list[i].allocation) != nil {
+				i := slices.IndexFunc(list, func(cs containerStatus) bool { return cs.Name == c.Name })
+				if i >= 0 && read(&list[i].allocation) != nil {
 					return read(&list[i].allocation)
 				}
 			}
 			if refused {
 				return nil
 			}
-			return c.asks()
+			return c.requests()
 		})
 	}
-	asked := s.peak((*container).asks)
+	asked := s.peak((*container).requests)
 	podLevel := s.podLevel(asked)
 	containers := amounts{}
 	if status.AllocatedResources != nil && status.Resources != nil && status.Resources.Requests != nil {

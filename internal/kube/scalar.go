@@ -3,7 +3,6 @@ package kube
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -13,22 +12,23 @@ import (
 // A scalar of a YAML file arrives as its spelling, in quotes, so these types take either form.
 func unquoted(data []byte) string { return string(bytes.TrimSpace(bytes.Trim(data, `"`))) }
 
-type whole int32
+type integer int32
 
-func (w *whole) UnmarshalJSON(data []byte) error {
+func (w *integer) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
 	n, err := strconv.ParseInt(strings.TrimSuffix(unquoted(data), ".0"), 10, 32) // a script may write 2.0, and kubectl takes it
-	if *w = whole(n); err != nil {
+	if err != nil {
 		return fmt.Errorf("%.40s is not a whole number; write one such as 3", data)
 	}
+	*w = integer(n)
 	return nil
 }
 
-type flag bool
+type boolean bool
 
-func (f *flag) UnmarshalJSON(data []byte) error {
+func (f *boolean) UnmarshalJSON(data []byte) error {
 	switch unquoted(bytes.ToLower(data)) {
 	case "true", "yes", "on", "y":
 		*f = true
@@ -42,8 +42,8 @@ func (f *flag) UnmarshalJSON(data []byte) error {
 // quantity is an amount in thousandths, rounded up as the API server stores it.
 type quantity int64
 
-// mostQuantity stands for anything larger too. It is 2^50 whole units, a PiB.
-const mostQuantity quantity = 1000 << 50
+// maxQuantity stands for anything larger too. It is 2^50 whole units, a PiB.
+const maxQuantity quantity = 1000 << 50
 
 var (
 	quantityForm = regexp.MustCompile(`^\+?(\d+\.?\d*|\.\d+)(?:([KMGTPE]i|[numkMGTPE])|[eE]([-+]?\d{1,2}))?$`)
@@ -67,7 +67,8 @@ func (q *quantity) UnmarshalJSON(data []byte) error {
 		digits += "e" + exponent
 	}
 	number, _ := new(big.Rat).SetString(digits)
-	switch multiplier := new(big.Rat).SetFloat64(multipliers[suffix]); suffix {
+	multiplier := new(big.Rat).SetFloat64(multipliers[suffix])
+	switch suffix {
 	case "":
 	case "n", "u", "m":
 		number.Quo(number, multiplier)
@@ -76,12 +77,13 @@ func (q *quantity) UnmarshalJSON(data []byte) error {
 	}
 	number.Mul(number, big.NewRat(1000, 1))
 	thousandths := new(big.Int).Quo(number.Num(), number.Denom())
-	if *q = mostQuantity; thousandths.IsInt64() && thousandths.Int64() < math.MaxInt64 {
-		if *q = quantity(thousandths.Int64()); !number.IsInt() {
-			*q++
-		}
+	if !number.IsInt() {
+		thousandths.Add(thousandths, big.NewInt(1))
 	}
-	*q = min(*q, mostQuantity)
+	*q = maxQuantity
+	if thousandths.IsInt64() {
+		*q = min(quantity(thousandths.Int64()), maxQuantity)
+	}
 	return nil
 }
 

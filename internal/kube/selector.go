@@ -13,27 +13,26 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// Labels that every placed pod is given. No Kubernetes key has brackets, so none can clash.
-const (
-	namespaceLabel   = "(namespace)"
-	nodeLabel        = "(node)"
-	terminatingLabel = "(terminating)"
-)
+// NamespaceLabel holds a pod's namespace, so that a selector can test it. No
+// Kubernetes key has brackets, so it cannot clash with one.
+const NamespaceLabel = "(namespace)"
 
+// These operators match nothing.
 var (
-	noPod  = affinity.Operator{Op: affinity.NotExists, Key: namespaceLabel}
+	NoPod  = affinity.Operator{Op: affinity.NotExists, Key: NamespaceLabel}
 	noNode = affinity.Operator{Op: affinity.NotExists, Key: fleet.NodeID}
 )
 
-// plainKey renames the keys that have a meaning in Berth and none in Kubernetes.
-func plainKey(key string) string {
+// escapeKey renames the keys that have a meaning in Berth and none in Kubernetes.
+func escapeKey(key string) string {
 	if key == fleet.NodeID || key == fleet.Dedicated || key == job.NameLabel {
 		return key + " (label)"
 	}
 	return key
 }
 
-func is(key string, values ...string) affinity.Operator {
+// In is the operator that holds if key has one of the values.
+func In(key string, values ...string) affinity.Operator {
 	return affinity.Operator{Op: affinity.In, Key: key, Values: values}
 }
 
@@ -44,8 +43,9 @@ var operators = map[string]affinity.Op{
 }
 
 func (r requirement) operator(ofNodes bool) (affinity.Operator, error) {
-	o := affinity.Operator{Op: operators[r.Operator], Key: plainKey(r.Key), Values: r.Values}
-	switch compares := o.Op == affinity.GT || o.Op == affinity.LT; {
+	o := affinity.Operator{Op: operators[r.Operator], Key: escapeKey(r.Key), Values: r.Values}
+	compares := o.Op == affinity.GT || o.Op == affinity.LT
+	switch {
 	case r.Key == "":
 		return o, errors.New("an expression has no key; give one")
 	case o.Op == "" || compares && !ofNodes:
@@ -73,7 +73,7 @@ func appendRequirements(s affinity.Selector, list []requirement, ofNodes bool) (
 
 func equalities(labels map[string]string) (s affinity.Selector) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		s = append(s, is(plainKey(key), labels[key]))
+		s = append(s, In(escapeKey(key), labels[key]))
 	}
 	return s
 }
@@ -97,25 +97,26 @@ func (t nodeTerm) selector() (affinity.Selector, error) {
 
 // selector is empty if l matches everything. The pod's own values of the keys
 // in same must match too, and those in different must not.
-func (l *labelSelector) selector(own labels, same, different []string) (affinity.Selector, error) {
+func (l *labelSelector) selector(own Labels, same, different []string) (affinity.Selector, error) {
 	if l == nil {
-		return affinity.Selector{noPod}, nil
+		return affinity.Selector{NoPod}, nil
 	}
 	s, err := appendRequirements(equalities(l.MatchLabels), l.MatchExpressions, false)
 	for i, key := range slices.Concat(same, different) {
-		value, has := own.get(plainKey(key))
-		o := is(plainKey(key), value)
+		value, has := own.Get(escapeKey(key))
+		o := In(escapeKey(key), value)
 		if i >= len(same) {
 			o.Op = affinity.NoneOf
 		}
 		if has {
-			s = appendNew(s, o) // the API server has done this already to a pod that it stored
+			s = AppendNew(s, o) // the API server has done this already to a pod that it stored
 		}
 	}
 	return s, err
 }
 
-func appendNew(s affinity.Selector, o affinity.Operator) affinity.Selector {
+// AppendNew appends o to s, unless s has it already.
+func AppendNew(s affinity.Selector, o affinity.Operator) affinity.Selector {
 	for _, old := range s {
 		if old.Key == o.Key && old.Op == o.Op && slices.Equal(old.Values, o.Values) {
 			return s
@@ -124,19 +125,20 @@ func appendNew(s affinity.Selector, o affinity.Operator) affinity.Selector {
 	return append(s, o)
 }
 
-// labels are "key:value", in order. A large dump has too many pods to give each a map.
-type labels []string
+// Labels are "key:value", in order. A large dump has too many pods to give each a map.
+type Labels []string
 
-func labelsOf(pairs map[string]string) labels {
-	list := make(labels, 0, len(pairs))
+func labelsOf(pairs map[string]string) Labels {
+	list := make(Labels, 0, len(pairs))
 	for key, value := range pairs {
-		list = append(list, plainKey(key)+":"+value)
+		list = append(list, escapeKey(key)+":"+value)
 	}
 	slices.Sort(list)
 	return list
 }
 
-func (l labels) get(key string) (value string, has bool) {
+// Get returns the value of a key.
+func (l Labels) Get(key string) (value string, has bool) {
 	for _, label := range l {
 		if len(label) > len(key) && label[len(key)] == ':' && strings.HasPrefix(label, key) {
 			return label[len(key)+1:], true
@@ -145,17 +147,19 @@ func (l labels) get(key string) (value string, has bool) {
 	return "", false
 }
 
-// holds tests a selector on one object's labels, as Kubernetes does.
-func holds(s affinity.Selector, get func(key string) (string, bool)) bool {
+// Matches tests a selector on one object's labels, as Kubernetes does.
+func Matches(s affinity.Selector, get func(key string) (string, bool)) bool {
 	for _, o := range s {
-		if value, has := get(o.Key); !passes(o, value, has) {
+		value, has := get(o.Key)
+		if !Satisfies(o, value, has) {
 			return false
 		}
 	}
 	return true
 }
 
-func passes(o affinity.Operator, value string, has bool) bool {
+// Satisfies tests one operator on a label, which the object may not have.
+func Satisfies(o affinity.Operator, value string, has bool) bool {
 	switch o.Op {
 	case affinity.Exists:
 		return has
@@ -166,13 +170,13 @@ func passes(o affinity.Operator, value string, has bool) bool {
 	case affinity.NoneOf:
 		return !has || !slices.Contains(o.Values, value)
 	}
-	own, isWhole := wholeLabel(value)
-	bound, isBound := wholeLabel(o.Values[0])
+	own, isWhole := ParseLabelInt(value)
+	bound, isBound := ParseLabelInt(o.Values[0])
 	return isWhole && isBound && (o.Op == affinity.GT && own > bound || o.Op == affinity.LT && own < bound)
 }
 
-// wholeLabel reads a label as Gt and Lt do: it has no sign, unit or fraction.
-func wholeLabel(text string) (uint64, bool) {
+// ParseLabelInt reads a label as Gt and Lt do: it has no sign, unit or fraction.
+func ParseLabelInt(text string) (uint64, bool) {
 	n, err := strconv.ParseUint(text, 10, 63)
 	return n, err == nil
 }

@@ -8,54 +8,54 @@ import (
 
 // The taints by which Kubernetes says that a node is cordoned or down.
 const (
-	cordonTaint      = "node.kubernetes.io/unschedulable"
+	CordonTaint      = "node.kubernetes.io/unschedulable"
 	notReadyTaint    = "node.kubernetes.io/not-ready"
 	unreachableTaint = "node.kubernetes.io/unreachable"
 )
 
+// The effects of a taint.
 const (
-	noSchedule       = "NoSchedule"
+	NoSchedule       = "NoSchedule"
 	noExecute        = "NoExecute"
 	preferNoSchedule = "PreferNoSchedule"
 )
 
-type taint struct {
+// Taint keeps off a node the pods that do not tolerate it.
+type Taint struct {
 	Key    string `json:"key"`
 	Value  string `json:"value"`
 	Effect string `json:"effect"`
 }
 
-func (t taint) String() string {
+func (t Taint) String() string {
 	if t.Value == "" {
 		return t.Key + ":" + t.Effect
 	}
 	return t.Key + "=" + t.Value + ":" + t.Effect
 }
 
-// attribute is the name under which a node carries the taint.
-func (t taint) attribute() string { return "(taint " + t.String() + ")" }
-
-func (t taint) mend() string { return "tolerate " + t.String() }
-
-func (t taint) toleration() toleration {
-	return toleration{Key: t.Key, Value: t.Value, Effect: t.Effect}
+// Toleration tolerates exactly t.
+func (t Taint) Toleration() Toleration {
+	return Toleration{Key: t.Key, Value: t.Value, Effect: t.Effect}
 }
 
-func (t taint) isHard() bool { return t.Effect != preferNoSchedule }
+// IsHard reports whether t is more than a preference.
+func (t Taint) IsHard() bool { return t.Effect != preferNoSchedule }
 
-// isState reports whether Berth has a state of nodes for the taint.
-func (t taint) isState() bool {
-	return t.isHard() && (t.Key == cordonTaint || t.Key == notReadyTaint || t.Key == unreachableTaint)
+// IsState reports whether Berth has a state of nodes for the taint.
+func (t Taint) IsState() bool {
+	return t.IsHard() && (t.Key == CordonTaint || t.Key == notReadyTaint || t.Key == unreachableTaint)
 }
 
 func checkEffect(effect string) error {
-	if effect != noSchedule && effect != noExecute && effect != preferNoSchedule {
+	if effect != NoSchedule && effect != noExecute && effect != preferNoSchedule {
 		return fmt.Errorf("%q is not an effect; use NoSchedule, PreferNoSchedule or NoExecute", effect)
 	}
 	return nil
 }
 
-type toleration struct {
+// Toleration lets a pod ignore the taints that it matches.
+type Toleration struct {
 	_        struct{} `also:"tolerationSeconds"`
 	Key      string   `json:"key"`
 	Operator string   `json:"operator"`
@@ -63,7 +63,7 @@ type toleration struct {
 	Effect   string   `json:"effect"`
 }
 
-func (t toleration) check() error {
+func (t Toleration) check() error {
 	switch {
 	case !slices.Contains([]string{"", "Equal", "Exists", "Gt", "Lt"}, t.Operator):
 		return fmt.Errorf("%q is not an operator; use Equal or Exists", t.Operator)
@@ -73,7 +73,7 @@ func (t toleration) check() error {
 	return nil
 }
 
-func (t toleration) covers(x taint) bool {
+func (t Toleration) tolerates(x Taint) bool {
 	if t.Effect != "" && t.Effect != x.Effect || t.Key != "" && t.Key != x.Key {
 		return false
 	}
@@ -93,24 +93,27 @@ func plainInteger(text string) (int64, bool) {
 	return n, err == nil && strconv.FormatInt(n, 10) == text
 }
 
-type tolerations []toleration
+// Tolerations are those of one pod.
+type Tolerations []Toleration
 
-func (list tolerations) cover(x taint) bool {
-	return slices.ContainsFunc(list, func(t toleration) bool { return t.covers(x) })
+// Tolerate reports whether any of the list matches x.
+func (list Tolerations) Tolerate(x Taint) bool {
+	return slices.ContainsFunc(list, func(t Toleration) bool { return t.tolerates(x) })
 }
 
-// repelledBy reports whether n has a hard taint that the list does not cover.
-func (list tolerations) repelledBy(n *Node) bool {
-	return slices.ContainsFunc(n.taints, func(x taint) bool { return x.isHard() && !list.cover(x) })
+// RepelledBy reports whether n has a hard taint that the list does not tolerate.
+func (list Tolerations) RepelledBy(n *Node) bool {
+	return slices.ContainsFunc(n.Taints, func(x Taint) bool { return x.IsHard() && !list.Tolerate(x) })
 }
 
 // withDefaults adds the two that the API server gives every pod.
-func (list tolerations) withDefaults() tolerations {
+func (list Tolerations) withDefaults() Tolerations {
 	for _, key := range []string{notReadyTaint, unreachableTaint} {
-		if !slices.ContainsFunc(list, func(t toleration) bool {
+		stated := slices.ContainsFunc(list, func(t Toleration) bool {
 			return (t.Key == key || t.Key == "") && (t.Effect == noExecute || t.Effect == "")
-		}) {
-			list = append(slices.Clip(list), toleration{Key: key, Operator: "Exists", Effect: noExecute})
+		})
+		if !stated {
+			list = append(slices.Clip(list), Toleration{Key: key, Operator: "Exists", Effect: noExecute})
 		}
 	}
 	return list

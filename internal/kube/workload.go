@@ -23,8 +23,8 @@ type Workload struct {
 	// replicas is how many pods it runs at once, unless it is a DaemonSet.
 	replicas int
 	// targets picks a DaemonSet's nodes.
-	targets reach
-	// Either of these may be left for the cluster to settle.
+	targets NodeRules
+	// Either of these may be left for the cluster to decide.
 	statesNamespace, statesReplicas bool
 	// indexed is set if each pod has its number, from firstIndex on, in its labels.
 	indexed    bool
@@ -49,13 +49,15 @@ func newWorkload(kind string, m *metadata, template podObject) *Workload {
 
 func (o *workloadObject) workload(kind string) (*Workload, error) {
 	s := &o.Spec
-	replicas := *cmp.Or(s.Replicas, s.Parallelism, new(whole(1)))
+	replicas := *cmp.Or(s.Replicas, s.Parallelism, new(integer(1)))
 	if s.Completions != nil {
 		replicas = min(replicas, *s.Completions)
 	}
 	w := newWorkload(kind, &o.Metadata, s.Template)
-	w.replicas, w.statesReplicas = int(replicas), s.Replicas != nil || kind == "Job" || kind == "CronJob"
-	w.indexed, w.firstIndex = kind == "StatefulSet" || s.CompletionMode == "Indexed", int(s.Ordinals.Start)
+	w.replicas = int(replicas)
+	w.statesReplicas = s.Replicas != nil || kind == "Job" || kind == "CronJob"
+	w.indexed = kind == "StatefulSet" || s.CompletionMode == "Indexed"
+	w.firstIndex = int(s.Ordinals.Start)
 	w.suspended = bool(s.Suspend)
 	if o.isFinished() {
 		w.caveats = append(w.caveats, "is finished, and is taken as if it were to run again")
@@ -78,12 +80,12 @@ func (o *workloadObject) workload(kind string) (*Workload, error) {
 	}
 	if w.IsDaemonSet() {
 		spec := &w.template.Spec
-		spec.Tolerations = tolerations(spec.Tolerations).ofDaemon(bool(spec.HostNetwork))
+		spec.Tolerations = Tolerations(spec.Tolerations).ofDaemon(bool(spec.HostNetwork))
 	}
 	if err := w.start(); err != nil {
 		return nil, fmt.Errorf("%s.%w", path, err)
 	}
-	w.targets = w.first.needs.reach
+	w.targets = w.first.Spec.NodeRules
 	return w, nil
 }
 
@@ -112,7 +114,8 @@ func (o *workloadObject) isFinished() bool {
 func (o *podObject) workload() (*Workload, error) {
 	w := newWorkload("Pod", &o.Metadata, *o)
 	// A pod that was copied from a cluster has its scheduler's choice. One from a dry run is Pending, with no conditions.
-	if s := &o.Status; len(s.Conditions) > 0 || s.Phase != "" && s.Phase != "Pending" {
+	s := &o.Status
+	if len(s.Conditions) > 0 || s.Phase != "" && s.Phase != "Pending" {
 		w.template.Spec.NodeName = ""
 	}
 	if len(o.Spec.Containers) == 0 {
@@ -172,7 +175,9 @@ func (w *Workload) Pod(index int) *Pod {
 // revision get a value that no running pod has.
 func (w *Workload) makePod(index int) (*Pod, error) {
 	const fresh = "(new)"
-	name, number, pairs := w.self.Name, strconv.Itoa(w.firstIndex+index), map[string]string{}
+	name := w.self.Name
+	number := strconv.Itoa(w.firstIndex + index)
+	pairs := map[string]string{}
 	maps.Copy(pairs, w.template.Metadata.Labels)
 	switch w.self.Kind {
 	case "Deployment":
@@ -195,15 +200,17 @@ func (w *Workload) makePod(index int) (*Pod, error) {
 			pairs["batch.kubernetes.io/job-completion-index"] = number
 		}
 	}
-	p := &Pod{name: name, namespace: w.namespace, labels: labelsOf(pairs), owner: w.self, claims: w.template.Spec.claimNames()}
+	p := &Pod{name: name, namespace: w.namespace, Labels: labelsOf(pairs), owner: w.self, Claims: w.template.Spec.claimNames()}
 	for _, claim := range w.claimTemplates {
-		p.claims = append(p.claims, claim+"-"+name+"-"+number)
+		p.Claims = append(p.Claims, claim+"-"+name+"-"+number)
 	}
 	var err error
-	if p.needs, err = w.template.Spec.needs(p.labels); err != nil {
+	p.Spec, err = w.template.Spec.schedulingSpec(p.Labels)
+	if err != nil {
 		return nil, err
 	}
-	p.needs.NodeName, p.needs.Suspended = w.template.Spec.NodeName, w.suspended
-	p.needs.Caveats = slices.Concat(w.caveats, p.needs.Caveats, w.template.Spec.admissionCaveats())
+	p.Spec.NodeName = w.template.Spec.NodeName
+	p.Spec.Suspended = w.suspended
+	p.Spec.Caveats = slices.Concat(w.caveats, p.Spec.Caveats, w.template.Spec.admissionCaveats())
 	return p, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/files"
 	"github.com/berth/berth/internal/files/clusterfile"
-	tablefile "github.com/berth/berth/internal/files/table"
+	"github.com/berth/berth/internal/files/table"
 	"github.com/berth/berth/internal/kube"
 	kubeplan "github.com/berth/berth/internal/kube/plan"
 	"github.com/berth/berth/internal/kube/read"
@@ -90,7 +90,7 @@ func openSource(sess *session.Session, cmd *cobra.Command, q *questionFlags, man
 	default:
 		return sess.Connect()
 	}
-	columns, err := tablefile.ParseColumns(q.columns)
+	columns, err := table.ParseColumns(q.columns)
 	if err != nil {
 		return nil, session.Usagef("--columns: %w", err)
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/berth/berth/internal/cli/terminal"
 	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/files"
-	tablefile "github.com/berth/berth/internal/files/table"
+	"github.com/berth/berth/internal/files/table"
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/report"
 )
@@ -46,17 +46,17 @@ nothing. With --where, only the rows of matching nodes are imported.`,
 		if *replace {
 			op = fleet.Replace
 		}
-		columns, err := tablefile.ParseColumns(*named)
+		columns, err := table.ParseColumns(*named)
 		if err != nil {
 			return session.Usagef("--columns: %w", err)
 		}
-		nodeHeader := columns[tablefile.NodeColumn].Header
-		delete(columns, tablefile.NodeColumn)
+		nodeHeader := columns[table.NodeColumn].Header
+		delete(columns, table.NodeColumn)
 		if len(columns) > 0 {
 			return session.Usagef("--columns: an import sets no capacity; write only node=COLUMN")
 		}
 		rows, err := session.ReadFile(sess, args[0], func(file *files.File) ([]fleet.NodeAttributes, error) {
-			return tablefile.Attributes(file, op, nodeHeader)
+			return table.Attributes(file, op, nodeHeader)
 		})
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ import (
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/cli/show"
 	"github.com/berth/berth/internal/cli/terminal"
-	tablefile "github.com/berth/berth/internal/files/table"
+	"github.com/berth/berth/internal/files/table"
 	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/report"
 )
@@ -71,7 +71,7 @@ With -o csv, it writes the attributes that admins have set, in the form that
 			for i, h := range holders {
 				rows[i] = fleet.NodeAttributes{Node: h.Node, Attributes: h.Attributes}
 			}
-			return tablefile.WriteAttributes(sess.Stdout, rows)
+			return table.WriteAttributes(sess.Stdout, rows)
 		case !slices.ContainsFunc(holders, func(h report.Holder) bool { return len(h.Attributes) > 0 }):
 			sess.Notef("no attribute matches; 'berth attr set' adds some")
 		case by.Value == "node" || by.Value == "" && len(args) > 0:

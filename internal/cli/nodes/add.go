@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/internal/cli/show"
 	"github.com/berth/berth/internal/files"
 	"github.com/berth/berth/internal/files/clusterfile"
-	tablefile "github.com/berth/berth/internal/files/table"
+	"github.com/berth/berth/internal/files/table"
 )
 
 func addCommand(sess *session.Session) *cobra.Command {
@@ -31,7 +31,7 @@ what goes on it, and another system runs the work. It takes only jobs submitted 
 		if *path == "" {
 			return session.Usagef("no file is given; write 'berth node add -f FILE'")
 		}
-		capacity, err := tablefile.ParseColumns(*named)
+		capacity, err := table.ParseColumns(*named)
 		if err != nil {
 			return session.Usagef("--columns: %w", err)
 		}

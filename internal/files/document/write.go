@@ -81,9 +81,9 @@ func (v *Value) marshalEntries(encoder *jsontext.Encoder) error {
 // WriteYAML writes the map root as YAML. Each item of a list of maps gets one
 // line, so that grep and diff work on nodes and jobs.
 //
-// The library's encoder keeps every event of a document until the end, which
-// for 50,000 nodes is gigabytes. So each line is encoded by itself: block YAML
-// at one indentation can be joined end to end.
+// The library's encoder keeps every event of a document until the end, and
+// 50,000 nodes make millions. So each line is encoded by itself: block YAML at
+// one indentation can be joined end to end.
 func WriteYAML(w io.Writer, root *Value) error {
 	if len(root.Entries) == 0 {
 		return encodeYAML(w, yamlFlow(root))

@@ -44,7 +44,7 @@ func (p *planner) tryMend(pod *kube.Pod, m placement.Mend) (tried report.Mend, o
 		}
 		mended := p.fleet.Mended(m)
 		j := mended.Waiting(pod, p.engine.NodesOf)
-		for n := range mended.Troubled(j) {
+		for n := range mended.Unavailable(j) {
 			p.engine.SetNode(n)
 		}
 		x, _ := p.engine.Explain(placement.Question{Request: p.engine.NewRequest(&j.Job), Count: 1})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/kube/translate"
 	"github.com/berth/berth/internal/sched/placement"
 )
 
@@ -34,7 +35,7 @@ func (p *planner) reserveForNominees(pod *kube.Pod) {
 		case !reserved:
 			p.scheduler.Release(n.room)
 		case !n.room.Placed():
-			p.engine.Restore(n.room, p.engine.NewRequest(n.pod.Nominee()), n.pod.Nominated, nil)
+			p.engine.Restore(n.room, p.engine.NewRequest(translate.Nominee(n.pod)), n.pod.Nominated, nil)
 			p.scheduler.Added(n.room)
 		}
 	}

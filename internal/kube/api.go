@@ -15,9 +15,9 @@ type metadata struct {
 }
 
 type ownerReference struct {
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-	Controller flag   `json:"controller"`
+	Kind       string  `json:"kind"`
+	Name       string  `json:"name"`
+	Controller boolean `json:"controller"`
 }
 
 type condition struct {
@@ -29,8 +29,8 @@ type condition struct {
 type nodeObject struct {
 	Metadata metadata `json:"metadata"`
 	Spec     struct {
-		Unschedulable flag    `json:"unschedulable"`
-		Taints        []taint `json:"taints"`
+		Unschedulable boolean `json:"unschedulable"`
+		Taints        []Taint `json:"taints"`
 	} `json:"spec"`
 	Status struct {
 		Capacity    amounts     `json:"capacity"`
@@ -79,14 +79,14 @@ type workloadObject struct {
 // some and a labelSelector in others, and is not read: owners tell whose a pod is.
 type workloadSpec struct {
 	_              struct{} `also:"activeDeadlineSeconds backoffLimit backoffLimitPerIndex managedBy manualSelector maxFailedIndexes minReadySeconds paused persistentVolumeClaimRetentionPolicy podFailurePolicy podManagementPolicy podReplacementPolicy progressDeadlineSeconds revisionHistoryLimit selector serviceName strategy successPolicy templateGeneration ttlSecondsAfterFinished updateStrategy"`
-	Replicas       *whole   `json:"replicas"`
-	Parallelism    *whole   `json:"parallelism"`
-	Completions    *whole   `json:"completions"`
+	Replicas       *integer `json:"replicas"`
+	Parallelism    *integer `json:"parallelism"`
+	Completions    *integer `json:"completions"`
 	CompletionMode string   `json:"completionMode"`
 	Ordinals       struct {
-		Start whole `json:"start"`
+		Start integer `json:"start"`
 	} `json:"ordinals"`
-	Suspend              flag      `json:"suspend"`
+	Suspend              boolean   `json:"suspend"`
 	Scheduling           *struct{} `json:"scheduling"`
 	VolumeClaimTemplates []struct {
 		Metadata metadata `json:"metadata"`
@@ -100,7 +100,7 @@ type cronJobObject struct {
 	Spec     struct {
 		_                 struct{}       `also:"failedJobsHistoryLimit schedule startingDeadlineSeconds successfulJobsHistoryLimit timeZone"`
 		ConcurrencyPolicy string         `json:"concurrencyPolicy"`
-		Suspend           flag           `json:"suspend"`
+		Suspend           boolean        `json:"suspend"`
 		JobTemplate       workloadObject `json:"jobTemplate"`
 	} `json:"spec"`
 }
@@ -112,7 +112,7 @@ type runtimeClassObject struct {
 	} `json:"overhead"`
 	Scheduling struct {
 		NodeSelector map[string]string `json:"nodeSelector"`
-		Tolerations  []toleration      `json:"tolerations"`
+		Tolerations  []Toleration      `json:"tolerations"`
 	} `json:"scheduling"`
 }
 
@@ -154,10 +154,10 @@ type podSpec struct {
 	InitContainers []container       `json:"initContainers"`
 	Resources      resources         `json:"resources"`
 	Overhead       amounts           `json:"overhead"`
-	HostNetwork    flag              `json:"hostNetwork"`
+	HostNetwork    boolean           `json:"hostNetwork"`
 	NodeName       string            `json:"nodeName"`
 	NodeSelector   map[string]string `json:"nodeSelector"`
-	Tolerations    []toleration      `json:"tolerations"`
+	Tolerations    []Toleration      `json:"tolerations"`
 	Affinity       struct {
 		_               struct{}     `also:""`
 		NodeAffinity    nodeAffinity `json:"nodeAffinity"`
@@ -166,12 +166,12 @@ type podSpec struct {
 	} `json:"affinity"`
 	TopologySpreadConstraints []spreadConstraint `json:"topologySpreadConstraints"`
 
-	Priority          *whole     `json:"priority"`
+	Priority          *integer   `json:"priority"`
 	PriorityClassName string     `json:"priorityClassName"`
 	PreemptionPolicy  string     `json:"preemptionPolicy"`
 	SchedulerName     string     `json:"schedulerName"`
 	RuntimeClassName  string     `json:"runtimeClassName"`
-	HostUsers         *flag      `json:"hostUsers"`
+	HostUsers         *boolean   `json:"hostUsers"`
 	Volumes           []volume   `json:"volumes"`
 	ResourceClaims    []struct{} `json:"resourceClaims"`
 	SchedulingGates   []struct {
@@ -191,8 +191,8 @@ type container struct {
 	} `json:"restartPolicyRules"`
 	Ports []struct {
 		_             struct{} `also:"name"`
-		ContainerPort whole    `json:"containerPort"`
-		HostPort      whole    `json:"hostPort"`
+		ContainerPort integer  `json:"containerPort"`
+		HostPort      integer  `json:"hostPort"`
 		HostIP        string   `json:"hostIP"`
 		Protocol      string   `json:"protocol"`
 	} `json:"ports"`
@@ -237,7 +237,7 @@ type podAffinity struct {
 
 type weightedTerm struct {
 	_          struct{} `also:""`
-	Weight     whole    `json:"weight"`
+	Weight     integer  `json:"weight"`
 	Preference nodeTerm `json:"preference"`
 	Term       podTerm  `json:"podAffinityTerm"`
 }
@@ -260,8 +260,8 @@ type podTerm struct {
 
 type spreadConstraint struct {
 	_                  struct{}       `also:""`
-	MaxSkew            whole          `json:"maxSkew"`
-	MinDomains         whole          `json:"minDomains"`
+	MaxSkew            integer        `json:"maxSkew"`
+	MinDomains         integer        `json:"minDomains"`
 	TopologyKey        string         `json:"topologyKey"`
 	WhenUnsatisfiable  string         `json:"whenUnsatisfiable"`
 	LabelSelector      *labelSelector `json:"labelSelector"`
