@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
 )
 
@@ -59,9 +58,6 @@ func Parse(f Flags) (*Stated, error) {
 	s := &Stated{scriptGiven: f.Script != "" || f.ClearScript, imaginary: f.Imaginary}
 	if f.Resources != "" || f.ClearResources {
 		s.amounts = map[string]int64{}
-	}
-	if f.Devices != nil {
-		s.devices = map[string][]string{}
 	}
 	var err error
 	if s.labels, err = statedLabels(f.Settings); err != nil {
@@ -173,30 +169,18 @@ func (s *Stated) parseResources(text string) error {
 }
 
 func (s *Stated) parseDevices(texts []string) error {
-	for _, text := range texts {
-		if strings.TrimSpace(text) == "" {
-			continue
-		}
-		resource, names, ok := strings.Cut(text, "=")
-		resource = clean(resource)
-		if !ok {
-			return fmt.Errorf("%q names no devices; write board=rpi-a,rpi-b", text)
-		}
+	if texts == nil {
+		return nil
+	}
+	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	var err error
+	if s.devices, err = ParseDevices(slices.DeleteFunc(slices.Clone(texts), isBlank)); err != nil {
+		return err
+	}
+	for resource, names := range s.devices {
 		if resource == "cpu" || resource == "memory" {
 			return fmt.Errorf("%s has no devices; state it with --resources", resource)
 		}
-		for name := range strings.SplitSeq(names, ",") {
-			name = clean(name)
-			if err := scalar.CheckValue(name); err != nil {
-				return fmt.Errorf("%s: %w", resource, err)
-			}
-			if name == "" || slices.Contains(s.devices[resource], name) {
-				return fmt.Errorf("%s: the name %q is empty or given twice; give each device a name of its own", resource, name)
-			}
-			s.devices[resource] = append(s.devices[resource], name)
-		}
-	}
-	for resource, names := range s.devices {
 		count, err := deviceAmount(resource, names)
 		if err != nil {
 			return err

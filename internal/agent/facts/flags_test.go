@@ -45,6 +45,23 @@ func TestAttrForms(t *testing.T) {
 	}
 }
 
+func TestDeviceForms(t *testing.T) {
+	for text, want := range map[string]string{
+		"gpu=0,1":                  "map[gpu:[0 1]]",
+		"gpu=0,gpu=1":              "map[gpu:[0 1]]",
+		"board=x,fpga=y":           "map[board:[x] fpga:[y]]",
+		"board=x, y, gpu = 0:1, 2": "map[board:[x y] gpu:[0:1 2]]",
+	} {
+		stated, err := Parse(Flags{Devices: []string{text}})
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		if got := fmt.Sprint(stated.devices); got != want {
+			t.Errorf("%s gave %s, want %s", text, got, want)
+		}
+	}
+}
+
 func TestBadFlagsNamePlaceAndCause(t *testing.T) {
 	plain := filepath.Join(t.TempDir(), "plain")
 	if err := os.WriteFile(plain, nil, 0o644); err != nil {
@@ -74,8 +91,11 @@ func TestBadFlagsNamePlaceAndCause(t *testing.T) {
 		`--resources: memory: "lots"`:               {Resources: "memory=lots"},
 		"a node has whole devices":                  {Resources: "gpu=0.5"},
 		`did you mean the built-in "gpu"`:           {Devices: []string{"GPUs=0"}},
-		`--device: "board" names no devices`:        {Devices: []string{"board"}},
-		`the name "a" is empty or given twice`:      {Devices: []string{"board=a", "board=a"}},
+		`--device: "board" lacks a resource`:        {Devices: []string{"board"}},
+		`the name "0 gpu=1" has an equals sign`:     {Devices: []string{"gpu=0 gpu=1"}},
+		`"gpu=0,board=" lacks a resource or a`:      {Devices: []string{"gpu=0,board="}},
+		"--device: memory has no devices":           {Devices: []string{"gpu=0,memory=1"}},
+		`the name "a" is given twice`:               {Devices: []string{"board=a", "board=a"}},
 		"--device: cpu has no devices":              {Devices: []string{"cpu=0"}},
 		"gpu has 1 names, but --resources says 2":   {Devices: []string{"gpu=0"}, Resources: "gpu=2"},
 		"no such file":                              {Script: plain + ".sh"},

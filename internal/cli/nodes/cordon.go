@@ -3,12 +3,11 @@ package nodes
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/agent/facts"
 	"github.com/berth/berth/internal/cli/change"
 	"github.com/berth/berth/internal/cli/pick"
 	"github.com/berth/berth/internal/cli/session"
@@ -109,24 +108,11 @@ func stillCordoned(ctx context.Context, c *client.Client, names []string, ofDevi
 	return warnings
 }
 
-// parseDevices reads gpu=2,3 and also gpu=2,gpu=3. It refuses an unset shell
-// variable, which would widen the change to the whole node.
+// parseDevices refuses an empty value, as an unset shell variable would else widen the change to the whole node.
 func parseDevices(flags []string) (map[string][]string, error) {
-	devices := map[string][]string{}
-	for _, text := range flags {
-		resource := ""
-		for name := range strings.SplitSeq(text, ",") {
-			if before, after, ok := strings.Cut(name, "="); ok {
-				resource, name = strings.TrimSpace(before), after
-			}
-			name = strings.TrimSpace(name)
-			if resource == "" || name == "" {
-				return nil, session.Usagef("--device: %q lacks a resource or a device's name; write it as gpu=3 or board=rpi-a,rpi-b", text)
-			}
-			if !slices.Contains(devices[resource], name) {
-				devices[resource] = append(devices[resource], name)
-			}
-		}
+	devices, err := facts.ParseDevices(flags)
+	if err != nil {
+		return nil, session.Usagef("--device: %v", err)
 	}
 	return devices, nil
 }
