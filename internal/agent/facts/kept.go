@@ -23,6 +23,8 @@ type Kept struct {
 	Script []fleet.Attribute `json:"script"`
 
 	Cards []Card `json:"gpus,omitempty"`
+	// Pins is by vendor.
+	Pins map[string]Pins `json:"gpuPins,omitempty"`
 }
 
 // update lets each flag that was given replace all that it said at an earlier start.
@@ -80,8 +82,8 @@ func (k Kept) script() script {
 }
 
 func (k Kept) wantedGPUs() wantedGPUs {
-	want := wantedGPUs{names: k.Devices["gpu"], count: -1}
-	if amount, ok := k.Resources["gpu"]; ok {
+	want := wantedGPUs{names: k.Devices["gpu"], count: -1, pins: k.Pins}
+	if amount, stated := k.Resources["gpu"]; stated {
 		want.count = int(amount / 1000)
 	}
 	return want

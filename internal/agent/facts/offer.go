@@ -2,7 +2,6 @@ package facts
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,10 +9,11 @@ import (
 	"github.com/berth/berth/fleet"
 )
 
-// wantedGPUs is what --device and --resources say of GPUs.
+// wantedGPUs is what --device, --resources and the agent's variables say of GPUs.
 type wantedGPUs struct {
 	names []string
 	count int // -1 if not stated
+	pins  map[string]Pins
 }
 
 // offer is what a node does with its GPUs after one reading.
@@ -66,7 +66,7 @@ func (o *offer) warn(format string, args ...any) {
 // choose picks among lost devices too, so that a card that the admin left out
 // never takes the place of one that fails.
 func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
-	picked := o.visible()
+	picked := o.visible(want.pins)
 	if want.names != nil {
 		picked = o.narrow(picked, "--device gpu", want.names)
 	}
@@ -114,37 +114,6 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 	}
 }
 
-// visible returns the devices that the agent's own variables leave it. Numbers
-// are read as names, so that renumbering does not bring in a card that was hidden.
-func (o *offer) visible() []device {
-	ofNVIDIA, ofAMD := ofVendor(o.known, nvidia), ofVendor(o.known, amd)
-	cudaWords, cudaSet := visibleWords(cudaVisible)
-	if cudaSet && len(ofNVIDIA) > 0 {
-		ofNVIDIA = o.narrow(ofNVIDIA, cudaVisible, cudaWords)
-	}
-	if len(ofAMD) == 0 {
-		return ofNVIDIA
-	}
-	runtimeWords, runtimeSet := visibleWords(rocrVisible)
-	if runtimeSet {
-		ofAMD = o.narrow(ofAMD, rocrVisible, runtimeWords)
-	}
-	// HIP obeys the first of these that is set, and counts among what ROCr leaves.
-	for _, variable := range []string{hipVisible, cudaVisible, deviceOrdinal} {
-		words, set := visibleWords(variable)
-		if !set {
-			continue
-		}
-		for i, word := range words {
-			if place, err := strconv.Atoi(word); err == nil && runtimeSet && place < len(runtimeWords) {
-				words[i] = runtimeWords[place]
-			}
-		}
-		return append(ofNVIDIA, o.narrow(ofAMD, variable, words)...)
-	}
-	return append(ofNVIDIA, ofAMD...)
-}
-
 // narrow keeps the devices that the words mean.
 func (o *offer) narrow(devices []device, place string, words []string) []device {
 	for _, word := range words {
@@ -153,26 +122,6 @@ func (o *offer) narrow(devices []device, place string, words []string) []device 
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(devices), func(d device) bool { return !slices.ContainsFunc(words, d.matches) })
-}
-
-// visibleWords reads one of the agent's variables. The runtimes stop at a word
-// that is neither an index nor a UUID, which is how -1 and NoDevFiles hide all.
-func visibleWords(variable string) (words []string, set bool) {
-	value, set := os.LookupEnv(variable)
-	for word := range strings.SplitSeq(value, ",") {
-		word = strings.TrimSpace(word)
-		prefix, _, _ := strings.Cut(strings.ToUpper(word), "-")
-		if !isIndex(word) && prefix != "GPU" && prefix != "MIG" || slices.Contains(words, word) {
-			break
-		}
-		words = append(words, word)
-	}
-	return words, set
-}
-
-func isIndex(word string) bool {
-	_, err := strconv.ParseUint(word, 10, 16)
-	return err == nil
 }
 
 func ofVendor(devices []device, vendor string) []device {

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 )
@@ -54,8 +55,9 @@ func (s *Source) refreshGPUs(ctx context.Context, smi *nvidiaSMI) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	cards := nameCards(s.kept.Cards, now, heldNames(running))
-	if !slices.EqualFunc(cards, s.kept.Cards, Card.equal) {
-		s.kept.Cards = cards
+	pins := pinIndexes(s.kept.Pins, s.kept.Cards, now)
+	if !slices.EqualFunc(cards, s.kept.Cards, Card.equal) || !maps.EqualFunc(pins, s.kept.Pins, Pins.equal) {
+		s.kept.Cards, s.kept.Pins = cards, pins
 		if err := s.save(s.kept); err != nil {
 			s.log.Warn("the GPUs' names could not be kept for the next start", "error", err)
 		}
