@@ -15,6 +15,10 @@ import (
 // card however the driver renumbers, and while the card is missing. It passes
 // to another card only if this one is missing and no instance holds it.
 //
+// Cordons go by name, so a card that the admin has had forgotten is only marked.
+// Dropping its record would lose its name if it came back, or if the driver
+// was merely not answering at the time.
+//
 // UUIDs could be the names, but nobody wants to type or read them, and the
 // server's records of running work from earlier releases have indexes.
 type Card struct {
@@ -23,10 +27,22 @@ type Card struct {
 	UUID   string `json:"uuid"`
 	// Slices has the UUID of each MIG slice, by a name such as 0:1.
 	Slices map[string]string `json:"slices,omitempty"`
+	// Forgotten is set on a missing card that the admin has said is gone for good.
+	Forgotten bool `json:"forgotten,omitempty"`
+	// AcceptedIndex is the driver's index at the time that missing cards were last
+	// forgotten. The node does not warn that it differs from the name.
+	AcceptedIndex string `json:"acceptedIndex,omitempty"`
 }
 
 func (c Card) equal(other Card) bool {
-	return c.Name == other.Name && c.UUID == other.UUID && maps.Equal(c.Slices, other.Slices)
+	return c.Name == other.Name && c.UUID == other.UUID && maps.Equal(c.Slices, other.Slices) &&
+		c.Forgotten == other.Forgotten && c.AcceptedIndex == other.AcceptedIndex
+}
+
+// hasMoved reports whether the driver has an index for the card that the admin may not expect.
+func (c Card) hasMoved(g gpu) bool {
+	index := strconv.Itoa(g.index)
+	return index != c.Name && index != c.AcceptedIndex
 }
 
 // compareNumbers orders names by the numbers in them, so that 10 follows 9.
@@ -74,11 +90,26 @@ func nameCards(known []Card, now reading, held []string) []Card {
 	named := slices.SortedFunc(maps.Values(cards), func(a, b Card) int { return compareNumbers(a.Name, b.Name) })
 	for i, c := range named {
 		g := now.find(c.UUID)
-		if g != nil && g.fault == "" {
+		if g == nil {
+			continue
+		}
+		named[i].Forgotten = false
+		if g.fault == "" {
 			named[i].Slices = nameSlices(c, g.slices, held)
 		}
 	}
 	return named
+}
+
+// forgetMissing accepts the reading as the way that the machine should be. No name changes.
+func forgetMissing(cards []Card, now reading) {
+	for i, c := range cards {
+		g := now.find(c.UUID)
+		cards[i].Forgotten = g == nil
+		if g != nil {
+			cards[i].AcceptedIndex = strconv.Itoa(g.index)
+		}
+	}
 }
 
 // nameSlices forgets a slice that has gone, as only an admin removes one.
@@ -111,12 +142,14 @@ type device struct {
 	fault      string // why it can run nothing, if so
 }
 
+const missingFault = "its driver no longer shows it; if it is gone for good, start the agent once with --forget-missing-gpus"
+
 // devicesOf lists the devices of the known cards, working or not, by name.
 func devicesOf(cards []Card, now reading) []device {
 	var devices []device
 	for _, c := range cards {
 		g := now.find(c.UUID)
-		whole := device{name: c.Name, uuid: c.UUID, card: c, seen: g, fault: "its driver no longer shows it"}
+		whole := device{name: c.Name, uuid: c.UUID, card: c, seen: g, fault: missingFault}
 		if g != nil {
 			whole.model, whole.memory, whole.fault = g.model, g.memory, g.fault
 		}

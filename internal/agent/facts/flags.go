@@ -35,6 +35,8 @@ type Flags struct {
 
 	// ClearResources and ClearScript tell a flag that was given as '' from one that was left out.
 	ClearResources, ClearScript bool
+	// ForgetMissingGPUs ends the warnings about the cards that are missing at this start.
+	ForgetMissingGPUs bool
 	// Imaginary is for a made-up node, which has none of this machine's GPUs.
 	Imaginary bool
 }
@@ -44,14 +46,13 @@ type Flags struct {
 type Stated struct {
 	labels, attrs []fleet.Attribute
 	// amounts has an entry for each stated resource, zero ones too.
-	amounts     map[string]int64
-	devices     map[string][]string
-	script      script // zero in what was not given
-	scriptGiven bool
-	imaginary   bool
+	amounts           map[string]int64
+	devices           map[string][]string
+	script            script // zero in what was not given
+	scriptGiven       bool
+	imaginary         bool
+	forgetMissingGPUs bool
 }
-
-func (s *Stated) clearsDevices() bool { return s.devices != nil && len(s.devices) == 0 }
 
 // Parse reads the flags and $INIT_LABELS. It creates nothing.
 func Parse(f Flags) (*Stated, error) {
@@ -74,6 +75,8 @@ func Parse(f Flags) (*Stated, error) {
 	if err := s.parseDevices(f.Devices); err != nil {
 		return nil, fmt.Errorf("--device: %w", err)
 	}
+	clearsDevices := s.devices != nil && len(s.devices) == 0
+	s.forgetMissingGPUs = f.ForgetMissingGPUs || clearsDevices
 	if s.script, err = parseScriptFlags(f); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/fleet"
@@ -47,6 +48,9 @@ func (k Kept) update(s *Stated, log *slog.Logger) Kept {
 	if replaces("--resources", "--resources ''", s.amounts != nil, len(s.amounts) == 0, len(k.Resources) > 0) {
 		k.Resources = s.amounts
 	}
+	if k.namesOtherGPUs(s) {
+		k.Cards, k.Pins = nil, nil
+	}
 	if replaces("--device", "--device ''", s.devices != nil, len(s.devices) == 0, len(k.Devices) > 0) {
 		k.Devices = s.devices
 	}
@@ -77,13 +81,21 @@ func (k Kept) update(s *Stated, log *slog.Logger) Kept {
 	return k
 }
 
+// namesOtherGPUs reports whether --device gives new names on a node whose cards
+// have all been forgotten. They may be of cards that the agent cannot detect.
+func (k Kept) namesOtherGPUs(s *Stated) bool {
+	hasCards := slices.ContainsFunc(k.Cards, func(c Card) bool { return !c.Forgotten })
+	names := s.devices["gpu"]
+	return !hasCards && names != nil && !slices.Equal(names, k.Devices["gpu"])
+}
+
 func (k Kept) script() script {
 	return script{path: k.ScriptPath, interval: cmp.Or(k.ScriptInterval, DefaultScriptInterval), timeout: cmp.Or(k.ScriptTimeout, DefaultScriptTimeout)}
 }
 
 func (k Kept) wantedGPUs() wantedGPUs {
 	want := wantedGPUs{names: k.Devices["gpu"], count: -1, pins: k.Pins}
-	if amount, stated := k.Resources["gpu"]; stated {
+	if amount, ok := k.Resources["gpu"]; ok {
 		want.count = int(amount / 1000)
 	}
 	return want

@@ -239,14 +239,63 @@ func TestNamesStayWithTheirCards(t *testing.T) {
 	if diff := cmp.Diff(want, b.source.GPUVariables([]string{"1", "2"})); diff != "" {
 		t.Error(diff)
 	}
+}
 
-	// Names begin afresh on request, but not those in use.
-	os.Unsetenv(cudaVisible)
-	b.start(Flags{Devices: []string{""}})
-	b.offers("1=GPU-b 2=GPU-hidden 3=GPU-c", "gpu=0 (GPU-a) is out of use", "keep their names")
-	b.runs()
-	b.start(Flags{Devices: []string{""}})
-	b.offers("0=GPU-b 1=GPU-c 2=GPU-hidden")
+func TestForgettingMissingCardsRenamesNone(t *testing.T) {
+	for name, forget := range map[string]Flags{"--forget-missing-gpus": {ForgetMissingGPUs: true}, "--device ''": {Devices: []string{""}}} {
+		t.Run(name, func(t *testing.T) {
+			b := newBox(t)
+			b.smi("a", "b", "c", "d")
+			b.start(Flags{})
+			b.smi("b", "c", "d")
+			b.offers("1=GPU-b 2=GPU-c 3=GPU-d", "--forget-missing-gpus", "keep their names")
+			b.start(forget)
+			b.offers("1=GPU-b 2=GPU-c 3=GPU-d")
+			b.start(Flags{})
+			b.offers("1=GPU-b 2=GPU-c 3=GPU-d")
+
+			// The names outlast a driver that shows no card at the time, and later failures are reported.
+			b.smi()
+			b.start(forget)
+			b.offers("", "exit status 6")
+			b.smi("b", "c", "d")
+			b.offers("1=GPU-b 2=GPU-c 3=GPU-d")
+			b.smi("b", "d")
+			b.offers("1=GPU-b 3=GPU-d", "gpu=2 (GPU-c) is out of use", "gpu=3 is its 1")
+			b.smi("a", "b", "c", "d")
+			b.offers("0=GPU-a 1=GPU-b 2=GPU-c 3=GPU-d")
+		})
+	}
+}
+
+func TestForgettingMissingCardsKeepsWhatWasStated(t *testing.T) {
+	b := newBox(t)
+	t.Setenv(cudaVisible, "0,1,2")
+	b.smi("a", "b", "unnamed", "hidden")
+	b.start(Flags{Devices: []string{"gpu=0,1,board=x"}})
+	b.smi("b", "unnamed", "hidden")
+	boards := b.start(Flags{ForgetMissingGPUs: true}).Devices["board"]
+	b.offers("1=GPU-b")
+	if !slices.Equal(boards, []string{"x"}) {
+		t.Errorf("the boards are %v", boards)
+	}
+}
+
+func TestNodeWhoseCardsAreAllForgotten(t *testing.T) {
+	b := newBox(t)
+	stated := Flags{Devices: []string{"gpu=0"}}
+	b.smi("a")
+	b.start(stated)
+	b.stop()
+	if err := os.Remove(filepath.Join(b.bin, "nvidia-smi")); err != nil {
+		t.Fatal(err)
+	}
+	b.start(Flags{ForgetMissingGPUs: true})
+	b.offers("")
+	b.start(stated)
+	b.offers("")
+	b.start(Flags{Devices: []string{"gpu=0,1"}}) // another vendor's
+	b.offers("0=0 1=1")
 }
 
 func TestReplacementTakesAMissingCardsNameUnlessItIsHeld(t *testing.T) {

@@ -3,7 +3,6 @@ package facts
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth/berth/fleet"
@@ -70,6 +69,7 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 	if want.names != nil {
 		picked = o.narrow(picked, "--device gpu", want.names)
 	}
+	picked = slices.DeleteFunc(picked, func(d device) bool { return d.card.Forgotten })
 	ofNVIDIA := ofVendor(picked, nvidia)
 	if 0 < len(ofNVIDIA) && len(ofNVIDIA) < len(picked) {
 		o.warn("the AMD GPUs are not offered, as a job could get either vendor's; to choose, give --device gpu=%s or --device gpu=%s",
@@ -103,7 +103,7 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 		default:
 			o.names = append(o.names, d.name)
 		}
-		if d.seen != nil && d.card.Name != strconv.Itoa(d.seen.index) {
+		if d.seen != nil && d.card.hasMoved(*d.seen) {
 			moved = append(moved, fmt.Sprintf("gpu=%s is its %d", d.card.Name, d.seen.index))
 		}
 	}

@@ -22,23 +22,25 @@ func (s *Source) watchGPUs(ctx context.Context) {
 		return
 	}
 	running := s.running()
-	if s.stated.clearsDevices() {
-		held := heldNames(holdersOf(running))
-		s.kept.Cards = slices.DeleteFunc(slices.Clone(s.kept.Cards), func(c Card) bool { return !c.inUse(held) })
-	}
 	s.gpus = offer{known: devicesOf(s.kept.Cards, reading{}), warnings: []string{"no GPU is offered until nvidia-smi answers"}}
 	var timeout <-chan time.Time
 	if len(s.kept.Cards) > 0 || len(running) > 0 {
 		timeout = time.After(startWait)
 	}
-	smi := &nvidiaSMI{timeout: gpuTimeout, expected: len(ofVendor(s.gpus.known, nvidia)) > 0}
+	forget := s.stated.forgetMissingGPUs
+	hasNVIDIA := slices.ContainsFunc(s.kept.Cards, func(c Card) bool { return c.Vendor == nvidia && !c.Forgotten })
+	smi := &nvidiaSMI{timeout: gpuTimeout, expected: hasNVIDIA && !forget}
+	refresh := func() {
+		s.refreshGPUs(ctx, smi, forget)
+		forget = false // a card that fails later is news
+	}
 	select {
-	case <-s.repeat(ctx, gpuInterval, func() { s.refreshGPUs(ctx, smi) }):
+	case <-s.repeat(ctx, gpuInterval, refresh):
 	case <-timeout:
 	}
 }
 
-func (s *Source) refreshGPUs(ctx context.Context, smi *nvidiaSMI) {
+func (s *Source) refreshGPUs(ctx context.Context, smi *nvidiaSMI, forget bool) {
 	now, ofAMD := smi.read(ctx), readAMD()
 	now.gpus, now.problems = append(now.gpus, ofAMD.gpus...), append(now.problems, ofAMD.problems...)
 	var running []holder
@@ -55,6 +57,9 @@ func (s *Source) refreshGPUs(ctx context.Context, smi *nvidiaSMI) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	cards := nameCards(s.kept.Cards, now, heldNames(running))
+	if forget {
+		forgetMissing(cards, now)
+	}
 	pins := pinIndexes(s.kept.Pins, s.kept.Cards, now)
 	if !slices.EqualFunc(cards, s.kept.Cards, Card.equal) || !maps.EqualFunc(pins, s.kept.Pins, Pins.equal) {
 		s.kept.Cards, s.kept.Pins = cards, pins
