@@ -54,6 +54,10 @@ func RunsFor(accounts []string, account string) bool {
 	return account != "" && (slices.Contains(accounts, account) || slices.Contains(accounts, AnyAccount))
 }
 
+// GPUUUIDPrefix begins the attributes in which an agent reports each GPU's UUID.
+// The device's name follows, with a dot for a MIG slice's colon: gpu.uuid.3, gpu.uuid.0.1.
+const GPUUUIDPrefix = "gpu.uuid."
+
 // NamesDevice reports whether a name in a cordon means a device of a resource.
 // A GPU's name also means its MIG slices: "0" stands for "0:0" and "0:1".
 func NamesDevice(resource, name, device string) bool {

@@ -32,19 +32,60 @@ func (c *Cluster) CordonDevices(by Caller, names []string, devices map[string][]
 		action, change = "node.cordon", (*node).cordonsWith
 	}
 	cordons := make([]map[string][]string, len(nodes))
+	named := make([]map[string][]string, len(nodes))
 	for i, n := range nodes {
-		if cordons[i], err = change(n, devices); err != nil {
+		if named[i], err = c.resolveUUIDs(n, devices); err != nil {
+			return err
+		}
+		if cordons[i], err = change(n, named[i]); err != nil {
 			return err
 		}
 	}
 	for i, n := range nodes {
 		if !reflect.DeepEqual(cordons[i], n.CordonedDevices) {
 			c.editNode(n, func() { n.CordonedDevices = cordons[i] })
-			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID, Detail: clip(devicesText(devices))})
+			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID, Detail: clip(devicesText(named[i]))})
 		}
 	}
 	c.proceed()
 	return nil
+}
+
+// resolveUUIDs puts the names that n's agent has given its GPUs in the place of their
+// UUIDs. As in the agent's own --device, the start of a UUID is enough.
+func (c *Cluster) resolveUUIDs(n *node, devices map[string][]string) (map[string][]string, error) {
+	resolved := maps.Clone(devices)
+	if devices["gpu"] == nil {
+		return resolved, nil
+	}
+	resolved["gpu"] = slices.Clone(devices["gpu"])
+	for i, word := range devices["gpu"] {
+		if !strings.Contains(word, "-") {
+			continue // every UUID has one, and no detected card's name does
+		}
+		names := gpusWithUUID(c.attributes.Of(n.ID), word)
+		switch {
+		case len(names) == 1:
+			resolved["gpu"][i] = names[0]
+		case len(names) > 1:
+			return nil, refusal.New(refusal.Invalid, "gpu=%s on node %q could mean gpu=%.200s; give more of the UUID", word, n.ID, strings.Join(names, ","))
+		}
+	}
+	return resolved, nil
+}
+
+// gpusWithUUID returns the names of the GPUs whose UUIDs begin so.
+func gpusWithUUID(attributes []fleet.Attribute, start string) (names []string) {
+	if len(start) <= len("GPU-") {
+		return nil // all that an unset shell variable leaves
+	}
+	for _, a := range attributes {
+		name, isUUID := strings.CutPrefix(a.Name, fleet.GPUUUIDPrefix)
+		if isUUID && strings.HasPrefix(strings.ToLower(a.Value), strings.ToLower(start)) {
+			names = append(names, strings.ReplaceAll(name, ".", ":"))
+		}
+	}
+	return names
 }
 
 func (n *node) cordonsWith(devices map[string][]string) (map[string][]string, error) {
@@ -80,6 +121,8 @@ func (n *node) checkHas(devices map[string][]string) error {
 			case slices.ContainsFunc(offered[resource], isMeant), slices.ContainsFunc(n.CordonedDevices[resource], isMeant), n.isMissing(resource, name):
 			case len(offered[resource]) == 0 && n.Resources.Named[resource] > 0:
 				return refusal.New(refusal.Invalid, "node %q has %s only as an amount, with no names; name its devices first, or lower the amount", n.ID, resource)
+			case resource == "gpu" && strings.Contains(name, "-"):
+				return refusal.New(refusal.NotFound, "node %q has no device gpu=%s; 'berth node show %[1]s' lists its GPUs' names and UUIDs; nothing was changed", n.ID, name)
 			case len(offered) == 0:
 				return refusal.New(refusal.NotFound, "node %q has no devices, so no %s=%s; nothing was changed", n.ID, resource, name)
 			default:

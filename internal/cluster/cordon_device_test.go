@@ -218,3 +218,22 @@ func TestNoMendFreesACordonedDevice(t *testing.T) {
 	l.run("name: asked, resources: {gpu: 1}")
 	l.contains(fmt.Sprint(mendTexts(l.explain("asked"))), "[end ongood on a]")
 }
+
+func TestAGPUCanBeCordonedByItsUUID(t *testing.T) {
+	l := labOf(t)
+	l.offer("a", "gpu=1,2,3:0")
+	l.rejoin("a", func(r *cluster.NodeReport) {
+		r.Attributes = []fleet.Attribute{
+			{Name: "gpu.uuid.1", Value: "GPU-ab1"}, {Name: "gpu.uuid.2", Value: "GPU-ab2"},
+			{Name: "gpu.uuid.3", Value: "GPU-cd3"}, {Name: "gpu.uuid.3.0", Value: "MIG-ef4"},
+		}
+	})
+	l.refused(l.cordonDevices("a", "gpu=GPU-ab", true), refusal.Invalid, "could mean gpu=1,2")
+	l.refused(l.cordonDevices("a", "gpu=GPU-ab1,GPU-zz", true), refusal.NotFound, "'berth node show a' lists")
+	l.refused(l.cordonDevices("a", "gpu=MIG-", true), refusal.NotFound, "no device gpu=MIG-")
+	l.must(l.cordonDevices("a", "gpu=GPU-AB2,MIG-e", true))
+	l.run("name: j, count: 3, resources: {gpu: 1}")
+	l.expectDevices("j", "1 - -")
+	l.must(l.cordonDevices("a", "gpu=GPU-cd3", false))
+	l.expectDevices("j", "1 3:0 -")
+}

@@ -45,7 +45,7 @@ const instinct0, instinct1, instinct2 = "0=amd:GPU-000000000000000a", "1=amd:GPU
 func TestAMDCardsAreOfferedAndLost(t *testing.T) {
 	b := threeInstincts(t)
 	b.sysfs("module/amdgpu/version", "6.10.5\n")
-	got := pick(b.start(Flags{}), "gpu.")
+	got := gpuFacts(b.start(Flags{}))
 	if got != "gpu.count:NUMBER=3 gpu.driver:VERSION=6.10.5 gpu.memory:NUMBER=65520Mi gpu.model:STRING=AMD gfx90a gpu.vendor:STRING=amd" {
 		t.Errorf("got %s", got)
 	}

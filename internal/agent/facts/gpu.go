@@ -3,6 +3,7 @@ package facts
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/job"
@@ -75,4 +76,17 @@ func describeGPUs(devices []device) (attributes attributeList, warning string) {
 	}
 	attributes.detected("gpu.model", first.model, fleet.String)
 	return attributes, ""
+}
+
+// describeUUIDs tells admins which card each name means, and lets the server take a UUID in a cordon.
+func describeUUIDs(devices []device) (attributes attributeList) {
+	for i, d := range devices {
+		if i == 0 || devices[i-1].card.Name != d.card.Name {
+			attributes.detected(fleet.GPUUUIDPrefix+d.card.Name, d.card.UUID, fleet.String)
+		}
+		if d.name != d.card.Name {
+			attributes.detected(fleet.GPUUUIDPrefix+strings.ReplaceAll(d.name, ":", "."), d.uuid, fleet.String)
+		}
+	}
+	return attributes
 }

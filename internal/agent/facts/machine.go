@@ -38,7 +38,7 @@ func Detects(name string) bool {
 	}
 	feature, ofCPU := strings.CutPrefix(name, "cpu.")
 	_, known := features[feature]
-	return ofCPU && known
+	return ofCPU && known || strings.HasPrefix(name, fleet.GPUUUIDPrefix)
 }
 
 type machine struct {

@@ -164,7 +164,7 @@ func TestGPUAttributesHoldForEveryDevice(t *testing.T) {
 				t.Errorf("%s is detected, and Detects denies it", a.Name)
 			}
 		}
-		if got := pick(b.source.Node(), "gpu."); got != want {
+		if got := gpuFacts(b.source.Node()); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -176,6 +176,18 @@ func TestGPUAttributesHoldForEveryDevice(t *testing.T) {
 		"gpu.count:NUMBER=2 gpu.driver:VERSION=550.127.08 gpu.memory:NUMBER=40G gpu.model:STRING="+a100+" MIG 3g.40gb gpu.vendor:STRING=nvidia")
 	b.program("nvidia-smi", "echo '0, GPU-e, [N/A], 580.126.09, P0, [N/A], NVIDIA GB10'")
 	has(Flags{Devices: []string{""}}, "gpu.count:NUMBER=1 gpu.driver:VERSION=580.126.09 gpu.model:STRING=NVIDIA GB10 gpu.vendor:STRING=nvidia")
+}
+
+func TestEachGPUsUUIDIsAnAttribute(t *testing.T) {
+	b := newBox(t)
+	b.smi("a", "b mig x y", "left-out")
+	b.start(Flags{Devices: []string{"gpu=0,1"}})
+	b.smi("b mig x y", "left-out")
+	b.offers("1:0=MIG-x 1:1=MIG-y", "gpu=0 (GPU-a) is out of use", "keep their names")
+	want := "gpu.uuid.0:STRING=GPU-a gpu.uuid.1:STRING=GPU-b gpu.uuid.1.0:STRING=MIG-x gpu.uuid.1.1:STRING=MIG-y"
+	if got := pick(b.source.Node(), "gpu.uuid."); got != want {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestOddOutputHidesNoOtherCard(t *testing.T) {

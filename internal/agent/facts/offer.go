@@ -89,6 +89,7 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 		}
 		picked = picked[:min(want.count, len(picked))]
 	}
+	o.attributes = append(o.attributes, describeUUIDs(picked)...)
 
 	o.shared = reachedUnheld(o.known, running, busy)
 	var moved []string

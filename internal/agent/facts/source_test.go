@@ -85,6 +85,12 @@ func pick(n Node, prefix string) string {
 	return describe(slices.DeleteFunc(slices.Clone(n.Attributes), func(a fleet.Attribute) bool { return !strings.HasPrefix(a.Name, prefix) }), nil)
 }
 
+// gpuFacts gives the attributes that hold for all of a node's GPUs.
+func gpuFacts(n Node) string {
+	n.Attributes = slices.DeleteFunc(slices.Clone(n.Attributes), func(a fleet.Attribute) bool { return strings.HasPrefix(a.Name, fleet.GPUUUIDPrefix) })
+	return pick(n, "gpu.")
+}
+
 // await relies on Changed alone to look again.
 func (b *box) await(attributes, warning string) {
 	b.Helper()

@@ -42,11 +42,11 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	f.StringVar(&s.agent.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines (remembered)")
 	f.Var((*cmdline.Duration)(&s.agent.ScriptInterval), "attr-script-interval", "the time between the script's runs (default 1m)")
 	f.Var((*cmdline.Duration)(&s.agent.ScriptTimeout), "attr-script-timeout", "the longest that the script may run (default 30s)")
-	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered; '' clears)")
-	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by number or UUID (remembered; '' clears)")
+	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered)")
+	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by name or UUID (remembered)")
 	f.BoolVar(&s.agent.ForgetMissingGPUs, "forget-missing-gpus", false, "stop warning about the GPUs that are missing now; the others keep their names")
-	f.StringVar(&s.agent.RunAs, "run-as", "", "an `ACCOUNT` for every user's jobs to share, unless their token names one (default: users are kept apart)")
-	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the homes of users who have no account (default "+agent.DefaultHomes+")")
+	f.StringVar(&s.agent.RunAs, "run-as", "", "run all users' jobs as this Unix `ACCOUNT`, unless their token names one (default: users are kept apart)")
+	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the home directories of users who have no Unix account (default "+agent.DefaultHomes+")")
 	f.StringArrayVarP(&s.agent.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
 
 	f = s.serverOnly

@@ -25,7 +25,7 @@ Instances that already run there are not touched; 'berth node drain' moves them.
 	}
 	targets := pick.AddWhereFlag(cmd)
 	p := change.AddPreviewFlags(cmd)
-	flags := cmd.Flags().StringArray("device", nil, "cordon only these devices, as `RESOURCE=NAME[,NAME]`; may be repeated")
+	flags := cmd.Flags().StringArray("device", nil, "cordon only these devices, as `RESOURCE=NAME[,NAME]`; GPUs by name or UUID; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		devices, err := parseDevices(*flags)
 		if err != nil {
@@ -60,7 +60,7 @@ with --device leaves their node as it is.`,
 	}
 	targets := pick.AddWhereFlag(cmd)
 	p := change.AddPreviewFlags(cmd)
-	flags := cmd.Flags().StringArray("device", nil, "uncordon only these devices, as `RESOURCE=NAME[,NAME]`; may be repeated")
+	flags := cmd.Flags().StringArray("device", nil, "uncordon only these devices, as `RESOURCE=NAME[,NAME]`; GPUs by name or UUID; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		devices, err := parseDevices(*flags)
 		if err != nil {
