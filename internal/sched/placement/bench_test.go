@@ -55,17 +55,17 @@ var eachRuleType = []job.Job{
 // churn returns a step that places one instance of j, and ends the one placed 2,000 steps before.
 func churn(tb testing.TB, e *placement.Engine, j job.Job) func() {
 	j.Resources, j.Labels = job.Resources{CPU: 100, Memory: 500 << 20}, []string{"app:web"}
-	tenant, residents, next := e.NewRequest(&j), make([]placement.Allocation, 2000), 0
+	request, allocations, next := e.NewRequest(&j), make([]placement.Allocation, 2000), 0
 	step := func() {
-		r := &residents[next%len(residents)]
+		r := &allocations[next%len(allocations)]
 		if next++; r.Placed() {
 			e.Remove(r)
 		}
-		if !e.Place(r, tenant, placement.Options{}) {
+		if !e.Place(r, request, placement.Options{}) {
 			tb.Fatal("an instance found no node")
 		}
 	}
-	for range 2 * len(residents) {
+	for range 2 * len(allocations) {
 		step()
 	}
 	return step

@@ -148,7 +148,7 @@ func (e *Engine) thinTallies(c *column) {
 	}
 }
 
-// enter gives n a value, and carries its residents into that domain's tallies.
+// enter gives n a value, and carries its allocations into that domain's tallies.
 func (e *Engine) enter(n *node, key, text string) *value {
 	e.thinTallies(e.columns[key])
 	c := e.ensureColumn(key)
@@ -161,7 +161,7 @@ func (e *Engine) enter(n *node, key, text string) *value {
 	c.holders++
 	e.reorder(v, n, true)
 	if key != fleet.NodeID { // a node is empty when it comes or goes
-		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.residents)))
+		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
 		for t := range c.tallies {
 			t.mark(v, n.number, true)
 			e.count(t, v, t.matching(n))
@@ -174,7 +174,7 @@ func (e *Engine) leave(n *node, v *value) {
 	c := v.column
 	e.thinTallies(c)
 	if c.key != fleet.NodeID {
-		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.residents)))
+		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
 		for t := range c.tallies {
 			e.count(t, v, -t.matching(n))
 			t.mark(v, n.number, false)

@@ -36,7 +36,7 @@ type condition struct {
 	kind     conditionKind
 	rules    []*rule
 	hardened bool // a preference made hard by preferredAntiOtherLabels
-	counter  int  // in the tenant's counters
+	counter  int  // in the request's counters
 	bound    int
 	guard    *guard
 	resource string
@@ -45,24 +45,24 @@ type condition struct {
 	probes []*attributeTest
 }
 
-// filter is the set of nodes that pass t's static conditions. Only read it.
-func (e *Engine) filter(t *Request) nodeset.Dense {
-	q := t.request
+// filter is the set of nodes that pass req's static conditions. Only read it.
+func (e *Engine) filter(req *Request) nodeset.Dense {
+	q := req.shape
 	c, _ := e.sets.get(&q.filter)
 	if c.epoch != e.changes.epoch {
 		narrow := func(set nodeset.Dense) {
 			for i := range q.static {
-				e.apply(set, t, &q.static[i])
+				e.apply(set, req, &q.static[i])
 			}
 		}
-		e.refresh(c, narrow, func(n *node) bool { return e.admitsAll(t, q.static, n) })
+		e.refresh(c, narrow, func(n *node) bool { return e.admitsAll(req, q.static, n) })
 	}
 	return c.nodes
 }
 
-func (e *Engine) admitsAll(t *Request, conditions []condition, n *node) bool {
+func (e *Engine) admitsAll(req *Request, conditions []condition, n *node) bool {
 	for i := range conditions {
-		if !e.admits(t, &conditions[i], n) {
+		if !e.admits(req, &conditions[i], n) {
 			return false
 		}
 	}
@@ -70,7 +70,7 @@ func (e *Engine) admitsAll(t *Request, conditions []condition, n *node) bool {
 }
 
 // admits is apply for one node, and for a job's own conditions.
-func (e *Engine) admits(t *Request, c *condition, n *node) bool {
+func (e *Engine) admits(req *Request, c *condition, n *node) bool {
 	switch c.kind {
 	case isUp:
 		return !n.spec.Down
@@ -79,25 +79,25 @@ func (e *Engine) admits(t *Request, c *condition, n *node) bool {
 	case isSound:
 		return n.spec.Fault == ""
 	case runsForUser:
-		return len(n.spec.Accounts) == 0 || fleet.RunsFor(n.spec.Accounts, t.submitter.Account)
+		return len(n.spec.Accounts) == 0 || fleet.RunsFor(n.spec.Accounts, req.submitter.Account)
 	case hasAgent:
 		return !n.spec.External
 	case isTolerated:
 		team := n.value(e.columns[fleet.Dedicated])
-		return team == nil || slices.Contains(t.job.Tolerate, team.text)
+		return team == nil || slices.Contains(req.job.Tolerate, team.text)
 	case meetsRule:
 		return slices.ContainsFunc(c.rules, func(r *rule) bool { return e.isMatched(r, n) })
 	case missesRule:
 		return !e.isMatched(c.rules[0], n)
 	case inScope:
-		return n.value(e.column(scopeKey(t.job.Together))) != nil
+		return n.value(e.column(scopeKey(req.job.Together))) != nil
 	}
-	tally := e.tally(t.counters[c.counter])
+	tally := e.tally(req.counters[c.counter])
 	domain := n.value(tally.scope)
 	if c.kind == atLeast {
 		return tally.counts[domain] >= c.bound
 	}
-	return domain != nil && tally.counts[domain] <= e.mostBefore(t, c)
+	return domain != nil && tally.counts[domain] <= e.mostBefore(req, c)
 }
 
 // mayRelent reports whether a node that fails c could pass it once more instances are placed.
@@ -105,38 +105,38 @@ func (c *condition) mayRelent() bool {
 	return c.kind != atMost && c.kind != inScope && (c.kind != missesRule || len(c.rules[0].absent) > 0)
 }
 
-// ceiling is the most of t's instances that c lets one domain of a scope have, if it sets such a bound.
-func (c *condition) ceiling(t *Request) (scope string, most int, ok bool) {
+// ceiling is the most of req's instances that c lets one domain of a scope have, if it sets such a bound.
+func (c *condition) ceiling(req *Request) (scope string, most int, ok bool) {
 	switch {
-	case c.kind == atMost && t.matches(t.counters[c.counter].match):
-		return t.counters[c.counter].scope, c.bound, true
-	case c.kind == missesRule && c.rules[0].Kind == affinity.Instance && len(c.rules[0].absent) == 0 && t.matches(c.rules[0].Selector):
+	case c.kind == atMost && req.matches(req.counters[c.counter].match):
+		return req.counters[c.counter].scope, c.bound, true
+	case c.kind == missesRule && c.rules[0].Kind == affinity.Instance && len(c.rules[0].absent) == 0 && req.matches(c.rules[0].Selector):
 		return c.rules[0].Scope, 1, true
 	}
 	return "", 0, false
 }
 
-// allowed lends the set of nodes that pass all of t's hard conditions but room.
-func (e *Engine) allowed(t *Request) nodeset.Dense {
-	set := e.borrow(e.filter(t))
-	for i := range t.request.dynamic {
-		e.apply(set, t, &t.request.dynamic[i])
+// allowed lends the set of nodes that pass all of req's hard conditions but room.
+func (e *Engine) allowed(req *Request) nodeset.Dense {
+	set := e.borrow(e.filter(req))
+	for i := range req.shape.dynamic {
+		e.apply(set, req, &req.shape.dynamic[i])
 	}
-	for _, g := range e.guardsOn(t) {
+	for _, g := range e.guardsOn(req) {
 		e.dropGuarded(set, g)
 	}
 	return set
 }
 
-// feasible lends the set of nodes that could take t now.
-func (e *Engine) feasible(t *Request, ahead bool) nodeset.Dense {
-	set := e.allowed(t)
-	e.keepRoomy(set, t.request, ahead)
+// feasible lends the set of nodes that could take req now.
+func (e *Engine) feasible(req *Request, ahead bool) nodeset.Dense {
+	set := e.allowed(req)
+	e.keepRoomy(set, req.shape, ahead)
 	return set
 }
 
 // apply drops the nodes that fail c.
-func (e *Engine) apply(set nodeset.Dense, t *Request, c *condition) {
+func (e *Engine) apply(set nodeset.Dense, req *Request, c *condition) {
 	defer e.end(e.lent)
 	e.step(10 + len(set)/2)
 	switch c.kind {
@@ -147,14 +147,14 @@ func (e *Engine) apply(set nodeset.Dense, t *Request, c *condition) {
 	case isSound:
 		set.AndNot(e.faulty)
 	case runsForUser:
-		e.dropUntrusting(set, t.submitter)
+		e.dropUntrusting(set, req.submitter)
 	case hasAgent:
 		set.AndNot(e.external)
 	case isTolerated:
 		if dedicated := e.columns[fleet.Dedicated]; dedicated != nil {
 			closed := e.borrow(nil)
 			dedicated.nodes.AddTo(closed)
-			for _, text := range t.job.Tolerate {
+			for _, text := range req.job.Tolerate {
 				if v := dedicated.values[text]; v != nil {
 					v.nodes.DropFrom(closed)
 				}
@@ -166,26 +166,26 @@ func (e *Engine) apply(set nodeset.Dense, t *Request, c *condition) {
 	case missesRule:
 		set.AndNot(e.matched(c.rules[0]))
 	case atLeast:
-		e.tally(t.counters[c.counter]).keepAtLeast(set, c.bound)
+		e.tally(req.counters[c.counter]).keepAtLeast(set, c.bound)
 	case atMost, withinSkew:
-		tally := e.tally(t.counters[c.counter])
+		tally := e.tally(req.counters[c.counter])
 		e.keepInScope(set, tally.scope)
-		if most := e.mostBefore(t, c); most < 0 {
+		if most := e.mostBefore(req, c); most < 0 {
 			clear(set)
 		} else {
 			tally.dropAbove(set, most)
 		}
 	case inScope:
-		e.keepInScope(set, e.column(scopeKey(t.job.Together)))
+		e.keepInScope(set, e.column(scopeKey(req.job.Together)))
 	case inDomain:
 		c.domain.nodes.Narrow(set)
 	case unguarded:
 		e.dropGuarded(set, c.guard)
 	case hasRoom:
-		e.keepRoomy(set, t.request.only(c.resource), true)
+		e.keepRoomy(set, req.shape.only(c.resource), true)
 	case unreserved:
 		for _, n := range e.reservation.nodes {
-			if e.fits(n, t.request, true) && !e.fits(n, t.request, false) {
+			if e.fits(n, req.shape, true) && !e.fits(n, req.shape, false) {
 				set.Put(n.number, false)
 			}
 		}
@@ -193,14 +193,14 @@ func (e *Engine) apply(set nodeset.Dense, t *Request, c *condition) {
 }
 
 // only is a request for one of q's resources alone.
-func (q *request) only(resource string) *request {
+func (q *shape) only(resource string) *shape {
 	switch resource {
 	case "cpu":
-		return &request{need: size{cpu: q.need.cpu}}
+		return &shape{need: size{cpu: q.need.cpu}}
 	case "memory":
-		return &request{need: size{memory: q.need.memory}}
+		return &shape{need: size{memory: q.need.memory}}
 	}
-	return &request{extras: []amount{q.extra(resource)}}
+	return &shape{extras: []amount{q.extra(resource)}}
 }
 
 func (e *Engine) matchedByAny(rules []*rule) nodeset.Dense {
@@ -214,16 +214,16 @@ func (e *Engine) matchedByAny(rules []*rule) nodeset.Dense {
 	return set
 }
 
-// mostBefore is the most that a domain may count before t's instance joins it,
+// mostBefore is the most that a domain may count before req's instance joins it,
 // under a max or a hard spread.
-func (e *Engine) mostBefore(t *Request, c *condition) int {
-	counter, most := t.counters[c.counter], c.bound
-	if t.matches(counter.match) {
+func (e *Engine) mostBefore(req *Request, c *condition) int {
+	counter, most := req.counters[c.counter], c.bound
+	if req.matches(counter.match) {
 		most--
 	}
 	if c.kind == withinSkew {
 		defer e.end(e.lent)
-		tally, eligible := e.tally(counter), e.borrow(e.filter(t))
+		tally, eligible := e.tally(counter), e.borrow(e.filter(req))
 		e.keepInScope(eligible, tally.scope)
 		emptiest, _ := tally.lowest(eligible)
 		most += emptiest

@@ -19,7 +19,7 @@ func (n *node) uncordoned() *node {
 	if len(n.spec.CordonedDevices) == 0 {
 		return n
 	}
-	open := &node{spec: n.spec, residents: n.residents}
+	open := &node{spec: n.spec, allocations: n.allocations}
 	open.spec.CordonedDevices = nil
 	open.recount()
 	return open
@@ -43,7 +43,7 @@ func cordonText(resource string, names []string) string {
 // cordonsBehind names the cordoned devices of the nodes that the room check at an
 // index removed, and that would be large enough with them.
 func (f *funnel) cordonsBehind(at int) (texts []string) {
-	a := f.tenant.request.amount(f.checks[at].resource)
+	a := f.request.shape.amount(f.checks[at].resource)
 	defer f.engine.end(f.engine.lent)
 	suspects := f.engine.borrow(f.checks[at].failing)
 	suspects.And(f.engine.partlyCordoned)
@@ -62,11 +62,11 @@ func (f *funnel) cordonsBehind(at int) (texts []string) {
 	return texts
 }
 
-// holdsAway reports whether r holds a device of a resource that is cordoned or
-// has left. Ending r would then free less than it asked for.
-func (r *Allocation) holdsAway(resource string) bool {
-	s := r.node.stock(resource)
-	return slices.ContainsFunc(r.devices, func(d Device) bool {
+// holdsAway reports whether alloc holds a device of a resource that is cordoned or
+// has left. Ending alloc would then free less than it asked for.
+func (alloc *Allocation) holdsAway(resource string) bool {
+	s := alloc.node.stock(resource)
+	return slices.ContainsFunc(alloc.devices, func(d Device) bool {
 		return d.Resource == resource && s != nil && s.devices != nil && !slices.Contains(s.devices, d.Name)
 	})
 }
@@ -91,7 +91,7 @@ func (e *Engine) cordonRemedies(q *Question) []remedy {
 	for i := range e.partlyCordoned.All() {
 		e.step(500)
 		n := e.nodes[i]
-		if slices.ContainsFunc(q.Request.request.extras, func(a amount) bool { return len(n.cordonsOf(a.name)) > 0 }) {
+		if slices.ContainsFunc(q.Request.shape.extras, func(a amount) bool { return len(n.cordonsOf(a.name)) > 0 }) {
 			closed = append(closed, n)
 		}
 	}
@@ -129,7 +129,7 @@ func (e *Engine) cordonRemedy(q *Question, closed []*node, withNodes bool) (r re
 			spec.CordonedDevices, spec.Cordoned = nil, spec.Cordoned && !withNodes
 			e.SetNode(spec)
 		}
-		for _, n := range e.earmark(q.Request, q.Count) {
+		for _, n := range e.findReservation(q.Request, q.Count) {
 			taken[n]++
 		}
 	})
@@ -142,7 +142,7 @@ func (e *Engine) cordonRemedy(q *Question, closed []*node, withNodes bool) (r re
 				spec.Cordoned = false
 				e.SetNode(spec)
 			}
-			if devices := e.reopenFewest(n, q.Request.request, taken[n]); len(devices) > 0 {
+			if devices := e.reopenFewest(n, q.Request.shape, taken[n]); len(devices) > 0 {
 				r = append(r, reopenEdit(n.spec.ID, devices))
 				opened++
 			}
@@ -160,7 +160,7 @@ func (e *Engine) cordonRemedy(q *Question, closed []*node, withNodes bool) (r re
 // reopenFewest lifts cordons, those of idle devices first, until n has the devices
 // for count instances of q. If work must end even with all lifted, it lifts only
 // as many as make the node large enough. It is for trials only.
-func (e *Engine) reopenFewest(n *node, q *request, count int64) map[string][]string {
+func (e *Engine) reopenFewest(n *node, q *shape, count int64) map[string][]string {
 	opened := map[string][]string{}
 	load := e.Usage(n.spec.ID).Load
 	for _, a := range q.extras {

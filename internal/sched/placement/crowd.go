@@ -20,7 +20,7 @@ import (
 // counts only fall; where they also rise, the order is near enough.
 type Crowd[T any] struct {
 	engine  *Engine
-	tenant  *Request
+	request *Request
 	perNode *counter
 	// byRank puts the worse affinity rank before all else.
 	byRank bool
@@ -49,10 +49,10 @@ type branch[T any] struct {
 	place int32
 }
 
-// NewCrowd judges members, which must all hold a node, by the spreads of t.
-func NewCrowd[T any](e *Engine, t *Request, members []CrowdMember[T], byRank bool) *Crowd[T] {
+// NewCrowd judges members, which must all hold a node, by the spreads of req.
+func NewCrowd[T any](e *Engine, req *Request, members []CrowdMember[T], byRank bool) *Crowd[T] {
 	defer e.end(e.begin())
-	c := &Crowd[T]{engine: e, tenant: t, perNode: t.ownPerNode(), byRank: byRank, leaves: map[*node]*branch[T]{}}
+	c := &Crowd[T]{engine: e, request: req, perNode: req.ownPerNode(), byRank: byRank, leaves: map[*node]*branch[T]{}}
 	c.order = &heap.Order[*branch[T]]{
 		Less:  func(a, b *branch[T]) bool { return slices.Compare(a.key, b.key) > 0 },
 		Place: func(b *branch[T]) *int32 { return &b.place },
@@ -71,9 +71,9 @@ func (c *Crowd[T]) leafOf(n *node) *branch[T] {
 	if leaf := c.leaves[n]; leaf != nil {
 		return leaf
 	}
-	t := c.tenant
+	req := c.request
 	path := []any{c.merit(n)[0]}
-	for _, spread := range t.counters[t.request.spreads:] {
+	for _, spread := range req.counters[req.shape.spreads:] {
 		path = append(path, n.value(c.engine.column(spread.scope)))
 	}
 	b := &c.root
@@ -104,7 +104,7 @@ func (c *Crowd[T]) fill(b *branch[T], depth int) {
 
 func (c *Crowd[T]) merit(n *node) []int {
 	defer c.engine.end(c.engine.lent)
-	merit := c.engine.merit(c.tenant, n)
+	merit := c.engine.merit(c.request, n)
 	if !c.byRank {
 		merit[0] = 0
 	}

@@ -9,26 +9,26 @@ import (
 	"github.com/berth/berth/affinity"
 )
 
-// cycleSearch follows the labels that waiting tenants require of one another.
+// cycleSearch follows the labels that waiting requests require of one another.
 type cycleSearch struct {
 	engine   *Engine
 	question *Question
 	notes    []string
-	// budget bounds the tenants looked at, as the queue may be very long.
+	// budget bounds the requests looked at, as the queue may be very long.
 	budget int
 }
 
 func (e *Engine) cycles(q *Question) *cycleSearch {
 	s := &cycleSearch{engine: e, question: q, notes: []string{}, budget: 200_000}
-	t := q.Request
-	for _, wanted := range s.unmet(t) {
-		provider, cycle := s.provider(wanted, []*Request{t})
+	req := q.Request
+	for _, wanted := range s.unmet(req) {
+		provider, cycle := s.provider(wanted, []*Request{req})
 		switch {
 		case provider != nil:
 			s.notes = append(s.notes, fmt.Sprintf("%s would bring %s, but is waiting too", provider.job.Name, brief(wanted.String())))
 		case len(cycle) == 1:
 			s.notes = append(s.notes, fmt.Sprintf("%s requires its own label %s, so no first instance can start; use together to put them in one domain, or prefer-with",
-				t.job.Name, brief(wanted.String())))
+				req.job.Name, brief(wanted.String())))
 		case len(cycle) > 1:
 			var names []string
 			for _, member := range append(cycle, cycle[0]) {
@@ -49,17 +49,17 @@ func (s *cycleSearch) awaited(wanted affinity.Selector) bool {
 	return provider != nil
 }
 
-// unmet lists the labels that t cannot start without and that nothing running has.
-func (s *cycleSearch) unmet(t *Request) (list []affinity.Selector) {
+// unmet lists the labels that req cannot start without and that nothing running has.
+func (s *cycleSearch) unmet(req *Request) (list []affinity.Selector) {
 	absent := func(c *counter) bool {
 		for range s.engine.matching(c.match) {
 			return false
 		}
 		return true
 	}
-	for _, c := range t.request.dynamic {
-		if c.kind == atLeast && absent(t.counters[c.counter]) {
-			list = append(list, t.counters[c.counter].match)
+	for _, c := range req.shape.dynamic {
+		if c.kind == atLeast && absent(req.counters[c.counter]) {
+			list = append(list, req.counters[c.counter].match)
 		}
 		if c.kind != meetsRule {
 			continue
@@ -77,37 +77,37 @@ func (s *cycleSearch) unmet(t *Request) (list []affinity.Selector) {
 	return list
 }
 
-// provider finds a waiting tenant that matches wanted and does not wait for any
+// provider finds a waiting request that matches wanted and does not wait for any
 // of path. Failing that, it returns a cycle, if it met one.
 func (s *cycleSearch) provider(wanted affinity.Selector, path []*Request) (provider *Request, cycle []*Request) {
 	const mostCandidates, deepest = 16, 16
-	if i := slices.IndexFunc(path, func(t *Request) bool { return t.matches(wanted) }); i >= 0 {
+	if i := slices.IndexFunc(path, func(req *Request) bool { return req.matches(wanted) }); i >= 0 {
 		cycle = slices.Clone(path[i:])
 	}
 	if s.question.Waiting == nil || len(path) > deepest {
 		return nil, cycle
 	}
 	var candidates []*Request
-	for t := range s.question.Waiting {
+	for req := range s.question.Waiting {
 		if s.budget--; s.budget < 0 {
 			break
 		}
-		if t.matches(wanted) && !slices.ContainsFunc(path, func(p *Request) bool { return p.job.Name == t.job.Name }) {
-			candidates = append(candidates, t)
+		if req.matches(wanted) && !slices.ContainsFunc(path, func(p *Request) bool { return p.job.Name == req.job.Name }) {
+			candidates = append(candidates, req)
 		}
 	}
 	slices.SortFunc(candidates, func(a, b *Request) int {
 		return cmp.Or(strings.Compare(a.job.Name, b.job.Name), strings.Compare(a.Shape(), b.Shape()))
 	})
-	for _, t := range candidates[:min(len(candidates), mostCandidates)] {
+	for _, req := range candidates[:min(len(candidates), mostCandidates)] {
 		stuck := false
-		for _, next := range s.unmet(t) {
-			if p, c := s.provider(next, append(path, t)); p == nil && c != nil {
+		for _, next := range s.unmet(req) {
+			if p, c := s.provider(next, append(path, req)); p == nil && c != nil {
 				stuck, cycle = true, c
 			}
 		}
 		if !stuck {
-			return t, nil
+			return req, nil
 		}
 	}
 	return nil, cycle

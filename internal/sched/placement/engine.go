@@ -3,7 +3,7 @@
 // The engine is an index. Nodes have dense numbers, each condition is a set of
 // those numbers, and a placement is a few passes of set algebra followed by a
 // short walk over nodes ordered by free room. Every answer is exact, and
-// depends only on the nodes and residents, never on the order they came in.
+// depends only on the nodes and allocations, never on the order they came in.
 //
 // An Engine is for one goroutine: even questions use its scratch space.
 package placement
@@ -47,12 +47,12 @@ type Engine struct {
 	reservation reservation
 	mix         mix
 
-	residents int
+	allocations int
 
-	requests cache[request]
-	terms    cache[terms]
-	sets     cache[cachedSet]
-	tallies  cache[tally]
+	shapes  cache[shape]
+	terms   cache[terms]
+	sets    cache[cachedSet]
+	tallies cache[tally]
 
 	scratch []nodeset.Dense
 	lent    int             // scratch[:lent] is in use
@@ -75,7 +75,7 @@ func New() *Engine {
 		labels:   labelIndex{},
 		guards:   map[string]*guard{},
 	}
-	e.requests.init(4096, nil)
+	e.shapes.init(4096, nil)
 	e.terms.init(4096, nil)
 	e.sets.init(512, e.dropCachedSet)
 	e.tallies.init(0, e.dropTally)

@@ -11,13 +11,13 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// Question asks about a tenant's next instance.
+// Question asks about a request's next instance.
 type Question struct {
 	Request *Request
 	// Count is the number of instances that wait; of a gang, its members.
 	Count   int
 	Options Options
-	// Waiting yields the other tenants that wait, whose labels may yet appear.
+	// Waiting yields the other requests that wait, whose labels may yet appear.
 	Waiting iter.Seq[*Request]
 	// Before, if set, lists the waiting jobs whose turn comes before this one's, in order.
 	Before func() []Waiter
@@ -38,23 +38,23 @@ func (q *Question) queue() []Waiter {
 	return q.before
 }
 
-const tellingNodes = 50
+const nodesListed = 50
 
 // examine shows look the funnel of the instance that decides the question: the
 // next one, or the first member of a gang to find no node. first is where the
 // next instance would go, or nil.
 func (e *Engine) examine(q *Question, whole bool, look func(f *funnel, member int)) (first *node) {
 	defer e.end(e.lent)
-	t := q.Request
-	if first = e.wouldPlace(t, q.Count, q.Options); first != nil || !t.job.IsGang() {
-		look(e.funnel(t, nil, q.Options.Ahead, whole), 0)
+	req := q.Request
+	if first = e.wouldPlace(req, q.Count, q.Options); first != nil || !req.job.IsGang() {
+		look(e.funnel(req, nil, q.Options.Ahead, whole), 0)
 		return first
 	}
-	members := newResidents(q.Count)
-	placed, domain := e.placeGang(members, t, q.Options, 1)
+	members := newAllocations(q.Count)
+	placed, domain := e.placeGang(members, req, q.Options, 1)
 	e.Suppose(func() {
-		e.placeEach(members[:placed], t, domain, q.Options)
-		look(e.funnel(t, domain, q.Options.Ahead, whole), placed)
+		e.placeEach(members[:placed], req, domain, q.Options)
+		look(e.funnel(req, domain, q.Options.Ahead, whole), placed)
 	})
 	return nil
 }
@@ -76,20 +76,20 @@ func (e *Engine) Reason(q Question) (reason string) {
 	cycles := e.cycles(&q)
 	var tooLarge []string
 	if members > 0 {
-		_, tooLarge = e.prospect(&q, cycles)
+		_, tooLarge = e.verdict(&q, cycles)
 	}
-	return withFirst(reason, slices.Concat(tooLarge, cycles.notes, texts(e.doubts(q.Request.job, q.Request.phrases, true))))
+	return withFirst(reason, slices.Concat(tooLarge, cycles.notes, texts(e.warnings(q.Request.job, q.Request.phrases, true))))
 }
 
-// prospect is the verdict on what has no place now, with a note if it is a gang too large for the fleet.
-func (e *Engine) prospect(q *Question, cycles *cycleSearch) (report.Verdict, []string) {
+// verdict is the verdict on what has no place now, with a note if it is a gang too large for the fleet.
+func (e *Engine) verdict(q *Question, cycles *cycleSearch) (report.Verdict, []string) {
 	f := e.funnel(q.Request, nil, q.Options.Ahead, true)
-	hopeful := f.hopeful(cycles.awaited)
-	if hopeful.Empty() {
+	attainable := f.attainable(cycles.awaited)
+	if attainable.Empty() {
 		return report.VerdictImpossible, nil
 	}
 	if q.Request.job.IsGang() {
-		if most := e.mostMembers(q.Request, hopeful); most < int64(q.Count) {
+		if most := e.mostMembers(q.Request, attainable); most < int64(q.Count) {
 			return report.VerdictImpossible, []string{fmt.Sprintf("even with nothing else running, at most %d of the gang's %d would fit", most, q.Count)}
 		}
 	}
@@ -107,8 +107,8 @@ func withFirst(reason string, notes []string) string {
 // position, in a gang, of the member that found no node.
 func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 	defer e.end(e.begin())
-	t := q.Request
-	x := report.Explanation{Job: t.job.Name, Total: len(e.byID), Why: []string{}, Mends: []report.Mend{}}
+	req := q.Request
+	x := report.Explanation{Job: req.job.Name, Total: len(e.byID), Why: []string{}, Mends: []report.Mend{}}
 	var remedies []remedy
 	var members int
 	first := e.examine(&q, true, func(f *funnel, member int) {
@@ -118,19 +118,19 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 			x.Summary, remedies, members = causeOf(&q, f, member), f.remedies(&q), member
 		}
 	})
-	doubts := e.doubts(t.job, t.phrases, false)
+	warnings := e.warnings(req.job, req.phrases, false)
 	if first != nil {
-		m := e.match(t.request)
-		x.Verdict, x.Node, x.Why = report.VerdictPlaceable, first.spec.ID, Why(t.job, m.standing(first))
+		m := e.match(req.shape)
+		x.Verdict, x.Node, x.Why = report.VerdictPlaceable, first.spec.ID, Why(req.job, m.standing(first))
 		x.Summary = "it would go to " + x.Node + "; " + x.Summary
-		x.Notes = texts(doubts)
+		x.Notes = texts(warnings)
 		return x, nil
 	}
 	cycles := e.cycles(&q)
-	verdict, tooLarge := e.prospect(&q, cycles)
-	x.Verdict, x.Notes = verdict, append(slices.Insert(texts(doubts), 0, cycles.notes...), tooLarge...)
-	x.Summary = withFirst(x.Summary, slices.Concat(tooLarge, cycles.notes, texts(e.doubts(t.job, t.phrases, true))))
-	mends := e.mends(&q, slices.Concat(respellings(doubts), e.wholeJobRemedies(&q, members, verdict), e.cordonRemedies(&q), remedies))
+	verdict, tooLarge := e.verdict(&q, cycles)
+	x.Verdict, x.Notes = verdict, append(slices.Insert(texts(warnings), 0, cycles.notes...), tooLarge...)
+	x.Summary = withFirst(x.Summary, slices.Concat(tooLarge, cycles.notes, texts(e.warnings(req.job, req.phrases, true))))
+	mends := e.mends(&q, slices.Concat(respellings(warnings), e.wholeJobRemedies(&q, members, verdict), e.cordonRemedies(&q), remedies))
 	for _, m := range mends {
 		x.Mends = append(x.Mends, m.Mend)
 	}
@@ -139,12 +139,12 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 
 // verdicts lists the feasible nodes by rank, then the others by how nearly they pass.
 func (f *funnel) verdicts(q *Question) (list []report.NodeVerdict, omitted int) {
-	e, t := f.engine, f.tenant
+	e, req := f.engine, f.request
 	type row struct {
 		node           *node
 		failures, rank int
 	}
-	m := e.match(t.request)
+	m := e.match(req.shape)
 	rows, ranks := make([]row, 0, len(e.byID)), []int{}
 	for i := range e.all.All() {
 		r := row{node: e.nodes[i]}
@@ -154,10 +154,10 @@ func (f *funnel) verdicts(q *Question) (list []report.NodeVerdict, omitted int) 
 			}
 		}
 		if r.failures == 0 {
-			r.rank = t.request.affinityRank(m.standing(r.node))
+			r.rank = req.shape.affinityRank(m.standing(r.node))
 			ranks = append(ranks, r.rank)
 		} else {
-			r.rank = int(r.node.shortfall(t.request))
+			r.rank = int(r.node.shortfall(req.shape))
 		}
 		if len(q.Nodes) == 0 || slices.Contains(q.Nodes, r.node.spec.ID) {
 			rows = append(rows, r)
@@ -171,7 +171,7 @@ func (f *funnel) verdicts(q *Question) (list []report.NodeVerdict, omitted int) 
 		}
 		return strings.Compare(a.node.spec.ID, b.node.spec.ID)
 	})
-	if !q.All && len(q.Nodes) == 0 && len(rows) > tellingNodes {
+	if !q.All && len(q.Nodes) == 0 && len(rows) > nodesListed {
 		// Many nodes that fail alike tell no more than a few, so each way of failing gets its turn.
 		turns, turn := map[string]int{}, map[*node]int{}
 		for _, r := range rows {
@@ -181,7 +181,7 @@ func (f *funnel) verdicts(q *Question) (list []report.NodeVerdict, omitted int) 
 		}
 		byTurn := slices.Clone(rows)
 		slices.SortStableFunc(byTurn, func(a, b row) int { return turn[a.node] - turn[b.node] })
-		for _, r := range byTurn[:tellingNodes] {
+		for _, r := range byTurn[:nodesListed] {
 			turn[r.node] = -1
 		}
 		rows = slices.DeleteFunc(rows, func(r row) bool { return turn[r.node] >= 0 })
@@ -195,7 +195,7 @@ func (f *funnel) verdicts(q *Question) (list []report.NodeVerdict, omitted int) 
 		}
 		for k := range f.checks {
 			if c := &f.checks[k]; c.failing.Has(r.node.number) {
-				list[i].Failures = append(list[i].Failures, e.failure(t, &c.condition, r.node))
+				list[i].Failures = append(list[i].Failures, e.failure(req, &c.condition, r.node))
 			}
 		}
 	}
@@ -208,7 +208,7 @@ func (f *funnel) way(n *node) string {
 	var way []byte
 	for k := range f.checks {
 		if c := &f.checks[k]; c.failing.Has(n.number) {
-			way = appendFlag(appendInt(way, int64(k)), c.kind == hasRoom && n.copies(f.tenant.request) == 0)
+			way = appendFlag(appendInt(way, int64(k)), c.kind == hasRoom && n.copies(f.request.shape) == 0)
 		}
 	}
 	return string(way)

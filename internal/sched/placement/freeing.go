@@ -18,12 +18,12 @@ type clearance struct {
 	ended []*Allocation
 }
 
-func (t *Request) isSameJob(r *Allocation) bool { return r.tenant.job.Name == t.job.Name }
+func (req *Request) isSameJob(alloc *Allocation) bool { return alloc.request.job.Name == req.job.Name }
 
 // reliance lists the selectors of the instances whose end could count against q's job.
 func reliance(q *Question) (list []affinity.Selector) {
-	t := q.Request
-	for _, c := range t.request.dynamic {
+	req := q.Request
+	for _, c := range req.shape.dynamic {
 		var counters []*counter
 		for _, r := range c.rules {
 			if c.kind == meetsRule {
@@ -34,7 +34,7 @@ func reliance(q *Question) (list []affinity.Selector) {
 		}
 		// Emptying one domain of a spread tightens the bound on the others.
 		if c.kind == atLeast || c.kind == withinSkew && q.Count > 1 {
-			counters = append(counters, t.counters[c.counter])
+			counters = append(counters, req.counters[c.counter])
 		}
 		for _, counter := range counters {
 			list = append(list, counter.match)
@@ -54,19 +54,19 @@ func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance
 		setAmount(&c.lack, a.name, n.lack(a, count))
 	}
 	needed := reliance(q)
-	isNeeded := func(r *Allocation) bool { return slices.ContainsFunc(needed, r.tenant.matches) }
+	isNeeded := func(alloc *Allocation) bool { return slices.ContainsFunc(needed, alloc.request.matches) }
 	byJob := map[string][]*Allocation{}
-	for _, r := range n.residents {
-		if !q.Request.isSameJob(r) && r.holdsAnyOf(c.lack) {
-			byJob[r.tenant.job.Name] = append(byJob[r.tenant.job.Name], r)
+	for _, alloc := range n.allocations {
+		if !q.Request.isSameJob(alloc) && alloc.holdsAnyOf(c.lack) {
+			byJob[alloc.request.job.Name] = append(byJob[alloc.request.job.Name], alloc)
 		}
 	}
 
 	// Take all of it away, and put back what can stay, starting with what the job needs.
 	// Only n's own figures change, and they are put back before anything else reads them.
 	charge := func(name string, sign int64) {
-		for _, r := range byJob[name] {
-			n.take(r, sign)
+		for _, alloc := range byJob[name] {
+			n.take(alloc, sign)
 		}
 	}
 	var neededJobs, otherJobs []string
@@ -86,8 +86,8 @@ func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance
 			c.ended = append(c.ended, byJob[name]...)
 		}
 	}
-	for _, r := range c.ended {
-		n.take(r, 1)
+	for _, alloc := range c.ended {
+		n.take(alloc, 1)
 	}
 	c.roundLack()
 	return c, ok
@@ -100,15 +100,15 @@ func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance
 func (e *Engine) choiceMatters(q *Question, n *node, c clearance) bool {
 	counted, queue := reliance(q), q.queue()
 	for _, w := range queue[:min(len(queue), mostWaitersTried)] {
-		if n.copies(w.Request.request) > 0 {
+		if n.copies(w.Request.shape) > 0 {
 			counted = append(counted, e.watches(w.Request, true)...)
 		}
 	}
-	return slices.ContainsFunc(n.residents, func(r *Allocation) bool {
-		if c.lack.GPU > 0 && r.tenant.request.extra(gpu).units%unitOf(gpu) != 0 || slices.ContainsFunc(c.lack.Names(), r.holdsAway) {
+	return slices.ContainsFunc(n.allocations, func(alloc *Allocation) bool {
+		if c.lack.GPU > 0 && alloc.request.shape.extra(gpu).units%unitOf(gpu) != 0 || slices.ContainsFunc(c.lack.Names(), alloc.holdsAway) {
 			return true
 		}
-		return !q.Request.isSameJob(r) && r.holdsAnyOf(c.lack) && slices.ContainsFunc(counted, r.tenant.matches)
+		return !q.Request.isSameJob(alloc) && alloc.holdsAnyOf(c.lack) && slices.ContainsFunc(counted, alloc.request.matches)
 	})
 }
 
@@ -122,16 +122,16 @@ func (c *clearance) roundLack() {
 	}
 }
 
-// held adds up what residents ask for of one resource.
-func held(residents []*Allocation, resource string) (units int64) {
-	for _, r := range residents {
-		units += r.tenant.request.amount(resource).units
+// held adds up what allocations ask for of one resource.
+func held(allocations []*Allocation, resource string) (units int64) {
+	for _, alloc := range allocations {
+		units += alloc.request.shape.amount(resource).units
 	}
 	return units
 }
 
-func (r *Allocation) holdsAnyOf(room job.Resources) bool {
-	return slices.ContainsFunc(room.Names(), func(name string) bool { return r.tenant.request.amount(name).units > 0 })
+func (alloc *Allocation) holdsAnyOf(room job.Resources) bool {
+	return slices.ContainsFunc(room.Names(), func(name string) bool { return alloc.request.shape.amount(name).units > 0 })
 }
 
 // free adds a clearance of n that leaves the reader to choose.
@@ -158,7 +158,7 @@ func (e *Engine) freeEdit(q *Question, n *node, a amount) edit {
 func endEdit(ended []*Allocation) edit {
 	var names []string
 	for _, r := range ended {
-		names = append(names, r.tenant.job.Name+" on "+r.Node())
+		names = append(names, r.request.job.Name+" on "+r.Node())
 	}
 	slices.Sort(names)
 	return edit{"end " + strings.Join(slices.Compact(names), ", "), func(m *Mend) { m.End = append(m.End, ended...) }}
@@ -172,14 +172,14 @@ func (e *Engine) roomForAll(q *Question) (r remedy) {
 		return nil
 	}
 	taken := map[*node]int64{}
-	for _, n := range e.earmark(q.Request, q.Count) {
+	for _, n := range e.findReservation(q.Request, q.Count) {
 		taken[n]++
 	}
 	var ended []*Allocation
 	var lacks []string
 	nodesByLack, clearances, listed := map[string][]string{}, map[*node]clearance{}, 0
 	for _, n := range slices.SortedFunc(maps.Keys(taken), func(a, b *node) int { return cmp.Compare(a.spec.ID, b.spec.ID) }) {
-		c, ok := clearRoom(q, n, q.Request.request.amounts(), taken[n])
+		c, ok := clearRoom(q, n, q.Request.shape.amounts(), taken[n])
 		if c.lack.IsZero() {
 			continue
 		}

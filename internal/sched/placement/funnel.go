@@ -14,7 +14,7 @@ import (
 // fleet. Its sets are scratch.
 type funnel struct {
 	engine   *Engine
-	tenant   *Request
+	request  *Request
 	checks   []check
 	feasible nodeset.Dense
 }
@@ -28,21 +28,21 @@ type check struct {
 // funnel applies the conditions that Place does, through the same code. domain
 // is where a gang's first member went, if that binds the rest.
 // Unless whole, it stops at the condition that removes the last node.
-func (e *Engine) funnel(t *Request, domain *value, ahead, whole bool) *funnel {
-	conditions := slices.Concat(t.request.static, t.request.dynamic)
+func (e *Engine) funnel(req *Request, domain *value, ahead, whole bool) *funnel {
+	conditions := slices.Concat(req.shape.static, req.shape.dynamic)
 	if domain != nil {
 		conditions = append(conditions, condition{kind: inDomain, domain: domain})
 	}
-	for _, g := range e.guardsOn(t) {
+	for _, g := range e.guardsOn(req) {
 		conditions = append(conditions, condition{kind: unguarded, guard: g})
 	}
-	for _, a := range t.request.amounts() {
+	for _, a := range req.shape.amounts() {
 		conditions = append(conditions, condition{kind: hasRoom, resource: a.name})
 	}
 	if !ahead {
 		conditions = append(conditions, condition{kind: unreserved})
 	}
-	f := &funnel{engine: e, tenant: t, feasible: e.borrow(e.all)}
+	f := &funnel{engine: e, request: req, feasible: e.borrow(e.all)}
 	remaining := len(e.byID)
 	for _, c := range conditions {
 		if remaining == 0 && !whole {
@@ -50,7 +50,7 @@ func (e *Engine) funnel(t *Request, domain *value, ahead, whole bool) *funnel {
 		}
 		failing := e.borrow(e.all)
 		mark, passing := e.lent, e.borrow(e.all)
-		e.apply(passing, t, &c)
+		e.apply(passing, req, &c)
 		failing.AndNot(passing)
 		f.feasible.And(passing)
 		e.end(mark)
@@ -70,7 +70,7 @@ func (f *funnel) steps() []report.FunnelStep {
 	for _, c := range f.checks {
 		remaining -= c.removed
 		steps = append(steps, report.FunnelStep{
-			Condition: f.engine.text(f.tenant, &c.condition), Removed: c.removed, Remaining: remaining, Failing: c.failing.Count(),
+			Condition: f.engine.text(f.request, &c.condition), Removed: c.removed, Remaining: remaining, Failing: c.failing.Count(),
 		})
 	}
 	return steps
@@ -88,12 +88,12 @@ func (f *funnel) cause() string {
 		if c.removed == 0 {
 			continue
 		}
-		blame := f.engine.blame(f.tenant, &c.condition)
+		blame := f.engine.blame(f.request, &c.condition)
 		if c.kind == hasRoom {
 			if cordons := f.cordonsBehind(i); len(cordons) > 0 {
 				blame += " (cordoned: " + few(cordons) + ")"
 			} else if f.outgrowsAll(c.resource) {
-				blame = "too small for " + f.tenant.request.amount(c.resource).String()
+				blame = "too small for " + f.request.shape.amount(c.resource).String()
 			}
 		}
 		switch {
@@ -113,13 +113,13 @@ func (f *funnel) cause() string {
 }
 
 func (f *funnel) outgrowsAll(resource string) bool {
-	return !f.engine.anyCouldHold(f.engine.filter(f.tenant), f.tenant.request.only(resource))
+	return !f.engine.anyCouldHold(f.engine.filter(f.request), f.request.shape.only(resource))
 }
 
-// hopeful lends the nodes that could pass every check if running work ended, nodes
+// attainable lends the nodes that could pass every check if running work ended, nodes
 // came back or cordons were lifted. awaited says whether waiting work would bring a label.
-func (f *funnel) hopeful(awaited func(affinity.Selector) bool) nodeset.Dense {
-	e, t := f.engine, f.tenant
+func (f *funnel) attainable(awaited func(affinity.Selector) bool) nodeset.Dense {
+	e, req := f.engine, f.request
 	set := e.borrow(e.all)
 	for _, c := range f.checks {
 		switch {
@@ -132,16 +132,16 @@ func (f *funnel) hopeful(awaited func(affinity.Selector) bool) nodeset.Dense {
 				set.AndNot(c.failing)
 			}
 		case c.kind == atLeast || c.kind == atMost || c.kind == withinSkew:
-			counter := t.counters[c.counter]
+			counter := req.counters[c.counter]
 			e.keepInScope(set, e.tally(counter).scope)
-			if c.kind == atLeast && !awaited(counter.match) || c.kind == atMost && e.mostBefore(t, &c.condition) < 0 {
+			if c.kind == atLeast && !awaited(counter.match) || c.kind == atMost && e.mostBefore(req, &c.condition) < 0 {
 				set.AndNot(c.failing)
 			}
 		}
 	}
 	for i := range set.All() {
 		e.step(30)
-		set.Put(i, e.nodes[i].uncordoned().copies(t.request) > 0)
+		set.Put(i, e.nodes[i].uncordoned().copies(req.shape) > 0)
 	}
 	return set
 }

@@ -24,7 +24,7 @@ type guard struct {
 	limit bool
 	most  int
 
-	tenants         int
+	requests        int
 	owners, matches *counter
 	watch           *Watch[*guard]
 }
@@ -38,37 +38,37 @@ func newGuard(text string, rule int, match affinity.Selector, scope string, most
 	return g
 }
 
-func (g guard) bind(t *Request) guard {
+func (g guard) bind(req *Request) guard {
 	if len(g.match) > 0 {
 		return g
 	}
 	most := g.most
-	return newGuard(g.text, g.rule, t.ownLabel(), g.scope, &most)
+	return newGuard(g.text, g.rule, req.ownLabel(), g.scope, &most)
 }
 
-// holdGuards records that t has got its first resident (1) or lost its last (-1).
-func (e *Engine) holdGuards(t *Request, delta int) {
-	for _, own := range t.request.guards {
-		own = own.bind(t)
+// holdGuards records that req has got its first allocation (1) or lost its last (-1).
+func (e *Engine) holdGuards(req *Request, delta int) {
+	for _, own := range req.shape.guards {
+		own = own.bind(req)
 		g := e.guards[own.key]
 		if g == nil {
 			g = new(own)
-			g.text = cmp.Or(brief(t.phrases.ofRule(g.rule).Text), "mutual "+brief(g.text)+" of running work")
+			g.text = cmp.Or(brief(req.phrases.ofRule(g.rule).Text), "mutual "+brief(g.text)+" of running work")
 			g.owners, g.matches = newCounter(labelIs(guardKey, g.key), g.scope, false), newCounter(g.match, g.scope, true)
 			g.watch = e.guarding.Add(g.match, g)
 			e.guards[g.key] = g
 		}
-		if g.tenants += delta; g.tenants == 0 {
+		if g.requests += delta; g.requests == 0 {
 			e.guarding.Remove(g.watch)
 			delete(e.guards, g.key)
 		}
 	}
 }
 
-// guardsOn lists the guards that t's labels set off. The next call reuses the list.
-func (e *Engine) guardsOn(t *Request) []*guard {
+// guardsOn lists the guards that req's labels set off. The next call reuses the list.
+func (e *Engine) guardsOn(req *Request) []*guard {
 	e.met = e.met[:0]
-	e.guarding.Matching(t, func(g *guard) { e.met = append(e.met, g) })
+	e.guarding.Matching(req, func(g *guard) { e.met = append(e.met, g) })
 	if len(e.met) > 1 {
 		slices.SortFunc(e.met, func(a, b *guard) int { return strings.Compare(a.key, b.key) })
 	}
@@ -99,10 +99,10 @@ func (e *Engine) isGuarded(n *node, g *guard) bool {
 
 // ownerIn is the first name among the jobs that hold g in a domain.
 func (e *Engine) ownerIn(domain *value, g *guard) (name string) {
-	for t := range e.matching(g.owners.match) {
-		isThere := func(r *Allocation) bool { return r.node.value(domain.column) == domain }
-		if (name == "" || t.job.Name < name) && slices.ContainsFunc(t.residents, isThere) {
-			name = t.job.Name
+	for req := range e.matching(g.owners.match) {
+		isThere := func(alloc *Allocation) bool { return alloc.node.value(domain.column) == domain }
+		if (name == "" || req.job.Name < name) && slices.ContainsFunc(req.allocations, isThere) {
+			name = req.job.Name
 		}
 	}
 	return name

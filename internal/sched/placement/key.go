@@ -54,8 +54,8 @@ func appendFilter(key []byte, j *job.Job) []byte {
 	return key
 }
 
-// appendRequest covers all that placement reads of j, but for its name and labels.
-func appendRequest(key []byte, j *job.Job) []byte {
+// appendShape covers all that placement reads of j, but for its name and labels.
+func appendShape(key []byte, j *job.Job) []byte {
 	need := j.Request()
 	key = appendInt(appendInt(appendInt(key, need.CPU), need.Memory), need.GPU)
 	if key = appendInt(key, int64(len(need.Named))); len(need.Named) > 0 {

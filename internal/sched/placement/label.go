@@ -10,16 +10,16 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// label is one label of one tenant. While the tenant has residents it is linked
+// label is one label of one request. While the request has allocations it is linked
 // to the same label of the others.
 type label struct {
 	key, value string
-	tenant     *Request
+	request    *Request
 	prev, next *label
 }
 
-// labelIndex leads from a key and a value to the tenants that carry them. A
-// label leaves it with its last tenant.
+// labelIndex leads from a key and a value to the requests that carry them. A
+// label leaves it with its last request.
 type labelIndex map[string]map[string]*label
 
 func (x labelIndex) link(l *label) {
@@ -56,23 +56,23 @@ func (x labelIndex) unlink(l *label) {
 	l.prev, l.next = nil, nil
 }
 
-// indexed is the part of t's labels that the index holds. Every job has a name
+// indexed is the part of req's labels that the index holds. Every job has a name
 // of its own, the first label, so names stay out until something asks by name.
-func (e *Engine) indexed(t *Request) []label {
-	if e.byName || len(t.labels) == 0 {
-		return t.labels
+func (e *Engine) indexed(req *Request) []label {
+	if e.byName || len(req.labels) == 0 {
+		return req.labels
 	}
-	return t.labels[1:]
+	return req.labels[1:]
 }
 
-// carriers leads from each value of a key to the tenants that carry it.
+// carriers leads from each value of a key to the requests that carry it.
 func (e *Engine) carriers(key string) map[string]*label {
 	if key == job.NameLabel && !e.byName {
 		e.byName = true
 		for _, n := range e.byID {
-			for _, r := range n.residents {
-				if r.inTenant == 0 && len(r.tenant.labels) > 0 {
-					e.labels.link(&r.tenant.labels[0])
+			for _, alloc := range n.allocations {
+				if alloc.inRequest == 0 && len(alloc.request.labels) > 0 {
+					e.labels.link(&alloc.request.labels[0])
 				}
 			}
 		}
@@ -80,7 +80,7 @@ func (e *Engine) carriers(key string) map[string]*label {
 	return e.labels[key]
 }
 
-// matching yields, once each, the tenants with residents whose labels match s.
+// matching yields, once each, the requests with allocations whose labels match s.
 func (e *Engine) matching(s affinity.Selector) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		key, values := anchor(s)
@@ -91,7 +91,7 @@ func (e *Engine) matching(s affinity.Selector) iter.Seq[*Request] {
 		}
 		for value := range wanted {
 			for l := carriers[value]; l != nil; l = l.next {
-				if t := l.tenant; &t.labels[t.firstLabel(key, values)] == l && t.matches(s) && !yield(t) {
+				if req := l.request; &req.labels[req.firstLabel(key, values)] == l && req.matches(s) && !yield(req) {
 					return
 				}
 			}
@@ -99,12 +99,12 @@ func (e *Engine) matching(s affinity.Selector) iter.Seq[*Request] {
 	}
 }
 
-// NodesOf yields, in no order, the node of each resident whose own labels match s.
+// NodesOf yields, in no order, the node of each allocation whose own labels match s.
 func (e *Engine) NodesOf(s affinity.Selector) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for t := range e.matching(s) {
-			for _, r := range t.residents {
-				if !yield(r.Node()) {
+		for req := range e.matching(s) {
+			for _, alloc := range req.allocations {
+				if !yield(alloc.Node()) {
 					return
 				}
 			}
@@ -112,13 +112,13 @@ func (e *Engine) NodesOf(s affinity.Selector) iter.Seq[string] {
 	}
 }
 
-// firstLabel is the position of t's first label with that key and one of those
+// firstLabel is the position of req's first label with that key and one of those
 // values (any, if nil), or -1.
-func (t *Request) firstLabel(key string, values []string) int {
-	for i := range t.labels {
-		switch l := &t.labels[i]; {
+func (req *Request) firstLabel(key string, values []string) int {
+	for i := range req.labels {
+		switch l := &req.labels[i]; {
 		case l.key == guardKey && key == guardKey:
-			return t.guardLabel(i, values[0])
+			return req.guardLabel(i, values[0])
 		case l.key == guardKey:
 			return -1
 		case l.key == key && (values == nil || slices.Contains(values, l.value)):
@@ -128,36 +128,36 @@ func (t *Request) firstLabel(key string, values []string) int {
 	return -1
 }
 
-// guardLabel is the position of a guard among t's labels from start on, or -1.
-func (t *Request) guardLabel(start int, guard string) int {
-	at, found := slices.BinarySearchFunc(t.labels[start:], guard, func(l label, guard string) int { return strings.Compare(l.value, guard) })
+// guardLabel is the position of a guard among req's labels from start on, or -1.
+func (req *Request) guardLabel(start int, guard string) int {
+	at, found := slices.BinarySearchFunc(req.labels[start:], guard, func(l label, guard string) int { return strings.Compare(l.value, guard) })
 	if !found {
 		return -1
 	}
 	return start + at
 }
 
-// matches tests s on t's own labels. A lost instance, which has none, matches nothing.
-func (t *Request) matches(s affinity.Selector) bool {
+// matches tests s on req's own labels. A lost instance, which has none, matches nothing.
+func (req *Request) matches(s affinity.Selector) bool {
 	for _, o := range s {
 		var holds bool
 		switch o.Op {
 		case affinity.Exists:
-			holds = t.firstLabel(o.Key, nil) >= 0
+			holds = req.firstLabel(o.Key, nil) >= 0
 		case affinity.NotExists:
-			holds = t.firstLabel(o.Key, nil) < 0
+			holds = req.firstLabel(o.Key, nil) < 0
 		case affinity.In:
-			holds = t.firstLabel(o.Key, o.Values) >= 0
+			holds = req.firstLabel(o.Key, o.Values) >= 0
 		case affinity.NotIn:
-			holds = t.firstLabel(o.Key, nil) >= 0 && t.firstLabel(o.Key, o.Values) < 0
+			holds = req.firstLabel(o.Key, nil) >= 0 && req.firstLabel(o.Key, o.Values) < 0
 		case affinity.NoneOf:
-			holds = t.firstLabel(o.Key, o.Values) < 0
+			holds = req.firstLabel(o.Key, o.Values) < 0
 		}
 		if !holds {
 			return false
 		}
 	}
-	return len(t.labels) > 0
+	return len(req.labels) > 0
 }
 
 // matchesNothing reports whether s holds on an empty pool of labels.

@@ -13,7 +13,7 @@ import (
 
 // The random histories have few rules a job. These have positions past a byte's,
 // sums of them in the thousands, and thousands of guards.
-func TestAJobWithTheMostRulesAgreesWithNaiveEvaluator(t *testing.T) {
+func TestAJobWithTheMostRulesAgreesWithOracle(t *testing.T) {
 	const most, nodes = 4096, 12
 	for seed := range 4 {
 		dice := oracle.NewDice(uint64(seed))

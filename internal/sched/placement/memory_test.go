@@ -17,14 +17,14 @@ func TestIndexesThatNobodyHoldsAreFreed(t *testing.T) {
 		e.SetNode(fleet.Node{ID: fmt.Sprint("n", i), Resources: job.Resources{CPU: 4000, Memory: 1 << 30}, Attributes: []fleet.Attribute{{Name: "rack", Value: fmt.Sprint(i)}}})
 	}
 	const slack = 8
-	e.requests.slack, e.terms.slack, e.sets.slack, e.tallies.slack = slack, slack, slack, slack
+	e.shapes.slack, e.terms.slack, e.sets.slack, e.tallies.slack = slack, slack, slack, slack
 	apart := func(name string) *Request {
 		return e.NewRequest(&job.Job{Name: name, Labels: []string{"app:" + name}, Affinities: []affinity.Rule{
 			{Kind: affinity.Instance, Type: affinity.RequiredAnti, Selector: labelIs("app", name), Scope: "rack", Mutual: true},
 			{Kind: affinity.Resource, Type: affinity.RequiredAnti, Selector: labelIs("key-"+name, "x")},
 		}})
 	}
-	lasting, kept := apart("lasting"), newResidents(3)
+	lasting, kept := apart("lasting"), newAllocations(3)
 	for i := range 1000 {
 		var r Allocation
 		if !e.Place(&r, apart(fmt.Sprint("j", i)), Options{}) {
@@ -40,7 +40,7 @@ func TestIndexesThatNobodyHoldsAreFreed(t *testing.T) {
 		e.Remove(r)
 	}
 	for what, size := range map[string]int{
-		"requests": len(e.requests.entries), "terms": len(e.terms.entries), "sets": len(e.sets.entries), "tallies": len(e.tallies.entries),
+		"requests": len(e.shapes.entries), "terms": len(e.terms.entries), "sets": len(e.sets.entries), "tallies": len(e.tallies.entries),
 		"watches": len(e.counting.keys["app"].byValue), "columns": len(e.columns),
 	} {
 		if size > 4*slack {
@@ -59,16 +59,16 @@ func TestChangingAScopeWithManyTalliesKeepsThemRight(t *testing.T) {
 	}
 	set("n1", "a")
 	set("n2", "a")
-	var tenants []*Request
+	var requests []*Request
 	for i := range 100 {
-		tenant := e.NewRequest(&job.Job{Name: fmt.Sprint("j", i), Limits: []job.Limit{{Per: "rack", Max: new(1)}}})
-		if tenants = append(tenants, tenant); !e.PlaceOn(&Allocation{}, tenant, "n1", Options{}) || e.Place(&Allocation{}, tenant, Options{}) {
+		request := e.NewRequest(&job.Job{Name: fmt.Sprint("j", i), Limits: []job.Limit{{Per: "rack", Max: new(1)}}})
+		if requests = append(requests, request); !e.PlaceOn(&Allocation{}, request, "n1", Options{}) || e.Place(&Allocation{}, request, Options{}) {
 			t.Fatal("one rack takes one instance")
 		}
 	}
 	set("n1", "b")
-	for _, tenant := range tenants {
-		if r := (&Allocation{}); !e.Place(r, tenant, Options{}) || r.Node() != "n2" || e.Place(&Allocation{}, tenant, Options{}) {
+	for _, request := range requests {
+		if r := (&Allocation{}); !e.Place(r, request, Options{}) || r.Node() != "n2" || e.Place(&Allocation{}, request, Options{}) {
 			t.Fatal("once n1 has left rack a, that rack takes one more")
 		}
 	}

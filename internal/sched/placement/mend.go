@@ -112,12 +112,12 @@ func withRevivals(q *Question, r remedy) remedy {
 	m := newMend(q, r)
 	ended := m.End
 	if m.replaces() {
-		ended = slices.Concat(ended, q.Request.residents)
+		ended = slices.Concat(ended, q.Request.allocations)
 	}
 	down := map[string]bool{}
-	for _, resident := range ended {
-		if resident.node.spec.Down && !slices.Contains(m.Revive, resident.Node()) {
-			down[resident.Node()] = true
+	for _, allocation := range ended {
+		if allocation.node.spec.Down && !slices.Contains(m.Revive, allocation.Node()) {
+			down[allocation.Node()] = true
 		}
 	}
 	var revivals remedy

@@ -99,9 +99,9 @@ func (t *mendTrial) carryOut(m *Mend) (o outcome, works bool) {
 	}
 	nodes := slices.Sorted(maps.Keys(m.Free))
 	endedOn := map[string][]*Allocation{}
-	for _, r := range m.End {
-		if !slices.Contains(endedOn[r.Node()], r) {
-			endedOn[r.Node()] = append(endedOn[r.Node()], r)
+	for _, alloc := range m.End {
+		if !slices.Contains(endedOn[alloc.Node()], alloc) {
+			endedOn[alloc.Node()] = append(endedOn[alloc.Node()], alloc)
 		}
 	}
 	exact := t.play(m, func() {
@@ -123,8 +123,8 @@ func (t *mendTrial) carryOut(m *Mend) (o outcome, works bool) {
 	}
 	everything := t.play(m, func() {
 		for _, id := range nodes {
-			e.removeAll(slices.DeleteFunc(slices.Clone(e.byID[id].residents), func(r *Allocation) bool {
-				return !r.holdsAnyOf(m.Free[id]) || t.question.Request.isSameJob(r)
+			e.removeAll(slices.DeleteFunc(slices.Clone(e.byID[id].allocations), func(alloc *Allocation) bool {
+				return !alloc.holdsAnyOf(m.Free[id]) || t.question.Request.isSameJob(alloc)
 			}))
 		}
 	})
@@ -134,7 +134,7 @@ func (t *mendTrial) carryOut(m *Mend) (o outcome, works bool) {
 
 // play makes m's changes, with free to make its room, and runs the queue as far as m's job.
 func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
-	e, tenant := t.engine, t.question.Request
+	e, request := t.engine, t.question.Request
 	defer e.end(e.lent)
 	e.Suppose(func() {
 		for _, id := range slices.Concat(m.Revive, m.Uncordon) {
@@ -149,8 +149,8 @@ func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
 		e.removeAll(m.End)
 		replaced := 0
 		if m.replaces() {
-			replaced = len(tenant.residents)
-			e.removeAll(slices.Clone(tenant.residents))
+			replaced = len(request.allocations)
+			e.removeAll(slices.Clone(request.allocations))
 		}
 		free()
 		// If the cluster is as it was, only this job's own coming can let another in.
@@ -158,7 +158,7 @@ func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
 		if replaced+len(m.Revive)+len(m.Uncordon)+len(m.UncordonDevices)+len(m.End)+len(m.Free) > 0 {
 			rivals = t.rivals(m)
 		} else if m.Count > 1 && !m.Job.IsGang() {
-			rivals = e.followers(t.rivals(m), tenant)
+			rivals = e.followers(t.rivals(m), request)
 		}
 		if len(rivals) > mostWaitersTried {
 			priority := rivals[mostWaitersTried].Priority
@@ -185,7 +185,7 @@ func (t *mendTrial) rivals(m *Mend) []Waiter {
 // runQueue places rivals and then m's job, whose first instances only make up for those replaced.
 func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome) {
 	e := t.engine
-	tenant, options := e.NewRequestFor(m.Job, t.question.Request.submitter), Options{Ahead: m.Ahead}
+	request, options := e.NewRequestFor(m.Job, t.question.Request.submitter), Options{Ahead: m.Ahead}
 	limit := t.placements + replaced + mostInstancesTried + mostTurns
 	var served bool
 	if o.rival, served = t.serve(rivals, limit); !served {
@@ -193,24 +193,24 @@ func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome)
 	}
 	if m.Job.IsGang() {
 		t.placements += m.Count
-		if first := e.wouldPlace(tenant, m.Count, options); first != nil {
-			o.node, o.fits, o.placed = first.spec.ID, e.feasible(tenant, m.Ahead).Count(), m.Count
+		if first := e.wouldPlace(request, m.Count, options); first != nil {
+			o.node, o.fits, o.placed = first.spec.ID, e.feasible(request, m.Ahead).Count(), m.Count
 		}
 		return o
 	}
-	followers := e.followers(rivals, tenant)
+	followers := e.followers(rivals, request)
 	mark := e.lent
-	for i, r := range newResidents(replaced + min(m.Count, mostInstancesTried)) {
+	for i, alloc := range newAllocations(replaced + min(m.Count, mostInstancesTried)) {
 		e.end(mark)
 		if i == replaced {
-			o.fits = e.feasible(tenant, m.Ahead).Count()
+			o.fits = e.feasible(request, m.Ahead).Count()
 		}
 		t.placements++
-		if !e.Place(r, tenant, options) {
+		if !e.Place(alloc, request, options) {
 			break
 		}
 		if i == replaced {
-			o.node = r.Node()
+			o.node = alloc.Node()
 		}
 		o.placed = max(0, i+1-replaced)
 		follower, served := t.serve(followers, limit)
@@ -222,10 +222,10 @@ func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome)
 	return o
 }
 
-// followers lists the waiters whose rules count t's instances, and so may get a turn after each.
-func (e *Engine) followers(waiters []Waiter, t *Request) (list []Waiter) {
+// followers lists the waiters whose rules count req's instances, and so may get a turn after each.
+func (e *Engine) followers(waiters []Waiter, req *Request) (list []Waiter) {
 	for _, w := range waiters {
-		if slices.ContainsFunc(e.watches(w.Request, true), t.matches) {
+		if slices.ContainsFunc(e.watches(w.Request, true), req.matches) {
 			list = append(list, w)
 		}
 	}
@@ -255,7 +255,7 @@ func (t *mendTrial) placeNext(w *Waiter) (placed bool) {
 	count := 1
 	if w.Request.job.IsGang() {
 		count = w.Count
-		placed = e.PlaceGang(newResidents(count), w.Request, options)
+		placed = e.PlaceGang(newAllocations(count), w.Request, options)
 	} else {
 		placed = e.Place(&Allocation{}, w.Request, options)
 	}
@@ -272,14 +272,14 @@ func (t *mendTrial) placeNext(w *Waiter) (placed bool) {
 
 // removeAll ends instances as a user would. A gang cannot be stopped in part,
 // and what is on a node that is down stays until the node is back.
-func (e *Engine) removeAll(residents []*Allocation) {
-	for _, r := range residents {
-		if !r.Placed() {
+func (e *Engine) removeAll(allocations []*Allocation) {
+	for _, alloc := range allocations {
+		if !alloc.Placed() {
 			continue
 		}
-		stopped := []*Allocation{r}
-		if r.tenant.job.IsGang() {
-			stopped = slices.Clone(r.tenant.residents)
+		stopped := []*Allocation{alloc}
+		if alloc.request.job.IsGang() {
+			stopped = slices.Clone(alloc.request.allocations)
 		}
 		for _, member := range stopped {
 			if !member.node.spec.Down {

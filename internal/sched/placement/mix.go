@@ -34,45 +34,45 @@ type mix struct {
 	market *market
 }
 
-// demand is one shape of request. Its tenant's job has only the resources, the
+// demand is one shape of request. Its request's job has only the resources, the
 // on and not-on rules and the tolerations. Until its first review it has no price.
 type demand struct {
-	tenant       *Request
+	request      *Request
 	count, price int64
 }
 
-// Learn adds t's job to the mix, and reports whether that changed it. Call it once
+// Learn adds req's job to the mix, and reports whether that changed it. Call it once
 // for each job submitted, after trying to place it: then a question asked
 // beforehand gets the same answer as the job.
-func (e *Engine) Learn(t *Request) bool {
-	q := t.request
-	return (len(q.extras) > 0 || q.strategy == job.StrategyThrifty) && e.learn(t)
+func (e *Engine) Learn(req *Request) bool {
+	q := req.shape
+	return (len(q.extras) > 0 || q.strategy == job.StrategyThrifty) && e.learn(req)
 }
 
-func (e *Engine) learn(t *Request) bool {
-	shape := job.Job{Resources: t.job.Request(), Tolerate: t.job.Tolerate}
-	for _, r := range t.job.Affinities {
+func (e *Engine) learn(req *Request) bool {
+	shape := job.Job{Resources: req.job.Request(), Tolerate: req.job.Tolerate}
+	for _, r := range req.job.Affinities {
 		if inFilter(&r) {
 			shape.Affinities = append(shape.Affinities, r)
 		}
 	}
-	if e.key = appendRequest(e.key[:0], &shape); len(e.key) > longestShape || t.request.lead().units == 0 {
+	if e.key = appendShape(e.key[:0], &shape); len(e.key) > longestShape || req.shape.lead().units == 0 {
 		return false
 	}
 	m := &e.mix
 	at, known := m.byShape[string(e.key)]
 	if !known {
-		at = m.add(demand{tenant: e.NewRequest(new(shape))})
+		at = m.add(demand{request: e.NewRequest(new(shape))})
 	}
 	// One huge job must not make the cluster forget all the others.
-	before, requests := m.seen, int64(min(max(t.job.Count, 1), longestTerm))
-	m.seen += requests
-	m.demands[at].count += requests
+	before, added := m.seen, int64(min(max(req.job.Count, 1), longestTerm))
+	m.seen += added
+	m.demands[at].count += added
 	if e.journal.Recording() {
 		e.journal.OnUndo(func() {
 			m.seen = before
-			if m.demands[at].count -= requests; !known {
-				delete(m.byShape, m.demands[at].tenant.request.key)
+			if m.demands[at].count -= added; !known {
+				delete(m.byShape, m.demands[at].request.shape.key)
 				m.demands = slices.Delete(m.demands, at, at+1)
 			}
 		})
@@ -87,7 +87,7 @@ func (m *mix) add(d demand) int {
 	if m.byShape == nil {
 		m.byShape = map[string]int{}
 	}
-	m.byShape[d.tenant.request.key] = len(m.demands)
+	m.byShape[d.request.shape.key] = len(m.demands)
 	m.demands = append(m.demands, d)
 	return len(m.demands) - 1
 }
@@ -132,7 +132,7 @@ func (e *Engine) reviewMix(halve bool) {
 // have many places to go, and little to strand. Shares of a GPU count most, as
 // only they can use what is left of a device.
 func (d demand) weight() int64 {
-	switch q := d.tenant.request; {
+	switch q := d.request.shape; {
 	case len(q.extras) == 0:
 		return 1
 	case q.lead().units < unitOf(q.lead().name):
@@ -160,7 +160,7 @@ func setPrices(demands []demand, supplies []int64) {
 func (e *Engine) Mix() fleet.Mix {
 	learned := fleet.Mix{Seen: e.mix.seen, Demands: slices.Grow([]fleet.Demand(nil), len(e.mix.demands))}
 	for _, d := range e.mix.demands {
-		j := d.tenant.job
+		j := d.request.job
 		learned.Demands = append(learned.Demands, fleet.Demand{
 			Resources: j.Resources, Rules: j.Affinities, Tolerate: j.Tolerate, Count: d.count, Price: d.price,
 		})
@@ -182,11 +182,11 @@ func (e *Engine) SetMix(learned fleet.Mix) error {
 		if err := checkDemand(d); err != nil {
 			return fmt.Errorf("demands[%d]: %w", i, err)
 		}
-		t := e.NewRequest(&job.Job{Resources: d.Resources, Affinities: d.Rules, Tolerate: d.Tolerate})
-		if first, twice := m.byShape[t.request.key]; twice {
+		req := e.NewRequest(&job.Job{Resources: d.Resources, Affinities: d.Rules, Tolerate: d.Tolerate})
+		if first, twice := m.byShape[req.shape.key]; twice {
 			return fmt.Errorf("demands[%d] has the same shape as demands[%d]", i, first)
 		}
-		m.add(demand{t, d.Count, d.Price})
+		m.add(demand{req, d.Count, d.Price})
 	}
 	e.mix = m
 	return nil

@@ -6,45 +6,45 @@ import (
 	"github.com/berth/berth/fleet"
 )
 
-// PlaceSuccessor puts r where t would go once old has ended; old stays where it
-// is. If beside is true, the two can run at once. If not, r only keeps its place,
+// PlaceSuccessor puts alloc where req would go once old has ended; old stays where it
+// is. If beside is true, the two can run at once. If not, alloc only keeps its place,
 // and must not start until old has ended.
-func (e *Engine) PlaceSuccessor(r *Allocation, t *Request, old *Allocation, o Options) (placed, beside bool) {
+func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation, o Options) (placed, beside bool) {
 	defer e.end(e.begin())
-	now := e.feasible(t, o.Ahead)
+	now := e.feasible(req, o.Ahead)
 	var best choice
 	e.Suppose(func() {
 		e.Remove(old)
-		later := e.feasible(t, o.Ahead)
+		later := e.feasible(req, o.Ahead)
 		now.And(later)
-		if best = e.choose(t, later, o); best.node == nil {
+		if best = e.choose(req, later, o); best.node == nil {
 			return
 		}
-		if early := e.choose(t, now, o); early.node != nil && slices.Equal(e.merit(t, early.node), e.merit(t, best.node)) {
+		if early := e.choose(req, now, o); early.node != nil && slices.Equal(e.merit(req, early.node), e.merit(req, best.node)) {
 			best, beside = early, true
 		}
 	})
 	if beside && best.node == old.node {
-		best.devices = best.node.pickDevices(t.request)
+		best.devices = best.node.pickDevices(req.shape)
 	}
-	return e.settle(r, t, best), beside
+	return e.allocate(alloc, req, best), beside
 }
 
-// Gain says how much better r could do elsewhere, in affinity rank and then in
+// Gain says how much better alloc could do elsewhere, in affinity rank and then in
 // each spread; nil if no feasible node is better. Larger gains compare higher.
-func (e *Engine) Gain(r *Allocation, o Options) (gain []int) {
+func (e *Engine) Gain(alloc *Allocation, o Options) (gain []int) {
 	defer e.end(e.begin())
-	t, home := r.tenant, r.node
-	if !t.request.ranked {
+	req, home := alloc.request, alloc.node
+	if !req.shape.ranked {
 		return nil
 	}
 	e.Suppose(func() {
-		e.Remove(r)
-		best := e.choose(t, e.allowed(t), o).node
+		e.Remove(alloc)
+		best := e.choose(req, e.allowed(req), o).node
 		if best == nil {
 			return
 		}
-		if here, there := e.merit(t, home), e.merit(t, best); slices.Compare(there, here) < 0 {
+		if here, there := e.merit(req, home), e.merit(req, best); slices.Compare(there, here) < 0 {
 			for i := range here {
 				gain = append(gain, here[i]-there[i])
 			}
@@ -53,11 +53,11 @@ func (e *Engine) Gain(r *Allocation, o Options) (gain []int) {
 	return gain
 }
 
-// Drift lists the hard rules of r's own that no longer hold on its node.
-func (e *Engine) Drift(r *Allocation) (broken []string) {
-	t, n := r.tenant, r.node
-	q := t.request
-	if len(t.job.Affinities) == 0 && len(q.dynamic) == 0 && e.columns[fleet.Dedicated] == nil {
+// Drift lists the hard rules of alloc's own that no longer hold on its node.
+func (e *Engine) Drift(alloc *Allocation) (broken []string) {
+	req, n := alloc.request, alloc.node
+	q := req.shape
+	if len(req.job.Affinities) == 0 && len(q.dynamic) == 0 && e.columns[fleet.Dedicated] == nil {
 		return nil
 	}
 	defer e.end(e.begin())
@@ -67,27 +67,27 @@ func (e *Engine) Drift(r *Allocation) (broken []string) {
 			if c.kind == isUp || c.kind == isUncordoned || c.kind == isSound || c.kind == runsForUser || c.kind == hasAgent {
 				continue
 			}
-			if !e.admits(t, c, n) {
-				broken = append(broken, e.failure(t, c, n))
+			if !e.admits(req, c, n) {
+				broken = append(broken, e.failure(req, c, n))
 			}
 		}
 	}
 	test(q.static)
 	if len(q.dynamic) > 0 {
 		e.Suppose(func() {
-			e.Remove(r)
+			e.Remove(alloc)
 			test(q.dynamic)
 		})
 	}
-	if t.job.Together != "" {
-		if domains := e.tally(newCounter(t.ownLabel(), t.job.Together, false)).counts; len(domains) > 1 {
-			broken = append(broken, "together "+t.job.Together+": the gang is now in "+plural(len(domains), "domain"))
+	if req.job.Together != "" {
+		if domains := e.tally(newCounter(req.ownLabel(), req.job.Together, false)).counts; len(domains) > 1 {
+			broken = append(broken, "together "+req.job.Together+": the gang is now in "+plural(len(domains), "domain"))
 		}
 	}
 	return broken
 }
 
-// Minds reports whether an instance of other, by coming or going, could make one of t drift.
-func (e *Engine) Minds(t, other *Request) bool {
-	return len(t.request.dynamic) > 0 && slices.ContainsFunc(e.watches(t, true), other.matches)
+// Minds reports whether an instance of other, by coming or going, could make one of req drift.
+func (e *Engine) Minds(req, other *Request) bool {
+	return len(req.shape.dynamic) > 0 && slices.ContainsFunc(e.watches(req, true), other.matches)
 }

@@ -18,10 +18,10 @@ type node struct {
 	stocks   []stock
 	lasting  size // taken by work that is not expected to end
 
-	spec      fleet.Node
-	self      *value   // its NODE_ID, which is its domain in the node scope
-	values    []*value // its other attributes, by key
-	residents []*Allocation
+	spec        fleet.Node
+	self        *value   // its NODE_ID, which is its domain in the node scope
+	values      []*value // its other attributes, by key
+	allocations []*Allocation
 }
 
 // SetNode adds a node or replaces its description; what runs there stays. Every
@@ -45,12 +45,12 @@ func (e *Engine) SetNode(spec fleet.Node) {
 // Node returns a node's description, which is empty if there is no such node, and whether anything runs there.
 func (e *Engine) Node(id string) (spec fleet.Node, occupied bool) {
 	if n := e.byID[id]; n != nil {
-		return n.spec, len(n.residents) > 0
+		return n.spec, len(n.allocations) > 0
 	}
 	return fleet.Node{}, false
 }
 
-// RemoveNode forgets a node, which must have no residents.
+// RemoveNode forgets a node, which must have no allocations.
 func (e *Engine) RemoveNode(id string) {
 	n := e.byID[id]
 	e.detach(n)
@@ -87,7 +87,7 @@ func (e *Engine) detach(n *node) {
 
 func (e *Engine) describe(n *node, spec fleet.Node) {
 	e.changes.note(n.number)
-	e.meter.Spend(1000 + 300*len(spec.Attributes) + 30*len(n.residents))
+	e.meter.Spend(1000 + 300*len(spec.Attributes) + 30*len(n.allocations))
 	e.markOffered(n, false)
 	n.spec = spec
 	e.markOffered(n, true)
@@ -163,7 +163,7 @@ func (e *Engine) renumber(spare int) {
 	}
 }
 
-// Usage is what a node's residents take.
+// Usage is what a node's allocations take.
 type Usage struct {
 	Resources job.Resources
 	// Load has, for each resource with devices, the thousandths in use of each.

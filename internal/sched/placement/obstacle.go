@@ -11,9 +11,9 @@ import (
 )
 
 // Obstacle says what must happen before a failed placement could succeed. A
-// change to a node might be enough too: for a Shared obstacle, only to one that t can then reach.
+// change to a node might be enough too: for a Shared obstacle, only to one that req can then reach.
 type Obstacle struct {
-	// Shared is set if every tenant of the same Shape must fail too, as long as
+	// Shared is set if every request of the same Shape must fail too, as long as
 	// it is no further ahead.
 	Shared bool
 	// Room is set if freed room might help; see [Engine.HasRoom].
@@ -24,42 +24,42 @@ type Obstacle struct {
 	Preference bool
 }
 
-// Shape is equal for tenants that ask for the same, whatever their labels.
-func (t *Request) Shape() string { return t.request.key }
+// Shape is equal for requests that ask for the same, whatever their labels.
+func (req *Request) Shape() string { return req.shape.key }
 
-// Reach is equal for tenants that pass the same nodes by attributes alone.
-func (t *Request) Reach() string { return t.request.filter.key }
+// Reach is equal for requests that pass the same nodes by attributes alone.
+func (req *Request) Reach() string { return req.shape.filter.key }
 
-// Reaches reports whether t could use the node by its state and attributes.
-func (e *Engine) Reaches(t *Request, id string) bool {
+// Reaches reports whether req could use the node by its state and attributes.
+func (e *Engine) Reaches(req *Request, id string) bool {
 	n := e.byID[id]
 	if n == nil {
 		return false
 	}
 	// Making the filter would cost as much as the fleet is large, for each class that sleeps.
-	known := t.request.filter.entry
+	known := req.shape.filter.entry
 	if known != nil && known.value.epoch == e.changes.epoch {
 		return known.value.nodes.Has(n.number)
 	}
-	return e.admitsAll(t, t.request.static, n)
+	return e.admitsAll(req, req.shape.static, n)
 }
 
-// HasRoom reports whether a node has room for one instance of t, reserved or not.
-func (e *Engine) HasRoom(t *Request, id string) bool {
+// HasRoom reports whether a node has room for one instance of req, reserved or not.
+func (e *Engine) HasRoom(req *Request, id string) bool {
 	n := e.byID[id]
-	return n != nil && e.fits(n, t.request, true)
+	return n != nil && e.fits(n, req.shape, true)
 }
 
-// CouldHold reports whether a node would have room for one instance of t if it were empty.
-func (e *Engine) CouldHold(t *Request, id string) bool {
+// CouldHold reports whether a node would have room for one instance of req if it were empty.
+func (e *Engine) CouldHold(req *Request, id string) bool {
 	n := e.byID[id]
-	return n != nil && n.copies(t.request) > 0
+	return n != nil && n.copies(req.shape) > 0
 }
 
-// Attributes yields the names of the attributes that t's own conditions read, some more than once.
-func (t *Request) Attributes() iter.Seq[string] {
-	names := []string{fleet.Dedicated, t.job.Together}
-	for _, r := range t.job.Affinities {
+// Attributes yields the names of the attributes that req's own conditions read, some more than once.
+func (req *Request) Attributes() iter.Seq[string] {
+	names := []string{fleet.Dedicated, req.job.Together}
+	for _, r := range req.job.Affinities {
 		names = append(names, r.Scope)
 		for _, o := range r.Selector {
 			if r.Kind == affinity.Resource {
@@ -67,7 +67,7 @@ func (t *Request) Attributes() iter.Seq[string] {
 			}
 		}
 	}
-	for _, c := range t.request.counters {
+	for _, c := range req.shape.counters {
 		names = append(names, c.scope)
 	}
 	return func(yield func(string) bool) {
@@ -80,36 +80,36 @@ func (t *Request) Attributes() iter.Seq[string] {
 	}
 }
 
-// Obstacle examines the failure to place one instance of t, or a gang of count.
-func (e *Engine) Obstacle(t *Request, count int, o Options) Obstacle {
+// Obstacle examines the failure to place one instance of req, or a gang of count.
+func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	defer e.end(e.begin())
-	q, set := t.request, e.borrow(e.filter(t))
+	q, set := req.shape, e.borrow(e.filter(req))
 	if !e.anyCouldHold(set, q) {
 		return Obstacle{Shared: true}
 	}
 	if slices.ContainsFunc(q.dynamic, func(c condition) bool { return c.hardened }) {
-		return Obstacle{Room: true, Watch: e.watches(t, true), Preference: e.blamesPreference(t, count, o)}
+		return Obstacle{Room: true, Watch: e.watches(req, true), Preference: e.blamesPreference(req, count, o)}
 	}
 	roomy := e.borrow(set)
 	e.keepRoomy(roomy, q, o.Ahead)
 	for i := range q.dynamic {
 		if len(q.dynamic[i].rules) > 0 {
-			e.apply(set, t, &q.dynamic[i])
+			e.apply(set, req, &q.dynamic[i])
 		}
 	}
 	switch {
 	case set.Empty():
-		return Obstacle{Shared: true, Watch: e.watches(t, false)}
+		return Obstacle{Shared: true, Watch: e.watches(req, false)}
 	case roomy.Empty():
 		return Obstacle{Shared: true, Room: true}
 	case !set.Meets(roomy):
-		return Obstacle{Shared: true, Room: true, Watch: e.watches(t, false)}
+		return Obstacle{Shared: true, Room: true, Watch: e.watches(req, false)}
 	}
-	return Obstacle{Room: t.job.IsGang() || !e.allowed(t).Empty(), Watch: e.watches(t, true)}
+	return Obstacle{Room: req.job.IsGang() || !e.allowed(req).Empty(), Watch: e.watches(req, true)}
 }
 
 // anyCouldHold reports whether any node of set would have room for q if it were empty.
-func (e *Engine) anyCouldHold(set nodeset.Dense, q *request) bool {
+func (e *Engine) anyCouldHold(set nodeset.Dense, q *shape) bool {
 	defer e.end(e.lent)
 	if len(q.extras) > 0 {
 		set = e.borrow(set)
@@ -142,20 +142,20 @@ func keepHaving(set nodeset.Dense, byResource map[string]*nodeset.Sparse, amount
 	}
 }
 
-// watches lists what t's instance rules count, and with own, its limits, hard
+// watches lists what req's instance rules count, and with own, its limits, hard
 // spreads and the guards on it too.
-func (e *Engine) watches(t *Request, own bool) []affinity.Selector {
+func (e *Engine) watches(req *Request, own bool) []affinity.Selector {
 	var counters []*counter
-	for _, c := range t.request.dynamic {
+	for _, c := range req.shape.dynamic {
 		for _, r := range c.rules {
 			counters = append(append(counters, r.present...), r.absent...)
 		}
 		if own && (c.kind == atLeast || c.kind == atMost || c.kind == withinSkew) {
-			counters = append(counters, t.counters[c.counter])
+			counters = append(counters, req.counters[c.counter])
 		}
 	}
 	if own {
-		for _, g := range e.guardsOn(t) {
+		for _, g := range e.guardsOn(req) {
 			counters = append(counters, g.owners, g.matches)
 		}
 	}
@@ -167,47 +167,47 @@ func (e *Engine) watches(t *Request, own bool) []affinity.Selector {
 	return list
 }
 
-func (e *Engine) blamesPreference(t *Request, count int, o Options) bool {
-	relaxed := *t.job
+func (e *Engine) blamesPreference(req *Request, count int, o Options) bool {
+	relaxed := *req.job
 	relaxed.PreferredAntiOtherLabels = false
-	soft := e.NewRequestFor(&relaxed, t.submitter)
-	return e.allowed(t).Empty() && !e.allowed(soft).Empty() || e.wouldPlace(soft, count, o) != nil
+	soft := e.NewRequestFor(&relaxed, req.submitter)
+	return e.allowed(req).Empty() && !e.allowed(soft).Empty() || e.wouldPlace(soft, count, o) != nil
 }
 
-// wouldPlace returns the node of t's next instance, the first of count in a
+// wouldPlace returns the node of req's next instance, the first of count in a
 // gang, or nil if there is none.
-func (e *Engine) wouldPlace(t *Request, count int, o Options) (first *node) {
+func (e *Engine) wouldPlace(req *Request, count int, o Options) (first *node) {
 	defer e.end(e.lent)
-	if !t.job.IsGang() {
-		return e.choose(t, e.allowed(t), o).node
+	if !req.job.IsGang() {
+		return e.choose(req, e.allowed(req), o).node
 	}
 	e.Suppose(func() {
-		members := newResidents(count)
-		if placed, _ := e.placeGang(members, t, o, count); placed == count {
+		members := newAllocations(count)
+		if placed, _ := e.placeGang(members, req, o, count); placed == count {
 			first = members[0].node
 		}
 	})
 	return first
 }
 
-// Matches reports whether some node would take an instance of t, or a gang of
-// count, once there is room and it is t's turn. Limits and spreads count as room:
+// Matches reports whether some node would take an instance of req, or a gang of
+// count, once there is room and it is req's turn. Limits and spreads count as room:
 // they hold back one instance only until another ends.
-func (e *Engine) Matches(t *Request, count int) bool {
+func (e *Engine) Matches(req *Request, count int) bool {
 	defer e.end(e.begin())
-	q, set := t.request, e.borrow(e.filter(t))
+	q, set := req.shape, e.borrow(e.filter(req))
 	for i := range q.dynamic {
 		switch c := &q.dynamic[i]; {
 		case c.kind != atMost && c.kind != withinSkew:
-			e.apply(set, t, c)
-		case c.kind == atMost && e.mostBefore(t, c) < 0:
+			e.apply(set, req, c)
+		case c.kind == atMost && e.mostBefore(req, c) < 0:
 			return false
 		default:
-			e.keepInScope(set, e.tally(t.counters[c.counter]).scope)
+			e.keepInScope(set, e.tally(req.counters[c.counter]).scope)
 		}
 	}
 	if !e.anyCouldHold(set, q) {
 		return false
 	}
-	return !t.job.IsGang() || e.mostMembers(t, set) >= int64(count)
+	return !req.job.IsGang() || e.mostMembers(req, set) >= int64(count)
 }

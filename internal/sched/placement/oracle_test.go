@@ -17,19 +17,19 @@ import (
 	"github.com/berth/berth/report"
 )
 
-var seeds = flag.Int("seeds", 30, "how many histories to play against the naive evaluator")
+var seeds = flag.Int("seeds", 30, "how many histories to play against the oracle")
 
-// twin is an engine and a naive world that are given the same history.
+// twin is an engine and the oracle's world that are given the same history.
 type twin struct {
 	*testing.T
-	dice      oracle.Dice
-	engine    *placement.Engine
-	world     *oracle.World
-	residents []*placement.Allocation // as world.Running
-	seen      map[string]int
+	dice        oracle.Dice
+	engine      *placement.Engine
+	world       *oracle.World
+	allocations []*placement.Allocation // as world.Running
+	seen        map[string]int
 }
 
-func TestEngineAgreesWithNaiveEvaluator(t *testing.T) {
+func TestEngineAgreesWithOracle(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
@@ -63,20 +63,20 @@ func (w *twin) step(mayTry bool) {
 		w.alter()
 	case roll < 20:
 		w.removeNode()
-	case roll < 38 && len(w.residents) > 0:
-		w.end(d.IntN(len(w.residents)))
+	case roll < 38 && len(w.allocations) > 0:
+		w.end(d.IntN(len(w.allocations)))
 	case roll < 42 && mayTry:
-		world, residents := w.world.Clone(), slices.Clone(w.residents)
+		world, allocations := w.world.Clone(), slices.Clone(w.allocations)
 		w.engine.Suppose(func() {
 			for range 5 {
 				w.step(false)
 			}
 		})
-		w.world, w.residents = world, residents
+		w.world, w.allocations = world, allocations
 	case roll < 46:
 		w.reserve()
-	case roll < 50 && len(w.residents) > 0:
-		w.checkDrift(d.IntN(len(w.residents)))
+	case roll < 50 && len(w.allocations) > 0:
+		w.checkDrift(d.IntN(len(w.allocations)))
 	default:
 		w.submit()
 	}
@@ -127,25 +127,25 @@ func (w *twin) removeNode() {
 }
 
 func (w *twin) end(i int) {
-	w.engine.Remove(w.residents[i])
-	w.residents, w.world.Running = slices.Delete(w.residents, i, i+1), slices.Delete(w.world.Running, i, i+1)
+	w.engine.Remove(w.allocations[i])
+	w.allocations, w.world.Running = slices.Delete(w.allocations, i, i+1), slices.Delete(w.world.Running, i, i+1)
 }
 
 func (w *twin) reserve() {
 	j := w.dice.Job("reserver")
-	tenant := w.engine.NewRequest(&j)
-	ids := w.engine.FindReservation(tenant, j.Count)
+	request := w.engine.NewRequest(&j)
+	ids := w.engine.FindReservation(request, j.Count)
 	empty := w.world.Clone()
 	empty.Running = nil
 	for _, id := range ids {
 		bare := job.Job{Name: "bare", Resources: j.Resources, Tolerate: j.Tolerate}
 		if broken := empty.Broken(&bare, empty.Node(id), true); broken != "" {
-			w.Fatalf("%+v earmarked %s, which even when empty fails on %s", j, id, broken)
+			w.Fatalf("%+v reserved %s, which even when empty fails on %s", j, id, broken)
 		}
 		empty.Running = append(empty.Running, oracle.Instance{Job: &bare, Node: id, Devices: empty.PickDevices(&bare, empty.Node(id))})
 		w.seen["reserved"]++
 	}
-	w.engine.Reserve(tenant, ids)
+	w.engine.Reserve(request, ids)
 	w.world.Reserver, w.world.Reserved = &j, ids
 }
 
@@ -164,9 +164,9 @@ func (w *twin) checkDrift(i int) {
 		return
 	}
 	j.Resources = job.Resources{Named: map[string]int64{"nothing": 0}}
-	broken, drift := without.Broken(&j, n, true), w.engine.Drift(w.residents[i])
+	broken, drift := without.Broken(&j, n, true), w.engine.Drift(w.allocations[i])
 	if (broken == "") != (len(drift) == 0) {
-		w.Fatalf("%+v on %s: drift is %q, but the naive evaluator says %q", j, in.Node, drift, broken)
+		w.Fatalf("%+v on %s: drift is %q, but the oracle says %q", j, in.Node, drift, broken)
 	}
 	w.seen["drift"] += len(drift)
 }
@@ -176,11 +176,11 @@ func (w *twin) submit() {
 	if err := j.Validate(); err != nil {
 		w.Fatal(err)
 	}
-	tenant, options := w.engine.NewRequest(&j), placement.Options{Ahead: ahead}
+	request, options := w.engine.NewRequest(&j), placement.Options{Ahead: ahead}
 	for range j.Count {
 		want := w.world.Place(&j, j.Count, ahead)
 		if w.dice.OneIn(2) {
-			w.checkExplanation(&j, placement.Question{Request: tenant, Count: j.Count, Options: options, All: true}, want)
+			w.checkExplanation(&j, placement.Question{Request: request, Count: j.Count, Options: options, All: true}, want)
 		}
 		members := []*placement.Allocation{{}}
 		var placed bool
@@ -188,9 +188,9 @@ func (w *twin) submit() {
 			for len(members) < j.Count {
 				members = append(members, &placement.Allocation{})
 			}
-			placed = w.engine.PlaceGang(members, tenant, options)
+			placed = w.engine.PlaceGang(members, request, options)
 		} else {
-			placed = w.engine.Place(members[0], tenant, options)
+			placed = w.engine.Place(members[0], request, options)
 		}
 		var got []oracle.Instance
 		for _, r := range members {
@@ -209,7 +209,7 @@ func (w *twin) submit() {
 			return
 		}
 		w.seen["placed"]++
-		w.residents, w.world.Running = append(w.residents, members...), append(w.world.Running, got...)
+		w.allocations, w.world.Running = append(w.allocations, members...), append(w.world.Running, got...)
 		if j.IsGang() {
 			w.seen["gang"]++
 			return
@@ -276,7 +276,7 @@ func (w *twin) checkImpossible(j *job.Job) {
 	}
 }
 
-func (w *twin) checkMend(tenant *placement.Request, j *job.Job, m placement.Mend) {
+func (w *twin) checkMend(request *placement.Request, j *job.Job, m placement.Mend) {
 	w.seen["mend"]++
 	world := w.world.Clone()
 	for _, id := range m.Revive {
@@ -295,12 +295,12 @@ func (w *twin) checkMend(tenant *placement.Request, j *job.Job, m placement.Mend
 	asked := *j
 	asked.Resources = j.Request()
 	changed, replaced := !cmp.Equal(&asked, m.Job), 0
-	for i, r := range slices.Backward(w.residents) {
+	for i, r := range slices.Backward(w.allocations) {
 		in := world.Running[i]
 		isNamed := slices.ContainsFunc(m.End, func(ended *placement.Allocation) bool {
 			return ended == r || ended.Request() == r.Request() && in.Job.IsGang()
 		})
-		isReplaced := changed && r.Request() == tenant
+		isReplaced := changed && r.Request() == request
 		if isReplaced {
 			replaced++
 		}
@@ -345,7 +345,7 @@ func free(world *oracle.World, id string, room job.Resources) {
 	world.Running = append(world.Running, oracle.Instance{Job: &job.Job{Resources: refund}, Node: id, Lost: true})
 }
 
-func TestSelectAgreesWithNaiveEvaluator(t *testing.T) {
+func TestSelectAgreesWithOracle(t *testing.T) {
 	d, engine := oracle.NewDice(1), placement.New()
 	var nodes []fleet.Node
 	for _, i := range d.Perm(300) {

@@ -14,8 +14,8 @@ type Phrase struct {
 // Phrases has a Phrase at the index of each condition in the job's lists.
 type Phrases struct{ Affinities, Limits, Spread []Phrase }
 
-// Reword makes t's explanations use phrases. Call it before t has a resident.
-func (t *Request) Reword(phrases *Phrases) { t.phrases = phrases }
+// Reword makes req's explanations use phrases. Call it before req has an allocation.
+func (req *Request) Reword(phrases *Phrases) { req.phrases = phrases }
 
 func (p *Phrases) ofRule(index int) Phrase {
 	if p == nil || index < 0 || index >= len(p.Affinities) {
@@ -24,15 +24,15 @@ func (p *Phrases) ofRule(index int) Phrase {
 	return p.Affinities[index]
 }
 
-func (t *Request) phrase(c *condition) Phrase {
-	switch p := t.phrases; {
+func (req *Request) phrase(c *condition) Phrase {
+	switch p := req.phrases; {
 	case p == nil:
 	case c.kind == missesRule:
 		return p.ofRule(c.rules[0].index)
 	case (c.kind == atLeast || c.kind == atMost) && c.counter < len(p.Limits):
 		return p.Limits[c.counter]
-	case c.kind == withinSkew && c.counter-t.request.spreads < len(p.Spread):
-		return p.Spread[c.counter-t.request.spreads]
+	case c.kind == withinSkew && c.counter-req.shape.spreads < len(p.Spread):
+		return p.Spread[c.counter-req.shape.spreads]
 	}
 	return Phrase{}
 }

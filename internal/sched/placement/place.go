@@ -21,30 +21,30 @@ type choice struct {
 	standing Standing
 }
 
-// Place puts r on the best feasible node, and reports whether there was one.
-func (e *Engine) Place(r *Allocation, t *Request, o Options) bool {
+// Place puts alloc on the best feasible node, and reports whether there was one.
+func (e *Engine) Place(alloc *Allocation, req *Request, o Options) bool {
 	defer e.end(e.begin())
-	return e.settle(r, t, e.choose(t, e.allowed(t), o))
+	return e.allocate(alloc, req, e.choose(req, e.allowed(req), o))
 }
 
-// PlaceOn puts r on one node, if that is feasible.
-func (e *Engine) PlaceOn(r *Allocation, t *Request, id string, o Options) bool {
+// PlaceOn puts alloc on one node, if that is feasible.
+func (e *Engine) PlaceOn(alloc *Allocation, req *Request, id string, o Options) bool {
 	defer e.end(e.begin())
-	set := e.allowed(t)
+	set := e.allowed(req)
 	e.byID[id].self.nodes.Narrow(set)
-	return e.settle(r, t, e.choose(t, set, o))
+	return e.allocate(alloc, req, e.choose(req, set, o))
 }
 
-func (e *Engine) settle(r *Allocation, t *Request, c choice) bool {
+func (e *Engine) allocate(alloc *Allocation, req *Request, c choice) bool {
 	if c.node != nil {
-		e.add(r, t, c.node, c.devices)
-		r.Standing = c.standing
+		e.add(alloc, req, c.node, c.devices)
+		alloc.Standing = c.standing
 	}
 	return c.node != nil
 }
 
 // choose finds the best node with room among candidates, which it overwrites.
-func (e *Engine) choose(t *Request, candidates nodeset.Dense, o Options) (c choice) {
+func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c choice) {
 	defer e.end(e.lent)
 	e.step(200 + 20*len(o.Avoid))
 	if len(o.Avoid) > 0 {
@@ -54,11 +54,11 @@ func (e *Engine) choose(t *Request, candidates nodeset.Dense, o Options) (c choi
 				others.Put(n.number, false)
 			}
 		}
-		if c = e.choose(t, others, Options{Ahead: o.Ahead}); c.node != nil {
+		if c = e.choose(req, others, Options{Ahead: o.Ahead}); c.node != nil {
 			return c
 		}
 	}
-	q := t.request
+	q := req.shape
 	e.keepSpare(candidates, q)
 	m := e.match(q)
 	if !q.ranked {
@@ -67,10 +67,10 @@ func (e *Engine) choose(t *Request, candidates nodeset.Dense, o Options) (c choi
 		// The best tier usually has room. Only if it has none is room worked out
 		// for every candidate, and then the second try cannot fail the same way.
 		best := e.borrow(candidates)
-		e.keepBest(best, t, m)
+		e.keepBest(best, req, m)
 		if c.node, c.devices = e.pick(q, best, o.Ahead); c.node == nil {
 			e.keepRoomy(candidates, q, o.Ahead)
-			e.keepBest(candidates, t, m)
+			e.keepBest(candidates, req, m)
 			c.node, c.devices = e.pick(q, candidates, o.Ahead)
 		}
 	}
@@ -80,7 +80,7 @@ func (e *Engine) choose(t *Request, candidates nodeset.Dense, o Options) (c choi
 	return c
 }
 
-func newResidents(count int) []*Allocation {
+func newAllocations(count int) []*Allocation {
 	block, list := make([]Allocation, count), make([]*Allocation, count)
 	for i := range list {
 		list[i] = &block[i]

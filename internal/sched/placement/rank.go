@@ -17,7 +17,7 @@ const missed = 1 << 13
 
 // cost is what a preferred group adds to a node's rank, given the position of
 // its first matching rule (-1 for none).
-func (q *request) cost(group, first int) int {
+func (q *shape) cost(group, first int) int {
 	rules, position := len(q.groups[group]), 0
 	switch {
 	case first < 0 && (isAnti(group) || rules == 0):
@@ -37,7 +37,7 @@ func (q *request) cost(group, first int) int {
 }
 
 // affinityRank orders standings: lower is better.
-func (q *request) affinityRank(s Standing) int {
+func (q *shape) affinityRank(s Standing) int {
 	rank := 0
 	if q.requiredPriority {
 		rank = (int(s[groupOn])<<13 | int(s[groupWith])) * missed * 8
@@ -52,7 +52,7 @@ func (q *request) affinityRank(s Standing) int {
 type matches [groupNotOn][]nodeset.Dense
 
 // match evaluates q's ranking rules. The next call reuses the result.
-func (e *Engine) match(q *request) *matches {
+func (e *Engine) match(q *shape) *matches {
 	m := &e.ranking
 	for g := range m {
 		if m[g] = m[g][:0]; g < groupPreferOn && len(q.groups[g]) < 2 {
@@ -78,9 +78,9 @@ func (m *matches) standing(n *node) (s Standing) {
 }
 
 // keepBest narrows set to its nodes of best affinity rank and then best spread.
-func (e *Engine) keepBest(set nodeset.Dense, t *Request, m *matches) {
+func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches) {
 	defer e.end(e.lent)
-	q := t.request
+	q := req.shape
 	if q.requiredPriority {
 		for _, sets := range m[:groupPreferOn] {
 			if first := slices.IndexFunc(sets, set.Meets); first >= 0 {
@@ -88,13 +88,13 @@ func (e *Engine) keepBest(set nodeset.Dense, t *Request, m *matches) {
 			}
 		}
 	}
-	p := preference{engine: e, request: q, matches: m, best: set, lowest: math.MaxInt}
+	p := preference{engine: e, shape: q, matches: m, best: set, lowest: math.MaxInt}
 	if m.preferences() > mostSplit {
 		p.addUp(set)
 	} else if group := p.nextGroup(groupPreferOn); group < len(m) {
 		p.split(e.borrow(set), group, 0)
 	}
-	for _, c := range t.counters[q.spreads:] {
+	for _, c := range req.counters[q.spreads:] {
 		tally := e.tally(c)
 		if !e.coversFleet(tally.scope) {
 			inside := e.borrow(set)
@@ -116,7 +116,7 @@ func (e *Engine) keepBest(set nodeset.Dense, t *Request, m *matches) {
 // alone once it cannot win.
 type preference struct {
 	engine  *Engine
-	request *request
+	shape   *shape
 	matches *matches
 	best    nodeset.Dense
 	lowest  int
@@ -148,10 +148,10 @@ func (p *preference) addUp(set nodeset.Dense) {
 		for first, matched := range p.matches[group] {
 			copy(part, unmatched)
 			part.And(matched)
-			add(part, p.request.cost(group, first))
+			add(part, p.shape.cost(group, first))
 			unmatched.AndNot(matched)
 		}
-		add(unmatched, p.request.cost(group, -1))
+		add(unmatched, p.shape.cost(group, -1))
 	}
 	for i := range set.All() {
 		p.lowest = min(p.lowest, costs[i])
@@ -181,12 +181,12 @@ func (p *preference) split(set nodeset.Dense, group, cost int) {
 	}
 	for first, matched := range sets {
 		// Later rules of an anti group cost less, but never less than one miss.
-		if cost+min(p.request.cost(group, first), missed) > p.lowest {
+		if cost+min(p.shape.cost(group, first), missed) > p.lowest {
 			return
 		}
 		copy(part, set)
 		part.And(matched)
-		p.follow(part, group, cost+p.request.cost(group, first))
+		p.follow(part, group, cost+p.shape.cost(group, first))
 		set.AndNot(matched)
 	}
 	if !isAnti(group) {
@@ -207,13 +207,13 @@ func (p *preference) follow(part nodeset.Dense, group, cost int) {
 	}
 }
 
-// merit is how good n is for t by everything but the strategy: its affinity
+// merit is how good n is for req by everything but the strategy: its affinity
 // rank, then its count in each spread. Lower is better.
-func (e *Engine) merit(t *Request, n *node) []int {
+func (e *Engine) merit(req *Request, n *node) []int {
 	defer e.end(e.lent)
-	m := e.match(t.request)
-	merit := []int{t.request.affinityRank(m.standing(n))}
-	for _, c := range t.counters[t.request.spreads:] {
+	m := e.match(req.shape)
+	merit := []int{req.shape.affinityRank(m.standing(n))}
+	for _, c := range req.counters[req.shape.spreads:] {
 		tally := e.tally(c)
 		if domain := n.value(tally.scope); domain != nil {
 			merit = append(merit, tally.counts[domain])

@@ -26,15 +26,15 @@ func (f *funnel) remedies(q *Question) (list []remedy) {
 	e, ways := f.engine, map[string]*way{}
 	for i := range e.all.All() {
 		n := e.nodes[i]
-		key, shortfall := f.way(n), n.shortfall(f.tenant.request)
+		key, shortfall := f.way(n), n.shortfall(f.request.shape)
 		w := ways[key]
 		nearer := w == nil || shortfall < w.shortfall || shortfall == w.shortfall && n.spec.ID < w.nearest.spec.ID
 		if !nearer && !w.stuck {
 			continue
 		}
 		stuck := false
-		if shortfall > 0 && n.copies(f.tenant.request) > 0 {
-			_, ok := clearRoom(q, n, f.tenant.request.amounts(), 1)
+		if shortfall > 0 && n.copies(f.request.shape) > 0 {
+			_, ok := clearRoom(q, n, f.request.shape.amounts(), 1)
 			stuck = !ok
 		}
 		if w == nil || w.stuck && !stuck || w.stuck == stuck && nearer {
@@ -57,7 +57,7 @@ func (f *funnel) remedies(q *Question) (list []remedy) {
 	for _, w := range sorted[:min(len(sorted), mostWays)] {
 		var r remedy
 		for _, c := range w.failed {
-			r = append(r, f.edit(q, &c.condition, w.nearest).reworded(f.tenant.phrase(&c.condition)))
+			r = append(r, f.edit(q, &c.condition, w.nearest).reworded(f.request.phrase(&c.condition)))
 		}
 		if !slices.ContainsFunc(r, func(step edit) bool { return step.apply == nil }) {
 			list = append(list, r)
@@ -73,7 +73,7 @@ func (f *funnel) remedies(q *Question) (list []remedy) {
 
 // edit is the change that lets n pass c. Its apply is nil if there is none to offer.
 func (f *funnel) edit(q *Question, c *condition, n *node) edit {
-	e, t, id := f.engine, f.tenant, n.spec.ID
+	e, req, id := f.engine, f.request, n.spec.ID
 	switch c.kind {
 	case isUp:
 		return reviveEdit(id)
@@ -85,27 +85,27 @@ func (f *funnel) edit(q *Question, c *condition, n *node) edit {
 	case meetsRule, missesRule:
 		return dropRules(c)
 	case atLeast:
-		return edit{"drop the " + e.text(t, c), func(m *Mend) { m.Job.Limits[c.counter].Min = 0 }}
+		return edit{"drop the " + e.text(req, c), func(m *Mend) { m.Job.Limits[c.counter].Min = 0 }}
 	case atMost:
-		tally := e.tally(t.counters[c.counter])
-		if domain := n.value(tally.scope); domain != nil && !t.job.IsGang() && t.phrase(c).Text == "" {
-			most := tally.counts[domain] + c.bound - e.mostBefore(t, c)
-			return edit{fmt.Sprintf("raise the %s to %d", e.text(t, c), most), func(m *Mend) { m.Job.Limits[c.counter].Max = &most }}
+		tally := e.tally(req.counters[c.counter])
+		if domain := n.value(tally.scope); domain != nil && !req.job.IsGang() && req.phrase(c).Text == "" {
+			most := tally.counts[domain] + c.bound - e.mostBefore(req, c)
+			return edit{fmt.Sprintf("raise the %s to %d", e.text(req, c), most), func(m *Mend) { m.Job.Limits[c.counter].Max = &most }}
 		}
-		return edit{"drop the " + e.text(t, c), func(m *Mend) { m.Job.Limits[c.counter].Max, m.Job.Limits[c.counter].Mutual = nil, false }}
+		return edit{"drop the " + e.text(req, c), func(m *Mend) { m.Job.Limits[c.counter].Max, m.Job.Limits[c.counter].Mutual = nil, false }}
 	case withinSkew:
-		at := c.counter - t.request.spreads
-		spread := "the spread over " + t.job.Spread[at].Over
-		if match := t.job.Spread[at].Match; len(match) > 0 {
-			spread = fmt.Sprintf("the spread of %s over %s", brief(match.String()), t.job.Spread[at].Over)
+		at := c.counter - req.shape.spreads
+		spread := "the spread over " + req.job.Spread[at].Over
+		if match := req.job.Spread[at].Match; len(match) > 0 {
+			spread = fmt.Sprintf("the spread of %s over %s", brief(match.String()), req.job.Spread[at].Over)
 		}
 		return edit{"drop maxSkew from " + spread, func(m *Mend) { m.Job.Spread[at].MaxSkew = 0 }}
 	case inScope, inDomain:
-		return edit{"use gang in place of together " + t.job.Together, func(m *Mend) { m.Job.Together, m.Job.Gang = "", true }}
+		return edit{"use gang in place of together " + req.job.Together, func(m *Mend) { m.Job.Together, m.Job.Gang = "", true }}
 	case unguarded:
 		return f.endBlockers(c.guard.owners, n)
 	case hasRoom:
-		return e.roomEdit(q, n, t.request.amount(c.resource))
+		return e.roomEdit(q, n, req.shape.amount(c.resource))
 	case unreserved:
 		return edit{"", func(m *Mend) { m.above = e.reservation.job }}
 	}
@@ -170,7 +170,7 @@ func askEdit(q *Question, a, less amount) edit {
 	switch {
 	case less.units == 0:
 		text = "do without " + a.String()
-	case q.Count+len(q.Request.residents) > 1:
+	case q.Count+len(q.Request.allocations) > 1:
 		// Less still would send the first instances elsewhere, and the last might then find no node.
 		text = fmt.Sprintf("ask for %s each", less)
 	default:
@@ -188,13 +188,13 @@ func (f *funnel) endBlockers(c *counter, n *node) edit {
 	const mostEnded = 3
 	tally := f.engine.tally(c)
 	domain := n.value(tally.scope)
-	if domain == nil || tally.counts[domain] > mostEnded+len(f.tenant.residents) {
+	if domain == nil || tally.counts[domain] > mostEnded+len(f.request.allocations) {
 		return edit{}
 	}
 	var blockers []*Allocation
 	for i := range domain.nodes.Among(f.engine.all) {
-		for _, r := range f.engine.nodes[i].residents {
-			if r.tenant.matches(c.match) && !f.tenant.isSameJob(r) {
+		for _, r := range f.engine.nodes[i].allocations {
+			if r.request.matches(c.match) && !f.request.isSameJob(r) {
 				blockers = append(blockers, r)
 			}
 		}
@@ -211,7 +211,7 @@ func (f *funnel) endBlockers(c *counter, n *node) edit {
 // wholeJobRemedies proposes room for all the instances that wait, and for a gang,
 // fewer or smaller members. members is how many of them fit now.
 func (e *Engine) wholeJobRemedies(q *Question, members int, verdict report.Verdict) (list []remedy) {
-	t := q.Request
+	req := q.Request
 	if q.Count > 1 {
 		if r := e.roomForAll(q); r != nil {
 			list = append(list, r)
@@ -222,7 +222,7 @@ func (e *Engine) wholeJobRemedies(q *Question, members int, verdict report.Verdi
 	}
 	list = append(list, remedy{{fmt.Sprintf("lower count to %d", members), func(m *Mend) { m.Count, m.Job.Count = members, members }}})
 	if verdict == report.VerdictImpossible {
-		for _, a := range t.request.amounts() {
+		for _, a := range req.shape.amounts() {
 			if less := e.largestFitting(q, a); less.units > 0 {
 				list = append(list, remedy{askEdit(q, a, less)})
 			}

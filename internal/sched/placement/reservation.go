@@ -12,23 +12,23 @@ import (
 // reservation is the room kept for one waiting job. Each node's share of it is
 // in node.reserved.
 type reservation struct {
-	job     string
-	request *request
-	ids     []string
-	nodes   []*node
+	job   string
+	shape *shape
+	ids   []string
+	nodes []*node
 }
 
-// Reserve keeps room for one instance of t on each of ids, which may repeat. It
+// Reserve keeps room for one instance of req on each of ids, which may repeat. It
 // replaces the last reservation, and no ids means none. A node must be taken
 // out of the reservation before it is removed.
-func (e *Engine) Reserve(t *Request, ids []string) {
+func (e *Engine) Reserve(req *Request, ids []string) {
 	if before := e.reservation; e.journal.Recording() {
 		e.journal.OnUndo(func() { e.reserve(before) })
 	}
 	if len(ids) == 0 {
 		e.reserve(reservation{})
 	} else {
-		e.reserve(reservation{job: t.job.Name, request: t.request, ids: ids})
+		e.reserve(reservation{job: req.job.Name, shape: req.shape, ids: ids})
 	}
 }
 
@@ -46,23 +46,23 @@ func (e *Engine) reserve(r reservation) {
 	e.reservation = r
 }
 
-// FindReservation finds nodes for count instances of t as if room were no object, but
+// FindReservation finds nodes for count instances of req as if room were no object, but
 // for each node's whole capacity. It takes those where the room is closest to
-// being free, and returns nil if t waits for anything but room.
-func (e *Engine) FindReservation(t *Request, count int) []string {
+// being free, and returns nil if req waits for anything but room.
+func (e *Engine) FindReservation(req *Request, count int) []string {
 	defer e.end(e.begin())
 	var ids []string
-	for _, n := range e.earmark(t, count) {
+	for _, n := range e.findReservation(req, count) {
 		ids = append(ids, n.spec.ID)
 	}
 	return ids
 }
 
-func (e *Engine) earmark(t *Request, count int) []*node {
+func (e *Engine) findReservation(req *Request, count int) []*node {
 	defer e.end(e.lent)
-	s := reservationSearch{engine: e, tenant: t, count: count}
+	s := reservationSearch{engine: e, request: req, count: count}
 	candidates := s.candidates()
-	if t.job.Together == "" {
+	if req.job.Together == "" {
 		nodes, _ := s.fill(candidates)
 		return nodes
 	}
@@ -83,9 +83,9 @@ func (e *Engine) earmark(t *Request, count int) []*node {
 
 // reservationSearch looks for the nodes on which to keep room for count instances.
 type reservationSearch struct {
-	engine *Engine
-	tenant *Request
-	count  int
+	engine  *Engine
+	request *Request
+	count   int
 }
 
 // reservationCandidate is a node that is large enough, whatever runs there now.
@@ -114,14 +114,14 @@ var nearestFirst = &heap.Order[*reservationCandidate]{
 
 // candidates leaves out the nodes that no instance of the search could ever use.
 func (s *reservationSearch) candidates() []*reservationCandidate {
-	e, t := s.engine, s.tenant
-	nodes := e.borrow(e.filter(t))
-	for i := range t.request.dynamic {
-		if c := &t.request.dynamic[i]; s.count == 1 || !c.mayRelent() {
-			e.apply(nodes, t, c)
+	e, req := s.engine, s.request
+	nodes := e.borrow(e.filter(req))
+	for i := range req.shape.dynamic {
+		if c := &req.shape.dynamic[i]; s.count == 1 || !c.mayRelent() {
+			e.apply(nodes, req, c)
 		}
 	}
-	if !e.anyCouldHold(nodes, t.request) {
+	if !e.anyCouldHold(nodes, req.shape) {
 		return nil
 	}
 	block := make([]reservationCandidate, 0, nodes.Count())
@@ -129,7 +129,7 @@ func (s *reservationSearch) candidates() []*reservationCandidate {
 	for i := range nodes.All() {
 		e.step(80)
 		c := reservationCandidate{node: e.nodes[i]}
-		c.measure(t.request)
+		c.measure(req.shape)
 		if c.distance != outOfReach {
 			block = append(block, c)
 			list = append(list, &block[len(block)-1])
@@ -149,8 +149,8 @@ type reservationDomain struct {
 
 // domains groups the candidates, and lists the domains that might do, nearest first.
 func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []*reservationDomain) {
-	e, t := s.engine, s.tenant
-	scope, allowed := e.column(scopeKey(t.job.Together)), e.allowed(t)
+	e, req := s.engine, s.request
+	scope, allowed := e.column(scopeKey(req.job.Together)), e.allowed(req)
 	byValue := map[*value]*reservationDomain{}
 	for _, c := range candidates {
 		e.step(80)
@@ -161,7 +161,7 @@ func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []
 			list = append(list, d)
 		}
 		d.candidates = append(d.candidates, c)
-		d.capacity += c.node.copies(t.request)
+		d.capacity += c.node.copies(req.shape)
 		if allowed.Has(c.node.number) && (d.nearest == nil || compareCandidates(c, d.nearest) < 0) {
 			d.nearest = c
 		}
@@ -172,7 +172,7 @@ func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []
 }
 
 // measure runs with the instances taken so far on the node, so its free room allows for them.
-func (c *reservationCandidate) measure(q *request) {
+func (c *reservationCandidate) measure(q *shape) {
 	const behindLasting = 1 << 40
 	n := c.node
 	if n.copies(q) <= c.taken {
@@ -201,7 +201,7 @@ func (c *reservationCandidate) measure(q *request) {
 // fill gives each instance in turn the nearest candidate that the rules allow, and
 // says how far the furthest was. It returns nil if one finds none.
 func (s *reservationSearch) fill(candidates []*reservationCandidate) (nodes []*node, furthest int64) {
-	e, t := s.engine, s.tenant
+	e, req := s.engine, s.request
 	open := heap.New(nearestFirst, make([]*reservationCandidate, 0, len(candidates)))
 	for _, c := range candidates {
 		e.step(30)
@@ -216,9 +216,9 @@ func (s *reservationSearch) fill(candidates []*reservationCandidate) (nodes []*n
 			}
 			nodes = append(nodes, c.node)
 			furthest = max(furthest, c.distance)
-			e.add(&Allocation{}, t, c.node, c.node.pickDevices(t.request))
+			e.add(&Allocation{}, req, c.node, c.node.pickDevices(req.shape))
 			c.taken++
-			c.measure(t.request)
+			c.measure(req.shape)
 			if c.distance != outOfReach {
 				open.Add(c)
 			}
@@ -229,7 +229,7 @@ func (s *reservationSearch) fill(candidates []*reservationCandidate) (nodes []*n
 
 // takeNearest takes out the nearest candidate that the rules allow now, if there is one.
 func (s *reservationSearch) takeNearest(open *heap.Heap[*reservationCandidate]) *reservationCandidate {
-	e, t := s.engine, s.tenant
+	e, req := s.engine, s.request
 	for open.Len() > 0 {
 		e.step(300)
 		c := open.First()
@@ -245,7 +245,7 @@ func (s *reservationSearch) takeNearest(open *heap.Heap[*reservationCandidate]) 
 	// The nearest must stay in the heap for a later instance, so look past it.
 	defer e.end(e.lent)
 	var nearest *reservationCandidate
-	allowed := e.allowed(t)
+	allowed := e.allowed(req)
 	e.step(10 * open.Len())
 	for _, c := range open.Items() {
 		if allowed.Has(c.node.number) && (nearest == nil || compareCandidates(c, nearest) < 0) {
@@ -260,12 +260,12 @@ func (s *reservationSearch) takeNearest(open *heap.Heap[*reservationCandidate]) 
 
 // judge reports whether the rules let the next instance use n and, if not, whether a later one might.
 func (s *reservationSearch) judge(n *node) (allowed, mayRelent bool) {
-	e, t := s.engine, s.tenant
-	if slices.ContainsFunc(e.guardsOn(t), func(g *guard) bool { return e.isGuarded(n, g) }) {
+	e, req := s.engine, s.request
+	if slices.ContainsFunc(e.guardsOn(req), func(g *guard) bool { return e.isGuarded(n, g) }) {
 		return false, false
 	}
-	for i := range t.request.dynamic {
-		if c := &t.request.dynamic[i]; !e.admits(t, c, n) {
+	for i := range req.shape.dynamic {
+		if c := &req.shape.dynamic[i]; !e.admits(req, c, n) {
 			return false, c.mayRelent()
 		}
 	}

@@ -11,9 +11,9 @@ import (
 )
 
 // respellings corrects each misspelt word wherever it stands, and then all of them.
-func respellings(doubts []doubt) (list []remedy) {
+func respellings(warnings []warning) (list []remedy) {
 	var all remedy
-	for _, d := range doubts {
+	for _, d := range warnings {
 		if d.respell.apply == nil {
 			continue
 		}

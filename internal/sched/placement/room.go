@@ -22,7 +22,7 @@ func (s size) plus(o size, times int64) size {
 
 func (n *node) capacity() size { return size{n.spec.Resources.CPU, n.spec.Resources.Memory} }
 
-// restock works out n's room from its description and its residents.
+// restock works out n's room from its description and its allocations.
 func (e *Engine) restock(n *node) {
 	for _, s := range n.stocks {
 		putMember(e.spare, s.name, n, false)
@@ -51,16 +51,16 @@ func (n *node) recount() {
 		}
 	}
 	n.free, n.lasting = n.capacity(), size{}
-	for _, r := range n.residents {
-		n.take(r, 1)
+	for _, alloc := range n.allocations {
+		n.take(alloc, 1)
 	}
 }
 
-// take charges r's request to n (sign 1) or refunds it (-1). What r holds on a
+// take charges alloc's request to n (sign 1) or refunds it (-1). What alloc holds on a
 // device that has left or is cordoned takes nothing from the others. What it
 // holds under no name is charged to the total, as it may be on any of them.
-func (n *node) take(r *Allocation, sign int64) {
-	q := r.tenant.request
+func (n *node) take(alloc *Allocation, sign int64) {
+	q := alloc.request.shape
 	lasting := int64(0)
 	if q.lasting {
 		lasting = sign
@@ -73,7 +73,7 @@ func (n *node) take(r *Allocation, sign int64) {
 		}
 		units := a.units
 		_, each := a.split()
-		for _, d := range r.devices {
+		for _, d := range alloc.devices {
 			if d.Resource != a.name {
 				continue
 			}
@@ -130,7 +130,7 @@ func putMember(sets map[string]*nodeset.Sparse, key string, n *node, member bool
 }
 
 // keepSpare drops the nodes that have run out of something that q needs.
-func (e *Engine) keepSpare(set nodeset.Dense, q *request) {
+func (e *Engine) keepSpare(set nodeset.Dense, q *shape) {
 	for _, a := range q.extras {
 		key := a.name
 		if key == gpu && a.units >= 1000 {
@@ -146,11 +146,11 @@ func (e *Engine) keepSpare(set nodeset.Dense, q *request) {
 
 // fits reports whether n has room for q. Unless ahead, reserved room does not
 // count: for devices, that is the least loaded ones.
-func (e *Engine) fits(n *node, q *request, ahead bool) bool {
+func (e *Engine) fits(n *node, q *shape, ahead bool) bool {
 	free, kept := n.free, int64(0)
 	if n.reserved > 0 && !ahead {
 		kept = n.reserved
-		free = free.plus(e.reservation.request.need, -kept)
+		free = free.plus(e.reservation.shape.need, -kept)
 	}
 	if !free.holds(q.need) {
 		return false
@@ -159,7 +159,7 @@ func (e *Engine) fits(n *node, q *request, ahead bool) bool {
 		s := n.stock(a.name)
 		want, _ := a.split()
 		if kept > 0 {
-			each, _ := e.reservation.request.extra(a.name).split()
+			each, _ := e.reservation.shape.extra(a.name).split()
 			want += kept * each
 		}
 		// The totals matter too, for what was placed before its devices had names.
@@ -171,7 +171,7 @@ func (e *Engine) fits(n *node, q *request, ahead bool) bool {
 }
 
 // keepRoomy drops the nodes without room for q.
-func (e *Engine) keepRoomy(set nodeset.Dense, q *request, ahead bool) {
+func (e *Engine) keepRoomy(set nodeset.Dense, q *shape, ahead bool) {
 	defer e.end(e.lent)
 	roomy := e.borrow(nil)
 	e.step(e.classes.addHolding(roomy, q.need))

@@ -66,8 +66,8 @@ func (e *Engine) matched(r *rule) nodeset.Dense {
 		first = e.tally(r.absent[0])
 	}
 	// A node in no domain never gains by it: it matches anti rules, and only those.
-	strays := !e.coversFleet(first.scope)
-	if len(r.present) == 1 && len(r.absent) == 0 && (!r.anti || !strays) {
+	someOutside := !e.coversFleet(first.scope)
+	if len(r.present) == 1 && len(r.absent) == 0 && (!r.anti || !someOutside) {
 		return first.occupied
 	}
 	set := e.borrow(e.all)
@@ -77,11 +77,11 @@ func (e *Engine) matched(r *rule) nodeset.Dense {
 	for _, c := range r.absent {
 		set.AndNot(e.tally(c).occupied)
 	}
-	if strays && r.anti {
+	if someOutside && r.anti {
 		outside := e.borrow(e.all)
 		first.scope.nodes.DropFrom(outside)
 		set.Or(outside)
-	} else if strays {
+	} else if someOutside {
 		first.scope.nodes.Narrow(set)
 	}
 	return set

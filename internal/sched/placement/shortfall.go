@@ -6,7 +6,7 @@ import (
 )
 
 // copies is how many instances of q the node could hold if it were empty.
-func (n *node) copies(q *request) int64 {
+func (n *node) copies(q *shape) int64 {
 	most := int64(math.MaxInt32)
 	if q.need.cpu > 0 {
 		most = min(most, n.spec.Resources.CPU/q.need.cpu)
@@ -74,12 +74,12 @@ func (n *node) lack(a amount, count int64) int64 {
 }
 
 // amounts lists all that q asks for.
-func (q *request) amounts() []amount {
+func (q *shape) amounts() []amount {
 	list := append([]amount{{"cpu", q.need.cpu}, {"memory", q.need.memory}}, q.extras...)
 	return slices.DeleteFunc(list, func(a amount) bool { return a.units == 0 })
 }
 
-func (q *request) amount(name string) amount {
+func (q *shape) amount(name string) amount {
 	switch name {
 	case "cpu":
 		return amount{name, q.need.cpu}
@@ -90,7 +90,7 @@ func (q *request) amount(name string) amount {
 }
 
 // shortfall is the largest part of any of q's needs that n lacks, in thousandths.
-func (n *node) shortfall(q *request) int64 {
+func (n *node) shortfall(q *shape) int64 {
 	lack := func(a amount) int64 {
 		_, free := n.supply(a)
 		if a.units == 0 || free >= a.units {

@@ -35,7 +35,7 @@ func (e *Engine) roomChanged(n *node) {
 // search finds the candidate that the spread or pack strategy likes best.
 type search struct {
 	engine     *Engine
-	request    *request
+	shape      *shape
 	candidates nodeset.Dense
 	ahead      bool
 	// sign is 1 to seek the largest free share, and -1 the smallest.
@@ -49,11 +49,11 @@ type search struct {
 }
 
 // pick applies the strategy to the candidates that have room.
-func (e *Engine) pick(q *request, candidates nodeset.Dense, ahead bool) (*node, []Device) {
+func (e *Engine) pick(q *shape, candidates nodeset.Dense, ahead bool) (*node, []Device) {
 	if q.strategy == job.StrategyThrifty {
 		return e.pickThrifty(q, candidates, ahead)
 	}
-	s := search{engine: e, request: q, candidates: candidates, ahead: ahead, sign: -1, score: math.Inf(-1), budget: 32}
+	s := search{engine: e, shape: q, candidates: candidates, ahead: ahead, sign: -1, score: math.Inf(-1), budget: 32}
 	if q.strategy == job.StrategySpread {
 		s.sign = 1
 	}
@@ -67,11 +67,11 @@ func (e *Engine) pick(q *request, candidates nodeset.Dense, ahead bool) (*node, 
 func (s *search) run() {
 	e, unseen := s.engine, s.engine.sorted
 	for _, f := range e.classes.families {
-		kindest := f.most
+		bestCapacity := f.most
 		if s.sign < 0 {
-			kindest = f.least
+			bestCapacity = f.least
 		}
-		drop := s.request.need.shareOf(kindest)
+		drop := s.shape.need.shareOf(bestCapacity)
 		if s.sign > 0 && f.highest-drop < s.score-margin {
 			continue
 		}
@@ -80,11 +80,11 @@ func (s *search) run() {
 			break
 		}
 	}
-	need, sign := s.request.need, float64(s.sign)
+	need, sign := s.shape.need, float64(s.sign)
 	for i := range s.candidates.From(unseen) {
 		r := &e.rooms[i]
 		score := sign * (float64(r.free.cpu-need.cpu)*r.perCPU + float64(r.free.memory-need.memory)*r.perMemory)
-		if score >= s.score-margin && r.free.holds(need) && e.fits(e.nodes[i], s.request, s.ahead) {
+		if score >= s.score-margin && r.free.holds(need) && e.fits(e.nodes[i], s.shape, s.ahead) {
 			s.offer(e.nodes[i])
 		}
 	}
@@ -94,7 +94,7 @@ func (s *search) run() {
 // class could still win. drop is the kindest change that the request could make
 // to a share in this family.
 func (s *search) walk(c *class, drop float64) bool {
-	for ; c != nil && c.roomiest.holds(s.request.need); c = *c.child(-s.sign) {
+	for ; c != nil && c.roomiest.holds(s.shape.need); c = *c.child(-s.sign) {
 		if !s.walk(*c.child(s.sign), drop) || float64(s.sign)*(c.share-drop) < s.score-margin {
 			return false
 		}
@@ -112,14 +112,14 @@ func (s *search) walk(c *class, drop float64) bool {
 // visit offers the class's lowest id. Nodes that are out of order are left to run.
 func (s *search) visit(c *class) {
 	s.steps += 1 + c.nodes.Words()/16
-	if !c.free.holds(s.request.need) {
+	if !c.free.holds(s.shape.need) {
 		return
 	}
 	for i := range c.nodes.Among(s.candidates) {
 		if i >= s.engine.sorted {
 			return
 		}
-		if n := s.engine.nodes[i]; s.engine.fits(n, s.request, s.ahead) {
+		if n := s.engine.nodes[i]; s.engine.fits(n, s.shape, s.ahead) {
 			s.offer(n)
 			return
 		}
@@ -127,7 +127,7 @@ func (s *search) visit(c *class) {
 }
 
 func (s *search) offer(n *node) {
-	left := n.free.plus(s.request.need, -1)
+	left := n.free.plus(s.shape.need, -1)
 	score := float64(s.sign) * left.shareOf(n.class.capacity)
 	if score < s.score-margin {
 		return
@@ -135,7 +135,7 @@ func (s *search) offer(n *node) {
 	if score <= s.score+margin {
 		order := 0
 		if n.class != s.best.class {
-			order = s.sign * compareShares(left, n.class.capacity, s.best.free.plus(s.request.need, -1), s.best.class.capacity)
+			order = s.sign * compareShares(left, n.class.capacity, s.best.free.plus(s.shape.need, -1), s.best.class.capacity)
 		}
 		if order < 0 || order == 0 && n.spec.ID >= s.best.spec.ID {
 			return

@@ -55,9 +55,9 @@ func (e *Engine) tally(c *counter) *tally {
 	}
 	t.scope.tallies[t] = struct{}{}
 	t.watch = e.counting.Add(c.match, t)
-	for tenant := range e.matching(c.match) {
-		for _, r := range tenant.residents {
-			if domain := r.node.value(t.scope); domain != nil {
+	for request := range e.matching(c.match) {
+		for _, alloc := range request.allocations {
+			if domain := alloc.node.value(t.scope); domain != nil {
 				t.counts[domain]++
 			}
 		}
@@ -142,8 +142,8 @@ func (t *tally) mark(domain *value, number int, member bool) {
 
 func (t *tally) matching(n *node) int {
 	count := 0
-	for _, r := range n.residents {
-		if r.tenant.matches(t.match) {
+	for _, alloc := range n.allocations {
+		if alloc.request.matches(t.match) {
 			count++
 		}
 	}

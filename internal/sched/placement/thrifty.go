@@ -30,7 +30,7 @@ type quote struct {
 type auction struct {
 	engine     *Engine
 	market     *market
-	request    *request
+	shape      *shape
 	candidates nodeset.Dense
 	ahead      bool
 	quotes     []quote
@@ -40,13 +40,13 @@ type auction struct {
 }
 
 // pickThrifty is pick for the thrifty strategy.
-func (e *Engine) pickThrifty(q *request, candidates nodeset.Dense, ahead bool) (*node, []Device) {
+func (e *Engine) pickThrifty(q *shape, candidates nodeset.Dense, ahead bool) (*node, []Device) {
 	count := candidates.Count()
 	if count == 0 {
 		return nil, nil
 	}
 	m := e.currentMarket()
-	a := auction{engine: e, market: m, request: q, candidates: candidates, ahead: ahead, quotes: m.quotesFor(q), loss: noRoom - 1}
+	a := auction{engine: e, market: m, shape: q, candidates: candidates, ahead: ahead, quotes: m.quotesFor(q), loss: noRoom - 1}
 	unseen := 0
 	if count > len(m.byKey) {
 		a.walkLots()
@@ -92,14 +92,14 @@ func (a *auction) offer(n *node) {
 	q := &a.quotes[l.slot]
 	if stamp := a.market.stamps[l.slot]; q.stamp != stamp {
 		*q = quote{loss: noRoom}
-		if a.engine.fits(n, a.request, true) {
-			*q = a.market.appraise(l, a.request)
+		if a.engine.fits(n, a.shape, true) {
+			*q = a.market.appraise(l, a.shape)
 		}
 		q.stamp = stamp
 	}
 	loss := q.loss
 	if loss <= a.loss && a.heeds(n) {
-		if loss = q.plain; !a.engine.fits(n, a.request, false) {
+		if loss = q.plain; !a.engine.fits(n, a.shape, false) {
 			return
 		}
 	}
@@ -109,7 +109,7 @@ func (a *auction) offer(n *node) {
 }
 
 // quotesFor returns the remembered quotes for requests of q's size, one for each slot.
-func (m *market) quotesFor(q *request) []quote {
+func (m *market) quotesFor(q *shape) []quote {
 	if m.quoted > mostQuotes {
 		clear(m.quotes)
 		m.quoted = 0
@@ -128,7 +128,7 @@ func (m *market) quotesFor(q *request) []quote {
 
 // appraise tries q, which fits, on each of the lot's GPUs that differ. Of those
 // that tie, the fullest wins.
-func (m *market) appraise(l *lot, q *request) quote {
+func (m *market) appraise(l *lot, q *shape) quote {
 	bids := m.bidsOf(l.audience)
 	if l.value < 0 {
 		l.value = l.worth(bids)

@@ -89,10 +89,10 @@ func (e *Engine) newMarket(demands []demand) *market {
 	var filters []nodeset.Dense
 	filterAt, kindAt := map[string]int{}, map[string]int{}
 	for _, d := range demands {
-		q, b, known := d.tenant.request, buyer{price: d.price}, false
+		q, b, known := d.request.shape, buyer{price: d.price}, false
 		if b.filter, known = filterAt[q.filter.key]; !known {
 			b.filter, filterAt[q.filter.key] = len(filters), len(filters)
-			filters = append(filters, e.filter(d.tenant))
+			filters = append(filters, e.filter(d.request))
 		}
 		k := newKind(q)
 		m.key = appendAmounts(m.key[:0], k.amounts)

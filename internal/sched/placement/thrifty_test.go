@@ -79,16 +79,16 @@ func (w *thriftyTwin) step(mayTry bool) {
 		w.alter()
 	case roll < 8:
 		w.removeNode()
-	case roll < 28 && len(w.residents) > 0:
-		w.end(w.dice.IntN(len(w.residents)))
+	case roll < 28 && len(w.allocations) > 0:
+		w.end(w.dice.IntN(len(w.allocations)))
 	case roll < 33 && mayTry:
-		world, residents, mix := w.world.Clone(), slices.Clone(w.residents), w.engine.Mix()
+		world, allocations, mix := w.world.Clone(), slices.Clone(w.allocations), w.engine.Mix()
 		w.engine.Suppose(func() {
 			for range 6 {
 				w.step(false)
 			}
 		})
-		if w.world, w.residents = world, residents; !cmp.Equal(mix, w.engine.Mix()) {
+		if w.world, w.allocations = world, allocations; !cmp.Equal(mix, w.engine.Mix()) {
 			w.Fatalf("a trial changed the mix:\n%s", cmp.Diff(mix, w.engine.Mix()))
 		}
 	case roll < 38:
@@ -101,11 +101,11 @@ func (w *thriftyTwin) step(mayTry bool) {
 }
 
 func (w *thriftyTwin) submit(j job.Job) {
-	tenant, ahead, mix := w.engine.NewRequest(&j), w.dice.OneIn(3), w.engine.Mix()
+	request, ahead, mix := w.engine.NewRequest(&j), w.dice.OneIn(3), w.engine.Mix()
 	for range j.Count {
 		want, found := plainChoice(w.world, &j, mix, ahead)
 		r := &placement.Allocation{}
-		if placed := w.engine.Place(r, tenant, placement.Options{Ahead: ahead}); placed != found {
+		if placed := w.engine.Place(r, request, placement.Options{Ahead: ahead}); placed != found {
 			w.Fatalf("%+v: placed is %v, and the reference says %+v", j, placed, want)
 		} else if !placed {
 			w.seen["unplaced"]++
@@ -124,9 +124,9 @@ func (w *thriftyTwin) submit(j job.Job) {
 				w.seen[outcome]++
 			}
 		}
-		w.residents, w.world.Running = append(w.residents, r), append(w.world.Running, want)
+		w.allocations, w.world.Running = append(w.allocations, r), append(w.world.Running, want)
 	}
-	w.engine.Learn(tenant)
+	w.engine.Learn(request)
 	w.checkPrices(mix, w.engine.Mix())
 }
 
@@ -220,9 +220,9 @@ func wornFleet() (*placement.Engine, func() *job.Job) {
 		return thriftyJob(need, oracle.Pick(dice, nil, nil, []string{"m0"}, []string{"m1", "m2"}, []string{"m0", "m3"})...)
 	}
 	for range 12000 {
-		tenant := e.NewRequest(draw())
-		e.Place(&placement.Allocation{}, tenant, placement.Options{})
-		e.Learn(tenant)
+		request := e.NewRequest(draw())
+		e.Place(&placement.Allocation{}, request, placement.Options{})
+		e.Learn(request)
 	}
 	return e, draw
 }
@@ -250,9 +250,9 @@ func BenchmarkThrifty(b *testing.B) {
 		for b.Loop() {
 			e.Suppose(func() {
 				for range 1000 {
-					tenant := e.NewRequest(draw())
-					e.Place(&placement.Allocation{}, tenant, placement.Options{})
-					e.Learn(tenant)
+					request := e.NewRequest(draw())
+					e.Place(&placement.Allocation{}, request, placement.Options{})
+					e.Learn(request)
 				}
 			})
 		}

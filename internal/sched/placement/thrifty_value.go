@@ -18,7 +18,7 @@ const (
 
 // lead is the resource that a request is after: GPU, else its first named one,
 // else CPU, else memory.
-func (q *request) lead() amount {
+func (q *shape) lead() amount {
 	switch {
 	case len(q.extras) > 0:
 		return q.extras[0]
@@ -75,7 +75,7 @@ func (v *vacancy) appendKey(key []byte) []byte {
 }
 
 // take charges q, whose GPUs are those from gaps[first] on. It leaves gaps out of order.
-func (v *vacancy) take(q *request, first int) {
+func (v *vacancy) take(q *shape, first int) {
 	v.free = v.free.plus(q.need, -1)
 	for i := range v.extras {
 		v.extras[i].units -= q.extra(v.extras[i].name).units
@@ -133,7 +133,7 @@ type kind struct {
 	most    size // of each in needs
 }
 
-func newKind(q *request) kind {
+func newKind(q *shape) kind {
 	k := kind{amounts: q.extras}
 	if len(k.amounts) == 0 {
 		k.amounts = []amount{q.lead()}

@@ -94,21 +94,21 @@ func cut[T any](list []*T, at int, moved func(item *T, to int)) []*T {
 	return list[:last]
 }
 
-// Matching calls visit once for each watch whose selector t's labels match.
+// Matching calls visit once for each watch whose selector req's labels match.
 // visit must not change the list.
-func (l *Watchlist[T]) Matching(t *Request, visit func(T)) {
+func (l *Watchlist[T]) Matching(req *Request, visit func(T)) {
 	if len(l.keys) == 0 {
 		return
 	}
-	for i := range t.labels {
-		label := &t.labels[i]
+	for i := range req.labels {
+		label := &req.labels[i]
 		k := l.keys[label.key]
 		if k == nil {
 			continue
 		}
 		for _, list := range [...][]*Watch[T]{k.anyValue, k.byValue[label.value]} {
 			for _, w := range list {
-				if t.firstLabel(w.key, w.values) == i && t.matches(w.selector) {
+				if req.firstLabel(w.key, w.values) == i && req.matches(w.selector) {
 					visit(w.item)
 				}
 			}

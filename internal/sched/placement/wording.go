@@ -89,8 +89,8 @@ func rulesText(rules []*rule) string {
 }
 
 // text states the condition.
-func (e *Engine) text(t *Request, c *condition) string {
-	if text := t.phrase(c).Text; text != "" {
+func (e *Engine) text(req *Request, c *condition) string {
+	if text := req.phrase(c).Text; text != "" {
 		return text
 	}
 	switch c.kind {
@@ -109,28 +109,28 @@ func (e *Engine) text(t *Request, c *condition) string {
 	case meetsRule, missesRule:
 		return rulesText(c.rules)
 	case atLeast, atMost:
-		counter, how := t.request.counters[c.counter], "at most"
+		counter, how := req.shape.counters[c.counter], "at most"
 		if c.kind == atLeast {
 			how = "at least"
 		}
 		return limitText(how, c.bound, counter.match, counter.scope)
 	case withinSkew:
-		return fmt.Sprintf("spread over %s with maxSkew %d", scopeName(t.counters[c.counter].scope), c.bound)
+		return fmt.Sprintf("spread over %s with maxSkew %d", scopeName(req.counters[c.counter].scope), c.bound)
 	case inScope:
-		return "together " + t.job.Together
+		return "together " + req.job.Together
 	case inDomain:
-		return fmt.Sprintf("together in %s %s", scopeName(t.job.Together), c.domain.text)
+		return fmt.Sprintf("together in %s %s", scopeName(req.job.Together), c.domain.text)
 	case unguarded:
 		return c.guard.text
 	case hasRoom:
-		return t.request.amount(c.resource).String() + " free"
+		return req.shape.amount(c.resource).String() + " free"
 	default:
 		return "not reserved for " + e.reservation.job
 	}
 }
 
 // blame completes "3 nodes are ...".
-func (e *Engine) blame(t *Request, c *condition) string {
+func (e *Engine) blame(req *Request, c *condition) string {
 	switch c.kind {
 	case isUp:
 		return "down"
@@ -145,23 +145,23 @@ func (e *Engine) blame(t *Request, c *condition) string {
 	case hasAgent:
 		return "external (no agent to run a command)"
 	case hasRoom:
-		return "short of " + t.request.amount(c.resource).String()
+		return "short of " + req.shape.amount(c.resource).String()
 	case unreserved:
 		return "reserved for " + e.reservation.job
 	default:
-		return "ruled out by '" + e.text(t, c) + "'"
+		return "ruled out by '" + e.text(req, c) + "'"
 	}
 }
 
 // failure says how n fails c.
-func (e *Engine) failure(t *Request, c *condition, n *node) string {
-	if failure := t.phrase(c).Failure; failure != "" {
+func (e *Engine) failure(req *Request, c *condition, n *node) string {
+	if failure := req.phrase(c).Failure; failure != "" {
 		return failure
 	}
 	var detail string
 	switch c.kind {
 	case isUp, isUncordoned, hasAgent, unreserved:
-		return e.blame(t, c)
+		return e.blame(req, c)
 	case isSound:
 		return "unable to start work: " + n.spec.Fault
 	case runsForUser:
@@ -169,7 +169,7 @@ func (e *Engine) failure(t *Request, c *condition, n *node) string {
 	case isTolerated:
 		return fmt.Sprintf("dedicated to %q, which the job does not tolerate", n.value(e.columns[fleet.Dedicated]).text)
 	case hasRoom:
-		a := t.request.amount(c.resource)
+		a := req.shape.amount(c.resource)
 		capacity, free := n.supply(a)
 		if names := n.cordonsOf(a.name); len(names) > 0 {
 			whole, _ := n.uncordoned().supply(a)
@@ -182,20 +182,20 @@ func (e *Engine) failure(t *Request, c *condition, n *node) string {
 	case meetsRule, missesRule:
 		detail = few(e.ruleFacts(c, n))
 	case atLeast, atMost, withinSkew:
-		tally := e.tally(t.counters[c.counter])
+		tally := e.tally(req.counters[c.counter])
 		detail = "it has no " + tally.scope.key
 		if domain := n.value(tally.scope); domain != nil {
 			detail = fmt.Sprintf("%s has %d", domain.name(), tally.counts[domain])
 		}
 	case inScope:
-		detail = "it has no " + t.job.Together
+		detail = "it has no " + req.job.Together
 	case inDomain:
 		detail = "it is elsewhere"
 	case unguarded:
 		domain := n.value(e.columns[c.guard.owners.scope])
 		detail = domain.name() + " runs " + e.ownerIn(domain, c.guard)
 	}
-	return e.text(t, c) + ": " + detail
+	return e.text(req, c) + ": " + detail
 }
 
 // name calls a domain by its scope and value.

@@ -12,9 +12,9 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// doubt is something in a job that, on this fleet, probably does not mean what
+// warning is something in a job that, on this fleet, probably does not mean what
 // its author thinks.
-type doubt struct {
+type warning struct {
 	text string
 	// respell, if it has a text, corrects a near miss.
 	respell edit
@@ -22,9 +22,9 @@ type doubt struct {
 	refusal bool
 }
 
-func texts(doubts []doubt) []string {
+func texts(warnings []warning) []string {
 	list, seen := []string{}, map[string]bool{}
-	for _, d := range doubts {
+	for _, d := range warnings {
 		if !seen[d.text] {
 			list, seen[d.text] = append(list, d.text), true
 		}
@@ -34,27 +34,27 @@ func texts(doubts []doubt) []string {
 
 // Review looks at a job as it is submitted. The error is for a comparison that
 // could be read two ways, or none.
-func (e *Engine) Review(j *job.Job) (warnings []string, err error) {
-	doubts := e.doubts(j, nil, false)
+func (e *Engine) Review(j *job.Job) ([]string, error) {
+	warnings := e.warnings(j, nil, false)
 	for _, r := range j.Affinities {
 		for _, o := range r.Selector {
 			if i := slices.IndexFunc(o.Values, func(v string) bool { return strings.Contains(v, ",") }); i >= 0 {
-				doubts = append(doubts, doubt{text: fmt.Sprintf("%s: %q is one value, comma and all; list values apart to match either", o.Key, brief(o.Values[i]))})
+				warnings = append(warnings, warning{text: fmt.Sprintf("%s: %q is one value, comma and all; list values apart to match either", o.Key, brief(o.Values[i]))})
 			}
 		}
 		if r.Kind == affinity.Instance && r.Type == affinity.RequiredAnti && matchesNothing(r.Selector) {
-			doubts = append(doubts, doubt{text: fmt.Sprintf("'%s' matches an empty node, and so rules it out; to keep away from instances that match, use limits with max: 0", brief(r.String()))})
+			warnings = append(warnings, warning{text: fmt.Sprintf("'%s' matches an empty node, and so rules it out; to keep away from instances that match, use limits with max: 0", brief(r.String()))})
 		}
 	}
-	if len(doubts) == 0 {
+	if len(warnings) == 0 {
 		return nil, nil
 	}
-	for _, d := range doubts {
+	for _, d := range warnings {
 		if d.refusal {
 			return nil, fmt.Errorf("%s", d.text)
 		}
 	}
-	return texts(doubts), nil
+	return texts(warnings), nil
 }
 
 // CheckComparisons refuses a node selector as Review would a rule.
@@ -63,43 +63,43 @@ func (e *Engine) CheckComparisons(selector affinity.Selector) error {
 	return err
 }
 
-// doubts looks for near misses, and for keys and scopes that no node has. With
+// warnings looks for near misses, and for keys and scopes that no node has. With
 // hardOnly it looks only at what can keep an instance from being placed.
-func (e *Engine) doubts(j *job.Job, phrases *Phrases, hardOnly bool) (list []doubt) {
-	const mostDoubts = 8
+func (e *Engine) warnings(j *job.Job, phrases *Phrases, hardOnly bool) (list []warning) {
+	const mostWarnings = 8
 	for i := range j.Affinities {
 		r := &j.Affinities[i]
-		if hardOnly && r.Type != affinity.Required && !j.PreferredAntiOtherLabels || len(list) >= mostDoubts || phrases.ofRule(i).Text != "" {
+		if hardOnly && r.Type != affinity.Required && !j.PreferredAntiOtherLabels || len(list) >= mostWarnings || phrases.ofRule(i).Text != "" {
 			continue
 		}
 		for k, o := range r.Selector {
 			if r.Kind == affinity.Resource {
-				list = e.doubtAttribute(list, r, o, site{i, k})
+				list = e.checkAttribute(list, r, o, site{i, k})
 			} else {
-				list = e.doubtLabel(list, j, o, site{i, k})
+				list = e.checkLabel(list, j, o, site{i, k})
 			}
 		}
 	}
 	for i := range j.Affinities {
 		if scope := j.Affinities[i].Scope; e.lacksScope(scope) {
-			list = append(list, e.doubtScope(scope, func(m *Mend) *string { return &m.Job.Affinities[i].Scope }))
+			list = append(list, e.checkScope(scope, func(m *Mend) *string { return &m.Job.Affinities[i].Scope }))
 		}
 	}
 	for i, l := range j.Limits {
 		if e.lacksScope(l.Per) {
-			list = append(list, e.doubtScope(l.Per, func(m *Mend) *string { return &m.Job.Limits[i].Per }))
+			list = append(list, e.checkScope(l.Per, func(m *Mend) *string { return &m.Job.Limits[i].Per }))
 		}
 	}
 	for i, s := range j.Spread {
 		if (!hardOnly || s.MaxSkew > 0) && e.lacksScope(s.Over) {
-			list = append(list, e.doubtScope(s.Over, func(m *Mend) *string { return &m.Job.Spread[i].Over }))
+			list = append(list, e.checkScope(s.Over, func(m *Mend) *string { return &m.Job.Spread[i].Over }))
 		}
 	}
 	if e.lacksScope(j.Together) {
-		list = append(list, e.doubtScope(j.Together, func(m *Mend) *string { return &m.Job.Together }))
+		list = append(list, e.checkScope(j.Together, func(m *Mend) *string { return &m.Job.Together }))
 	}
 	if len(j.Resources.Named) > 0 {
-		list = e.doubtResources(list, j)
+		list = e.checkResources(list, j)
 	}
 	return list
 }
@@ -112,27 +112,27 @@ func (e *Engine) lacksScope(scope string) bool {
 	return c == nil || c.holders == 0
 }
 
-func (e *Engine) doubtScope(scope string, field func(*Mend) *string) doubt {
+func (e *Engine) checkScope(scope string, field func(*Mend) *string) warning {
 	text, near := e.missingKey(scope)
 	if near == "" {
-		return doubt{text: text + ", so that scope has no domains; give nodes that attribute"}
+		return warning{text: text + ", so that scope has no domains; give nodes that attribute"}
 	}
-	return doubt{text: text, respell: edit{writeFor(near, scope), func(m *Mend) { *field(m) = near }}}
+	return warning{text: text, respell: edit{writeFor(near, scope), func(m *Mend) { *field(m) = near }}}
 }
 
-func (e *Engine) doubtAttribute(list []doubt, r *affinity.Rule, o affinity.Operator, at site) []doubt {
+func (e *Engine) checkAttribute(list []warning, r *affinity.Rule, o affinity.Operator, at site) []warning {
 	c := e.column(o.Key)
 	switch {
 	case c == nil || c.holders == 0:
 		text, near := e.missingKey(o.Key)
 		if near != "" {
-			return append(list, doubt{text: text, respell: edit{writeFor(near, o.Key), func(m *Mend) { at.in(m).Key = near }}})
+			return append(list, warning{text: text, respell: edit{writeFor(near, o.Key), func(m *Mend) { at.in(m).Key = near }}})
 		}
 		if !isNegative(o.Op) && !isAnti(groupOf(r)) && len(e.byID) > 0 {
-			return append(list, doubt{text: text})
+			return append(list, warning{text: text})
 		}
 	case isComparison(o.Op):
-		return e.doubtComparison(list, c, o, at)
+		return e.checkComparison(list, c, o, at)
 	case c.typ == fleet.String:
 		for i, text := range o.Values[:min(len(o.Values), 8)] {
 			if c.values[text] != nil {
@@ -143,7 +143,7 @@ func (e *Engine) doubtAttribute(list []doubt, r *affinity.Rule, o affinity.Opera
 				near, ok = fullValue(text, c)
 			}
 			if ok {
-				list = append(list, doubt{
+				list = append(list, warning{
 					text:    fmt.Sprintf("no node has %s=%q; %s %q", o.Key, text, have(c.values[near].nodes.Count()), near),
 					respell: respellValue(i, text, near, at),
 				})
@@ -153,30 +153,30 @@ func (e *Engine) doubtAttribute(list []doubt, r *affinity.Rule, o affinity.Opera
 	return list
 }
 
-func (e *Engine) doubtComparison(list []doubt, c *column, o affinity.Operator, at site) []doubt {
+func (e *Engine) checkComparison(list []warning, c *column, o affinity.Operator, at site) []warning {
 	operand := o.Values[0]
 	e.step(parseEffort)
 	read := reading{text: operand}
 	as := read.comparedAs(c.typ)
 	if as == "" {
-		return append(list, doubt{
+		return append(list, warning{
 			text: fmt.Sprintf("%s: %q is a STRING, so %s could be a number or a version; write v%s for a version, or give it a type with 'berth attr retype %s NUMBER' (or VERSION)",
 				o, o.Key, operand, operand, o.Key),
 			respell: respellValue(0, operand, "v"+operand, at), refusal: true,
 		})
 	}
 	if !read.is(as) {
-		return append(list, doubt{text: fmt.Sprintf("%s: %q is a %s, and %q is not; write one, or change the type with 'berth attr retype'", o, o.Key, as, operand), refusal: true})
+		return append(list, warning{text: fmt.Sprintf("%s: %q is a %s, and %q is not; write one, or change the type with 'berth attr retype'", o, o.Key, as, operand), refusal: true})
 	}
 	index := c.ordered(as, &e.meter)
 	if index.unreadableNodes > 0 {
 		nodes, example := index.unreadableNodes, index.unreadable[0].text
-		list = append(list, doubt{text: fmt.Sprintf("%s cannot match %s whose %s is no %s, such as %q", o, plural(nodes, "node"), o.Key, as, brief(example))})
+		list = append(list, warning{text: fmt.Sprintf("%s cannot match %s whose %s is no %s, such as %q", o, plural(nodes, "node"), o.Key, as, brief(example))})
 	}
 	return list
 }
 
-func (e *Engine) doubtLabel(list []doubt, j *job.Job, o affinity.Operator, at site) []doubt {
+func (e *Engine) checkLabel(list []warning, j *job.Job, o affinity.Operator, at site) []warning {
 	// A job that names its own label has spelt it twice.
 	own := func(key, value string) bool {
 		return key == job.NameLabel && value == j.Name || slices.ContainsFunc(j.Labels, func(label string) bool {
@@ -191,13 +191,13 @@ func (e *Engine) doubtLabel(list []doubt, j *job.Job, o affinity.Operator, at si
 			near, ok = spelling.Nearest(o.Key, slices.Values([]string{job.NameLabel}))
 		}
 		if ok && near != guardKey {
-			return append(list, doubt{
+			return append(list, warning{
 				text:    fmt.Sprintf("no instance has the label %q; some have %q", o.Key, near),
 				respell: edit{writeFor(near, o.Key), func(m *Mend) { at.in(m).Key = near }},
 			})
 		}
 		if c := e.columns[o.Key]; c != nil && c.holders > 0 {
-			return append(list, doubt{text: fmt.Sprintf("no instance has the label %q, but nodes have such an attribute; on and not-on test those", o.Key)})
+			return append(list, warning{text: fmt.Sprintf("no instance has the label %q, but nodes have such an attribute; on and not-on test those", o.Key)})
 		}
 	}
 	for i, text := range o.Values[:min(len(o.Values), 8)] {
@@ -205,7 +205,7 @@ func (e *Engine) doubtLabel(list []doubt, j *job.Job, o affinity.Operator, at si
 			continue
 		}
 		if near, ok := nearValue(text, values); ok {
-			list = append(list, doubt{
+			list = append(list, warning{
 				text:    fmt.Sprintf("no instance has the label %s:%s; some have %s:%s", o.Key, text, o.Key, near),
 				respell: respellValue(i, text, near, at),
 			})
@@ -214,7 +214,7 @@ func (e *Engine) doubtLabel(list []doubt, j *job.Job, o affinity.Operator, at si
 	return list
 }
 
-func (e *Engine) doubtResources(list []doubt, j *job.Job) []doubt {
+func (e *Engine) checkResources(list []warning, j *job.Job) []warning {
 	for _, name := range slices.Sorted(maps.Keys(j.Resources.Named)) {
 		if e.offering[name] != nil || len(e.byID) == 0 || j.Resources.Named[name] == 0 {
 			continue
@@ -223,7 +223,7 @@ func (e *Engine) doubtResources(list []doubt, j *job.Job) []doubt {
 		if near, ok := spelling.Nearest(name, maps.Keys(e.spare)); ok && near != idleGPU {
 			text += fmt.Sprintf("; some have %q", near)
 		}
-		list = append(list, doubt{text: text})
+		list = append(list, warning{text: text})
 	}
 	return list
 }

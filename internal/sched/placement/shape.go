@@ -40,9 +40,9 @@ func isAnti(group int) bool {
 	return group == groupNotOn || group == groupNotWith || group == groupPreferNotOn || group == groupPreferNotWith
 }
 
-// request is a job compiled for placing. Jobs that differ only in name, labels
+// shape is a job compiled for placing. Jobs that differ only in name, labels
 // and what they run share one.
-type request struct {
+type shape struct {
 	key      string
 	need     size
 	extras   []amount
@@ -68,7 +68,7 @@ type terms struct {
 	guards    []guard
 }
 
-func (q *request) extra(name string) amount {
+func (q *shape) extra(name string) amount {
 	for _, a := range q.extras {
 		if a.name == name {
 			return a
@@ -77,17 +77,17 @@ func (q *request) extra(name string) amount {
 	return amount{name: name}
 }
 
-func (e *Engine) compile(j *job.Job, by Submitter) *request {
+func (e *Engine) compile(j *job.Job, by Submitter) *shape {
 	if j.Hold {
 		by = Submitter{} // it runs nothing, so it is alike for everyone
 	}
-	e.key = by.appendKey(appendRequest(e.key[:0], j))
-	q, key := e.requests.named(e.key)
+	e.key = by.appendKey(appendShape(e.key[:0], j))
+	q, key := e.shapes.named(e.key)
 	if key == "" {
 		return q
 	}
 	need := j.Request()
-	*q = request{key: key, need: size{need.CPU, need.Memory}, strategy: j.EffectiveStrategy(), lasting: isLasting(j)}
+	*q = shape{key: key, need: size{need.CPU, need.Memory}, strategy: j.EffectiveStrategy(), lasting: isLasting(j)}
 	if need.GPU > 0 || len(need.Named) > 0 {
 		for _, name := range need.Names() {
 			if name != "cpu" && name != "memory" {
@@ -95,8 +95,8 @@ func (e *Engine) compile(j *job.Job, by Submitter) *request {
 			}
 		}
 	}
-	// Residents keep their terms in memory anyway, so a busy engine can remember more.
-	e.key, e.terms.bonus = by.appendKey(appendTerms(e.key[:0], j)), e.residents/16
+	// Allocations keep their terms in memory anyway, so a busy engine can remember more.
+	e.key, e.terms.bonus = by.appendKey(appendTerms(e.key[:0], j)), e.allocations/16
 	if q.terms, key = e.terms.named(e.key); key != "" {
 		q.compileTerms(j, by)
 	}
