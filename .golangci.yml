@@ -40,13 +40,13 @@ linters:
              github.com/berth/berth/internal/sched/heap$]
         placement:
           list-mode: strict
-          files: ["**/internal/sched/placement/**", "!$test"]
+          files: ["**/internal/sched/placement/**", "**/internal/sched/gpupack/*.go", "!$test"]
           allow:
             [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
              strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/sched/placement/,
              github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
-             github.com/berth/berth/internal/sched/heap$]
+             github.com/berth/berth/internal/sched/gpupack$, github.com/berth/berth/internal/sched/heap$]
         oracle:
           list-mode: strict
           files: ["**/internal/sched/oracle/*.go", "!$test"]

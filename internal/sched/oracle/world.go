@@ -1,4 +1,4 @@
-// Package oracle is the oracle for tests: the placement rules, written out as
+// Package oracle is what tests check the engine against: the placement rules, written out as
 // plainly as they can be, one node and one instance at a time. It shares no
 // code with the engine, and only tests may import it.
 package oracle

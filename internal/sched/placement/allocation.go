@@ -1,95 +1,5 @@
 package placement
 
-import (
-	"slices"
-
-	"github.com/berth/berth/affinity"
-	"github.com/berth/berth/job"
-)
-
-// Request is one version of a job, as one engine knows it. It must not be copied.
-type Request struct {
-	job         *job.Job
-	submitter   Submitter
-	shape       *shape
-	labels      []label
-	allocations []*Allocation
-	// counters has the tally of each limit and then each spread. Those that count
-	// the job's own instances cannot be shared through the request.
-	counters []*counter
-	phrases  *Phrases
-
-	// Most jobs are small, and then need no memory beyond the request's own.
-	fewLabels      [2]label
-	fewAllocations [1]*Allocation
-}
-
-// Init binds req to a valid job, which must not change while req is in use.
-func (e *Engine) Init(req *Request, j *job.Job, by Submitter) {
-	*req = Request{job: j, submitter: by, shape: e.compile(j, by)}
-	req.allocations = req.fewAllocations[:0]
-	req.labels = slices.Grow(req.fewLabels[:0], 1+len(j.Labels)+len(req.shape.guards))
-	req.labels = append(req.labels, label{key: job.NameLabel, value: j.Name, request: req})
-	for _, text := range j.Labels {
-		req.addLabel(job.SplitLabel(text))
-	}
-	req.counters = req.shape.counters
-	if req.shape.countsOwn {
-		req.counters = slices.Clone(req.counters)
-		for i, c := range req.counters {
-			if len(c.match) == 0 {
-				req.counters[i] = newCounter(req.ownLabel(), c.scope, true)
-			}
-		}
-	}
-	if len(req.shape.guards) > 0 {
-		req.addGuardLabels()
-	}
-}
-
-// NewRequest makes a request for an admin's job.
-func (e *Engine) NewRequest(j *job.Job) *Request { return e.NewRequestFor(j, Submitter{}) }
-
-// NewRequestFor is Init for a request of its own.
-func (e *Engine) NewRequestFor(j *job.Job, by Submitter) *Request {
-	req := &Request{}
-	e.Init(req, j, by)
-	return req
-}
-
-// Submitter is who req's job is placed for.
-func (req *Request) Submitter() Submitter { return req.submitter }
-
-// NewUnlabelled makes a request that takes j's room and has no labels: a lost
-// instance whose process may still run.
-func (e *Engine) NewUnlabelled(j *job.Job) *Request {
-	req := e.NewRequest(&job.Job{Name: j.Name, Resources: j.Resources})
-	req.labels = nil
-	return req
-}
-
-func (req *Request) addLabel(key, value string) {
-	for i := range req.labels {
-		if req.labels[i].key == key && req.labels[i].value == value {
-			return
-		}
-	}
-	req.labels = append(req.labels, label{key: key, value: value, request: req})
-}
-
-// addGuardLabels puts them last and in order, where [Request.firstLabel] need not
-// walk through them: a job may have thousands.
-func (req *Request) addGuardLabels() {
-	var keys []string
-	for _, g := range req.shape.guards {
-		keys = append(keys, g.bind(req).key)
-	}
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		req.labels = append(req.labels, label{key: guardKey, value: key, request: req})
-	}
-}
-
 // Device is one GPU, or one named unit of another resource.
 type Device struct{ Resource, Name string }
 
@@ -119,65 +29,62 @@ func (alloc *Allocation) Request() *Request { return alloc.request }
 
 // Restore puts alloc on a node that exists, whatever the rules and the room say.
 // With nil devices it takes those that a placement would.
-func (e *Engine) Restore(alloc *Allocation, req *Request, id string, devices []Device) {
-	n := e.byID[id]
+func (ix *index) Restore(alloc *Allocation, req *Request, id string, devices []Device) {
+	n := ix.byID[id]
 	if devices == nil {
 		devices = n.pickDevices(req.shape)
 	}
-	e.add(alloc, req, n, devices)
+	ix.add(alloc, req, n, devices)
 }
 
-func (e *Engine) add(alloc *Allocation, req *Request, n *node, devices []Device) {
-	if e.journal.Recording() {
-		e.journal.OnUndo(func() { e.Remove(alloc) })
+func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device) {
+	if ix.journal.Recording() {
+		ix.journal.OnUndo(func() { ix.Remove(alloc) })
 	}
 	if len(req.allocations) == 0 {
-		for i, labels := 0, e.indexed(req); i < len(labels); i++ {
-			e.labels.link(&labels[i])
+		labels := ix.indexed(req)
+		for i := range labels {
+			ix.labels.link(&labels[i])
 		}
-		e.holdGuards(req, 1)
+		ix.holdGuards(req, 1)
 	}
 	alloc.request, alloc.node, alloc.devices = req, n, devices
 	alloc.onNode, alloc.inRequest = int32(len(n.allocations)), int32(len(req.allocations))
 	n.allocations, req.allocations = append(n.allocations, alloc), append(req.allocations, alloc)
-	e.account(alloc, 1)
+	ix.account(alloc, 1)
 }
 
 // Remove takes alloc off its node.
-func (e *Engine) Remove(alloc *Allocation) {
+func (ix *index) Remove(alloc *Allocation) {
 	req, n := alloc.request, alloc.node
-	if devices, standing := alloc.devices, alloc.Standing; e.journal.Recording() {
-		e.journal.OnUndo(func() {
-			e.add(alloc, req, n, devices)
+	if ix.journal.Recording() {
+		devices, standing := alloc.devices, alloc.Standing
+		ix.journal.OnUndo(func() {
+			ix.add(alloc, req, n, devices)
 			alloc.Standing = standing
 		})
 	}
-	e.account(alloc, -1)
+	ix.account(alloc, -1)
 	n.allocations = cut(n.allocations, int(alloc.onNode), func(moved *Allocation, to int) { moved.onNode = int32(to) })
 	req.allocations = cut(req.allocations, int(alloc.inRequest), func(moved *Allocation, to int) { moved.inRequest = int32(to) })
 	alloc.node = nil
 	if len(req.allocations) == 0 {
-		for i, labels := 0, e.indexed(req); i < len(labels); i++ {
-			e.labels.unlink(&labels[i])
+		labels := ix.indexed(req)
+		for i := range labels {
+			ix.labels.unlink(&labels[i])
 		}
-		e.holdGuards(req, -1)
+		ix.holdGuards(req, -1)
 	}
 }
 
-func (e *Engine) account(alloc *Allocation, sign int) {
+func (ix *index) account(alloc *Allocation, sign int) {
 	n := alloc.node
-	e.allocations += sign
-	e.meter.Spend(400)
+	ix.allocations += sign
 	n.take(alloc, int64(sign))
-	e.roomChanged(n)
+	ix.roomChanged(n)
 	if len(alloc.request.shape.extras) > 0 {
-		e.markSpare(n)
+		ix.markSpare(n)
 	}
-	e.counting.Matching(alloc.request, func(t *tally) { e.count(t, n.value(t.scope), sign) })
-}
-
-func (req *Request) ownLabel() affinity.Selector { return labelIs(job.NameLabel, req.job.Name) }
-
-func (req *Request) ownPerNode() *counter {
-	return newCounter(req.ownLabel(), affinity.NodeScope, true)
+	watches := ix.counting.Matching(alloc.request, func(t *tally) { ix.count(t, n.value(t.scope), sign) })
+	ix.meter.Spend(300 + 40*(len(alloc.request.labels)+watches))
 }

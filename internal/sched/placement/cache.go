@@ -25,23 +25,33 @@ func (c *cache[T]) init(slack int, drop func(*T)) {
 	*c = cache[T]{entries: map[string]*entry[T]{}, slack: slack, drop: drop}
 }
 
-// get returns r's value, and whether it is new and must be filled in.
-func (c *cache[T]) get(r *ref[T]) (value *T, fresh bool) {
+// find returns r's value, if it is there.
+func (c *cache[T]) find(r *ref[T]) (value *T, ok bool) {
 	if r.entry == nil || r.entry.dropped {
-		if r.entry = c.entries[r.key]; r.entry == nil {
-			r.entry, fresh = &entry[T]{}, true
-			c.entries[r.key] = r.entry
-			c.added += 1 + len(r.key)/1024
-		}
+		r.entry = c.entries[r.key]
+	}
+	if r.entry == nil {
+		return nil, false
 	}
 	r.entry.used = true
-	return &r.entry.value, fresh
+	return &r.entry.value, true
+}
+
+// get returns r's value, and whether it is new and must be filled in.
+func (c *cache[T]) get(r *ref[T]) (value *T, fresh bool) {
+	if known, ok := c.find(r); ok {
+		return known, false
+	}
+	r.entry = &entry[T]{used: true}
+	c.entries[r.key] = r.entry
+	c.added += 1 + len(r.key)/1024
+	return &r.entry.value, true
 }
 
 // named is get for a key that is built afresh each time. If the value is new and
 // must be filled in, it also returns the key.
 func (c *cache[T]) named(key []byte) (value *T, fresh string) {
-	if known := c.entries[string(key)]; known != nil {
+	if known, ok := c.entries[string(key)]; ok {
 		known.used = true
 		return &known.value, ""
 	}

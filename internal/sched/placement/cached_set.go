@@ -44,29 +44,29 @@ type cachedSet struct {
 
 // refresh brings c up to date: by asking admits about each node that has changed,
 // or, if those are many, by having narrow cut down the whole fleet.
-func (e *Engine) refresh(c *cachedSet, narrow func(nodeset.Dense), admits func(*node) bool) {
-	changed, ok := e.changes.since(c.epoch)
+func (ix *index) refresh(c *cachedSet, narrow func(nodeset.Dense), admits func(*node) bool) {
+	changed, ok := ix.changes.since(c.epoch)
 	// A question may be abandoned below, and must then leave no half-made set in use.
 	c.epoch = 0
-	if ok && len(changed) <= 8+len(e.all)/16 {
+	if ok && len(changed) <= 8+len(ix.all)/16 {
 		for _, number := range changed {
-			n := e.nodes[number]
+			n := ix.nodes[number]
 			c.nodes.Put(number, n != nil && admits(n))
 		}
 	} else {
-		if len(c.nodes) != len(e.all) {
-			c.nodes = e.blankSet()
+		if len(c.nodes) != len(ix.all) {
+			c.nodes = ix.blankSet()
 		}
-		copy(c.nodes, e.all)
+		copy(c.nodes, ix.all)
 		narrow(c.nodes)
 	}
-	c.epoch = e.changes.epoch
+	c.epoch = ix.changes.epoch
 }
 
-func (e *Engine) dropCachedSet(c *cachedSet) {
-	if len(c.nodes) == len(e.all) {
+func (ix *index) dropCachedSet(c *cachedSet) {
+	if len(c.nodes) == len(ix.all) {
 		clear(c.nodes)
-		e.recycle(c.nodes)
+		ix.recycle(c.nodes)
 	}
 	*c = cachedSet{}
 }

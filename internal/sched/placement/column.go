@@ -54,38 +54,38 @@ func scopeKey(scope string) string {
 }
 
 // column returns the column of a key, or nil if nothing has or counts by it.
-func (e *Engine) column(key string) *column {
-	if !e.byOwner && (strings.HasPrefix(key, fleet.OwnerNode.Prefix()) || strings.HasPrefix(key, fleet.OwnerAdmin.Prefix())) {
-		e.byOwner = true
-		e.meter.Spend(2000 * len(e.byID))
-		for _, n := range e.nodes {
+func (ix *index) column(key string) *column {
+	if !ix.byOwner && (strings.HasPrefix(key, fleet.OwnerNode.Prefix()) || strings.HasPrefix(key, fleet.OwnerAdmin.Prefix())) {
+		ix.byOwner = true
+		ix.meter.Spend(2000 * len(ix.byID))
+		for _, n := range ix.nodes {
 			if n != nil {
-				e.setAttributes(n)
+				ix.setAttributes(n)
 			}
 		}
 	}
-	return e.columns[key]
+	return ix.columns[key]
 }
 
-func (e *Engine) ensureColumn(key string) *column {
-	c := e.columns[key]
+func (ix *index) ensureColumn(key string) *column {
+	c := ix.columns[key]
 	if c == nil {
 		c = &column{key: key, typ: fleet.String, values: map[string]*value{}}
-		e.columns[key] = c
+		ix.columns[key] = c
 	}
 	return c
 }
 
-func (e *Engine) dropIfUnused(c *column) {
+func (ix *index) dropIfUnused(c *column) {
 	if c.nodes.Empty() && len(c.tallies) == 0 {
-		delete(e.columns, c.key)
+		delete(ix.columns, c.key)
 	}
 }
 
 // visible lists the attributes that rules see on n, by key.
-func (e *Engine) visible(n *node) []fleet.Attribute {
+func (ix *index) visible(n *node) []fleet.Attribute {
 	list := slices.Clone(n.spec.Attributes)
-	if e.byOwner {
+	if ix.byOwner {
 		for _, a := range n.spec.Attributes {
 			a.Name = a.Owner.Prefix() + a.Name
 			list = append(list, a)
@@ -99,8 +99,8 @@ func (e *Engine) visible(n *node) []fleet.Attribute {
 }
 
 // setAttributes brings the columns in line with n.spec, touching only what differs.
-func (e *Engine) setAttributes(n *node) {
-	wanted, old := e.visible(n), n.values
+func (ix *index) setAttributes(n *node) {
+	wanted, old := ix.visible(n), n.values
 	n.values = make([]*value, 0, len(wanted))
 	for _, a := range wanted {
 		var v *value
@@ -108,50 +108,50 @@ func (e *Engine) setAttributes(n *node) {
 			if old[0].column.key == a.Name && old[0].text == a.Value {
 				v = old[0]
 			} else {
-				e.leave(n, old[0])
+				ix.leave(n, old[0])
 			}
 		}
 		if v == nil {
-			v = e.enter(n, a.Name, a.Value)
+			v = ix.enter(n, a.Name, a.Value)
 		}
-		e.setType(v.column, cmp.Or(a.Type, fleet.String))
+		ix.setType(v.column, cmp.Or(a.Type, fleet.String))
 		n.values = append(n.values, v)
 	}
 	for _, v := range old {
-		e.leave(n, v)
+		ix.leave(n, v)
 	}
 }
 
 // setType changes how rules read a column, on every node that has it.
-func (e *Engine) setType(c *column, typ fleet.Type) {
+func (ix *index) setType(c *column, typ fleet.Type) {
 	if c.typ != typ && c.holders > 1 {
-		e.changes.noteAll()
+		ix.changes.noteAll()
 	}
 	c.typ = typ
 }
 
 // reorder tells a column's ordered indexes that n has taken the value v, or left it.
-func (e *Engine) reorder(v *value, n *node, member bool) {
+func (ix *index) reorder(v *value, n *node, member bool) {
 	for _, x := range v.column.orders {
-		e.meter.Spend(parseEffort + len(x.values)/8)
+		ix.meter.Spend(parseEffort + len(x.values)/8)
 		x.update(v, n.number, member)
 	}
 }
 
 // thinTallies drops a scope's tallies if they are so many that building the ones
 // still wanted again is less work than carrying each changed node through them all.
-func (e *Engine) thinTallies(c *column) {
+func (ix *index) thinTallies(c *column) {
 	if c != nil && c.key != fleet.NodeID && len(c.tallies) > 64 {
 		for t := range c.tallies {
-			e.tallies.evict(t.key)
+			ix.tallies.evict(t.key)
 		}
 	}
 }
 
 // enter gives n a value, and carries its allocations into that domain's tallies.
-func (e *Engine) enter(n *node, key, text string) *value {
-	e.thinTallies(e.columns[key])
-	c := e.ensureColumn(key)
+func (ix *index) enter(n *node, key, text string) *value {
+	ix.thinTallies(ix.columns[key])
+	c := ix.ensureColumn(key)
 	v := c.values[text]
 	if v == nil {
 		v = &value{column: c, text: text}
@@ -159,32 +159,32 @@ func (e *Engine) enter(n *node, key, text string) *value {
 	}
 	v.put(n.number, true)
 	c.holders++
-	e.reorder(v, n, true)
+	ix.reorder(v, n, true)
 	if key != fleet.NodeID { // a node is empty when it comes or goes
-		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
+		ix.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
 		for t := range c.tallies {
 			t.mark(v, n.number, true)
-			e.count(t, v, t.matching(n))
+			ix.count(t, v, t.matching(n))
 		}
 	}
 	return v
 }
 
-func (e *Engine) leave(n *node, v *value) {
+func (ix *index) leave(n *node, v *value) {
 	c := v.column
-	e.thinTallies(c)
+	ix.thinTallies(c)
 	if c.key != fleet.NodeID {
-		e.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
+		ix.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
 		for t := range c.tallies {
-			e.count(t, v, -t.matching(n))
+			ix.count(t, v, -t.matching(n))
 			t.mark(v, n.number, false)
 		}
 	}
 	v.put(n.number, false)
 	c.holders--
-	e.reorder(v, n, false)
+	ix.reorder(v, n, false)
 	if v.nodes.Empty() {
 		delete(c.values, v.text)
 	}
-	e.dropIfUnused(c)
+	ix.dropIfUnused(c)
 }

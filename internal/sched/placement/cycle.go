@@ -18,9 +18,9 @@ type cycleSearch struct {
 	budget int
 }
 
-func (e *Engine) cycles(q *Question) *cycleSearch {
-	s := &cycleSearch{engine: e, question: q, notes: []string{}, budget: 200_000}
-	req := q.Request
+func (ex *explainer) cycles() *cycleSearch {
+	s := &cycleSearch{engine: ex.Engine, question: ex.Question, notes: []string{}, budget: 200_000}
+	req := ex.Request
 	for _, wanted := range s.unmet(req) {
 		provider, cycle := s.provider(wanted, []*Request{req})
 		switch {
@@ -58,21 +58,7 @@ func (s *cycleSearch) unmet(req *Request) (list []affinity.Selector) {
 		return true
 	}
 	for _, c := range req.shape.dynamic {
-		if c.kind == atLeast && absent(req.counters[c.counter]) {
-			list = append(list, req.counters[c.counter].match)
-		}
-		if c.kind != meetsRule {
-			continue
-		}
-		var lacking []affinity.Selector
-		for _, r := range c.rules {
-			if i := slices.IndexFunc(r.present, absent); i >= 0 {
-				lacking = append(lacking, r.present[i].match)
-			}
-		}
-		if len(lacking) == len(c.rules) {
-			list = append(list, lacking...)
-		}
+		list = append(list, c.requires(req, absent)...)
 	}
 	return list
 }
@@ -89,6 +75,7 @@ func (s *cycleSearch) provider(wanted affinity.Selector, path []*Request) (provi
 	}
 	var candidates []*Request
 	for req := range s.question.Waiting {
+		s.engine.step(50)
 		if s.budget--; s.budget < 0 {
 			break
 		}

@@ -33,7 +33,7 @@ func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least
 		return most, nil
 	}
 	untried := e.feasible(req, o.Ahead)
-	scope := e.column(scopeKey(req.job.Together))
+	scope := e.gangScope(req)
 	var bounds []domainBound
 	for mark := e.lent; ; e.end(mark) {
 		first := e.choose(req, e.borrow(untried), o).node
@@ -80,10 +80,10 @@ type domainBound struct {
 func (e *Engine) boundsNow(req *Request, o Options) []domainBound {
 	defer e.end(e.lent)
 	nodes := e.borrow(e.filter(req))
-	e.keepInScope(nodes, e.column(scopeKey(req.job.Together)))
+	e.keepInScope(nodes, e.gangScope(req))
 	e.keepRoomy(nodes, req.shape, o.Ahead)
-	for i := range req.shape.dynamic {
-		if c := &req.shape.dynamic[i]; !c.mayRelent() {
+	for _, c := range req.shape.dynamic {
+		if !c.traits().mayRelent {
 			e.apply(nodes, req, c)
 		}
 	}
@@ -116,7 +116,7 @@ func (e *Engine) memberBounds(req *Request, nodes nodeset.Dense, room func(*node
 	type part struct{ gang, domain *value }
 	var together *column
 	if req.job.Together != "" {
-		together = e.column(scopeKey(req.job.Together))
+		together = e.gangScope(req)
 	}
 	// sum adds up the room of each of the gang's possible homes, with each domain of scope capped.
 	sum := func(scope *column, ceiling int64) map[*value]int64 {
@@ -133,8 +133,8 @@ func (e *Engine) memberBounds(req *Request, nodes nodeset.Dense, room func(*node
 		return totals
 	}
 	bounds := sum(nil, 1<<62)
-	for i := range req.shape.dynamic {
-		scope, ceiling, ok := req.shape.dynamic[i].ceiling(req)
+	for _, c := range req.shape.dynamic {
+		scope, ceiling, ok := c.ceiling(req)
 		if !ok {
 			continue
 		}

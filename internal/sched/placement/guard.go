@@ -47,63 +47,54 @@ func (g guard) bind(req *Request) guard {
 }
 
 // holdGuards records that req has got its first allocation (1) or lost its last (-1).
-func (e *Engine) holdGuards(req *Request, delta int) {
+func (ix *index) holdGuards(req *Request, delta int) {
 	for _, own := range req.shape.guards {
 		own = own.bind(req)
-		g := e.guards[own.key]
+		g := ix.guards[own.key]
 		if g == nil {
 			g = new(own)
 			g.text = cmp.Or(brief(req.phrases.ofRule(g.rule).Text), "mutual "+brief(g.text)+" of running work")
 			g.owners, g.matches = newCounter(labelIs(guardKey, g.key), g.scope, false), newCounter(g.match, g.scope, true)
-			g.watch = e.guarding.Add(g.match, g)
-			e.guards[g.key] = g
+			g.watch = ix.guarding.Add(g.match, g)
+			ix.guards[g.key] = g
 		}
 		if g.requests += delta; g.requests == 0 {
-			e.guarding.Remove(g.watch)
-			delete(e.guards, g.key)
+			ix.guarding.Remove(g.watch)
+			delete(ix.guards, g.key)
 		}
 	}
 }
 
 // guardsOn lists the guards that req's labels set off. The next call reuses the list.
-func (e *Engine) guardsOn(req *Request) []*guard {
-	e.met = e.met[:0]
-	e.guarding.Matching(req, func(g *guard) { e.met = append(e.met, g) })
-	if len(e.met) > 1 {
-		slices.SortFunc(e.met, func(a, b *guard) int { return strings.Compare(a.key, b.key) })
+func (ix *index) guardsOn(req *Request) []*guard {
+	ix.met = ix.met[:0]
+	watches := ix.guarding.Matching(req, func(g *guard) { ix.met = append(ix.met, g) })
+	ix.meter.Spend(60 * watches)
+	if len(ix.met) > 1 {
+		slices.SortFunc(ix.met, func(a, b *guard) int { return strings.Compare(a.key, b.key) })
 	}
-	return e.met
+	return ix.met
 }
 
-func (e *Engine) dropGuarded(set nodeset.Dense, g *guard) {
-	closed := e.tally(g.owners).occupied
+func (ix *index) dropGuarded(set nodeset.Dense, g *guard) {
+	ix.step(20 + len(set)/2)
+	closed := ix.tally(g.owners).occupied
 	if g.most > 0 {
-		defer e.end(e.lent)
-		closed = e.borrow(closed)
-		e.tally(g.matches).keepAtLeast(closed, g.most)
+		defer ix.end(ix.lent)
+		closed = ix.borrow(closed)
+		ix.tally(g.matches).keepAtLeast(closed, g.most)
 	}
 	set.AndNot(closed)
 }
 
 // isGuarded is dropGuarded for one node.
-func (e *Engine) isGuarded(n *node, g *guard) bool {
-	if !e.tally(g.owners).occupied.Has(n.number) {
+func (ix *index) isGuarded(n *node, g *guard) bool {
+	if !ix.tally(g.owners).occupied.Has(n.number) {
 		return false
 	}
 	if g.most == 0 {
 		return true
 	}
-	matches := e.tally(g.matches)
+	matches := ix.tally(g.matches)
 	return matches.counts[n.value(matches.scope)] >= g.most
-}
-
-// ownerIn is the first name among the jobs that hold g in a domain.
-func (e *Engine) ownerIn(domain *value, g *guard) (name string) {
-	for req := range e.matching(g.owners.match) {
-		isThere := func(alloc *Allocation) bool { return alloc.node.value(domain.column) == domain }
-		if (name == "" || req.job.Name < name) && slices.ContainsFunc(req.allocations, isThere) {
-			name = req.job.Name
-		}
-	}
-	return name
 }

@@ -58,40 +58,44 @@ func (x labelIndex) unlink(l *label) {
 
 // indexed is the part of req's labels that the index holds. Every job has a name
 // of its own, the first label, so names stay out until something asks by name.
-func (e *Engine) indexed(req *Request) []label {
-	if e.byName || len(req.labels) == 0 {
+func (ix *index) indexed(req *Request) []label {
+	if ix.byName || len(req.labels) == 0 {
 		return req.labels
 	}
 	return req.labels[1:]
 }
 
 // carriers leads from each value of a key to the requests that carry it.
-func (e *Engine) carriers(key string) map[string]*label {
-	if key == job.NameLabel && !e.byName {
-		e.byName = true
-		for _, n := range e.byID {
+func (ix *index) carriers(key string) map[string]*label {
+	if key == job.NameLabel && !ix.byName {
+		ix.byName = true
+		ix.meter.Spend(200 * ix.allocations)
+		for _, n := range ix.byID {
 			for _, alloc := range n.allocations {
 				if alloc.inRequest == 0 && len(alloc.request.labels) > 0 {
-					e.labels.link(&alloc.request.labels[0])
+					ix.labels.link(&alloc.request.labels[0])
 				}
 			}
 		}
 	}
-	return e.labels[key]
+	return ix.labels[key]
 }
 
 // matching yields, once each, the requests with allocations whose labels match s.
-func (e *Engine) matching(s affinity.Selector) iter.Seq[*Request] {
+func (ix *index) matching(s affinity.Selector) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		key, values := anchor(s)
-		carriers := e.carriers(key)
+		carriers := ix.carriers(key)
 		wanted := maps.Keys(carriers)
 		if values != nil {
 			wanted = slices.Values(slices.Compact(slices.Sorted(slices.Values(values))))
 		}
 		for value := range wanted {
+			ix.meter.Spend(30)
 			for l := carriers[value]; l != nil; l = l.next {
-				if req := l.request; &req.labels[req.firstLabel(key, values)] == l && req.matches(s) && !yield(req) {
+				ix.meter.Spend(30 + 20*len(s))
+				req := l.request
+				if &req.labels[req.firstLabel(key, values)] == l && req.matches(s) && !yield(req) {
 					return
 				}
 			}
@@ -100,9 +104,10 @@ func (e *Engine) matching(s affinity.Selector) iter.Seq[*Request] {
 }
 
 // NodesOf yields, in no order, the node of each allocation whose own labels match s.
-func (e *Engine) NodesOf(s affinity.Selector) iter.Seq[string] {
+func (ix *index) NodesOf(s affinity.Selector) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for req := range e.matching(s) {
+		for req := range ix.matching(s) {
+			ix.meter.Spend(30 * len(req.allocations))
 			for _, alloc := range req.allocations {
 				if !yield(alloc.Node()) {
 					return

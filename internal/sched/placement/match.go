@@ -37,19 +37,19 @@ func isComparison(op affinity.Op) bool {
 }
 
 // Select lists, by id, the nodes whose attributes match.
-func (e *Engine) Select(selector affinity.Selector) []string {
-	defer e.end(e.begin())
-	set := e.borrow(e.all)
-	e.keepSelected(set, newAttributeTests(selector))
-	return e.ids(set)
+func (ix *index) Select(selector affinity.Selector) []string {
+	defer ix.end(ix.begin())
+	set := ix.borrow(ix.all)
+	ix.keepSelected(set, newAttributeTests(selector))
+	return ix.ids(set)
 }
 
 // keepSelected drops the nodes that fail any of tests.
-func (e *Engine) keepSelected(set nodeset.Dense, tests []attributeTest) {
+func (ix *index) keepSelected(set nodeset.Dense, tests []attributeTest) {
 	for i := range tests {
-		e.step(50 + len(set))
+		ix.step(50 + len(set))
 		o := &tests[i]
-		c := e.column(o.Key)
+		c := ix.column(o.Key)
 		switch {
 		case c == nil && isNegative(o.Op):
 		case c == nil:
@@ -59,24 +59,24 @@ func (e *Engine) keepSelected(set nodeset.Dense, tests []attributeTest) {
 		case o.Op == affinity.NotExists:
 			c.nodes.DropFrom(set)
 		case isComparison(o.Op):
-			e.keepInRange(set, c, o)
+			ix.keepInRange(set, c, o)
 		default:
-			e.keepByValue(set, c, o)
+			ix.keepByValue(set, c, o)
 		}
 	}
 }
 
-func (e *Engine) keepInRange(set nodeset.Dense, c *column, o *attributeTest) {
-	defer e.end(e.lent)
+func (ix *index) keepInRange(set nodeset.Dense, c *column, o *attributeTest) {
+	defer ix.end(ix.lent)
 	operand := o.operand(0)
 	as := operand.comparedAs(c.typ)
 	if !operand.is(as) {
 		clear(set)
 		return
 	}
-	index := c.ordered(as, &e.meter)
-	lower := e.borrow(nil)
-	index.addBelow(lower, operand, &e.meter)
+	index := c.ordered(as, &ix.meter)
+	lower := ix.borrow(nil)
+	index.addBelow(lower, operand, &ix.meter)
 	if o.Op == affinity.LE || o.Op == affinity.GT {
 		index.addEqual(lower, operand)
 	}
@@ -88,14 +88,14 @@ func (e *Engine) keepInRange(set nodeset.Dense, c *column, o *attributeTest) {
 	set.AndNot(lower)
 }
 
-func (e *Engine) keepByValue(set nodeset.Dense, c *column, o *attributeTest) {
-	defer e.end(e.lent)
-	equal := e.borrow(nil)
+func (ix *index) keepByValue(set nodeset.Dense, c *column, o *attributeTest) {
+	defer ix.end(ix.lent)
+	equal := ix.borrow(nil)
 	for i, text := range o.Values {
-		e.step(50)
+		ix.step(50)
 		if c.typ != fleet.String && o.operand(i).is(c.typ) {
-			e.meter.Spend(parseEffort)
-			c.ordered(c.typ, &e.meter).addEqual(equal, o.operand(i))
+			ix.meter.Spend(parseEffort)
+			c.ordered(c.typ, &ix.meter).addEqual(equal, o.operand(i))
 		} else if v, ok := c.values[text]; ok {
 			v.nodes.AddTo(equal)
 		}
@@ -112,11 +112,11 @@ func (e *Engine) keepByValue(set nodeset.Dense, c *column, o *attributeTest) {
 }
 
 // isSelected is keepSelected for one node. Its cost does not depend on the fleet.
-func (e *Engine) isSelected(n *node, tests []attributeTest) bool {
+func (ix *index) isSelected(n *node, tests []attributeTest) bool {
 	for i := range tests {
 		o := &tests[i]
-		e.meter.Spend(50 + 5*len(o.Values))
-		if !o.accepts(n.value(e.column(o.Key))) {
+		ix.meter.Spend(50 + 5*len(o.Values))
+		if !o.accepts(n.value(ix.column(o.Key))) {
 			return false
 		}
 	}

@@ -62,9 +62,9 @@ func (r remedy) includes(o remedy) bool {
 
 // mends tries remedies in order and keeps those that work, but for any that
 // only adds to one already kept. The tries are bounded, so a question cannot stall the caller.
-func (e *Engine) mends(q *Question, remedies []remedy) (mends []Mend) {
+func (ex *explainer) mends(remedies []remedy) (mends []Mend) {
 	const mostMends, fewestTries, mostTries, mostPlacements = 5, 2, 24, 20_000
-	trial := &mendTrial{engine: e, question: q}
+	trial := &mendTrial{engine: ex.Engine, question: ex.Question}
 	var kept []remedy
 	tries := 0
 	for _, r := range remedies {
@@ -75,14 +75,15 @@ func (e *Engine) mends(q *Question, remedies []remedy) (mends []Mend) {
 			break
 		}
 		tries++
-		r = withRevivals(q, r)
-		m := newMend(q, r)
+		ex.step(5000 + 20*len(ex.Request.shape.key))
+		r = withRevivals(ex.Question, r)
+		m := newMend(ex.Question, r)
 		if !trial.verify(&m) {
 			continue
 		}
 		m.Text = m.describe(r)
 		isRepeat := slices.ContainsFunc(mends, func(earlier Mend) bool { return earlier.Text == m.Text })
-		if !isRepeat && (q.Allows == nil || q.Allows(m.Job)) {
+		if !isRepeat && (ex.Allows == nil || ex.Allows(m.Job)) {
 			mends, kept = append(mends, m), append(kept, r)
 		}
 	}

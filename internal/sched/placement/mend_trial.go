@@ -83,6 +83,7 @@ func (t *mendTrial) passWaiter(m *Mend, w *Waiter) {
 
 func (t *mendTrial) waiter(name string) *Waiter {
 	queue := t.question.queue()
+	t.engine.step(10 * len(queue))
 	if i := slices.IndexFunc(queue, func(w Waiter) bool { return w.Request.job.Name == name }); i >= 0 {
 		return &queue[i]
 	}
@@ -138,6 +139,7 @@ func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
 	defer e.end(e.lent)
 	e.Suppose(func() {
 		for _, id := range slices.Concat(m.Revive, m.Uncordon) {
+			e.step(5 * (len(m.Revive) + len(m.Uncordon)))
 			spec := e.byID[id].spec
 			spec.Down = spec.Down && !slices.Contains(m.Revive, id)
 			spec.Cordoned = spec.Cordoned && !slices.Contains(m.Uncordon, id)
@@ -225,6 +227,7 @@ func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome)
 // followers lists the waiters whose rules count req's instances, and so may get a turn after each.
 func (e *Engine) followers(waiters []Waiter, req *Request) (list []Waiter) {
 	for _, w := range waiters {
+		e.step(100)
 		if slices.ContainsFunc(e.watches(w.Request, true), req.matches) {
 			list = append(list, w)
 		}
@@ -237,6 +240,7 @@ func (e *Engine) followers(waiters []Waiter, req *Request) (list []Waiter) {
 // brought a label. It gives up once t.placements is past limit.
 func (t *mendTrial) serve(waiters []Waiter, limit int) (first *Waiter, served bool) {
 	for i := 0; i < len(waiters); {
+		t.engine.step(5)
 		switch w := &waiters[i]; {
 		case t.placements > limit:
 			return cmp.Or(first, w), false
@@ -274,6 +278,7 @@ func (t *mendTrial) placeNext(w *Waiter) (placed bool) {
 // and what is on a node that is down stays until the node is back.
 func (e *Engine) removeAll(allocations []*Allocation) {
 	for _, alloc := range allocations {
+		e.meter.Checkpoint()
 		if !alloc.Placed() {
 			continue
 		}
@@ -287,4 +292,33 @@ func (e *Engine) removeAll(allocations []*Allocation) {
 			}
 		}
 	}
+}
+
+// credit supposes that a is freed on n, from its least loaded devices. It is for trials only.
+func (ix *index) credit(n *node, a amount) {
+	ix.journal.OnUndo(func() { ix.restock(n) })
+	switch s := n.stock(a.name); a.name {
+	case "cpu":
+		n.free.cpu += a.units
+	case "memory":
+		n.free.memory += a.units
+	default:
+		s.used -= a.units
+		for left := a.units; left > 0; {
+			lightest := -1
+			for i, load := range s.load {
+				if load > 0 && (lightest < 0 || load < s.load[lightest]) {
+					lightest = i
+				}
+			}
+			if lightest < 0 {
+				break
+			}
+			// A whole device is freed even if it was only partly used.
+			s.load[lightest] = max(0, s.load[lightest]-min(left, s.unit()))
+			left -= s.unit()
+		}
+	}
+	ix.roomChanged(n)
+	ix.markSpare(n)
 }

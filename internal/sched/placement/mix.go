@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/big"
 	"math/bits"
 	"slices"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/sched/gpupack"
 	"github.com/berth/berth/job"
 )
 
@@ -21,8 +21,6 @@ const (
 	longestShape = 1024
 	// halfLife is the number of requests after which those before count half.
 	halfLife = 4096
-	// topPrice is the price of the dearest demand. The others are in proportion.
-	topPrice = 1 << 30
 )
 
 // mix is what thrifty has learned. It is state, and all of it is in a fleet.Mix.
@@ -30,8 +28,6 @@ type mix struct {
 	seen    int64
 	demands []demand       // oldest first
 	byShape map[string]int // positions in demands
-	// market is derived from the prices and the nodes, and nil until it is needed.
-	market *market
 }
 
 // demand is one shape of request. Its request's job has only the resources, the
@@ -46,23 +42,25 @@ type demand struct {
 // beforehand gets the same answer as the job.
 func (e *Engine) Learn(req *Request) bool {
 	q := req.shape
-	return (len(q.extras) > 0 || q.strategy == job.StrategyThrifty) && e.learn(req)
+	return (len(q.extras) > 0 || q.strategy == job.StrategyThrifty) && e.thrifty.learn(req)
 }
 
-func (e *Engine) learn(req *Request) bool {
-	shape := job.Job{Resources: req.job.Request(), Tolerate: req.job.Tolerate}
+func (th *thrifty) learn(req *Request) bool {
+	e, m := th.engine, &th.mix
+	bare := job.Job{Resources: req.job.Request(), Tolerate: req.job.Tolerate}
 	for _, r := range req.job.Affinities {
 		if inFilter(&r) {
-			shape.Affinities = append(shape.Affinities, r)
+			bare.Affinities = append(bare.Affinities, r)
 		}
 	}
-	if e.key = appendShape(e.key[:0], &shape); len(e.key) > longestShape || req.shape.lead().units == 0 {
+	th.key = appendShape(th.key[:0], &bare)
+	e.meter.Spend(100 + 3*len(th.key))
+	if len(th.key) > longestShape || req.shape.packingNeed().Lead().Units == 0 {
 		return false
 	}
-	m := &e.mix
-	at, known := m.byShape[string(e.key)]
+	at, known := m.byShape[string(th.key)]
 	if !known {
-		at = m.add(demand{request: e.NewRequest(new(shape))})
+		at = m.add(demand{request: e.NewRequest(new(bare))})
 	}
 	// One huge job must not make the cluster forget all the others.
 	before, added := m.seen, int64(min(max(req.job.Count, 1), longestTerm))
@@ -71,14 +69,16 @@ func (e *Engine) learn(req *Request) bool {
 	if e.journal.Recording() {
 		e.journal.OnUndo(func() {
 			m.seen = before
-			if m.demands[at].count -= added; !known {
+			m.demands[at].count -= added
+			if !known {
 				delete(m.byShape, m.demands[at].request.shape.key)
 				m.demands = slices.Delete(m.demands, at, at+1)
 			}
 		})
 	}
-	if term := e.term(); before/term != m.seen/term {
-		e.reviewMix(before/halfLife != m.seen/halfLife)
+	term := th.term()
+	if before/term != m.seen/term {
+		th.review(before/halfLife != m.seen/halfLife)
 	}
 	return true
 }
@@ -92,26 +92,28 @@ func (m *mix) add(d demand) int {
 	return len(m.demands) - 1
 }
 
-func (m *mix) replace(demands []demand) {
-	*m = mix{seen: m.seen}
+// setDemands replaces the demands and their prices, and so outdates the model.
+func (th *thrifty) setDemands(demands []demand) {
+	th.mix, th.model = mix{seen: th.mix.seen}, nil
 	for _, d := range demands {
-		m.add(d)
+		th.mix.add(d)
 	}
 }
 
 // term is how many requests the prices last for: few while little is known, and
 // few on a small fleet, which each request changes more. It is a power of two.
-func (e *Engine) term() int64 {
-	most := min(e.mix.seen/4, int64(len(e.byID))/4, longestTerm)
+func (th *thrifty) term() int64 {
+	most := min(th.mix.seen/4, int64(len(th.engine.byID))/4, longestTerm)
 	return 1 << (bits.Len64(uint64(most|1)) - 1)
 }
 
-// reviewMix forgets the rarest demands, and prices the rest.
-func (e *Engine) reviewMix(halve bool) {
+// review forgets the rarest demands, and prices the rest.
+func (th *thrifty) review(halve bool) {
+	e, m := th.engine, &th.mix
 	defer e.end(e.begin())
-	m := &e.mix
-	if before := m.demands; e.journal.Recording() {
-		e.journal.OnUndo(func() { m.replace(before) })
+	if e.journal.Recording() {
+		before := m.demands
+		e.journal.OnUndo(func() { th.setDemands(before) })
 	}
 	demands := slices.Clone(m.demands)
 	if halve {
@@ -121,45 +123,21 @@ func (e *Engine) reviewMix(halve bool) {
 	}
 	demands = slices.DeleteFunc(demands, func(d demand) bool { return d.count == 0 })
 	for len(demands) > mostDemands {
+		e.step(5 * len(demands))
 		rarest := slices.Index(demands, slices.MinFunc(demands, func(a, b demand) int { return cmp.Compare(a.count, b.count) }))
 		demands = slices.Delete(demands, rarest, rarest+1)
 	}
-	setPrices(demands, e.newMarket(demands).supplies())
-	m.replace(demands)
-}
-
-// weight is how much each of d's requests counts. Those for CPU and memory alone
-// have many places to go, and little to strand. Shares of a GPU count most, as
-// only they can use what is left of a device.
-func (d demand) weight() int64 {
-	switch q := d.request.shape; {
-	case len(q.extras) == 0:
-		return 1
-	case q.lead().units < unitOf(q.lead().name):
-		return 96
+	model, _ := th.newModel(demands)
+	for i, price := range model.Prices() {
+		demands[i].price = price
 	}
-	return 32
-}
-
-// setPrices makes each price proportional to the demand's weighted count over its supply.
-func setPrices(demands []demand, supplies []int64) {
-	scarcities, top := make([]big.Int, len(demands)), new(big.Int)
-	for i, d := range demands {
-		s := scarcities[i].Lsh(big.NewInt(d.count*d.weight()), 64)
-		if s.Quo(s, big.NewInt(supplies[i])).Cmp(top) > 0 {
-			top = s
-		}
-	}
-	var price big.Int
-	for i := range demands {
-		demands[i].price = max(1, price.Quo(price.Mul(&scarcities[i], big.NewInt(topPrice)), top).Int64())
-	}
+	th.setDemands(demands)
 }
 
 // Mix returns what has been learned. Its rules and maps are the engine's own.
 func (e *Engine) Mix() fleet.Mix {
-	learned := fleet.Mix{Seen: e.mix.seen, Demands: slices.Grow([]fleet.Demand(nil), len(e.mix.demands))}
-	for _, d := range e.mix.demands {
+	learned := fleet.Mix{Seen: e.thrifty.mix.seen, Demands: slices.Grow([]fleet.Demand(nil), len(e.thrifty.mix.demands))}
+	for _, d := range e.thrifty.mix.demands {
 		j := d.request.job
 		learned.Demands = append(learned.Demands, fleet.Demand{
 			Resources: j.Resources, Rules: j.Affinities, Tolerate: j.Tolerate, Count: d.count, Price: d.price,
@@ -188,7 +166,7 @@ func (e *Engine) SetMix(learned fleet.Mix) error {
 		}
 		m.add(demand{req, d.Count, d.Price})
 	}
-	e.mix = m
+	e.thrifty.mix, e.thrifty.model = m, nil
 	return nil
 }
 
@@ -196,8 +174,8 @@ func checkDemand(d fleet.Demand) error {
 	switch {
 	case len(d.Resources.Names()) == 0:
 		return errors.New("it asks for no resource")
-	case min(d.Count, d.Price) < 0 || max(d.Count, d.Price) > topPrice:
-		return fmt.Errorf("its count or its price is not between 0 and %d", topPrice)
+	case min(d.Count, d.Price) < 0 || max(d.Count, d.Price) > gpupack.TopPrice:
+		return fmt.Errorf("its count or its price is not between 0 and %d", gpupack.TopPrice)
 	case slices.ContainsFunc(d.Rules, func(r affinity.Rule) bool { return !inFilter(&r) }):
 		return errors.New("it has a rule that is neither on nor not-on")
 	}

@@ -62,13 +62,10 @@ func (e *Engine) Drift(alloc *Allocation) (broken []string) {
 	}
 	defer e.end(e.begin())
 	test := func(conditions []condition) {
-		for i := range conditions {
-			c := &conditions[i]
-			if c.kind == isUp || c.kind == isUncordoned || c.kind == isSound || c.kind == runsForUser || c.kind == hasAgent {
-				continue
-			}
-			if !e.admits(req, c, n) {
-				broken = append(broken, e.failure(req, c, n))
+		for _, c := range conditions {
+			e.step(20)
+			if !c.traits().onlyAtStart && !c.admits(&e.index, req, n) {
+				broken = append(broken, failureText(c, &e.index, req, n))
 			}
 		}
 	}

@@ -2,12 +2,10 @@ package placement
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
-	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
 // Obstacle says what must happen before a failed placement could succeed. A
@@ -31,28 +29,28 @@ func (req *Request) Shape() string { return req.shape.key }
 func (req *Request) Reach() string { return req.shape.filter.key }
 
 // Reaches reports whether req could use the node by its state and attributes.
-func (e *Engine) Reaches(req *Request, id string) bool {
-	n := e.byID[id]
+func (ix *index) Reaches(req *Request, id string) bool {
+	n := ix.byID[id]
 	if n == nil {
 		return false
 	}
 	// Making the filter would cost as much as the fleet is large, for each class that sleeps.
 	known := req.shape.filter.entry
-	if known != nil && known.value.epoch == e.changes.epoch {
+	if known != nil && known.value.epoch == ix.changes.epoch {
 		return known.value.nodes.Has(n.number)
 	}
-	return e.admitsAll(req, req.shape.static, n)
+	return ix.admitsAll(req, req.shape.static, n)
 }
 
 // HasRoom reports whether a node has room for one instance of req, reserved or not.
-func (e *Engine) HasRoom(req *Request, id string) bool {
-	n := e.byID[id]
-	return n != nil && e.fits(n, req.shape, true)
+func (ix *index) HasRoom(req *Request, id string) bool {
+	n := ix.byID[id]
+	return n != nil && ix.fits(n, req.shape, true)
 }
 
 // CouldHold reports whether a node would have room for one instance of req if it were empty.
-func (e *Engine) CouldHold(req *Request, id string) bool {
-	n := e.byID[id]
+func (ix *index) CouldHold(req *Request, id string) bool {
+	n := ix.byID[id]
 	return n != nil && n.copies(req.shape) > 0
 }
 
@@ -87,14 +85,14 @@ func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	if !e.anyCouldHold(set, q) {
 		return Obstacle{Shared: true}
 	}
-	if slices.ContainsFunc(q.dynamic, func(c condition) bool { return c.hardened }) {
+	if q.hardened {
 		return Obstacle{Room: true, Watch: e.watches(req, true), Preference: e.blamesPreference(req, count, o)}
 	}
 	roomy := e.borrow(set)
 	e.keepRoomy(roomy, q, o.Ahead)
-	for i := range q.dynamic {
-		if len(q.dynamic[i].rules) > 0 {
-			e.apply(set, req, &q.dynamic[i])
+	for _, c := range q.dynamic {
+		if c.traits().shared {
+			e.apply(set, req, c)
 		}
 	}
 	switch {
@@ -108,58 +106,21 @@ func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	return Obstacle{Room: req.job.IsGang() || !e.allowed(req).Empty(), Watch: e.watches(req, true)}
 }
 
-// anyCouldHold reports whether any node of set would have room for q if it were empty.
-func (e *Engine) anyCouldHold(set nodeset.Dense, q *shape) bool {
-	defer e.end(e.lent)
-	if len(q.extras) > 0 {
-		set = e.borrow(set)
-		keepHaving(set, e.offering, q.extras)
-	}
-	for _, f := range e.classes.families {
-		if !f.most.holds(q.need) {
-			continue
-		}
-		e.step(f.nodes.Words())
-		for i := range f.nodes.Among(set) {
-			e.step(30)
-			if e.nodes[i].copies(q) > 0 {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// keepHaving drops the nodes that are not in the set of each of amounts.
-func keepHaving(set nodeset.Dense, byResource map[string]*nodeset.Sparse, amounts []amount) {
-	for _, a := range amounts {
-		having := byResource[a.name]
-		if having == nil {
-			clear(set)
-			return
-		}
-		having.Narrow(set)
-	}
-}
-
 // watches lists what req's instance rules count, and with own, its limits, hard
 // spreads and the guards on it too.
-func (e *Engine) watches(req *Request, own bool) []affinity.Selector {
+func (ix *index) watches(req *Request, own bool) []affinity.Selector {
 	var counters []*counter
 	for _, c := range req.shape.dynamic {
-		for _, r := range c.rules {
-			counters = append(append(counters, r.present...), r.absent...)
-		}
-		if own && (c.kind == atLeast || c.kind == atMost || c.kind == withinSkew) {
-			counters = append(counters, req.counters[c.counter])
+		if own || c.traits().shared {
+			counters = append(counters, c.watches(req)...)
 		}
 	}
 	if own {
-		for _, g := range e.guardsOn(req) {
+		for _, g := range ix.guardsOn(req) {
 			counters = append(counters, g.owners, g.matches)
 		}
 	}
-	e.meter.Spend(30 * len(counters))
+	ix.meter.Spend(30 * len(counters))
 	list := make([]affinity.Selector, len(counters))
 	for i, c := range counters {
 		list[i] = c.match
@@ -196,14 +157,11 @@ func (e *Engine) wouldPlace(req *Request, count int, o Options) (first *node) {
 func (e *Engine) Matches(req *Request, count int) bool {
 	defer e.end(e.begin())
 	q, set := req.shape, e.borrow(e.filter(req))
-	for i := range q.dynamic {
-		switch c := &q.dynamic[i]; {
-		case c.kind != atMost && c.kind != withinSkew:
+	for _, c := range q.dynamic {
+		if c.traits().likeRoom {
+			c.keepAttainable(&e.index, req, set, nil)
+		} else {
 			e.apply(set, req, c)
-		case c.kind == atMost && e.mostBefore(req, c) < 0:
-			return false
-		default:
-			e.keepInScope(set, e.tally(req.counters[c.counter]).scope)
 		}
 	}
 	if !e.anyCouldHold(set, q) {

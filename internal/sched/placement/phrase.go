@@ -24,15 +24,16 @@ func (p *Phrases) ofRule(index int) Phrase {
 	return p.Affinities[index]
 }
 
-func (req *Request) phrase(c *condition) Phrase {
-	switch p := req.phrases; {
-	case p == nil:
-	case c.kind == missesRule:
-		return p.ofRule(c.rules[0].index)
-	case (c.kind == atLeast || c.kind == atMost) && c.counter < len(p.Limits):
-		return p.Limits[c.counter]
-	case c.kind == withinSkew && c.counter-req.shape.spreads < len(p.Spread):
-		return p.Spread[c.counter-req.shape.spreads]
+func (p *Phrases) ofLimit(index int) Phrase {
+	if p == nil || index >= len(p.Limits) {
+		return Phrase{}
 	}
-	return Phrase{}
+	return p.Limits[index]
+}
+
+func (p *Phrases) ofSpread(index int) Phrase {
+	if p == nil || index >= len(p.Spread) {
+		return Phrase{}
+	}
+	return p.Spread[index]
 }

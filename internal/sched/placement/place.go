@@ -89,11 +89,11 @@ func newAllocations(count int) []*Allocation {
 }
 
 // ids lists the nodes of set in order.
-func (e *Engine) ids(set nodeset.Dense) []string {
+func (ix *index) ids(set nodeset.Dense) []string {
 	ids := make([]string, 0, set.Count())
-	e.meter.Spend(60 * cap(ids))
+	ix.meter.Spend(60 * cap(ids))
 	for i := range set.All() {
-		ids = append(ids, e.nodes[i].spec.ID)
+		ids = append(ids, ix.nodes[i].spec.ID)
 	}
 	slices.Sort(ids)
 	return ids

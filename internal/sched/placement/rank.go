@@ -96,6 +96,7 @@ func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches) {
 	}
 	for _, c := range req.counters[q.spreads:] {
 		tally := e.tally(c)
+		e.step(tally.passEffort())
 		if !e.coversFleet(tally.scope) {
 			inside := e.borrow(set)
 			if tally.scope.nodes.Narrow(inside); inside.Empty() {
@@ -137,6 +138,7 @@ func (m *matches) preferences() (count int) {
 func (p *preference) addUp(set nodeset.Dense) {
 	e := p.engine
 	defer e.end(e.lent)
+	e.step(15 * len(e.nodes))
 	costs := make([]int, len(e.nodes))
 	add := func(nodes nodeset.Dense, cost int) {
 		for i := range nodes.All() {
@@ -146,6 +148,7 @@ func (p *preference) addUp(set nodeset.Dense) {
 	for group := groupPreferOn; group < len(p.matches); group++ {
 		unmatched, part := e.borrow(set), e.borrow(set)
 		for first, matched := range p.matches[group] {
+			e.step(2 * len(set))
 			copy(part, unmatched)
 			part.And(matched)
 			add(part, p.shape.cost(group, first))
@@ -173,6 +176,7 @@ func (p *preference) split(set nodeset.Dense, group, cost int) {
 	e := p.engine
 	defer e.end(e.lent)
 	sets, part := p.matches[group], e.borrow(set)
+	e.step(len(sets) * (10 + len(set)))
 	if isAnti(group) {
 		for _, matched := range sets {
 			part.AndNot(matched)
@@ -212,6 +216,7 @@ func (p *preference) follow(part nodeset.Dense, group, cost int) {
 func (e *Engine) merit(req *Request, n *node) []int {
 	defer e.end(e.lent)
 	m := e.match(req.shape)
+	e.meter.Spend(50 + 40*len(req.counters))
 	merit := []int{req.shape.affinityRank(m.standing(n))}
 	for _, c := range req.counters[req.shape.spreads:] {
 		tally := e.tally(c)

@@ -7,113 +7,74 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/affinity"
-	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/report"
 )
 
-// remedies proposes, for each way in which nodes fail, the edits that would let
-// the nearest such node pass. The shortest come first.
-func (f *funnel) remedies(q *Question) (list []remedy) {
-	const mostWays = 24
-	type way struct {
-		nearest   *node
-		shortfall int64
-		// stuck is set if no work could end to make room on nearest.
-		stuck  bool
-		failed []*check
-	}
-	e, ways := f.engine, map[string]*way{}
-	for i := range e.all.All() {
-		n := e.nodes[i]
-		key, shortfall := f.way(n), n.shortfall(f.request.shape)
-		w := ways[key]
-		nearer := w == nil || shortfall < w.shortfall || shortfall == w.shortfall && n.spec.ID < w.nearest.spec.ID
-		if !nearer && !w.stuck {
+// nearMiss is the node that comes nearest to passing, among those that fail in one way.
+type nearMiss struct {
+	node      *node
+	shortfall int64
+	// stuck is set if no work could end to make room there.
+	stuck  bool
+	failed []condition
+}
+
+func (a *nearMiss) compareDistance(b *nearMiss) int {
+	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), strings.Compare(a.node.spec.ID, b.node.spec.ID))
+}
+
+// nearMisses has one for each way in which nodes fail. Those that fail the fewest conditions come first.
+func (ex *explainer) nearMisses(f *funnel) []*nearMiss {
+	q := ex.Request.shape
+	byWay := map[string]*nearMiss{}
+	for i := range ex.all.All() {
+		n := ex.nodes[i]
+		way, miss := f.way(n), nearMiss{node: n, shortfall: n.shortfall(q)}
+		best := byWay[way]
+		nearer := best == nil || miss.compareDistance(best) < 0
+		if !nearer && !best.stuck {
 			continue
 		}
-		stuck := false
-		if shortfall > 0 && n.copies(f.request.shape) > 0 {
-			_, ok := clearRoom(q, n, f.request.shape.amounts(), 1)
-			stuck = !ok
+		if miss.shortfall > 0 && n.copies(q) > 0 {
+			_, ok := ex.clearRoom(n, q.amounts(), 1)
+			miss.stuck = !ok
 		}
-		if w == nil || w.stuck && !stuck || w.stuck == stuck && nearer {
-			ways[key] = &way{nearest: n, shortfall: shortfall, stuck: stuck}
-		}
-	}
-	sorted := slices.Collect(maps.Values(ways))
-	for _, w := range sorted {
-		for k := range f.checks {
-			if f.checks[k].failing.Has(w.nearest.number) {
-				w.failed = append(w.failed, &f.checks[k])
-			}
+		if best == nil || best.stuck && !miss.stuck || best.stuck == miss.stuck && nearer {
+			byWay[way] = new(miss)
 		}
 	}
-	// Of equal length, a remedy that leaves the job alone comes first: its checks are the later ones.
-	slices.SortFunc(sorted, func(a, b *way) int {
-		return cmp.Or(len(a.failed)-len(b.failed), int(b.failed[0].kind-a.failed[0].kind),
-			cmp.Compare(a.shortfall, b.shortfall), strings.Compare(a.nearest.spec.ID, b.nearest.spec.ID))
+	misses := slices.Collect(maps.Values(byWay))
+	for _, miss := range misses {
+		miss.failed = f.failedBy(miss.node)
+	}
+	slices.SortFunc(misses, func(a, b *nearMiss) int {
+		ex.step(50)
+		return cmp.Or(len(a.failed)-len(b.failed), cmp.Compare(b.failed[0].traits().order, a.failed[0].traits().order), a.compareDistance(b))
 	})
-	for _, w := range sorted[:min(len(sorted), mostWays)] {
+	return misses
+}
+
+// remedies proposes, for each near miss, the edits that would let its node pass.
+func (ex *explainer) remedies(f *funnel) (list []remedy) {
+	const mostWays = 24
+	misses := ex.nearMisses(f)
+	for _, miss := range misses[:min(len(misses), mostWays)] {
 		var r remedy
-		for _, c := range w.failed {
-			r = append(r, f.edit(q, &c.condition, w.nearest).reworded(f.request.phrase(&c.condition)))
+		for _, c := range miss.failed {
+			ex.step(1000)
+			r = append(r, c.mend(ex, miss.node).reworded(c.phrase(ex.Request)))
 		}
 		if !slices.ContainsFunc(r, func(step edit) bool { return step.apply == nil }) {
 			list = append(list, r)
 		}
-		if c := w.failed[0]; len(w.failed) == 1 && c.kind == missesRule && len(c.rules[0].present) > 0 {
-			if step := f.endBlockers(c.rules[0].present[0], w.nearest); step.text != "" {
+		if c, ok := miss.failed[0].(*missesRule); ok && len(miss.failed) == 1 {
+			step := c.secondMend(ex, miss.node)
+			if step.text != "" {
 				list = append(list, remedy{step})
 			}
 		}
 	}
 	return list
-}
-
-// edit is the change that lets n pass c. Its apply is nil if there is none to offer.
-func (f *funnel) edit(q *Question, c *condition, n *node) edit {
-	e, req, id := f.engine, f.request, n.spec.ID
-	switch c.kind {
-	case isUp:
-		return reviveEdit(id)
-	case isUncordoned:
-		return uncordonEdit(id)
-	case isTolerated:
-		team := n.value(e.columns[fleet.Dedicated]).text
-		return edit{fmt.Sprintf("tolerate %q", team), func(m *Mend) { m.Job.Tolerate = append(m.Job.Tolerate, team) }}
-	case meetsRule, missesRule:
-		return dropRules(c)
-	case atLeast:
-		return edit{"drop the " + e.text(req, c), func(m *Mend) { m.Job.Limits[c.counter].Min = 0 }}
-	case atMost:
-		tally := e.tally(req.counters[c.counter])
-		if domain := n.value(tally.scope); domain != nil && !req.job.IsGang() && req.phrase(c).Text == "" {
-			most := tally.counts[domain] + c.bound - e.mostBefore(req, c)
-			return edit{fmt.Sprintf("raise the %s to %d", e.text(req, c), most), func(m *Mend) { m.Job.Limits[c.counter].Max = &most }}
-		}
-		return edit{"drop the " + e.text(req, c), func(m *Mend) { m.Job.Limits[c.counter].Max, m.Job.Limits[c.counter].Mutual = nil, false }}
-	case withinSkew:
-		at := c.counter - req.shape.spreads
-		spread := "the spread over " + req.job.Spread[at].Over
-		if match := req.job.Spread[at].Match; len(match) > 0 {
-			spread = fmt.Sprintf("the spread of %s over %s", brief(match.String()), req.job.Spread[at].Over)
-		}
-		return edit{"drop maxSkew from " + spread, func(m *Mend) { m.Job.Spread[at].MaxSkew = 0 }}
-	case inScope, inDomain:
-		return edit{"use gang in place of together " + req.job.Together, func(m *Mend) { m.Job.Together, m.Job.Gang = "", true }}
-	case unguarded:
-		return f.endBlockers(c.guard.owners, n)
-	case hasRoom:
-		return e.roomEdit(q, n, req.shape.amount(c.resource))
-	case unreserved:
-		return edit{"", func(m *Mend) { m.above = e.reservation.job }}
-	}
-	return edit{}
-}
-
-func reviveEdit(id string) edit {
-	return edit{"bring " + id + " back", func(m *Mend) { m.Revive = append(m.Revive, id) }}
 }
 
 func (step edit) reworded(p Phrase) edit {
@@ -126,51 +87,17 @@ func (step edit) reworded(p Phrase) edit {
 	return edit{p.Mend, step.apply}
 }
 
-func dropRules(c *condition) edit {
-	if c.hardened {
-		return edit{"turn preferredAntiOtherLabels off", func(m *Mend) { m.Job.PreferredAntiOtherLabels = false }}
-	}
-	return edit{"drop '" + rulesText(c.rules) + "'", func(m *Mend) {
-		for _, r := range c.rules {
-			own := &m.Job.Affinities[r.index]
-			own.Selector = slices.DeleteFunc(slices.Clone(own.Selector), func(o affinity.Operator) bool {
-				return slices.ContainsFunc(r.Selector, func(p affinity.Operator) bool {
-					return o.Op == p.Op && o.Key == p.Key && slices.Equal(o.Values, p.Values)
-				})
-			})
-		}
-	}}
-}
-
 // isBytes reports whether a is an amount that people give in whole MiB.
 func (a amount) isBytes() bool {
 	return a.name == "memory" || a.name != "cpu" && a.name != gpu && a.units >= 1<<26
 }
 
-func (e *Engine) roomEdit(q *Question, n *node, a amount) edit {
-	capacity, free := n.supply(a)
-	if capacity >= a.units {
-		return e.freeEdit(q, n, a)
-	}
-	less := amount{a.name, max(free, 0)}
-	if a.isBytes() {
-		less.units = less.units >> 20 << 20
-	}
-	if unit := unitOf(a.name); less.units > unit {
-		less.units -= less.units % unit // nobody can ask for a card and a half
-	}
-	if less.units == 0 && capacity > 0 {
-		return edit{}
-	}
-	return askEdit(q, a, less)
-}
-
-func askEdit(q *Question, a, less amount) edit {
+func (ex *explainer) askEdit(a, less amount) edit {
 	var text string
 	switch {
 	case less.units == 0:
 		text = "do without " + a.String()
-	case q.Count+len(q.Request.allocations) > 1:
+	case ex.Count+len(ex.Request.allocations) > 1:
 		// Less still would send the first instances elsewhere, and the last might then find no node.
 		text = fmt.Sprintf("ask for %s each", less)
 	default:
@@ -184,17 +111,18 @@ func askEdit(q *Question, a, less amount) edit {
 
 // endBlockers offers to end what c counts in n's domain, if that is little. The job's
 // own instances stay: if they alone are in the way, another step must change the job.
-func (f *funnel) endBlockers(c *counter, n *node) edit {
+func (ex *explainer) endBlockers(c *counter, n *node) edit {
 	const mostEnded = 3
-	tally := f.engine.tally(c)
+	tally := ex.tally(c)
 	domain := n.value(tally.scope)
-	if domain == nil || tally.counts[domain] > mostEnded+len(f.request.allocations) {
+	if domain == nil || tally.counts[domain] > mostEnded+len(ex.Request.allocations) {
 		return edit{}
 	}
 	var blockers []*Allocation
-	for i := range domain.nodes.Among(f.engine.all) {
-		for _, r := range f.engine.nodes[i].allocations {
-			if r.request.matches(c.match) && !f.request.isSameJob(r) {
+	for i := range domain.nodes.Among(ex.all) {
+		ex.step(10 + 40*len(ex.nodes[i].allocations))
+		for _, r := range ex.nodes[i].allocations {
+			if r.request.matches(c.match) && !ex.Request.isSameJob(r) {
 				blockers = append(blockers, r)
 			}
 		}
@@ -210,10 +138,10 @@ func (f *funnel) endBlockers(c *counter, n *node) edit {
 
 // wholeJobRemedies proposes room for all the instances that wait, and for a gang,
 // fewer or smaller members. members is how many of them fit now.
-func (e *Engine) wholeJobRemedies(q *Question, members int, verdict report.Verdict) (list []remedy) {
-	req := q.Request
-	if q.Count > 1 {
-		if r := e.roomForAll(q); r != nil {
+func (ex *explainer) wholeJobRemedies(members int, verdict report.Verdict) (list []remedy) {
+	req := ex.Request
+	if ex.Count > 1 {
+		if r := ex.roomForAll(); r != nil {
 			list = append(list, r)
 		}
 	}
@@ -223,8 +151,8 @@ func (e *Engine) wholeJobRemedies(q *Question, members int, verdict report.Verdi
 	list = append(list, remedy{{fmt.Sprintf("lower count to %d", members), func(m *Mend) { m.Count, m.Job.Count = members, members }}})
 	if verdict == report.VerdictImpossible {
 		for _, a := range req.shape.amounts() {
-			if less := e.largestFitting(q, a); less.units > 0 {
-				list = append(list, remedy{askEdit(q, a, less)})
+			if less := ex.largestFitting(a); less.units > 0 {
+				list = append(list, remedy{ex.askEdit(a, less)})
 			}
 		}
 	}
@@ -232,9 +160,9 @@ func (e *Engine) wholeJobRemedies(q *Question, members int, verdict report.Verdi
 }
 
 // largestFitting finds by bisection a round amount below a with which the whole gang fits, or 0.
-func (e *Engine) largestFitting(q *Question, a amount) amount {
+func (ex *explainer) largestFitting(a amount) amount {
 	const mostMembers = 256
-	if q.Count > mostMembers {
+	if ex.Count > mostMembers {
 		return amount{}
 	}
 	step := unitOf(a.name)
@@ -245,9 +173,9 @@ func (e *Engine) largestFitting(q *Question, a amount) amount {
 		step = 1 << 20
 	}
 	fits := func(steps int64) bool {
-		j := editable(q.Request.job)
+		j := editable(ex.Request.job)
 		setAmount(&j.Resources, a.name, steps*step)
-		return e.wouldPlace(e.NewRequestFor(j, q.Request.submitter), q.Count, q.Options) != nil
+		return ex.wouldPlace(ex.NewRequestFor(j, ex.Request.submitter), ex.Count, ex.Options) != nil
 	}
 	enough, tooMuch := int64(1), (a.units+step-1)/step
 	if enough >= tooMuch || !fits(enough) {

@@ -21,29 +21,30 @@ type reservation struct {
 // Reserve keeps room for one instance of req on each of ids, which may repeat. It
 // replaces the last reservation, and no ids means none. A node must be taken
 // out of the reservation before it is removed.
-func (e *Engine) Reserve(req *Request, ids []string) {
-	if before := e.reservation; e.journal.Recording() {
-		e.journal.OnUndo(func() { e.reserve(before) })
+func (ix *index) Reserve(req *Request, ids []string) {
+	if before := ix.reservation; ix.journal.Recording() {
+		ix.journal.OnUndo(func() { ix.reserve(before) })
 	}
 	if len(ids) == 0 {
-		e.reserve(reservation{})
+		ix.reserve(reservation{})
 	} else {
-		e.reserve(reservation{job: req.job.Name, shape: req.shape, ids: ids})
+		ix.reserve(reservation{job: req.job.Name, shape: req.shape, ids: ids})
 	}
 }
 
-func (e *Engine) reserve(r reservation) {
-	for _, n := range e.reservation.nodes {
+func (ix *index) reserve(r reservation) {
+	for _, n := range ix.reservation.nodes {
 		n.reserved = 0
 	}
+	ix.meter.Spend(50 * len(r.ids))
 	r.nodes = nil
 	for _, id := range r.ids {
-		n := e.byID[id]
+		n := ix.byID[id]
 		if n.reserved++; n.reserved == 1 {
 			r.nodes = append(r.nodes, n)
 		}
 	}
-	e.reservation = r
+	ix.reservation = r
 }
 
 // FindReservation finds nodes for count instances of req as if room were no object, but
@@ -116,8 +117,8 @@ var nearestFirst = &heap.Order[*reservationCandidate]{
 func (s *reservationSearch) candidates() []*reservationCandidate {
 	e, req := s.engine, s.request
 	nodes := e.borrow(e.filter(req))
-	for i := range req.shape.dynamic {
-		if c := &req.shape.dynamic[i]; s.count == 1 || !c.mayRelent() {
+	for _, c := range req.shape.dynamic {
+		if s.count == 1 || !c.traits().mayRelent {
 			e.apply(nodes, req, c)
 		}
 	}
@@ -150,7 +151,7 @@ type reservationDomain struct {
 // domains groups the candidates, and lists the domains that might do, nearest first.
 func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []*reservationDomain) {
 	e, req := s.engine, s.request
-	scope, allowed := e.column(scopeKey(req.job.Together)), e.allowed(req)
+	scope, allowed := e.gangScope(req), e.allowed(req)
 	byValue := map[*value]*reservationDomain{}
 	for _, c := range candidates {
 		e.step(80)
@@ -264,9 +265,9 @@ func (s *reservationSearch) judge(n *node) (allowed, mayRelent bool) {
 	if slices.ContainsFunc(e.guardsOn(req), func(g *guard) bool { return e.isGuarded(n, g) }) {
 		return false, false
 	}
-	for i := range req.shape.dynamic {
-		if c := &req.shape.dynamic[i]; !e.admits(req, c, n) {
-			return false, c.mayRelent()
+	for _, c := range req.shape.dynamic {
+		if !c.admits(&e.index, req, n) {
+			return false, c.traits().mayRelent
 		}
 	}
 	return true, false

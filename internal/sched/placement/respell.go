@@ -31,10 +31,11 @@ func respellings(warnings []warning) (list []remedy) {
 }
 
 // missingKey describes a key that no node has, and gives its near miss if any.
-func (e *Engine) missingKey(key string) (text, near string) {
+func (rv reviewer) missingKey(key string) (text, near string) {
+	rv.step(500 + 200*len(rv.columns))
 	text = fmt.Sprintf("no node has %q", key)
 	near, ok := spelling.Nearest(key, func(yield func(string) bool) {
-		for known, c := range e.columns {
+		for known, c := range rv.columns {
 			if c.holders > 0 && !otherDevice(key, known) && !yield(known) {
 				return
 			}
@@ -43,7 +44,7 @@ func (e *Engine) missingKey(key string) (text, near string) {
 	if !ok {
 		return text, ""
 	}
-	return fmt.Sprintf("%s; %s %q", text, have(e.columns[near].holders), near), near
+	return fmt.Sprintf("%s; %s %q", text, have(rv.columns[near].holders), near), near
 }
 
 // otherDevice is true of gpu.model and cpu.model, which are a letter apart and yet no slip.
@@ -98,22 +99,36 @@ func nearValue[T any](text string, known map[string]T) (string, bool) {
 	if len(known) > mostCompared {
 		return "", false
 	}
-	digits := func(s string) string {
-		return strings.Map(func(r rune) rune {
-			if r < '0' || r > '9' {
-				return -1
-			}
-			return r
-		}, s)
-	}
-	own := digits(text)
 	return spelling.Nearest(text, func(yield func(string) bool) {
 		for candidate := range known {
-			if digits(candidate) == own && !yield(candidate) {
+			if sameDigits(candidate, text) && !yield(candidate) {
 				return
 			}
 		}
 	})
+}
+
+// nearMissEffort is the cost of looking for a near miss among so many values.
+func nearMissEffort(values int) int {
+	if values > mostCompared {
+		return 0
+	}
+	return 200 + 50*values
+}
+
+// sameDigits reports whether two texts have the same digits in the same order.
+func sameDigits(a, b string) bool {
+	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
+	for {
+		i, k := strings.IndexFunc(a, isDigit), strings.IndexFunc(b, isDigit)
+		if i < 0 || k < 0 {
+			return i == k
+		}
+		if a[i] != b[k] {
+			return false
+		}
+		a, b = a[i+1:], b[k+1:]
+	}
 }
 
 func respellValue(i int, text, near string, at site) edit {

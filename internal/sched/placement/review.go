@@ -23,19 +23,20 @@ type warning struct {
 }
 
 func texts(warnings []warning) []string {
-	list, seen := []string{}, map[string]bool{}
-	for _, d := range warnings {
-		if !seen[d.text] {
-			list, seen[d.text] = append(list, d.text), true
-		}
+	list := []string{}
+	for _, w := range warnings {
+		list = append(list, w.text)
 	}
-	return list
+	return distinct(list)
 }
+
+// reviewer looks for warnings.
+type reviewer struct{ *index }
 
 // Review looks at a job as it is submitted. The error is for a comparison that
 // could be read two ways, or none.
 func (e *Engine) Review(j *job.Job) ([]string, error) {
-	warnings := e.warnings(j, nil, false)
+	warnings := reviewer{&e.index}.warnings(j, nil, false)
 	for _, r := range j.Affinities {
 		for _, o := range r.Selector {
 			if i := slices.IndexFunc(o.Values, func(v string) bool { return strings.Contains(v, ",") }); i >= 0 {
@@ -65,7 +66,7 @@ func (e *Engine) CheckComparisons(selector affinity.Selector) error {
 
 // warnings looks for near misses, and for keys and scopes that no node has. With
 // hardOnly it looks only at what can keep an instance from being placed.
-func (e *Engine) warnings(j *job.Job, phrases *Phrases, hardOnly bool) (list []warning) {
+func (rv reviewer) warnings(j *job.Job, phrases *Phrases, hardOnly bool) (list []warning) {
 	const mostWarnings = 8
 	for i := range j.Affinities {
 		r := &j.Affinities[i]
@@ -73,71 +74,73 @@ func (e *Engine) warnings(j *job.Job, phrases *Phrases, hardOnly bool) (list []w
 			continue
 		}
 		for k, o := range r.Selector {
+			rv.step(50 + 10*len(o.Values))
 			if r.Kind == affinity.Resource {
-				list = e.checkAttribute(list, r, o, site{i, k})
+				list = rv.checkAttribute(list, r, o, site{i, k})
 			} else {
-				list = e.checkLabel(list, j, o, site{i, k})
+				list = rv.checkLabel(list, j, o, site{i, k})
 			}
 		}
 	}
 	for i := range j.Affinities {
-		if scope := j.Affinities[i].Scope; e.lacksScope(scope) {
-			list = append(list, e.checkScope(scope, func(m *Mend) *string { return &m.Job.Affinities[i].Scope }))
+		if scope := j.Affinities[i].Scope; rv.lacksScope(scope) {
+			list = append(list, rv.checkScope(scope, func(m *Mend) *string { return &m.Job.Affinities[i].Scope }))
 		}
 	}
 	for i, l := range j.Limits {
-		if e.lacksScope(l.Per) {
-			list = append(list, e.checkScope(l.Per, func(m *Mend) *string { return &m.Job.Limits[i].Per }))
+		if rv.lacksScope(l.Per) {
+			list = append(list, rv.checkScope(l.Per, func(m *Mend) *string { return &m.Job.Limits[i].Per }))
 		}
 	}
 	for i, s := range j.Spread {
-		if (!hardOnly || s.MaxSkew > 0) && e.lacksScope(s.Over) {
-			list = append(list, e.checkScope(s.Over, func(m *Mend) *string { return &m.Job.Spread[i].Over }))
+		if (!hardOnly || s.MaxSkew > 0) && rv.lacksScope(s.Over) {
+			list = append(list, rv.checkScope(s.Over, func(m *Mend) *string { return &m.Job.Spread[i].Over }))
 		}
 	}
-	if e.lacksScope(j.Together) {
-		list = append(list, e.checkScope(j.Together, func(m *Mend) *string { return &m.Job.Together }))
+	if rv.lacksScope(j.Together) {
+		list = append(list, rv.checkScope(j.Together, func(m *Mend) *string { return &m.Job.Together }))
 	}
 	if len(j.Resources.Named) > 0 {
-		list = e.checkResources(list, j)
+		list = rv.checkResources(list, j)
 	}
 	return list
 }
 
-func (e *Engine) lacksScope(scope string) bool {
+func (rv reviewer) lacksScope(scope string) bool {
 	if scopeKey(scope) == fleet.NodeID {
 		return false
 	}
-	c := e.column(scope)
+	c := rv.column(scope)
 	return c == nil || c.holders == 0
 }
 
-func (e *Engine) checkScope(scope string, field func(*Mend) *string) warning {
-	text, near := e.missingKey(scope)
+func (rv reviewer) checkScope(scope string, field func(*Mend) *string) warning {
+	text, near := rv.missingKey(scope)
 	if near == "" {
 		return warning{text: text + ", so that scope has no domains; give nodes that attribute"}
 	}
 	return warning{text: text, respell: edit{writeFor(near, scope), func(m *Mend) { *field(m) = near }}}
 }
 
-func (e *Engine) checkAttribute(list []warning, r *affinity.Rule, o affinity.Operator, at site) []warning {
-	c := e.column(o.Key)
+func (rv reviewer) checkAttribute(list []warning, r *affinity.Rule, o affinity.Operator, at site) []warning {
+	c := rv.column(o.Key)
 	switch {
 	case c == nil || c.holders == 0:
-		text, near := e.missingKey(o.Key)
+		text, near := rv.missingKey(o.Key)
 		if near != "" {
 			return append(list, warning{text: text, respell: edit{writeFor(near, o.Key), func(m *Mend) { at.in(m).Key = near }}})
 		}
-		if !isNegative(o.Op) && !isAnti(groupOf(r)) && len(e.byID) > 0 {
+		if !isNegative(o.Op) && !isAnti(groupOf(r)) && len(rv.byID) > 0 {
 			return append(list, warning{text: text})
 		}
 	case isComparison(o.Op):
-		return e.checkComparison(list, c, o, at)
+		return rv.checkComparison(list, c, o, at)
 	case c.typ == fleet.String:
 		for i, text := range o.Values[:min(len(o.Values), 8)] {
 			if c.values[text] != nil {
 				continue
 			}
+			rv.step(nearMissEffort(len(c.values)))
 			near, ok := nearValue(text, c.values)
 			if !ok {
 				near, ok = fullValue(text, c)
@@ -153,9 +156,9 @@ func (e *Engine) checkAttribute(list []warning, r *affinity.Rule, o affinity.Ope
 	return list
 }
 
-func (e *Engine) checkComparison(list []warning, c *column, o affinity.Operator, at site) []warning {
+func (rv reviewer) checkComparison(list []warning, c *column, o affinity.Operator, at site) []warning {
 	operand := o.Values[0]
-	e.step(parseEffort)
+	rv.step(parseEffort)
 	read := reading{text: operand}
 	as := read.comparedAs(c.typ)
 	if as == "" {
@@ -168,7 +171,7 @@ func (e *Engine) checkComparison(list []warning, c *column, o affinity.Operator,
 	if !read.is(as) {
 		return append(list, warning{text: fmt.Sprintf("%s: %q is a %s, and %q is not; write one, or change the type with 'berth attr retype'", o, o.Key, as, operand), refusal: true})
 	}
-	index := c.ordered(as, &e.meter)
+	index := c.ordered(as, &rv.meter)
 	if index.unreadableNodes > 0 {
 		nodes, example := index.unreadableNodes, index.unreadable[0].text
 		list = append(list, warning{text: fmt.Sprintf("%s cannot match %s whose %s is no %s, such as %q", o, plural(nodes, "node"), o.Key, as, brief(example))})
@@ -176,7 +179,7 @@ func (e *Engine) checkComparison(list []warning, c *column, o affinity.Operator,
 	return list
 }
 
-func (e *Engine) checkLabel(list []warning, j *job.Job, o affinity.Operator, at site) []warning {
+func (rv reviewer) checkLabel(list []warning, j *job.Job, o affinity.Operator, at site) []warning {
 	// A job that names its own label has spelt it twice.
 	own := func(key, value string) bool {
 		return key == job.NameLabel && value == j.Name || slices.ContainsFunc(j.Labels, func(label string) bool {
@@ -184,9 +187,10 @@ func (e *Engine) checkLabel(list []warning, j *job.Job, o affinity.Operator, at 
 			return k == key && (value == "" || v == value)
 		})
 	}
-	values := e.carriers(o.Key)
+	values := rv.carriers(o.Key)
 	if values == nil && !own(o.Key, "") {
-		near, ok := nearValue(o.Key, e.labels)
+		rv.step(nearMissEffort(len(rv.labels)))
+		near, ok := nearValue(o.Key, rv.labels)
 		if !ok {
 			near, ok = spelling.Nearest(o.Key, slices.Values([]string{job.NameLabel}))
 		}
@@ -196,7 +200,7 @@ func (e *Engine) checkLabel(list []warning, j *job.Job, o affinity.Operator, at 
 				respell: edit{writeFor(near, o.Key), func(m *Mend) { at.in(m).Key = near }},
 			})
 		}
-		if c := e.columns[o.Key]; c != nil && c.holders > 0 {
+		if c := rv.columns[o.Key]; c != nil && c.holders > 0 {
 			return append(list, warning{text: fmt.Sprintf("no instance has the label %q, but nodes have such an attribute; on and not-on test those", o.Key)})
 		}
 	}
@@ -204,6 +208,7 @@ func (e *Engine) checkLabel(list []warning, j *job.Job, o affinity.Operator, at 
 		if values[text] != nil || own(o.Key, text) {
 			continue
 		}
+		rv.step(nearMissEffort(len(values)))
 		if near, ok := nearValue(text, values); ok {
 			list = append(list, warning{
 				text:    fmt.Sprintf("no instance has the label %s:%s; some have %s:%s", o.Key, text, o.Key, near),
@@ -214,13 +219,14 @@ func (e *Engine) checkLabel(list []warning, j *job.Job, o affinity.Operator, at 
 	return list
 }
 
-func (e *Engine) checkResources(list []warning, j *job.Job) []warning {
+func (rv reviewer) checkResources(list []warning, j *job.Job) []warning {
 	for _, name := range slices.Sorted(maps.Keys(j.Resources.Named)) {
-		if e.offering[name] != nil || len(e.byID) == 0 || j.Resources.Named[name] == 0 {
+		if rv.offering[name] != nil || len(rv.byID) == 0 || j.Resources.Named[name] == 0 {
 			continue
 		}
+		rv.step(500 + 200*len(rv.spare))
 		text := fmt.Sprintf("no node has the resource %q", name)
-		if near, ok := spelling.Nearest(name, maps.Keys(e.spare)); ok && near != idleGPU {
+		if near, ok := spelling.Nearest(name, maps.Keys(rv.spare)); ok && near != idleGPU {
 			text += fmt.Sprintf("; some have %q", near)
 		}
 		list = append(list, warning{text: text})

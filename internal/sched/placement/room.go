@@ -23,14 +23,14 @@ func (s size) plus(o size, times int64) size {
 func (n *node) capacity() size { return size{n.spec.Resources.CPU, n.spec.Resources.Memory} }
 
 // restock works out n's room from its description and its allocations.
-func (e *Engine) restock(n *node) {
+func (ix *index) restock(n *node) {
 	for _, s := range n.stocks {
-		putMember(e.spare, s.name, n, false)
+		putMember(ix.spare, s.name, n, false)
 	}
-	putMember(e.spare, idleGPU, n, false)
+	putMember(ix.spare, idleGPU, n, false)
 	n.recount()
-	e.roomChanged(n)
-	e.markSpare(n)
+	ix.roomChanged(n)
+	ix.markSpare(n)
 }
 
 // recount leaves the cordoned devices out of the stocks, so that no strategy and no reservation counts on them.
@@ -88,27 +88,27 @@ func (n *node) take(alloc *Allocation, sign int64) {
 	}
 }
 
-func (e *Engine) markSpare(n *node) {
+func (ix *index) markSpare(n *node) {
 	for i := range n.stocks {
 		s := &n.stocks[i]
-		putMember(e.spare, s.name, n, s.open(amount{s.name, 1}) > 0)
+		putMember(ix.spare, s.name, n, s.open(amount{s.name, 1}) > 0)
 		if s.name == gpu {
-			putMember(e.spare, idleGPU, n, s.open(amount{gpu, 1000}) > 0)
+			putMember(ix.spare, idleGPU, n, s.open(amount{gpu, 1000}) > 0)
 		}
 	}
 }
 
 // markOffered puts n into the sets of the resources in its description, or takes it out.
-func (e *Engine) markOffered(n *node, member bool) {
+func (ix *index) markOffered(n *node, member bool) {
 	if n.spec.Resources.GPU > 0 {
-		putMember(e.offering, gpu, n, member)
+		putMember(ix.offering, gpu, n, member)
 	}
 	for name := range n.spec.Resources.Named {
-		putMember(e.offering, name, n, member)
+		putMember(ix.offering, name, n, member)
 	}
 	for name, devices := range n.spec.Devices {
 		if len(devices) > 0 {
-			putMember(e.offering, name, n, member)
+			putMember(ix.offering, name, n, member)
 		}
 	}
 }
@@ -130,13 +130,13 @@ func putMember(sets map[string]*nodeset.Sparse, key string, n *node, member bool
 }
 
 // keepSpare drops the nodes that have run out of something that q needs.
-func (e *Engine) keepSpare(set nodeset.Dense, q *shape) {
+func (ix *index) keepSpare(set nodeset.Dense, q *shape) {
 	for _, a := range q.extras {
 		key := a.name
 		if key == gpu && a.units >= 1000 {
 			key = idleGPU
 		}
-		if spare := e.spare[key]; spare != nil {
+		if spare := ix.spare[key]; spare != nil {
 			spare.Narrow(set)
 		} else {
 			clear(set)
@@ -146,11 +146,11 @@ func (e *Engine) keepSpare(set nodeset.Dense, q *shape) {
 
 // fits reports whether n has room for q. Unless ahead, reserved room does not
 // count: for devices, that is the least loaded ones.
-func (e *Engine) fits(n *node, q *shape, ahead bool) bool {
+func (ix *index) fits(n *node, q *shape, ahead bool) bool {
 	free, kept := n.free, int64(0)
 	if n.reserved > 0 && !ahead {
 		kept = n.reserved
-		free = free.plus(e.reservation.shape.need, -kept)
+		free = free.plus(ix.reservation.shape.need, -kept)
 	}
 	if !free.holds(q.need) {
 		return false
@@ -159,7 +159,7 @@ func (e *Engine) fits(n *node, q *shape, ahead bool) bool {
 		s := n.stock(a.name)
 		want, _ := a.split()
 		if kept > 0 {
-			each, _ := e.reservation.shape.extra(a.name).split()
+			each, _ := ix.reservation.shape.extra(a.name).split()
 			want += kept * each
 		}
 		// The totals matter too, for what was placed before its devices had names.
@@ -171,22 +171,22 @@ func (e *Engine) fits(n *node, q *shape, ahead bool) bool {
 }
 
 // keepRoomy drops the nodes without room for q.
-func (e *Engine) keepRoomy(set nodeset.Dense, q *shape, ahead bool) {
-	defer e.end(e.lent)
-	roomy := e.borrow(nil)
-	e.step(e.classes.addHolding(roomy, q.need))
+func (ix *index) keepRoomy(set nodeset.Dense, q *shape, ahead bool) {
+	defer ix.end(ix.lent)
+	roomy := ix.borrow(nil)
+	ix.step(ix.classes.addHolding(roomy, q.need))
 	set.And(roomy)
 	if len(q.extras) > 0 {
-		e.keepSpare(set, q)
+		ix.keepSpare(set, q)
 		for i := range set.All() {
-			e.step(40)
-			set.Put(i, e.fits(e.nodes[i], q, ahead))
+			ix.step(40)
+			set.Put(i, ix.fits(ix.nodes[i], q, ahead))
 		}
 		return
 	}
-	e.step(10 * len(e.reservation.nodes))
-	for _, n := range e.reservation.nodes {
-		if !e.fits(n, q, ahead) {
+	ix.step(10 * len(ix.reservation.nodes))
+	for _, n := range ix.reservation.nodes {
+		if !ix.fits(n, q, ahead) {
 			set.Put(n.number, false)
 		}
 	}
@@ -205,5 +205,56 @@ func setAmount(r *job.Resources, name string, units int64) {
 			r.Named = map[string]int64{}
 		}
 		r.Named[name] = units
+	}
+}
+
+// room is a node's CPU and memory again, laid out for reading many in a row.
+type room struct {
+	free              size
+	perCPU, perMemory float64 // the share that one unit is
+}
+
+func (ix *index) noteRoom(n *node) {
+	capacity := n.capacity()
+	ix.rooms[n.number] = room{n.free, ratio(1, capacity.cpu), ratio(1, capacity.memory)}
+}
+
+func (ix *index) roomChanged(n *node) {
+	ix.noteRoom(n)
+	ix.classes.update(n)
+	ix.roomTouched.Put(n.number, true)
+}
+
+// anyCouldHold reports whether any node of set would have room for q if it were empty.
+func (ix *index) anyCouldHold(set nodeset.Dense, q *shape) bool {
+	defer ix.end(ix.lent)
+	if len(q.extras) > 0 {
+		set = ix.borrow(set)
+		keepHaving(set, ix.offering, q.extras)
+	}
+	for _, f := range ix.classes.families {
+		if !f.most.holds(q.need) {
+			continue
+		}
+		ix.step(f.nodes.Words())
+		for i := range f.nodes.Among(set) {
+			ix.step(30)
+			if ix.nodes[i].copies(q) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// keepHaving drops the nodes that are not in the set of each of amounts.
+func keepHaving(set nodeset.Dense, byResource map[string]*nodeset.Sparse, amounts []amount) {
+	for _, a := range amounts {
+		having := byResource[a.name]
+		if having == nil {
+			clear(set)
+			return
+		}
+		having.Narrow(set)
 	}
 }

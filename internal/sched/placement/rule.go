@@ -50,35 +50,35 @@ func newRule(source affinity.Rule, index int) *rule {
 
 // matched is the set of nodes that r matches. It may be scratch or part of the
 // index: read it, and only until the question ends.
-func (e *Engine) matched(r *rule) nodeset.Dense {
-	e.step(10 + len(e.all)*(1+len(r.present)+len(r.absent))/2)
+func (ix *index) matched(r *rule) nodeset.Dense {
+	ix.step(10 + len(ix.all)*(1+len(r.present)+len(r.absent))/2)
 	if r.Kind == affinity.Resource {
-		c, _ := e.sets.get(&r.set)
-		if c.epoch != e.changes.epoch {
-			e.refresh(c, func(set nodeset.Dense) { e.keepSelected(set, r.tests) }, func(n *node) bool { return e.isSelected(n, r.tests) })
+		c, _ := ix.sets.get(&r.set)
+		if c.epoch != ix.changes.epoch {
+			ix.refresh(c, func(set nodeset.Dense) { ix.keepSelected(set, r.tests) }, func(n *node) bool { return ix.isSelected(n, r.tests) })
 		}
 		return c.nodes
 	}
 	var first *tally
 	if len(r.present) > 0 {
-		first = e.tally(r.present[0])
+		first = ix.tally(r.present[0])
 	} else {
-		first = e.tally(r.absent[0])
+		first = ix.tally(r.absent[0])
 	}
 	// A node in no domain never gains by it: it matches anti rules, and only those.
-	someOutside := !e.coversFleet(first.scope)
+	someOutside := !ix.coversFleet(first.scope)
 	if len(r.present) == 1 && len(r.absent) == 0 && (!r.anti || !someOutside) {
 		return first.occupied
 	}
-	set := e.borrow(e.all)
+	set := ix.borrow(ix.all)
 	for _, c := range r.present {
-		set.And(e.tally(c).occupied)
+		set.And(ix.tally(c).occupied)
 	}
 	for _, c := range r.absent {
-		set.AndNot(e.tally(c).occupied)
+		set.AndNot(ix.tally(c).occupied)
 	}
 	if someOutside && r.anti {
-		outside := e.borrow(e.all)
+		outside := ix.borrow(ix.all)
 		first.scope.nodes.DropFrom(outside)
 		set.Or(outside)
 	} else if someOutside {
@@ -88,27 +88,27 @@ func (e *Engine) matched(r *rule) nodeset.Dense {
 }
 
 // isMatched is matched for one node.
-func (e *Engine) isMatched(r *rule, n *node) bool {
+func (ix *index) isMatched(r *rule, n *node) bool {
 	if r.Kind == affinity.Resource {
-		return e.isSelected(n, r.tests)
+		return ix.isSelected(n, r.tests)
 	}
-	if n.value(e.column(scopeKey(r.Scope))) == nil {
+	if n.value(ix.column(scopeKey(r.Scope))) == nil {
 		return r.anti
 	}
-	e.meter.Spend(20 * (len(r.present) + len(r.absent)))
-	counts := func(c *counter) bool { return e.tally(c).occupied.Has(n.number) }
+	ix.meter.Spend(20 * (len(r.present) + len(r.absent)))
+	counts := func(c *counter) bool { return ix.tally(c).occupied.Has(n.number) }
 	lacks := func(c *counter) bool { return !counts(c) }
 	return !slices.ContainsFunc(r.present, lacks) && !slices.ContainsFunc(r.absent, counts)
 }
 
-func (e *Engine) coversFleet(c *column) bool { return c.holders == len(e.byID) }
+func (ix *index) coversFleet(c *column) bool { return c.holders == len(ix.byID) }
 
 // keepInScope drops the nodes that are in no domain of the scope.
-func (e *Engine) keepInScope(set nodeset.Dense, scope *column) {
+func (ix *index) keepInScope(set nodeset.Dense, scope *column) {
 	switch {
 	case scope == nil:
 		clear(set)
-	case !e.coversFleet(scope):
+	case !ix.coversFleet(scope):
 		scope.nodes.Narrow(set)
 	}
 }

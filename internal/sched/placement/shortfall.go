@@ -73,22 +73,6 @@ func (n *node) lack(a amount, count int64) int64 {
 	return want.units - free
 }
 
-// amounts lists all that q asks for.
-func (q *shape) amounts() []amount {
-	list := append([]amount{{"cpu", q.need.cpu}, {"memory", q.need.memory}}, q.extras...)
-	return slices.DeleteFunc(list, func(a amount) bool { return a.units == 0 })
-}
-
-func (q *shape) amount(name string) amount {
-	switch name {
-	case "cpu":
-		return amount{name, q.need.cpu}
-	case "memory":
-		return amount{name, q.need.memory}
-	}
-	return q.extra(name)
-}
-
 // shortfall is the largest part of any of q's needs that n lacks, in thousandths.
 func (n *node) shortfall(q *shape) int64 {
 	lack := func(a amount) int64 {
@@ -103,33 +87,4 @@ func (n *node) shortfall(q *shape) int64 {
 		worst = max(worst, lack(a))
 	}
 	return worst
-}
-
-// credit supposes that a is freed on n, from its least loaded devices. It is for trials only.
-func (e *Engine) credit(n *node, a amount) {
-	e.journal.OnUndo(func() { e.restock(n) })
-	switch s := n.stock(a.name); a.name {
-	case "cpu":
-		n.free.cpu += a.units
-	case "memory":
-		n.free.memory += a.units
-	default:
-		s.used -= a.units
-		for left := a.units; left > 0; {
-			lightest := -1
-			for i, load := range s.load {
-				if load > 0 && (lightest < 0 || load < s.load[lightest]) {
-					lightest = i
-				}
-			}
-			if lightest < 0 {
-				break
-			}
-			// A whole device is freed even if it was only partly used.
-			s.load[lightest] = max(0, s.load[lightest]-min(left, s.unit()))
-			left -= s.unit()
-		}
-	}
-	e.roomChanged(n)
-	e.markSpare(n)
 }

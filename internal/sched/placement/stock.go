@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/job"
 )
 
@@ -123,4 +124,30 @@ func (n *node) pickDevices(q *shape) []Device {
 		}
 	}
 	return picked
+}
+
+func (n *node) isCordoned(resource, device string) bool {
+	return fleet.IsCordoned(n.spec.CordonedDevices, resource, device)
+}
+
+// uncordoned returns n's room as it would be with every device open. It is only for reading that room.
+func (n *node) uncordoned() *node {
+	if len(n.spec.CordonedDevices) == 0 {
+		return n
+	}
+	open := &node{spec: n.spec, allocations: n.allocations}
+	open.spec.CordonedDevices = nil
+	open.recount()
+	return open
+}
+
+// cordonsOf lists the cordons of a resource that close a device that n has now.
+func (n *node) cordonsOf(resource string) []string {
+	if len(n.spec.CordonedDevices[resource]) == 0 {
+		return nil
+	}
+	devices := DeviceNames(n.spec.Resources, n.spec.Devices)[resource]
+	return slices.DeleteFunc(slices.Clone(n.spec.CordonedDevices[resource]), func(name string) bool {
+		return !slices.ContainsFunc(devices, func(device string) bool { return fleet.NamesDevice(resource, name, device) })
+	})
 }

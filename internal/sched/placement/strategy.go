@@ -8,29 +8,12 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// margin is far above the rounding error in a share. Floats only settle what
+// margin is far above the rounding error in a share. Floats only decide what
 // is further apart than this; closer shares are compared exactly.
 const margin = 1e-9
 
 // stepCost is about how many candidates can be looked at for one step of a walk.
 const stepCost = 4
-
-// room is a node's CPU and memory again, laid out for reading many in a row.
-type room struct {
-	free              size
-	perCPU, perMemory float64 // the share that one unit is
-}
-
-func (e *Engine) noteRoom(n *node) {
-	capacity := n.capacity()
-	e.rooms[n.number] = room{n.free, ratio(1, capacity.cpu), ratio(1, capacity.memory)}
-}
-
-func (e *Engine) roomChanged(n *node) {
-	e.noteRoom(n)
-	e.classes.update(n)
-	e.mix.touch(n, e.changes.epoch)
-}
 
 // search finds the candidate that the spread or pack strategy likes best.
 type search struct {
@@ -46,18 +29,21 @@ type search struct {
 	// A walk that has cost more than looking at each candidate gives way to that.
 	steps, budget int
 	counted       bool
+	// scanned counts the candidates that were looked at one by one.
+	scanned int
 }
 
 // pick applies the strategy to the candidates that have room.
 func (e *Engine) pick(q *shape, candidates nodeset.Dense, ahead bool) (*node, []Device) {
 	if q.strategy == job.StrategyThrifty {
-		return e.pickThrifty(q, candidates, ahead)
+		return e.thrifty.pick(q, candidates, ahead)
 	}
 	s := search{engine: e, shape: q, candidates: candidates, ahead: ahead, sign: -1, score: math.Inf(-1), budget: 32}
 	if q.strategy == job.StrategySpread {
 		s.sign = 1
 	}
 	s.run()
+	e.step(15*s.steps + 5*len(e.classes.families) + 3*s.scanned)
 	if s.best == nil || len(q.extras) == 0 {
 		return s.best, nil
 	}
@@ -82,6 +68,7 @@ func (s *search) run() {
 	}
 	need, sign := s.shape.need, float64(s.sign)
 	for i := range s.candidates.From(unseen) {
+		s.scanned++
 		r := &e.rooms[i]
 		score := sign * (float64(r.free.cpu-need.cpu)*r.perCPU + float64(r.free.memory-need.memory)*r.perMemory)
 		if score >= s.score-margin && r.free.holds(need) && e.fits(e.nodes[i], s.shape, s.ahead) {

@@ -43,53 +43,64 @@ func newCounter(match affinity.Selector, scope string, graded bool) *counter {
 	return c
 }
 
-func (e *Engine) tally(c *counter) *tally {
-	t, fresh := e.tallies.get(&c.ref)
-	if !fresh {
+// tally returns the tally that c names, and builds it if need be.
+func (ix *index) tally(c *counter) *tally {
+	if t, ok := ix.tallies.find(&c.ref); ok {
 		return t
 	}
-	e.column(c.scope)
-	*t = tally{key: c.ref.key, match: c.match, scope: e.ensureColumn(c.scope), counts: map[*value]int{}, graded: c.graded}
+	// Counting comes first, as a question may be abandoned during it.
+	counts := ix.countAllocations(c.match, ix.column(c.scope))
+	t, _ := ix.tallies.get(&c.ref)
+	*t = tally{key: c.ref.key, match: c.match, scope: ix.ensureColumn(c.scope), counts: counts, graded: c.graded}
 	if t.scope.tallies == nil {
 		t.scope.tallies = map[*tally]struct{}{}
 	}
 	t.scope.tallies[t] = struct{}{}
-	t.watch = e.counting.Add(c.match, t)
-	for request := range e.matching(c.match) {
-		for _, alloc := range request.allocations {
-			if domain := alloc.node.value(t.scope); domain != nil {
-				t.counts[domain]++
-			}
-		}
-	}
-	e.redraw(t)
+	t.watch = ix.counting.Add(c.match, t)
+	ix.redraw(t)
 	return t
 }
 
-func (e *Engine) dropTally(t *tally) {
-	e.counting.Remove(t.watch)
+func (ix *index) countAllocations(match affinity.Selector, scope *column) map[*value]int {
+	counts := map[*value]int{}
+	for req := range ix.matching(match) {
+		for _, alloc := range req.allocations {
+			ix.step(60)
+			domain := alloc.node.value(scope)
+			if domain != nil {
+				counts[domain]++
+			}
+		}
+	}
+	return counts
+}
+
+func (ix *index) dropTally(t *tally) {
+	ix.counting.Remove(t.watch)
 	delete(t.scope.tallies, t)
-	e.dropIfUnused(t.scope)
+	ix.dropIfUnused(t.scope)
 	for _, l := range append(t.levels, level{nodes: t.occupied}) {
 		clear(l.nodes)
-		e.recycle(l.nodes)
+		ix.recycle(l.nodes)
 	}
 	*t = tally{}
 }
 
 // redraw makes t's sets from its counts.
-func (e *Engine) redraw(t *tally) {
-	t.occupied, t.levels = e.blankSet(), nil
+func (ix *index) redraw(t *tally) {
+	ix.meter.Spend(500 + 60*len(t.counts))
+	t.occupied, t.levels = ix.blankSet(), nil
 	for domain, count := range t.counts {
 		domain.nodes.AddTo(t.occupied)
-		e.joinLevel(t, domain, count)
+		ix.joinLevel(t, domain, count)
 	}
 }
 
-func (e *Engine) count(t *tally, domain *value, delta int) {
+func (ix *index) count(t *tally, domain *value, delta int) {
 	if delta == 0 || domain == nil {
 		return
 	}
+	ix.meter.Spend(60 + 2*domain.nodes.Words())
 	before := t.counts[domain]
 	after := before + delta
 	if after == 0 {
@@ -104,21 +115,22 @@ func (e *Engine) count(t *tally, domain *value, delta int) {
 		at, _ := t.level(before)
 		l := &t.levels[at]
 		domain.nodes.DropFrom(l.nodes)
-		if l.domains--; l.domains == 0 {
-			e.recycle(l.nodes)
+		l.domains--
+		if l.domains == 0 {
+			ix.recycle(l.nodes)
 			t.levels = slices.Delete(t.levels, at, at+1)
 		}
 	}
-	e.joinLevel(t, domain, after)
+	ix.joinLevel(t, domain, after)
 }
 
-func (e *Engine) joinLevel(t *tally, domain *value, count int) {
+func (ix *index) joinLevel(t *tally, domain *value, count int) {
 	if !t.graded || count == 0 {
 		return
 	}
 	at, found := t.level(count)
 	if !found {
-		t.levels = slices.Insert(t.levels, at, level{count: count, nodes: e.blankSet()})
+		t.levels = slices.Insert(t.levels, at, level{count: count, nodes: ix.blankSet()})
 	}
 	t.levels[at].domains++
 	domain.nodes.AddTo(t.levels[at].nodes)
@@ -178,17 +190,5 @@ func (t *tally) lowest(set nodeset.Dense) (int, nodeset.Dense) {
 	return 0, nil
 }
 
-func (e *Engine) blankSet() nodeset.Dense {
-	if len(e.blank) == 0 {
-		return e.newSet()
-	}
-	set := e.blank[len(e.blank)-1]
-	e.blank = e.blank[:len(e.blank)-1]
-	return set
-}
-
-func (e *Engine) recycle(empty nodeset.Dense) {
-	if len(e.blank) < 256 {
-		e.blank = append(e.blank, empty)
-	}
-}
+// passEffort bounds the cost of dropAbove, keepAtLeast and lowest.
+func (t *tally) passEffort() int { return (1 + len(t.levels)) * len(t.occupied) / 2 }

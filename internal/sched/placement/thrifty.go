@@ -1,154 +1,208 @@
 package placement
 
 import (
-	"math"
 	"slices"
 
+	"github.com/berth/berth/internal/sched/gpupack"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
-// The thrifty strategy gives each node a worth: the sum, over the demands in the
-// mix, of the demand's price times what the node offers it. A placement goes
-// where it lowers that the least. mix.go learns the demands and prices them,
-// thrifty_value.go works out a worth, and thrifty_market.go shares the work
-// among nodes that are alike.
+// thrifty is the strategy that places work where it strands the least for the usual
+// work. It learns what is usual, and keeps a [gpupack.Model] in step with the index.
+//
+// The model is brought up to date only when it is about to be read, so work that
+// never meets this strategy pays nothing for it.
+type thrifty struct {
+	engine *Engine
+	mix    mix
 
-const (
-	noRoom = math.MaxInt64
-	// mostQuotes bounds the memory of remembered quotes, at 32 bytes each.
-	mostQuotes = 1 << 18
-)
+	// model is of the priced demands, and nil until it is needed.
+	model *gpupack.Model
+	// filtered has a request for each of the model's filters, and epoch is when they were last read.
+	filtered []*Request
+	epoch    uint64
 
-// quote is what placing one size of request in a lot would cost.
-type quote struct {
-	stamp uint64 // of the lot
-	// loss is on the best GPU, which has gap free, and plain on the one that pickDevices takes.
-	loss, plain, gap int64
+	vacancy gpupack.Vacancy
+	key     []byte
 }
 
-// auction finds the candidate with the least loss.
-type auction struct {
-	engine     *Engine
-	market     *market
-	shape      *shape
-	candidates nodeset.Dense
-	ahead      bool
-	quotes     []quote
-
-	best *node
-	loss int64
+// currentModel returns the model of the priced demands, with every node in its group.
+func (th *thrifty) currentModel() *gpupack.Model {
+	e := th.engine
+	described, ok := e.changes.since(th.epoch)
+	if th.model == nil || !ok {
+		priced := slices.DeleteFunc(slices.Clone(th.mix.demands), func(d demand) bool { return d.price == 0 })
+		th.model, th.filtered = th.newModel(priced)
+	} else {
+		th.update(described)
+	}
+	th.epoch = e.changes.epoch
+	clear(e.roomTouched)
+	return th.model
 }
 
-// pickThrifty is pick for the thrifty strategy.
-func (e *Engine) pickThrifty(q *shape, candidates nodeset.Dense, ahead bool) (*node, []Device) {
+// update tells the model of the nodes whose descriptions have changed, and of those whose room has.
+func (th *thrifty) update(described []int) {
+	e := th.engine
+	if len(described) > 0 {
+		filters := th.filters(th.filtered)
+		for _, number := range described {
+			th.model.SetFilters(number, filters)
+		}
+	}
+	for number := range e.roomTouched.All() {
+		e.meter.Checkpoint()
+		if e.nodes[number] == nil {
+			th.model.Remove(number)
+		} else {
+			th.model.SetVacancy(number, th.vacancyOf(e.nodes[number]))
+		}
+	}
+}
+
+// newModel also returns a request for each distinct filter among the demands.
+func (th *thrifty) newModel(demands []demand) (model *gpupack.Model, filtered []*Request) {
+	e := th.engine
+	filterAt, list := map[string]int{}, make([]gpupack.Demand, len(demands))
+	for i, d := range demands {
+		at, known := filterAt[d.request.Reach()]
+		if !known {
+			at = len(filtered)
+			filterAt[d.request.Reach()] = at
+			filtered = append(filtered, d.request)
+		}
+		list[i] = gpupack.Demand{Need: d.request.shape.packingNeed(), Filter: at, Count: d.count, Price: d.price}
+	}
+	filters := th.filters(filtered)
+	model = gpupack.NewModel(list, 64*len(e.all), &e.meter)
+	for number := range e.all.All() {
+		e.meter.Checkpoint()
+		model.SetFilters(number, filters)
+		model.SetVacancy(number, th.vacancyOf(e.nodes[number]))
+	}
+	return model, filtered
+}
+
+func (th *thrifty) filters(requests []*Request) []nodeset.Dense {
+	filters := make([]nodeset.Dense, len(requests))
+	for i, req := range requests {
+		filters[i] = th.engine.filter(req)
+	}
+	return filters
+}
+
+// vacancyOf reads what is free on n. The next call reuses the result.
+func (th *thrifty) vacancyOf(n *node) *gpupack.Vacancy {
+	v := &th.vacancy
+	v.Free = gpupack.Size{CPU: n.free.cpu, Memory: n.free.memory}
+	v.Gaps, v.Extras = v.Gaps[:0], v.Extras[:0]
+	for i := range n.stocks {
+		s := &n.stocks[i]
+		left := s.capacity - s.used
+		if s.name == gpu {
+			for _, load := range s.load {
+				if load < s.unit() {
+					v.Gaps = append(v.Gaps, s.unit()-load)
+				}
+			}
+		} else {
+			left = min(left, s.open(amount{s.name, 1}))
+		}
+		if left > 0 {
+			v.Extras = append(v.Extras, gpupack.Amount{Name: s.name, Units: left})
+		}
+	}
+	return v
+}
+
+// packingNeed is what q asks for, as gpupack takes it.
+func (q *shape) packingNeed() *gpupack.Need {
+	if q.packing == nil {
+		q.packing = &gpupack.Need{Size: gpupack.Size{CPU: q.need.cpu, Memory: q.need.memory}}
+		for _, a := range q.extras {
+			q.packing.Extras = append(q.packing.Extras, gpupack.Amount{Name: a.name, Units: a.units})
+		}
+	}
+	return q.packing
+}
+
+// pick finds the candidate with the least loss, and the devices to take there.
+func (th *thrifty) pick(q *shape, candidates nodeset.Dense, ahead bool) (*node, []Device) {
+	e := th.engine
 	count := candidates.Count()
 	if count == 0 {
 		return nil, nil
 	}
-	m := e.currentMarket()
-	a := auction{engine: e, market: m, shape: q, candidates: candidates, ahead: ahead, quotes: m.quotesFor(q), loss: noRoom - 1}
+	model := th.currentModel()
+	s := lossSearch{index: &e.index, shape: q, ahead: ahead, losses: model.Losses(q.packingNeed()), least: gpupack.NoRoom - 1}
 	unseen := 0
-	if count > len(m.byKey) {
-		a.walkLots()
+	if count > model.Groups() {
+		s.walkGroups(candidates)
 		unseen = e.sorted
 	}
 	for i := range candidates.From(unseen) {
-		a.offer(e.nodes[i])
+		s.offer(e.nodes[i])
 	}
-	if a.best == nil || len(q.extras) == 0 {
-		return a.best, nil
+	if s.best == nil || len(q.extras) == 0 {
+		return s.best, nil
 	}
-	devices := a.best.pickDevices(q)
-	if best := a.quotes[m.lotOf[a.best.number].slot]; best.loss < best.plain && !a.heeds(a.best) {
+	devices := s.best.pickDevices(q)
+	loss := s.losses.Known(s.best.number)
+	if loss.Least < loss.Fullest && !s.mustLeaveRoom(s.best) {
 		// Only a share of one GPU has a choice, and GPUs come first among the devices.
-		s := a.best.stock(gpu)
-		devices[0].Name = s.devices[slices.Index(s.load, s.unit()-best.gap)]
+		gpus := s.best.stock(gpu)
+		devices[0].Name = gpus.devices[slices.Index(gpus.load, gpus.unit()-loss.Gap)]
 	}
-	return a.best, devices
+	return s.best, devices
 }
 
-// walkLots offers the first candidate of each lot that could win. Reserved room
-// sets a node apart from its lot, so those up to the first without any are offered too.
-func (a *auction) walkLots() {
-	for slot, stamp := range a.market.stamps {
-		if q := &a.quotes[slot]; stamp == 0 || q.stamp == stamp && q.loss > a.loss {
-			continue
-		}
-		for i := range a.market.lots[slot].nodes.Among(a.candidates) {
-			n := a.engine.nodes[i]
-			if a.offer(n); !a.heeds(n) || a.quotes[slot].loss > a.loss {
+// lossSearch keeps the best of the nodes that it is offered.
+type lossSearch struct {
+	index  *index
+	shape  *shape
+	ahead  bool
+	losses gpupack.Losses
+
+	best  *node
+	least int64
+}
+
+// walkGroups offers the first candidate of each group that could win. Reserved room
+// sets a node apart from its group, so those up to the first without any are offered too.
+func (s *lossSearch) walkGroups(candidates nodeset.Dense) {
+	for nodes := range s.losses.Groups(&s.least) {
+		s.index.meter.Spend(nodes.Words())
+		for i := range nodes.Among(candidates) {
+			n := s.index.nodes[i]
+			loss := s.offer(n)
+			if !s.mustLeaveRoom(n) || loss.Least > s.least {
 				break
 			}
 		}
 	}
 }
 
-// heeds reports whether n has reserved room that the request must leave. That is
+// mustLeaveRoom reports whether n has reserved room that the request must leave. That is
 // the least loaded devices, which pickDevices' choice keeps clear of.
-func (a *auction) heeds(n *node) bool { return n.reserved > 0 && !a.ahead }
+func (s *lossSearch) mustLeaveRoom(n *node) bool { return n.reserved > 0 && !s.ahead }
 
-func (a *auction) offer(n *node) {
-	l := a.market.lotOf[n.number]
-	q := &a.quotes[l.slot]
-	if stamp := a.market.stamps[l.slot]; q.stamp != stamp {
-		*q = quote{loss: noRoom}
-		if a.engine.fits(n, a.shape, true) {
-			*q = a.market.appraise(l, a.shape)
+// offer returns the loss in n's group.
+func (s *lossSearch) offer(n *node) *gpupack.Loss {
+	s.index.meter.Spend(10)
+	loss := s.losses.Known(n.number)
+	if loss == nil {
+		s.index.step(30)
+		loss = s.losses.Evaluate(n.number, s.index.fits(n, s.shape, true))
+	}
+	own := loss.Least
+	if own <= s.least && s.mustLeaveRoom(n) {
+		if !s.index.fits(n, s.shape, false) {
+			return loss
 		}
-		q.stamp = stamp
+		own = loss.Fullest
 	}
-	loss := q.loss
-	if loss <= a.loss && a.heeds(n) {
-		if loss = q.plain; !a.engine.fits(n, a.shape, false) {
-			return
-		}
+	if own < s.least || own == s.least && n.spec.ID < s.best.spec.ID {
+		s.best, s.least = n, own
 	}
-	if loss < a.loss || loss == a.loss && n.spec.ID < a.best.spec.ID {
-		a.best, a.loss = n, loss
-	}
-}
-
-// quotesFor returns the remembered quotes for requests of q's size, one for each slot.
-func (m *market) quotesFor(q *shape) []quote {
-	if m.quoted > mostQuotes {
-		clear(m.quotes)
-		m.quoted = 0
-	}
-	m.key = appendAmounts(appendInt(appendInt(m.key[:0], q.need.cpu), q.need.memory), q.extras)
-	quotes := m.quotes[string(m.key)]
-	if quotes == nil {
-		quotes = new([]quote)
-		m.quotes[string(m.key)] = quotes
-		m.quoted += 4 + len(m.key)/32
-	}
-	more := len(m.lots) - len(*quotes)
-	*quotes, m.quoted = append(*quotes, make([]quote, more)...), m.quoted+more
-	return *quotes
-}
-
-// appraise tries q, which fits, on each of the lot's GPUs that differ. Of those
-// that tie, the fullest wins.
-func (m *market) appraise(l *lot, q *shape) quote {
-	bids := m.bidsOf(l.audience)
-	if l.value < 0 {
-		l.value = l.worth(bids)
-	}
-	lossAt := func(first int) int64 {
-		m.scratch.set(&l.vacancy)
-		m.scratch.take(q, first)
-		return l.value - m.scratch.worth(bids)
-	}
-	_, each := q.extra(gpu).split()
-	fullest, _ := slices.BinarySearch(l.gaps, each)
-	best := quote{loss: lossAt(fullest)}
-	best.plain = best.loss
-	for i := fullest + 1; each > 0 && i < len(l.gaps); i++ {
-		if l.gaps[i] == l.gaps[i-1] {
-			continue
-		}
-		if loss := lossAt(i); loss < best.loss {
-			best.loss, best.gap = loss, l.gaps[i]
-		}
-	}
-	return best
+	return loss
 }

@@ -95,10 +95,10 @@ func cut[T any](list []*T, at int, moved func(item *T, to int)) []*T {
 }
 
 // Matching calls visit once for each watch whose selector req's labels match.
-// visit must not change the list.
-func (l *Watchlist[T]) Matching(req *Request, visit func(T)) {
+// visit must not change the list. It returns how many watches it tested, as a measure of effort.
+func (l *Watchlist[T]) Matching(req *Request, visit func(T)) (tested int) {
 	if len(l.keys) == 0 {
-		return
+		return 0
 	}
 	for i := range req.labels {
 		label := &req.labels[i]
@@ -107,6 +107,7 @@ func (l *Watchlist[T]) Matching(req *Request, visit func(T)) {
 			continue
 		}
 		for _, list := range [...][]*Watch[T]{k.anyValue, k.byValue[label.value]} {
+			tested += len(list)
 			for _, w := range list {
 				if req.firstLabel(w.key, w.values) == i && req.matches(w.selector) {
 					visit(w.item)
@@ -114,4 +115,5 @@ func (l *Watchlist[T]) Matching(req *Request, visit func(T)) {
 			}
 		}
 	}
+	return tested
 }

@@ -88,137 +88,12 @@ func rulesText(rules []*rule) string {
 	return brief(text.String())
 }
 
-// text states the condition.
-func (e *Engine) text(req *Request, c *condition) string {
-	if text := req.phrase(c).Text; text != "" {
-		return text
-	}
-	switch c.kind {
-	case isUp:
-		return "up"
-	case isUncordoned:
-		return "not cordoned"
-	case isTolerated:
-		return "not dedicated to others"
-	case isSound:
-		return "able to start work"
-	case runsForUser:
-		return "runs commands for this user"
-	case hasAgent:
-		return "has an agent"
-	case meetsRule, missesRule:
-		return rulesText(c.rules)
-	case atLeast, atMost:
-		counter, how := req.shape.counters[c.counter], "at most"
-		if c.kind == atLeast {
-			how = "at least"
-		}
-		return limitText(how, c.bound, counter.match, counter.scope)
-	case withinSkew:
-		return fmt.Sprintf("spread over %s with maxSkew %d", scopeName(req.counters[c.counter].scope), c.bound)
-	case inScope:
-		return "together " + req.job.Together
-	case inDomain:
-		return fmt.Sprintf("together in %s %s", scopeName(req.job.Together), c.domain.text)
-	case unguarded:
-		return c.guard.text
-	case hasRoom:
-		return req.shape.amount(c.resource).String() + " free"
-	default:
-		return "not reserved for " + e.reservation.job
-	}
-}
-
-// blame completes "3 nodes are ...".
-func (e *Engine) blame(req *Request, c *condition) string {
-	switch c.kind {
-	case isUp:
-		return "down"
-	case isUncordoned:
-		return "cordoned"
-	case isTolerated:
-		return "dedicated to others"
-	case isSound:
-		return "unable to start work ('berth nodes' says why)"
-	case runsForUser:
-		return "closed to this user's commands (an agent that is not root cannot keep users apart)"
-	case hasAgent:
-		return "external (no agent to run a command)"
-	case hasRoom:
-		return "short of " + req.shape.amount(c.resource).String()
-	case unreserved:
-		return "reserved for " + e.reservation.job
-	default:
-		return "ruled out by '" + e.text(req, c) + "'"
-	}
-}
-
-// failure says how n fails c.
-func (e *Engine) failure(req *Request, c *condition, n *node) string {
-	if failure := req.phrase(c).Failure; failure != "" {
-		return failure
-	}
-	var detail string
-	switch c.kind {
-	case isUp, isUncordoned, hasAgent, unreserved:
-		return e.blame(req, c)
-	case isSound:
-		return "unable to start work: " + n.spec.Fault
-	case runsForUser:
-		return accountFailure(n)
-	case isTolerated:
-		return fmt.Sprintf("dedicated to %q, which the job does not tolerate", n.value(e.columns[fleet.Dedicated]).text)
-	case hasRoom:
-		a := req.shape.amount(c.resource)
-		capacity, free := n.supply(a)
-		if names := n.cordonsOf(a.name); len(names) > 0 {
-			whole, _ := n.uncordoned().supply(a)
-			return fmt.Sprintf("needs %s: %s of %s free, with %s cordoned", a, rounded(a.name, free), rounded(a.name, whole), brief(cordonText(a.name, names)))
-		}
-		if capacity < a.units {
-			return fmt.Sprintf("needs %s: it has %s in all", a, rounded(a.name, capacity))
-		}
-		return fmt.Sprintf("needs %s: %s of %s free", a, rounded(a.name, free), rounded(a.name, capacity))
-	case meetsRule, missesRule:
-		detail = few(e.ruleFacts(c, n))
-	case atLeast, atMost, withinSkew:
-		tally := e.tally(req.counters[c.counter])
-		detail = "it has no " + tally.scope.key
-		if domain := n.value(tally.scope); domain != nil {
-			detail = fmt.Sprintf("%s has %d", domain.name(), tally.counts[domain])
-		}
-	case inScope:
-		detail = "it has no " + req.job.Together
-	case inDomain:
-		detail = "it is elsewhere"
-	case unguarded:
-		domain := n.value(e.columns[c.guard.owners.scope])
-		detail = domain.name() + " runs " + e.ownerIn(domain, c.guard)
-	}
-	return e.text(req, c) + ": " + detail
-}
-
 // name calls a domain by its scope and value.
 func (v *value) name() string {
 	if v.column.key == fleet.NodeID {
 		return "it"
 	}
 	return v.column.key + " " + v.text
-}
-
-// ruleFacts lists what n, or its domain, has of each thing that c's rules test.
-func (e *Engine) ruleFacts(c *condition, n *node) (facts []string) {
-	if c.probes == nil {
-		c.probes = distinctTests(c.rules)
-	}
-	for _, o := range c.probes {
-		facts = append(facts, e.attributeFact(o, n))
-	}
-	for _, r := range c.rules {
-		facts = append(facts, e.instanceFacts(r, n)...)
-	}
-	e.step(500 * len(facts))
-	return distinct(facts)
 }
 
 // distinct drops each text that has come before.
@@ -254,9 +129,10 @@ func distinctTests(rules []*rule) []*attributeTest {
 	return tests
 }
 
-func (e *Engine) instanceFacts(r *rule, n *node) (facts []string) {
+// instanceFacts says what n's domain runs of each label that r tests.
+func instanceFacts(ix *index, r *rule, n *node) (facts []string) {
 	for _, c := range slices.Concat(r.present, r.absent) {
-		tally := e.tally(c)
+		tally := ix.tally(c)
 		domain := n.value(tally.scope)
 		if domain == nil {
 			return []string{"it has no " + r.Scope}
@@ -266,8 +142,8 @@ func (e *Engine) instanceFacts(r *rule, n *node) (facts []string) {
 	return facts
 }
 
-func (e *Engine) attributeFact(o *attributeTest, n *node) string {
-	v := n.value(e.column(o.Key))
+// attributeFact says what a node has of the key that o tests: v, or nothing if that is nil.
+func attributeFact(o *attributeTest, v *value) string {
 	if v == nil {
 		return "it has no " + o.Key
 	}

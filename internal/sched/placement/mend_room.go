@@ -20,23 +20,11 @@ type clearance struct {
 
 func (req *Request) isSameJob(alloc *Allocation) bool { return alloc.request.job.Name == req.job.Name }
 
-// reliance lists the selectors of the instances whose end could count against q's job.
-func reliance(q *Question) (list []affinity.Selector) {
-	req := q.Request
+// reliance lists the selectors of the instances whose end could count against the question's job.
+func (ex *explainer) reliance() (list []affinity.Selector) {
+	req := ex.Request
 	for _, c := range req.shape.dynamic {
-		var counters []*counter
-		for _, r := range c.rules {
-			if c.kind == meetsRule {
-				counters = append(counters, r.present...)
-			} else {
-				counters = append(counters, r.absent...)
-			}
-		}
-		// Emptying one domain of a spread tightens the bound on the others.
-		if c.kind == atLeast || c.kind == withinSkew && q.Count > 1 {
-			counters = append(counters, req.counters[c.counter])
-		}
-		for _, counter := range counters {
+		for _, counter := range c.reliesOn(req, ex.Count) {
 			list = append(list, counter.match)
 		}
 	}
@@ -45,7 +33,7 @@ func reliance(q *Question) (list []affinity.Selector) {
 
 // clearRoom works out how n could get room for count times the amounts. It
 // fails if ending all the other jobs there would not be enough.
-func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance, ok bool) {
+func (ex *explainer) clearRoom(n *node, amounts []amount, count int64) (c clearance, ok bool) {
 	amounts = slices.DeleteFunc(slices.Clone(amounts), func(a amount) bool { return n.roomFor(a) >= count })
 	enough := func() bool {
 		return !slices.ContainsFunc(amounts, func(a amount) bool { return n.roomFor(a) < count })
@@ -53,11 +41,12 @@ func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance
 	for _, a := range amounts {
 		setAmount(&c.lack, a.name, n.lack(a, count))
 	}
-	needed := reliance(q)
+	needed := ex.reliance()
+	ex.step(1000 + len(n.allocations)*(500+30*len(needed)))
 	isNeeded := func(alloc *Allocation) bool { return slices.ContainsFunc(needed, alloc.request.matches) }
 	byJob := map[string][]*Allocation{}
 	for _, alloc := range n.allocations {
-		if !q.Request.isSameJob(alloc) && alloc.holdsAnyOf(c.lack) {
+		if !ex.Request.isSameJob(alloc) && alloc.holdsAnyOf(c.lack) {
 			byJob[alloc.request.job.Name] = append(byJob[alloc.request.job.Name], alloc)
 		}
 	}
@@ -97,18 +86,19 @@ func clearRoom(q *Question, n *node, amounts []amount, count int64) (c clearance
 // do, so that a mend must name the work. A share of a GPU helps only on the right
 // card, work on a cordoned card frees nothing, and the rules of this job, or of one
 // before it, may count what ends.
-func (e *Engine) choiceMatters(q *Question, n *node, c clearance) bool {
-	counted, queue := reliance(q), q.queue()
+func (ex *explainer) choiceMatters(n *node, c clearance) bool {
+	counted, queue := ex.reliance(), ex.queue()
 	for _, w := range queue[:min(len(queue), mostWaitersTried)] {
 		if n.copies(w.Request.shape) > 0 {
-			counted = append(counted, e.watches(w.Request, true)...)
+			counted = append(counted, ex.watches(w.Request, true)...)
 		}
 	}
+	ex.step(len(n.allocations) * (200 + 30*len(counted)))
 	return slices.ContainsFunc(n.allocations, func(alloc *Allocation) bool {
 		if c.lack.GPU > 0 && alloc.request.shape.extra(gpu).units%unitOf(gpu) != 0 || slices.ContainsFunc(c.lack.Names(), alloc.holdsAway) {
 			return true
 		}
-		return !q.Request.isSameJob(alloc) && alloc.holdsAnyOf(c.lack) && slices.ContainsFunc(counted, alloc.request.matches)
+		return !ex.Request.isSameJob(alloc) && alloc.holdsAnyOf(c.lack) && slices.ContainsFunc(counted, alloc.request.matches)
 	})
 }
 
@@ -144,12 +134,12 @@ func (m *Mend) free(n *node, c clearance) {
 }
 
 // freeEdit makes room on n for one resource of one instance.
-func (e *Engine) freeEdit(q *Question, n *node, a amount) edit {
-	c, ok := clearRoom(q, n, []amount{a}, 1)
+func (ex *explainer) freeEdit(n *node, a amount) edit {
+	c, ok := ex.clearRoom(n, []amount{a}, 1)
 	switch {
 	case !ok:
 		return edit{}
-	case e.choiceMatters(q, n, c):
+	case ex.choiceMatters(n, c):
 		return endEdit(c.ended)
 	}
 	return edit{fmt.Sprintf("free %s on %s", amount{a.name, c.lack.Get(a.name)}, n.spec.ID), func(m *Mend) { m.free(n, c) }}
@@ -166,20 +156,20 @@ func endEdit(ended []*Allocation) edit {
 
 // roomForAll frees room for every waiting instance, where a reservation would keep it.
 // A reader must be told each node, so there is no remedy that takes very many.
-func (e *Engine) roomForAll(q *Question) (r remedy) {
+func (ex *explainer) roomForAll() (r remedy) {
 	const mostInstances, mostNodes = 2000, 64
-	if q.Count > mostInstances {
+	if ex.Count > mostInstances {
 		return nil
 	}
 	taken := map[*node]int64{}
-	for _, n := range e.findReservation(q.Request, q.Count) {
+	for _, n := range ex.findReservation(ex.Request, ex.Count) {
 		taken[n]++
 	}
 	var ended []*Allocation
 	var lacks []string
 	nodesByLack, clearances, listed := map[string][]string{}, map[*node]clearance{}, 0
 	for _, n := range slices.SortedFunc(maps.Keys(taken), func(a, b *node) int { return cmp.Compare(a.spec.ID, b.spec.ID) }) {
-		c, ok := clearRoom(q, n, q.Request.shape.amounts(), taken[n])
+		c, ok := ex.clearRoom(n, ex.Request.shape.amounts(), taken[n])
 		if c.lack.IsZero() {
 			continue
 		}
@@ -187,7 +177,7 @@ func (e *Engine) roomForAll(q *Question) (r remedy) {
 		switch lack := c.lack.String(); {
 		case !ok || listed > mostNodes:
 			return nil
-		case e.choiceMatters(q, n, c):
+		case ex.choiceMatters(n, c):
 			ended = append(ended, c.ended...)
 		default:
 			if nodesByLack[lack] == nil {

@@ -10,46 +10,19 @@ import (
 	"github.com/berth/berth/fleet"
 )
 
-func (n *node) isCordoned(resource, device string) bool {
-	return fleet.IsCordoned(n.spec.CordonedDevices, resource, device)
-}
-
-// uncordoned returns n's room as it would be with every device open. It is only for reading that room.
-func (n *node) uncordoned() *node {
-	if len(n.spec.CordonedDevices) == 0 {
-		return n
-	}
-	open := &node{spec: n.spec, allocations: n.allocations}
-	open.spec.CordonedDevices = nil
-	open.recount()
-	return open
-}
-
-// cordonsOf lists the cordons of a resource that close a device that n has now.
-func (n *node) cordonsOf(resource string) []string {
-	if len(n.spec.CordonedDevices[resource]) == 0 {
-		return nil
-	}
-	devices := DeviceNames(n.spec.Resources, n.spec.Devices)[resource]
-	return slices.DeleteFunc(slices.Clone(n.spec.CordonedDevices[resource]), func(name string) bool {
-		return !slices.ContainsFunc(devices, func(device string) bool { return fleet.NamesDevice(resource, name, device) })
-	})
-}
-
 func cordonText(resource string, names []string) string {
 	return resource + "=" + strings.Join(names, ",")
 }
 
 // cordonsBehind names the cordoned devices of the nodes that the room check at an
 // index removed, and that would be large enough with them.
-func (f *funnel) cordonsBehind(at int) (texts []string) {
-	a := f.request.shape.amount(f.checks[at].resource)
-	defer f.engine.end(f.engine.lent)
-	suspects := f.engine.borrow(f.checks[at].failing)
-	suspects.And(f.engine.partlyCordoned)
+func (f *funnel) cordonsBehind(at int, a amount) (texts []string) {
+	defer f.index.end(f.index.lent)
+	suspects := f.index.borrow(f.checks[at].failing)
+	suspects.And(f.index.partlyCordoned)
 	for i := range suspects.All() {
-		f.engine.step(2000)
-		n := f.engine.nodes[i]
+		f.index.step(2000)
+		n := f.index.nodes[i]
 		names := n.cordonsOf(a.name)
 		if len(names) == 0 || slices.ContainsFunc(f.checks[:at], func(c check) bool { return c.failing.Has(i) }) {
 			continue
@@ -85,22 +58,22 @@ func (e *Engine) reopen(n *node, devices map[string][]string) {
 
 // cordonRemedies proposes opening cordoned devices: for all the instances that
 // wait or else for one, and only as a last resort on nodes that are cordoned themselves.
-func (e *Engine) cordonRemedies(q *Question) []remedy {
+func (ex *explainer) cordonRemedies() []remedy {
 	const mostInstances = 2000
 	var closed []*node
-	for i := range e.partlyCordoned.All() {
-		e.step(500)
-		n := e.nodes[i]
-		if slices.ContainsFunc(q.Request.shape.extras, func(a amount) bool { return len(n.cordonsOf(a.name)) > 0 }) {
+	for i := range ex.partlyCordoned.All() {
+		ex.step(500)
+		n := ex.nodes[i]
+		if slices.ContainsFunc(ex.Request.shape.extras, func(a amount) bool { return len(n.cordonsOf(a.name)) > 0 }) {
 			closed = append(closed, n)
 		}
 	}
 	if closed == nil {
 		return nil
 	}
-	q.queue() // before anything is supposed
-	counts := []int{q.Count}
-	if q.Count > 1 && !q.Request.job.IsGang() {
+	ex.queue() // before anything is supposed
+	counts := []int{ex.Count}
+	if ex.Count > 1 && !ex.Request.job.IsGang() {
 		counts = append(counts, 1)
 	}
 	for _, withNodes := range []bool{false, true} {
@@ -108,9 +81,11 @@ func (e *Engine) cordonRemedies(q *Question) []remedy {
 			if count > mostInstances {
 				continue
 			}
-			part := *q
+			part := *ex.Question
 			part.Count = max(count, 1)
-			if r := e.cordonRemedy(&part, closed, withNodes); r != nil {
+			ofPart := explainer{ex.Engine, &part}
+			r := ofPart.cordonRemedy(closed, withNodes)
+			if r != nil {
 				return []remedy{r}
 			}
 		}
@@ -118,37 +93,38 @@ func (e *Engine) cordonRemedies(q *Question) []remedy {
 	return nil
 }
 
-// cordonRemedy finds where q's instances would go if the closed nodes had no
+// cordonRemedy finds where the question's instances would go if the closed nodes had no
 // cordons. There it lifts as few as it can, and frees what room is still lacking.
-func (e *Engine) cordonRemedy(q *Question, closed []*node, withNodes bool) (r remedy) {
+func (ex *explainer) cordonRemedy(closed []*node, withNodes bool) (r remedy) {
 	const mostNodes = 64
 	taken := map[*node]int64{}
-	e.Suppose(func() {
+	ex.Suppose(func() {
 		for _, n := range closed {
+			ex.meter.Checkpoint()
 			spec := n.spec
 			spec.CordonedDevices, spec.Cordoned = nil, spec.Cordoned && !withNodes
-			e.SetNode(spec)
+			ex.SetNode(spec)
 		}
-		for _, n := range e.findReservation(q.Request, q.Count) {
+		for _, n := range ex.findReservation(ex.Request, ex.Count) {
 			taken[n]++
 		}
 	})
 	opened := 0
-	e.Suppose(func() {
+	ex.Suppose(func() {
 		for _, n := range slices.SortedFunc(maps.Keys(taken), func(a, b *node) int { return cmp.Compare(a.spec.ID, b.spec.ID) }) {
 			spec := n.spec
 			if spec.Cordoned {
 				r = append(r, uncordonEdit(spec.ID))
 				spec.Cordoned = false
-				e.SetNode(spec)
+				ex.SetNode(spec)
 			}
-			if devices := e.reopenFewest(n, q.Request.shape, taken[n]); len(devices) > 0 {
+			if devices := ex.reopenFewest(n, ex.Request.shape, taken[n]); len(devices) > 0 {
 				r = append(r, reopenEdit(n.spec.ID, devices))
 				opened++
 			}
 		}
 		if opened > 0 {
-			r = append(r, e.roomForAll(q)...)
+			r = append(r, ex.roomForAll()...)
 		}
 	})
 	if opened == 0 || opened > mostNodes {
@@ -160,9 +136,9 @@ func (e *Engine) cordonRemedy(q *Question, closed []*node, withNodes bool) (r re
 // reopenFewest lifts cordons, those of idle devices first, until n has the devices
 // for count instances of q. If work must end even with all lifted, it lifts only
 // as many as make the node large enough. It is for trials only.
-func (e *Engine) reopenFewest(n *node, q *shape, count int64) map[string][]string {
+func (ex *explainer) reopenFewest(n *node, q *shape, count int64) map[string][]string {
 	opened := map[string][]string{}
-	load := e.Usage(n.spec.ID).Load
+	load := ex.Usage(n.spec.ID).Load
 	for _, a := range q.extras {
 		enough := func() bool { return n.roomFor(a) >= count }
 		if n.uncordoned().roomFor(a) < count {
@@ -174,15 +150,11 @@ func (e *Engine) reopenFewest(n *node, q *shape, count int64) map[string][]strin
 			if enough() {
 				break
 			}
-			e.reopen(n, map[string][]string{a.name: {name}})
+			ex.reopen(n, map[string][]string{a.name: {name}})
 			opened[a.name] = append(opened[a.name], name)
 		}
 	}
 	return opened
-}
-
-func uncordonEdit(id string) edit {
-	return edit{"uncordon " + id, func(m *Mend) { m.Uncordon = append(m.Uncordon, id) }}
 }
 
 func reopenEdit(id string, devices map[string][]string) edit {
