@@ -40,12 +40,12 @@ tool-%:
 # Benchmarks are a module of their own, and do not run in CI. ARGS takes their flags: make bench-alone ARGS=-h
 KUBE ?= $(TOOLS)/kubernetes
 
-.PHONY: bench-alone bench-engine bench-scale bench-e2e bench-size bench-dump bench-chart
+.PHONY: bench-alone bench-engine bench-scale bench-e2e bench-size bench-stall bench-dump bench-chart
 
-bench-alone bench-engine bench-scale bench-size bench-dump bench-chart:
+bench-alone bench-engine bench-scale bench-size bench-stall bench-dump bench-chart:
 	@cd bench && go run ./cmd/$(@:bench-%=%) $(ARGS)
 
-bench-size bench-dump: build
+bench-size bench-stall bench-dump: build
 
 .PHONY: differential lint-bench lint-peer test-bench
 
