@@ -21,6 +21,8 @@ type Config struct {
 	// Finished instances and events are kept for KeepFor, up to these counts.
 	KeepFor                   time.Duration
 	KeepInstances, KeepEvents int
+	// SliceEffort is the work that is done before other commands get their turn.
+	SliceEffort int64
 }
 
 const (
@@ -87,6 +89,7 @@ func New(config Config) *Cluster {
 	config.KeepFor = cmp.Or(config.KeepFor, 7*24*time.Hour)
 	config.KeepInstances = cmp.Or(config.KeepInstances, 100_000)
 	config.KeepEvents = cmp.Or(config.KeepEvents, 100_000)
+	config.SliceEffort = cmp.Or(config.SliceEffort, 10*effort.Millisecond)
 	scheduler := sched.New[*instance]()
 	engine := scheduler.Engine()
 	return &Cluster{

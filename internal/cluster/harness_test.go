@@ -155,6 +155,13 @@ func (l *lab) pass(d time.Duration) {
 	l.Advance(end)
 }
 
+// catchUp works off the backlog, with no time passing.
+func (l *lab) catchUp() {
+	for l.Busy() {
+		l.Advance(l.now)
+	}
+}
+
 // play lets agents obey and time pass for some seconds, and calls check after each.
 func (l *lab) play(seconds int, check func()) {
 	for range seconds {

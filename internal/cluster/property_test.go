@@ -20,7 +20,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
-var seeds = flag.Int("seeds", 16, "how many histories to play")
+var seeds = flag.Int("seeds", 24, "how many histories to play")
 
 // history plays random commands on a lab, and checks every promise after each.
 type history struct {
@@ -36,12 +36,19 @@ type history struct {
 	seen    map[string]int
 }
 
+// sliced reports whether commands leave their work to later slices, with other commands between.
+func (h *history) sliced() bool { return h.config.SliceEffort != 0 }
+
 func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			config := cluster.Config{ReserveAfter: 20 * time.Second, KeepInstances: 40, KeepEvents: 10}
+			if seed%3 == 2 {
+				config.SliceEffort = 1
+			}
 			h := &history{
-				lab: newLab(t, cluster.Config{ReserveAfter: 20 * time.Second, KeepInstances: 40, KeepEvents: 10}), dice: oracle.NewDice(uint64(seed)),
+				lab: newLab(t, config), dice: oracle.NewDice(uint64(seed)),
 				specs: map[string]*job.Job{}, final: map[string]report.State{}, seen: seen,
 			}
 			defer func() {
@@ -60,7 +67,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			h.comeToRest()
 		})
 	}
-	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device"} {
+	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "backlog", "abandoned question"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -113,13 +120,15 @@ func (h *history) anyJob() job.Job {
 
 func (h *history) step() {
 	d := h.dice
-	h.mayStop, h.forced = map[string]bool{}, false
+	if !h.Busy() {
+		h.mayStop, h.forced = map[string]bool{}, false
+	}
 	before := h.instances(cluster.InstanceQuery{})
 	name, node := h.anyName(), h.anyNode()
 	switch roll := d.IntN(100); {
 	case roll < 22:
 		j, replace := h.anyJob(), d.OneIn(3)
-		h.mayStop[j.Name] = replace || h.onlyCountDiffers(j)
+		h.mayStop[j.Name] = h.mayStop[j.Name] || replace || h.onlyCountDiffers(j)
 		h.command(fmt.Sprintf("submit replace=%v %+v", replace, j), func() error {
 			answers, err := h.Submit(admin, []job.Job{j}, replace)
 			if err == nil {
@@ -149,8 +158,9 @@ func (h *history) step() {
 		on := d.OneIn(5)
 		h.command(fmt.Sprint("cordon ", node, " ", on), func() error { return h.Cordon(admin, []string{node}, on) })
 	case roll < 47:
-		h.forced = d.OneIn(4)
-		h.command(fmt.Sprint("drain ", node, " ", h.forced), func() error { return h.Drain(admin, []string{node}, h.forced) })
+		force := d.OneIn(4)
+		h.forced = h.forced || force
+		h.command(fmt.Sprint("drain ", node, " ", force), func() error { return h.Drain(admin, []string{node}, force) })
 	case roll < 49:
 		h.command("rebalance", func() error { return h.Rebalance(admin, "") })
 	case roll < 50:
@@ -178,13 +188,25 @@ func (h *history) step() {
 		h.note("%s pass", wait)
 		h.pass(wait)
 	case roll < 97:
+		h.catchUp()
 		h.checkQuestions()
+	case h.Busy():
+		h.note("restart with a backlog")
+		h.restart()
 	default:
 		h.note("restart")
 		h.checkReload()
 	}
+	if h.Busy() && d.OneIn(2) {
+		h.note("catch up")
+		h.catchUp()
+	}
 	h.checkInstances(before)
-	h.checkWorld()
+	if h.Busy() {
+		h.seen["backlog"]++
+	} else {
+		h.checkWorld()
+	}
 }
 
 func (h *history) onlyCountDiffers(j job.Job) bool {
@@ -225,9 +247,29 @@ func (h *history) leavesNoTrace(what string, ask func()) {
 	}
 }
 
+// abandon, now and then, asks a question and gives it up at a random checkpoint.
+func (h *history) abandon(what string, question func()) {
+	h.t.Helper()
+	if !h.dice.OneIn(3) {
+		return
+	}
+	h.leavesNoTrace(what+" that was abandoned", func() {
+		if !h.AbandonAtCheckpoint(h.dice.IntN(12), question) {
+			h.seen["abandoned question"]++
+		}
+	})
+}
+
 // command runs a change as a dry run and then for real.
 func (h *history) command(text string, change func() error) {
 	h.note("%s", text)
+	if h.Busy() {
+		if err := change(); err != nil && refusal.ClassOf(err) == 0 {
+			h.t.Fatal(err)
+		}
+		return
+	}
+	h.abandon("a dry run", func() { _, _ = h.Preview(change) })
 	var plan report.Plan
 	var err error
 	h.leavesNoTrace("a dry run", func() { plan, err = h.Preview(change) })
@@ -241,6 +283,10 @@ func (h *history) command(text string, change func() error) {
 	}
 	before, world := h.instances(cluster.InstanceQuery{LiveOnly: true}), h.world()
 	h.must(change())
+	if h.sliced() && h.dice.OneIn(2) {
+		return
+	}
+	h.catchUp()
 	for _, p := range plan.Placements {
 		if p.From != "" {
 			h.seen["move"]++
@@ -419,6 +465,8 @@ func (h *history) checkQuestions() {
 	j.Name = "probe"
 	whatIf := fleet.WhatIf{Without: []string{"rack=r1"}, Changes: []fleet.Change{setting(h.anyNode(), "zone", "a")}}
 	h.note("ask about %+v", j)
+	h.abandon("a plan", func() { _, _ = h.Plan(admin, []job.Job{j}, whatIf) })
+	h.abandon("an explanation", func() { _, _ = h.Explain(admin, cluster.Question{Job: &j, WhatIf: whatIf}) })
 	h.leavesNoTrace("a question", func() {
 		for _, whatIf := range []fleet.WhatIf{{}, whatIf} {
 			_, _ = h.Plan(admin, []job.Job{j}, whatIf)
@@ -426,6 +474,13 @@ func (h *history) checkQuestions() {
 			_, _ = h.Explain(admin, cluster.Question{Name: h.anyName(), WhatIf: whatIf})
 		}
 	})
+	plan := func(c *cluster.Cluster) report.Plan {
+		answer, _ := c.Plan(admin, []job.Job{j}, whatIf)
+		return answer
+	}
+	h.passReview()
+	_, err := h.Copy().Ask(func() bool { return false }, func(c *cluster.Cluster) { h.same("a copy's plan differs", plan(h.Cluster), plan(c)) })
+	h.must(err)
 	// A snapshot shows one version of each job, and no moves under way.
 	jobs, _ := h.Jobs(admin, true, cluster.Page{})
 	if slices.ContainsFunc(jobs, func(j report.Job) bool { return j.Version > 1 }) {
@@ -441,13 +496,19 @@ func (h *history) checkQuestions() {
 	h.seen["offline"]++
 }
 
-func (h *history) checkReload() {
-	// A stalled move is looked at again within a second, and by a restart at once.
+// passReview is needed as a stalled move is looked at again within a second, and by a restart at once.
+func (h *history) passReview() {
 	for due, ok := h.NextDue(); ok && due.Sub(h.now) <= time.Second; due, ok = h.NextDue() {
 		h.pass(time.Second)
 	}
+}
+
+func (h *history) checkReload() {
+	h.passReview()
+	h.pass(0) // forgets what is past keeping, as catching up would
 	before := state(h.Cluster)
 	h.restart()
+	h.catchUp()
 	h.same("a restart changed the cluster", before, state(h.Cluster))
 }
 
@@ -461,6 +522,7 @@ func (h *history) comeToRest() {
 	}
 	h.play(100, nil)
 	h.obey()
+	h.catchUp()
 	h.checkWorld()
 	slots := map[string]bool{}
 	for _, in := range h.instances(cluster.InstanceQuery{LiveOnly: true}) {
@@ -470,7 +532,7 @@ func (h *history) comeToRest() {
 		}
 		slots[slot] = true
 		if j := h.job(in.Job); in.Version != j.Version && j.Reason == "" {
-			h.t.Fatalf("%+v is outdated, and nothing says why", in)
+			h.t.Fatalf("%+v is outdated, and nothing says why; its job's rollout is %+v", in, j.Rollout)
 		}
 	}
 	jobs, _ := h.Jobs(admin, true, cluster.Page{})

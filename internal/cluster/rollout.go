@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -143,13 +144,21 @@ func (j *jobState) blockedInstance() *instance {
 // whyBlocked says why an instance that must move has not.
 func (c *Cluster) whyBlocked(in *instance) (reason string) {
 	j := in.job()
+	q := c.question(j.current())
 	c.engine.Suppose(func() {
-		if j.current().spec.IsGang() {
+		switch {
+		case j.current().spec.IsGang():
 			c.supposeGone(j)
-		} else {
+		case in.version.spec.IsGang():
+			// A gang stops whole, so every successor needs a place. The reason is the first's that has none.
+			c.supposeGone(j)
+			for placed := 0; placed < j.Count-1 && c.engine.Place(&placement.Allocation{}, q.Request, q.Options); {
+				placed++
+			}
+		default:
 			c.engine.Remove(in.allocation())
 		}
-		reason = c.engine.Reason(c.question(j.current()))
+		reason = c.engine.Reason(q)
 	})
 	if reason == "" {
 		return ""

@@ -65,6 +65,7 @@ func (c *Cluster) recordPlacement(in *instance) {
 		return
 	}
 	c.counts.Placed++
+	c.todo.unreviewed = true
 	c.dryRun.notePlaced(in)
 	c.noteMatch(in.version, true)
 	if in.Role == Successor && in.version.spec.Hold {

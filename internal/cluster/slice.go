@@ -6,13 +6,9 @@ import (
 	"github.com/berth/berth/internal/sched/effort"
 )
 
-const (
-	// sliceEffort is the work that is done before other commands get their turn.
-	sliceEffort = 10 * effort.Millisecond
-	// While there is a backlog, Advance works it off. A command then gets only
-	// enough to place its own job, or a thousand of them would each take a slice.
-	busyEffort = 100 * effort.Microsecond
-)
+// While there is a backlog, Advance works it off. A command then gets only this
+// part of a slice, enough to place its own job, or a thousand commands would take a thousand slices.
+const busyShare = 100
 
 // todo is the work that commands have set off. None of it is stored, as loading finds it all again.
 type todo struct {
@@ -26,6 +22,8 @@ type todo struct {
 	admitted *jobState
 	moves    moveQueue
 
+	// unreviewed is set by a command, a timer or a placement. Without one, a review would only repeat the last.
+	unreviewed bool
 	// reviewAt is when to reconsider the reservation and the blocked rollouts, or 0.
 	reviewAt Instant
 	// overdueAt is when the next waiting job will have waited long enough to reserve, or 0.
@@ -38,9 +36,9 @@ type Slice struct {
 	end   int64
 }
 
-// NewSlice starts an allowance that takes about 10 ms to use up. A caller that
+// NewSlice starts an allowance, by default of about 10 ms. A caller that
 // asks many things in a row should stop when it is over, and go on in a later turn.
-func (c *Cluster) NewSlice() Slice { return Slice{c.meter, c.meter.Spent() + sliceEffort} }
+func (c *Cluster) NewSlice() Slice { return Slice{c.meter, c.meter.Spent() + c.config.SliceEffort} }
 
 // Over reports whether the allowance has been used up.
 func (s Slice) Over() bool { return s.meter.Spent() >= s.end }
@@ -57,7 +55,7 @@ func (c *Cluster) Placing() bool { return len(c.todo.admissions) > 0 || c.sched.
 // commandSlice is the allowance of one command.
 func (c *Cluster) commandSlice() Slice {
 	if c.todo.backlog {
-		return Slice{c.meter, c.meter.Spent() + busyEffort}
+		return Slice{c.meter, c.meter.Spent() + c.config.SliceEffort/busyShare}
 	}
 	return c.NewSlice()
 }
@@ -66,6 +64,11 @@ func (c *Cluster) commandSlice() Slice {
 func (c *Cluster) proceed() { c.proceedWithin(c.commandSlice()) }
 
 func (c *Cluster) proceedWithin(slice Slice) {
+	c.todo.unreviewed = true
+	c.work(slice)
+}
+
+func (c *Cluster) work(slice Slice) {
 	c.todo.backlog = false
 	for c.step() {
 		if slice.Over() {
@@ -75,7 +78,7 @@ func (c *Cluster) proceedWithin(slice Slice) {
 	}
 	// This cannot wait: a job whose last instance has ended must not be stored as live.
 	c.afterEndings()
-	if c.todo.reviewAt == 0 && (c.sched.NeedsReview() || len(c.rollouts) > 0) {
+	if c.todo.unreviewed && c.todo.reviewAt == 0 && (c.sched.NeedsReview() || len(c.rollouts) > 0) {
 		interval := min(max(c.config.ReserveAfter/4, 10*time.Millisecond), time.Second)
 		c.todo.reviewAt = c.now.add(interval)
 	}
@@ -90,7 +93,7 @@ func (c *Cluster) step() bool {
 // finish works off the backlog, however long that takes.
 func (c *Cluster) finish() {
 	for c.todo.backlog {
-		c.proceedWithin(c.NewSlice())
+		c.work(c.NewSlice())
 	}
 }
 
@@ -98,11 +101,6 @@ func (c *Cluster) finish() {
 func (c *Cluster) review() {
 	c.todo.overdueAt = Instant(c.sched.Review(int64(c.now), c.config.ReserveAfter))
 	c.retryRollouts()
-	placed := c.counts.Placed
-	c.todo.reviewAt = 0
-	c.proceed()
-	// If the review led to nothing, only a change or more waiting can make another one differ.
-	if c.counts.Placed == placed && !c.todo.backlog {
-		c.todo.reviewAt = 0
-	}
+	c.todo.reviewAt, c.todo.unreviewed = 0, false
+	c.work(c.NewSlice())
 }

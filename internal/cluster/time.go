@@ -64,8 +64,10 @@ func (c *Cluster) Advance(now time.Time) {
 	c.now = max(c.now, Instant(now.UnixNano()))
 	c.forgetOld()
 	fired := c.fireTimers(c.NewSlice())
-	if fired || c.todo.backlog {
+	if fired {
 		c.proceedWithin(c.NewSlice())
+	} else if c.todo.backlog {
+		c.work(c.NewSlice())
 	}
 	isDue := func(at Instant) bool { return at != 0 && at <= c.now }
 	// Until the backlog is gone, it is not known who waits for room.

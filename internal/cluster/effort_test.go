@@ -1,0 +1,171 @@
+package cluster_test
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+
+	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/effort"
+	"github.com/berth/berth/internal/sched/oracle"
+	"github.com/berth/berth/job"
+)
+
+// The bound on a step: a few slices, and a little for each record that the command itself must change.
+const (
+	testSlice       = 2 * effort.Millisecond
+	stepEffort      = 6 * testSlice
+	effortPerRecord = 8 * effort.Microsecond
+)
+
+const (
+	largeFleet = 600
+	largeCount = 4000
+)
+
+// load plays large commands on a large cluster, and holds every step to the bound.
+type load struct {
+	*lab
+	dice oracle.Dice
+	jobs int
+	// sliced counts the steps that left work for later, and abandoned the questions that were too long.
+	sliced, abandoned int
+}
+
+func TestNoStepExceedsItsBound(t *testing.T) {
+	sliced, abandoned := 0, 0
+	for seed := range max(*seeds/12, 1) {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			l := &load{lab: newLab(t, cluster.Config{SliceEffort: testSlice}), dice: oracle.NewDice(uint64(seed))}
+			l.addNodes(0, largeFleet)
+			for range 30 {
+				l.command()
+				for l.Busy() && !l.dice.OneIn(200) {
+					l.bounded("a slice", 0, func() error { l.Advance(l.now); return nil })
+				}
+			}
+			sliced, abandoned = sliced+l.sliced, abandoned+l.abandoned
+		})
+	}
+	if sliced == 0 || abandoned == 0 {
+		t.Errorf("%d steps were cut short, and %d questions; the commands are too small to test the bound", sliced, abandoned)
+	}
+}
+
+func (l *load) bounded(what string, records int, step func() error) {
+	l.t.Helper()
+	before := l.Effort()
+	if err := step(); err != nil && refusal.ClassOf(err) == 0 {
+		l.t.Fatal(err)
+	}
+	if spent, bound := l.Effort()-before, int64(stepEffort+records*effortPerRecord); spent > bound {
+		l.t.Errorf("%s, which names %d records, cost %d µs; the bound is %d", what, records, spent/effort.Microsecond, bound/effort.Microsecond)
+	}
+	if l.Busy() {
+		l.sliced++
+	}
+	l.Flush()
+}
+
+func (l *load) addNodes(first, count int) {
+	nodes := make([]fleet.Node, count)
+	for i := range nodes {
+		n := first + i
+		nodes[i] = fleet.Node{ID: fmt.Sprint("n", n), External: true, Resources: job.Resources{CPU: 16_000, Memory: 64 << 30}, Attributes: []fleet.Attribute{
+			{Name: "zone", Value: fmt.Sprint("z", n%4)}, {Name: "rack", Value: fmt.Sprint("r", n/20)}, {Name: "slot", Value: strconv.Itoa(n)},
+		}}
+	}
+	l.bounded("adding nodes", 2*count, func() error { return l.AddNodes(admin, map[string]fleet.Type{"slot": fleet.Number}, nodes) })
+}
+
+func (l *load) rule(word, text string) affinity.Rule {
+	rule, err := affinity.ParseRule(word, text)
+	l.must(err)
+	return rule
+}
+
+func (l *load) anyJob(name string, count int) job.Job {
+	d := l.dice
+	j := job.Job{Name: name, Count: count, Hold: true, Restart: job.RestartAlways, Labels: []string{fmt.Sprint("app:", d.IntN(3))}}
+	j.Resources = job.Resources{CPU: oracle.Pick[int64](d, 500, 1000, 4000), Memory: int64(1+d.IntN(4000)) << 20}
+	for d.OneIn(2) {
+		j.Affinities = append(j.Affinities, l.rule(oracle.Pick(d, "on", "prefer-on"), fmt.Sprint("slot>=", d.IntN(largeFleet))))
+	}
+	switch d.IntN(6) {
+	case 0:
+		j.Spread = []job.Spread{{Over: "zone"}}
+	case 1:
+		j.Spread = []job.Spread{{Over: "rack", MaxSkew: 2}, {Over: affinity.NodeScope}}
+	case 2:
+		j.Limits = []job.Limit{{Max: new(1)}}
+	case 3:
+		j.Affinities = append(j.Affinities, l.rule(oracle.Pick(d, "not-with", "prefer-with"), fmt.Sprint("app=", d.IntN(3))))
+	}
+	return j
+}
+
+func (l *load) anyService() (name string, instances int) {
+	name = fmt.Sprint("service", l.dice.IntN(3))
+	j, _ := l.Job(admin, name)
+	return name, j.Waiting + j.Active
+}
+
+func (l *load) someNodes() (ids []string) {
+	for n := l.dice.IntN(4); n < largeFleet; n += oracle.Pick(l.dice, 4, largeFleet) {
+		ids = append(ids, fmt.Sprint("n", n))
+	}
+	return ids
+}
+
+func (l *load) command() {
+	d := l.dice
+	name, instances := l.anyService()
+	count, nodes := 1+d.IntN(largeCount), l.someNodes()
+	switch d.IntN(12) {
+	case 0, 1, 2:
+		jobs := []job.Job{l.anyJob(name, count)}
+		l.bounded(fmt.Sprintf("submitting %+v", jobs), instances+count, func() error { _, err := l.Submit(admin, jobs, false); return err })
+	case 3:
+		jobs := make([]job.Job, count/4+1)
+		for i := range jobs {
+			l.jobs++
+			jobs[i] = l.anyJob(fmt.Sprint("j", l.jobs), 1)
+		}
+		l.bounded("submitting many jobs", 3*len(jobs), func() error { _, err := l.Submit(admin, jobs, false); return err })
+	case 4:
+		l.bounded("scaling", instances+count, func() error { return l.Scale(admin, name, count) })
+	case 5:
+		l.bounded("stopping", instances, func() error { return l.Stop(admin, name, nil) })
+	case 6:
+		l.bounded("cordoning", len(nodes), func() error { return l.Cordon(admin, nodes, d.OneIn(2)) })
+	case 7:
+		l.bounded("draining", len(nodes), func() error { return l.Drain(admin, nodes, false) })
+	case 8:
+		l.bounded("rebalancing", 0, func() error { return l.Rebalance(admin, name) })
+	case 9:
+		change := setting(nodes[0], oracle.Pick(d, "slot", "note"), strconv.Itoa(d.IntN(largeFleet)))
+		l.bounded("setting an attribute", 1, func() error { _, err := l.ChangeAttributes(admin, change); return err })
+	default:
+		l.ask(l.anyJob(name, 10*count))
+	}
+}
+
+// ask holds that a question is abandoned soon after its allowance, whatever its size. Undoing it may cost as much again.
+func (l *load) ask(j job.Job) {
+	l.catchUp()
+	for what, question := range map[string]func(){
+		"plan":        func() { _, _ = l.Plan(admin, []job.Job{j}, fleet.WhatIf{Without: []string{"zone=z1"}}) },
+		"explanation": func() { _, _ = l.Explain(admin, cluster.Question{Job: &j, All: true}) },
+	} {
+		before := l.Effort()
+		if !l.Briefly(question) {
+			l.abandoned++
+		}
+		if spent := l.Effort() - before; spent > 2*cluster.BriefEffort+stepEffort {
+			l.t.Errorf("the %s of %+v cost %d µs", what, j, spent/effort.Microsecond)
+		}
+	}
+}
