@@ -93,9 +93,9 @@ func (r Rule) String() string { return r.Word() + " " + r.Text() }
 func (r Rule) Check() error {
 	switch {
 	case r.Kind != Resource && r.Kind != Instance:
-		return fmt.Errorf("%q is no kind; use RESOURCE or INSTANCE", r.Kind)
+		return fmt.Errorf("%q is not a kind; use RESOURCE or INSTANCE", r.Kind)
 	case r.Word() == "":
-		return fmt.Errorf("%q is no type; use REQUIRED, REQUIRED_ANTI, PREFERRED or PREFERRED_ANTI", r.Type)
+		return fmt.Errorf("%q is not a type; use REQUIRED, REQUIRED_ANTI, PREFERRED or PREFERRED_ANTI", r.Type)
 	case r.Kind == Resource && r.Scope != "":
 		return fmt.Errorf("%q looks at one node's attributes, so it has no scope; drop the scope, or use a with rule", r.Word())
 	case r.Mutual && (r.Kind != Instance || r.Type != RequiredAnti):

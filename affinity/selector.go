@@ -116,7 +116,7 @@ func (o Operator) check(kind Kind) error {
 		if hint == "" {
 			hint = "; use LABEL_ and one of EXISTS, NOT_EXISTS, IN, NOT_IN, NONE_OF, GT, GE, LT, LE"
 		}
-		return fmt.Errorf("%q on %q is no operator%s", o.Op, o.Key, hint)
+		return fmt.Errorf("%q on %q is not an operator%s", o.Op, o.Key, hint)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func ParseType(word string) (Type, error) {
 	case String, Number, Version:
 		return t, nil
 	default:
-		return "", fmt.Errorf("%q is no type; use STRING, NUMBER or VERSION", word)
+		return "", fmt.Errorf("%q is not a type; use STRING, NUMBER or VERSION", word)
 	}
 }
 

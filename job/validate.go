@@ -102,12 +102,12 @@ func (j *Job) checkWords() error {
 	switch j.Strategy {
 	case "", StrategySpread, StrategyPack, StrategyThrifty:
 	default:
-		return fault("strategy", "%q is no strategy; use spread, pack or thrifty", j.Strategy)
+		return fault("strategy", "%q is not a strategy; use spread, pack or thrifty", j.Strategy)
 	}
 	switch j.Restart {
 	case "", RestartNever, RestartOnFailure, RestartAlways:
 	default:
-		return fault("restart", "%q is no policy; use never, on-failure or always", j.Restart)
+		return fault("restart", "%q is not a policy; use never, on-failure or always", j.Restart)
 	}
 	return nil
 }

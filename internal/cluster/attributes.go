@@ -15,7 +15,7 @@ import (
 // unblocks is placed; running work stays where it is.
 func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []string, err error) {
 	if op := change.Operation; op != fleet.Replace && op != fleet.Update && op != fleet.Remove {
-		return nil, refusal.New(refusal.Invalid, "%q is no operation; use replace, update or remove", op)
+		return nil, refusal.New(refusal.Invalid, "%q is not an operation; use replace, update or remove", op)
 	}
 	if len(change.Nodes) == 0 {
 		return nil, refusal.New(refusal.Invalid, "no node is named; give at least one")

@@ -137,7 +137,7 @@ func TestAttributesReachTheNodesThatAreNamed(t *testing.T) {
 
 func TestARefusedAttributeChangeLeavesNoTrace(t *testing.T) {
 	for text, want := range map[string]string{
-		"add n1 b=1":                        `"add" is no operation`,
+		"add n1 b=1":                        `"add" is not an operation`,
 		"replace":                           "no node is named",
 		`remove "" a`:                       "a node needs an id",
 		"update n1 b=1; n$ b=1":             "a node needs an id",

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/internal/sched/placement"
 )
 
@@ -20,7 +21,7 @@ type instance struct {
 }
 
 // editEffort is the cost of changing a record, and later of storing it.
-const editEffort = 500
+const editEffort = 2 * effort.Microsecond
 
 func (in *instance) job() *jobState { return in.version.job }
 

@@ -28,7 +28,7 @@ func TestRolloutRecordFollowsARollover(t *testing.T) {
 	l.expectRollout("web", report.Rollover, report.RolloutHalted, 0, 2)
 	l.contains(l.job("web").Cause, string(report.CauseRolloutHalted))
 
-	l.run("name: web, count: 2, restart: always, on: [disk=ssd]")
+	l.run("name: web, count: 2, restart: always, affinities: [{on: disk=ssd}]")
 	l.expectRollout("web", report.Rollover, report.RolloutBlocked, 0, 2)
 	l.contains(l.job("web").Cause, string(report.CauseRolloutBlocked))
 

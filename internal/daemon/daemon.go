@@ -21,8 +21,13 @@ import (
 	"github.com/berth/berth/internal/server/store"
 )
 
-// shutdownGrace is how long calls under way may take to finish.
-const shutdownGrace = 3 * time.Second
+const (
+	// shutdownGrace is how long calls under way may take to finish.
+	shutdownGrace = 3 * time.Second
+	// longestShutdown keeps a stuck writer from making the process deaf to SIGTERM.
+	// Leaving loses nothing, as only what was committed has been answered.
+	longestShutdown = 25 * time.Second
+)
 
 // Daemon is a running server.
 type Daemon struct {
@@ -76,7 +81,12 @@ func Start(ctx context.Context, config Config) (*Daemon, error) {
 
 // Wait returns when the daemon has stopped, with nil unless it failed. Jobs go on running.
 func (d *Daemon) Wait() error {
-	<-d.stopped
+	<-d.life.Done()
+	select {
+	case <-d.stopped:
+	case <-time.After(longestShutdown):
+		return fmt.Errorf("the server did not shut down within %s; all that it has answered is stored", longestShutdown)
+	}
 	if f, ok := errors.AsType[failure](context.Cause(d.life)); ok {
 		return f.error
 	}

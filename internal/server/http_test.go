@@ -140,7 +140,7 @@ func TestBadRequestsSayWhatToMend(t *testing.T) {
 	}{
 		{"Submit", `{}`, 400, "jobs: it is missing"},
 		{"Submit", `{"jobs": [{"hold": true, "resources": {"memory": "lots"}}]}`, 400, "jobs[0]: resources: memory:"},
-		{"Submit", `{"jobs": [{"hold": true, "affinities": [{"kind": 9, "type": "REQUIRED", "selector": "a"}]}]}`, 400, "is no kind"},
+		{"Submit", `{"jobs": [{"hold": true, "affinities": [{"kind": 9, "type": "REQUIRED", "selector": "a"}]}]}`, 400, "is not a kind"},
 		{"Scale", `{"job": "db"}`, 400, "count: it is missing"},
 		{"Cordon", `{}`, 400, "nodes: it is missing"},
 		{"ChangeAttributes", `{}`, 400, "change: it is missing"},

@@ -184,7 +184,7 @@ func TestBadTextIsRefusedWithItsPlace(t *testing.T) {
 		"jobs[1]: affinities[0]: column 5 of 'a=1 and b'":   with("a=1 and b", ""),
 		"jobs[1]: affinities[0]: the selector says @rack":   with("a @rack", "zone"),
 		"jobs[1]: affinities[0]: it has both operators and": with("a", "", &berthv1.Operator{}),
-		`jobs[1]: affinities[0]: "" is no kind`:             {Affinities: []*berthv1.Rule{{Selector: "a"}}},
+		`jobs[1]: affinities[0]: "" is not a kind`:          {Affinities: []*berthv1.Rule{{Selector: "a"}}},
 		"jobs[1]: limits[0]: it has both match and":         {Limits: []*berthv1.Limit{{Selector: "a", Match: []*berthv1.Operator{{}}}}},
 		`jobs[1]: resources: memory: "512" is only bytes`:   {Resources: map[string]string{"memory": "512"}},
 		"jobs[1]: replaceAfter: neverReplace":               {NeverReplace: true, ReplaceAfter: wire.EncodeDuration(time.Second)},

@@ -81,7 +81,7 @@ func TestBadFlagsNamePlaceAndCause(t *testing.T) {
 		"INIT_LABELS has no value":                  {Settings: []string{labelsSetting}},
 		"put all labels in one object":              {Settings: []string{labelsSetting + "={}", labelsSetting + "={}"}},
 		`--attr "a=1,b=2": this looks like several`: {Attrs: []string{"a=1,b=2"}},
-		`--attr "rack:r1": "r1" is no type`:         {Attrs: []string{"rack:r1"}},
+		`--attr "rack:r1": "r1" is not a type`:      {Attrs: []string{"rack:r1"}},
 		`--attr "a b=1": the name "a b" has ' '`:    {Attrs: []string{"a b=1"}},
 		`--attr "=1": the name is empty`:            {Attrs: []string{"=1"}},
 		`"x" is not a VERSION`:                      {Attrs: []string{"v:VERSION=x"}},

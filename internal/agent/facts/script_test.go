@@ -52,7 +52,7 @@ var scriptOutputs = map[string]string{
 	"NODE_ATTRIBUTE:nm.yarn.io/ssd,STRING,\n":                "ssd:STRING=",
 	"\xff\nNODE_ATTRIBUTE:n,NUMBER,4Gi":                      "n:NUMBER=4Gi",
 	"NODE_ATTRIBUTE:n,NUMBER,fast":                           `line 1: n: "fast" is not a NUMBER`,
-	"NODE_ATTRIBUTE:n,INT,1":                                 `line 1: "INT" is no type`,
+	"NODE_ATTRIBUTE:n,INT,1":                                 `line 1: "INT" is not a type`,
 	"NODE_ATTRIBUTE:NODE_ID,STRING,x":                        "line 1: NODE_ID is always",
 	"NODE_ATTRIBUTE:rm.yarn.io/a,STRING,x":                   "line 1: rm.yarn.io/a belongs to the admin",
 	"NODE_ATTRIBUTE:a,STRING,\x1b[1m":                        "line 1: a: the value",

@@ -60,7 +60,7 @@ func TestClusterErrorsHaveTheirLine(t *testing.T) {
 		"nodes:\n- host: a":                                            "a.yaml:2: this node has no id",
 		"nodes:\n- {id: a, atributes: {}}":                             `a.yaml:2: ... did you mean "attributes"?`,
 		"nodes:\n- {id: a, cpu: 8}":                                    "a.yaml:2: ... under resources",
-		"nodes: []\ntypes: {a: int}":                                   `a.yaml:2: types: a: "int" is no type`,
+		"nodes: []\ntypes: {a: int}":                                   `a.yaml:2: types: a: "int" is not a type`,
 		"- {id: a, devices: {board: 2}}":                               "a.yaml:1: devices: board takes a list",
 		"- {id: a, attributes: {tb: 1,5}}":                             "a.yaml:1: ... decimals with a point",
 		"- {id: a, attributes: {rack:r1}}":                             "a.yaml:1: ... space after the colon",

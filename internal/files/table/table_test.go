@@ -163,7 +163,7 @@ func TestTableErrorsAreNamed(t *testing.T) {
 		"Exported,today\nnode,a\nn1,x":       "a.csv:2: is this the header, or line 1?",
 		"node,a,a:NUMBER\nn1,1,2":            `a.csv:1: two columns are headed "a"`,
 		"node,cpu,CPU\nn1,1,2":               `a.csv:1: two columns are headed "cpu"`,
-		"node,a:int\nn1,1":                   `a.csv:1: ... "int" is no type`,
+		"node,a:int\nn1,1":                   `a.csv:1: ... "int" is not a type`,
 		"node,memory (lots)\nn1,1":           `a.csv:1: ... "lots" is not a unit`,
 		"node,a\nn1,x\nn1,y":                 `a.csv:3: the node "n1" is given twice, first on line 2`,
 		"A, b, c\nbox;tags\nn1;a,b,c":        "a.csv:2: ... has a separator in it",

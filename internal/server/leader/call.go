@@ -54,7 +54,7 @@ func (t *term) send(ctx context.Context, run func(*state) error) error {
 	default:
 		select {
 		case t.queue <- c:
-		case <-time.After(settleTime):
+		case <-time.After(longestWait):
 			return errBusy
 		case <-ctx.Done():
 			return context.Cause(ctx)

@@ -15,7 +15,7 @@ func TestAFullQueueMakesCallersWaitAndThenRefusesThem(t *testing.T) {
 		for range cap(answers) {
 			go func() { answers <- stuck.send(t.Context(), nil) }()
 		}
-		time.Sleep(settleTime / 2)
+		time.Sleep(longestWait / 2)
 		(<-stuck.queue).answer(nil) // which lets one of the two that wait in
 		must(t, <-answers)
 

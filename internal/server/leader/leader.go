@@ -30,14 +30,16 @@ var (
 	ErrFull = store.ErrFull
 )
 
-// settleTime is how long a request waits for an election, a load, or a place in the queue.
-const settleTime = 10 * time.Second
+// longestWait is how long a request waits for an election, a load, or a place in the queue.
+const longestWait = 10 * time.Second
 
 // Config sets up a Leader.
 type Config struct {
 	Cluster cluster.Config
 	Address string       // where other servers can reach this one
 	Log     *slog.Logger // nil discards
+	// StuckAfter is far longer than any step of the writer should take. Zero means 10 seconds.
+	StuckAfter time.Duration
 	// Admins, if set, finds the admins' names in the stored records; see [cluster.Records].
 	Admins func(records map[string][]byte) map[string]bool
 }
@@ -71,6 +73,7 @@ func New(ctx context.Context, s *store.Store, config Config) (*Leader, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.StuckAfter = cmp.Or(config.StuckAfter, 10*time.Second)
 	l := &Leader{store: s, config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), clusterID: string(id)}
 	l.briefTurn, l.longTurn = make(turn, 1), make(turn, 1)
 	l.role.Store(&role{over: make(chan struct{})})
@@ -154,7 +157,7 @@ func (l *Leader) current(ctx context.Context) (*term, error) {
 	if r := l.role.Load(); r.leading() {
 		return r.term, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, settleTime, errNoLeader)
+	ctx, cancel := context.WithTimeoutCause(ctx, longestWait, errNoLeader)
 	defer cancel()
 	r, err := l.await(ctx, (*role).settled)
 	if err != nil {

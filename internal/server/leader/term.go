@@ -84,7 +84,7 @@ func (t *term) load() (err error) {
 func (t *term) loop() error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	t.watchdog = time.AfterFunc(stuckAfter, t.reportStuck)
+	t.watchdog = time.AfterFunc(t.leader.config.StuckAfter, t.reportStuck)
 	t.watchdog.Stop()
 	for {
 		var first *call

@@ -6,13 +6,10 @@ import (
 	"time"
 )
 
-// stuckAfter is far longer than any step of the writer should take.
-const stuckAfter = 10 * time.Second
-
 // stuckFor is how long the writer has been in one step, if that is too long, or else 0.
 func (t *term) stuckFor() time.Duration {
 	began := t.stepBegan.Load()
-	if began == nil || time.Since(*began) < stuckAfter {
+	if began == nil || time.Since(*began) < t.leader.config.StuckAfter {
 		return 0
 	}
 	return time.Since(*began)
@@ -22,7 +19,7 @@ func (t *term) stuckFor() time.Duration {
 func (t *term) watchStep() (done func()) {
 	began := time.Now()
 	t.stepBegan.Store(&began)
-	t.watchdog.Reset(stuckAfter)
+	t.watchdog.Reset(t.leader.config.StuckAfter)
 	return func() {
 		t.stepBegan.Store(nil)
 		if !t.watchdog.Stop() {
@@ -34,5 +31,5 @@ func (t *term) watchStep() (done func()) {
 func (t *term) reportStuck() {
 	var stacks bytes.Buffer
 	_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // a buffer takes it all
-	t.leader.log.Error("the writer is stuck, and no request is answered; this is a bug in Berth", "for", stuckAfter, "goroutines", stacks.String())
+	t.leader.log.Error("the writer is stuck, and no request is answered; this is a bug in Berth", "for", t.leader.config.StuckAfter, "goroutines", stacks.String())
 }

@@ -44,7 +44,7 @@ func TestHadoopCases(t *testing.T) {
 	}
 	messages := map[string]string{
 		"empty_attribute_list": "no attribute to add", "invalid_mapping": "is not NODE:name", "empty_host": "node's name is empty",
-		"malformed_attribute": "is malformed", "unknown_type": "is no type", "no_mappings": "names no node",
+		"malformed_attribute": "is malformed", "unknown_type": "is not a type", "no_mappings": "names no node",
 		"invalid_value": "stray '='", "duplicate_attribute": "a is given twice",
 	}
 	for _, c := range cases {
@@ -119,7 +119,7 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		"design|-update|n1=a:b=c":                       "stray '='",
 		"design|-update|n1=a:b:STRING:d":                "stray colon",
 		"design|-update|n1=a:b:c":                       "double quotes round a value that has a colon",
-		"design|-update|n1=a:b:":                        "is no type",
+		"design|-update|n1=a:b:":                        "is not a type",
 		"design|-update|n1=a,,b":                        "a comma has no attribute",
 		"design|-update|n1=a, n2=b":                     `has '='`,
 		"design|-update|n1=a:two words":                 `"words": this is not a mapping`,

@@ -164,7 +164,7 @@ func TestABadBodyNeverReachesTheCluster(t *testing.T) {
 		inJSON(`{"nodeId": "n1", "nodeAttributes": "a=1"}`):                                                                "expected the fields",
 		inJSON(`{"nodeId": "n1", "nodeAttributes": {}}`):                                                                   "no attributeName",
 		inJSON(`{"nodeId": "n1", "nodeAttributes": [null]}`):                                                               "no attributeName",
-		inJSON(`{"nodeId": "n1", "nodeAttributes": {"attributeType": "INT"}}`):                                             "is no type",
+		inJSON(`{"nodeId": "n1", "nodeAttributes": {"attributeType": "INT"}}`):                                             "is not a type",
 		inJSON(`{"nodeId": "n1", "nodeAttributes": {"attributeName": "a", "attributeValue": {}}}`):                         "attributeValue: expected text",
 		inJSON(`{"nodeAttributes": []}`):                                                                                   "no nodeId",
 		inJSON(`{"nodeId": {"port": 1}}`):                                                                                  "nodeId: give either",

@@ -64,7 +64,7 @@ func TestABadRPCNeverReachesTheCluster(t *testing.T) {
 		onNode("n1", field(3, field(1, "a"))): "NodeIdToAttributesProto has no field 3",
 		field(2, field(1, field(1, "n1")+field(3, "x"))):    "NodeIdProto has no field 3",
 		onNode("n1", field(2, field(1, "a")+field(4, "x"))): "NodeAttributeProto has no field 4",
-		onNode("n1", field(2, field(1, "a")+"\x10\x09")):    `n1: a: "9" is no type`,
+		onNode("n1", field(2, field(1, "a")+"\x10\x09")):    `n1: a: "9" is not a type`,
 	} {
 		_, err := s.call(t, wire)
 		if took := s.took(); connect.CodeOf(err) != connect.CodeInvalidArgument || !strings.Contains(err.Error(), want) || took != "" {

@@ -55,7 +55,7 @@ func choices(word string, known []string) string {
 func checkMessage(path string, value any, message protoreflect.MessageDescriptor) error {
 	if message.FullName() == "google.protobuf.Duration" {
 		if text, _ := json.Marshal(value); protojson.Unmarshal(text, &durationpb.Duration{}) != nil {
-			return fault(path, `%.40s is no duration; write seconds, such as "90s"`, text)
+			return fault(path, `%.40s is not a duration; write seconds, such as "90s"`, text)
 		}
 	}
 	if message.ParentFile().Package() == "google.protobuf" {

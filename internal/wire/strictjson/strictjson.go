@@ -48,7 +48,7 @@ func (c codec) Name() string { return string(c) }
 func (codec) Marshal(value any) ([]byte, error) {
 	message, ok := value.(proto.Message)
 	if !ok {
-		return nil, fmt.Errorf("%T is no protobuf message", value)
+		return nil, fmt.Errorf("%T is not a protobuf message", value)
 	}
 	return Marshal(message)
 }
@@ -56,7 +56,7 @@ func (codec) Marshal(value any) ([]byte, error) {
 func (codec) Unmarshal(data []byte, value any) error {
 	message, ok := value.(proto.Message)
 	if !ok {
-		return fmt.Errorf("%T is no protobuf message", value)
+		return fmt.Errorf("%T is not a protobuf message", value)
 	}
 	return Unmarshal(data, message)
 }

@@ -15,7 +15,7 @@ func TestFaultsNamePlaceAndMend(t *testing.T) {
 		`{"jobs": [{"affinities": [{"kind": "resource"}]}]}`: `jobs[0].affinities[0].kind: no value "resource"; did you mean "RESOURCE"?`,
 		`{"jobs": [{"affinities": [{"kind": "machine"}]}]}`:  `jobs[0].affinities[0].kind: no value "machine"; use one of RESOURCE, INSTANCE`,
 		`{"jobs": [{"resources": {"cpu": 2}}]}`:              `jobs[0].resources.cpu: expected text; write the value in double quotes`,
-		`{"jobs": [{"timeLimit": "2h"}]}`:                    `jobs[0].timeLimit: "2h" is no duration; write seconds, such as "90s"`,
+		`{"jobs": [{"timeLimit": "2h"}]}`:                    `jobs[0].timeLimit: "2h" is not a duration; write seconds, such as "90s"`,
 		`{"jobs": [{"command": "echo hi"}]}`:                 `jobs[0].command: expected a list in [ ]`,
 		`{"jobs": [{"env": ["A=1"]}]}`:                       `jobs[0].env: expected an object in { }`,
 		`[]`:                                                 `expected an object in { }`,
