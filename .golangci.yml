@@ -102,6 +102,12 @@ linters:
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
              github.com/berth/berth/internal/files, github.com/berth/berth/internal/kube, github.com/berth/berth/internal/sched$,
              github.com/berth/berth/internal/sched/placement$]
+        readers:
+          list-mode: lax
+          files: ["**/internal/files/**", "**/internal/kube/*.go", "**/internal/kube/read/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/internal/sched
+              desc: reading a file needs no scheduler
         replay:
           list-mode: strict
           files: ["**/internal/sched/replay/*.go", "!$test"]

@@ -50,7 +50,8 @@ func Same[T any](t *testing.T, want, got T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	diff := cmp.Diff(want, got, cmpopts.EquateEmpty())
+	if diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

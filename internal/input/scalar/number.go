@@ -24,7 +24,8 @@ func Number(text string) (*big.Rat, bool) {
 	if !ok {
 		return nil, false
 	}
-	switch unit := parts[2]; unit {
+	unit := parts[2]
+	switch unit {
 	case "", "B":
 	case "m":
 		number.Quo(number, big.NewRat(1000, 1))

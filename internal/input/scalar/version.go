@@ -36,7 +36,8 @@ func ParseVersion(text string) (Version, bool) {
 		v.stage = 1
 	}
 	if len(v.suffix) > 0 {
-		if stage, early := earlyStages[strings.ToLower(v.suffix[0])]; early && separator != "+" {
+		stage, early := earlyStages[strings.ToLower(v.suffix[0])]
+		if early && separator != "+" {
 			v.stage, v.suffix = stage, v.suffix[1:]
 		} else if separator == "" && len(v.parts) == 1 {
 			return Version{}, false
