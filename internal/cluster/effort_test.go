@@ -136,7 +136,7 @@ func (l *load) command() {
 		}
 		l.bounded("submitting many jobs", 3*len(jobs), func() error { _, err := l.Submit(admin, jobs, false); return err })
 	case 4:
-		l.bounded("scaling", instances+count, func() error { return l.Scale(admin, name, count) })
+		l.bounded("scaling", instances/8+max(count-instances, 0), func() error { return l.Scale(admin, name, count) })
 	case 5:
 		l.bounded("stopping", instances, func() error { return l.Stop(admin, name, nil) })
 	case 6:

@@ -20,8 +20,12 @@ type instance struct {
 	mark   mark
 }
 
-// editEffort is the cost of changing a record, and later of storing it.
-const editEffort = 2 * effort.Microsecond
+const (
+	// editEffort is the cost of changing a record, and later of storing it.
+	editEffort = 2 * effort.Microsecond
+	// scanEffort is that of looking at one in a loop over many.
+	scanEffort = 200
+)
 
 func (in *instance) job() *jobState { return in.version.job }
 

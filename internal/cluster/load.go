@@ -53,6 +53,9 @@ func (c *Cluster) load(records Records) error {
 		if j.Peers == nil && j.active > 0 {
 			c.namePeers(j.current()) // format 1 did not keep them
 		}
+		if j.Surplus > 0 {
+			c.todo.shrinks = append(c.todo.shrinks, &shrink{job: j})
+		}
 	}
 	c.retryRollouts()
 	c.proceed()

@@ -81,7 +81,7 @@ func (c *Cluster) moveNext() bool {
 	j := q.ready[0]
 	q.ready, q.roundOpen = q.ready[1:], true
 	delete(q.queued, j)
-	if !j.Rollout.isRunning() || !j.isLive() || j.isMoving() || j.isPaused() {
+	if !j.mayMove() {
 		return true // whatever changes that gives it another turn
 	}
 	p := q.passes[j]
@@ -163,7 +163,7 @@ func (c *Cluster) dueToMove(j *jobState) []*instance {
 }
 
 func (c *Cluster) liveWhere(j *jobState, test func(*instance) bool) (list []*instance) {
-	c.meter.Spend(50 * j.instances.len())
+	c.meter.Spend(scanEffort * j.instances.len())
 	for in := range j.live() {
 		if test(in) {
 			list = append(list, in)
@@ -227,8 +227,9 @@ func (c *Cluster) moveForGain(j *jobState, p *pass) bool {
 	if !ok {
 		return false
 	}
-	if old.mayRebalance() && !old.version.spec.IsGang() && c.engine.Gain(old.allocation(), c.sched.Options(&old.version.group)) != nil {
-		c.tryMove(p, old)
+	wouldGain := old.mayRebalance() && !old.version.spec.IsGang() && c.engine.Gain(old.allocation(), c.sched.Options(&old.version.group)) != nil
+	if wouldGain && c.tryMove(p, old) {
+		p.crowd.Leaves()
 	}
 	return true
 }

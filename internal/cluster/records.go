@@ -114,6 +114,8 @@ type JobRecord struct {
 	Count, Priority int
 	// NextIndex is above every index used, so that finished work is never given out again.
 	NextIndex int
+	// Surplus counts the indexes that a lower count has yet to stop.
+	Surplus   int
 	Forgotten int
 	Submitted Instant
 	Ended     Instant

@@ -88,7 +88,8 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 			c.retire(old)
 		}
 		c.editJob(j, func() {
-			j.Count, j.NextIndex, j.Result, j.Stopped = spec.Count, spec.Count, Outcome{}, false
+			j.Count, j.NextIndex, j.Surplus = spec.Count, spec.Count, 0
+			j.Result, j.Stopped = Outcome{}, false
 		})
 		for index := range spec.Count {
 			c.launch(v, InstanceRecord{Index: index, Wait: waitIf(j.stopping > 0, ForPredecessors)})

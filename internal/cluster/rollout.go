@@ -50,6 +50,11 @@ func (j *jobState) outdated() (count int) {
 // isMoving reports whether a move is under way, which the next must wait for.
 func (j *jobState) isMoving() bool { return j.stopping+j.successors > 0 }
 
+// mayMove reports whether the job's rollout may try its next move.
+func (j *jobState) mayMove() bool {
+	return j.Rollout.isRunning() && j.isLive() && !j.isMoving() && !j.isPaused()
+}
+
 // startRollout has a job look for instances to move.
 func (c *Cluster) startRollout(j *jobState, kind report.RolloutKind) {
 	c.dryRun.includeMovesOf(j)
@@ -135,7 +140,7 @@ func (j *jobState) viewRollout() *report.Rollout {
 
 // blockedInstance is one that must move and has nowhere to go, or nil.
 func (j *jobState) blockedInstance() *instance {
-	if j.Rollout.isRunning() && j.blocked != nil && j.blocked.isMovable() && j.blocked.allocation().Placed() {
+	if j.mayMove() && j.blocked != nil && j.blocked.isMovable() && j.blocked.allocation().Placed() {
 		return j.blocked
 	}
 	return nil

@@ -1,10 +1,7 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/job"
@@ -42,82 +39,36 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 	return nil
 }
 
+// standsForIndex reports whether an instance is the one by which its index goes on.
+// An index has two live instances while it moves, and then that is the later.
+func (in *instance) standsForIndex() bool {
+	return !in.hasEnded() && in.Role != Predecessor && (in.Stop == NotStopped || in.restarts() && in.Stop >= ByTimeLimit)
+}
+
 func (c *Cluster) scale(j *jobState, count int) {
-	// An index has two live instances while it moves; the later one speaks for it.
-	latest, stopping := map[int]*instance{}, map[int]bool{}
+	c.meter.Spend(scanEffort * j.instances.len())
+	c.meter.Checkpoint()
+	taken, stopping := make(map[int]bool, j.waiting+j.active), map[int]bool{}
 	for in := range j.live() {
 		if in.Stop != NotStopped && in.version.spec.ReplaceAfter == job.Never {
 			stopping[in.Index] = true
 		}
-		if in.Role != Predecessor && (in.Stop == NotStopped || in.restarts() && in.Stop >= ByTimeLimit) {
-			latest[in.Index] = in
+		if in.standsForIndex() {
+			taken[in.Index] = true
 		}
 	}
-	v, more, next := j.current(), count-j.Count, j.NextIndex
+	v, more, next := j.current(), count-j.Count-j.Surplus, j.NextIndex
 	// A service is kept at its count. Other work counts its finished indexes too, and never runs one again.
-	service := v.spec.Restart == job.RestartAlways || v.spec.Hold
-	if service {
-		more, next = count-len(latest), 0
+	if v.spec.Restart == job.RestartAlways || v.spec.Hold {
+		more, next = count-len(taken), 0
 	}
 	for ; more > 0; next++ {
-		if latest[next] == nil {
+		if !taken[next] {
 			c.launch(v, InstanceRecord{Index: next, Wait: waitIf(stopping[next], ForPredecessors)})
 			more--
 		}
 	}
-	c.editJob(j, func() { j.Count, j.NextIndex = count, max(j.NextIndex, next) })
-	if more < 0 {
-		reason := fmt.Sprintf("scaled down to %d", count)
-		leaving := c.leastMissed(j, slices.Collect(maps.Values(latest)), -more)
-		for in := range j.live() {
-			if leaving[in.Index] {
-				c.stop(in, ByScaling, reason)
-			}
-		}
-	}
+	c.editJob(j, func() { j.Count, j.NextIndex, j.Surplus = count, max(j.NextIndex, next), -more })
+	c.startShrink(j)
 	c.noteEnding(j)
-}
-
-// leastMissed picks count indexes to remove: those that have no node, then those
-// on silent nodes, and then one by one the instance whose going leaves the best spread.
-func (c *Cluster) leastMissed(j *jobState, list []*instance, count int) map[int]bool {
-	const running = 2
-	worth := func(in *instance) int {
-		switch in.Phase {
-		case Waiting:
-			return 0
-		case Silent:
-			return 1
-		}
-		return running
-	}
-	slices.SortFunc(list, func(a, b *instance) int { return cmp.Or(worth(a)-worth(b), b.Index-a.Index) })
-	leaving := make(map[int]bool, count)
-	c.engine.Suppose(func() {
-		remove := func(in *instance) {
-			if in.allocation().Placed() {
-				c.engine.Remove(in.allocation())
-			}
-		}
-		for in := range j.live() {
-			if in.Stop != NotStopped && in.Stop < ByTimeLimit || in.Role == Predecessor {
-				remove(in)
-			}
-		}
-		for len(list) > 0 && len(leaving) < count && (worth(list[0]) < running || len(leaving)+len(list) <= count) {
-			leaving[list[0].Index] = true
-			remove(list[0])
-			list = list[1:]
-		}
-		if len(list) == 0 || len(leaving) == count {
-			return
-		}
-		crowd := c.crowdOf(j, list, false)
-		for len(leaving) < count {
-			in, _ := crowd.Pop()
-			leaving[in.Index] = true
-			remove(in)
-		}
-	})
-	return leaving
 }

@@ -16,6 +16,7 @@ type todo struct {
 	backlog bool
 	// endings has the jobs of which an instance has ended.
 	endings []*jobState
+	shrinks []*shrink
 	// admissions are the jobs of a large submission that have yet to have their turn, in order.
 	admissions []*jobState
 	// admitted is the last to have had it, until the thrifty strategy has learned from it.
@@ -87,7 +88,8 @@ func (c *Cluster) work(slice Slice) {
 // step does the most urgent piece of work, and reports whether there was any.
 func (c *Cluster) step() bool {
 	c.afterEndings()
-	return c.placeNext() || c.admitNext() || c.moveNext()
+	// Shrinking comes first, or a job's surplus would be given nodes.
+	return c.shrinkNext() || c.placeNext() || c.admitNext() || c.moveNext()
 }
 
 // finish works off the backlog, however long that takes.

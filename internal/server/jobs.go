@@ -14,6 +14,9 @@ func (s *service) Stop(ctx context.Context, r *berthv1.StopRequest) (*berthv1.St
 	if r.Owner != "" {
 		return s.stopOwner(ctx, r)
 	}
+	if r.Job == "" && r.JobId == "" {
+		return nil, missing("job", "a job's name, a jobId or an owner")
+	}
 	if err := checkRef(r); err != nil {
 		return nil, err
 	}

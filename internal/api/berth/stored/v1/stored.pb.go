@@ -674,6 +674,7 @@ type Job struct {
 	RolloutStarted int64    `protobuf:"fixed64,21,opt,name=rollout_started,json=rolloutStarted,proto3" json:"rollout_started,omitempty"`
 	RolloutEnded   int64    `protobuf:"fixed64,22,opt,name=rollout_ended,json=rolloutEnded,proto3" json:"rollout_ended,omitempty"`
 	Peers          []string `protobuf:"bytes,23,rep,name=peers,proto3" json:"peers,omitempty"`
+	Surplus        int64    `protobuf:"varint,24,opt,name=surplus,proto3" json:"surplus,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -867,6 +868,13 @@ func (x *Job) GetPeers() []string {
 		return x.Peers
 	}
 	return nil
+}
+
+func (x *Job) GetSurplus() int64 {
+	if x != nil {
+		return x.Surplus
+	}
+	return 0
 }
 
 type Instance struct {
@@ -1236,7 +1244,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\x91\x05\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xab\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1262,7 +1270,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\rrollout_moved\x18\x14 \x01(\x03R\frolloutMoved\x12'\n" +
 	"\x0frollout_started\x18\x15 \x01(\x10R\x0erolloutStarted\x12#\n" +
 	"\rrollout_ended\x18\x16 \x01(\x10R\frolloutEnded\x12\x14\n" +
-	"\x05peers\x18\x17 \x03(\tR\x05peers\"\x85\x06\n" +
+	"\x05peers\x18\x17 \x03(\tR\x05peers\x12\x18\n" +
+	"\asurplus\x18\x18 \x01(\x03R\asurplus\"\x85\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
