@@ -193,14 +193,15 @@ func TestMatchTimeoutDoesNotRunWhileAJobWaitsForRoomOrItsTurn(t *testing.T) {
 	l := labOf(t, "n1", "n2")
 	l.run("name: hog, count: 2, resources: {cpu: 3}, labels: [hog]")
 	patient := []string{
-		"name: room, resources: {cpu: 2}",
+		"name: room, resources: {cpu: 2}, labels: [later]",
+		"name: partner, affinities: [{with: later}]",
+		"name: repelled, affinities: [{not-with: hog}]",
 		"name: gang, gang: true, count: 4, resources: {cpu: 2}",
 		"name: limited, limits: [{match: hog, max: 0}]",
 	}
 	hopeless := []string{
 		"name: attribute, affinities: [{on: ssd}]",
 		"name: neighbour, affinities: [{with: db}]",
-		"name: repelled, affinities: [{not-with: hog}]",
 		"name: huge, resources: {cpu: 5}",
 		"name: crowd, gang: true, count: 5, resources: {cpu: 2}",
 	}
@@ -223,8 +224,15 @@ func TestMatchTimeoutDoesNotRunWhileAJobWaitsForRoomOrItsTurn(t *testing.T) {
 	l.pass(29 * time.Second)
 	expectWaiting(len(patient))
 
-	// The hour of waiting for room does not count once the nodes are closed.
-	l.must(l.Cordon(admin, []string{"n1", "n2"}, true))
+	// Nodes that are closed or down are expected back.
+	l.must(l.Cordon(admin, []string{"n1"}, true))
+	l.MarkDown([]string{"n2"})
+	l.pass(time.Hour)
+	expectWaiting(len(patient))
+
+	// The hours of waiting do not count once no node is left.
+	l.set("n1", "berth.dedicated", "others")
+	l.set("n2", "berth.dedicated", "others")
 	l.pass(29 * time.Second)
 	expectWaiting(len(patient))
 	l.pass(31 * time.Second)

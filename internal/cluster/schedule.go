@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"iter"
 	"math"
 
 	"github.com/berth/berth/internal/sched"
@@ -20,7 +21,7 @@ func (c *Cluster) placeNext() bool {
 	case sched.Placed:
 		c.recordPlacements(decision.Placed)
 	case sched.Blocked:
-		c.lookForMatch(v)
+		c.lookForMatch(v, nil) // searching the queue for a partner can wait until the time is up
 	case sched.MayNotWait:
 		c.giveUp(v, "it may not wait, and ", v.waitingInstances())
 	case sched.MissesPreference:
@@ -113,10 +114,13 @@ func (c *Cluster) learn(j *jobState) {
 	}
 }
 
-// lookForMatch finds out whether some node qualifies for v, if its matchTimeout depends on that.
-func (c *Cluster) lookForMatch(v *version) {
+// lookForMatch finds out whether some node qualifies for v, if its matchTimeout
+// depends on that. The labels that it needs may come from partners.
+func (c *Cluster) lookForMatch(v *version, partners iter.Seq[*placement.Request]) {
 	if v.spec.MatchTimeout > 0 {
-		c.noteMatch(v, c.engine.Matches(v.request(), v.group.Waiting()))
+		q := c.question(v)
+		q.Waiting = partners
+		c.noteMatch(v, c.engine.IsPossible(q))
 	}
 }
 

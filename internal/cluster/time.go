@@ -83,7 +83,7 @@ func (c *Cluster) fireTimers(slice Slice) (fired bool) {
 		fired = true
 		due, what := in.nextTimer()
 		if what == unmatchedTooLong && due <= c.now {
-			c.lookForMatch(in.version)
+			c.lookForMatch(in.version, c.sched.SleepingRequests())
 			due, what = in.nextTimer()
 		}
 		if due > c.now {

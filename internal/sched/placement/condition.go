@@ -57,8 +57,6 @@ type traits struct {
 	shared bool
 	// mayRelent is set if a node that fails could pass once more instances are placed.
 	mayRelent bool
-	// likeRoom is set if it holds back one instance only until another ends.
-	likeRoom bool
 }
 
 // mendOrder ranks mends of equal length by their first condition, highest first. So

@@ -106,7 +106,7 @@ func (c *atLeast) mend(ex *explainer, _ *node) edit {
 // atMost is a limit's max.
 type atMost struct{ countCondition }
 
-func (c *atMost) traits() traits { return traits{order: orderAtMost, likeRoom: true} }
+func (c *atMost) traits() traits { return traits{order: orderAtMost} }
 
 func (c *atMost) narrow(ix *index, req *Request, set nodeset.Dense) {
 	c.keepUpTo(ix, req, set, c.roomBelow(req))
@@ -154,7 +154,7 @@ type withinSkew struct {
 }
 
 func (c *withinSkew) traits() traits {
-	return traits{order: orderSkew, mayRelent: true, likeRoom: true}
+	return traits{order: orderSkew, mayRelent: true}
 }
 
 func (c *withinSkew) mostBefore(ix *index, req *Request) int {

@@ -18,8 +18,12 @@ type cycleSearch struct {
 	budget int
 }
 
+func (ex *explainer) newCycleSearch() *cycleSearch {
+	return &cycleSearch{engine: ex.Engine, question: ex.Question, notes: []string{}, budget: 200_000}
+}
+
 func (ex *explainer) cycles() *cycleSearch {
-	s := &cycleSearch{engine: ex.Engine, question: ex.Question, notes: []string{}, budget: 200_000}
+	s := ex.newCycleSearch()
 	req := ex.Request
 	for _, wanted := range s.unmet(req) {
 		provider, cycle := s.provider(wanted, []*Request{req})

@@ -5,8 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/berth/berth/affinity"
-	"github.com/berth/berth/internal/sched/placement/nodeset"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -95,7 +93,7 @@ func (ex *explainer) warnings(hardOnly bool) []warning {
 
 // verdict is on what has no place now, with a note if it is a gang too large for the fleet.
 func (ex *explainer) verdict(cycles *cycleSearch) (report.Verdict, []string) {
-	attainable := ex.attainable(cycles.awaited)
+	attainable := ex.attainable(cycles.awaited, len(ex.nodes))
 	if attainable.Empty() {
 		return report.VerdictImpossible, nil
 	}
@@ -106,21 +104,6 @@ func (ex *explainer) verdict(cycles *cycleSearch) (report.Verdict, []string) {
 		}
 	}
 	return report.VerdictWaiting, nil
-}
-
-// attainable lends the nodes that could take the instance if running work ended, nodes
-// came back or cordons were lifted. awaited says whether waiting work would bring a label.
-func (ex *explainer) attainable(awaited func(affinity.Selector) bool) nodeset.Dense {
-	q := ex.Request.shape
-	set := ex.borrow(ex.all)
-	for _, c := range slices.Concat(q.static, q.dynamic) {
-		c.keepAttainable(&ex.index, ex.Request, set, awaited)
-	}
-	for i := range set.All() {
-		ex.step(30)
-		set.Put(i, ex.nodes[i].uncordoned().copies(q) > 0)
-	}
-	return set
 }
 
 func withFirst(reason string, notes []string) string {

@@ -150,22 +150,3 @@ func (e *Engine) wouldPlace(req *Request, count int, o Options) (first *node) {
 	})
 	return first
 }
-
-// Matches reports whether some node would take an instance of req, or a gang of
-// count, once there is room and it is req's turn. Limits and spreads count as room:
-// they hold back one instance only until another ends.
-func (e *Engine) Matches(req *Request, count int) bool {
-	defer e.end(e.begin())
-	q, set := req.shape, e.borrow(e.filter(req))
-	for _, c := range q.dynamic {
-		if c.traits().likeRoom {
-			c.keepAttainable(&e.index, req, set, nil)
-		} else {
-			e.apply(set, req, c)
-		}
-	}
-	if !e.anyCouldHold(set, q) {
-		return false
-	}
-	return !req.job.IsGang() || e.mostMembers(req, set) >= int64(count)
-}
