@@ -16,15 +16,18 @@ func (w *World) AffinityRank(j *job.Job, n *fleet.Node) []int {
 	var rank []int
 	missed, positions := 0, 0
 	for _, kind := range []affinity.Kind{affinity.Resource, affinity.Instance} {
-		if _, first, _ := w.group(j, n, kind, affinity.Required); j.RequiredPriority {
+		_, first, _ := w.group(j, n, kind, affinity.Required)
+		if j.RequiredPriority {
 			rank = append(rank, first)
 		}
-		if size, first, satisfied := w.group(j, n, kind, affinity.Preferred); !satisfied {
+		size, first, satisfied := w.group(j, n, kind, affinity.Preferred)
+		if !satisfied {
 			missed++
 		} else if size > 0 {
 			positions += first
 		}
-		if size, first, satisfied := w.group(j, n, kind, affinity.PreferredAnti); !satisfied {
+		size, first, satisfied = w.group(j, n, kind, affinity.PreferredAnti)
+		if !satisfied {
 			missed++
 			positions += size - first - 1
 		}
@@ -51,7 +54,8 @@ func (w *World) Merit(j *job.Job, n *fleet.Node) []int {
 func (w *World) freeShare(j *job.Job, n *fleet.Node) *big.Rat {
 	share := new(big.Rat)
 	for _, resource := range []string{"cpu", "memory"} {
-		if capacity := n.Resources.Get(resource); capacity > 0 {
+		capacity := n.Resources.Get(resource)
+		if capacity > 0 {
 			share.Add(share, big.NewRat(w.free(n, resource)-j.Request().Get(resource), capacity))
 		}
 	}
@@ -63,7 +67,8 @@ func (w *World) freeShare(j *job.Job, n *fleet.Node) *big.Rat {
 func (w *World) Feasible(j *job.Job, ahead bool) (ids []string) {
 	merit, share := map[string][]int{}, map[string]*big.Rat{}
 	for i := range w.Nodes {
-		if n := &w.Nodes[i]; w.Broken(j, n, ahead) == "" {
+		n := &w.Nodes[i]
+		if w.Broken(j, n, ahead) == "" {
 			ids, merit[n.ID], share[n.ID] = append(ids, n.ID), w.Merit(j, n), w.freeShare(j, n)
 		}
 	}
@@ -96,7 +101,8 @@ func (w *World) Place(j *job.Job, count int, ahead bool) []Instance {
 			}
 			trial.Running = append(trial.Running, Instance{Job: j, Node: ids[0], Devices: trial.PickDevices(j, w.Node(ids[0]))})
 		}
-		if placed := trial.Running[len(w.Running):]; len(placed) == count {
+		placed := trial.Running[len(w.Running):]
+		if len(placed) == count {
 			return placed
 		}
 		if j.Together == "" {

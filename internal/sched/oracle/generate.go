@@ -136,7 +136,8 @@ func (d Dice) Job(name string) job.Job {
 	for range Pick(d, 0, 1, 1, 2, 3, 7) {
 		r := affinity.Rule{Kind: Pick(d, affinity.Resource, affinity.Instance)}
 		r.Type = Pick(d, affinity.Required, affinity.RequiredAnti, affinity.Preferred, affinity.Preferred, affinity.PreferredAnti, affinity.PreferredAnti)
-		if r.Selector = d.Selector(r.Kind); r.Kind == affinity.Instance {
+		r.Selector = d.Selector(r.Kind)
+		if r.Kind == affinity.Instance {
 			r.Scope, r.Mutual = d.scope(), r.Type == affinity.RequiredAnti && d.OneIn(3)
 		}
 		j.Affinities = append(j.Affinities, r)

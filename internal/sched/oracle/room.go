@@ -121,7 +121,8 @@ func (w *World) PickDevices(j *job.Job, n *fleet.Node) map[string][]string {
 		for ; count > 0 && len(devices(n, resource)) > 0; count-- {
 			best, fullest := "", int64(-1)
 			for _, device := range openDevices(n, resource) {
-				if load := w.Load(n, resource, device); load+share <= 1000 && load > fullest && !slices.Contains(picked[resource], device) {
+				load := w.Load(n, resource, device)
+				if load+share <= 1000 && load > fullest && !slices.Contains(picked[resource], device) {
 					best, fullest = device, load
 				}
 			}

@@ -35,7 +35,8 @@ func version(text string) (float64, bool) {
 
 func compare(a fleet.Attribute, operand string) (order int, ok bool) {
 	read := number
-	switch _, isNumber := number(operand); {
+	_, isNumber := number(operand)
+	switch {
 	case a.Type == fleet.Number:
 	case a.Type == fleet.Version, !isNumber:
 		read = version

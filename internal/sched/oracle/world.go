@@ -51,7 +51,8 @@ func attribute(n *fleet.Node, key string) (found fleet.Attribute, ok bool) {
 		return fleet.Attribute{Value: n.ID, Type: fleet.String}, true
 	}
 	for _, a := range n.Attributes {
-		if prefix, named := strings.CutSuffix(key, a.Name); named && (prefix == a.Owner.Prefix() || prefix == "" && (!ok || a.Owner == fleet.OwnerAdmin)) {
+		prefix, named := strings.CutSuffix(key, a.Name)
+		if named && (prefix == a.Owner.Prefix() || prefix == "" && (!ok || a.Owner == fleet.OwnerAdmin)) {
 			found, ok = a, true
 		}
 	}
@@ -101,7 +102,8 @@ func poolMatches(pool []string, s affinity.Selector) bool {
 	for _, o := range s {
 		there, listed := false, false
 		for _, label := range pool {
-			if key, value, _ := strings.Cut(label, ":"); key == o.Key {
+			key, value, _ := strings.Cut(label, ":")
+			if key == o.Key {
 				there, listed = true, listed || slices.Contains(o.Values, value)
 			}
 		}
@@ -201,7 +203,8 @@ func (w *World) Broken(j *job.Job, n *fleet.Node, ahead bool) string {
 	for _, kind := range []affinity.Kind{affinity.Resource, affinity.Instance} {
 		for _, t := range []affinity.Type{affinity.Required, affinity.RequiredAnti, affinity.Preferred, affinity.PreferredAnti} {
 			hard := t == affinity.Required || t == affinity.RequiredAnti || j.PreferredAntiOtherLabels
-			if _, _, satisfied := w.group(j, n, kind, t); hard && !satisfied {
+			_, _, satisfied := w.group(j, n, kind, t)
+			if hard && !satisfied {
 				return fmt.Sprint(kind, " ", t)
 			}
 		}
@@ -225,7 +228,8 @@ func (w *World) Broken(j *job.Job, n *fleet.Node, ahead bool) string {
 		match := matchOrOwn(s.Match, j)
 		here, ok := w.count(n, s.Over, match)
 		for i := 0; ok && here+itself(match) > s.MaxSkew && i < len(w.Nodes); i++ {
-			if there, counts := w.count(&w.Nodes[i], s.Over, match); counts && w.isEligible(j, &w.Nodes[i]) {
+			there, counts := w.count(&w.Nodes[i], s.Over, match)
+			if counts && w.isEligible(j, &w.Nodes[i]) {
 				ok = here+itself(match)-there <= s.MaxSkew
 			}
 		}
@@ -252,8 +256,10 @@ func (w *World) isGuarded(j *job.Job, n *fleet.Node) bool {
 			}
 		}
 		for _, l := range owner.Job.Limits {
-			if match := matchOrOwn(l.Match, owner.Job); l.Mutual && poolMatches(labels(j), match) && shares(l.Per) {
-				if count, _ := w.count(n, l.Per, match); count >= *l.Max {
+			match := matchOrOwn(l.Match, owner.Job)
+			if l.Mutual && poolMatches(labels(j), match) && shares(l.Per) {
+				count, _ := w.count(n, l.Per, match)
+				if count >= *l.Max {
 					return true
 				}
 			}

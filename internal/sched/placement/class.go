@@ -98,7 +98,8 @@ func (x *classes) update(n *node) {
 		c = *c.child(order)
 	}
 	if c == nil {
-		if c = x.unused; c == nil {
+		c = x.unused
+		if c == nil {
 			c = &class{}
 		}
 		x.unused = c.left
@@ -123,14 +124,17 @@ func (x *classes) remove(n *node) {
 
 func (x *classes) leave(n *node) {
 	c := n.class
-	if n.class = nil; c == nil {
+	n.class = nil
+	if c == nil {
 		return
 	}
-	if c.nodes.Put(n.number, false); !c.nodes.Empty() {
+	c.nodes.Put(n.number, false)
+	if !c.nodes.Empty() {
 		return
 	}
 	f := c.family
-	if f.root = f.root.remove(c); f.root == nil {
+	f.root = f.root.remove(c)
+	if f.root == nil {
 		x.families = slices.DeleteFunc(x.families, func(g *family) bool { return g == f })
 	} else if c.share == f.highest {
 		for top := f.root; top != nil; top = top.right {

@@ -80,7 +80,8 @@ func (s *cycleSearch) provider(wanted affinity.Selector, path []*Request) (provi
 	var candidates []*Request
 	for req := range s.question.Waiting {
 		s.engine.step(50)
-		if s.budget--; s.budget < 0 {
+		s.budget--
+		if s.budget < 0 {
 			break
 		}
 		if req.matches(wanted) && !slices.ContainsFunc(path, func(p *Request) bool { return p.job.Name == req.job.Name }) {
@@ -93,7 +94,8 @@ func (s *cycleSearch) provider(wanted affinity.Selector, path []*Request) (provi
 	for _, req := range candidates[:min(len(candidates), mostCandidates)] {
 		stuck := false
 		for _, next := range s.unmet(req) {
-			if p, c := s.provider(next, append(path, req)); p == nil && c != nil {
+			p, c := s.provider(next, append(path, req))
+			if p == nil && c != nil {
 				stuck, cycle = true, c
 			}
 		}

@@ -58,7 +58,8 @@ func (ix *index) holdGuards(req *Request, delta int) {
 			g.watch = ix.guarding.Add(g.match, g)
 			ix.guards[g.key] = g
 		}
-		if g.requests += delta; g.requests == 0 {
+		g.requests += delta
+		if g.requests == 0 {
 			ix.guarding.Remove(g.watch)
 			delete(ix.guards, g.key)
 		}

@@ -47,7 +47,8 @@ func inFilter(r *affinity.Rule) bool {
 func appendFilter(key []byte, j *job.Job) []byte {
 	key = appendTexts(appendFlag(appendFlag(append(key, 'f'), len(j.Command) > 0), j.Hold), j.Tolerate)
 	for i := range j.Affinities {
-		if r := &j.Affinities[i]; inFilter(r) {
+		r := &j.Affinities[i]
+		if inFilter(r) {
 			key = appendSelector(appendText(key, string(r.Type)), r.Selector)
 		}
 	}
@@ -58,7 +59,8 @@ func appendFilter(key []byte, j *job.Job) []byte {
 func appendShape(key []byte, j *job.Job) []byte {
 	need := j.Request()
 	key = appendInt(appendInt(appendInt(key, need.CPU), need.Memory), need.GPU)
-	if key = appendInt(key, int64(len(need.Named))); len(need.Named) > 0 {
+	key = appendInt(key, int64(len(need.Named)))
+	if len(need.Named) > 0 {
 		for _, name := range need.Names() {
 			key = appendInt(appendText(key, name), need.Get(name))
 		}
@@ -79,7 +81,8 @@ func appendTerms(key []byte, j *job.Job) []byte {
 	}
 	for _, l := range j.Limits {
 		key = appendSelector(appendText(append(key, 'l'), l.Per), l.Match)
-		if key = appendFlag(appendFlag(appendInt(key, int64(l.Min)), l.Mutual), l.Max != nil); l.Max != nil {
+		key = appendFlag(appendFlag(appendInt(key, int64(l.Min)), l.Mutual), l.Max != nil)
+		if l.Max != nil {
 			key = appendInt(key, int64(*l.Max))
 		}
 	}

@@ -34,7 +34,8 @@ func (x labelIndex) link(l *label) {
 		return
 	}
 	l.prev, l.next = head, head.next
-	if head.next = l; l.next != nil {
+	head.next = l
+	if l.next != nil {
 		l.next.prev = l
 	}
 }
@@ -49,7 +50,8 @@ func (x labelIndex) unlink(l *label) {
 	case l.next != nil:
 		x[l.key][l.value] = l.next
 	default:
-		if delete(x[l.key], l.value); len(x[l.key]) == 0 {
+		delete(x[l.key], l.value)
+		if len(x[l.key]) == 0 {
 			delete(x, l.key)
 		}
 	}
@@ -121,7 +123,8 @@ func (ix *index) NodesOf(s affinity.Selector) iter.Seq[string] {
 // values (any, if nil), or -1.
 func (req *Request) firstLabel(key string, values []string) int {
 	for i := range req.labels {
-		switch l := &req.labels[i]; {
+		l := &req.labels[i]
+		switch {
 		case l.key == guardKey && key == guardKey:
 			return req.guardLabel(i, values[0])
 		case l.key == guardKey:

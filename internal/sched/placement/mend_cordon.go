@@ -27,7 +27,8 @@ func (f *funnel) cordonsBehind(at int, a amount) (texts []string) {
 		if len(names) == 0 || slices.ContainsFunc(f.checks[:at], func(c check) bool { return c.failing.Has(i) }) {
 			continue
 		}
-		if capacity, _ := n.uncordoned().supply(a); capacity >= a.units {
+		capacity, _ := n.uncordoned().supply(a)
+		if capacity >= a.units {
 			texts = append(texts, brief(cordonText(a.name, names))+" on "+n.spec.ID)
 		}
 	}
@@ -118,7 +119,8 @@ func (ex *explainer) cordonRemedy(closed []*node, withNodes bool) (r remedy) {
 				spec.Cordoned = false
 				ex.SetNode(spec)
 			}
-			if devices := ex.reopenFewest(n, ex.Request.shape, taken[n]); len(devices) > 0 {
+			devices := ex.reopenFewest(n, ex.Request.shape, taken[n])
+			if len(devices) > 0 {
 				r = append(r, reopenEdit(n.spec.ID, devices))
 				opened++
 			}

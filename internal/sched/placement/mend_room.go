@@ -174,7 +174,8 @@ func (ex *explainer) roomForAll() (r remedy) {
 			continue
 		}
 		listed++
-		switch lack := c.lack.String(); {
+		lack := c.lack.String()
+		switch {
 		case !ok || listed > mostNodes:
 			return nil
 		case ex.choiceMatters(n, c):

@@ -55,7 +55,8 @@ func (t *mendTrial) verify(m *Mend) bool {
 			m.Node, m.Fits, m.placed = o.node, o.fits, o.placed
 			return true
 		}
-		switch holder := t.engine.reservation.job; {
+		holder := t.engine.reservation.job
+		switch {
 		case o.rival != nil:
 			t.passWaiter(m, o.rival)
 		case !m.Ahead && holder != "":
@@ -69,14 +70,16 @@ func (t *mendTrial) verify(m *Mend) bool {
 // pass puts m's job before the holder of the reservation.
 func (t *mendTrial) pass(m *Mend, holder string) {
 	m.above, m.Ahead = holder, true
-	if w := t.waiter(holder); w != nil {
+	w := t.waiter(holder)
+	if w != nil {
 		t.passWaiter(m, w)
 	}
 }
 
 func (t *mendTrial) passWaiter(m *Mend, w *Waiter) {
 	m.above, m.Job.Priority = w.Request.job.Name, w.Priority+1
-	if holder := t.waiter(t.engine.reservation.job); holder != nil && holder.Priority < m.Job.Priority {
+	holder := t.waiter(t.engine.reservation.job)
+	if holder != nil && holder.Priority < m.Job.Priority {
 		m.Ahead = true
 	}
 }
@@ -109,7 +112,8 @@ func (t *mendTrial) carryOut(m *Mend) (o outcome, works bool) {
 		for _, id := range nodes {
 			for _, name := range m.Free[id].Names() {
 				// The reader will count what the named instances leave.
-				if units := m.Free[id].Get(name) - held(endedOn[id], name); units > 0 {
+				units := m.Free[id].Get(name) - held(endedOn[id], name)
+				if units > 0 {
 					e.credit(e.byID[id], amount{name, units})
 				}
 			}
@@ -190,12 +194,14 @@ func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome)
 	request, options := e.NewRequestFor(m.Job, t.question.Request.submitter), Options{Ahead: m.Ahead}
 	limit := t.placements + replaced + mostInstancesTried + mostTurns
 	var served bool
-	if o.rival, served = t.serve(rivals, limit); !served {
+	o.rival, served = t.serve(rivals, limit)
+	if !served {
 		return o
 	}
 	if m.Job.IsGang() {
 		t.placements += m.Count
-		if first := e.wouldPlace(request, m.Count, options); first != nil {
+		first := e.wouldPlace(request, m.Count, options)
+		if first != nil {
 			o.node, o.fits, o.placed = first.spec.ID, e.feasible(request, m.Ahead).Count(), m.Count
 		}
 		return o
@@ -241,7 +247,8 @@ func (e *Engine) followers(waiters []Waiter, req *Request) (list []Waiter) {
 func (t *mendTrial) serve(waiters []Waiter, limit int) (first *Waiter, served bool) {
 	for i := 0; i < len(waiters); {
 		t.engine.step(5)
-		switch w := &waiters[i]; {
+		w := &waiters[i]
+		switch {
 		case t.placements > limit:
 			return cmp.Or(first, w), false
 		case w.Count > 0 && t.placeNext(w):
@@ -297,7 +304,8 @@ func (e *Engine) removeAll(allocations []*Allocation) {
 // credit supposes that a is freed on n, from its least loaded devices. It is for trials only.
 func (ix *index) credit(n *node, a amount) {
 	ix.journal.OnUndo(func() { ix.restock(n) })
-	switch s := n.stock(a.name); a.name {
+	s := n.stock(a.name)
+	switch a.name {
 	case "cpu":
 		n.free.cpu += a.units
 	case "memory":

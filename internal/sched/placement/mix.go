@@ -152,7 +152,8 @@ func (e *Engine) SetMix(learned fleet.Mix) error {
 	if learned.Seen < 0 || learned.Seen > mostSeen {
 		return fmt.Errorf("seen: %d is not between 0 and %d", learned.Seen, int64(mostSeen))
 	}
-	if most := mostDemands + longestTerm; len(learned.Demands) > most {
+	most := mostDemands + longestTerm
+	if len(learned.Demands) > most {
 		return fmt.Errorf("there are %d demands, and the limit is %d", len(learned.Demands), most)
 	}
 	m := mix{seen: learned.Seen}
@@ -161,7 +162,8 @@ func (e *Engine) SetMix(learned fleet.Mix) error {
 			return fmt.Errorf("demands[%d]: %w", i, err)
 		}
 		req := e.NewRequest(&job.Job{Resources: d.Resources, Affinities: d.Rules, Tolerate: d.Tolerate})
-		if first, twice := m.byShape[req.shape.key]; twice {
+		first, twice := m.byShape[req.shape.key]
+		if twice {
 			return fmt.Errorf("demands[%d] has the same shape as demands[%d]", i, first)
 		}
 		m.add(demand{req, d.Count, d.Price})

@@ -17,10 +17,12 @@ func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation
 		e.Remove(old)
 		later := e.feasible(req, o.Ahead)
 		now.And(later)
-		if best = e.choose(req, later, o); best.node == nil {
+		best = e.choose(req, later, o)
+		if best.node == nil {
 			return
 		}
-		if early := e.choose(req, now, o); early.node != nil && slices.Equal(e.merit(req, early.node), e.merit(req, best.node)) {
+		early := e.choose(req, now, o)
+		if early.node != nil && slices.Equal(e.merit(req, early.node), e.merit(req, best.node)) {
 			best, beside = early, true
 		}
 	})
@@ -44,7 +46,8 @@ func (e *Engine) Gain(alloc *Allocation, o Options) (gain []int) {
 		if best == nil {
 			return
 		}
-		if here, there := e.merit(req, home), e.merit(req, best); slices.Compare(there, here) < 0 {
+		here, there := e.merit(req, home), e.merit(req, best)
+		if slices.Compare(there, here) < 0 {
 			for i := range here {
 				gain = append(gain, here[i]-there[i])
 			}
@@ -77,7 +80,8 @@ func (e *Engine) Drift(alloc *Allocation) (broken []string) {
 		})
 	}
 	if req.job.Together != "" {
-		if domains := e.tally(newCounter(req.ownLabel(), req.job.Together, false)).counts; len(domains) > 1 {
+		domains := e.tally(newCounter(req.ownLabel(), req.job.Together, false)).counts
+		if len(domains) > 1 {
 			broken = append(broken, "together "+req.job.Together+": the gang is now in "+plural(len(domains), "domain"))
 		}
 	}

@@ -35,7 +35,8 @@ func (ix *index) SetNode(spec fleet.Node) {
 		}
 		return
 	}
-	if before := n.spec; ix.journal.Recording() {
+	before := n.spec
+	if ix.journal.Recording() {
 		ix.journal.OnUndo(func() { ix.describe(n, before) })
 	}
 	ix.describe(n, spec)
@@ -43,7 +44,8 @@ func (ix *index) SetNode(spec fleet.Node) {
 
 // Node returns a node's description, which is empty if there is no such node, and whether anything runs there.
 func (ix *index) Node(id string) (spec fleet.Node, occupied bool) {
-	if n := ix.byID[id]; n != nil {
+	n := ix.byID[id]
+	if n != nil {
 		return n.spec, len(n.allocations) > 0
 	}
 	return fleet.Node{}, false

@@ -144,7 +144,8 @@ func (e *Engine) wouldPlace(req *Request, count int, o Options) (first *node) {
 	}
 	e.Suppose(func() {
 		members := newAllocations(count)
-		if placed, _ := e.placeGang(members, req, o, count); placed == count {
+		placed, _ := e.placeGang(members, req, o, count)
+		if placed == count {
 			first = members[0].node
 		}
 	})

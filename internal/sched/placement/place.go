@@ -50,7 +50,8 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 	if len(o.Avoid) > 0 {
 		others := e.borrow(candidates)
 		for _, id := range o.Avoid {
-			if n := e.byID[id]; n != nil {
+			n := e.byID[id]
+			if n != nil {
 				others.Put(n.number, false)
 			}
 		}
@@ -68,7 +69,8 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 		// for every candidate, and then the second try cannot fail the same way.
 		best := e.borrow(candidates)
 		e.keepBest(best, req, m)
-		if c.node, c.devices = e.pick(q, best, o.Ahead); c.node == nil {
+		c.node, c.devices = e.pick(q, best, o.Ahead)
+		if c.node == nil {
 			e.keepRoomy(candidates, q, o.Ahead)
 			e.keepBest(candidates, req, m)
 			c.node, c.devices = e.pick(q, candidates, o.Ahead)

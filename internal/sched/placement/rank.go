@@ -55,7 +55,8 @@ type matches [groupNotOn][]nodeset.Dense
 func (e *Engine) match(q *shape) *matches {
 	m := &e.ranking
 	for g := range m {
-		if m[g] = m[g][:0]; g < groupPreferOn && len(q.groups[g]) < 2 {
+		m[g] = m[g][:0]
+		if g < groupPreferOn && len(q.groups[g]) < 2 {
 			continue // a lone required rule matches every feasible node
 		}
 		for _, r := range q.groups[g] {
@@ -83,15 +84,17 @@ func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches) {
 	q := req.shape
 	if q.requiredPriority {
 		for _, sets := range m[:groupPreferOn] {
-			if first := slices.IndexFunc(sets, set.Meets); first >= 0 {
+			first := slices.IndexFunc(sets, set.Meets)
+			if first >= 0 {
 				set.And(sets[first])
 			}
 		}
 	}
 	p := preference{engine: e, shape: q, matches: m, best: set, lowest: math.MaxInt}
+	group := p.nextGroup(groupPreferOn)
 	if m.preferences() > mostSplit {
 		p.addUp(set)
-	} else if group := p.nextGroup(groupPreferOn); group < len(m) {
+	} else if group < len(m) {
 		p.split(e.borrow(set), group, 0)
 	}
 	for _, c := range req.counters[q.spreads:] {
@@ -99,12 +102,14 @@ func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches) {
 		e.step(tally.passEffort())
 		if !e.coversFleet(tally.scope) {
 			inside := e.borrow(set)
-			if tally.scope.nodes.Narrow(inside); inside.Empty() {
+			tally.scope.nodes.Narrow(inside)
+			if inside.Empty() {
 				continue
 			}
 			copy(set, inside)
 		}
-		if _, level := tally.lowest(set); level != nil {
+		_, level := tally.lowest(set)
+		if level != nil {
 			set.And(level)
 		} else {
 			set.AndNot(tally.occupied)
@@ -199,7 +204,8 @@ func (p *preference) split(set nodeset.Dense, group, cost int) {
 }
 
 func (p *preference) follow(part nodeset.Dense, group, cost int) {
-	switch next := p.nextGroup(group + 1); {
+	next := p.nextGroup(group + 1)
+	switch {
 	case cost > p.lowest || part.Empty():
 	case next < len(p.matches):
 		p.split(part, next, cost)
@@ -220,7 +226,8 @@ func (e *Engine) merit(req *Request, n *node) []int {
 	merit := []int{req.shape.affinityRank(m.standing(n))}
 	for _, c := range req.counters[req.shape.spreads:] {
 		tally := e.tally(c)
-		if domain := n.value(tally.scope); domain != nil {
+		domain := n.value(tally.scope)
+		if domain != nil {
 			merit = append(merit, tally.counts[domain])
 		} else {
 			merit = append(merit, math.MaxInt)

@@ -141,7 +141,8 @@ func (ex *explainer) endBlockers(c *counter, n *node) edit {
 func (ex *explainer) wholeJobRemedies(members int, verdict report.Verdict) (list []remedy) {
 	req := ex.Request
 	if ex.Count > 1 {
-		if r := ex.roomForAll(); r != nil {
+		r := ex.roomForAll()
+		if r != nil {
 			list = append(list, r)
 		}
 	}
@@ -151,7 +152,8 @@ func (ex *explainer) wholeJobRemedies(members int, verdict report.Verdict) (list
 	list = append(list, remedy{{fmt.Sprintf("lower count to %d", members), func(m *Mend) { m.Count, m.Job.Count = members, members }}})
 	if verdict == report.VerdictImpossible {
 		for _, a := range req.shape.amounts() {
-			if less := ex.largestFitting(a); less.units > 0 {
+			less := ex.largestFitting(a)
+			if less.units > 0 {
 				list = append(list, remedy{ex.askEdit(a, less)})
 			}
 		}
@@ -182,7 +184,8 @@ func (ex *explainer) largestFitting(a amount) amount {
 		return amount{}
 	}
 	for tooMuch-enough > 1 {
-		if middle := (enough + tooMuch) / 2; fits(middle) {
+		middle := (enough + tooMuch) / 2
+		if fits(middle) {
 			enough = middle
 		} else {
 			tooMuch = middle

@@ -22,7 +22,8 @@ type reservation struct {
 // replaces the last reservation, and no ids means none. A node must be taken
 // out of the reservation before it is removed.
 func (ix *index) Reserve(req *Request, ids []string) {
-	if before := ix.reservation; ix.journal.Recording() {
+	before := ix.reservation
+	if ix.journal.Recording() {
 		ix.journal.OnUndo(func() { ix.reserve(before) })
 	}
 	if len(ids) == 0 {
@@ -40,7 +41,8 @@ func (ix *index) reserve(r reservation) {
 	r.nodes = nil
 	for _, id := range r.ids {
 		n := ix.byID[id]
-		if n.reserved++; n.reserved == 1 {
+		n.reserved++
+		if n.reserved == 1 {
 			r.nodes = append(r.nodes, n)
 		}
 	}

@@ -86,7 +86,8 @@ func fullValue(text string, c *column) (full string, ok bool) {
 		if !strings.Contains(candidate, " ") || !spelling.HasWords(candidate, text) {
 			continue
 		}
-		if nodes := v.nodes.Count(); nodes > most || nodes == most && candidate < full {
+		nodes := v.nodes.Count()
+		if nodes > most || nodes == most && candidate < full {
 			full, most = candidate, nodes
 		}
 	}

@@ -83,7 +83,8 @@ func (rv reviewer) warnings(j *job.Job, phrases *Phrases, hardOnly bool) (list [
 		}
 	}
 	for i := range j.Affinities {
-		if scope := j.Affinities[i].Scope; rv.lacksScope(scope) {
+		scope := j.Affinities[i].Scope
+		if rv.lacksScope(scope) {
 			list = append(list, rv.checkScope(scope, func(m *Mend) *string { return &m.Job.Affinities[i].Scope }))
 		}
 	}
@@ -200,7 +201,8 @@ func (rv reviewer) checkLabel(list []warning, j *job.Job, o affinity.Operator, a
 				respell: edit{writeFor(near, o.Key), func(m *Mend) { at.in(m).Key = near }},
 			})
 		}
-		if c := rv.columns[o.Key]; c != nil && c.holders > 0 {
+		c := rv.columns[o.Key]
+		if c != nil && c.holders > 0 {
 			return append(list, warning{text: fmt.Sprintf("no instance has the label %q, but nodes have such an attribute; on and not-on test those", o.Key)})
 		}
 	}

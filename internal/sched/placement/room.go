@@ -77,7 +77,8 @@ func (n *node) take(alloc *Allocation, sign int64) {
 			if d.Resource != a.name {
 				continue
 			}
-			if i := slices.Index(s.devices, d.Name); i >= 0 {
+			i := slices.Index(s.devices, d.Name)
+			if i >= 0 {
 				s.load[i] += sign * each
 			} else if !s.wasRenamed(d.Name) || n.isCordoned(a.name, d.Name) {
 				units = max(0, units-each)
@@ -136,7 +137,8 @@ func (ix *index) keepSpare(set nodeset.Dense, q *shape) {
 		if key == gpu && a.units >= 1000 {
 			key = idleGPU
 		}
-		if spare := ix.spare[key]; spare != nil {
+		spare := ix.spare[key]
+		if spare != nil {
 			spare.Narrow(set)
 		} else {
 			clear(set)

@@ -65,7 +65,8 @@ func (n *node) roomFor(a amount) int64 {
 // lack is how much must be freed before n could give a count times. GPUs count in whole cards.
 func (n *node) lack(a amount, count int64) int64 {
 	want := amount{a.name, count * a.units}
-	if unit := unitOf(a.name); a.units < unit {
+	unit := unitOf(a.name)
+	if a.units < unit {
 		perDevice := unit / a.units
 		want.units = (count + perDevice - 1) / perDevice * unit
 	}

@@ -61,7 +61,8 @@ func (s *search) run() {
 		if s.sign > 0 && f.highest-drop < s.score-margin {
 			continue
 		}
-		if s.walk(f.root, drop); s.steps > s.budget {
+		s.walk(f.root, drop)
+		if s.steps > s.budget {
 			unseen = 0
 			break
 		}
@@ -106,7 +107,8 @@ func (s *search) visit(c *class) {
 		if i >= s.engine.sorted {
 			return
 		}
-		if n := s.engine.nodes[i]; s.engine.fits(n, s.shape, s.ahead) {
+		n := s.engine.nodes[i]
+		if s.engine.fits(n, s.shape, s.ahead) {
 			s.offer(n)
 			return
 		}

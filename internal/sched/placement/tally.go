@@ -147,7 +147,8 @@ func (t *tally) mark(domain *value, number int, member bool) {
 		return
 	}
 	t.occupied.Put(number, member)
-	if at, found := t.level(count); found {
+	at, found := t.level(count)
+	if found {
 		t.levels[at].nodes.Put(number, member)
 	}
 }

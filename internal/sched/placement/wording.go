@@ -152,7 +152,8 @@ func attributeFact(o *attributeTest, v *value) string {
 		fact = "it has " + affinity.Operator{Op: affinity.In, Key: o.Key, Values: []string{v.text}}.String()
 	}
 	if isComparison(o.Op) {
-		if as := o.operand(0).comparedAs(v.column.typ); as != "" && !v.reading().is(as) {
+		as := o.operand(0).comparedAs(v.column.typ)
+		if as != "" && !v.reading().is(as) {
 			fact += ", which is no " + string(as)
 		}
 	}
