@@ -49,7 +49,7 @@ func (c *compiler) compile(j *job.Job, by Submitter, allocations int) *shape {
 	q.terms, key = c.terms.named(c.key)
 	if key != "" {
 		c.meter.Spend(1000 + 10*len(key))
-		q.terms.compile(j, by)
+		q.compile(j, by)
 	}
 	return q
 }

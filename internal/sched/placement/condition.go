@@ -25,6 +25,8 @@ type condition interface {
 	keepAttainable(ix *index, req *Request, set nodeset.Dense, awaited func(affinity.Selector) bool)
 	// ceiling is the most of req's own instances that one domain of a scope may have, if there is such a bound.
 	ceiling(req *Request) (scope string, most int, ok bool)
+	// nodeCeiling, unless it is nil, bounds how many more of req's instances each node could take while nothing ends.
+	nodeCeiling(ix *index, req *Request) func(*node) int
 
 	// watches lists what the condition counts. Such an instance may change the answer by coming or going.
 	watches(req *Request) []*counter
@@ -89,6 +91,7 @@ type conditionDefaults struct{}
 func (conditionDefaults) keepAttainable(*index, *Request, nodeset.Dense, func(affinity.Selector) bool) {
 }
 func (conditionDefaults) ceiling(*Request) (string, int, bool)                       { return "", 0, false }
+func (conditionDefaults) nodeCeiling(*index, *Request) func(*node) int               { return nil }
 func (conditionDefaults) watches(*Request) []*counter                                { return nil }
 func (conditionDefaults) reliesOn(*Request, int) []*counter                          { return nil }
 func (conditionDefaults) requires(*Request, func(*counter) bool) []affinity.Selector { return nil }

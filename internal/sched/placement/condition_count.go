@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
@@ -43,6 +44,17 @@ func (c *countCondition) keepUpTo(ix *index, req *Request, set nodeset.Dense, mo
 	ix.keepInScope(set, tally.scope)
 	ix.meter.Spend(tally.passEffort())
 	tally.dropAbove(set, most)
+}
+
+// ceilingUpTo is nodeCeiling for a domain that may count no more than most before an instance joins it.
+func (c *countCondition) ceilingUpTo(ix *index, req *Request, most int) func(*node) int {
+	if !req.matches(c.counter(req).match) {
+		return nil // the job's instances do not use the bound up
+	}
+	return func(n *node) int {
+		count, _ := c.countOn(ix, req, n)
+		return max(0, most+1-count)
+	}
 }
 
 func (c *countCondition) limitText(req *Request, how string) string {
@@ -128,6 +140,10 @@ func (c *atMost) ceiling(req *Request) (scope string, most int, ok bool) {
 	return c.counter(req).scope, c.bound, req.matches(c.counter(req).match)
 }
 
+func (c *atMost) nodeCeiling(ix *index, req *Request) func(*node) int {
+	return c.ceilingUpTo(ix, req, c.roomBelow(req))
+}
+
 func (c *atMost) text(req *Request) string { return c.limitText(req, "at most") }
 
 func (c *atMost) phrase(req *Request) Phrase { return req.phrases.ofLimit(c.at) }
@@ -177,6 +193,31 @@ func (c *withinSkew) admits(ix *index, req *Request, n *node) bool {
 
 func (c *withinSkew) keepAttainable(ix *index, req *Request, set nodeset.Dense, _ func(affinity.Selector) bool) {
 	ix.keepInScope(set, ix.column(c.counter(req).scope))
+}
+
+// nodeCeiling exists for a gang that is together and spread over nodes, if some of the emptiest
+// nodes lie outside whichever domain it takes. The emptiest count then stays as it is.
+func (c *withinSkew) nodeCeiling(ix *index, req *Request) func(*node) int {
+	if req.job.Together == "" || c.counter(req).scope != fleet.NodeID {
+		return nil
+	}
+	defer ix.end(ix.lent)
+	tally, emptiest := ix.tally(c.counter(req)), ix.borrow(ix.filter(req))
+	count, level := tally.lowest(emptiest)
+	if level != nil {
+		emptiest.And(level)
+	} else {
+		emptiest.AndNot(tally.occupied)
+	}
+	scope, domains := ix.gangScope(req), map[*value]bool{}
+	for i := range emptiest.All() {
+		ix.step(30)
+		domains[ix.nodes[i].value(scope)] = true
+		if len(domains) > 1 {
+			return c.ceilingUpTo(ix, req, count+c.roomBelow(req))
+		}
+	}
+	return nil
 }
 
 func (c *withinSkew) reliesOn(req *Request, waiting int) []*counter {

@@ -17,7 +17,7 @@ type Engine struct {
 // New returns an engine with no nodes.
 func New() *Engine {
 	e := &Engine{}
-	e.index.init()
+	e.init()
 	e.compiler.init(&e.meter)
 	e.thrifty.engine = e
 	return e

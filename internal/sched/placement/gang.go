@@ -87,9 +87,9 @@ func (e *Engine) boundsNow(req *Request, o Options) []domainBound {
 			e.apply(nodes, req, c)
 		}
 	}
-	amounts := req.shape.amounts()
+	amounts, capacity := req.shape.amounts(), e.capacityFor(req)
 	room := func(n *node) int64 {
-		most := n.copies(req.shape)
+		most := capacity(n)
 		for _, a := range amounts {
 			most = min(most, n.roomFor(a))
 		}
@@ -101,6 +101,26 @@ func (e *Engine) boundsNow(req *Request, o Options) []domainBound {
 	}
 	slices.SortFunc(bounds, func(a, b domainBound) int { return cmp.Compare(a.most, b.most) })
 	return bounds
+}
+
+// capacityFor bounds how many more of req's instances a node could take if all its
+// room were free, but what runs now still counted for the rules.
+func (ix *index) capacityFor(req *Request) func(*node) int64 {
+	var ceilings []func(*node) int
+	for _, c := range req.shape.dynamic {
+		ceiling := c.nodeCeiling(ix, req)
+		if ceiling != nil {
+			ceilings = append(ceilings, ceiling)
+		}
+	}
+	return func(n *node) int64 {
+		ix.meter.Spend(40 * len(ceilings))
+		most := n.copies(req.shape)
+		for _, ceiling := range ceilings {
+			most = min(most, int64(ceiling(n)))
+		}
+		return most
+	}
 }
 
 // mostMembers bounds how many of the gang some nodes could hold if they were empty,

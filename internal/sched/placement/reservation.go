@@ -64,6 +64,9 @@ func (e *Engine) FindReservation(req *Request, count int) []string {
 func (e *Engine) findReservation(req *Request, count int) []*node {
 	defer e.end(e.lent)
 	s := reservationSearch{engine: e, request: req, count: count}
+	if count == 1 {
+		return s.single()
+	}
 	candidates := s.candidates()
 	if req.job.Together == "" {
 		nodes, _ := s.fill(candidates)
@@ -94,8 +97,8 @@ type reservationSearch struct {
 // reservationCandidate is a node that is large enough, whatever runs there now.
 type reservationCandidate struct {
 	node *node
-	// taken counts the instances that the search has put there.
-	taken int64
+	// taken counts the instances that the search has put there, of at most capacity.
+	taken, capacity int64
 	// distance is how far it is from having room for one more.
 	distance int64
 	place    int32
@@ -115,23 +118,43 @@ var nearestFirst = &heap.Order[*reservationCandidate]{
 	Place: func(c *reservationCandidate) *int32 { return &c.place },
 }
 
+// single is the search for one instance, which is the usual one and needs no list.
+func (s *reservationSearch) single() []*node {
+	e, q := s.engine, s.request.shape
+	nodes := e.allowed(s.request)
+	if !e.anyCouldHold(nodes, q) {
+		return nil
+	}
+	nearest := reservationCandidate{distance: outOfReach}
+	for i := range nodes.All() {
+		e.step(50)
+		c := reservationCandidate{node: e.nodes[i], capacity: e.nodes[i].copies(q)}
+		c.measure(q)
+		if c.distance != outOfReach && compareCandidates(&c, &nearest) < 0 {
+			nearest = c
+		}
+	}
+	return []*node{nearest.node}
+}
+
 // candidates leaves out the nodes that no instance of the search could ever use.
 func (s *reservationSearch) candidates() []*reservationCandidate {
 	e, req := s.engine, s.request
 	nodes := e.borrow(e.filter(req))
 	for _, c := range req.shape.dynamic {
-		if s.count == 1 || !c.traits().mayRelent {
+		if !c.traits().mayRelent {
 			e.apply(nodes, req, c)
 		}
 	}
 	if !e.anyCouldHold(nodes, req.shape) {
 		return nil
 	}
+	capacity := e.capacityFor(req)
 	block := make([]reservationCandidate, 0, nodes.Count())
 	list := make([]*reservationCandidate, 0, cap(block))
 	for i := range nodes.All() {
 		e.step(80)
-		c := reservationCandidate{node: e.nodes[i]}
+		c := reservationCandidate{node: e.nodes[i], capacity: capacity(e.nodes[i])}
 		c.measure(req.shape)
 		if c.distance != outOfReach {
 			block = append(block, c)
@@ -164,7 +187,7 @@ func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []
 			list = append(list, d)
 		}
 		d.candidates = append(d.candidates, c)
-		d.capacity += c.node.copies(req.shape)
+		d.capacity += c.capacity
 		if allowed.Has(c.node.number) && (d.nearest == nil || compareCandidates(c, d.nearest) < 0) {
 			d.nearest = c
 		}
@@ -178,7 +201,7 @@ func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []
 func (c *reservationCandidate) measure(q *shape) {
 	const behindLasting = 1 << 40
 	n := c.node
-	if n.copies(q) <= c.taken {
+	if c.capacity <= c.taken {
 		c.distance = outOfReach
 		return
 	}

@@ -51,8 +51,11 @@ func manyRanges() *job.Job {
 	return j
 }
 
-func rackGang(count int) *job.Job {
-	return &job.Job{Name: "gang", Count: count, Resources: job.Resources{CPU: 1000}, Together: "rack", Spread: []job.Spread{{Over: "node"}}}
+func rackGang(count, maxSkew int, limits ...job.Limit) *job.Job {
+	return &job.Job{
+		Name: "gang", Count: count, Resources: job.Resources{CPU: 1000}, Together: "rack",
+		Spread: []job.Spread{{Over: "node", MaxSkew: maxSkew}}, Limits: limits,
+	}
 }
 
 // largeQuestions are those whose cost once grew faster than the fleet.
@@ -62,9 +65,12 @@ var largeQuestions = []struct {
 	job   *job.Job
 }{
 	{"ranges", 0, manyRanges()},
-	{"gang-too-large", 0, rackGang(200)},
-	{"gang-waits", 2000, rackGang(100)},
-	{"gang-on-full-nodes", 4000, rackGang(100)},
+	{"gang-too-large", 0, rackGang(200, 0)},
+	{"gang-waits", 2000, rackGang(100, 0)},
+	{"gang-with-skew", 0, rackGang(100, 1)},
+	{"gang-with-skew-on-full-nodes", 4000, rackGang(30, 1)},
+	{"gang-one-per-node", 0, rackGang(100, 0, job.Limit{Per: "node", Max: new(1)})},
+	{"gang-on-full-nodes", 4000, rackGang(100, 0)},
 }
 
 func explain(e *placement.Engine, j *job.Job) {
