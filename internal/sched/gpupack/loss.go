@@ -70,7 +70,7 @@ func (l *Losses) Groups(limit *int64) iter.Seq[*nodeset.Sparse] {
 
 // Known returns the loss on a node, or nil if that has yet to be evaluated.
 func (l *Losses) Known(number int) *Loss {
-	slot := l.model.groupOf[number].slot
+	slot := l.model.slotOf[number]
 	if l.bySlot[slot].stamp != l.model.stamps[slot] {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (l *Losses) Known(number int) *Loss {
 
 // Evaluate works out the loss on a node, for its whole group. fits says whether the request has room there.
 func (l *Losses) Evaluate(number int, fits bool) *Loss {
-	g := l.model.groupOf[number]
+	g := l.model.groups[l.model.slotOf[number]]
 	loss := Loss{Least: NoRoom}
 	if fits {
 		loss = l.model.evaluate(g, l.need)

@@ -25,9 +25,9 @@ type Model struct {
 	kinds   []*kind
 
 	profiles map[string]*profile
-	// profileOf and groupOf are by node number.
+	// profileOf and slotOf are by node number. A node that is in no group has the slot -1.
 	profileOf []*profile
-	groupOf   []*group
+	slotOf    []int32
 
 	groups []*group // by slot; those in unused have no node
 	unused []*group
@@ -72,7 +72,7 @@ type group struct {
 // NewModel returns a model with no nodes, for node numbers below limit.
 func NewModel(demands []Demand, limit int, meter *effort.Meter) *Model {
 	m := &Model{
-		meter: meter, profileOf: make([]*profile, limit), groupOf: make([]*group, limit),
+		meter: meter, profileOf: make([]*profile, limit), slotOf: slices.Repeat([]int32{-1}, limit),
 		profiles: map[string]*profile{}, byKey: map[string]*group{}, losses: map[string]*[]Loss{},
 	}
 	kindAt := map[string]int{}
@@ -126,20 +126,20 @@ func (m *Model) SetVacancy(number int, v *Vacancy) {
 		g.profile, g.key, g.worth = profile, string(m.key), -1
 		m.byKey[g.key] = g
 	}
-	if g != m.groupOf[number] {
+	if g.slot != int(m.slotOf[number]) {
 		m.Remove(number)
 		g.nodes.Put(number, true)
-		m.groupOf[number] = g
+		m.slotOf[number] = int32(g.slot)
 	}
 }
 
 // Remove forgets a node, if the model has it.
 func (m *Model) Remove(number int) {
-	g := m.groupOf[number]
-	if g == nil {
+	if m.slotOf[number] < 0 {
 		return
 	}
-	m.groupOf[number] = nil
+	g := m.groups[m.slotOf[number]]
+	m.slotOf[number] = -1
 	g.nodes.Put(number, false)
 	if g.nodes.Empty() {
 		delete(m.byKey, g.key)
