@@ -32,20 +32,12 @@ func (r *Remarks) Merge(others Remarks) {
 	}
 }
 
-// Forget drops what was said of subject.
-func (r *Remarks) Forget(subject string) {
-	for text, subjects := range r.subjects {
-		r.subjects[text] = slices.DeleteFunc(subjects, func(s string) bool { return s == subject })
-	}
-}
-
 // Lines has a line for each remark, in the order in which they were first made.
 func (r *Remarks) Lines() (lines []string) {
 	const shown = 3
 	for _, text := range r.order {
 		names := slices.Compact(slices.Sorted(slices.Values(r.subjects[text])))
 		switch {
-		case len(names) == 0:
 		case len(names) == 1:
 			lines = append(lines, names[0]+" "+text)
 		case len(names) <= shown:
