@@ -12,7 +12,8 @@ import (
 
 // Expand returns the files that a path after -f stands for. A directory is read as
 // kubectl reads one: its .json, .yaml and .yml files in order of name, and no
-// subdirectory. The notes name what a user might think was read and is not.
+// subdirectory. Dot files are skipped, since macOS and editors leave ._web.yaml
+// and .#web.yaml beside web.yaml. The notes name what a user might think was read and is not.
 func Expand(path string) (paths, notes []string, _ error) {
 	if path == "-" || !isDirectory(path) {
 		return []string{path}, nil, nil
@@ -24,9 +25,10 @@ func Expand(path string) (paths, notes []string, _ error) {
 	for _, entry := range entries {
 		child := filepath.Join(path, entry.Name())
 		switch {
+		case isHidden(entry):
 		case isDirectory(child):
 			inside, _ := os.ReadDir(child) // one that cannot be listed would not be read either
-			if slices.ContainsFunc(inside, hasDocumentName) && !strings.HasPrefix(entry.Name(), ".") {
+			if slices.ContainsFunc(inside, hasDocumentName) {
 				notes = append(notes, place(child, 0)+"a subdirectory is not read; give it its own -f")
 			}
 		case hasDocumentName(entry) && !isBlank(child):
@@ -44,8 +46,10 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+func isHidden(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".") }
+
 func hasDocumentName(entry os.DirEntry) bool {
-	return slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(entry.Name())))
+	return !isHidden(entry) && slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(entry.Name())))
 }
 
 var blankYAML = regexp.MustCompile(`\A\x{FEFF}?(?:\s|(?m:#.*$)|---)*\z`)

@@ -3,6 +3,7 @@ package files_test
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -115,4 +116,20 @@ func TestOpen(t *testing.T) {
 	}
 	_, err = jobfile.Read(f, jobfile.Options{})
 	filetest.Refused(t, err, "stdin:1: ")
+}
+
+func TestADirectorysDotFilesAreSkipped(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"web.yaml", "._web.yaml", ".#web.yaml"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("name: web"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	paths, _, err := files.Expand(dir)
+	filetest.Same(t, []string{filepath.Join(dir, "web.yaml")}, paths, err)
+}
+
+func TestAKustomizationIsNoJob(t *testing.T) {
+	_, err := filetest.Jobs("prod/kustomization.yaml", "resources:\n- web.yaml\n")
+	filetest.Refused(t, err, "prod/kustomization.yaml: ... kubectl kustomize prod | berth plan")
 }

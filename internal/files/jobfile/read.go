@@ -2,6 +2,8 @@ package jobfile
 
 import (
 	"errors"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +22,10 @@ type Options struct {
 func Read(f *files.File, options Options) ([]job.Job, error) {
 	if f.Extension() == ".csv" || f.Extension() == ".tsv" || f.Workbook != nil {
 		return nil, f.Errorf(0, "a job file is YAML or JSON, not a table")
+	}
+	// Kustomize knows its file by name, so the file needs no kind.
+	if slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, filepath.Base(f.Name)) {
+		return nil, f.Errorf(0, "this is Kustomize's input, not a workload; build it first: kubectl kustomize %s | berth plan --cluster DUMP -f -", filepath.Dir(f.Name))
 	}
 	if f.IsKubernetes() {
 		return nil, f.Errorf(0, "this is a Kubernetes file, whose pods Berth cannot run; plan and explain take it, with a dump of their cluster after --cluster")
