@@ -130,7 +130,8 @@ func (t *table) capacity(i int, columns []capacityColumn) (job.Resources, error)
 	var resources job.Resources
 	r := t.rows[i]
 	for _, c := range columns {
-		if r.cell(c.at) == "" {
+		// R writes NA for an empty cell. In an attribute it may mean North America.
+		if r.cell(c.at) == "" || r.cell(c.at) == "NA" {
 			if c.resource == "cpu" || c.resource == "memory" {
 				t.noteOnce(r.line, c.resource, "%s has no %s, as its cell is empty", t.ids[i], c.resource)
 			}

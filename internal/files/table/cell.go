@@ -35,7 +35,12 @@ func (t *table) value(r row, at int, typ fleet.Type) (string, error) {
 		cell = strings.ReplaceAll(cell, "\u00a0", " ") // nobody could see why a rule missed it
 	}
 	column := t.header.cell(at)
+	format, unread := r.unreadFormats[at]
 	switch {
+	case unread && typ == fleet.Number:
+		return "", errUnreadFormat(format)
+	case unread:
+		t.noteOnce(r.line, column, "%s: the number format %s is not applied, so the value is %s; to keep what the sheet shows, type it as text", column, format, cell)
 	case escaped || typ == fleet.String:
 	case sheetError.MatchString(cell):
 		return "", fmt.Errorf("the cell holds the spreadsheet's error %s; fix it, or leave it empty", cell)
@@ -52,6 +57,10 @@ func (t *table) value(r row, at int, typ fleet.Type) (string, error) {
 		t.noteOnce(r.line, column, "%s: %q is kept as text; if it is a number, write a point for decimals, and nothing between thousands", column, cell)
 	}
 	return cell, nil
+}
+
+func errUnreadFormat(format string) error {
+	return fmt.Errorf("the number format %s shows a unit or a scale that Berth cannot read; type the value as it is shown, or clear the format", format)
 }
 
 // needsEscape reports whether a spreadsheet might take text for a formula, a

@@ -22,6 +22,8 @@ type row struct {
 	merged []mergedCell
 	// uncalculated is the address of a cell whose formula has no saved result.
 	uncalculated string
+	// unreadFormats has, by column, the number formats that show more than the cell's text does.
+	unreadFormats map[int]string
 }
 
 // set fills or empties a cell.
@@ -129,7 +131,7 @@ func split(f *files.File, text, separator string, limit int) ([]row, error) {
 			if text != "" && text[0] != '\n' && !strings.HasPrefix(text, separator) {
 				return rows, f.Errorf(line, "text follows the quote that closes %.40q; put the whole cell in quotes, and double each quote inside it", cell)
 			}
-			if len(rows) > 0 && swallowsRow(cell, separator, len(rows[len(rows)-1].cells)) {
+			if len(rows) > 0 && swallowsRow(cell, separator, current.cells, len(rows[len(rows)-1].cells)) {
 				return rows, f.Errorf(line, "a quote opens here, and takes in what looks like the next row; double a quote that is part of a cell, or put the cell on one line")
 			}
 			line += strings.Count(cell, "\n")
@@ -162,14 +164,25 @@ func split(f *files.File, text, separator string, limit int) ([]row, error) {
 	return rows, nil
 }
 
-// swallowsRow tells two stray quotes in a column, such as ditto marks, from a
-// cell of several lines. Between them lie whole rows of the given width.
-func swallowsRow(cell, separator string, width int) bool {
+// swallowsRow tells two stray quotes in a column from a cell of several lines.
+// Between stray quotes lie whole rows of the given width. Either a quote stands
+// alone, as a ditto mark does, or the cell's last line starts as its own row
+// does, whose earlier cells are in before.
+func swallowsRow(cell, separator string, before []string, width int) bool {
 	rows := strings.Count(cell, "\n")
 	if rows == 0 || width < 2 || strings.Count(cell, separator) != rows*(width-1) {
 		return false
 	}
-	return !strings.Contains(cell, separator+" ") && !strings.Contains(cell, separator+"\n") || strings.HasSuffix(cell, separator)
+	if strings.HasPrefix(cell, separator) || strings.HasSuffix(cell, separator) {
+		return true
+	}
+	if strings.Contains(cell, separator+" ") || strings.Contains(cell, separator+"\n") {
+		return false // the separator is punctuation
+	}
+	lastLine := strings.Split(cell[strings.LastIndex(cell, "\n")+1:], separator)
+	return slices.EqualFunc(before, lastLine[:len(lastLine)-1], func(a, b string) bool {
+		return a == "" || b == "" || isNumber(a) == isNumber(b) && strings.Contains(a, " ") == strings.Contains(b, " ")
+	})
 }
 
 func cutQuoted(text string) (cell, rest string, closed bool) {

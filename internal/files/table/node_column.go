@@ -2,8 +2,10 @@ package table
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/berth/berth/internal/input/spelling"
 )
@@ -14,22 +16,45 @@ const (
 	saysHost
 	saysName
 	saysID
+	saysDevice // as often a disk or a model as a node
+	saysNothing
 )
 
 var nodeHeaders = map[string]int{
 	"node": saysNode, "nodeid": saysNode, "nodename": saysNode,
 	"host": saysHost, "hostname": saysHost, "nodes": saysHost, "fqdn": saysHost,
 	"name": saysName, "machine": saysName, "machinename": saysName, "server": saysName, "servername": saysName, "computername": saysName,
-	"id": saysID,
+	"devicename": saysName, "id": saysID, "device": saysDevice,
+}
+
+var (
+	headerType   = regexp.MustCompile(`\s*:\s*(?i:STRING|NUMBER|VERSION)$`)
+	headerRemark = regexp.MustCompile(`\s*[(\[（][^()\[\]]*[)\]）]$`)
+)
+
+// nodeHeaderRank looks past a type and a remark, as in node:STRING and Hostname (FQDN).
+func nodeHeaderRank(cell string) int {
+	untyped := headerType.ReplaceAllString(cell, "")
+	word := headerRemark.ReplaceAllString(untyped, "")
+	rank, ok := nodeHeaders[foldHeader(word)]
+	switch {
+	case !ok:
+		return saysNothing
+	case word != untyped:
+		return max(rank, saysName) // Host (IP) must not outrank Hostname
+	}
+	return rank
 }
 
 // isNodeHeader reports whether a header cell is a usual word for the column of ids.
-func isNodeHeader(cell string) bool {
-	_, ok := nodeHeaders[foldHeader(cell)]
-	return ok
-}
+func isNodeHeader(cell string) bool { return nodeHeaderRank(cell) != saysNothing }
 
-func (t *table) headerRank(column int) int { return nodeHeaders[foldHeader(t.header.cell(column))] }
+func (t *table) headerRank(column int) int { return nodeHeaderRank(t.header.cell(column)) }
+
+// isHeaded reports whether a column has the given header, with or without a type.
+func (t *table) isHeaded(column int, name string) bool {
+	return strings.EqualFold(headerType.ReplaceAllString(t.header.cell(column), ""), name)
+}
 
 const chooseNodeColumn = "head the right one node, or name it with --columns node=COLUMN"
 
@@ -38,24 +63,54 @@ const chooseNodeColumn = "head the right one node, or name it with --columns nod
 // give every node another's name.
 func (t *table) findNodeColumn(named string, rows []row) (int, error) {
 	if named != "" {
-		at := t.header.find(named)
-		if at < 0 {
-			hint := cmp.Or(spelling.Hint(named, t.header.cells...), "; it has "+strings.Join(t.header.cells, ", "))
-			return 0, t.Errorf(t.header.line, "--columns names %q, and the file has no such column%s", named, hint)
+		return t.namedNodeColumn(named)
+	}
+	at, err := t.likeliestNodeColumn(rows)
+	if err != nil {
+		return 0, err
+	}
+	// Neither whole numbers nor the word device are enough to pass over a column of names.
+	onlyCounts := holdsIntegers(rows, at) && !t.isHeaded(at, "node")
+	for i, cell := range t.header.cells {
+		isRival := onlyCounts || t.headerRank(at) == saysDevice && i == t.header.first()
+		if isRival && i != at && cell != "" && holdsNames(rows, i) {
+			return 0, t.errEitherColumn(min(at, i), max(at, i))
 		}
+	}
+	return at, nil
+}
+
+func (t *table) errEitherColumn(left, right int) error {
+	return t.Errorf(t.header.line, "either %q or %q could name the nodes; %s", t.header.cell(left), t.header.cell(right), chooseNodeColumn)
+}
+
+func (t *table) namedNodeColumn(named string) (int, error) {
+	at := t.header.find(named)
+	if at >= 0 {
 		return at, nil
 	}
+	for i := range t.header.cells {
+		if t.isHeaded(i, named) {
+			return i, nil
+		}
+	}
+	hint := cmp.Or(spelling.Hint(named, t.header.cells...), "; it has "+strings.Join(t.header.cells, ", "))
+	return 0, t.Errorf(t.header.line, "--columns names %q, and the file has no such column%s", named, hint)
+}
+
+func (t *table) likeliestNodeColumn(rows []row) (int, error) {
 	first := t.header.first()
 	var candidates []int
-	for i, cell := range t.header.cells {
-		if isNodeHeader(cell) {
+	for i := range t.header.cells {
+		rank := t.headerRank(i)
+		if rank < saysDevice || rank == saysDevice && holdsNames(rows, i) {
 			candidates = append(candidates, i)
 		}
 	}
 	switch {
 	case len(candidates) == 0:
 		return t.unnamedNodeColumn(rows)
-	case candidates[0] == first && t.headerRank(first) == saysNode:
+	case t.isHeaded(first, "node"), t.headerRank(first) == saysNode && !holdsIntegers(rows, first):
 		return first, nil
 	}
 	// Row numbers and a database's keys are headed ID too, and counts are headed nodes.
@@ -68,7 +123,7 @@ func (t *table) findNodeColumn(named string, rows []row) (int, error) {
 	}
 	best := slices.MinFunc(candidates, func(a, b int) int { return t.headerRank(a) - t.headerRank(b) })
 	if best != left && t.headerRank(best) != saysNode {
-		return 0, t.Errorf(t.header.line, "either %q or %q could name the nodes; %s", t.header.cell(left), t.header.cell(best), chooseNodeColumn)
+		return 0, t.errEitherColumn(left, best)
 	}
 	if best != first && isNodeHeader(t.header.cell(first)) {
 		t.Notef(t.header.line, "the column %q names the nodes, and %q is an attribute; if that is wrong, write --columns node=%[2]s", t.header.cell(best), t.header.cell(first))
@@ -105,6 +160,27 @@ func holdsIntegers(rows []row, column int) bool {
 			balance++
 		default:
 			balance--
+		}
+	}
+	return balance > 0
+}
+
+// holdsNames reports whether most of a column's first cells are single words, and no two are the same.
+func holdsNames(rows []row, column int) bool {
+	seen := map[string]bool{}
+	balance := 0
+	for _, r := range rows[:min(len(rows), sampleRows)] {
+		cell := r.cell(column)
+		isWord := strings.ContainsFunc(cell, unicode.IsLetter) && !strings.Contains(cell, " ") && !isNumber(standardUnit(cell))
+		switch {
+		case r.filled == 0 || strings.HasPrefix(r.cell(0), "#") || isNodeHeader(cell):
+		case !isWord || cell == "NA":
+			balance--
+		case seen[cell]:
+			return false
+		default:
+			seen[cell] = true
+			balance++
 		}
 	}
 	return balance > 0

@@ -106,7 +106,7 @@ func (t *table) addRows(rows []row) error {
 		case sheetError.MatchString(r.cell(at)):
 			return t.Errorf(r.line, "the node id is the spreadsheet's error %s; fix the cell", id)
 		case len(t.rows) < 5 && isNodeHeader(r.cell(at)) && !isNodeHeader(t.header.cell(at)),
-			len(t.rows) == 0 && r.first() < at && couldBeHeader(r) && nodeHeaders[foldHeader(start)] <= saysHost:
+			len(t.rows) == 0 && r.first() < at && couldBeHeader(r) && nodeHeaderRank(start) <= saysHost:
 			return t.Errorf(r.line, "is this the header, or line %d? Delete what is above the header, or put the column of nodes first and head it node", t.header.line)
 		case strings.ContainsAny(id, ",;|\t") && t.Workbook != nil:
 			return t.Errorf(r.line, "the node id %q has a separator in it; give each node a row, and each value a cell", id)
@@ -114,6 +114,8 @@ func (t *table) addRows(rows []row) error {
 			return t.Errorf(r.line, "the node id %q has a separator in it, and the file was split at %q; use one separator throughout, or name it in a first line such as sep=;", id, t.separator)
 		case r.uncalculated != "":
 			return t.errUncalculated(r)
+		case r.unreadFormats[at] != "":
+			return t.Errorf(r.line, "the node id: %w", errUnreadFormat(r.unreadFormats[at]))
 		case len(r.cells) < width && t.Workbook == nil:
 			t.noteOnce(r.line, "", "this row has fewer cells than the header; those that a row lacks are taken as empty")
 		}

@@ -59,28 +59,39 @@ func TestTablesAsPeopleKeepThem(t *testing.T) {
 
 func TestTheColumnOfNodesIsFoundByItsHeader(t *testing.T) {
 	for text, c := range map[string]struct{ attribute, columns, note string }{
-		"Rack,Name,CPU,Memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":                      {attribute: "Rack=r2"},
-		"Fleet\n\nRack,Host name,CPU,Memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":        {attribute: "Rack=r2", note: "as a title"},
-		"By,Al\nRack,CPU,Memory,Node\nr1,4,8Gi,ash\n#spare\nr2,16,64Gi,elm":       {attribute: "Rack=r2", note: "start with #"},
-		"ID,Hostname,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi":                      {attribute: "ID=2", note: `"Hostname" names the nodes`},
-		"Name,Node,cpu,memory\nAl,ash,4,8Gi\nBo,elm,16,64Gi":                      {attribute: "Name=Bo", note: `"Node" names the nodes`},
-		"host,node,cpu,memory\nash,0,4,8Gi\nelm,1,16,64Gi":                        {attribute: "node=1"},
-		"node,host,cpu,memory\nash,a.lan,4,8Gi\nelm,e.lan,16,64Gi":                {attribute: "host=e.lan"},
-		"host,name,cpu,memory\nash,Al,4,8Gi\nelm,Bo,16,64Gi":                      {attribute: "name=Bo"},
-		"Name,Tag,cpu,memory\nAl,ash,4,8Gi\nBo,elm,16,64Gi":                       {attribute: "Name=Bo", columns: "node=tag"},
-		",node,cpu,memory\n0,ash,4,8Gi\n1,elm,16,64Gi":                            {},
-		",Unnamed: 0,node,cpu,memory\n0,0,ash,4,8Gi\n1,1,elm,16,64Gi":             {},
-		"#,Name,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi\n3,,,":                     {},
-		",cpu,memory,role\nash,4,8Gi,server\nelm,16,64Gi,server":                  {attribute: "role=server"},
-		"Sent,by,Name\n\nnode,cpu,memory\nash,4,8Gi\nelm,16,64Gi":                 {note: "as a title"},
-		"Type,Name,cpu,memory\n\nserver,ash,4,8Gi\nserver,elm,16,64Gi":            {attribute: "Type=server"},
-		"Tag,Name,cpu,memory\nA1,ash,4,8Gi\n#17,elm,16,64Gi":                      {attribute: "Tag=#17"},
-		"Row,Name,cpu,memory\n1,ash,4,8Gi\n#2,oak,4,8Gi\n3,elm,16,64Gi":           {attribute: "Row=3", note: "start with #"},
-		"node,cpu,memory,role\nrole,,,server\nelm,16,64Gi,":                       {note: "role has no cpu"},
-		"NODE,CPU,MEMORY (GIB)\nash,4,8\nelm,16,64":                               {},
-		"node,CPU (CORES),memory\nash,4000m,8 GIB\nelm,16,65536mib":               {},
-		"node,cpu,RAM\nash,4,8\nelm,16,64":                                        {attribute: "RAM=64", columns: "memory=ram:GIB"},
-		"node,cpu,\"Memory\n(GiB)\",notes\nash,4,8,\nelm,16,64,\"new fan,\nMay\"": {attribute: "notes=new fan, May"},
+		"Rack,Name,CPU,Memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":                       {attribute: "Rack=r2"},
+		"Fleet\n\nRack,Host name,CPU,Memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":         {attribute: "Rack=r2", note: "as a title"},
+		"By,Al\nRack,CPU,Memory,Node\nr1,4,8Gi,ash\n#spare\nr2,16,64Gi,elm":        {attribute: "Rack=r2", note: "start with #"},
+		"ID,Hostname,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi":                       {attribute: "ID=2", note: `"Hostname" names the nodes`},
+		"ID,Device,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi":                         {attribute: "ID=2", note: `"Device" names the nodes`},
+		"Rack,Hostname (FQDN),cpu,memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":            {attribute: "Rack=r2"},
+		"Rack,Device Name,cpu,memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":                {attribute: "Rack=r2"},
+		"Rack,node:STRING,cpu,memory\nr1,ash,4,8Gi\nr2,elm,16,64Gi":                {attribute: "Rack=r2"},
+		"Rack,Device,cpu,memory\nr1,ash,4,8Gi\nr1,elm,16,64Gi":                     {attribute: "Rack=r1"},
+		"id,device,cpu,memory\nash,sda,4,8Gi\nelm,sdb,16,64Gi":                     {attribute: "device=sdb"},
+		"box,device,cpu,memory\nash,sda,4,8Gi\nelm,sda,16,64Gi":                    {attribute: "device=sda", note: `the first, "box"`},
+		"id,tag:STRING,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi":                     {attribute: "id=2", columns: "node=tag"},
+		"node,cpu,memory,gpu,region\nash,4,8Gi,1,EU\nelm,16,64Gi,NA,NA":            {attribute: "region=NA"},
+		"node,cpu,memory,notes\nash,4,8Gi,\nelm,16,64Gi,\"fans 1,2\nports 3,4,5\"": {attribute: "notes=fans 1,2 ports 3,4,5"},
+		"node,cpu,memory,notes\nash,4,8Gi,\nelm,16,64Gi,\"ports\na,b,c,d\"":        {attribute: "notes=ports a,b,c,d"},
+		"Name,Node,cpu,memory\nAl,ash,4,8Gi\nBo,elm,16,64Gi":                       {attribute: "Name=Bo", note: `"Node" names the nodes`},
+		"host,node,cpu,memory\nash,0,4,8Gi\nelm,1,16,64Gi":                         {attribute: "node=1"},
+		"node,host,cpu,memory\nash,a.lan,4,8Gi\nelm,e.lan,16,64Gi":                 {attribute: "host=e.lan"},
+		"host,name,cpu,memory\nash,Al,4,8Gi\nelm,Bo,16,64Gi":                       {attribute: "name=Bo"},
+		"Name,Tag,cpu,memory\nAl,ash,4,8Gi\nBo,elm,16,64Gi":                        {attribute: "Name=Bo", columns: "node=tag"},
+		",node,cpu,memory\n0,ash,4,8Gi\n1,elm,16,64Gi":                             {},
+		",Unnamed: 0,node,cpu,memory\n0,0,ash,4,8Gi\n1,1,elm,16,64Gi":              {},
+		"#,Name,cpu,memory\n1,ash,4,8Gi\n2,elm,16,64Gi\n3,,,":                      {},
+		",cpu,memory,role\nash,4,8Gi,server\nelm,16,64Gi,server":                   {attribute: "role=server"},
+		"Sent,by,Name\n\nnode,cpu,memory\nash,4,8Gi\nelm,16,64Gi":                  {note: "as a title"},
+		"Type,Name,cpu,memory\n\nserver,ash,4,8Gi\nserver,elm,16,64Gi":             {attribute: "Type=server"},
+		"Tag,Name,cpu,memory\nA1,ash,4,8Gi\n#17,elm,16,64Gi":                       {attribute: "Tag=#17"},
+		"Row,Name,cpu,memory\n1,ash,4,8Gi\n#2,oak,4,8Gi\n3,elm,16,64Gi":            {attribute: "Row=3", note: "start with #"},
+		"node,cpu,memory,role\nrole,,,server\nelm,16,64Gi,":                        {note: "role has no cpu"},
+		"NODE,CPU,MEMORY (GIB)\nash,4,8\nelm,16,64":                                {},
+		"node,CPU (CORES),memory\nash,4000m,8 GIB\nelm,16,65536mib":                {},
+		"node,cpu,RAM\nash,4,8\nelm,16,64":                                         {attribute: "RAM=64", columns: "memory=ram:GIB"},
+		"node,cpu,\"Memory\n(GiB)\",notes\nash,4,8,\nelm,16,64,\"new fan,\nMay\"":  {attribute: "notes=new fan, May"},
 	} {
 		t.Run(text, func(t *testing.T) {
 			columns, err := table.ParseColumns(c.columns)
@@ -98,6 +109,14 @@ func TestTheColumnOfNodesIsFoundByItsHeader(t *testing.T) {
 				t.Errorf("notes are %q; want %q", notes, c.note)
 			}
 		})
+	}
+}
+
+func TestNumbersMayNameNodes(t *testing.T) {
+	for _, text := range []string{"node,rack\n1,r1\n2,r2", "id,rack,memory\n1,r1,8Gi\n2,r1,64 gb"} {
+		got, _, err := filetest.Cluster("a.csv", text, nil)
+		filetest.Same(t, 2, len(got.Nodes), err)
+		filetest.Same(t, "2", got.Nodes[1].ID, nil)
 	}
 }
 
@@ -155,6 +174,12 @@ func TestTableErrorsAreNamed(t *testing.T) {
 		"Name,Hostname\nAlice,ash":           `a.csv:1: either "Name" or "Hostname" could name the nodes ... --columns node=COLUMN`,
 		"ID,Host\nA-17,ash":                  `a.csv:1: either "ID" or "Host" could name the nodes`,
 		"Sent,by,Name\nhost,a,b\nn1,x,y":     "a.csv:2: is this the header, or line 1?",
+		"id,label\n1,ash\n2,elm":             `a.csv:1: either "id" or "label" could name the nodes ... --columns node=COLUMN`,
+		"No,label\n1,ash\n2,elm":             `a.csv:1: either "No" or "label" could name the nodes`,
+		"Node ID,label\n1,ash\n2,elm":        `a.csv:1: either "Node ID" or "label" could name the nodes`,
+		"box,device\nash,sda\nelm,sdb":       `a.csv:1: either "box" or "device" could name the nodes`,
+		"Host (IP),Hostname\n10.0.0.1,ash":   `a.csv:1: either "Host (IP)" or "Hostname" could name the nodes`,
+		"node,a,b\nn1,\"ssd,x\nn2,2.5\",y":   "a.csv:2: a quote opens here, and takes in what looks like the next row",
 		"box,ID\nash,1":                      `a.csv:1: either "box" or "ID" could name the nodes`,
 		",cpu,memory\n0,4,8Gi":               "a.csv:1: no column seems to name the nodes",
 		"rack,node,cpu\nr1,n1,1\nTotal,1,1":  "a.csv:3: this looks like a row of totals",

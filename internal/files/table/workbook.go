@@ -3,6 +3,7 @@ package table
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/xml"
 	"fmt"
 	"io/fs"
 	"path"
@@ -65,7 +66,48 @@ func openWorkbook(f *files.File) (_ *workbook, err error) {
 	if err != nil {
 		return nil, unreadable
 	}
+	charts, err := chartSheets(archive, settings)
+	if err != nil {
+		return nil, unreadable
+	}
+	book.Sheets = slices.DeleteFunc(book.Sheets, func(sheet *xlsx.Sheet) bool { return charts[sheet.Name] })
 	return &workbook{book, bytes.Contains(settings, []byte(`fullCalcOnLoad="1"`))}, nil
+}
+
+// chartSheets names the sheets that are a chart or a dialog, and have no cells.
+// The library gives such a sheet the cells of the worksheet that has its number.
+func chartSheets(archive *zip.Reader, settings []byte) (map[string]bool, error) {
+	var book struct {
+		Sheets []struct {
+			Name string `xml:"name,attr"`
+			Link string `xml:"id,attr"`
+		} `xml:"sheets>sheet"`
+	}
+	var links struct {
+		All []struct {
+			ID   string `xml:"Id,attr"`
+			Type string `xml:"Type,attr"`
+		} `xml:"Relationship"`
+	}
+	linksXML, err := fs.ReadFile(archive, "xl/_rels/workbook.xml.rels")
+	if err != nil {
+		return nil, err
+	}
+	if err := xml.Unmarshal(linksXML, &links); err != nil {
+		return nil, err
+	}
+	if err := xml.Unmarshal(settings, &book); err != nil {
+		return nil, err
+	}
+	isChart := map[string]bool{}
+	for _, link := range links.All {
+		isChart[link.ID] = path.Base(link.Type) != "worksheet"
+	}
+	charts := map[string]bool{}
+	for _, sheet := range book.Sheets {
+		charts[sheet.Name] = isChart[sheet.Link]
+	}
+	return charts, nil
 }
 
 // readSheet reads the sheet that the path names, or else the one visible sheet
@@ -133,9 +175,15 @@ func (w *workbook) rows(sheet *xlsx.Sheet) (rows []row, err error) {
 		r := row{line: source.GetCoordinate() + 1}
 		_ = source.ForEachCell(func(cell *xlsx.Cell) error { // it passes on only this function's errors
 			column, _ := cell.GetCoordinates()
-			text, calculated := w.text(cell)
-			if !calculated {
+			text, complete := w.text(cell)
+			switch {
+			case w.lacksResult(cell):
+				text = "=" + cell.Formula()
 				r.uncalculated = xlsx.GetCellIDStringFromCoords(column, r.line-1)
+			case !complete && r.unreadFormats == nil:
+				r.unreadFormats = map[int]string{column: cell.NumFmt}
+			case !complete:
+				r.unreadFormats[column] = cell.NumFmt
 			}
 			r.set(column, text)
 			if text != "" && cell.HMerge+cell.VMerge > 0 {
@@ -168,12 +216,14 @@ func (w *workbook) rows(sheet *xlsx.Sheet) (rows []row, err error) {
 	return rows, err
 }
 
-// text gives a formula's saved result, or the formula if it has none.
-func (w *workbook) text(cell *xlsx.Cell) (text string, calculated bool) {
+// lacksResult reports whether cell has a formula whose result was not saved.
+func (w *workbook) lacksResult(cell *xlsx.Cell) bool {
+	return cell.Formula() != "" && cell.Type() == xlsx.CellTypeNumeric && (cell.Value == "" || w.stale && cell.Value == "0")
+}
+
+// text gives a cell's value, or a formula's saved result. For complete, see [numberText].
+func (w *workbook) text(cell *xlsx.Cell) (text string, complete bool) {
 	isNumber := cell.Type() == xlsx.CellTypeNumeric
-	if cell.Formula() != "" && isNumber && (cell.Value == "" || w.stale && cell.Value == "0") {
-		return "=" + cell.Formula(), false
-	}
 	number, notNumber := strconv.ParseFloat(cell.Value, 64)
 	switch {
 	case cell.Type() == xlsx.CellTypeBool:
@@ -183,7 +233,7 @@ func (w *workbook) text(cell *xlsx.Cell) (text string, calculated bool) {
 	case isNumber && notNumber == nil && cell.IsTime():
 		return dateText(number, cell.NumFmt, w.Date1904), true
 	case isNumber && notNumber == nil:
-		return numberText(number, cell.NumFmt), true
+		return numberText(number, cell.NumFmt)
 	}
 	text = cell.Value
 	for _, run := range cell.RichText {

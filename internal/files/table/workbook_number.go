@@ -7,34 +7,62 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/tealeg/xlsx/v3"
 )
 
-// paddingFormat is a number format of the simple kind, such as "node"000 or
-// #,##0.00" GB": text, the least digits before and after the point, and more text.
-var paddingFormat = regexp.MustCompile(`^((?:"[^"]*"|\\.)*)[#,]*(0+)(?:\.(0*)#*)?(%|(?:"[^"]*"|\\.| )*)(?:;|$)`)
+// formatLiteral is what may stand around the digits of a number format: quoted or
+// escaped text, padding, and in brackets a colour or a currency, but no condition.
+const formatLiteral = `"[^"]*"|[\\_*].|\[[^\]<>=]*\]| `
 
-var formatQuoting = strings.NewReplacer(`"`, "", `\`, "")
+var (
+	// simpleFormat is a number format such as "node"000, General" TB" or #,##0.00" GB": text, the
+	// digits before and after the point, a comma for each division by 1000, and more text.
+	simpleFormat = regexp.MustCompile(`^((?:` + formatLiteral + `)*)` +
+		`(?:(?i:General)|([#?0](?:[#?0,]*[#?0])?)(?:\.(0*)[#?]*)?(,*))` +
+		`(%?)((?:` + formatLiteral + `)*)(?:;|$)`)
+	// literalText captures what each kind of literal shows. Padding and colours show nothing.
+	literalText = regexp.MustCompile(`"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|[_*].|\[[^\]]*\]`)
+	// formatCodes are the parts of a format that have letters or backslashes, and yet add no text.
+	formatCodes = regexp.MustCompile(`(?i)General|E[+-]|[_*].|\\ |\[[^\]]*\]`)
+)
 
 // numberText writes a number with the zeros and the unit that its format adds,
 // since 007, 3.10 and 64 GB are what their author sees and means. Unlike the
 // spreadsheet, it never rounds or groups digits: 7.5 shown as 8 is 7.5.
-func numberText(number float64, format string) string {
-	parts := paddingFormat.FindStringSubmatch(format)
-	if parts == nil || number < 0 {
-		return decimalText(number)
+//
+// If complete is false, the text is the bare number, and the sheet shows it with a unit or a scale that is lost.
+func numberText(number float64, format string) (text string, complete bool) {
+	parts := simpleFormat.FindStringSubmatch(format)
+	if parts == nil {
+		return decimalText(number), !addsText(format)
 	}
-	before, wholeDigits, decimals, after := parts[1], len(parts[2]), len(parts[3]), parts[4]
-	if after == "%" {
+	wholeDigits, decimals, divisions, percent := strings.Count(parts[2], "0"), len(parts[3]), len(parts[4]), parts[5]
+	before := literalText.ReplaceAllString(parts[1], "$1$2$3")
+	after := percent + literalText.ReplaceAllString(parts[6], "$1$2$3")
+	if strings.TrimSpace(before+after) == "" && (number < 0 || divisions > 0) {
+		return decimalText(number), divisions == 0
+	}
+	if percent != "" {
 		number *= 100
 	}
-	whole, fraction, _ := strings.Cut(decimalText(number), ".")
-	text := strings.Repeat("0", max(0, wholeDigits-len(whole))) + whole
+	number /= math.Pow(1000, float64(divisions))
+	whole, fraction, _ := strings.Cut(decimalText(math.Abs(number)), ".")
+	text = strings.Repeat("0", max(0, wholeDigits-len(whole))) + whole
 	if fraction != "" || decimals > 0 {
 		text += "." + fraction + strings.Repeat("0", max(0, decimals-len(fraction)))
 	}
-	return cleanCell(formatQuoting.Replace(before) + text + formatQuoting.Replace(after))
+	text = cleanCell(before + text + after)
+	if number < 0 {
+		text = "-" + text
+	}
+	return text, true
+}
+
+func addsText(format string) bool {
+	rest := formatCodes.ReplaceAllString(format, "")
+	return strings.ContainsAny(rest, `"\`) || strings.ContainsFunc(rest, unicode.IsLetter)
 }
 
 // decimalText keeps the 15 digits of a fraction that a spreadsheet does. The rest are the noise of 0.1+0.2.

@@ -137,18 +137,27 @@ r1|ash|7.5~0|=2*4~8|ssd|hdd
 
 func TestACellKeepsItsValueAndItsSpelling(t *testing.T) {
 	for cell, want := range map[string]string{
-		"34359738368~0.00E+00":               "34359738368",
-		"3.4359738368E10":                    "34359738368",
-		"0.30000000000000004":                "0.3",
-		"7.456~0.0":                          "7.456",
-		"1200~#,##0":                         "1200",
-		"-2~0.00":                            "-2",
-		"3.1~0.00":                           "3.10",
-		"7~000":                              "007",
-		`7~"r"00`:                            "r07",
-		`64~0\ "GB"`:                         "64 GB",
-		`3~0" days"`:                         "3 days",
-		`64000000~0,,"MB"`:                   "64000000",
+		"34359738368~0.00E+00":           "34359738368",
+		"3.4359738368E10":                "34359738368",
+		"0.30000000000000004":            "0.3",
+		"7.456~0.0":                      "7.456",
+		"1200~#,##0":                     "1200",
+		"-2~0.00":                        "-2",
+		"3.1~0.00":                       "3.10",
+		"7~000":                          "007",
+		`7~"r"00`:                        "r07",
+		`64~0\ "GB"`:                     "64 GB",
+		`3~0" days"`:                     "3 days",
+		`64000000~0,,"MB"`:               "64MB",
+		`2~General" TB"`:                 "2 TB",
+		`2.5~General\ \T\B`:              "2.5 TB",
+		`2~#" TB"`:                       "2 TB",
+		`0~#" TB"`:                       "0 TB",
+		`1.5~#.##" TB"`:                  "1.5 TB",
+		`64000~#,###" MB"`:               "64000 MB",
+		`2~[Blue]0" TB"_);[Red]\-0" TB"`: "2 TB",
+		`-5~0" C"`:                       "-5 C",
+		`1200~_(* #,##0_);_(* \(#,##0\);_(* "-"??_);_(@_)`: "1200",
 		"0.125~0%":                           "12.5%",
 		"45000~d/m/yy":                       "2023-03-15",
 		"45000.5~m/d/yy h:mm":                "2023-03-15 12:00:00",
@@ -224,4 +233,41 @@ func TestWorkbookErrorsAreNamed(t *testing.T) {
 	}
 	_, err := filetest.Jobs("a.xlsx", whole)
 	filetest.Refused(t, err, "a.xlsx: a job file is YAML or JSON")
+}
+
+func TestAFormatsUnitOutranksTheHeaders(t *testing.T) {
+	for _, cell := range []string{`2~General" TB"`, `2~#" TB"`, `2~0" TB"`, `2000~0.0," TB"`} {
+		got, _, err := filetest.Cluster("a.xlsx", workbookOf(t, testSheet{name: "S", text: "node|Memory (GB)\nn1|" + cell}), nil)
+		filetest.Same(t, []fleet.Node{{ID: "n1", Resources: job.Resources{Memory: 2e12}}}, got.Nodes, err)
+	}
+}
+
+func TestAFormatIsNeverDroppedSilently(t *testing.T) {
+	for _, format := range []string{`[<10]0" TB";0" GB"`, `0.0E+00" TB"`, `0 TB`, `0,`} {
+		read := func(text string) (string, error) {
+			_, notes, err := filetest.Cluster("a.xlsx", workbookOf(t, testSheet{name: "S", text: text + "2~" + format}), nil)
+			return notes, err
+		}
+		_, err := read("node|Memory (GB)\nn1|")
+		filetest.Refused(t, err, "a.xlsx:2: n1: memory: the number format "+format)
+		_, err = read("node\n")
+		filetest.Refused(t, err, "a.xlsx:2: the node id: the number format "+format)
+		notes, err := read("node|disk\nn1|")
+		if err != nil || !strings.Contains(notes, "disk: the number format "+format+" is not applied, so the value is 2;") {
+			t.Errorf("%s gives %q, %v", format, notes, err)
+		}
+	}
+}
+
+func TestAChartSheetIsSkipped(t *testing.T) {
+	parts := workbookParts("", testSheet{name: "Fleet", text: "node\nash"})
+	// The chart is the first sheet, and the data is in the first worksheet's file.
+	parts["xl/workbook.xml"] = strings.NewReplacer(
+		`sheetId="1"`, `sheetId="2"`,
+		"<sheets>", `<sheets><sheet name="Chart" sheetId="1" r:id="chart"/>`,
+	).Replace(parts["xl/workbook.xml"])
+	link := `<Relationship Id="chart" Type="` + relationships + `/chartsheet" Target="chartsheets/sheet1.xml"/>`
+	parts["xl/_rels/workbook.xml.rels"] = strings.Replace(parts["xl/_rels/workbook.xml.rels"], "</", link+"</", 1)
+	got, _, err := filetest.Cluster("a.xlsx", zipped(t, parts), nil)
+	filetest.Same(t, []fleet.Node{{ID: "ash"}}, got.Nodes, err)
 }
