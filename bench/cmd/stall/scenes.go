@@ -42,7 +42,9 @@ var scenes = []scene{
 	}},
 	{"explain", func(ctx context.Context, s *stage) error { return s.addNodes(ctx, 5000*s.size) }, []act{
 		{name: "`explain` 64 rules of 64 range tests on 5,000 nodes", run: explainRanges},
+		{name: "submit that job", run: submitRanges},
 		{name: "`explain --together rack --spread node`", run: explainGang},
+		{name: "submit that gang", run: submitGang},
 	}},
 	{"rebalance", runServiceWithoutZone, []act{
 		{name: "`rebalance` 10,000 after a zone returns", run: rebalance},
@@ -154,30 +156,52 @@ func restart(ctx context.Context, s *stage) error {
 	return s.start(ctx)
 }
 
-func explainRanges(ctx context.Context, s *stage) error {
-	j := job.Job{Hold: true}
+func manyRanges(size int) job.Job {
+	j := job.Job{Name: "ranges", Count: 1, Hold: true}
 	for i := range 64 {
 		tests := make([]string, 64)
 		for k := range tests {
-			tests[k] = "slot>=" + strconv.Itoa((64*i+k)*s.size)
+			tests[k] = "slot>=" + strconv.Itoa((64*i+k)*size)
 		}
 		j.Affinities = append(j.Affinities, rule("on", strings.Join(tests, ",")))
 	}
-	return explainUnplaceable(ctx, s, j)
+	return j
 }
 
-// explainGang asks for more than a rack can hold, so that every rack is tried.
-func explainGang(ctx context.Context, s *stage) error {
-	return explainUnplaceable(ctx, s, job.Job{
+func explainRanges(ctx context.Context, s *stage) error {
+	return explain(ctx, s, manyRanges(s.size), report.VerdictPlaceable)
+}
+
+func submitRanges(ctx context.Context, s *stage) error {
+	j := manyRanges(s.size)
+	j.Affinities[0] = rule("on", "slot<0") // so that it gains nothing from the explanation's caches
+	return s.run(ctx, j)
+}
+
+// largeGang asks for more than a rack can hold, so that every rack must be ruled out.
+func largeGang() job.Job {
+	return job.Job{
 		Hold: true, Count: nodesPerRack*coresPerNode + 1, Resources: job.Resources{CPU: 1000},
 		Together: "rack", Spread: []job.Spread{{Over: affinity.NodeScope}},
-	})
+	}
 }
 
-func explainUnplaceable(ctx context.Context, s *stage, j job.Job) error {
+func explainGang(ctx context.Context, s *stage) error {
+	return explain(ctx, s, largeGang(), report.VerdictImpossible)
+}
+
+func submitGang(ctx context.Context, s *stage) error {
+	answer, err := s.Submit(ctx, largeGang())
+	if err != nil {
+		return err
+	}
+	return expect("waiting", answer.Job.Waiting, largeGang().Count)
+}
+
+func explain(ctx context.Context, s *stage, j job.Job, want report.Verdict) error {
 	explanation, err := s.Explain(ctx, client.Question{Job: &j})
-	if err == nil && explanation.Node != "" {
-		return fmt.Errorf("the job should have no place, and has one: %s", explanation.Summary)
+	if err == nil && explanation.Verdict != want {
+		return fmt.Errorf("the verdict is %s, and should be %s: %s", explanation.Verdict, want, explanation.Summary)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ package scalar
 import (
 	"math/big"
 	"regexp"
+	"strconv"
 )
 
 // The exponent is short so that no text can ask for a huge number.
@@ -16,6 +17,10 @@ var unitPowers = map[byte]int64{'k': 1, 'K': 1, 'M': 2, 'G': 3, 'T': 4, 'P': 5, 
 // k M G T P E for powers of 1000, and Ki to Ei for powers of 1024. A trailing B
 // changes nothing.
 func Number(text string) (*big.Rat, bool) {
+	// Most numbers are whole, and the pattern takes many times as long.
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return new(big.Rat).SetInt64(whole), true
+	}
 	parts := numberPattern.FindStringSubmatch(text)
 	if parts == nil {
 		return nil, false
