@@ -61,8 +61,8 @@ func expect(what string, got, want int) error {
 	return nil
 }
 
-func rule(word, text string) affinity.Rule {
-	parsed, err := affinity.ParseRule(word, text)
+func onNodes(selector string) affinity.Rule {
+	parsed, err := affinity.ParseRule("on", selector)
 	if err != nil {
 		panic(err)
 	}
@@ -112,7 +112,7 @@ func waiters(size int) []job.Job {
 		jobs[i] = job.Job{
 			Name: "w" + strconv.Itoa(i), Hold: true,
 			Resources:  job.Resources{CPU: 1000, Memory: int64(1000+i) << 20},
-			Affinities: []affinity.Rule{rule("on", "slot>="+strconv.Itoa(i%(2500*size)))},
+			Affinities: []affinity.Rule{onNodes("slot>="+strconv.Itoa(i%(2500*size)))},
 		}
 	}
 	return jobs
@@ -163,7 +163,7 @@ func manyRanges(size int) job.Job {
 		for k := range tests {
 			tests[k] = "slot>=" + strconv.Itoa((64*i+k)*size)
 		}
-		j.Affinities = append(j.Affinities, rule("on", strings.Join(tests, ",")))
+		j.Affinities = append(j.Affinities, onNodes(strings.Join(tests, ",")))
 	}
 	return j
 }
@@ -174,7 +174,7 @@ func explainRanges(ctx context.Context, s *stage) error {
 
 func submitRanges(ctx context.Context, s *stage) error {
 	j := manyRanges(s.size)
-	j.Affinities[0] = rule("on", "slot<0") // so that it gains nothing from the explanation's caches
+	j.Affinities[0] = onNodes("slot<0") // so that it gains nothing from the explanation's caches
 	return s.run(ctx, j)
 }
 
@@ -248,7 +248,7 @@ func runOnePerNode(ctx context.Context, s *stage) error {
 
 func rollOver(ctx context.Context, s *stage) error {
 	j := onePerNode(5000 * s.size)
-	j.Affinities = []affinity.Rule{rule("on", "slot>=0")}
+	j.Affinities = []affinity.Rule{onNodes("slot>=0")}
 	if _, err := s.Submit(ctx, j); err != nil {
 		return err
 	}
