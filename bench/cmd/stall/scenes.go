@@ -112,7 +112,7 @@ func waiters(size int) []job.Job {
 		jobs[i] = job.Job{
 			Name: "w" + strconv.Itoa(i), Hold: true,
 			Resources:  job.Resources{CPU: 1000, Memory: int64(1000+i) << 20},
-			Affinities: []affinity.Rule{onNodes("slot>="+strconv.Itoa(i%(2500*size)))},
+			Affinities: []affinity.Rule{onNodes("slot>=" + strconv.Itoa(i%(2500*size)))},
 		}
 	}
 	return jobs
