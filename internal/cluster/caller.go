@@ -85,6 +85,9 @@ func (c *Cluster) budget(by *Caller) budget {
 	b := budget{by.Caps.Resources, map[string]int64{}}
 	for name, most := range b.caps {
 		b.left[name] = most - c.ownerNamed(by.Name).asked.Get(name)
+		if c.batch != nil && c.batch.by.Name == by.Name {
+			b.left[name] -= c.batch.promised.asked.Get(name)
+		}
 	}
 	return b
 }

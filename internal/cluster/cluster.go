@@ -64,6 +64,7 @@ type Cluster struct {
 	timers   heap.Heap[*instance]
 	history  history
 
+	batch     *Batch // nil if none is open
 	todo      todo
 	changed   changes
 	storedMix storedMix

@@ -73,7 +73,8 @@ func (c *Cluster) currentCounters() Counters {
 }
 
 func (a *Counters) equal(b Counters) bool {
-	return a.Job == b.Job && a.Instance == b.Instance && a.Event == b.Event && a.ReservedFor == b.ReservedFor && slices.Equal(a.Reserved, b.Reserved)
+	return a.Job == b.Job && a.Instance == b.Instance && a.Event == b.Event && a.OpenBatch == b.OpenBatch &&
+		a.ReservedFor == b.ReservedFor && slices.Equal(a.Reserved, b.Reserved)
 }
 
 // Flush returns the changes since the last call, for committing.

@@ -134,7 +134,11 @@ func (l *load) command() {
 			l.jobs++
 			jobs[i] = l.anyJob(fmt.Sprint("j", l.jobs), 1)
 		}
-		l.bounded("submitting many jobs", 3*len(jobs), func() error { _, err := l.Submit(admin, jobs, false); return err })
+		batch := l.BeginBatch(admin, jobs, false)
+		for done := false; !done; {
+			l.bounded("staging many jobs", 0, func() (err error) { done, err = l.Stage(batch); l.must(err); return nil })
+		}
+		l.bounded("submitting them", 0, func() error { return l.CloseBatch(batch) })
 	case 4:
 		l.bounded("scaling", instances/8+max(count-instances, 0), func() error { return l.Scale(admin, name, count) })
 	case 5:
@@ -149,7 +153,7 @@ func (l *load) command() {
 		change := setting(nodes[0], oracle.Pick(d, "slot", "note"), strconv.Itoa(d.IntN(largeFleet)))
 		l.bounded("setting an attribute", 1, func() error { _, err := l.ChangeAttributes(admin, change); return err })
 	default:
-		l.ask(l.anyJob(name, 10*count))
+		l.ask(l.anyJob(name, 25*count))
 	}
 }
 

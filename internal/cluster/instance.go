@@ -53,6 +53,8 @@ func (c *Cluster) launch(v *version, record InstanceRecord) *instance {
 // nextWait is what an instance waits for once no other instance holds it back.
 func (c *Cluster) nextWait(j *jobState, r *InstanceRecord) Wait {
 	switch {
+	case c.inOpenBatch(&j.JobRecord):
+		return ForAdmission
 	case r.Queued > c.now:
 		return ForBackoff
 	case j.isPaused():

@@ -40,6 +40,7 @@ func (c *Cluster) load(records Records) error {
 	for _, record := range records.Owners {
 		c.ownerNamed(record.Name).UnixID, c.unixIDs[record.UnixID] = record.UnixID, true
 	}
+	unfinished := c.dropOpenBatch(&records)
 	if err := c.loadWork(records); err != nil {
 		return fmt.Errorf("the stored state is inconsistent: %w; restore a backup", err)
 	}
@@ -48,6 +49,8 @@ func (c *Cluster) load(records Records) error {
 		c.history.addEvent(event)
 	}
 	c.Flush()
+	c.counters.OpenBatch = 0
+	c.changed.gone.Jobs, c.changed.gone.Specs, c.changed.gone.Instances = unfinished.Jobs, unfinished.Specs, unfinished.Instances
 	c.migrateOwners()
 	for j := range c.jobs.after(0) {
 		if j.Peers == nil && j.active > 0 {

@@ -75,6 +75,9 @@ func (c *Cluster) liveJobsOf(name string) (jobs []*jobState) {
 // nothing of theirs starts. A new token does not undo that by itself: the jobs
 // may be the work of whoever stole the old one.
 func (c *Cluster) RevokeOwner(actor, name string) {
+	if c.batch != nil && c.batch.by.Name == name {
+		c.batch.revoked = true
+	}
 	jobs := c.liveJobsOf(name)
 	for _, j := range jobs {
 		c.pause(j, func() { j.Revoked = true })

@@ -60,6 +60,8 @@ func (i Instant) time() time.Time {
 // Counters is the state of which there is one: the last ids given out, and the reservation.
 type Counters struct {
 	Job, Instance, Event uint64
+	// OpenBatch is the number of the [Batch] whose jobs are being stored, or 0.
+	OpenBatch uint64
 	// ReservedFor is a job's id, or 0. Reserved has a node for each instance that room is kept for.
 	ReservedFor uint64
 	Reserved    []string
@@ -114,6 +116,8 @@ type JobRecord struct {
 	Count, Priority int
 	// NextIndex is above every index used, so that finished work is never given out again.
 	NextIndex int
+	// Batch is the number of the [Batch] that made it, or 0.
+	Batch uint64
 	// Surplus counts the indexes that a lower count has yet to stop.
 	Surplus   int
 	Forgotten int

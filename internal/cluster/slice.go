@@ -51,7 +51,7 @@ func (c *Cluster) Effort() int64 { return c.meter.Spent() }
 func (c *Cluster) Busy() bool { return c.todo.backlog }
 
 // Placing reports whether some of that work is to find out if waiting instances have a node.
-func (c *Cluster) Placing() bool { return len(c.todo.admissions) > 0 || c.sched.Peek() != nil }
+func (c *Cluster) Placing() bool { return len(c.todo.admissions) > 0 || c.sched.HasWork() }
 
 // commandSlice is the allowance of one command.
 func (c *Cluster) commandSlice() Slice {
@@ -89,7 +89,7 @@ func (c *Cluster) work(slice Slice) {
 func (c *Cluster) step() bool {
 	c.afterEndings()
 	// Shrinking comes first, or a job's surplus would be given nodes.
-	return c.shrinkNext() || c.placeNext() || c.admitNext() || c.moveNext()
+	return c.shrinkNext() || c.sched.Prepare() || c.placeNext() || c.admitNext() || c.moveNext()
 }
 
 // finish works off the backlog, however long that takes.

@@ -34,38 +34,24 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	}
 	var few [1]*jobState
 	states := append(few[:0], make([]*jobState, len(jobs))...)
-	budget, added := c.budget(by), 0
-	var names map[string]bool
+	checks := checks{replace: replace, planning: planning, budget: c.budget(by)}
 	if len(jobs) > 1 {
-		names = make(map[string]bool, len(jobs))
+		checks.names = make(map[string]bool, len(jobs))
 	}
 	for i := range jobs {
-		spec := &jobs[i]
-		if live := c.names.live(spec.Name); live != nil && spec.Count == 0 && !replace {
-			spec.Count = live.countToKeep()
+		if c.batch.has(jobs[i].Name) && !c.journal.InTrial() {
+			return nil, ErrInBatch
 		}
-		class, err := c.admit(by, spec, planning, &answers[i])
-		if err == nil && names[spec.Name] {
-			class, err = refusal.Invalid, errors.New("the name is given twice; rename one")
-		}
-		if live := c.names.live(spec.Name); err == nil && live != nil {
-			states[i] = live
-			added -= int(live.waiting + live.active)
-			class, err = refusal.Conflict, c.compare(by, live, spec, replace, planning, &answers[i])
-		}
-		if err == nil {
-			class, err = refusal.Denied, budget.spend(spec, spec.Count, states[i])
-		}
+		live, class, err := c.check(by, &checks, &jobs[i], &answers[i])
 		if err != nil {
 			return nil, refusal.New(class, "%s: %w", describe(jobs, i), err)
 		}
-		if added += spec.Count; names != nil && spec.Name != "" {
-			names[spec.Name] = true
-		}
+		states[i] = live
 	}
-	if err := c.checkLive(added); err != nil {
+	if err := c.checkLive(checks.added); err != nil {
 		return nil, err
 	}
+	names := checks.names
 	supposed, slice, overflow := 0, c.commandSlice(), false
 	for i := range jobs {
 		spec := &jobs[i]
@@ -109,6 +95,44 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	return answers, nil
 }
 
+// checks is what the check of one job needs to know of its request, and of the jobs before it there.
+type checks struct {
+	replace, planning bool
+	budget            budget
+	// names is nil for a request of one job.
+	names map[string]bool
+	// added counts the instances that those jobs would add.
+	added int
+}
+
+// check says whether a job may be submitted, and returns the live job of its name if there is one.
+func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Submission) (*jobState, refusal.Class, error) {
+	live := c.names.live(spec.Name)
+	if live != nil && spec.Count == 0 && !so.replace {
+		spec.Count = live.countToKeep()
+	}
+	if class, err := c.admit(by, spec, so.planning, answer); err != nil {
+		return nil, class, err
+	}
+	if so.names[spec.Name] {
+		return nil, refusal.Invalid, errors.New("the name is given twice; rename one")
+	}
+	if live != nil {
+		so.added -= int(live.waiting + live.active)
+		if err := c.compare(by, live, spec, so.replace, so.planning, answer); err != nil {
+			return nil, refusal.Conflict, err
+		}
+	}
+	if err := so.budget.spend(spec, spec.Count, live); err != nil {
+		return nil, refusal.Denied, err
+	}
+	so.added += spec.Count
+	if so.names != nil && spec.Name != "" {
+		so.names[spec.Name] = true
+	}
+	return live, 0, nil
+}
+
 func describe(jobs []job.Job, i int) string {
 	switch {
 	case jobs[i].Name != "":
@@ -123,7 +147,11 @@ func (c *Cluster) checkLive(added int) error {
 	if c.journal.InTrial() && !c.offline && added > maxPlanned {
 		return refusal.New(refusal.TooLarge, "%d instances are past the limit of %d for a plan on a live cluster; plan them with 'berth snapshot' and --cluster", added, maxPlanned)
 	}
-	if live := c.counts.Waiting + c.counts.Active; added > 0 && live+added > maxLiveInstances {
+	live := c.counts.Waiting + c.counts.Active
+	if c.batch != nil {
+		live += c.batch.checks.added
+	}
+	if added > 0 && live+added > maxLiveInstances {
 		return refusal.New(refusal.TooLarge, "%d more instances on top of %d would pass the limit of %d live ones; submit them as others end", added, live, maxLiveInstances)
 	}
 	return nil
@@ -135,7 +163,8 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	if err != nil && (!planning || !errors.Is(err, job.ErrNoCommand)) {
 		return refusal.Invalid, err
 	}
-	c.meter.Spend(editEffort)
+	c.meter.Spend(2 * editEffort)
+	c.meter.Checkpoint()
 	if answer.Warnings, err = c.engine.Review(spec); err != nil {
 		return refusal.Invalid, err
 	}
@@ -152,7 +181,7 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait Wait) *jobState {
 	c.counters.Job++
 	for n := c.counters.Job; spec.Name == ""; n++ {
-		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.names.latest[name] == nil && !taken[name] {
+		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.names.latest[name] == nil && !taken[name] && !c.batch.has(name) {
 			spec.Name = name
 		}
 	}

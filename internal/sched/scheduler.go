@@ -17,9 +17,12 @@ type Scheduler[T any] struct {
 	journal *undo.Journal
 	meter   *effort.Meter
 
-	queue       queue[T]
-	news        news
-	reservation reservation
+	queue  queue[T]
+	news   news
+	survey survey[T]
+	// surveysInARow counts those since a group last had a turn.
+	surveysInARow int
+	reservation   reservation
 
 	memberOrder *heap.Order[*Member[T]]
 	placed      []*Member[T] // the memory of the last decision
@@ -45,6 +48,7 @@ func (s *Scheduler[T]) Engine() *placement.Engine { return s.engine }
 func (s *Scheduler[T]) Suppose(trial func()) {
 	s.wakeForNews()
 	defer s.news.clear()
+	defer s.survey.drop()
 	s.journal.Suppose(trial)
 }
 

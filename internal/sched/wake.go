@@ -23,6 +23,8 @@ type news struct {
 
 func (n *news) clear() { *n = news{freed: n.freed[:0], changed: n.changed[:0]} }
 
+func (n *news) isEmpty() bool { return !n.anyChange && len(n.freed) == 0 }
+
 // appendNode leaves out an immediate repeat, as when a node's instances all end.
 func appendNode(nodes []string, id string) []string {
 	if len(nodes) > 0 && nodes[len(nodes)-1] == id {
@@ -93,88 +95,4 @@ func (s *Scheduler[T]) WakeAll() {
 			s.queue.wake(g)
 		}
 	}
-}
-
-const (
-	// Past manyNodes, trying a class is cheaper than asking about each node.
-	manyNodes = 64
-	// lookEffort is the cost of asking whether one node could help one class.
-	lookEffort = 30
-)
-
-// wakeForNews wakes the classes that the changes since its last call could help.
-func (s *Scheduler[T]) wakeForNews() {
-	if !s.news.anyChange && len(s.news.freed) == 0 {
-		return
-	}
-	// A gang or a hard spread can be helped even by a node's going, so there is no telling for these.
-	if s.news.anyChange {
-		s.wakeClasses(s.queue.singular)
-	}
-	if len(s.news.changed) > 0 {
-		s.wakeForChangedNodes()
-	}
-	if len(s.news.freed) > 0 {
-		s.wakeForFreedRoom()
-	}
-	s.news.clear()
-}
-
-func (s *Scheduler[T]) wakeClasses(classes map[*class[T]]struct{}) {
-	s.meter.Spend(len(classes) * turnEffort)
-	for c := range classes {
-		s.queue.wakeClass(c)
-	}
-}
-
-func (s *Scheduler[T]) wakeForChangedNodes() {
-	for _, c := range s.queue.classes {
-		if len(s.news.changed) > manyNodes || s.news.domainsChanged && len(c.obstacle.Watch) > 0 {
-			s.meter.Spend(turnEffort)
-			s.queue.wakeClass(c)
-			continue
-		}
-		s.meter.Spend(len(s.news.changed) * lookEffort)
-		for _, node := range s.news.changed {
-			switch {
-			case c.obstacle.Room && s.engine.HasRoom(c.request, node) && s.engine.Reaches(c.request, node):
-				s.queue.wakeForRoom(c, node)
-			case !c.obstacle.Room && s.engine.CouldHold(c.request, node) && s.engine.Reaches(c.request, node):
-				s.queue.wakeClass(c) // even if the node is full, as the class must then wait for room there
-			}
-		}
-	}
-}
-
-func (s *Scheduler[T]) wakeForFreedRoom() {
-	for _, classes := range s.queue.forRoom {
-		if len(s.news.freed) > manyNodes {
-			s.wakeClasses(classes)
-			continue
-		}
-		for _, node := range s.news.freed {
-			s.offerRoom(classes, node)
-		}
-	}
-}
-
-// offerRoom wakes those of some classes, which all reach the same nodes, that have room on one.
-func (s *Scheduler[T]) offerRoom(classes map[*class[T]]struct{}, node string) {
-	reached := false
-	for c := range classes {
-		s.meter.Spend(lookEffort)
-		reached = reached || s.engine.Reaches(c.request, node)
-		if !reached {
-			return
-		}
-		if s.engine.HasRoom(c.request, node) {
-			s.queue.wakeForRoom(c, node)
-		}
-	}
-}
-
-// roomIsGone reports whether g was woken only for room that others have taken since.
-func (s *Scheduler[T]) roomIsGone(g *Group[T]) bool {
-	hasRoom := func(node string) bool { return s.engine.HasRoom(&g.Request, node) }
-	return g.wokenFor != nil && !slices.ContainsFunc(g.wokenFor, hasRoom)
 }

@@ -27,18 +27,16 @@ type step func(*cluster.Cluster, cluster.Caller) error
 // change commits a step, or previews it. The step may fill reply, and plan
 // points to the reply's field for a dry run's plan.
 func (s *service) change(ctx context.Context, request changeRequest, reply proto.Message, plan **berthv1.Plan, apply step) error {
-	identity, _ := auth.FromContext(ctx)
-	by := identity.Caller()
 	if request.GetDryRun() {
 		return s.preview(ctx, plan, apply)
 	}
-	once := leader.Request{Caller: by.Name, ID: request.GetRequestId(), Frees: frees(request), Credential: identity.RecordKey()}
-	if once.ID == "" {
-		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) { return nil, apply(c, by) })
+	by := caller(ctx)
+	once, err := identify(ctx, request)
+	if err != nil {
 		return err
 	}
-	var err error
-	if once.Body, err = (proto.MarshalOptions{Deterministic: true}).MarshalAppend([]byte(proto.MessageName(request)), request); err != nil {
+	if once.ID == "" {
+		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) { return nil, apply(c, by) })
 		return err
 	}
 	fresh := false
@@ -53,6 +51,16 @@ func (s *service) change(ctx context.Context, request changeRequest, reply proto
 		return err
 	}
 	return proto.Unmarshal(answer, reply)
+}
+
+// identify gives what the leader needs to know a request again.
+func identify(ctx context.Context, request changeRequest) (once leader.Request, err error) {
+	identity, _ := auth.FromContext(ctx)
+	once = leader.Request{Caller: identity.Caller().Name, ID: request.GetRequestId(), Frees: frees(request), Credential: identity.RecordKey()}
+	if once.ID != "" {
+		once.Body, err = proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte(proto.MessageName(request)), request)
+	}
+	return once, err
 }
 
 // frees picks the changes that a nearly full store still takes, as they are the way back.

@@ -59,14 +59,14 @@ type outcomes struct {
 
 func (o outcomes) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, r connect.AnyRequest) (_ connect.AnyResponse, err error) {
-		defer o.settle(ctx, r.Spec().Procedure, time.Now(), &err)
+		defer o.finish(ctx, r.Spec().Procedure, time.Now(), &err)
 		return next(ctx, r)
 	}
 }
 
 func (o outcomes) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
 	return func(ctx context.Context, conn connect.StreamingHandlerConn) (err error) {
-		defer o.settle(ctx, conn.Spec().Procedure, time.Now(), &err)
+		defer o.finish(ctx, conn.Spec().Procedure, time.Now(), &err)
 		return next(ctx, conn)
 	}
 }
@@ -75,7 +75,7 @@ func (outcomes) WrapStreamingClient(next connect.StreamingClientFunc) connect.St
 	return next
 }
 
-func (o outcomes) settle(ctx context.Context, procedure string, began time.Time, err *error) {
+func (o outcomes) finish(ctx context.Context, procedure string, began time.Time, err *error) {
 	method := procedure[strings.LastIndexByte(procedure, '/')+1:]
 	// A dropped connection would look like an outage, and be retried.
 	if fault := recover(); fault != nil {

@@ -66,6 +66,8 @@ type service struct {
 	authority *auth.Authority
 	hub       *agents.Hub
 	version   string
+	// batchTurn is held for as long as the cluster has a batch open.
+	batchTurn leader.Turn
 }
 
 var errClosing = fmt.Errorf("%w: it is shutting down", leader.ErrUnavailable)
@@ -74,7 +76,8 @@ var errClosing = fmt.Errorf("%w: it is shutting down", leader.ErrUnavailable)
 func New(config Config) (*Server, error) {
 	s := &Server{log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), mux: http.NewServeMux(), errors: connect.NewErrorWriter()}
 	s.service = &service{
-		leader: config.Leader, authority: config.Authority, version: config.Version,
+		batchTurn: leader.NewTurn(),
+		leader:    config.Leader, authority: config.Authority, version: config.Version,
 		hub: agents.New(config.Leader, config.Authority, agents.Config{DownAfter: config.DownAfter, Log: s.log}),
 	}
 	s.metrics = newMetrics(s.service)

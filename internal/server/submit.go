@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -21,19 +22,20 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		return nil, invalid(err)
 	}
 	reply := &berthv1.SubmitResponse{}
-	unfinished := false
-	err = s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
-		own := jobs
-		if r.DryRun {
-			own = slices.Clone(jobs) // Submit fills in defaults, and a dry run may be run twice
-		}
-		wasBusy := c.Busy()
-		submissions, err := c.Submit(by, own, r.Replace)
-		// Whoever sets off a backlog waits for it. Others are answered at once, and their jobs wait their turn.
-		unfinished = !r.DryRun && (!wasBusy && c.Placing() || slices.ContainsFunc(submissions, lacksReason))
-		reply.Submissions = wire.Each(submissions, encodeWithoutSpec)
-		return err
-	})
+	unfinished, isLarge := false, len(jobs) > mostInOneStep && !r.DryRun
+	if !isLarge {
+		unfinished, err = s.submitAtOnce(ctx, r, jobs, reply)
+	}
+	// A small submission whose name is in a batch waits for that to close.
+	if isLarge || errors.Is(err, cluster.ErrInBatch) {
+		err = s.batchTurn.Take(ctx, func() (err error) {
+			unfinished = true
+			if err = s.submitInSlices(ctx, r, jobs, reply); errors.Is(err, cluster.ErrNotForBatch) {
+				unfinished, err = s.submitAtOnce(ctx, r, jobs, reply)
+			}
+			return err
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +47,23 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		m.Job.Spec.Name = m.Job.Name
 	}
 	return reply, nil
+}
+
+// submitAtOnce reports whether its answers need a refresh.
+func (s *service) submitAtOnce(ctx context.Context, r *berthv1.SubmitRequest, jobs []job.Job, reply *berthv1.SubmitResponse) (unfinished bool, err error) {
+	err = s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		own := jobs
+		if r.DryRun || len(jobs) > 1 {
+			own = slices.Clone(jobs) // Submit fills in defaults, and these may be submitted twice
+		}
+		wasBusy := c.Busy()
+		submissions, err := c.Submit(by, own, r.Replace)
+		// Whoever sets off a backlog waits for it. Others are answered at once, and their jobs wait their turn.
+		unfinished = !r.DryRun && (!wasBusy && c.Placing() || slices.ContainsFunc(submissions, lacksReason))
+		reply.Submissions = wire.Each(submissions, encodeWithoutSpec)
+		return err
+	})
+	return unfinished, err
 }
 
 func lacksReason(s report.Submission) bool { return s.Job.Cause != "" && s.Job.Reason == "" }

@@ -55,7 +55,11 @@ func (s *server) live(life context.Context, config store.Config) error {
 		return err
 	}
 	defer state.Close()
-	l, err := leader.New(life, state, leader.Config{Address: s.name, Cluster: cluster.Config{ReserveAfter: 5 * time.Second}})
+	settings := cluster.Config{ReserveAfter: 5 * time.Second}
+	if s.seed%2 == 1 {
+		settings.SliceEffort = 1 // so that faults fall between slices, as they do for large commands
+	}
+	l, err := leader.New(life, state, leader.Config{Address: s.name, Cluster: settings})
 	if err != nil {
 		return err
 	}

@@ -15,14 +15,14 @@ import (
 func (l *Leader) Ask(ctx context.Context, question func(*cluster.Cluster) error) error {
 	var answer error
 	finished := false
-	err := l.briefTurn.take(ctx, func() error {
+	err := l.briefTurn.Take(ctx, func() error {
 		return l.Do(ctx, func(c *cluster.Cluster) error {
 			finished = c.Briefly(func() { answer = question(c) })
 			return nil
 		})
 	})
 	if err == nil && !finished {
-		err = l.longTurn.take(ctx, func() error { return l.askCopy(ctx, func(c *cluster.Cluster) { answer = question(c) }) })
+		err = l.longTurn.Take(ctx, func() error { return l.askCopy(ctx, func(c *cluster.Cluster) { answer = question(c) }) })
 	}
 	if err != nil {
 		return err
@@ -47,11 +47,14 @@ func (l *Leader) askCopy(ctx context.Context, question func(*cluster.Cluster)) e
 	return err
 }
 
-// turn lets one caller through at a time. Brief questions take turns so that a change never
-// finds more than one of them ahead of it, and long ones so that there is at most one copy in memory.
-type turn chan struct{}
+// Turn lets one caller through at a time.
+type Turn chan struct{}
 
-func (t turn) take(ctx context.Context, use func() error) error {
+// NewTurn returns a turn that is free.
+func NewTurn() Turn { return make(Turn, 1) }
+
+// Take waits for the turn, unless ctx ends, and holds it while use runs.
+func (t Turn) Take(ctx context.Context, use func() error) error {
 	select {
 	case t <- struct{}{}:
 	case <-ctx.Done():

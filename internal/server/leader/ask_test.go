@@ -18,7 +18,7 @@ func plan(c *cluster.Cluster, count int) (placed int, err error) {
 func TestOnlyALongQuestionIsAskedOfACopy(t *testing.T) {
 	l := startAlone(t)
 	must(t, l.Do(t.Context(), addNode("n1")))
-	for copies, count := range []int{10, 30_000} {
+	for copies, count := range []int{10, 60_000} {
 		placed := 0
 		must(t, l.Ask(t.Context(), func(c *cluster.Cluster) (err error) {
 			placed, err = plan(c, count)

@@ -45,7 +45,8 @@ func (l *Leader) send(ctx context.Context, run func(*state) error) error {
 	return t.send(ctx, run)
 }
 
-var errBusy = fmt.Errorf("%w: more than %d requests are waiting; try again more slowly", ErrUnavailable, maxQueued)
+// ErrBusy is the ErrUnavailable of a request that found no place in the queue. The term goes on.
+var ErrBusy = fmt.Errorf("%w: more than %d requests are waiting; try again more slowly", ErrUnavailable, maxQueued)
 
 func (t *term) send(ctx context.Context, run func(*state) error) error {
 	c := &call{run: run, done: make(chan struct{})}
@@ -55,7 +56,7 @@ func (t *term) send(ctx context.Context, run func(*state) error) error {
 		select {
 		case t.queue <- c:
 		case <-time.After(longestWait):
-			return errBusy
+			return ErrBusy
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-t.ctx.Done():

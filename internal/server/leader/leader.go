@@ -56,7 +56,9 @@ type Leader struct {
 	written   atomic.Uint64
 	copies    atomic.Uint64
 
-	briefTurn, longTurn turn
+	// Brief questions take turns so that a change never finds more than one of them
+	// ahead of it, and long ones so that there is at most one copy in memory.
+	briefTurn, longTurn Turn
 }
 
 // role is what the server is now. With no term, leader or err, it is about to become something.
@@ -75,7 +77,7 @@ func New(ctx context.Context, s *store.Store, config Config) (*Leader, error) {
 	}
 	config.StuckAfter = cmp.Or(config.StuckAfter, 10*time.Second)
 	l := &Leader{store: s, config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), clusterID: string(id)}
-	l.briefTurn, l.longTurn = make(turn, 1), make(turn, 1)
+	l.briefTurn, l.longTurn = NewTurn(), NewTurn()
 	l.role.Store(&role{over: make(chan struct{})})
 	return l, nil
 }

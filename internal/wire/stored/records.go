@@ -16,11 +16,11 @@ import (
 )
 
 func encodeCounters(r *cluster.Counters) *storedv1.Counters {
-	return &storedv1.Counters{Job: r.Job, Instance: r.Instance, Event: r.Event, ReservedFor: r.ReservedFor, Reserved: r.Reserved}
+	return &storedv1.Counters{Job: r.Job, Instance: r.Instance, Event: r.Event, OpenBatch: r.OpenBatch, ReservedFor: r.ReservedFor, Reserved: r.Reserved}
 }
 
 func decodeCounters(m *storedv1.Counters) *cluster.Counters {
-	return &cluster.Counters{Job: m.Job, Instance: m.Instance, Event: m.Event, ReservedFor: m.ReservedFor, Reserved: m.Reserved}
+	return &cluster.Counters{Job: m.Job, Instance: m.Instance, Event: m.Event, OpenBatch: m.OpenBatch, ReservedFor: m.ReservedFor, Reserved: m.Reserved}
 }
 
 func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
@@ -91,7 +91,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		Id: r.ID, Name: r.Name, Owner: r.Owner, Version: int64(r.Version), Count: int64(r.Count), Priority: int64(r.Priority),
 		NextIndex: int64(r.NextIndex), Forgotten: int64(r.Forgotten), Submitted: int64(r.Submitted), Ended: int64(r.Ended),
 		Result: encodeOutcome(r.Result), Stopped: r.Stopped, Paused: r.Paused,
-		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Peers: r.Peers,
+		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers,
 		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
 		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
 	}
@@ -102,7 +102,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority),
 		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
 		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
-		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Peers: m.Peers, Rollout: decodeRollout(m),
+		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rollout: decodeRollout(m),
 	}
 }
 

@@ -28,12 +28,14 @@ const (
 )
 
 type Counters struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
-	Instance      uint64                 `protobuf:"varint,2,opt,name=instance,proto3" json:"instance,omitempty"`
-	Event         uint64                 `protobuf:"varint,3,opt,name=event,proto3" json:"event,omitempty"`
-	ReservedFor   uint64                 `protobuf:"varint,4,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
-	Reserved      []string               `protobuf:"bytes,5,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Job         uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
+	Instance    uint64                 `protobuf:"varint,2,opt,name=instance,proto3" json:"instance,omitempty"`
+	Event       uint64                 `protobuf:"varint,3,opt,name=event,proto3" json:"event,omitempty"`
+	ReservedFor uint64                 `protobuf:"varint,4,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
+	Reserved    []string               `protobuf:"bytes,5,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	// Jobs with this batch were never wholly submitted, and are dropped at a load.
+	OpenBatch     uint64 `protobuf:"varint,6,opt,name=open_batch,json=openBatch,proto3" json:"open_batch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -101,6 +103,13 @@ func (x *Counters) GetReserved() []string {
 		return x.Reserved
 	}
 	return nil
+}
+
+func (x *Counters) GetOpenBatch() uint64 {
+	if x != nil {
+		return x.OpenBatch
+	}
+	return 0
 }
 
 // Demand is one demand of the learned mix. Ids rise in the mix's order.
@@ -675,6 +684,7 @@ type Job struct {
 	RolloutEnded   int64    `protobuf:"fixed64,22,opt,name=rollout_ended,json=rolloutEnded,proto3" json:"rollout_ended,omitempty"`
 	Peers          []string `protobuf:"bytes,23,rep,name=peers,proto3" json:"peers,omitempty"`
 	Surplus        int64    `protobuf:"varint,24,opt,name=surplus,proto3" json:"surplus,omitempty"`
+	Batch          uint64   `protobuf:"varint,25,opt,name=batch,proto3" json:"batch,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -873,6 +883,13 @@ func (x *Job) GetPeers() []string {
 func (x *Job) GetSurplus() int64 {
 	if x != nil {
 		return x.Surplus
+	}
+	return 0
+}
+
+func (x *Job) GetBatch() uint64 {
+	if x != nil {
+		return x.Batch
 	}
 	return 0
 }
@@ -1182,13 +1199,15 @@ var File_berth_stored_v1_stored_proto protoreflect.FileDescriptor
 
 const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\x8d\x01\n" +
+	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\xac\x01\n" +
 	"\bCounters\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x14\n" +
 	"\x05event\x18\x03 \x01(\x04R\x05event\x12!\n" +
 	"\freserved_for\x18\x04 \x01(\x04R\vreservedFor\x12\x1a\n" +
-	"\breserved\x18\x05 \x03(\tR\breserved\"F\n" +
+	"\breserved\x18\x05 \x03(\tR\breserved\x12\x1d\n" +
+	"\n" +
+	"open_batch\x18\x06 \x01(\x04R\topenBatch\"F\n" +
 	"\x06Demand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
@@ -1244,7 +1263,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xab\x05\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xc1\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1271,7 +1290,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x0frollout_started\x18\x15 \x01(\x10R\x0erolloutStarted\x12#\n" +
 	"\rrollout_ended\x18\x16 \x01(\x10R\frolloutEnded\x12\x14\n" +
 	"\x05peers\x18\x17 \x03(\tR\x05peers\x12\x18\n" +
-	"\asurplus\x18\x18 \x01(\x03R\asurplus\"\x85\x06\n" +
+	"\asurplus\x18\x18 \x01(\x03R\asurplus\x12\x14\n" +
+	"\x05batch\x18\x19 \x01(\x04R\x05batch\"\x85\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +

@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
+)
+
+// A Batch is a submission of so many jobs that recording them in one step would
+// hold up everyone else. It is made in slices, and is still whole or absent.
+//
+// First every job is checked, and its name and its share of the caller's caps are
+// set aside, all in memory. Only that can end in a refusal. Then the jobs are created
+// and stored, but marked as part of an open batch, and none is queued. Last, one small
+// change closes the batch. Loading drops the jobs of a batch that was never closed.
+//
+// A cluster has at most one batch, and whoever begins it must see it through.
+type Batch struct {
+	by      Caller
+	jobs    []job.Job
+	checks  checks
+	answers []report.Submission
+	// specs has the jobs checked so far, with their defaults filled in, and nil for one that only attaches.
+	specs []*job.Job
+	// next is the first that has yet to be created.
+	next    int
+	created []*jobState
+	// promised is what those that are checked and not yet created ask for. checks.added counts their instances.
+	promised owner
+	revoked  bool
+}
+
+var (
+	// ErrInBatch refuses a job whose name is in the open batch. Submit it again once that has closed.
+	ErrInBatch = errors.New("a job of that name is in a submission that is still under way")
+	// ErrNotForBatch means that the jobs change a live one, which no load could take back. Use [Cluster.Submit].
+	ErrNotForBatch = errors.New("the jobs cannot be submitted in slices")
+	// ErrBatchLost means that the cluster was loaded afresh, and has nothing of the batch.
+	ErrBatchLost = errors.New("the submission was cut short, and none of it was kept")
+)
+
+// BeginBatch changes no record, and does not alter jobs. No other batch may be open.
+func (c *Cluster) BeginBatch(by Caller, jobs []job.Job, replace bool) *Batch {
+	if c.batch != nil {
+		panic("a batch is open already")
+	}
+	c.batch = &Batch{by: by, jobs: jobs, checks: checks{replace: replace, names: map[string]bool{}}}
+	return c.batch
+}
+
+// Answers are complete once Stage has reported that it is done. They show the jobs as queued.
+func (b *Batch) Answers() []report.Submission { return b.answers }
+
+func (b *Batch) has(name string) bool { return b != nil && b.checks.names[name] }
+
+// Stage does a slice of a batch, and reports whether it is ready to close. An error ends it, with no trace.
+func (c *Cluster) Stage(b *Batch) (done bool, err error) {
+	if c.batch != b {
+		return false, ErrBatchLost
+	}
+	if len(b.specs) < len(b.jobs) {
+		if err = c.checkSome(b); err != nil {
+			c.batch = nil
+		}
+		return false, err
+	}
+	c.createSome(b)
+	return b.next == len(b.jobs), nil
+}
+
+func (c *Cluster) checkSome(b *Batch) error {
+	b.checks.budget = c.budget(&b.by)
+	for slice := c.NewSlice(); len(b.specs) < len(b.jobs) && !slice.Over(); {
+		var answer report.Submission
+		spec := new(b.jobs[len(b.specs)])
+		added := b.checks.added
+		live, class, err := c.check(&b.by, &b.checks, spec, &answer)
+		switch {
+		case err != nil:
+			return refusal.New(class, "%s: %w", describe(b.jobs, len(b.specs)), err)
+		case live == nil:
+			b.promised.add(spec, int64(spec.Count))
+		case answer.Outcome != report.Attached || live.Rollout.isHalted() || live.Revoked:
+			return ErrNotForBatch
+		default:
+			c.viewJob(&answer.Job, &b.by, live)
+			spec, b.checks.added = nil, added
+		}
+		b.specs, b.answers = append(b.specs, spec), append(b.answers, answer)
+	}
+	// The check counts the batch's instances as live already.
+	added := b.checks.added
+	b.checks.added = 0
+	err := c.checkLive(added)
+	b.checks.added = added
+	return err
+}
+
+func (c *Cluster) createSome(b *Batch) {
+	if c.counters.OpenBatch == 0 {
+		c.counters.OpenBatch = c.counters.Job + 1 // any number that no other batch has had
+	}
+	for slice := c.NewSlice(); b.next < len(b.specs) && !slice.Over(); b.next++ {
+		spec, answer := b.specs[b.next], &b.answers[b.next]
+		if spec == nil {
+			continue
+		}
+		b.promised.add(spec, -int64(spec.Count))
+		b.checks.added -= spec.Count
+		j := c.create(&b.by, spec, nil, ForAdmission)
+		c.editJob(j, func() { j.Batch, j.Revoked = c.counters.OpenBatch, b.revoked })
+		b.created, b.checks.names[j.Name] = append(b.created, j), true
+		answer.Outcome = report.Created
+		c.viewJob(&answer.Job, &b.by, j)
+	}
+}
+
+// CloseBatch makes a batch that is ready count as submitted.
+func (c *Cluster) CloseBatch(b *Batch) error {
+	if c.batch != b {
+		return ErrBatchLost
+	}
+	c.batch, c.counters.OpenBatch = nil, 0
+	c.todo.admissions = append(c.todo.admissions, b.created...)
+	c.proceed()
+	return nil
+}
+
+// inOpenBatch reports whether a job may yet be dropped, and so must not start.
+func (c *Cluster) inOpenBatch(j *JobRecord) bool {
+	return j.Batch != 0 && j.Batch == c.counters.OpenBatch
+}
+
+// dropOpenBatch takes the jobs of a batch that was never closed out of records, and lists them for deleting.
+func (c *Cluster) dropOpenBatch(records *Records) (gone Gone) {
+	if c.counters.OpenBatch == 0 {
+		return gone
+	}
+	dropped := map[uint64]bool{}
+	records.Jobs = slices.DeleteFunc(records.Jobs, func(j *JobRecord) bool {
+		if c.inOpenBatch(j) {
+			dropped[j.ID], gone.Jobs = true, append(gone.Jobs, j.ID)
+		}
+		return dropped[j.ID]
+	})
+	records.Specs = slices.DeleteFunc(records.Specs, func(s SpecRecord) bool {
+		if dropped[s.Job] {
+			gone.Specs = append(gone.Specs, s)
+		}
+		return dropped[s.Job]
+	})
+	records.Instances = slices.DeleteFunc(records.Instances, func(in *InstanceRecord) bool {
+		if dropped[in.Job] {
+			gone.Instances = append(gone.Instances, in.ID)
+		}
+		return dropped[in.Job]
+	})
+	return gone
+}

@@ -1,0 +1,129 @@
+package cluster_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/report"
+)
+
+var threeJobs = []string{"name: a, resources: {cpu: 2}", "name: b, resources: {cpu: 2}", "name: c, resources: {cpu: 2}"}
+
+// batchLab checks or creates one job in each slice.
+func batchLab(t *testing.T) *lab {
+	l := newLab(t, cluster.Config{SliceEffort: 1})
+	l.join("n1")
+	l.catchUp()
+	return l
+}
+
+func (l *lab) stage(b *cluster.Batch) error {
+	for {
+		if done, err := l.Stage(b); done || err != nil {
+			return err
+		}
+	}
+}
+
+func TestABatchStartsNothingUntilItIsClosed(t *testing.T) {
+	l := batchLab(t)
+	l.submit("name: a, resources: {cpu: 2}")
+	b := l.BeginBatch(admin, l.jobs(threeJobs...), false)
+	l.must(l.stage(b))
+	l.must(l.Scale(admin, "c", 2))
+	l.catchUp()
+	l.expect("b", "-")
+	l.expect("c", "- -")
+
+	l.must(l.CloseBatch(b))
+	l.restart()
+	l.catchUp()
+	l.expect("b", "n1")
+	l.expect("c", "- -")
+	var outcomes []report.Outcome
+	for _, answer := range b.Answers() {
+		outcomes = append(outcomes, answer.Outcome)
+	}
+	if want := []report.Outcome{report.Attached, report.Created, report.Created}; !slices.Equal(outcomes, want) {
+		t.Errorf("the outcomes are %v; want %v", outcomes, want)
+	}
+}
+
+func TestABatchThatIsCutShortAtAnySliceLeavesNothing(t *testing.T) {
+	for staged := range 7 {
+		l := batchLab(t)
+		l.submit("name: other")
+		l.commit()
+		records := len(l.store)
+		b := l.BeginBatch(admin, l.jobs(threeJobs...), false)
+		for range staged {
+			_, err := l.Stage(b)
+			l.must(err)
+		}
+		l.restart()
+		if _, err := l.Stage(b); !errors.Is(err, cluster.ErrBatchLost) || !errors.Is(l.CloseBatch(b), cluster.ErrBatchLost) {
+			t.Fatalf("after %d slices and a restart, the batch goes on: %v", staged, err)
+		}
+		l.restart()
+		if jobs := l.Counts().Jobs; jobs != 1 || len(l.store) != records {
+			t.Fatalf("after %d slices there are %d jobs and %d records; want 1 and %d", staged, jobs, len(l.store), records)
+		}
+	}
+}
+
+func TestARefusedBatchLeavesNothing(t *testing.T) {
+	l := batchLab(t)
+	l.submit("name: web, restart: always")
+	l.catchUp()
+	l.commit()
+	l.refused(l.stage(l.BeginBatch(admin, append(l.jobs(threeJobs...), l.jobs("name: a")...), false)), refusal.Invalid, "given twice")
+	changing := l.BeginBatch(admin, l.jobs(append(threeJobs, "name: web, restart: always, count: 2")...), false)
+	if err := l.stage(changing); !errors.Is(err, cluster.ErrNotForBatch) {
+		t.Errorf("a batch that scales a live job gives %v", err)
+	}
+	if delta := l.Flush(); !delta.Empty() {
+		t.Errorf("they left %+v", delta)
+	}
+	l.submit("name: a")
+}
+
+func TestABatchKeepsItsNamesAndItsShareOfTheCaps(t *testing.T) {
+	l := batchLab(t)
+	ann := cluster.Caller{Name: "ann", Caps: cluster.Caps{Resources: map[string]int64{"cpu": 7000}}}
+	b := l.BeginBatch(ann, l.jobs(threeJobs...), false)
+	for slice := range 6 {
+		_, err := l.Stage(b)
+		l.must(err)
+		if _, err := l.Submit(admin, l.jobs("name: a"), false); !errors.Is(err, cluster.ErrInBatch) {
+			t.Fatalf("taking a name of the batch gives %v", err)
+		}
+		if slice >= 2 {
+			_, err = l.Submit(ann, l.jobs("resources: {cpu: 2}"), false)
+			l.refused(err, refusal.Denied, "1 is left")
+		}
+	}
+	l.must(l.CloseBatch(b))
+	_, err := l.Submit(ann, l.jobs("resources: {cpu: 1}"), false)
+	l.must(err)
+	l.refused(l.stage(l.BeginBatch(ann, l.jobs("name: d, resources: {cpu: 1}"), false)), refusal.Denied, "0 is left")
+}
+
+func TestRevokingAnOwnerPausesAllOfTheirBatch(t *testing.T) {
+	l := batchLab(t)
+	b := l.BeginBatch(cluster.Caller{Name: "ann"}, l.jobs(threeJobs...), false)
+	for range 4 {
+		_, err := l.Stage(b)
+		l.must(err)
+	}
+	l.RevokeOwner("admin", "ann")
+	l.must(l.stage(b))
+	l.must(l.CloseBatch(b))
+	l.catchUp()
+	for _, name := range []string{"a", "b", "c"} {
+		l.contains(l.job(name).Cause, string(report.CauseRevoked))
+		l.expect(name, "-")
+	}
+}

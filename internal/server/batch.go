@@ -1,0 +1,87 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	berthv1 "github.com/berth/berth/api/berth/v1"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/job"
+)
+
+// mostInOneStep is the most jobs that are recorded in one step of the writer. They take it about 35 ms.
+const mostInOneStep = 1000
+
+// errBegun keeps the leader from storing an answer for a batch that has only begun.
+var errBegun = errors.New("the batch has begun")
+
+// submitInSlices submits jobs as a [cluster.Batch]. The caller must hold batchTurn.
+func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, jobs []job.Job, reply *berthv1.SubmitResponse) error {
+	once, err := identify(ctx, r)
+	if err != nil {
+		return err
+	}
+	var batch *cluster.Batch
+	first, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) {
+		batch = c.BeginBatch(caller(ctx), jobs, r.Replace)
+		return nil, errBegun
+	})
+	if err == nil {
+		return proto.Unmarshal(first, reply) // it is a retry
+	}
+	if !errors.Is(err, errBegun) {
+		return err // if the batch has begun, then its commit failed, and that has ended the term
+	}
+
+	// From here on it is seen through, even if the caller has gone or their token is revoked.
+	ctx = context.WithoutCancel(ctx)
+	for done := false; !done; {
+		err := persist(func() error {
+			return s.leader.Do(ctx, func(c *cluster.Cluster) (err error) {
+				done, err = c.Stage(batch)
+				return err
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	reply.Submissions = wire.Each(batch.Answers(), encodeWithoutSpec)
+	return s.closeBatch(ctx, batch, once, reply)
+}
+
+// closeBatch commits the answer with the close, unless another request has taken the id meanwhile.
+func (s *service) closeBatch(ctx context.Context, batch *cluster.Batch, once leader.Request, reply proto.Message) error {
+	answer, err := proto.Marshal(reply)
+	if err != nil {
+		once.ID = ""
+	}
+	once.Credential, once.Frees = "", true
+	closeOnce := func() error {
+		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) { return answer, c.CloseBatch(batch) })
+		return err
+	}
+	if err = persist(closeOnce); refusal.ClassOf(err) == refusal.Conflict {
+		once.ID = ""
+		return persist(closeOnce)
+	}
+	return err
+}
+
+// persist repeats a call that found the writer's queue full. Every other failure has ended the batch.
+func persist(call func() error) error {
+	for {
+		switch err := call(); {
+		case errors.Is(err, cluster.ErrBatchLost), errors.Is(err, leader.ErrNotLeader):
+			return fmt.Errorf("%w: %w", leader.ErrUnavailable, cluster.ErrBatchLost)
+		case !errors.Is(err, leader.ErrBusy):
+			return err
+		}
+	}
+}
