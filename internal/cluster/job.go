@@ -143,7 +143,7 @@ func (c *Cluster) addVersion(j *jobState, record SpecRecord) *version {
 	if c.journal.Recording() {
 		c.journal.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
 	}
-	c.meter.Spend(editEffort)
+	c.meter.Spend(5 * editEffort) // a spec is compiled, and is a large record
 	note(c, &c.changed.specs, v, &v.mark, altered)
 	return v
 }

@@ -15,6 +15,8 @@ func (c *Cluster) Plan(by Caller, jobs []job.Job, whatIf fleet.WhatIf) (report.P
 	if len(jobs)+len(whatIf.Changes)+len(whatIf.Without) == 0 {
 		return report.Plan{}, refusal.New(refusal.Invalid, "there is nothing to plan; give a job or a what-if")
 	}
+	c.meter.Spend(len(jobs) * editEffort) // even copying very many is too much for the writer
+	c.meter.Checkpoint()
 	return c.Preview(func() error {
 		if err := c.assume(by, whatIf); err != nil || len(jobs) == 0 {
 			return err

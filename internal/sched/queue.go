@@ -35,6 +35,19 @@ type class[T any] struct {
 	// request is that of any of its groups, as they all ask for the same.
 	request *placement.Request
 	watches []*placement.Watch[*class[T]]
+	// turn and since are those of its first member. A review reads them of every class, and is ten times as fast for the copy.
+	turn  Turn
+	since int64
+}
+
+// noteFirst follows a change to the groups of a class, or to their members. c may be nil.
+func (c *class[T]) noteFirst() {
+	if c == nil {
+		return
+	}
+	if g := c.groups.First(); g != nil && g.Waiting() > 0 {
+		c.turn, c.since = g.turn, g.First().ticket.Since
+	}
 }
 
 type classKey[T any] struct {
@@ -161,6 +174,8 @@ func (q *queue[T]) setClass(g *Group[T], to *class[T]) {
 			q.register(to)
 		}
 	}
+	from.noteFirst()
+	to.noteFirst()
 }
 
 func (q *queue[T]) setObstacle(c *class[T], obstacle placement.Obstacle) {

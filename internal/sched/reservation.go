@@ -1,11 +1,12 @@
 package sched
 
 import (
+	"iter"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/sched/effort"
-	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/undo"
 )
 
@@ -63,11 +64,10 @@ const reviewEffort = 20 * effort.Millisecond
 // for longer than patience, on the nodes where that room is nearest to being free.
 // It returns when the next group will have waited that long, or 0.
 func (s *Scheduler[T]) Review(now int64, patience time.Duration) (next int64) {
-	overdue, next := s.overdueGroups(now, patience)
+	overdue, next := s.overdueClasses(now, patience)
 	limit := s.meter.Spent() + reviewEffort
-	for overdue.Len() > 0 {
-		g := overdue.First().group
-		overdue.Remove(overdue.First())
+	for c := range inTurn(overdue) {
+		g := c.groups.First()
 		count := 1
 		if g.spec.IsGang() {
 			count = g.Waiting()
@@ -92,29 +92,28 @@ func (s *Scheduler[T]) Review(now int64, patience time.Duration) (next int64) {
 	return next
 }
 
-type candidate[T any] struct {
-	group *Group[T]
-	place int32
-}
-
-// overdueGroups gives a heap and not a sorted list, as the first nearly always gets the reservation.
-func (s *Scheduler[T]) overdueGroups(now int64, patience time.Duration) (overdue heap.Heap[*candidate[T]], next int64) {
-	overdue = heap.New(&heap.Order[*candidate[T]]{
-		Less:  func(a, b *candidate[T]) bool { return compareGroups(a.group, b.group) < 0 },
-		Place: func(c *candidate[T]) *int32 { return &c.place },
-	}, nil)
-	for _, classes := range s.queue.forRoom {
-		s.meter.Spend(len(classes) * turnEffort)
-		for c := range classes {
-			g := c.groups.First()
-			since := g.First().ticket.Since
-			reserveAt := since + min(int64(patience), 1<<63-1-since)
-			if reserveAt <= now {
-				overdue.Add(&candidate[T]{group: g})
-			} else if next == 0 || reserveAt < next {
-				next = reserveAt
-			}
+func (s *Scheduler[T]) overdueClasses(now int64, patience time.Duration) (overdue []*class[T], next int64) {
+	s.meter.Spend(len(s.queue.classes) * 100)
+	for _, c := range s.queue.classes {
+		switch reserveAt := c.since + min(int64(patience), math.MaxInt64-c.since); {
+		case !c.obstacle.Room:
+		case reserveAt <= now:
+			overdue = append(overdue, c)
+		case next == 0 || reserveAt < next:
+			next = reserveAt
 		}
 	}
 	return overdue, next
+}
+
+// inTurn sorts classes only if the first is not enough, as that nearly always gets the reservation.
+func inTurn[T any](classes []*class[T]) iter.Seq[*class[T]] {
+	byTurn := func(a, b *class[T]) int { return a.turn.compare(b.turn) }
+	return func(yield func(*class[T]) bool) {
+		if len(classes) == 0 || !yield(slices.MinFunc(classes, byTurn)) {
+			return
+		}
+		slices.SortFunc(classes, byTurn)
+		slices.Values(classes[1:])(yield)
+	}
 }

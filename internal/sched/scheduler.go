@@ -86,6 +86,7 @@ func (s *Scheduler[T]) setWaiting(g *Group[T], m *Member[T], waiting bool) {
 	} else {
 		g.waiting.Remove(m)
 	}
+	g.class.noteFirst()
 }
 
 // SetPriority moves a group in the queue.

@@ -56,8 +56,8 @@ func (s *server) live(life context.Context, config store.Config) error {
 	}
 	defer state.Close()
 	settings := cluster.Config{ReserveAfter: 5 * time.Second}
-	if s.seed%2 == 1 {
-		settings.SliceEffort = 1 // so that faults fall between slices, as they do for large commands
+	if s.sliced {
+		settings.SliceEffort = 1
 	}
 	l, err := leader.New(life, state, leader.Config{Address: s.name, Cluster: settings})
 	if err != nil {

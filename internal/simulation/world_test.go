@@ -22,10 +22,12 @@ const (
 type world struct {
 	random   *rand.Rand
 	sabotage sabotage
-	began    time.Time
-	events   []event // by time, and then as they were added
-	stormy   bool
-	settled  bool
+	// sliced has the cluster do its work in the smallest slices, so that faults fall between them.
+	sliced  bool
+	began   time.Time
+	events  []event // by time, and then as they were added
+	stormy  bool
+	settled bool
 	// lossiness is the share of calls to etcd that go wrong in the storm.
 	lossiness float64
 
@@ -59,7 +61,7 @@ type letter struct {
 // run plays one seed. It needs a synctest bubble.
 func run(seed uint64, s sabotage) *world {
 	w := &world{
-		random: rand.New(rand.NewPCG(seed, 0)), sabotage: s, began: time.Now(), stormy: true,
+		random: rand.New(rand.NewPCG(seed, 0)), sabotage: s, sliced: seed%2 == 1, began: time.Now(), stormy: true,
 		etcd: storetest.NewModel(), started: map[string]bool{}, counts: map[string]int{}, wake: make(chan struct{}, 1),
 	}
 	w.etcd.IgnoreConditions = s == noFence
