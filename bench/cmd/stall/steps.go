@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/job"
+)
+
+// singleSteps are the changes that the writer makes in one step, however large. They show where the wait's target ends.
+var singleSteps = scene{"steps", func(context.Context, *stage) error { return nil }, []act{
+	{name: "one step: add 1,000 nodes", run: addNodesAtOnce},
+	{name: "one step: submit a job of 10,000", run: submitService},
+	{name: "one step: stop it", run: stopService},
+	{name: "one step: submit 1,000 jobs and change a live one", run: submitWithChange},
+	{name: "one step: `stop --owner` of those", run: stopOwner},
+	{name: "one step: place a gang of 10,000", run: placeGang},
+}}
+
+func addNodesAtOnce(ctx context.Context, s *stage) error {
+	nodes := make([]fleet.Node, 1000*s.size)
+	for i := range nodes {
+		nodes[i] = node(i)
+	}
+	return s.AddNodes(ctx, nodes, map[string]fleet.Type{"slot": fleet.Number})
+}
+
+func submitService(ctx context.Context, s *stage) error { return s.run(ctx, service(10_000*s.size)) }
+
+func stopService(ctx context.Context, s *stage) error { return s.Stop(ctx, client.Named("service")) }
+
+func placeGang(ctx context.Context, s *stage) error {
+	return s.run(ctx, job.Job{Name: "gang", Count: 10_000 * s.size, Gang: true, Hold: true, Resources: job.Resources{CPU: 1000}})
+}
+
+func submitWithChange(ctx context.Context, s *stage) error {
+	if err := s.run(ctx, service(1)); err != nil {
+		return err
+	}
+	_, err := s.SubmitAll(ctx, append(waiters(s.size)[:1000*s.size], service(2)))
+	return err
+}
+
+func stopOwner(ctx context.Context, s *stage) error {
+	stopped, err := s.StopOwner(ctx, "admin")
+	if err != nil {
+		return err
+	}
+	return expect("jobs stopped", len(stopped), 1000*s.size+1)
+}
