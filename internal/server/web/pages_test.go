@@ -31,8 +31,14 @@ func start(t *testing.T, config daemon.Config) *daemontest.Server {
 // berth runs a command line as the admin.
 func berth(t testing.TB, s *daemontest.Server, args ...string) string {
 	t.Helper()
+	return berthAs(t, s, s.AdminToken, args...)
+}
+
+// berthAs runs a command line with the given token.
+func berthAs(t testing.TB, s *daemontest.Server, token string, args ...string) string {
+	t.Helper()
 	var out, complaints bytes.Buffer
-	if status := cli.Main(append([]string{"--addr", s.Addr, "--token", s.AdminToken}, args...), strings.NewReader(""), &out, &complaints); status != 0 {
+	if status := cli.Main(append([]string{"--addr", s.Addr, "--token", token}, args...), strings.NewReader(""), &out, &complaints); status != 0 {
 		t.Fatalf("berth %q exited with %d: %s", args, status, &complaints)
 	}
 	return strings.TrimSpace(out.String())

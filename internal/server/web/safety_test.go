@@ -92,7 +92,7 @@ func TestASessionFromItsLinkToItsEnd(t *testing.T) {
 	s := start(t, daemon.Config{DataDir: dir})
 	s.AddNodes(1)
 	token := s.Token(client.TokenRequest{Name: "vera", Role: client.RoleViewer})
-	link := berth(t, s, "ui", "--no-open", "--token", token)
+	link := berthAs(t, s, token, "ui", "--no-open")
 	p := newTab(t)
 	p.do(chromedp.Navigate(link))
 	p.tiles("tile", "n1")
