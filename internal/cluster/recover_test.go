@@ -43,11 +43,11 @@ func (l *lab) backup() (*cluster.Cluster, map[string][]byte) {
 	return backup, maps.Clone(l.store)
 }
 
-func (l *lab) expectUsed(node, want string) {
+func (l *lab) expectUsedOnN1(want string) {
 	l.t.Helper()
-	n, err := l.Node(node)
+	n, err := l.Node("n1")
 	if l.must(err); n.Used.String() != want {
-		l.t.Fatalf("%s has %s in use, want %s", node, n.Used, want)
+		l.t.Fatalf("n1 has %s in use, want %s", n.Used, want)
 	}
 }
 
@@ -63,7 +63,7 @@ func TestWorkStartedSinceABackupHoldsItsRoomAndCanBeStopped(t *testing.T) {
 
 	l.expect("@"+id, "n1 n2")
 	l.expect("early", "-")
-	l.expectUsed("n1", job.Resources{CPU: 3000, GPU: 500}.String())
+	l.expectUsedOnN1(job.Resources{CPU: 3000, GPU: 500}.String())
 	l.submit("name: shy, affinities: [{not-with: app=a}]")
 	l.expect("shy", "-")
 	l.refused(l.Scale(ann, "since", 3), refusal.Conflict, "recovered")
@@ -175,7 +175,7 @@ func TestWorkOnARemovedNodeThatReturnsHoldsItsRoom(t *testing.T) {
 	l.join("n2")
 	l.rejoin("n1", func(r *cluster.NodeReport) { r.Running = claims })
 	l.restart()
-	l.expectUsed("n1", job.Resources{CPU: 3000}.String())
+	l.expectUsedOnN1(job.Resources{CPU: 3000}.String())
 	if n, _ := l.Node("n1"); n.Attributes["berth.dedicated"] != "lab" {
 		t.Errorf("it came back with %v", n.Attributes)
 	}
@@ -184,10 +184,10 @@ func TestWorkOnARemovedNodeThatReturnsHoldsItsRoom(t *testing.T) {
 	l.expect("web", "n2")
 	l.pass(8 * 24 * time.Hour)
 	l.restart()
-	l.expectUsed("n1", job.Resources{CPU: 2000}.String())
+	l.expectUsedOnN1(job.Resources{CPU: 2000}.String())
 	l.must(l.Stop(admin, "once", nil))
 	l.obey()
-	l.expectUsed("n1", job.Resources{}.String())
+	l.expectUsedOnN1(job.Resources{}.String())
 	l.contains(l.job("once").State, "FAILED")
 }
 

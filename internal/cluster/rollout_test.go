@@ -6,9 +6,9 @@ import (
 	"github.com/berth/berth/report"
 )
 
-func (l *lab) expectRollout(name string, kind report.RolloutKind, state report.RolloutState, moved, outdated int) {
+func (l *lab) expectWebRollout(kind report.RolloutKind, state report.RolloutState, moved, outdated int) {
 	l.t.Helper()
-	r := l.job(name).Rollout
+	r := l.job("web").Rollout
 	if r == nil || r.Kind != kind || r.State != state || r.Moved != moved || r.Outdated != outdated {
 		l.t.Fatalf("the rollout is %+v; want a %s that is %s, with %d moved and %d outdated", r, kind, state, moved, outdated)
 	}
@@ -22,20 +22,20 @@ func TestRolloutRecordFollowsARollover(t *testing.T) {
 	}
 
 	l.run("name: web, count: 2, restart: always, command: [broken]")
-	l.expectRollout("web", report.Rollover, report.RolloutRunning, 0, 2)
+	l.expectWebRollout(report.Rollover, report.RolloutRunning, 0, 2)
 	l.exit("web", 0, 1)
 	l.restart()
-	l.expectRollout("web", report.Rollover, report.RolloutHalted, 0, 2)
+	l.expectWebRollout(report.Rollover, report.RolloutHalted, 0, 2)
 	l.contains(l.job("web").Cause, string(report.CauseRolloutHalted))
 
 	l.run("name: web, count: 2, restart: always, affinities: [{on: disk=ssd}]")
-	l.expectRollout("web", report.Rollover, report.RolloutBlocked, 0, 2)
+	l.expectWebRollout(report.Rollover, report.RolloutBlocked, 0, 2)
 	l.contains(l.job("web").Cause, string(report.CauseRolloutBlocked))
 
 	l.set("n2", "disk", "ssd")
 	l.play(10, nil)
 	l.restart()
-	l.expectRollout("web", report.Rollover, report.RolloutDone, 2, 0)
+	l.expectWebRollout(report.Rollover, report.RolloutDone, 2, 0)
 	l.expect("web", "n2 n2")
 }
 
@@ -43,6 +43,6 @@ func TestRolloverOutOfAGangSaysWhichSuccessorHasNoPlace(t *testing.T) {
 	l := labOf(t, "n1 cpu=2")
 	l.run("name: web, count: 1, gang: true, restart: always, resources: {cpu: 1}")
 	l.run("name: web, count: 3, restart: always, resources: {cpu: 1}")
-	l.expectRollout("web", report.Rollover, report.RolloutBlocked, 0, 1)
+	l.expectWebRollout(report.Rollover, report.RolloutBlocked, 0, 1)
 	l.contains(l.job("web").Reason, "CPU")
 }
