@@ -66,7 +66,7 @@ linters:
              github.com/berth/berth/internal/sched/heap$, golang.org/x/text]
         wire:
           list-mode: strict
-          files: ["**/internal/wire/*.go", "**/internal/wire/strictjson/*.go", "!$test"]
+          files: ["**/internal/wire/*.go", "**/internal/wire/{protocol,strictjson}/*.go", "!$test"]
           allow:
             [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
@@ -78,7 +78,7 @@ linters:
             [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
              github.com/berth/berth/api/berth/v1$, github.com/berth/berth/internal/api/berth/stored/v1$,
-             github.com/berth/berth/internal/api/berth/agent/v1$,
+             github.com/berth/berth/internal/wire/protocol$,
              github.com/berth/berth/internal/cluster, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/wire$]
         login:
@@ -156,6 +156,7 @@ linters:
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/api,
              github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/cluster$,
              github.com/berth/berth/internal/login/token$, github.com/berth/berth/internal/wire$,
+             github.com/berth/berth/internal/wire/protocol$,
              github.com/berth/berth/internal/wire/strictjson$, github.com/berth/berth/internal/server/agents$,
              github.com/berth/berth/internal/server/auth$, github.com/berth/berth/internal/server/intake$,
              github.com/berth/berth/internal/server/leader$, github.com/berth/berth/internal/server/web$,
@@ -164,7 +165,7 @@ linters:
           list-mode: strict
           files: ["**/internal/agent/**", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/internal/wire$,
+            [$gostd, github.com/berth/berth/internal/wire$, github.com/berth/berth/internal/wire/protocol$,
              connectrpc.com/connect, github.com/klauspost/cpuid, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text,
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/agent,

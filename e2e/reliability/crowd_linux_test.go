@@ -13,6 +13,7 @@ import (
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
 	"github.com/berth/berth/internal/login/token"
+	"github.com/berth/berth/internal/wire/protocol"
 )
 
 // A real agent's times.
@@ -99,7 +100,7 @@ func (c *crowd) attach(ctx context.Context, agent *agentv1.Agent, credential tok
 			_ = stream.Send(message) // a broken stream shows in Receive
 		}
 		send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Hello{Hello: &agentv1.Hello{
-			Agent: agent, Report: &agentv1.NodeReport{Host: agent.GetNode(), CpuMillis: 8000, MemoryBytes: 32 << 30, Protocol: agentv1.Protocol},
+			Agent: agent, Report: &agentv1.NodeReport{Host: agent.GetNode(), CpuMillis: 8000, MemoryBytes: 32 << 30, Protocol: protocol.Version},
 		}}})
 		first, err := stream.Receive()
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/internal/agent/driver"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/internal/wire/protocol"
 	"github.com/berth/berth/job"
 )
 
@@ -55,7 +56,7 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 		Host: n.Host, Addresses: n.Addresses, Enforced: a.enforced,
 		CpuMillis: n.Resources.CPU, MemoryBytes: n.Resources.Memory, GpuMillis: n.Resources.GPU, Named: n.Resources.Named,
 		Devices: encodeDevices(n.Devices), UnavailableDevices: encodeDevices(n.UnavailableDevices),
-		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: agentv1.Protocol,
+		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: protocol.Version,
 	}
 	for _, attribute := range n.Attributes {
 		report.Attributes = append(report.Attributes, &agentv1.Attribute{Name: attribute.Name, Value: attribute.Value, Type: string(attribute.Type)})

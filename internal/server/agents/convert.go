@@ -8,6 +8,7 @@ import (
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/internal/wire/protocol"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -18,7 +19,7 @@ func decodeReport(agent *agentv1.Agent, r *agentv1.NodeReport) cluster.NodeRepor
 		Resources: job.Resources{CPU: r.GetCpuMillis(), Memory: r.GetMemoryBytes(), GPU: r.GetGpuMillis(), Named: r.GetNamed()},
 		Warnings:  r.GetWarnings(), Enforced: r.GetEnforced(),
 		Devices: decodeDevices(r.GetDevices()), UnavailableDevices: decodeDevices(r.GetUnavailableDevices()),
-		Fault: cmp.Or(agentv1.ProtocolFault(r.GetProtocol()), r.GetFault()), Accounts: r.GetAccounts(),
+		Fault: cmp.Or(protocol.Fault(r.GetProtocol()), r.GetFault()), Accounts: r.GetAccounts(),
 	}
 	for _, a := range r.GetAttributes() {
 		t, _ := fleet.ParseType(a.GetType()) // any other word inherits, as a report never blocks joining

@@ -13,6 +13,7 @@ import (
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/wire/protocol"
 	"github.com/berth/berth/report"
 )
 
@@ -198,15 +199,15 @@ func TestOlderAgentGetsNoWorkUntilItIsUpgraded(t *testing.T) {
 	s := newSite(t, never)
 	stream, _, err := s.simulate(t.Context(), s.token(auth.Grant{Role: auth.Node, Node: "n1"}), "n1")
 	s.must(err)
-	speak := func(protocol uint32) {
-		facts := &agentv1.NodeReport{CpuMillis: 8000, MemoryBytes: 8 << 30, Protocol: protocol}
+	speak := func(version uint32) {
+		facts := &agentv1.NodeReport{CpuMillis: 8000, MemoryBytes: 8 << 30, Protocol: version}
 		s.must(stream.Send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Report{Report: facts}}))
 	}
-	speak(agentv1.Protocol - 1)
+	speak(protocol.Version - 1)
 	eventually(t, "the node says to upgrade", func() bool { return strings.Contains(s.node("n1").Fault, "upgrade the agent") })
 	id := s.run("j", "true")
 	s.await(id, report.Pending)
 
-	speak(agentv1.Protocol)
+	speak(protocol.Version)
 	s.await(id, report.Placed)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/wire/protocol"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -40,7 +41,7 @@ func (s *site) simulate(ctx context.Context, credential, node string) (*agentStr
 	}
 	context.AfterFunc(ctx, func() { _ = stream.CloseRequest() })
 	_ = stream.Send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Hello{Hello: &agentv1.Hello{
-		Agent: &agentv1.Agent{Node: node, Id: "id-" + node, Run: "run"}, Report: &agentv1.NodeReport{Host: node, CpuMillis: 8000, MemoryBytes: 8 << 30, Protocol: agentv1.Protocol},
+		Agent: &agentv1.Agent{Node: node, Id: "id-" + node, Run: "run"}, Report: &agentv1.NodeReport{Host: node, CpuMillis: 8000, MemoryBytes: 8 << 30, Protocol: protocol.Version},
 	}}})
 	welcome, err := stream.Receive()
 	if err == nil {

@@ -6,12 +6,12 @@ import (
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/fleet"
-	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	storedv1 "github.com/berth/berth/internal/api/berth/stored/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/internal/wire/protocol"
 	"github.com/berth/berth/report"
 )
 
@@ -29,7 +29,7 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		Resources: wire.EncodeResources(r.Resources), Devices: wire.EncodeDevices(r.Devices), Enforced: r.Enforced, Warnings: r.Warnings,
 		DownSince: int64(r.DownSince), Cordoned: r.Cordoned, Draining: r.Draining, Forced: r.Forced,
 		Fault: r.Fault, Accounts: r.Accounts, CordonedDevices: wire.EncodeDevices(r.CordonedDevices),
-		UnavailableDevices: wire.EncodeDevices(r.UnavailableDevices), Protocol: agentv1.Protocol,
+		UnavailableDevices: wire.EncodeDevices(r.UnavailableDevices), Protocol: protocol.Version,
 	}
 }
 
@@ -52,7 +52,7 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 	// Servers are upgraded first. Work that was placed on a node before its old
 	// agent had dialled in again would be stuck there until that was upgraded too.
 	if r.AgentID != "" && r.DownSince == 0 {
-		r.Fault = cmp.Or(agentv1.ProtocolFault(m.Protocol), r.Fault)
+		r.Fault = cmp.Or(protocol.Fault(m.Protocol), r.Fault)
 	}
 	return r
 }
