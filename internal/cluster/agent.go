@@ -107,16 +107,16 @@ func clip(text string) string {
 }
 
 // AgentOf returns the id of a node's agent, if it has one, and whether the node is up.
-func (c *Cluster) AgentOf(id string) (agentID string, up bool) {
-	if n := c.nodes[id]; n != nil {
+func (l *ledger) AgentOf(id string) (agentID string, up bool) {
+	if n := l.nodes[id]; n != nil {
 		return n.AgentID, n.DownSince == 0
 	}
 	return "", false
 }
 
 // AgentNodes lists the nodes that are up and have agents.
-func (c *Cluster) AgentNodes() []string {
-	return slices.DeleteFunc(slices.Clone(c.nodeIDs()), func(id string) bool { return c.nodes[id].External || c.nodes[id].DownSince != 0 })
+func (l *ledger) AgentNodes() []string {
+	return slices.DeleteFunc(slices.Clone(l.nodeIDs()), func(id string) bool { return l.nodes[id].External || l.nodes[id].DownSince != 0 })
 }
 
 // Assignment is an instance that an agent should run, or stop.
@@ -140,8 +140,8 @@ type Assignment struct {
 
 // Assignments lists all that a node's agent should run or stop. An instance
 // leaves the list once its end is recorded. The specs, slices and maps in it never change.
-func (c *Cluster) Assignments(id string) (list []Assignment) {
-	n := c.nodes[id]
+func (l *ledger) Assignments(id string) (list []Assignment) {
+	n := l.nodes[id]
 	if n == nil {
 		return nil
 	}
@@ -249,4 +249,4 @@ func parseID(text string) uint64 {
 	return id
 }
 
-func (c *Cluster) instanceByID(id string) *instance { return c.instances.get(parseID(id)) }
+func (l *ledger) instanceByID(id string) *instance { return l.instances.get(parseID(id)) }

@@ -20,7 +20,7 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 	if len(change.Nodes) == 0 {
 		return nil, refusal.New(refusal.Invalid, "no node is named; give at least one")
 	}
-	t := targeting{cluster: c, operation: change.Operation, named: make(map[string]string, len(change.Nodes)), spellings: map[string]string{}}
+	t := targeting{ledger: &c.ledger, operation: change.Operation, named: make(map[string]string, len(change.Nodes)), spellings: map[string]string{}}
 	for _, part := range change.Nodes {
 		if err := t.add(part); err != nil {
 			return nil, err
@@ -58,18 +58,18 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 
 // warnOfUnknown looks at sets that are not yet put. Taking back all that waited
 // under a name is the mend for a slip, and needs no warning.
-func (c *Cluster) warnOfUnknown(sets []attribute.Set) []string {
+func (r *registry) warnOfUnknown(sets []attribute.Set) []string {
 	const listed = 10
 	warnings, more := []string{}, 0
 	for _, set := range sets {
 		switch name, cleared := set.Holder, len(set.Attributes) == 0; {
-		case c.nodes[name] != nil, cleared && c.attributes.Of(name) != nil:
+		case r.nodes[name] != nil, cleared && r.attributes.Of(name) != nil:
 		case len(warnings) == listed:
 			more++
 		case cleared:
-			warnings = append(warnings, fmt.Sprintf("there is no node %q, so there was nothing to clear%s", name, c.nodeHint(name)))
+			warnings = append(warnings, fmt.Sprintf("there is no node %q, so there was nothing to clear%s", name, r.nodeHint(name)))
 		default:
-			warnings = append(warnings, fmt.Sprintf("there is no node %q yet, so its attributes are kept until one joins%s", name, c.nodeHint(name)))
+			warnings = append(warnings, fmt.Sprintf("there is no node %q yet, so its attributes are kept until one joins%s", name, r.nodeHint(name)))
 		}
 	}
 	if more > 0 {
@@ -101,41 +101,41 @@ func (c *Cluster) Retype(by Caller, name string, t fleet.Type) error {
 }
 
 // putAttributes stores planned sets, with an event for each that differs.
-func (c *Cluster) putAttributes(actor string, sets ...attribute.Set) {
+func (l *ledger) putAttributes(actor string, sets ...attribute.Set) {
 	for _, set := range sets {
-		if changes := attribute.Diff(c.attributes.Of(set.Holder), set.Attributes); len(changes) > 0 {
-			c.storeAttributes(set.Holder, set.Attributes)
-			c.record(report.Event{Actor: actor, Action: "attributes.change", Node: set.Holder, Changes: changes})
+		if changes := attribute.Diff(l.attributes.Of(set.Holder), set.Attributes); len(changes) > 0 {
+			l.storeAttributes(set.Holder, set.Attributes)
+			l.record(report.Event{Actor: actor, Action: "attributes.change", Node: set.Holder, Changes: changes})
 		}
 	}
 }
 
-func (c *Cluster) storeAttributes(holder string, list []fleet.Attribute) {
+func (l *ledger) storeAttributes(holder string, list []fleet.Attribute) {
 	put := func(list []fleet.Attribute) {
-		c.attributes.Put(attribute.Set{Holder: holder, Attributes: list})
-		c.noteHolder(holder)
+		l.attributes.Put(attribute.Set{Holder: holder, Attributes: list})
+		l.noteHolder(holder)
 	}
-	if c.journal.Recording() {
-		before := c.attributes.Of(holder)
-		c.journal.OnUndo(func() { put(before) })
+	if l.journal.Recording() {
+		before := l.attributes.Of(holder)
+		l.journal.OnUndo(func() { put(before) })
 	}
-	if c.changed.holders == nil {
-		c.changed.holders = map[string]struct{}{}
+	if l.changed.holders == nil {
+		l.changed.holders = map[string]struct{}{}
 	}
-	c.changed.holders[holder] = struct{}{}
+	l.changed.holders[holder] = struct{}{}
 	put(list)
-	if n := c.nodes[holder]; n != nil {
-		c.publish(n)
-		note(c, &c.changed.nodes, n, &n.mark, touched)
+	if n := l.nodes[holder]; n != nil {
+		l.publish(n)
+		note(l, &l.changed.nodes, n, &n.mark, touched)
 	}
 }
 
-// noteHolder keeps c.unjoined true for one name.
-func (c *Cluster) noteHolder(holder string) {
-	if c.nodes[holder] == nil && c.attributes.Of(holder) != nil {
-		c.unjoined[hostKey(holder)] = holder
-	} else if len(c.unjoined) > 0 && c.unjoined[hostKey(holder)] == holder {
-		delete(c.unjoined, hostKey(holder))
+// noteHolder keeps r.unjoined true for one name.
+func (r *registry) noteHolder(holder string) {
+	if r.nodes[holder] == nil && r.attributes.Of(holder) != nil {
+		r.unjoined[hostKey(holder)] = holder
+	} else if len(r.unjoined) > 0 && r.unjoined[hostKey(holder)] == holder {
+		delete(r.unjoined, hostKey(holder))
 	}
 }
 
@@ -143,8 +143,8 @@ func (c *Cluster) noteHolder(holder string) {
 // address. What waited under its id wins. That is already its own unless it was
 // spelt in another case, since the names that wait are kept in one spelling. Such
 // a spelling is not the name of a node that had joined already.
-func (c *Cluster) adopt(n *node, isNew bool) {
-	if len(c.unjoined) == 0 {
+func (l *ledger) adopt(n *node, isNew bool) {
+	if len(l.unjoined) == 0 {
 		return
 	}
 	aliases := n.aliases()
@@ -152,18 +152,18 @@ func (c *Cluster) adopt(n *node, isNew bool) {
 		aliases = slices.Insert(aliases, 0, hostKey(n.ID))
 	}
 	for _, alias := range aliases {
-		holder, waiting := c.unjoined[alias]
+		holder, waiting := l.unjoined[alias]
 		if !waiting {
 			continue
 		}
-		list := slices.DeleteFunc(slices.Clone(c.attributes.Of(holder)), func(a fleet.Attribute) bool { return c.attributes.Has(n.ID, a.Name) })
+		list := slices.DeleteFunc(slices.Clone(l.attributes.Of(holder)), func(a fleet.Attribute) bool { return l.attributes.Has(n.ID, a.Name) })
 		if len(list) > 0 {
-			sets, err := c.attributes.Plan(fleet.Update, []attribute.Set{{Holder: n.ID, Attributes: list}})
+			sets, err := l.attributes.Plan(fleet.Update, []attribute.Set{{Holder: n.ID, Attributes: list}})
 			if err != nil {
 				continue // too many in all: they stay under their name, where the admin can see them
 			}
-			c.putAttributes("berth", sets...)
+			l.putAttributes("berth", sets...)
 		}
-		c.putAttributes("berth", attribute.Set{Holder: holder})
+		l.putAttributes("berth", attribute.Set{Holder: holder})
 	}
 }

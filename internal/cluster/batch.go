@@ -130,18 +130,18 @@ func (c *Cluster) CloseBatch(b *Batch) error {
 }
 
 // inOpenBatch reports whether a job may yet be dropped, and so must not start.
-func (c *Cluster) inOpenBatch(j *JobRecord) bool {
-	return j.Batch != 0 && j.Batch == c.counters.OpenBatch
+func (l *ledger) inOpenBatch(j *JobRecord) bool {
+	return j.Batch != 0 && j.Batch == l.counters.OpenBatch
 }
 
 // dropOpenBatch takes the jobs of a batch that was never closed out of records, and lists them for deleting.
-func (c *Cluster) dropOpenBatch(records *Records) (gone Gone) {
-	if c.counters.OpenBatch == 0 {
+func (l *ledger) dropOpenBatch(records *Records) (gone Gone) {
+	if l.counters.OpenBatch == 0 {
 		return gone
 	}
 	dropped := map[uint64]bool{}
 	records.Jobs = slices.DeleteFunc(records.Jobs, func(j *JobRecord) bool {
-		if c.inOpenBatch(j) {
+		if l.inOpenBatch(j) {
 			dropped[j.ID], gone.Jobs = true, append(gone.Jobs, j.ID)
 		}
 		return dropped[j.ID]

@@ -13,36 +13,36 @@ import (
 // mostDeclines bounds the tries, in case a fault that looks like a node's is the job's after all.
 const mostDeclines = 10
 
-func (c *Cluster) observeDeclined(in *instance, reason string) {
+func (l *lifecycle) observeDeclined(in *instance, reason string) {
 	switch {
 	case in.Stop != NotStopped:
-		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byAgent)
+		l.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byAgent)
 	case in.Failures >= mostDeclines:
-		c.end(in, Outcome{State: report.Failed, Reason: "could not start: " + reason, ExitCode: 126, Exited: true}, byAgent)
+		l.end(in, Outcome{State: report.Failed, Reason: "could not start: " + reason, ExitCode: 126, Exited: true}, byAgent)
 	default:
-		c.edit(in, func() { in.Stop = ByNodeFault })
-		c.end(in, Outcome{State: report.Lost, Reason: fmt.Sprintf("it never ran, as node %s could not start it: %s", in.Node, reason)}, byAgent)
+		l.edit(in, func() { in.Stop = ByNodeFault })
+		l.end(in, Outcome{State: report.Lost, Reason: fmt.Sprintf("it never ran, as node %s could not start it: %s", in.Node, reason)}, byAgent)
 	}
 }
 
 // placeAgain gives a declined instance a successor. A gang starts again whole, as its members know each other's hosts.
-func (c *Cluster) placeAgain(declined *instance, role Role) {
+func (l *lifecycle) placeAgain(declined *instance, role Role) {
 	v := declined.version.orLatest()
 	record := InstanceRecord{Failures: declined.Failures, Avoid: declined.Avoid}
-	c.backOff(&record, declined)
+	l.backOff(&record, declined)
 	if !v.spec.IsGang() {
 		record.Index, record.Replaces, record.Role = declined.Index, declined.Replaces, role
-		c.launch(v, record)
+		l.launch(v, record)
 		return
 	}
-	c.stopGang(declined)
+	l.stopGang(declined)
 	if !isRestartable(v.spec) && v.hasRun() {
-		c.recordResult(declined)
+		l.recordResult(declined)
 		return
 	}
 	record.Wait = ForPredecessors
 	for _, record.Index = range indexesBelow(v.spec.Count) {
-		c.launch(v, record)
+		l.launch(v, record)
 	}
 }
 
@@ -57,15 +57,15 @@ func (v *version) hasRun() bool {
 
 // forbidRepeat follows the end of a member that was stopped with its gang. If it
 // turns out to have run, a gang that may not be repeated cannot be placed again after all.
-func (c *Cluster) forbidRepeat(member *instance) {
+func (l *lifecycle) forbidRepeat(member *instance) {
 	j, v := member.job(), member.version
 	mayHaveRun := member.Started != 0 || member.State() == report.Lost
 	if !mayHaveRun || isRestartable(v.spec) || v != j.current() || j.gate.waiting == 0 {
 		return
 	}
 	reason := fmt.Sprintf("a node could not start one of the gang, and %s had begun; with restart: on-failure the gang would start again", member)
-	c.editJob(j, func() { j.Result = Outcome{State: report.Failed, Reason: reason} })
+	l.editJob(j, func() { j.Result = Outcome{State: report.Failed, Reason: reason} })
 	for in := range j.live() {
-		c.stop(in, ByGang, reason)
+		l.stop(in, ByGang, reason)
 	}
 }

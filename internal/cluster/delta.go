@@ -56,8 +56,8 @@ const (
 	dropped
 )
 
-func note[T any](c *Cluster, list *[]*T, item *T, current *mark, m mark) {
-	if c.journal.InTrial() {
+func note[T any](l *ledger, list *[]*T, item *T, current *mark, m mark) {
+	if l.journal.InTrial() {
 		return
 	}
 	if *current == 0 {
@@ -66,9 +66,9 @@ func note[T any](c *Cluster, list *[]*T, item *T, current *mark, m mark) {
 	*current = max(*current, m)
 }
 
-func (c *Cluster) currentCounters() Counters {
-	counters := c.counters
-	counters.ReservedFor, counters.Reserved = c.sched.Reservation()
+func (l *ledger) currentCounters() Counters {
+	counters := l.counters
+	counters.ReservedFor, counters.Reserved = l.sched.Reservation()
 	return counters
 }
 
@@ -78,30 +78,30 @@ func (a *Counters) equal(b Counters) bool {
 }
 
 // Flush returns the changes since the last call, for committing.
-func (c *Cluster) Flush() Delta {
-	x := c.changed
-	c.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
+func (l *ledger) Flush() Delta {
+	x := l.changed
+	l.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()
 	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
 	d.Owners = x.owners
-	if counters := c.currentCounters(); !counters.equal(x.stored) {
-		c.changed.stored = counters
-		d.Counters = &c.changed.stored
+	if counters := l.currentCounters(); !counters.equal(x.stored) {
+		l.changed.stored = counters
+		d.Counters = &l.changed.stored
 	}
 	if x.mix {
-		c.storedMix.update(c.engine.Mix(), &d)
+		l.storedMix.update(l.engine.Mix(), &d)
 	}
 	for _, n := range x.nodes {
 		if d.TouchedNodes = append(d.TouchedNodes, n.ID); n.mark == altered {
 			d.Nodes = append(d.Nodes, &n.NodeRecord)
-		} else if n.mark == dropped && c.nodes[n.ID] == nil {
+		} else if n.mark == dropped && l.nodes[n.ID] == nil {
 			d.Gone.Nodes = append(d.Gone.Nodes, n.ID)
 		}
 		n.mark = 0
 	}
 	if len(x.holders) > 0 {
 		for _, holder := range slices.Sorted(maps.Keys(x.holders)) {
-			d.Attributes = append(d.Attributes, attribute.Set{Holder: holder, Attributes: c.attributes.Of(holder)})
+			d.Attributes = append(d.Attributes, attribute.Set{Holder: holder, Attributes: l.attributes.Of(holder)})
 		}
 	}
 	d.Jobs, d.Specs = make([]*JobRecord, 0, len(x.jobs)), make([]SpecRecord, 0, len(x.specs))
@@ -130,7 +130,7 @@ func (c *Cluster) Flush() Delta {
 		}
 		in.mark = 0
 	}
-	events := c.history.events
+	events := l.history.events
 	d.Events = slices.Clone(events[len(events)-min(x.events, len(events)):])
 	return d
 }

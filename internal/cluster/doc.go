@@ -8,10 +8,20 @@
 // instances wait, and records its decisions. All that follows from them is here:
 // starts and ends, restarts, rollouts, silent nodes, and history.
 //
+// # Layers
+//
+// Each of these types embeds the next, and cannot call the one above it.
+//
+//	Cluster    checks and records commands, and answers questions
+//	worker     does what they set off, in slices: placing, moving, timers
+//	lifecycle  follows one stop, end or failure to its next instance
+//	ledger     keeps records and indexes in step
+//	registry   finds nodes by name
+//
 // # Records and indexes
 //
-// [Records] is the durable state, and everything else is worked out from it. Every
-// change to a record goes through one of edit, editJob and editNode. They keep the
+// [Records] is the durable state, and everything else is worked out from it. The ledger
+// holds both, and every change goes through its edit, editJob or editNode. They keep the
 // indexes true, note the record for the next Flush, and record their inverse in the
 // undo journal. That is why a dry run can be the real command.
 //

@@ -81,11 +81,13 @@ func (p *dryRun) warnf(format string, args ...any) {
 // journal takes back the records. What is only counted or queued is put back here.
 func (c *Cluster) suppose(trial func(*dryRun)) {
 	c.finish()
-	counters, placed, pending, changed := c.counters, c.counts.Placed, c.todo, c.changed
+	counters, placed, changed := c.counters, c.counts.Placed, c.changed
+	pending, rolloutsDue := c.todo, c.rolloutsDue
 	defer func() {
-		c.counters, c.counts.Placed, c.todo, c.changed, c.dryRun = counters, placed, pending, changed, nil
+		c.counters, c.counts.Placed, c.changed = counters, placed, changed
+		c.todo, c.rolloutsDue, c.dryRun = pending, rolloutsDue, nil
 	}()
-	c.todo, c.changed = todo{}, changes{}
+	c.todo, c.rolloutsDue, c.changed = todo{}, false, changes{}
 	c.dryRun = &dryRun{before: map[*instance]InstanceRecord{}, leaving: map[*instance]bool{}}
 	c.sched.Suppose(func() { trial(c.dryRun) })
 }

@@ -71,7 +71,7 @@ func (c *Cluster) pause(j *jobState, change func()) {
 			c.edit(in, func() { c.endWait(in) })
 		case in.isActive() && in.Started == 0:
 			n := c.nodes[in.Node]
-			note(c, &c.changed.nodes, n, &n.mark, touched) // its agent is told to start it, or no longer is
+			note(&c.ledger, &c.changed.nodes, n, &n.mark, touched) // its agent is told to start it, or no longer is
 		case j.isPaused() && in.isMovable():
 			c.evictIfForced(in) // it can have no successor now
 		}

@@ -33,30 +33,30 @@ func (g *gate) instances() []*instance {
 
 // openGate lets instances start that waited for their predecessors to end. One
 // that kept a place takes it, if that is still feasible.
-func (c *Cluster) openGate(j *jobState) {
+func (l *lifecycle) openGate(j *jobState) {
 	var gang *version
 	for _, in := range j.gate.instances() {
 		if !in.waitsFor(ForPredecessors) {
 			continue
 		}
 		v, kept, standing := in.version, in.Node, in.Standing
-		c.sched.Release(in.allocation())
-		c.edit(in, func() {
+		l.sched.Release(in.allocation())
+		l.edit(in, func() {
 			in.Node, in.Devices = "", nil
-			c.endWait(in)
+			l.endWait(in)
 		})
 		switch {
 		case kept == "" || !in.waitsFor(ForNode):
 		case v.spec.IsGang():
 			gang = v
-		case c.engine.PlaceOn(in.allocation(), v.request(), kept, placement.Options{Ahead: true}):
+		case l.engine.PlaceOn(in.allocation(), v.request(), kept, placement.Options{Ahead: true}):
 			in.allocation().Standing = standing
-			c.sched.Added(in.allocation())
-			c.recordPlacement(in)
+			l.sched.Added(in.allocation())
+			l.recordPlacement(in)
 		}
 	}
 	// Out of turn, so that no other job takes the room that was kept for it.
 	if gang != nil {
-		c.recordPlacements(c.sched.Place(&gang.group))
+		l.recordPlacements(l.sched.Place(&gang.group))
 	}
 }

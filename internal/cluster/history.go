@@ -84,65 +84,65 @@ func (h *history) oldest(keep time.Duration) (due Instant) {
 	return due
 }
 
-func (c *Cluster) record(event report.Event) {
-	if c.journal.InTrial() || c.offline {
+func (l *ledger) record(event report.Event) {
+	if l.journal.InTrial() || l.offline {
 		return
 	}
-	c.counters.Event++
-	event.Seq, event.Time = c.counters.Event, c.now.time()
-	c.history.addEvent(event)
-	c.changed.events++
+	l.counters.Event++
+	event.Seq, event.Time = l.counters.Event, l.now.time()
+	l.history.addEvent(event)
+	l.changed.events++
 }
 
 // forgetOld keeps the history within its age, count and size.
-func (c *Cluster) forgetOld() {
-	h, cutoff := &c.history, c.now.add(-c.config.KeepFor)
-	for len(h.finished) > 0 && (len(h.finished) > c.config.KeepInstances || h.finishedBytes > mostHistoryBytes || h.finished[0].Ended <= cutoff) {
+func (l *ledger) forgetOld() {
+	h, cutoff := &l.history, l.now.add(-l.config.KeepFor)
+	for len(h.finished) > 0 && (len(h.finished) > l.config.KeepInstances || h.finishedBytes > mostHistoryBytes || h.finished[0].Ended <= cutoff) {
 		in := h.finished[0]
 		h.finished[0], h.finished = nil, h.finished[1:]
 		h.finishedBytes -= in.weight()
-		c.forget(in)
+		l.forget(in)
 	}
 	for _, j := range h.bare {
-		if !j.isLive() && c.jobs.get(j.ID) == j {
-			c.forgetJob(j)
+		if !j.isLive() && l.jobs.get(j.ID) == j {
+			l.forgetJob(j)
 		}
 	}
 	h.bare = nil
-	for len(h.events) > 0 && (len(h.events) > c.config.KeepEvents || h.eventBytes > mostHistoryBytes || Instant(h.events[0].Time.UnixNano()) <= cutoff) {
-		c.changed.gone.Events = append(c.changed.gone.Events, h.events[0].Seq)
+	for len(h.events) > 0 && (len(h.events) > l.config.KeepEvents || h.eventBytes > mostHistoryBytes || Instant(h.events[0].Time.UnixNano()) <= cutoff) {
+		l.changed.gone.Events = append(l.changed.gone.Events, h.events[0].Seq)
 		h.eventBytes -= eventBytes(&h.events[0])
 		h.events[0], h.events = report.Event{}, h.events[1:]
 	}
 }
 
-func (c *Cluster) forget(in *instance) {
+func (l *ledger) forget(in *instance) {
 	j, v := in.job(), in.version
-	c.instances.drop(in.ID)
+	l.instances.drop(in.ID)
 	j.instances.drop(in.ID)
-	note(c, &c.changed.instances, in, &in.mark, dropped)
+	note(l, &l.changed.instances, in, &in.mark, dropped)
 	if v.instances--; !j.isLive() && j.instances.len() == 0 {
-		c.forgetJob(j)
+		l.forgetJob(j)
 		return
 	}
 	j.Forgotten++
-	note(c, &c.changed.jobs, j, &j.mark, altered)
+	note(l, &l.changed.jobs, j, &j.mark, altered)
 	j.versions = slices.DeleteFunc(j.versions, func(v *version) bool {
 		unused := v.instances == 0 && v.number != j.Version
 		if unused {
-			note(c, &c.changed.specs, v, &v.mark, dropped)
+			note(l, &l.changed.specs, v, &v.mark, dropped)
 		}
 		return unused
 	})
 }
 
-func (c *Cluster) forgetJob(j *jobState) {
+func (l *ledger) forgetJob(j *jobState) {
 	for _, v := range j.versions {
-		note(c, &c.changed.specs, v, &v.mark, dropped)
+		note(l, &l.changed.specs, v, &v.mark, dropped)
 	}
-	note(c, &c.changed.jobs, j, &j.mark, dropped)
-	c.jobs.drop(j.ID)
-	c.names.forget(j)
+	note(l, &l.changed.jobs, j, &j.mark, dropped)
+	l.jobs.drop(j.ID)
+	l.names.forget(j)
 }
 
 // EventQuery picks events. Zero fields pick all.
@@ -157,14 +157,14 @@ type EventQuery struct {
 }
 
 // Events lists events, oldest first. The values that they point to never change.
-func (c *Cluster) Events(q EventQuery) []report.Event {
-	events := c.history.events
+func (l *ledger) Events(q EventQuery) []report.Event {
+	events := l.history.events
 	at, _ := slices.BinarySearchFunc(events, q.After+1, func(e report.Event, seq uint64) int { return cmp.Compare(e.Seq, seq) })
 	order := slices.All(events[at:])
 	if q.Newest {
 		order = slices.Backward(events[at:])
 	}
-	list, isOfJob := []report.Event{}, c.eventsOf(q.Job)
+	list, isOfJob := []report.Event{}, l.eventsOf(q.Job)
 	for _, event := range order {
 		if (q.Node == "" || event.Node == q.Node) && isOfJob(&event) {
 			if list = append(list, event); len(list) == q.Limit {
@@ -180,9 +180,9 @@ func (c *Cluster) Events(q EventQuery) []report.Event {
 
 // eventsOf returns the test for a job's events. They carry only its name, but a
 // name belongs to one job at a time.
-func (c *Cluster) eventsOf(ref string) func(*report.Event) bool {
+func (l *ledger) eventsOf(ref string) func(*report.Event) bool {
 	id, isID := strings.CutPrefix(ref, "@")
-	j := c.jobs.get(parseID(id))
+	j := l.jobs.get(parseID(id))
 	if !isID || j == nil {
 		return func(event *report.Event) bool { return ref == "" || event.Job == ref }
 	}

@@ -40,22 +40,22 @@ func (in *instance) mustStop() bool {
 }
 
 // launch makes a waiting instance from the fields of record that the caller cares about.
-func (c *Cluster) launch(v *version, record InstanceRecord) *instance {
-	c.counters.Instance++
-	record.ID, record.Job, record.Version = c.counters.Instance, v.job.ID, v.number
-	record.Created, record.Queued = c.now, max(record.Queued, c.now)
+func (l *ledger) launch(v *version, record InstanceRecord) *instance {
+	l.counters.Instance++
+	record.ID, record.Job, record.Version = l.counters.Instance, v.job.ID, v.number
+	record.Created, record.Queued = l.now, max(record.Queued, l.now)
 	if record.Wait < ForPredecessors {
-		record.Wait = c.nextWait(v.job, &record)
+		record.Wait = l.nextWait(v.job, &record)
 	}
-	return c.addInstance(v, record)
+	return l.addInstance(v, record)
 }
 
 // nextWait is what an instance waits for once no other instance holds it back.
-func (c *Cluster) nextWait(j *jobState, r *InstanceRecord) Wait {
+func (l *ledger) nextWait(j *jobState, r *InstanceRecord) Wait {
 	switch {
-	case c.inOpenBatch(&j.JobRecord):
+	case l.inOpenBatch(&j.JobRecord):
 		return ForAdmission
-	case r.Queued > c.now:
+	case r.Queued > l.now:
 		return ForBackoff
 	case j.isPaused():
 		return ForResume
@@ -64,85 +64,85 @@ func (c *Cluster) nextWait(j *jobState, r *InstanceRecord) Wait {
 }
 
 // endWait has an instance go on to the next thing that it must wait for. It is for use inside an edit.
-func (c *Cluster) endWait(in *instance) {
-	in.Queued = max(in.Queued, c.now)
-	in.Wait = c.nextWait(in.job(), &in.InstanceRecord)
+func (l *ledger) endWait(in *instance) {
+	in.Queued = max(in.Queued, l.now)
+	in.Wait = l.nextWait(in.job(), &in.InstanceRecord)
 }
 
-func (c *Cluster) addInstance(v *version, record InstanceRecord) *instance {
-	c.meter.Checkpoint()
+func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
+	l.meter.Checkpoint()
 	in := &instance{InstanceRecord: record, version: v}
 	in.member.Value = in
-	c.instances.add(in.ID, in)
+	l.instances.add(in.ID, in)
 	v.job.instances.add(in.ID, in)
 	v.instances++
-	if c.journal.Recording() {
-		c.journal.OnUndo(func() {
-			c.index(in, -1)
+	if l.journal.Recording() {
+		l.journal.OnUndo(func() {
+			l.index(in, -1)
 			in.Phase = Ended // for the gate, which lets go of its instances lazily
-			c.instances.unadd()
+			l.instances.unadd()
 			v.job.instances.unadd()
 			v.instances--
 		})
 	}
-	c.dryRun.noteInstance(in, InstanceRecord{})
-	c.index(in, 1)
-	c.edited(in)
+	l.dryRun.noteInstance(in, InstanceRecord{})
+	l.index(in, 1)
+	l.edited(in)
 	return in
 }
 
 // edit changes an instance's record.
-func (c *Cluster) edit(in *instance, change func()) {
-	c.meter.Checkpoint()
-	if c.journal.Recording() {
+func (l *ledger) edit(in *instance, change func()) {
+	l.meter.Checkpoint()
+	if l.journal.Recording() {
 		before := in.InstanceRecord
-		c.dryRun.noteInstance(in, before)
-		c.journal.OnUndo(func() { c.reindex(in, func() { in.InstanceRecord = before }) })
+		l.dryRun.noteInstance(in, before)
+		l.journal.OnUndo(func() { l.reindex(in, func() { in.InstanceRecord = before }) })
 	}
-	c.reindex(in, change)
-	c.edited(in)
+	l.reindex(in, change)
+	l.edited(in)
 }
 
 // edited tells the scheduler and the next Flush.
-func (c *Cluster) edited(in *instance) {
-	c.meter.Spend(editEffort)
+func (l *ledger) edited(in *instance) {
+	l.meter.Spend(editEffort)
 	switch group := &in.version.group; {
 	case !in.waitsFor(ForNode):
-		c.sched.Dequeue(group, &in.member)
+		l.sched.Dequeue(group, &in.member)
 	case !in.member.IsWaiting():
-		c.sched.Enqueue(group, &in.member, sched.Ticket{Index: in.Index, ID: in.ID, Since: int64(in.Queued), Avoid: in.nodesToAvoid()})
+		l.sched.Enqueue(group, &in.member, sched.Ticket{Index: in.Index, ID: in.ID, Since: int64(in.Queued), Avoid: in.nodesToAvoid()})
 	}
 	j := in.job()
-	note(c, &c.changed.instances, in, &in.mark, altered)
-	note(c, &c.changed.jobs, j, &j.mark, touched)
+	note(l, &l.changed.instances, in, &in.mark, altered)
+	note(l, &l.changed.jobs, j, &j.mark, touched)
 }
 
-func (c *Cluster) reindex(in *instance, change func()) {
-	c.index(in, -1)
+func (l *ledger) reindex(in *instance, change func()) {
+	l.index(in, -1)
 	change()
-	c.index(in, 1)
+	l.index(in, 1)
 }
 
 // index adds an instance to the indexes that depend on its record (1), or takes it out (-1).
-func (c *Cluster) index(in *instance, sign int32) {
+func (l *ledger) index(in *instance, sign int32) {
 	j := in.job()
 	if in.holdsNode() {
-		n := c.nodes[in.Node]
+		n := l.nodes[in.Node]
 		n.list(in, sign)
-		note(c, &c.changed.nodes, n, &n.mark, touched)
+		note(l, &l.changed.nodes, n, &n.mark, touched)
 	}
 	if in.Phase == Ended {
-		c.history.list(in, sign)
+		l.history.list(in, sign)
 	}
 	if in.hasEnded() {
 		return
 	}
 	if in.Phase == Waiting {
 		j.waiting += sign
-		c.counts.Waiting += int(sign)
+		l.counts.Waiting += int(sign)
 	} else {
 		j.active += sign
-		c.counts.Active += int(sign)
+		l.counts.Active += int(sign)
 	}
 	if in.Stop == NotStopped {
 		in.version.serving += sign
@@ -157,28 +157,28 @@ func (c *Cluster) index(in *instance, sign int32) {
 	}
 	j.owner.add(in.version.spec, int64(sign))
 	if sign < 0 {
-		c.timers.Remove(in)
+		l.timers.Remove(in)
 		return
 	}
 	in.due, _ = in.nextTimer()
 	if in.due != 0 {
-		c.timers.Add(in)
+		l.timers.Add(in)
 	}
 }
 
 // restoreAllocation gives an instance the room that its record says it holds.
-func (c *Cluster) restoreAllocation(in *instance) {
+func (l *ledger) restoreAllocation(in *instance) {
 	if !in.holdsNode() {
 		return
 	}
 	request := in.version.request()
 	if in.Phase == Abandoned {
-		request = c.engine.NewUnlabelled(in.version.spec)
+		request = l.engine.NewUnlabelled(in.version.spec)
 	}
 	devices := in.Devices
 	if devices == nil {
 		devices = []placement.Device{}
 	}
-	c.engine.Restore(in.allocation(), request, in.Node, devices)
-	c.sched.Added(in.allocation())
+	l.engine.Restore(in.allocation(), request, in.Node, devices)
+	l.sched.Added(in.allocation())
 }

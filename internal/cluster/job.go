@@ -111,26 +111,26 @@ func (j *jobState) firstWaiting() *version {
 	return nil
 }
 
-func (c *Cluster) addJob(record JobRecord) *jobState {
-	j := &jobState{JobRecord: record, owner: c.ownerNamed(record.Owner)}
+func (l *ledger) addJob(record JobRecord) *jobState {
+	j := &jobState{JobRecord: record, owner: l.ownerNamed(record.Owner)}
 	j.versions, j.instances = j.oneVersion[:0], idList[instance]{ids: j.oneID[:0], items: j.oneInstance[:0]}
-	if c.journal.Recording() {
-		unname := c.names.addUndoably(j)
-		c.journal.OnUndo(func() {
-			c.indexJob(j, -1)
-			c.jobs.unadd()
+	if l.journal.Recording() {
+		unname := l.names.addUndoably(j)
+		l.journal.OnUndo(func() {
+			l.indexJob(j, -1)
+			l.jobs.unadd()
 			unname()
 		})
 	} else {
-		c.names.add(j)
+		l.names.add(j)
 	}
-	c.jobs.add(j.ID, j)
-	c.indexJob(j, 1)
-	note(c, &c.changed.jobs, j, &j.mark, altered)
+	l.jobs.add(j.ID, j)
+	l.indexJob(j, 1)
+	note(l, &l.changed.jobs, j, &j.mark, altered)
 	return j
 }
 
-func (c *Cluster) addVersion(j *jobState, record SpecRecord) *version {
+func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 	v := &j.first
 	if len(j.versions) > 0 {
 		v = &version{}
@@ -138,50 +138,50 @@ func (c *Cluster) addVersion(j *jobState, record SpecRecord) *version {
 	v.job = j
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
 	v.recovered = record.Recovered
-	c.sched.Init(&v.group, v.spec, submitter(v.admin, v.unixUser), v.turn())
+	l.sched.Init(&v.group, v.spec, submitter(v.admin, v.unixUser), v.turn())
 	j.versions = append(j.versions, v)
-	if c.journal.Recording() {
-		c.journal.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
+	if l.journal.Recording() {
+		l.journal.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
 	}
-	c.meter.Spend(5 * editEffort) // a spec is compiled, and is a large record
-	note(c, &c.changed.specs, v, &v.mark, altered)
+	l.meter.Spend(5 * editEffort) // a spec is compiled, and is a large record
+	note(l, &l.changed.specs, v, &v.mark, altered)
 	return v
 }
 
 // editJob changes a job's record.
-func (c *Cluster) editJob(j *jobState, change func()) {
-	if c.journal.Recording() {
+func (l *ledger) editJob(j *jobState, change func()) {
+	if l.journal.Recording() {
 		before := j.JobRecord
-		c.journal.OnUndo(func() { c.reindexJob(j, func() { j.JobRecord = before }) })
+		l.journal.OnUndo(func() { l.reindexJob(j, func() { j.JobRecord = before }) })
 	}
 	priority := j.Priority
-	c.reindexJob(j, change)
+	l.reindexJob(j, change)
 	if j.Priority != priority {
 		for _, v := range j.versions {
-			c.sched.SetPriority(&v.group, j.Priority)
+			l.sched.SetPriority(&v.group, j.Priority)
 		}
 	}
-	c.meter.Spend(editEffort)
-	note(c, &c.changed.jobs, j, &j.mark, altered)
+	l.meter.Spend(editEffort)
+	note(l, &l.changed.jobs, j, &j.mark, altered)
 }
 
-func (c *Cluster) reindexJob(j *jobState, change func()) {
-	c.indexJob(j, -1)
+func (l *ledger) reindexJob(j *jobState, change func()) {
+	l.indexJob(j, -1)
 	change()
-	c.indexJob(j, 1)
+	l.indexJob(j, 1)
 }
 
 // indexJob adds a job to the indexes that depend on its record (1), or takes it out (-1).
-func (c *Cluster) indexJob(j *jobState, sign int) {
+func (l *ledger) indexJob(j *jobState, sign int) {
 	if !j.isLive() {
 		return
 	}
-	c.counts.Jobs += sign
+	l.counts.Jobs += sign
 	switch {
 	case !j.Rollout.isRunning():
 	case sign > 0:
-		c.rollouts[j] = struct{}{}
+		l.rollouts[j] = struct{}{}
 	default:
-		delete(c.rollouts, j)
+		delete(l.rollouts, j)
 	}
 }

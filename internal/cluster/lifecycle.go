@@ -18,98 +18,105 @@ const (
 	steadyAfter = time.Minute
 )
 
+// lifecycle is what follows at once from one event in an instance's life: a stop, an
+// end, a restart, a successor. Whatever may take long, it leaves in todo for the worker.
+type lifecycle struct {
+	ledger
+	todo todo
+}
+
 // stop asks for an instance's end. One with no process ends at once.
-func (c *Cluster) stop(in *instance, cause StopCause, reason string) {
+func (l *lifecycle) stop(in *instance, cause StopCause, reason string) {
 	if in.hasEnded() {
 		return
 	}
 	// A cause after which nothing restarts outranks one after which something might.
 	if in.Stop == NotStopped || cause < in.Stop {
-		c.edit(in, func() { in.Stop, in.Reason = cause, reason })
+		l.edit(in, func() { in.Stop, in.Reason = cause, reason })
 	}
 	if in.Phase == Waiting || in.version.spec.Hold {
-		c.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byOrder)
+		l.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byOrder)
 	}
-	c.boundGrace(in)
+	l.boundGrace(in)
 }
 
 // end makes an instance final, and starts whatever follows from that.
-func (c *Cluster) end(in *instance, outcome Outcome, by actor) { c.endAs(in, Ended, outcome, by) }
+func (l *lifecycle) end(in *instance, outcome Outcome, by actor) { l.endAs(in, Ended, outcome, by) }
 
 // endAs is end, where phase may also be Abandoned.
-func (c *Cluster) endAs(in *instance, phase Phase, outcome Outcome, by actor) {
+func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) {
 	if in.hasEnded() {
 		return
 	}
 	role := in.Role
-	c.sched.Release(in.allocation())
-	c.edit(in, func() {
+	l.sched.Release(in.allocation())
+	l.edit(in, func() {
 		if in.Phase == Waiting {
 			in.Node, in.Devices = "", nil
 		}
 		in.enter(phase, by)
-		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, c.now, 0, Sole
+		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, l.now, 0, Sole
 	})
-	c.restoreAllocation(in)
-	c.followEnd(in, role)
+	l.restoreAllocation(in)
+	l.followEnd(in, role)
 	j := in.job()
-	c.releaseIdleReservation(j)
-	c.todo.moves.resume(j)
-	c.noteEnding(j)
+	l.releaseIdleReservation(j)
+	l.todo.moves.resume(j)
+	l.noteEnding(j)
 }
 
 // followEnd decides what becomes of the index of an instance that has just ended in a role.
-func (c *Cluster) followEnd(in *instance, role Role) {
+func (l *lifecycle) followEnd(in *instance, role Role) {
 	j := in.job()
 	switch {
 	case in.Stop == ByGang:
-		c.forbidRepeat(in)
+		l.forbidRepeat(in)
 	case in.Stop == ByScaling || in.Stop == ByReplacement || role == Predecessor && !j.Stopped:
 	case in.Stop == ByUser && in.version != j.current() && !j.Stopped: // the job has been replaced since
 	case in.Stop == ByUser || j.Stopped:
-		c.recordResult(in)
+		l.recordResult(in)
 	case in.Stop == ByNodeFault:
-		c.placeAgain(in, role)
-	case role == Successor && (in.Stop != ByDrain || c.instances.get(in.Replaces).staysOn()):
-		c.abandonMove(in)
+		l.placeAgain(in, role)
+	case role == Successor && (in.Stop != ByDrain || l.instances.get(in.Replaces).staysOn()):
+		l.abandonMove(in)
 	case in.Unschedulable:
-		c.recordResult(in)
+		l.recordResult(in)
 	case in.version.spec.IsGang():
-		c.followGangMember(in)
+		l.followGangMember(in)
 	case in.restarts():
-		c.restart(in, c.nextVersion(in), []int{in.Index})
+		l.restart(in, l.nextVersion(in), []int{in.Index})
 	default:
-		c.recordResult(in)
+		l.recordResult(in)
 	}
 }
 
-func (c *Cluster) noteEnding(j *jobState) {
-	if last := len(c.todo.endings) - 1; last < 0 || c.todo.endings[last] != j {
-		c.todo.endings = append(c.todo.endings, j)
+func (l *lifecycle) noteEnding(j *jobState) {
+	if last := len(l.todo.endings) - 1; last < 0 || l.todo.endings[last] != j {
+		l.todo.endings = append(l.todo.endings, j)
 	}
 }
 
 // afterEndings opens the gates and closes the jobs that the latest endings call
 // for. It runs once a command has made all its changes, as a job may have no
 // live instance in the middle of one.
-func (c *Cluster) afterEndings() {
+func (l *lifecycle) afterEndings() {
 	// Opening a gate can end another instance, and so lengthen the list.
-	for len(c.todo.endings) > 0 {
-		j := c.todo.endings[0]
-		c.todo.endings = c.todo.endings[1:]
+	for len(l.todo.endings) > 0 {
+		j := l.todo.endings[0]
+		l.todo.endings = l.todo.endings[1:]
 		if j.gate.waiting > 0 && j.stopping == 0 {
-			c.openGate(j)
+			l.openGate(j)
 		}
 		if j.isLive() && j.waiting+j.active == 0 && (j.Count > 0 || j.Stopped) {
-			c.closeJob(j)
+			l.closeJob(j)
 		}
 	}
 }
 
-func (c *Cluster) closeJob(j *jobState) {
-	c.endRollout(j)
-	c.editJob(j, func() {
-		j.Ended, j.Peers = c.now, nil
+func (l *lifecycle) closeJob(j *jobState) {
+	l.endRollout(j)
+	l.editJob(j, func() {
+		j.Ended, j.Peers = l.now, nil
 		if j.Result.State == "" || j.Stopped && j.Result.State == report.Succeeded {
 			j.Result = Outcome{State: report.Stopped, Reason: "stopped"}
 		}
@@ -118,7 +125,7 @@ func (c *Cluster) closeJob(j *jobState) {
 		}
 	})
 	if j.instances.len() == 0 {
-		undo.Set(c.journal, &c.history.bare, append(c.history.bare, j))
+		undo.Set(l.journal, &l.history.bare, append(l.history.bare, j))
 	}
 }
 
@@ -132,27 +139,27 @@ func (in *instance) restarts() bool {
 // nextVersion is the version to restart in: the latest, unless its rollover has
 // halted or only the instance's own has a place. A job becomes a gang, or ceases
 // to be one, only by a move, which takes all of it at once.
-func (c *Cluster) nextVersion(in *instance) *version {
+func (l *lifecycle) nextVersion(in *instance) *version {
 	own, latest := in.version.orLatest(), in.job().current()
-	if own == latest || in.job().Rollout.isHalted() || own.spec.IsGang() != latest.spec.IsGang() || !c.couldRestart(latest) && c.couldRestart(own) {
+	if own == latest || in.job().Rollout.isHalted() || own.spec.IsGang() != latest.spec.IsGang() || !l.couldRestart(latest) && l.couldRestart(own) {
 		return own
 	}
 	return latest
 }
 
 // couldRestart reports whether an instance of v, or its gang, would have a place now.
-func (c *Cluster) couldRestart(v *version) (fits bool) {
+func (l *lifecycle) couldRestart(v *version) (fits bool) {
 	count := 1
-	c.engine.Suppose(func() {
+	l.engine.Suppose(func() {
 		if v.spec.IsGang() {
 			count = v.spec.Count
-			c.supposeGone(v.job)
+			l.supposeGone(v.job)
 		}
 		members := make([]*placement.Allocation, count)
 		for i := range members {
 			members[i] = &placement.Allocation{}
 		}
-		fits = c.engine.PlaceGang(members, v.request(), c.sched.Options(&v.group))
+		fits = l.engine.PlaceGang(members, v.request(), l.sched.Options(&v.group))
 	})
 	return fits
 }
@@ -160,12 +167,12 @@ func (c *Cluster) couldRestart(v *version) (fits bool) {
 var severity = map[report.State]int{report.Succeeded: 1, report.Stopped: 2, report.Failed: 3, report.Lost: 3}
 
 // recordResult notes that an index has ended for good. The first failure decides the job's result.
-func (c *Cluster) recordResult(in *instance) {
+func (l *lifecycle) recordResult(in *instance) {
 	j := in.job()
 	if severity[in.State()] <= severity[j.Result.State] {
 		return
 	}
-	c.editJob(j, func() {
+	l.editJob(j, func() {
 		j.Result = in.Outcome
 		if in.State() == report.Lost {
 			j.Result.State = report.Failed
@@ -175,28 +182,28 @@ func (c *Cluster) recordResult(in *instance) {
 
 // restart launches the indexes that follow an ended instance, after a back-off
 // if it ended by itself.
-func (c *Cluster) restart(after *instance, v *version, indexes []int) {
+func (l *lifecycle) restart(after *instance, v *version, indexes []int) {
 	j := after.job()
 	record := InstanceRecord{Wait: waitIf(v.spec.IsGang(), ForPredecessors)}
 	if after.Stop == NotStopped && after.State() != report.Lost {
-		if after.Started == 0 || c.now < after.Started.add(steadyAfter) {
+		if after.Started == 0 || l.now < after.Started.add(steadyAfter) {
 			record.Failures, record.Avoid = after.Failures, after.Avoid
 		}
-		c.backOff(&record, after)
+		l.backOff(&record, after)
 	}
 	for _, record.Index = range indexes {
-		c.launch(v, record)
+		l.launch(v, record)
 	}
 	if j.Rollout.isRunning() && j.outdated() > 0 && after.version == j.current() && after.Replaces != 0 && after.failed() && after.Stop == NotStopped {
-		c.haltRollout(after)
+		l.haltRollout(after)
 	}
 }
 
 // backOff delays the successor of an instance that ended by itself, the longer the more have in a row.
-func (c *Cluster) backOff(record *InstanceRecord, after *instance) {
+func (l *lifecycle) backOff(record *InstanceRecord, after *instance) {
 	const remembered = 8
 	delay := min(firstBackoff<<min(record.Failures, 10), mostBackoff)
-	record.Queued = c.now.add(delay)
+	record.Queued = l.now.add(delay)
 	record.Failures++
 	if after.failed() {
 		recent := record.Avoid[max(0, len(record.Avoid)-remembered+1):]
@@ -216,23 +223,23 @@ func (in *instance) nodesToAvoid() (nodes []string) {
 
 // followGangMember stops the whole gang if a member did not succeed, and
 // restarts it together if its policy says so.
-func (c *Cluster) followGangMember(in *instance) {
+func (l *lifecycle) followGangMember(in *instance) {
 	j := in.job()
 	if in.State() != report.Succeeded {
-		c.stopGang(in)
+		l.stopGang(in)
 	}
 	switch {
 	case !in.restarts():
-		c.recordResult(in)
+		l.recordResult(in)
 	case in.State() != report.Succeeded || j.waiting+j.active == 0:
-		v := c.nextVersion(in)
-		c.restart(in, v, indexesBelow(v.spec.Count))
+		v := l.nextVersion(in)
+		l.restart(in, v, indexesBelow(v.spec.Count))
 	}
 }
 
-func (c *Cluster) stopGang(after *instance) {
+func (l *lifecycle) stopGang(after *instance) {
 	for other := range after.job().live() {
-		c.stop(other, ByGang, fmt.Sprintf("its gang stops, as %s is %s", after, after.State()))
+		l.stop(other, ByGang, fmt.Sprintf("its gang stops, as %s is %s", after, after.State()))
 	}
 }
 

@@ -67,66 +67,66 @@ func (c *Cluster) load(records Records) error {
 
 // migrateOwners brings the jobs of format 1, whose owners have no record, up to
 // date. It stores again the specs that loadWork found to be admins'.
-func (c *Cluster) migrateOwners() {
+func (l *ledger) migrateOwners() {
 	var old []*jobState
-	for j := range c.jobs.after(0) {
+	for j := range l.jobs.after(0) {
 		if j.owner.UnixID == 0 {
 			old = append(old, j)
 		}
 	}
 	for _, j := range old {
-		c.giveUnixID(j.owner)
+		l.giveUnixID(j.owner)
 		for _, v := range j.versions {
 			if v.admin {
-				note(c, &c.changed.specs, v, &v.mark, altered)
+				note(l, &l.changed.specs, v, &v.mark, altered)
 			}
 		}
 	}
 }
 
-func (c *Cluster) loadWork(records Records) error {
+func (l *ledger) loadWork(records Records) error {
 	slices.SortFunc(records.Jobs, func(a, b *JobRecord) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(records.Specs, func(a, b SpecRecord) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Version-b.Version) })
 	slices.SortFunc(records.Instances, func(a, b *InstanceRecord) int { return cmp.Compare(a.ID, b.ID) })
 	for _, record := range records.Jobs {
-		c.addJob(*record)
+		l.addJob(*record)
 	}
 	for _, record := range records.Specs {
-		j := c.jobs.get(record.Job)
+		j := l.jobs.get(record.Job)
 		if j == nil {
 			return fmt.Errorf("a spec belongs to job %d, which is missing", record.Job)
 		}
 		if j.owner.UnixID == 0 && records.IsAdmin != nil {
 			record.Admin = records.IsAdmin(j.Owner)
 		}
-		c.addVersion(j, record)
+		l.addVersion(j, record)
 	}
-	for j := range c.jobs.after(0) {
+	for j := range l.jobs.after(0) {
 		if j.version(j.Version) == nil {
 			return fmt.Errorf("job %s lacks its spec", j.Name)
 		}
 	}
 	for _, record := range records.Instances {
-		j := c.jobs.get(record.Job)
-		if j == nil || j.version(record.Version) == nil || record.holdsNode() && c.nodes[record.Node] == nil {
+		j := l.jobs.get(record.Job)
+		if j == nil || j.version(record.Version) == nil || record.holdsNode() && l.nodes[record.Node] == nil {
 			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
 		}
 		if record.SilentSince != 0 {
-			record.SilentSince = c.now
+			record.SilentSince = l.now
 		}
 		if record.waitsFor(ForAdmission) {
-			record.Wait = c.nextWait(j, record)
+			record.Wait = l.nextWait(j, record)
 		}
-		c.restoreAllocation(c.addInstance(j.version(record.Version), *record))
+		l.restoreAllocation(l.addInstance(j.version(record.Version), *record))
 	}
-	for j := range c.jobs.after(0) {
+	for j := range l.jobs.after(0) {
 		if !j.isLive() && j.instances.len() == 0 {
-			c.history.bare = append(c.history.bare, j)
+			l.history.bare = append(l.history.bare, j)
 		}
 	}
-	slices.SortStableFunc(c.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
-	if j := c.jobs.get(c.counters.ReservedFor); j != nil && j.firstWaiting() != nil {
-		c.sched.Reserve(&j.firstWaiting().group, c.counters.Reserved)
+	slices.SortStableFunc(l.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
+	if j := l.jobs.get(l.counters.ReservedFor); j != nil && j.firstWaiting() != nil {
+		l.sched.Reserve(&j.firstWaiting().group, l.counters.Reserved)
 	}
 	return nil
 }

@@ -92,35 +92,35 @@ func ByID(id string) string { return "@" + id }
 
 // findJob returns the job that a reference means: for a name, the caller's own
 // latest job of that name, or else anyone's.
-func (c *Cluster) findJob(by *Caller, ref string) (*jobState, error) {
+func (l *ledger) findJob(by *Caller, ref string) (*jobState, error) {
 	if id, isID := strings.CutPrefix(ref, "@"); isID {
-		return c.findJobByID(id)
+		return l.findJobByID(id)
 	}
-	if j := c.names.find(by.Name, ref); j != nil {
+	if j := l.names.find(by.Name, ref); j != nil {
 		return j, nil
 	}
-	if near, ok := spelling.Nearest(ref, maps.Keys(c.names.latest)); ok {
+	if near, ok := spelling.Nearest(ref, maps.Keys(l.names.latest)); ok {
 		return nil, refusal.New(refusal.NotFound, "there is no job %q; did you mean %q?", ref, near)
 	}
-	if c.jobs.get(parseID(ref)) != nil && !c.offline {
+	if l.jobs.get(parseID(ref)) != nil && !l.offline {
 		return nil, refusal.New(refusal.NotFound, "there is no job %q; for the job with that id, write %s", ref, ByID(ref))
 	}
 	return nil, refusal.New(refusal.NotFound, "there is no job %q; 'berth ps' lists them", ref)
 }
 
-func (c *Cluster) findJobByID(id string) (*jobState, error) {
-	if c.offline {
+func (l *ledger) findJobByID(id string) (*jobState, error) {
+	if l.offline {
 		return nil, refusal.New(refusal.NotFound, "a cluster file has no ids of jobs; give the name of %.40s", ByID(id))
 	}
-	if j := c.jobs.get(parseID(id)); j != nil {
+	if j := l.jobs.get(parseID(id)); j != nil {
 		return j, nil
 	}
 	return nil, refusal.New(refusal.NotFound, "there is no job with the id %.40q; it may have aged out of the history", id)
 }
 
 // ownJob finds a job that the caller may change.
-func (c *Cluster) ownJob(by *Caller, ref string) (*jobState, error) {
-	j, err := c.findJob(by, ref)
+func (l *ledger) ownJob(by *Caller, ref string) (*jobState, error) {
+	j, err := l.findJob(by, ref)
 	if err == nil && !by.owns(j) {
 		return nil, refusal.New(refusal.Denied, "job %q belongs to %s; ask them or an admin", j.Name, j.Owner)
 	}

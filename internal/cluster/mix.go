@@ -80,16 +80,16 @@ func sameShape(a, b *fleet.Demand) bool {
 }
 
 // loadMix gives the engine the stored mix. If that is whole in records.Mix, its next change stores it in parts.
-func (c *Cluster) loadMix(records Records) error {
+func (l *ledger) loadMix(records Records) error {
 	if records.Mix == nil {
 		return nil
 	}
 	mix := fleet.Mix{Seen: records.Mix.Seen, Demands: slices.Clone(records.Mix.Demands)}
 	slices.SortFunc(records.Demands, func(a, b DemandRecord) int { return cmp.Compare(a.ID, b.ID) })
-	c.storedMix = storedMix{demands: records.Demands, prices: records.Prices}
+	l.storedMix = storedMix{demands: records.Demands, prices: records.Prices}
 	for _, record := range records.Demands {
 		mix.Demands = append(mix.Demands, record.Demand)
-		c.storedMix.lastID = record.ID
+		l.storedMix.lastID = record.ID
 	}
 	if len(records.Prices) > len(mix.Demands) {
 		return fmt.Errorf("it has %d prices for %d demands", len(records.Prices), len(mix.Demands))
@@ -97,5 +97,5 @@ func (c *Cluster) loadMix(records Records) error {
 	for i, price := range records.Prices {
 		mix.Demands[i].Price = price
 	}
-	return c.engine.SetMix(mix)
+	return l.engine.SetMix(mix)
 }

@@ -32,90 +32,90 @@ func (n *node) instancesByAge() []*instance {
 
 func (n *node) host() string { return cmp.Or(n.Host, n.ID) }
 
-func (c *Cluster) describeNode(n *node) fleet.Node {
+func (r *registry) describeNode(n *node) fleet.Node {
 	return fleet.Node{
-		ID: n.ID, Host: n.Host, Resources: n.Resources, Devices: n.Devices, Attributes: c.attributes.Of(n.ID),
+		ID: n.ID, Host: n.Host, Resources: n.Resources, Devices: n.Devices, Attributes: r.attributes.Of(n.ID),
 		Down: n.DownSince != 0, Cordoned: n.Cordoned, External: n.External, Fault: n.Fault, Accounts: n.Accounts,
 		CordonedDevices: n.CordonedDevices,
 	}
 }
 
 // publish tells the scheduler and the rollouts that a node has changed.
-func (c *Cluster) publish(n *node) {
-	c.meter.Checkpoint()
-	c.meter.Spend(10 * editEffort)
-	c.sched.SetNode(c.describeNode(n))
-	c.fleetChanged()
+func (l *ledger) publish(n *node) {
+	l.meter.Checkpoint()
+	l.meter.Spend(10 * editEffort)
+	l.sched.SetNode(l.describeNode(n))
+	l.fleetChanged()
 }
 
-func (c *Cluster) fleetChanged() {
-	c.retryRollouts()
-	c.dryRun.noteFleetChange()
+func (l *ledger) fleetChanged() {
+	l.retryRollouts()
+	l.dryRun.noteFleetChange()
 }
 
-func (c *Cluster) addNode(record NodeRecord) *node {
+func (l *ledger) addNode(record NodeRecord) *node {
 	n := &node{NodeRecord: record}
-	c.nodes[n.ID], c.sortedIDs = n, nil
-	c.indexNode(n, 1)
-	if c.journal.Recording() {
-		c.journal.OnUndo(func() { c.forgetNode(n) })
+	l.nodes[n.ID], l.sortedIDs = n, nil
+	l.indexNode(n, 1)
+	if l.journal.Recording() {
+		l.journal.OnUndo(func() { l.forgetNode(n) })
 	}
-	c.noteHolder(n.ID)
-	c.publish(n)
-	note(c, &c.changed.nodes, n, &n.mark, altered)
+	l.noteHolder(n.ID)
+	l.publish(n)
+	note(l, &l.changed.nodes, n, &n.mark, altered)
 	return n
 }
 
-func (c *Cluster) forgetNode(n *node) {
-	c.indexNode(n, -1)
-	delete(c.nodes, n.ID)
-	c.sortedIDs = nil
-	c.noteHolder(n.ID)
+func (l *ledger) forgetNode(n *node) {
+	l.indexNode(n, -1)
+	delete(l.nodes, n.ID)
+	l.sortedIDs = nil
+	l.noteHolder(n.ID)
 }
 
 // dropNode removes a node that holds no instance, and its attributes.
-func (c *Cluster) dropNode(n *node) {
-	if c.journal.Recording() {
-		c.journal.OnUndo(func() {
-			c.nodes[n.ID], c.sortedIDs = n, nil
-			c.indexNode(n, 1)
-			c.noteHolder(n.ID)
+func (l *ledger) dropNode(n *node) {
+	if l.journal.Recording() {
+		l.journal.OnUndo(func() {
+			l.nodes[n.ID], l.sortedIDs = n, nil
+			l.indexNode(n, 1)
+			l.noteHolder(n.ID)
 		})
 	}
-	c.forgetNode(n)
-	c.storeAttributes(n.ID, nil)
-	c.sched.RemoveNode(n.ID)
-	c.fleetChanged()
-	note(c, &c.changed.nodes, n, &n.mark, dropped)
+	l.forgetNode(n)
+	l.storeAttributes(n.ID, nil)
+	l.sched.RemoveNode(n.ID)
+	l.fleetChanged()
+	note(l, &l.changed.nodes, n, &n.mark, dropped)
 }
 
-func (c *Cluster) editNode(n *node, change func()) {
+func (l *ledger) editNode(n *node, change func()) {
 	relist := func(change func()) {
-		c.indexNode(n, -1)
+		l.indexNode(n, -1)
 		change()
-		c.indexNode(n, 1)
+		l.indexNode(n, 1)
 	}
-	if c.journal.Recording() {
+	if l.journal.Recording() {
 		before := n.NodeRecord
-		c.journal.OnUndo(func() { relist(func() { n.NodeRecord = before }) })
+		l.journal.OnUndo(func() { relist(func() { n.NodeRecord = before }) })
 	}
 	relist(change)
-	c.publish(n)
-	note(c, &c.changed.nodes, n, &n.mark, altered)
+	l.publish(n)
+	note(l, &l.changed.nodes, n, &n.mark, altered)
 }
 
 // indexNode adds a node to the indexes that depend on its record (1), or takes it out (-1).
-func (c *Cluster) indexNode(n *node, sign int) {
+func (l *ledger) indexNode(n *node, sign int) {
 	if n.DownSince == 0 {
-		c.counts.NodesUp += sign
+		l.counts.NodesUp += sign
 	} else {
-		c.counts.NodesDown += sign
+		l.counts.NodesDown += sign
 	}
 	for _, alias := range n.aliases() {
 		if sign > 0 {
-			c.hosts[alias] = append(c.hosts[alias], n)
-		} else if c.hosts[alias] = slices.DeleteFunc(c.hosts[alias], func(o *node) bool { return o == n }); len(c.hosts[alias]) == 0 {
-			delete(c.hosts, alias)
+			l.hosts[alias] = append(l.hosts[alias], n)
+		} else if l.hosts[alias] = slices.DeleteFunc(l.hosts[alias], func(o *node) bool { return o == n }); len(l.hosts[alias]) == 0 {
+			delete(l.hosts, alias)
 		}
 	}
 }

@@ -15,11 +15,11 @@ type owner struct {
 	asked job.Resources
 }
 
-func (c *Cluster) ownerNamed(name string) *owner {
-	o := c.owners[name]
+func (l *ledger) ownerNamed(name string) *owner {
+	o := l.owners[name]
 	if o == nil {
 		o = &owner{OwnerRecord: OwnerRecord{Name: name}}
-		c.owners[name] = o
+		l.owners[name] = o
 	}
 	return o
 }
@@ -29,19 +29,19 @@ func (c *Cluster) ownerNamed(name string) *owner {
 // It starts from a hash of the name, and not from a counter. A counter would
 // fall back with a restored backup, and then give a newcomer the id, and so the
 // files, of someone who came after the backup was taken.
-func (c *Cluster) giveUnixID(o *owner) {
-	if o.UnixID != 0 || c.journal.InTrial() || c.offline {
+func (l *ledger) giveUnixID(o *owner) {
+	if o.UnixID != 0 || l.journal.InTrial() || l.offline {
 		return
 	}
 	hash := fnv.New64a()
 	hash.Write([]byte(o.Name))
 	for n := hash.Sum64(); o.UnixID == 0; n++ {
 		id := scalar.FirstOwnerID + uint32(n%scalar.OwnerIDs)
-		if !c.unixIDs[id] {
-			o.UnixID, c.unixIDs[id] = id, true
+		if !l.unixIDs[id] {
+			o.UnixID, l.unixIDs[id] = id, true
 		}
 	}
-	c.changed.owners = append(c.changed.owners, &o.OwnerRecord)
+	l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
 }
 
 func (o *owner) add(spec *job.Job, count int64) {
@@ -62,8 +62,8 @@ func (o *owner) add(spec *job.Job, count int64) {
 	}
 }
 
-func (c *Cluster) liveJobsOf(name string) (jobs []*jobState) {
-	for j := range c.jobs.after(0) {
+func (l *ledger) liveJobsOf(name string) (jobs []*jobState) {
+	for j := range l.jobs.after(0) {
 		if j.isLive() && j.Owner == name {
 			jobs = append(jobs, j)
 		}

@@ -32,30 +32,30 @@ type Copy struct {
 }
 
 // Copy takes far less time than building the copy's indexes, which is left to [Copy.Ask].
-func (c *Cluster) Copy() *Copy {
-	records := Records{Counters: new(c.currentCounters()), Mix: new(c.engine.Mix())}
-	for _, n := range c.nodes {
+func (l *ledger) Copy() *Copy {
+	records := Records{Counters: new(l.currentCounters()), Mix: new(l.engine.Mix())}
+	for _, n := range l.nodes {
 		records.Nodes = append(records.Nodes, new(n.NodeRecord))
 	}
-	for holder := range c.attributes.Holders() {
-		records.Attributes = append(records.Attributes, attribute.Set{Holder: holder, Attributes: c.attributes.Of(holder)})
+	for holder := range l.attributes.Holders() {
+		records.Attributes = append(records.Attributes, attribute.Set{Holder: holder, Attributes: l.attributes.Of(holder)})
 	}
-	for _, o := range c.owners {
+	for _, o := range l.owners {
 		records.Owners = append(records.Owners, new(o.OwnerRecord))
 	}
-	for j := range c.jobs.after(0) {
+	for j := range l.jobs.after(0) {
 		records.Jobs = append(records.Jobs, new(j.JobRecord))
 		for _, v := range j.versions {
 			records.Specs = append(records.Specs, v.record())
 		}
 	}
-	instances := make([]InstanceRecord, 0, c.instances.len())
-	records.Instances = make([]*InstanceRecord, 0, c.instances.len())
-	for in := range c.instances.after(0) {
+	instances := make([]InstanceRecord, 0, l.instances.len())
+	records.Instances = make([]*InstanceRecord, 0, l.instances.len())
+	for in := range l.instances.after(0) {
 		instances = append(instances, in.InstanceRecord)
 		records.Instances = append(records.Instances, &instances[len(instances)-1])
 	}
-	return &Copy{config: c.config, now: c.now, records: records}
+	return &Copy{config: l.config, now: l.now, records: records}
 }
 
 // Ask builds a cluster from the copy, and runs a question on it. It gives up soon

@@ -46,53 +46,53 @@ func listDevices(byResource map[string][]string) (devices []placement.Device) {
 }
 
 // recover makes sure that an instance which runs on n holds its room there.
-func (c *Cluster) recover(n *node, claim Claim) {
+func (l *lifecycle) recover(n *node, claim Claim) {
 	id := parseID(claim.Instance)
-	in := c.instances.get(id)
+	in := l.instances.get(id)
 	if in != nil && in.Node == n.ID && in.holdsNode() && in.Phase != Waiting {
 		return
 	}
 	event := report.Event{Actor: "node:" + n.ID, Action: "instance.recover", Node: n.ID, Job: clip(claim.Job), Detail: fmt.Sprint("index ", claim.Index)}
 	var err error
 	switch {
-	case id == 0 || id > c.counters.Instance || claim.Index < 0 || in != nil && in.version.spec.Hold:
+	case id == 0 || id > l.counters.Instance || claim.Index < 0 || in != nil && in.version.spec.Hold:
 		err = fmt.Errorf("this cluster never started an instance %.40q", claim.Instance)
 	case in == nil:
-		err = c.recoverUnknown(n, claim)
+		err = l.recoverUnknown(n, claim)
 	case in.Phase == Waiting:
-		c.recoverWaiting(in, n, claim)
+		l.recoverWaiting(in, n, claim)
 	case in.holdsNode():
 		err = fmt.Errorf("it has been started again on %s", in.Node)
 	default:
-		c.recoverEnded(in, n, claim)
+		l.recoverEnded(in, n, claim)
 	}
 	if err != nil {
 		event.Action, event.Detail = "instance.stray", fmt.Sprintf("%s runs here and holds no room, as %v", event.Detail, err)
 	}
-	c.record(event)
+	l.record(event)
 }
 
 // recoverWaiting is for an instance that had yet to start when the backup was taken.
-func (c *Cluster) recoverWaiting(in *instance, n *node, claim Claim) {
-	c.sched.Release(in.allocation())
-	c.edit(in, func() {
+func (l *lifecycle) recoverWaiting(in *instance, n *node, claim Claim) {
+	l.sched.Release(in.allocation())
+	l.edit(in, func() {
 		in.enter(Running, byAgent)
-		in.Started, in.Node, in.Devices = c.now, n.ID, listDevices(claim.Devices)
+		in.Started, in.Node, in.Devices = l.now, n.ID, listDevices(claim.Devices)
 	})
-	c.restoreAllocation(in)
-	c.releaseIdleReservation(in.job())
+	l.restoreAllocation(in)
+	l.releaseIdleReservation(in.job())
 }
 
 // recoverEnded is for an instance that was given up while it ran on. How it ended stands, but it holds its room again.
-func (c *Cluster) recoverEnded(in *instance, n *node, claim Claim) {
-	c.edit(in, func() {
+func (l *lifecycle) recoverEnded(in *instance, n *node, claim Claim) {
+	l.edit(in, func() {
 		in.enter(Abandoned, byAgent)
 		in.Node, in.Devices = n.ID, listDevices(claim.Devices)
 	})
-	c.restoreAllocation(in)
+	l.restoreAllocation(in)
 }
 
-func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
+func (l *lifecycle) recoverUnknown(n *node, claim Claim) error {
 	claim.Owner = cmp.Or(claim.Owner, unknownOwner)
 	spec := &job.Job{
 		Name: claim.Job, Count: max(claim.Count, 1), Command: []string{cmp.Or(claim.Program, "?")}, Labels: claim.Labels, Resources: claim.Request,
@@ -100,9 +100,9 @@ func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
 	if err := spec.Validate(); err != nil || claim.Job == "" {
 		return fmt.Errorf("its agent's record of it is damaged (%w)", err)
 	}
-	v := c.versionOf(claim, spec)
+	v := l.versionOf(claim, spec)
 	j := v.job
-	c.editJob(j, func() {
+	l.editJob(j, func() {
 		if v.recovered {
 			j.Unseen = max(j.Unseen-1, 0)
 		}
@@ -110,15 +110,15 @@ func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
 			j.Count, j.NextIndex = max(j.Count, claim.Count), claim.Index+1
 		}
 	})
-	in := c.addInstance(v, InstanceRecord{
+	in := l.addInstance(v, InstanceRecord{
 		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Phase: Running,
-		Node: n.ID, Devices: listDevices(claim.Devices), Created: c.now, Started: c.now,
+		Node: n.ID, Devices: listDevices(claim.Devices), Created: l.now, Started: l.now,
 	})
-	c.restoreAllocation(in)
+	l.restoreAllocation(in)
 	if j.Stopped {
-		c.stop(in, ByUser, "its job was stopped")
+		l.stop(in, ByUser, "its job was stopped")
 	} else if !j.current().recovered {
-		c.keepOneOfIndex(in)
+		l.keepOneOfIndex(in)
 	}
 	return nil
 }
@@ -126,7 +126,7 @@ func (c *Cluster) recoverUnknown(n *node, claim Claim) error {
 // keepOneOfIndex settles which instance carries on an index that now has two. One that
 // waits gives way, and of two that run the older, if it may be replaced. An earlier
 // gang gives way whole, or the news of its end would take the later one with it.
-func (c *Cluster) keepOneOfIndex(in *instance) {
+func (l *lifecycle) keepOneOfIndex(in *instance) {
 	const reason = "another instance has taken over its index"
 	// A gang's members are made together, so their ids follow their indexes.
 	firstOfGang := func(member *instance) uint64 { return member.ID - uint64(member.Index) }
@@ -135,21 +135,21 @@ func (c *Cluster) keepOneOfIndex(in *instance) {
 		switch {
 		case other == in || !isRival || other.Stop != NotStopped:
 		case other.Started == 0 || other.ID < in.ID && (isRestartable(other.version.spec) || other.version != in.version):
-			c.stop(other, ByReplacement, reason)
+			l.stop(other, ByReplacement, reason)
 		case isRestartable(in.version.spec):
-			c.stop(in, ByReplacement, reason)
+			l.stop(in, ByReplacement, reason)
 		}
 	}
 }
 
 // versionOf finds or makes the version that a claim is an instance of. spec is what the claim tells of it.
-func (c *Cluster) versionOf(claim Claim, spec *job.Job) *version {
-	j := c.jobs.get(parseID(claim.JobID))
+func (l *lifecycle) versionOf(claim Claim, spec *job.Job) *version {
+	j := l.jobs.get(parseID(claim.JobID))
 	if j == nil || !j.isLive() || j.Owner != claim.Owner {
-		j = c.standInFor(claim)
+		j = l.standInFor(claim)
 	}
 	if j == nil {
-		return c.addRecoveredJob(claim, spec)
+		return l.addRecoveredJob(claim, spec)
 	}
 	for _, v := range j.versions {
 		isSame := v.number == claim.Version || v.number == -claim.Version || v == j.current() && v.recovered
@@ -165,16 +165,16 @@ func (c *Cluster) versionOf(claim Claim, spec *job.Job) *version {
 	for j.version(number) != nil {
 		number--
 	}
-	v := c.addVersion(j, SpecRecord{Version: number, Spec: spec, Recovered: true})
+	v := l.addVersion(j, SpecRecord{Version: number, Spec: spec, Recovered: true})
 	j.versions = slices.Insert(j.versions[:len(j.versions)-1], 0, v)
-	c.editJob(j, func() { j.Unseen = spec.Count })
+	l.editJob(j, func() { j.Unseen = spec.Count })
 	return v
 }
 
 // standInFor finds the job that an earlier claim has made for a job whose id was taken or not known.
-func (c *Cluster) standInFor(claim Claim) *jobState {
+func (l *lifecycle) standInFor(claim Claim) *jobState {
 	for _, name := range []string{claim.Job, standInName(claim)} {
-		j := c.names.live(name)
+		j := l.names.live(name)
 		if j != nil && j.Owner == claim.Owner && j.current().recovered && j.Unseen > 0 && j.ID > parseID(claim.JobID) {
 			return j
 		}
@@ -187,29 +187,29 @@ func standInName(claim Claim) string {
 }
 
 // addRecoveredJob makes a job for a claim, with its own id and name where it can have them.
-func (c *Cluster) addRecoveredJob(claim Claim, spec *job.Job) *version {
+func (l *lifecycle) addRecoveredJob(claim Claim, spec *job.Job) *version {
 	id := parseID(claim.JobID)
-	isFree := id != 0 && id <= c.counters.Job && c.jobs.get(id) == nil
-	if namesake := c.names.live(claim.Job); namesake != nil && isFree && namesake.ID < id {
-		c.supersede(namesake)
+	isFree := id != 0 && id <= l.counters.Job && l.jobs.get(id) == nil
+	if namesake := l.names.live(claim.Job); namesake != nil && isFree && namesake.ID < id {
+		l.supersede(namesake)
 	} else if namesake != nil {
 		spec.Name = standInName(claim)
 	}
 	if !isFree {
-		c.counters.Job++
-		id = c.counters.Job
+		l.counters.Job++
+		id = l.counters.Job
 	}
-	j := c.addJob(JobRecord{
-		ID: id, Name: spec.Name, Owner: claim.Owner, Version: 1, Count: spec.Count, NextIndex: spec.Count, Unseen: spec.Count, Submitted: c.now,
+	j := l.addJob(JobRecord{
+		ID: id, Name: spec.Name, Owner: claim.Owner, Version: 1, Count: spec.Count, NextIndex: spec.Count, Unseen: spec.Count, Submitted: l.now,
 	})
-	c.giveUnixID(j.owner)
-	return c.addVersion(j, SpecRecord{Version: 1, Spec: spec, Recovered: true})
+	l.giveUnixID(j.owner)
+	return l.addVersion(j, SpecRecord{Version: 1, Spec: spec, Recovered: true})
 }
 
 // supersede is for a job that the backup shows as live, but that must have ended, as a
 // later job has had its name. Its agents will say how, and nothing more of it may start.
-func (c *Cluster) supersede(j *jobState) {
+func (l *lifecycle) supersede(j *jobState) {
 	if j.waiting > 0 || isRestartable(j.current().spec) || j.current().spec.Hold {
-		c.stopJob(&Caller{Name: "berth"}, j, nil, false)
+		l.stopJob(&Caller{Name: "berth"}, j, nil, false)
 	}
 }

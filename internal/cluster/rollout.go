@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -56,17 +57,17 @@ func (j *jobState) mayMove() bool {
 }
 
 // startRollout has a job look for instances to move.
-func (c *Cluster) startRollout(j *jobState, kind report.RolloutKind) {
-	c.dryRun.includeMovesOf(j)
-	c.editJob(j, func() {
+func (l *lifecycle) startRollout(j *jobState, kind report.RolloutKind) {
+	l.dryRun.includeMovesOf(j)
+	l.editJob(j, func() {
 		if !j.Rollout.isRunning() || kind == report.Rollover {
-			j.Rollout = Rollout{State: report.RolloutRunning, Kind: kind, Started: c.now, RebalanceTo: j.Rollout.RebalanceTo}
+			j.Rollout = Rollout{State: report.RolloutRunning, Kind: kind, Started: l.now, RebalanceTo: j.Rollout.RebalanceTo}
 		}
 		if kind == report.Rebalance {
-			j.Rollout.RebalanceTo = c.counters.Instance
+			j.Rollout.RebalanceTo = l.counters.Instance
 		}
 	})
-	c.todo.moves.restart(j)
+	l.todo.moves.restart(j)
 }
 
 // mayStartRollout is false for a halted rollover: only a submission says that its version is worth another try.
@@ -74,31 +75,31 @@ func (j *jobState) mayStartRollout() bool {
 	return j.isLive() && !j.Stopped && (!j.Rollout.isHalted() || j.outdated() == 0)
 }
 
-func (c *Cluster) endRollout(j *jobState) {
+func (l *lifecycle) endRollout(j *jobState) {
 	if j.Rollout.isRunning() || j.Rollout.isHalted() {
-		c.editJob(j, func() {
-			j.Rollout.State, j.Rollout.Ended = report.RolloutDone, c.now
+		l.editJob(j, func() {
+			j.Rollout.State, j.Rollout.Ended = report.RolloutDone, l.now
 			j.Rollout.Reason, j.Rollout.RebalanceTo = "", 0
 		})
 	}
-	delete(c.todo.moves.passes, j)
+	delete(l.todo.moves.passes, j)
 }
 
-func (c *Cluster) haltRollout(after *instance) {
+func (l *lifecycle) haltRollout(after *instance) {
 	j, how := after.job(), string(after.State())
 	if after.Exited {
 		how = fmt.Sprintf("exit status %d", after.ExitCode)
 	} else if after.Reason != "" {
 		how = after.Reason
 	}
-	c.editJob(j, func() {
+	l.editJob(j, func() {
 		j.Rollout.State, j.Rollout.RebalanceTo = report.RolloutHalted, 0
 		j.Rollout.Reason = fmt.Sprintf("replacing instances has halted, as the new %s ended (%s); submit the job again to go on", after, how)
 	})
-	delete(c.todo.moves.passes, j)
-	c.record(report.Event{Actor: "berth", Action: "job.halt", Job: j.Name, Detail: j.Rollout.Reason})
-	for _, in := range c.dueToMove(j) {
-		c.evictIfForced(in)
+	delete(l.todo.moves.passes, j)
+	l.record(report.Event{Actor: "berth", Action: "job.halt", Job: j.Name, Detail: j.Rollout.Reason})
+	for _, in := range l.dueToMove(j) {
+		l.evictIfForced(in)
 	}
 }
 
@@ -147,26 +148,61 @@ func (j *jobState) blockedInstance() *instance {
 }
 
 // whyBlocked says why an instance that must move has not.
-func (c *Cluster) whyBlocked(in *instance) (reason string) {
+func (l *lifecycle) whyBlocked(in *instance) (reason string) {
 	j := in.job()
-	q := c.question(j.current())
-	c.engine.Suppose(func() {
+	q := l.question(j.current())
+	l.engine.Suppose(func() {
 		switch {
 		case j.current().spec.IsGang():
-			c.supposeGone(j)
+			l.supposeGone(j)
 		case in.version.spec.IsGang():
 			// A gang stops whole, so every successor needs a place. The reason is the first's that has none.
-			c.supposeGone(j)
-			for placed := 0; placed < j.Count-1 && c.engine.Place(&placement.Allocation{}, q.Request, q.Options); {
+			l.supposeGone(j)
+			for placed := 0; placed < j.Count-1 && l.engine.Place(&placement.Allocation{}, q.Request, q.Options); {
 				placed++
 			}
 		default:
-			c.engine.Remove(in.allocation())
+			l.engine.Remove(in.allocation())
 		}
-		reason = c.engine.Reason(q)
+		reason = l.engine.Reason(q)
 	})
 	if reason == "" {
 		return ""
 	}
 	return in.String() + " keeps running until its successor has a place; " + reason
+}
+
+func (in *instance) isMovable() bool {
+	return in.version.spec.Restart == job.RestartAlways && in.isActive() && in.Stop == NotStopped && in.Role != Predecessor
+}
+
+// mustMove reports whether an instance is outdated, or on a draining node.
+func (l *lifecycle) mustMove(in *instance) bool {
+	return in.isMovable() && (in.version != in.job().current() || l.nodes[in.Node].Draining)
+}
+
+// dueToMove lists the instances that must move, by index.
+func (l *lifecycle) dueToMove(j *jobState) []*instance {
+	list := l.liveWhere(j, l.mustMove)
+	slices.SortFunc(list, func(a, b *instance) int { return cmp.Or(a.Index-b.Index, cmp.Compare(a.ID, b.ID)) })
+	return list
+}
+
+func (l *lifecycle) liveWhere(j *jobState, test func(*instance) bool) (list []*instance) {
+	l.meter.Spend(scanEffort * j.instances.len())
+	for in := range j.live() {
+		if test(in) {
+			list = append(list, in)
+		}
+	}
+	return list
+}
+
+// evictIfForced stops an instance that cannot be moved, if its node's drain is forced.
+func (l *lifecycle) evictIfForced(in *instance) bool {
+	if !l.nodes[in.Node].Forced {
+		return false
+	}
+	l.stop(in, ByDrain, "its node is drained by force")
+	return true
 }

@@ -23,34 +23,34 @@ type shrink struct {
 }
 
 // startShrink stops a first batch of j's surplus, which is nearly always all of it.
-func (c *Cluster) startShrink(j *jobState) {
-	c.todo.shrinks = slices.DeleteFunc(c.todo.shrinks, func(s *shrink) bool { return s.job == j })
-	c.shrinkOnce(&shrink{job: j})
+func (w *worker) startShrink(j *jobState) {
+	w.todo.shrinks = slices.DeleteFunc(w.todo.shrinks, func(s *shrink) bool { return s.job == j })
+	w.shrinkOnce(&shrink{job: j})
 }
 
 // shrinkNext gives the next shrinking job its turn, and reports whether there was one.
-func (c *Cluster) shrinkNext() bool {
-	if len(c.todo.shrinks) == 0 {
+func (w *worker) shrinkNext() bool {
+	if len(w.todo.shrinks) == 0 {
 		return false
 	}
-	s := c.todo.shrinks[0]
-	c.todo.shrinks = c.todo.shrinks[1:]
-	c.shrinkOnce(s)
+	s := w.todo.shrinks[0]
+	w.todo.shrinks = w.todo.shrinks[1:]
+	w.shrinkOnce(s)
 	return true
 }
 
-func (c *Cluster) shrinkOnce(s *shrink) {
+func (w *worker) shrinkOnce(s *shrink) {
 	j := s.job
 	if j.Surplus == 0 || !j.isLive() {
 		return
 	}
-	size := min(j.Surplus, 1+int(c.config.SliceEffort/(2*editEffort)))
+	size := min(j.Surplus, 1+int(w.config.SliceEffort/(2*editEffort)))
 	batch := s.take(size)
 	if len(batch) == 0 {
-		c.listForShrink(s)
+		w.listForShrink(s)
 		batch = s.take(size)
 	}
-	c.editJob(j, func() {
+	w.editJob(j, func() {
 		j.Surplus -= len(batch)
 		if len(batch) == 0 {
 			j.Surplus = 0 // the rest have finished
@@ -62,20 +62,20 @@ func (c *Cluster) shrinkOnce(s *shrink) {
 	slices.SortFunc(batch, func(a, b *instance) int { return cmp.Compare(a.ID, b.ID) })
 	reason := fmt.Sprintf("scaled down to %d", j.Count)
 	for _, in := range batch {
-		c.stop(in, ByScaling, reason)
+		w.stop(in, ByScaling, reason)
 	}
 	if j.Surplus > 0 {
-		c.todo.shrinks = append(c.todo.shrinks, s)
+		w.todo.shrinks = append(w.todo.shrinks, s)
 	}
 }
 
-func (c *Cluster) listForShrink(s *shrink) {
+func (w *worker) listForShrink(s *shrink) {
 	j := s.job
-	c.meter.Spend(scanEffort * j.instances.len())
-	c.meter.Checkpoint()
+	w.meter.Spend(scanEffort * j.instances.len())
+	w.meter.Checkpoint()
 	s.others = map[int][]*instance{}
 	var running []*instance
-	c.engine.Suppose(func() {
+	w.engine.Suppose(func() {
 		for in := range j.live() {
 			switch {
 			case !in.standsForIndex():
@@ -88,10 +88,10 @@ func (c *Cluster) listForShrink(s *shrink) {
 			}
 			// It is leaving, or goes before any that runs, so it must not count towards the spread.
 			if in.allocation().Placed() {
-				c.engine.Remove(in.allocation())
+				w.engine.Remove(in.allocation())
 			}
 		}
-		s.crowd = c.crowdOf(j, running, false)
+		s.crowd = w.crowdOf(j, running, false)
 	})
 	slices.SortFunc(s.idle, func(a, b *instance) int { return cmp.Or(cmp.Compare(a.Phase, b.Phase), b.Index-a.Index) })
 }

@@ -30,31 +30,31 @@ func (c *Cluster) MarkDown(ids []string) {
 
 // replaceSilent gives up on a restartable instance whose node stays silent.
 // outages remembers isOutage for the length of one Advance.
-func (c *Cluster) replaceSilent(in *instance, outages map[Instant]bool) {
-	since := c.nodes[in.Node].DownSince
+func (l *lifecycle) replaceSilent(in *instance, outages map[Instant]bool) {
+	since := l.nodes[in.Node].DownSince
 	outage, known := outages[since]
 	if !known {
-		outage = c.isOutage(since)
+		outage = l.isOutage(since)
 		outages[since] = outage
 	}
 	if outage {
-		c.edit(in, func() { in.SilentSince = c.now.add(time.Second) })
+		l.edit(in, func() { in.SilentSince = l.now.add(time.Second) })
 		return
 	}
 	phase := Abandoned
 	if in.version.spec.Hold {
 		phase = Ended // there is no process that might still run
 	}
-	c.endAs(in, phase, Outcome{State: report.Lost, Reason: "its node " + in.Node + " stayed silent"}, bySilence)
+	l.endAs(in, phase, Outcome{State: report.Lost, Reason: "its node " + in.Node + " stayed silent"}, bySilence)
 }
 
 // isOutage reports whether most of a sizeable fleet fell silent around one
 // time and is silent still. Then the fault is likelier near the server than on
 // each node, and their work is probably running.
-func (c *Cluster) isOutage(at Instant) bool {
+func (l *lifecycle) isOutage(at Instant) bool {
 	const sizeable, around = 10, time.Minute
 	up, silent := 0, 0
-	for _, n := range c.nodes {
+	for _, n := range l.nodes {
 		switch {
 		case n.External:
 		case n.DownSince == 0:
@@ -68,7 +68,7 @@ func (c *Cluster) isOutage(at Instant) bool {
 
 // loseAll declares a node's processes lost, with no hope of hearing of them
 // again. If the node is gone, so is all else that holds room on it.
-func (c *Cluster) loseAll(n *node, reason string, gone bool) {
+func (l *lifecycle) loseAll(n *node, reason string, gone bool) {
 	by := byAgent
 	if gone {
 		by = byOrder
@@ -76,22 +76,22 @@ func (c *Cluster) loseAll(n *node, reason string, gone bool) {
 	for _, in := range n.instancesByAge() {
 		switch {
 		case in.hasEnded():
-			c.confirmEnd(in, by)
+			l.confirmEnd(in, by)
 		case in.Phase == Waiting:
 			if gone {
-				c.sched.Release(in.allocation())
-				c.edit(in, func() { in.Node, in.Devices = "", nil })
+				l.sched.Release(in.allocation())
+				l.edit(in, func() { in.Node, in.Devices = "", nil })
 			}
 		case gone || !in.version.spec.Hold:
-			c.end(in, Outcome{State: report.Lost, Reason: reason}, by)
+			l.end(in, Outcome{State: report.Lost, Reason: reason}, by)
 		}
 	}
 }
 
 // confirmEnd frees the room of an abandoned instance, whose process is now known to be gone.
-func (c *Cluster) confirmEnd(in *instance, by actor) {
+func (l *lifecycle) confirmEnd(in *instance, by actor) {
 	if in.Phase == Abandoned {
-		c.sched.Release(in.allocation())
-		c.edit(in, func() { in.enter(Ended, by) })
+		l.sched.Release(in.allocation())
+		l.edit(in, func() { in.enter(Ended, by) })
 	}
 }

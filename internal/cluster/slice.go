@@ -10,6 +10,9 @@ import (
 // part of a slice, enough to place its own job, or a thousand commands would take a thousand slices.
 const busyShare = 100
 
+// worker does what commands and timers have left to do, a slice at a time.
+type worker struct{ lifecycle }
+
 // todo is the work that commands have set off. None of it is stored, as loading finds it all again.
 type todo struct {
 	// backlog is set if the last slice ended before the work did.
@@ -39,70 +42,70 @@ type Slice struct {
 
 // NewSlice starts an allowance, by default of about 10 ms. A caller that
 // asks many things in a row should stop when it is over, and go on in a later turn.
-func (c *Cluster) NewSlice() Slice { return Slice{c.meter, c.meter.Spent() + c.config.SliceEffort} }
+func (l *ledger) NewSlice() Slice { return Slice{l.meter, l.meter.Spent() + l.config.SliceEffort} }
 
 // Over reports whether the allowance has been used up.
 func (s Slice) Over() bool { return s.meter.Spent() >= s.end }
 
 // Effort counts all the work that the cluster has done, in about nanoseconds.
-func (c *Cluster) Effort() int64 { return c.meter.Spent() }
+func (l *ledger) Effort() int64 { return l.meter.Spent() }
 
 // Busy reports whether work is left for the next [Cluster.Advance].
-func (c *Cluster) Busy() bool { return c.todo.backlog }
+func (w *worker) Busy() bool { return w.todo.backlog }
 
 // Placing reports whether some of that work is to find out if waiting instances have a node.
-func (c *Cluster) Placing() bool { return len(c.todo.admissions) > 0 || c.sched.HasWork() }
+func (w *worker) Placing() bool { return len(w.todo.admissions) > 0 || w.sched.HasWork() }
 
 // commandSlice is the allowance of one command.
-func (c *Cluster) commandSlice() Slice {
-	if c.todo.backlog {
-		return Slice{c.meter, c.meter.Spent() + c.config.SliceEffort/busyShare}
+func (w *worker) commandSlice() Slice {
+	if w.todo.backlog {
+		return Slice{w.meter, w.meter.Spent() + w.config.SliceEffort/busyShare}
 	}
-	return c.NewSlice()
+	return w.NewSlice()
 }
 
 // proceed ends a command: it does what the command has set off, as far as one slice goes.
-func (c *Cluster) proceed() { c.proceedWithin(c.commandSlice()) }
+func (w *worker) proceed() { w.proceedWithin(w.commandSlice()) }
 
-func (c *Cluster) proceedWithin(slice Slice) {
-	c.todo.unreviewed = true
-	c.work(slice)
+func (w *worker) proceedWithin(slice Slice) {
+	w.todo.unreviewed = true
+	w.work(slice)
 }
 
-func (c *Cluster) work(slice Slice) {
-	c.todo.backlog = false
-	for c.step() {
+func (w *worker) work(slice Slice) {
+	w.todo.backlog = false
+	for w.step() {
 		if slice.Over() {
-			c.todo.backlog = true
+			w.todo.backlog = true
 			break
 		}
 	}
 	// This cannot wait: a job whose last instance has ended must not be stored as live.
-	c.afterEndings()
-	if c.todo.unreviewed && c.todo.reviewAt == 0 && (c.sched.NeedsReview() || len(c.rollouts) > 0) {
-		interval := min(max(c.config.ReserveAfter/4, 10*time.Millisecond), time.Second)
-		c.todo.reviewAt = c.now.add(interval)
+	w.afterEndings()
+	if w.todo.unreviewed && w.todo.reviewAt == 0 && (w.sched.NeedsReview() || len(w.rollouts) > 0) {
+		interval := min(max(w.config.ReserveAfter/4, 10*time.Millisecond), time.Second)
+		w.todo.reviewAt = w.now.add(interval)
 	}
 }
 
 // step does the most urgent piece of work, and reports whether there was any.
-func (c *Cluster) step() bool {
-	c.afterEndings()
+func (w *worker) step() bool {
+	w.afterEndings()
 	// Shrinking comes first, or a job's surplus would be given nodes.
-	return c.shrinkNext() || c.sched.Prepare() || c.placeNext() || c.admitNext() || c.moveNext()
+	return w.shrinkNext() || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
 }
 
 // finish works off the backlog, however long that takes.
-func (c *Cluster) finish() {
-	for c.todo.backlog {
-		c.work(c.NewSlice())
+func (w *worker) finish() {
+	for w.todo.backlog {
+		w.work(w.NewSlice())
 	}
 }
 
 // review moves the reservation to where it now belongs, and tries the blocked rollouts again.
-func (c *Cluster) review() {
-	c.todo.overdueAt = Instant(c.sched.Review(int64(c.now), c.config.ReserveAfter))
-	c.retryRollouts()
-	c.todo.reviewAt, c.todo.unreviewed = 0, false
-	c.work(c.NewSlice())
+func (w *worker) review() {
+	w.todo.overdueAt = Instant(w.sched.Review(int64(w.now), w.config.ReserveAfter))
+	w.retryRollouts()
+	w.todo.reviewAt, w.todo.unreviewed = 0, false
+	w.work(w.NewSlice())
 }

@@ -12,12 +12,12 @@ import (
 )
 
 // Snapshot returns all that decides a placement, and nothing secret.
-func (c *Cluster) Snapshot() fleet.Snapshot {
-	s := fleet.Snapshot{Mix: c.engine.Mix()}
+func (l *ledger) Snapshot() fleet.Snapshot {
+	s := fleet.Snapshot{Mix: l.engine.Mix()}
 	s.Types = map[string]fleet.Type{}
 	exclusive := false
-	for _, id := range c.nodeIDs() {
-		n := c.describeNode(c.nodes[id])
+	for _, id := range l.nodeIDs() {
+		n := l.describeNode(l.nodes[id])
 		// A file reads best with each type said once, and the usual owner not at all.
 		n.Attributes = slices.Clone(n.Attributes)
 		for i := range n.Attributes {
@@ -32,9 +32,9 @@ func (c *Cluster) Snapshot() fleet.Snapshot {
 		s.Nodes = append(s.Nodes, n)
 		exclusive = exclusive || len(n.Accounts) > 0
 	}
-	for j := range c.jobs.after(0) {
-		c.meter.Spend(editEffort * (1 + j.instances.len()))
-		c.meter.Checkpoint()
+	for j := range l.jobs.after(0) {
+		l.meter.Spend(editEffort * (1 + j.instances.len()))
+		l.meter.Checkpoint()
 		listed := 0
 		for in := range j.instances.after(0) {
 			if in.waitsFor(ForNode) {
@@ -66,8 +66,8 @@ func (c *Cluster) Snapshot() fleet.Snapshot {
 			}
 		}
 	}
-	if holder, nodes := c.sched.Reservation(); holder != 0 {
-		s.Reservation = &fleet.Reservation{Job: c.jobs.get(holder).Name, Nodes: nodes}
+	if holder, nodes := l.sched.Reservation(); holder != 0 {
+		s.Reservation = &fleet.Reservation{Job: l.jobs.get(holder).Name, Nodes: nodes}
 	}
 	return s
 }

@@ -60,7 +60,7 @@ func (c *Cluster) StopOwner(by Caller, name string, kill bool) (ids []string, er
 	return ids, nil
 }
 
-func (c *Cluster) stopJob(by *Caller, j *jobState, index *int, kill bool) {
+func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool) {
 	event := report.Event{Actor: by.Name, Action: "job.stop", Job: j.Name}
 	reason := "stopped by " + by.Name
 	if kill {
@@ -70,30 +70,30 @@ func (c *Cluster) stopJob(by *Caller, j *jobState, index *int, kill bool) {
 		event.Detail = fmt.Sprintf("index %d", *index)
 	}
 	if j.isLive() {
-		c.record(event)
+		l.record(event)
 	}
 	if j.isLive() && index == nil {
-		c.editJob(j, func() { j.Stopped = true })
-		c.endRollout(j)
-		c.noteEnding(j)
+		l.editJob(j, func() { j.Stopped = true })
+		l.endRollout(j)
+		l.noteEnding(j)
 	}
 	for in := range j.instances.after(0) {
 		if index != nil && in.Index != *index {
 			continue
 		}
-		c.stop(in, ByUser, reason)
+		l.stop(in, ByUser, reason)
 		if in.Phase == Abandoned {
-			c.edit(in, func() { in.Stop = ByUser })
+			l.edit(in, func() { in.Stop = ByUser })
 		}
 		if kill && in.holdsNode() {
-			c.kill(in, reason)
+			l.kill(in, reason)
 		}
 	}
 }
 
 // kill ends the grace period of an instance that has been told to stop.
-func (c *Cluster) kill(in *instance, reason string) {
-	c.edit(in, func() {
+func (l *lifecycle) kill(in *instance, reason string) {
+	l.edit(in, func() {
 		in.Kill, in.KillAt = true, 0
 		if !in.hasEnded() {
 			in.Reason = reason
@@ -102,16 +102,16 @@ func (c *Cluster) kill(in *instance, reason string) {
 }
 
 // boundGrace keeps a stopping instance from holding up a forced drain of its node.
-func (c *Cluster) boundGrace(in *instance) {
+func (l *lifecycle) boundGrace(in *instance) {
 	switch {
-	case !in.holdsNode() || !c.nodes[in.Node].Forced || in.Kill || in.KillAt != 0:
+	case !in.holdsNode() || !l.nodes[in.Node].Forced || in.Kill || in.KillAt != 0:
 	case in.Phase == Abandoned:
-		c.kill(in, "")
+		l.kill(in, "")
 	case in.Stop != NotStopped:
-		c.edit(in, func() { in.KillAt = c.now.add(forcedGrace) })
+		l.edit(in, func() { in.KillAt = l.now.add(forcedGrace) })
 	}
 }
 
-func (c *Cluster) endForcedGrace(in *instance) {
-	c.kill(in, in.Reason+"; a forced drain cut its grace period to "+scalar.FormatDuration(forcedGrace))
+func (l *lifecycle) endForcedGrace(in *instance) {
+	l.kill(in, in.Reason+"; a forced drain cut its grace period to "+scalar.FormatDuration(forcedGrace))
 }

@@ -10,40 +10,40 @@ import (
 )
 
 // move gives old a successor, if there is a place for one.
-func (c *Cluster) move(old *instance) bool {
+func (l *lifecycle) move(old *instance) bool {
 	v := old.job().current()
 	if v.spec.IsGang() || old.version.spec.IsGang() {
-		return c.moveGang(old.job())
+		return l.moveGang(old.job())
 	}
 	var place placement.Allocation
-	placed, beside := c.engine.PlaceSuccessor(&place, v.request(), old.allocation(), c.sched.Options(&v.group))
+	placed, beside := l.engine.PlaceSuccessor(&place, v.request(), old.allocation(), l.sched.Options(&v.group))
 	if !placed {
 		return false
 	}
 	// Work that must not run twice must not do so for a moment either.
 	beside = beside && old.version.spec.ReplaceAfter != job.Never && v.spec.ReplaceAfter != job.Never
-	c.launchAt(v, InstanceRecord{Index: old.Index, Replaces: old.ID, Wait: waitIf(!beside, ForPredecessors), Role: Successor}, &place, old)
+	l.launchAt(v, InstanceRecord{Index: old.Index, Replaces: old.ID, Wait: waitIf(!beside, ForPredecessors), Role: Successor}, &place, old)
 	if !beside {
-		c.retire(old)
+		l.retire(old)
 	}
 	return true
 }
 
 // launchAt makes a successor that takes over a place found for it.
-func (c *Cluster) launchAt(v *version, record InstanceRecord, place *placement.Allocation, old *instance) {
+func (l *lifecycle) launchAt(v *version, record InstanceRecord, place *placement.Allocation, old *instance) {
 	if old != nil {
-		c.edit(old, func() { old.Role = Predecessor })
+		l.edit(old, func() { old.Role = Predecessor })
 	}
-	in, node := c.launch(v, record), place.Node()
-	c.engine.Remove(place)
-	c.engine.Restore(in.allocation(), v.request(), node, place.Devices())
+	in, node := l.launch(v, record), place.Node()
+	l.engine.Remove(place)
+	l.engine.Restore(in.allocation(), v.request(), node, place.Devices())
 	in.allocation().Standing = place.Standing
-	c.sched.Added(in.allocation())
-	c.recordPlacement(in)
+	l.sched.Added(in.allocation())
+	l.recordPlacement(in)
 }
 
 // moveGang stops all of a job and starts it again, if it will then fit.
-func (c *Cluster) moveGang(j *jobState) bool {
+func (l *lifecycle) moveGang(j *jobState) bool {
 	v, olds := j.current(), map[int]*instance{}
 	places := make([]placement.Allocation, j.Count)
 	found := make([]placement.Allocation, j.Count)
@@ -53,9 +53,9 @@ func (c *Cluster) moveGang(j *jobState) bool {
 	}
 	nodes := make([]string, j.Count)
 	fits := false
-	c.engine.Suppose(func() {
-		c.supposeGone(j)
-		if fits = c.engine.PlaceGang(members, v.request(), c.sched.Options(&v.group)); fits {
+	l.engine.Suppose(func() {
+		l.supposeGone(j)
+		if fits = l.engine.PlaceGang(members, v.request(), l.sched.Options(&v.group)); fits {
 			for i := range places {
 				nodes[i], found[i].Standing = places[i].Node(), places[i].Standing
 			}
@@ -69,44 +69,44 @@ func (c *Cluster) moveGang(j *jobState) bool {
 		olds[old.Index] = old
 	}
 	for i := range found {
-		c.engine.Restore(&found[i], v.request(), nodes[i], places[i].Devices())
+		l.engine.Restore(&found[i], v.request(), nodes[i], places[i].Devices())
 		record := InstanceRecord{Index: i, Wait: ForPredecessors, Role: Successor}
 		// An added member has no predecessor, but must know which version to fall back to.
 		record.Replaces = cmp.Or(olds[i], leaving[0]).ID
-		c.launchAt(v, record, &found[i], olds[i])
+		l.launchAt(v, record, &found[i], olds[i])
 	}
 	for _, old := range leaving {
-		c.retire(old)
+		l.retire(old)
 	}
 	return true
 }
 
 // supposeGone takes a job's instances off their nodes. It is for the engine's trials only.
-func (c *Cluster) supposeGone(j *jobState) {
+func (l *lifecycle) supposeGone(j *jobState) {
 	for in := range j.live() {
 		if in.allocation().Placed() {
-			c.engine.Remove(in.allocation())
+			l.engine.Remove(in.allocation())
 		}
 	}
 }
 
-func (c *Cluster) retire(old *instance) {
+func (l *lifecycle) retire(old *instance) {
 	reason := "moved to another node"
 	if j := old.job(); old.version != j.current() {
 		reason = fmt.Sprintf("replaced by version %d", j.Version)
 	}
-	c.stop(old, ByReplacement, reason)
+	l.stop(old, ByReplacement, reason)
 }
 
 // trust follows a successor that has run for long enough, and stops its predecessor.
-func (c *Cluster) trust(in *instance) {
+func (l *lifecycle) trust(in *instance) {
 	j := in.job()
-	c.edit(in, func() { in.Role = Sole })
-	c.editJob(j, func() { j.Rollout.Moved++ })
-	if old := c.instances.get(in.Replaces); old != nil {
-		c.retire(old)
+	l.edit(in, func() { in.Role = Sole })
+	l.editJob(j, func() { j.Rollout.Moved++ })
+	if old := l.instances.get(in.Replaces); old != nil {
+		l.retire(old)
 	}
-	c.todo.moves.resume(j)
+	l.todo.moves.resume(j)
 }
 
 // staysOn is false for nil, which is a predecessor that has been forgotten.
@@ -114,23 +114,23 @@ func (in *instance) staysOn() bool { return in != nil && !in.hasEnded() && in.St
 
 // abandonMove follows a successor that ended before it was trusted. Its predecessor stays,
 // or if that has gone, the index starts again as it was.
-func (c *Cluster) abandonMove(in *instance) {
+func (l *lifecycle) abandonMove(in *instance) {
 	// A drain, or a version that has been superseded, says nothing of the latest.
 	if in.version == in.job().current() && in.Stop != ByDrain {
-		c.haltRollout(in)
+		l.haltRollout(in)
 	}
-	old, v := c.instances.get(in.Replaces), in.version
+	old, v := l.instances.get(in.Replaces), in.version
 	if old != nil {
 		v = old.version.orLatest()
 	}
 	switch {
 	case in.version.spec.IsGang() || v.spec.IsGang():
-		c.stopGang(in)
-		c.restart(in, v, indexesBelow(v.spec.Count))
+		l.stopGang(in)
+		l.restart(in, v, indexesBelow(v.spec.Count))
 	case old.staysOn():
-		c.edit(old, func() { old.Role = Sole })
-		c.evictIfForced(old)
+		l.edit(old, func() { old.Role = Sole })
+		l.evictIfForced(old)
 	default:
-		c.restart(in, v, []int{in.Index})
+		l.restart(in, v, []int{in.Index})
 	}
 }

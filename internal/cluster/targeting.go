@@ -15,7 +15,7 @@ import (
 
 // targeting turns the node names in a change into holders.
 type targeting struct {
-	cluster   *Cluster
+	ledger    *ledger
 	operation fleet.Operation
 	sets      []attribute.Set
 	named     map[string]string // by holder: how the change named it
@@ -24,12 +24,12 @@ type targeting struct {
 }
 
 func (t *targeting) add(part fleet.NodeAttributes) error {
-	c := t.cluster
+	l := t.ledger
 	switch {
 	case part.Where != "" && part.Node != "":
 		return refusal.New(refusal.Invalid, "%s: both a node and a selector are given; keep one", part.Node)
 	case part.Where != "":
-		ids, err := c.Select(part.Where)
+		ids, err := l.Select(part.Where)
 		if err == nil && len(ids) == 0 {
 			err = refusal.New(refusal.Invalid, "no node matches '%s'; nothing was changed; try it with 'berth nodes'", part.Where)
 		}
@@ -41,9 +41,9 @@ func (t *targeting) add(part fleet.NodeAttributes) error {
 		if t.operation != fleet.Remove {
 			return refusal.New(refusal.Invalid, "the node * is for remove only; to %s on many nodes, pick them with 'berth attr set --where'", t.operation)
 		}
-		return t.addWide(slices.Sorted(c.attributes.Holders()), fleet.AllNodes, part.Attributes)
+		return t.addWide(slices.Sorted(l.attributes.Holders()), fleet.AllNodes, part.Attributes)
 	}
-	nodes, bare := c.resolve(part.Node)
+	nodes, bare := l.resolve(part.Node)
 	for _, n := range nodes {
 		if err := t.addHolder(n.ID, part.Node, part.Attributes); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (t *targeting) add(part fleet.NodeAttributes) error {
 		}
 	}
 	key := hostKey(bare)
-	bare = cmp.Or(c.unjoined[key], t.spellings[key], bare)
+	bare = cmp.Or(l.unjoined[key], t.spellings[key], bare)
 	t.spellings[key], t.unknown = bare, append(t.unknown, bare)
 	return t.addHolder(bare, part.Node, part.Attributes)
 }
@@ -73,7 +73,7 @@ func (t *targeting) addWide(holders []string, as string, list []fleet.Attribute)
 		if t.operation == fleet.Remove {
 			own = nil
 			for i, a := range list {
-				if t.cluster.attributes.Has(holder, a.Name) {
+				if t.ledger.attributes.Has(holder, a.Name) {
 					own, found[i] = append(own, a), true
 				}
 			}
@@ -92,7 +92,7 @@ func (t *targeting) addWide(holders []string, as string, list []fleet.Attribute)
 		return refusal.New(refusal.Invalid, "%s: there is no attribute to remove; name at least one", as)
 	}
 	if i := slices.Index(found, false); i >= 0 {
-		return refusal.New(refusal.Invalid, "%s: an admin has set %q on none of these nodes; nothing was changed%s", as, list[i].Name, t.cluster.attributes.Hint(list[i].Name))
+		return refusal.New(refusal.Invalid, "%s: an admin has set %q on none of these nodes; nothing was changed%s", as, list[i].Name, t.ledger.attributes.Hint(list[i].Name))
 	}
 	return nil
 }

@@ -60,80 +60,80 @@ func isRestartable(spec *job.Job) bool {
 }
 
 // Advance moves the clock on to now, and does a slice of what has come due or was left over.
-func (c *Cluster) Advance(now time.Time) {
-	c.now = max(c.now, Instant(now.UnixNano()))
-	c.forgetOld()
-	fired := c.fireTimers(c.NewSlice())
+func (w *worker) Advance(now time.Time) {
+	w.now = max(w.now, Instant(now.UnixNano()))
+	w.forgetOld()
+	fired := w.fireTimers(w.NewSlice())
 	if fired {
-		c.proceedWithin(c.NewSlice())
-	} else if c.todo.backlog {
-		c.work(c.NewSlice())
+		w.proceedWithin(w.NewSlice())
+	} else if w.todo.backlog {
+		w.work(w.NewSlice())
 	}
-	isDue := func(at Instant) bool { return at != 0 && at <= c.now }
+	isDue := func(at Instant) bool { return at != 0 && at <= w.now }
 	// Until the backlog is gone, it is not known who waits for room.
-	if !c.todo.backlog && (isDue(c.todo.reviewAt) || isDue(c.todo.overdueAt)) {
-		c.review()
+	if !w.todo.backlog && (isDue(w.todo.reviewAt) || isDue(w.todo.overdueAt)) {
+		w.review()
 	}
 }
 
-func (c *Cluster) fireTimers(slice Slice) (fired bool) {
+func (w *worker) fireTimers(slice Slice) (fired bool) {
 	outages := map[Instant]bool{}
-	for in := c.timers.First(); in != nil && in.due <= c.now && !slice.Over(); in = c.timers.First() {
-		c.meter.Spend(editEffort)
+	for in := w.timers.First(); in != nil && in.due <= w.now && !slice.Over(); in = w.timers.First() {
+		w.meter.Spend(editEffort)
 		fired = true
 		due, what := in.nextTimer()
-		if what == unmatchedTooLong && due <= c.now {
-			c.lookForMatch(in.version, c.sched.SleepingRequests())
+		if what == unmatchedTooLong && due <= w.now {
+			w.lookForMatch(in.version, w.sched.SleepingRequests())
 			due, what = in.nextTimer()
 		}
-		if due > c.now {
-			c.reindex(in, func() {}) // its matchTimeout was held back
+		if due > w.now {
+			w.reindex(in, func() {}) // its matchTimeout was held back
 			continue
 		}
 		switch what {
 		case backoffOver:
-			c.edit(in, func() { c.endWait(in) })
+			w.edit(in, func() { w.endWait(in) })
 		case waitedTooLong:
-			c.timeOut(in.version, what, in.version.spec.ScheduleTimeout)
+			w.timeOut(in.version, what, in.version.spec.ScheduleTimeout)
 		case unmatchedTooLong:
-			c.timeOut(in.version, what, in.version.spec.MatchTimeout)
+			w.timeOut(in.version, what, in.version.spec.MatchTimeout)
 		case graceOver:
-			c.endForcedGrace(in)
+			w.endForcedGrace(in)
 		case heldTooLong:
-			c.stop(in, ByTimeLimit, "its time limit of "+scalar.FormatDuration(in.version.spec.TimeLimit)+" is over")
+			w.stop(in, ByTimeLimit, "its time limit of "+scalar.FormatDuration(in.version.spec.TimeLimit)+" is over")
 		case trusted:
-			c.trust(in)
+			w.trust(in)
 		case silentTooLong:
-			c.replaceSilent(in, outages)
+			w.replaceSilent(in, outages)
 		}
 	}
 	return fired
 }
 
 // timeOut fails the waiting instances of v for which a time-out has run out.
-func (c *Cluster) timeOut(v *version, which timer, after time.Duration) {
+func (w *worker) timeOut(v *version, which timer, after time.Duration) {
 	var late []*instance
 	for _, in := range v.waitingInstances() {
 		due, what := in.nextTimer()
-		if what == which && due <= c.now || v.spec.IsGang() {
+		if what == which && due <= w.now || v.spec.IsGang() {
 			late = append(late, in)
 		}
 	}
-	c.giveUp(v, fmt.Sprintf("after %s, ", scalar.FormatDuration(after)), late)
+	w.giveUp(v, fmt.Sprintf("after %s, ", scalar.FormatDuration(after)), late)
 }
 
 // NextDue says when Advance next has something to do.
-func (c *Cluster) NextDue() (time.Time, bool) {
-	if c.todo.backlog {
-		return c.now.time(), true
+func (w *worker) NextDue() (time.Time, bool) {
+	if w.todo.backlog {
+		return w.now.time(), true
 	}
 	due := Instant(0)
-	for _, at := range [...]Instant{c.todo.reviewAt, c.todo.overdueAt, c.history.oldest(c.config.KeepFor)} {
+	for _, at := range [...]Instant{w.todo.reviewAt, w.todo.overdueAt, w.history.oldest(w.config.KeepFor)} {
 		if at != 0 && (due == 0 || at < due) {
 			due = at
 		}
 	}
-	if in := c.timers.First(); in != nil && (due == 0 || in.due < due) {
+	if in := w.timers.First(); in != nil && (due == 0 || in.due < due) {
 		due = in.due
 	}
 	return due.time(), due != 0

@@ -16,7 +16,7 @@ func (o *Outcome) exitCode() *int {
 }
 
 // viewJob leaves Reason to the caller.
-func (c *Cluster) viewJob(view *report.Job, by *Caller, j *jobState) {
+func (l *ledger) viewJob(view *report.Job, by *Caller, j *jobState) {
 	view.ID, view.Name, view.Owner, view.Version, view.Count = formatID(j.ID), j.Name, j.Owner, j.Version, j.Count
 	view.Waiting, view.Active, view.Forgotten = int(j.waiting), int(j.active), j.Forgotten
 	view.Submitted, view.Ended, view.Spec = j.Submitted.time(), j.Ended.time(), *j.current().spec
@@ -142,8 +142,8 @@ func devicesByResource(devices []placement.Device) map[string][]string {
 }
 
 // Whereabouts counts a job's active instances by node.
-func (c *Cluster) Whereabouts(by Caller, ref string) (map[string]int, error) {
-	j, err := c.findJob(&by, ref)
+func (l *ledger) Whereabouts(by Caller, ref string) (map[string]int, error) {
+	j, err := l.findJob(&by, ref)
 	if err != nil {
 		return nil, err
 	}

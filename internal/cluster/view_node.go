@@ -13,52 +13,52 @@ import (
 )
 
 // Nodes lists, by id, the nodes that a selector matches; "" matches all.
-func (c *Cluster) Nodes(selector string, page Page) (list []report.Node, next string, err error) {
-	ids := c.nodeIDs()
+func (l *ledger) Nodes(selector string, page Page) (list []report.Node, next string, err error) {
+	ids := l.nodeIDs()
 	if selector != "" {
-		if ids, err = c.Select(selector); err != nil {
+		if ids, err = l.Select(selector); err != nil {
 			return nil, "", err
 		}
 	}
 	ids, next = page.within(ids)
 	list = make([]report.Node, len(ids))
 	for i, id := range ids {
-		list[i] = c.viewNode(c.nodes[id])
+		list[i] = l.viewNode(l.nodes[id])
 	}
 	return list, next, nil
 }
 
 // Node returns the node with an id, or the only one on a host.
-func (c *Cluster) Node(name string) (report.Node, error) {
-	nodes, err := c.resolveAll([]string{name})
+func (l *ledger) Node(name string) (report.Node, error) {
+	nodes, err := l.resolveAll([]string{name})
 	if err != nil {
 		return report.Node{}, err
 	}
 	if len(nodes) > 1 {
 		return report.Node{}, refusal.New(refusal.Invalid, "the host %q has %d nodes; give an id, such as %q", name, len(nodes), nodes[0].ID)
 	}
-	return c.viewNode(nodes[0]), nil
+	return l.viewNode(nodes[0]), nil
 }
 
 // usage leaves out the places kept for successors that wait, as those may be their predecessors' own.
-func (c *Cluster) usage(n *node) (usage placement.Usage) {
+func (l *ledger) usage(n *node) (usage placement.Usage) {
 	waits := func(in *instance) bool { return in.Phase == Waiting && in.allocation().Placed() }
 	if !slices.ContainsFunc(n.instances, waits) {
-		return c.engine.Usage(n.ID)
+		return l.engine.Usage(n.ID)
 	}
-	c.engine.Suppose(func() {
+	l.engine.Suppose(func() {
 		for _, in := range n.instances {
 			if waits(in) {
-				c.engine.Remove(in.allocation())
+				l.engine.Remove(in.allocation())
 			}
 		}
-		usage = c.engine.Usage(n.ID)
+		usage = l.engine.Usage(n.ID)
 	})
 	return usage
 }
 
-func (c *Cluster) viewNode(n *node) report.Node {
-	owned, usage := c.attributes.Of(n.ID), c.usage(n)
+func (l *ledger) viewNode(n *node) report.Node {
+	owned, usage := l.attributes.Of(n.ID), l.usage(n)
 	view := report.Node{
 		ID: n.ID, Host: n.host(), State: report.Up, External: n.External, Cordoned: n.Cordoned, Draining: n.Draining && len(n.instances) > 0,
 		Attributes: map[string]string{fleet.NodeID: n.ID}, Owned: append([]fleet.Attribute{}, owned...),
@@ -85,16 +85,16 @@ func (c *Cluster) viewNode(n *node) report.Node {
 }
 
 // Holders lists every node and every name that attributes wait under, by name.
-func (c *Cluster) Holders(page Page) (list []report.Holder, next string) {
-	names := c.nodeIDs()
-	if len(c.unjoined) > 0 {
-		names = slices.AppendSeq(slices.Clone(names), maps.Values(c.unjoined))
+func (l *ledger) Holders(page Page) (list []report.Holder, next string) {
+	names := l.nodeIDs()
+	if len(l.unjoined) > 0 {
+		names = slices.AppendSeq(slices.Clone(names), maps.Values(l.unjoined))
 		slices.SortFunc(names, cmp.Compare)
 	}
 	names, next = page.within(names)
 	list = make([]report.Holder, len(names))
 	for i, name := range names {
-		list[i] = report.Holder{Node: name, Known: c.nodes[name] != nil, Attributes: append([]fleet.Attribute{}, c.attributes.Of(name)...)}
+		list[i] = report.Holder{Node: name, Known: l.nodes[name] != nil, Attributes: append([]fleet.Attribute{}, l.attributes.Of(name)...)}
 	}
 	return list, next
 }

@@ -3,14 +3,38 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/spelling"
 )
+
+// registry finds nodes, and their attributes, by the names that people give them.
+type registry struct {
+	nodes      map[string]*node
+	hosts      map[string][]*node // by lower-case host name, and by address
+	sortedIDs  []string           // nil when stale
+	attributes *attribute.Store
+	// unjoined has the names that hold attributes and are no node's, by lower case.
+	unjoined map[string]string
+}
+
+func newRegistry() registry {
+	return registry{nodes: map[string]*node{}, hosts: map[string][]*node{}, attributes: attribute.NewStore(), unjoined: map[string]string{}}
+}
+
+// nodeIDs lists the nodes in order. The caller must not change the list.
+func (r *registry) nodeIDs() []string {
+	if r.sortedIDs == nil {
+		r.sortedIDs = slices.Sorted(maps.Keys(r.nodes))
+	}
+	return r.sortedIDs
+}
 
 // aliases are the other names that n answers to, as hostKey writes them.
 func (n *node) aliases() []string {
@@ -31,7 +55,7 @@ func hostKey(name string) string {
 
 // resolve finds the node with an id, or else every node on a host, by id. It
 // also returns the name without its port.
-func (c *Cluster) resolve(name string) (nodes []*node, bare string) {
+func (r *registry) resolve(name string) (nodes []*node, bare string) {
 	bare = strings.TrimSpace(name)
 	// An IPv6 address has colons of its own, and takes brackets to have a port.
 	if host, ok := strings.CutSuffix(strings.TrimRight(bare, "0123456789"), ":"); ok && len(host) < len(bare)-1 &&
@@ -41,22 +65,22 @@ func (c *Cluster) resolve(name string) (nodes []*node, bare string) {
 	if strings.HasPrefix(bare, "[") && strings.HasSuffix(bare, "]") {
 		bare = bare[1 : len(bare)-1]
 	}
-	if n := c.nodes[bare]; n != nil {
+	if n := r.nodes[bare]; n != nil {
 		return []*node{n}, bare
 	}
-	return slices.SortedFunc(slices.Values(c.hosts[hostKey(bare)]), func(a, b *node) int { return cmp.Compare(a.ID, b.ID) }), bare
+	return slices.SortedFunc(slices.Values(r.hosts[hostKey(bare)]), func(a, b *node) int { return cmp.Compare(a.ID, b.ID) }), bare
 }
 
 // resolveAll finds the nodes that names stand for, each once.
-func (c *Cluster) resolveAll(names []string) (all []*node, err error) {
+func (r *registry) resolveAll(names []string) (all []*node, err error) {
 	if len(names) == 0 {
 		return nil, refusal.New(refusal.Invalid, "no node is named; give at least one")
 	}
 	seen := map[*node]bool{}
 	for _, name := range names {
-		nodes, bare := c.resolve(name)
+		nodes, bare := r.resolve(name)
 		if len(nodes) == 0 {
-			return nil, refusal.New(refusal.NotFound, "there is no node %q%s", bare, cmp.Or(c.nodeHint(bare), "; 'berth nodes' lists them"))
+			return nil, refusal.New(refusal.NotFound, "there is no node %q%s", bare, cmp.Or(r.nodeHint(bare), "; 'berth nodes' lists them"))
 		}
 		for _, n := range nodes {
 			if !seen[n] {
@@ -69,29 +93,29 @@ func (c *Cluster) resolveAll(names []string) (all []*node, err error) {
 
 // nodeHint suggests the node that an unknown name may mean: a short name for a
 // full one or the reverse, or else a near spelling.
-func (c *Cluster) nodeHint(name string) string {
+func (r *registry) nodeHint(name string) string {
 	short := func(host string) string {
 		first, _, _ := strings.Cut(strings.ToLower(host), ".")
 		return first
 	}
 	if _, err := netip.ParseAddr(name); err != nil {
-		for _, id := range c.nodeIDs() {
-			if short(id) == short(name) || short(c.nodes[id].host()) == short(name) {
+		for _, id := range r.nodeIDs() {
+			if short(id) == short(name) || short(r.nodes[id].host()) == short(name) {
 				return fmt.Sprintf("; did you mean %q?", id)
 			}
 		}
 	}
-	return spelling.Hint(name, c.nodeIDs()...)
+	return spelling.Hint(name, r.nodeIDs()...)
 }
 
 // Select lists, by id, the nodes that a selector's text matches.
-func (c *Cluster) Select(text string) ([]string, error) {
+func (l *ledger) Select(text string) ([]string, error) {
 	selector, err := affinity.ParseSelector(affinity.Resource, text)
 	if err == nil {
-		err = c.engine.CheckComparisons(selector)
+		err = l.engine.CheckComparisons(selector)
 	}
 	if err != nil {
 		return nil, refusal.New(refusal.Invalid, "%w", err)
 	}
-	return c.engine.Select(selector), nil
+	return l.engine.Select(selector), nil
 }

@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/effort"
+	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/placement"
+	"github.com/berth/berth/internal/sched/undo"
+)
+
+// ledger is the records, and all that must change in step with them: the indexes, the
+// scheduler's queue, the next [Delta] and the undo journal. It decides nothing. Its
+// methods cannot reach the [Cluster] above it, so no edit can set off another.
+type ledger struct {
+	registry
+	config   Config
+	now      Instant
+	counters Counters
+	counts   Counts
+	// offline is set for a cluster made from a file, whose jobs lack their commands.
+	offline bool
+
+	sched *sched.Scheduler[*instance]
+	// These three are the scheduler's.
+	engine  *placement.Engine
+	journal *undo.Journal
+	meter   *effort.Meter
+
+	names     names
+	jobs      idList[jobState]
+	instances idList[instance]
+	owners    map[string]*owner
+	unixIDs   map[uint32]bool // those that owners have
+	// rollouts has the jobs whose rollout is running. rolloutsDue is set if each is to have a turn.
+	rollouts    map[*jobState]struct{}
+	rolloutsDue bool
+	timers      heap.Heap[*instance]
+	history     history
+
+	changed   changes
+	storedMix storedMix
+	// dryRun follows a trial, to say what it did. It is nil at other times, and its methods then do nothing.
+	dryRun *dryRun
+}
+
+func newLedger(config Config) ledger {
+	scheduler := sched.New[*instance]()
+	engine := scheduler.Engine()
+	return ledger{
+		registry: newRegistry(), config: config, now: 1,
+		sched: scheduler, engine: engine, journal: engine.Journal(), meter: engine.Meter(),
+		names: newNames(), owners: map[string]*owner{}, unixIDs: map[uint32]bool{},
+		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil),
+	}
+}
+
+// retryRollouts follows a change that may have opened a place for a successor.
+func (l *ledger) retryRollouts() { l.rolloutsDue = len(l.rollouts) > 0 }

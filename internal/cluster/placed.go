@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/placement"
+)
+
+func (l *lifecycle) recordPlacements(members []*sched.Member[*instance]) {
+	for _, m := range members {
+		l.recordPlacement(m.Value)
+	}
+	if len(members) > 0 {
+		l.namePeers(members[0].Value.version)
+	}
+}
+
+// recordPlacement records the node that an instance has just been given. One
+// that still waits for its predecessors only keeps the place.
+func (l *lifecycle) recordPlacement(in *instance) {
+	a, starts := in.allocation(), in.Wait != ForPredecessors
+	l.edit(in, func() {
+		in.Node, in.Devices, in.Standing = a.Node(), a.Devices(), a.Standing
+		switch {
+		case !starts:
+		case in.version.spec.Hold:
+			in.enter(Running, byScheduler)
+			in.Started = l.now
+		default:
+			in.enter(Placed, byScheduler)
+		}
+	})
+	if !starts {
+		return
+	}
+	l.counts.Placed++
+	l.todo.unreviewed = true
+	l.dryRun.notePlaced(in)
+	l.noteMatch(in.version, true)
+	if in.Role == Successor && in.version.spec.Hold {
+		l.trust(in)
+	}
+}
+
+// namePeers records the hosts of a gang that has just been placed, for its members to be told.
+func (l *lifecycle) namePeers(v *version) {
+	if !v.spec.IsGang() || v.spec.Hold {
+		return
+	}
+	peers := make([]string, v.spec.Count)
+	for in := range v.job.live() {
+		if in.version == v && in.isActive() && in.Stop == NotStopped && in.Index < len(peers) {
+			peers[in.Index] = l.nodes[in.Node].host()
+		}
+	}
+	l.editJob(v.job, func() { v.job.Peers = peers })
+}
+
+// noteMatch holds back the clock of v's matchTimeout for as long as some node qualifies.
+func (l *lifecycle) noteMatch(v *version, matches bool) {
+	if l.journal.InTrial() {
+		return // no time passes in one
+	}
+	if matches || !v.unmatched {
+		v.matchFrom = l.now
+	}
+	v.unmatched = !matches
+}
+
+// question asks the engine about v's next instance.
+func (l *lifecycle) question(v *version) placement.Question {
+	count := v.group.Waiting()
+	if count == 0 {
+		count = v.job.Count
+	}
+	return placement.Question{Request: v.request(), Count: max(count, 1), Options: l.sched.Options(&v.group), Waiting: l.sched.SleepingRequests()}
+}
+
+func (l *lifecycle) holdsReservation(j *jobState) bool {
+	holder, _ := l.sched.Reservation()
+	return holder == j.ID
+}
+
+// releaseIdleReservation cancels j's reservation once none of its instances waits for a node.
+func (l *lifecycle) releaseIdleReservation(j *jobState) {
+	if l.holdsReservation(j) && j.firstWaiting() == nil {
+		l.sched.CancelReservation()
+	}
+}
