@@ -6,11 +6,11 @@ import (
 	"github.com/berth/berth/report"
 )
 
-func (l *lab) expectWebRollout(kind report.RolloutKind, state report.RolloutState, moved, outdated int) {
+func (l *lab) expectWebRollover(state report.RolloutState, moved, outdated int) {
 	l.t.Helper()
 	r := l.job("web").Rollout
-	if r == nil || r.Kind != kind || r.State != state || r.Moved != moved || r.Outdated != outdated {
-		l.t.Fatalf("the rollout is %+v; want a %s that is %s, with %d moved and %d outdated", r, kind, state, moved, outdated)
+	if r == nil || r.Kind != report.Rollover || r.State != state || r.Moved != moved || r.Outdated != outdated {
+		l.t.Fatalf("the rollout is %+v; want a rollover that is %s, with %d moved and %d outdated", r, state, moved, outdated)
 	}
 }
 
@@ -22,20 +22,20 @@ func TestRolloutRecordFollowsARollover(t *testing.T) {
 	}
 
 	l.run("name: web, count: 2, restart: always, command: [broken]")
-	l.expectWebRollout(report.Rollover, report.RolloutRunning, 0, 2)
+	l.expectWebRollover(report.RolloutRunning, 0, 2)
 	l.exit("web", 0, 1)
 	l.restart()
-	l.expectWebRollout(report.Rollover, report.RolloutHalted, 0, 2)
+	l.expectWebRollover(report.RolloutHalted, 0, 2)
 	l.contains(l.job("web").Cause, string(report.CauseRolloutHalted))
 
 	l.run("name: web, count: 2, restart: always, affinities: [{on: disk=ssd}]")
-	l.expectWebRollout(report.Rollover, report.RolloutBlocked, 0, 2)
+	l.expectWebRollover(report.RolloutBlocked, 0, 2)
 	l.contains(l.job("web").Cause, string(report.CauseRolloutBlocked))
 
 	l.set("n2", "disk", "ssd")
 	l.play(10, nil)
 	l.restart()
-	l.expectWebRollout(report.Rollover, report.RolloutDone, 2, 0)
+	l.expectWebRollover(report.RolloutDone, 2, 0)
 	l.expect("web", "n2 n2")
 }
 
@@ -43,6 +43,6 @@ func TestRolloverOutOfAGangSaysWhichSuccessorHasNoPlace(t *testing.T) {
 	l := labOf(t, "n1 cpu=2")
 	l.run("name: web, count: 1, gang: true, restart: always, resources: {cpu: 1}")
 	l.run("name: web, count: 3, restart: always, resources: {cpu: 1}")
-	l.expectWebRollout(report.Rollover, report.RolloutBlocked, 0, 1)
+	l.expectWebRollover(report.RolloutBlocked, 0, 1)
 	l.contains(l.job("web").Reason, "CPU")
 }

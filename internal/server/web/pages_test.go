@@ -29,9 +29,9 @@ func start(t *testing.T, config daemon.Config) *daemontest.Server {
 }
 
 // berth runs a command line as the admin.
-func berth(t testing.TB, s *daemontest.Server, args ...string) string {
+func berth(t testing.TB, s *daemontest.Server, args ...string) {
 	t.Helper()
-	return berthAs(t, s, s.AdminToken, args...)
+	berthAs(t, s, s.AdminToken, args...)
 }
 
 // berthAs runs a command line with the given token.
