@@ -11,6 +11,8 @@ type Plan struct {
 	// Drift are the running instances whose hard rules stop holding.
 	Drift    []Affected `json:"drift"`
 	Warnings []string   `json:"warnings"`
+	// Omitted is set if a real drain or rebalance went ahead without working out its plan.
+	Omitted bool `json:"omitted,omitempty"`
 }
 
 // Placement is an instance and its node.

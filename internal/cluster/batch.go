@@ -124,7 +124,7 @@ func (c *Cluster) CloseBatch(b *Batch) error {
 		return ErrBatchLost
 	}
 	c.batch, c.counters.OpenBatch = nil, 0
-	c.todo.admissions = append(c.todo.admissions, b.created...)
+	c.todo.admissions.add(b.created...)
 	c.proceed()
 	return nil
 }
@@ -135,13 +135,13 @@ func (l *ledger) inOpenBatch(j *JobRecord) bool {
 }
 
 // dropOpenBatch takes the jobs of a batch that was never closed out of records, and lists them for deleting.
-func (l *ledger) dropOpenBatch(records *Records) (gone Gone) {
-	if l.counters.OpenBatch == 0 {
+func dropOpenBatch(records *Records) (gone Gone) {
+	if records.Counters == nil || records.Counters.OpenBatch == 0 {
 		return gone
 	}
 	dropped := map[uint64]bool{}
 	records.Jobs = slices.DeleteFunc(records.Jobs, func(j *JobRecord) bool {
-		if l.inOpenBatch(j) {
+		if j.Batch == records.Counters.OpenBatch {
 			dropped[j.ID], gone.Jobs = true, append(gone.Jobs, j.ID)
 		}
 		return dropped[j.ID]

@@ -127,3 +127,27 @@ func TestRevokingAnOwnerPausesAllOfTheirBatch(t *testing.T) {
 		l.expect(name, "-")
 	}
 }
+
+func TestANewcomerDoesNotOvertakeJobsThatAwaitTheirFirstTurn(t *testing.T) {
+	for priority, winner := range map[string]string{"0": "vip", "5": "vip", "6": "late"} {
+		l := batchLab(t)
+		_, err := l.Submit(admin, l.jobs("name: first, count: 3, resources: {memory: 1Gi}", "name: vip, priority: 5, resources: {cpu: 4}"), false)
+		l.must(err)
+		l.contains(l.job("vip").Cause, string(report.CauseQueued))
+		l.submit("name: late, resources: {cpu: 4}, priority: " + priority)
+		l.catchUp()
+		l.expect("first", "n1 n1 n1")
+		l.expect(winner, "n1")
+	}
+}
+
+func TestACopyHasTheOpenBatchAndStartsNoneOfIt(t *testing.T) {
+	l := batchLab(t)
+	l.must(l.stage(l.BeginBatch(admin, l.jobs(threeJobs...), false)))
+	_, err := l.Copy().Ask(func() bool { return false }, func(c *cluster.Cluster) {
+		if counts := c.Counts(); counts.Waiting != 3 || counts.Active != 0 {
+			t.Errorf("the copy has %+v", counts)
+		}
+	})
+	l.must(err)
+}

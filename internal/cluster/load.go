@@ -14,9 +14,12 @@ import (
 func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 	c := New(config)
 	c.now = Instant(now.UnixNano())
+	unfinished := dropOpenBatch(&records)
 	if err := c.load(records); err != nil {
 		return nil, err
 	}
+	c.counters.OpenBatch = 0
+	c.changed.gone.Jobs, c.changed.gone.Specs, c.changed.gone.Instances = unfinished.Jobs, unfinished.Specs, unfinished.Instances
 	return c, nil
 }
 
@@ -40,7 +43,6 @@ func (c *Cluster) load(records Records) error {
 	for _, record := range records.Owners {
 		c.ownerNamed(record.Name).UnixID, c.unixIDs[record.UnixID] = record.UnixID, true
 	}
-	unfinished := c.dropOpenBatch(&records)
 	if err := c.loadWork(records); err != nil {
 		return fmt.Errorf("the stored state is inconsistent: %w; restore a backup", err)
 	}
@@ -49,8 +51,6 @@ func (c *Cluster) load(records Records) error {
 		c.history.addEvent(event)
 	}
 	c.Flush()
-	c.counters.OpenBatch = 0
-	c.changed.gone.Jobs, c.changed.gone.Specs, c.changed.gone.Instances = unfinished.Jobs, unfinished.Specs, unfinished.Instances
 	c.migrateOwners()
 	for j := range c.jobs.after(0) {
 		if j.Peers == nil && j.active > 0 {

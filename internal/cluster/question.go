@@ -12,7 +12,7 @@ import (
 // not enough it is abandoned, and asked again of a [Copy], in another goroutine.
 
 // briefEffort is the most that a question may cost the cluster itself, before the undoing.
-const briefEffort = 100 * effort.Millisecond
+const briefEffort = 40 * effort.Millisecond
 
 // Briefly runs a question, and reports whether it finished within its allowance.
 // If not, it has left no trace, and whatever it had worked out is to be ignored.

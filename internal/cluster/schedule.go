@@ -16,6 +16,9 @@ func (w *worker) placeNext() bool {
 		return false
 	}
 	v := group.First().Value.version
+	if w.todo.admissions.comeBefore(v.job) {
+		return false
+	}
 	decision, _ := w.sched.Next()
 	switch decision.Verdict {
 	case sched.Placed:
@@ -36,32 +39,6 @@ func (v *version) waitingInstances() []*instance {
 		list = append(list, m.Value)
 	}
 	return list
-}
-
-// admitNext gives the next job of a large submission its turn, and reports whether there was one.
-func (w *worker) admitNext() bool {
-	if w.todo.admitted != nil {
-		w.learn(w.todo.admitted)
-		w.todo.admitted = nil
-	}
-	if len(w.todo.admissions) == 0 {
-		return false
-	}
-	j := w.todo.admissions[0]
-	w.todo.admitted, w.todo.admissions = j, w.todo.admissions[1:]
-	for in := range j.live() {
-		if in.waitsFor(ForAdmission) {
-			w.edit(in, func() { w.endWait(in) })
-		}
-	}
-	return true
-}
-
-// learn tells the thrifty strategy of a job that has been submitted and tried.
-func (w *worker) learn(j *jobState) {
-	if w.engine.Learn(j.current().request()) {
-		w.changed.mix = true
-	}
 }
 
 // lookForMatch finds out whether some node qualifies for v, if its matchTimeout

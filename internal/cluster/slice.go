@@ -18,13 +18,10 @@ type todo struct {
 	// backlog is set if the last slice ended before the work did.
 	backlog bool
 	// endings has the jobs of which an instance has ended.
-	endings []*jobState
-	shrinks []*shrink
-	// admissions are the jobs of a large submission that have yet to have their turn, in order.
-	admissions []*jobState
-	// admitted is the last to have had it, until the thrifty strategy has learned from it.
-	admitted *jobState
-	moves    moveQueue
+	endings    []*jobState
+	shrinks    []*shrink
+	admissions admissions
+	moves      moveQueue
 
 	// unreviewed is set by a command, a timer or a placement. Without one, a review would only repeat the last.
 	unreviewed bool
@@ -54,7 +51,7 @@ func (l *ledger) Effort() int64 { return l.meter.Spent() }
 func (w *worker) Busy() bool { return w.todo.backlog }
 
 // Placing reports whether some of that work is to find out if waiting instances have a node.
-func (w *worker) Placing() bool { return len(w.todo.admissions) > 0 || w.sched.HasWork() }
+func (w *worker) Placing() bool { return len(w.todo.admissions.jobs) > 0 || w.sched.HasWork() }
 
 // commandSlice is the allowance of one command.
 func (w *worker) commandSlice() Slice {

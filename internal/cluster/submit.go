@@ -70,13 +70,17 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		// Once the slice is over, the rest are only recorded. They get their turns later, in the same order.
 		if overflow {
 			if isNew {
-				c.todo.admissions = append(c.todo.admissions, states[i])
+				c.todo.admissions.add(states[i])
 			}
 			continue
 		}
 		c.proceedWithin(slice)
 		overflow = c.todo.backlog || slice.Over()
-		if isNew {
+		switch {
+		case !isNew:
+		case overflow && i < len(jobs)-1 && c.todo.admissions.current == nil:
+			c.todo.admissions.current = states[i] // the rest must not overtake it
+		default:
 			c.learn(states[i])
 		}
 	}

@@ -63,11 +63,15 @@ func (s *service) closeBatch(ctx context.Context, batch *cluster.Batch, once lea
 		once.ID = ""
 	}
 	once.Credential, once.Frees = "", true
+	ran := false
 	closeOnce := func() error {
-		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) { return answer, c.CloseBatch(batch) })
+		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) {
+			ran = true
+			return answer, c.CloseBatch(batch)
+		})
 		return err
 	}
-	if err = persist(closeOnce); refusal.ClassOf(err) == refusal.Conflict {
+	if err = persist(closeOnce); !ran && (err == nil || refusal.ClassOf(err) == refusal.Conflict) {
 		once.ID = ""
 		return persist(closeOnce)
 	}

@@ -61,3 +61,25 @@ func TestALargeSubmissionIsWholeOrAbsentAndMadeOnce(t *testing.T) {
 	}
 	expectJobs(2*count - 1)
 }
+
+func TestAJobThatMayNotWaitIsTriedBeforeItsAnswerOnABusyServer(t *testing.T) {
+	s := start(t)
+	ctx, admin := t.Context(), s.Admin
+	check(t, admin.AddNodes(ctx, []fleet.Node{{ID: "n1", Resources: job.Resources{CPU: 1_000_000}}}, nil))
+	var large sync.WaitGroup
+	defer large.Wait()
+	large.Go(func() {
+		if _, err := admin.Submit(ctx, job.Job{Name: "large", Count: 30_000, Hold: true, Resources: job.Resources{CPU: 1}}); err != nil {
+			t.Error(err)
+		}
+	})
+	for placed := 0; placed < 30_000 && !t.Failed(); {
+		answer, err := admin.Submit(ctx, job.Job{Hold: true, NoWait: true, Resources: job.Resources{GPU: 1000}})
+		check(t, err)
+		if !answer.Job.Unschedulable {
+			t.Errorf("the answer is %+v", answer.Job)
+		}
+		status, _ := admin.Job(ctx, client.Named("large"))
+		placed = status.Active
+	}
+}

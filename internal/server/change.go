@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"google.golang.org/protobuf/proto"
 
@@ -77,8 +78,12 @@ func frees(request changeRequest) bool {
 // changeWithPlan is change for a step whose reply has a plan on a real run too.
 func (s *service) changeWithPlan(ctx context.Context, request changeRequest, reply proto.Message, plan **berthv1.Plan, apply step) error {
 	if !request.GetDryRun() {
-		// A refusal is left to the change itself, as a retry must get the first answer.
-		if err := s.preview(ctx, plan, apply); err != nil && refusal.ClassOf(err) == 0 {
+		brief, cancel := context.WithTimeoutCause(ctx, longestAside, errAsideTooLong)
+		defer cancel()
+		switch err := s.preview(brief, plan, apply); {
+		case errors.Is(err, errAsideTooLong):
+			(*plan).Omitted = true
+		case err != nil && refusal.ClassOf(err) == 0: // a refusal is left to the change itself, as a retry must get the first answer
 			return err
 		}
 	}

@@ -26,22 +26,29 @@ func (l lines) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func TestAStuckWriterShowsInHealthzAndTheLog(t *testing.T) {
+// startLeader runs one until the test ends.
+func startLeader(t *testing.T, config leader.Config) *leader.Leader {
 	state, err := store.Open(t.Context(), store.Config{Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer state.Close()
-	log := make(lines, 100)
-	l, err := leader.New(t.Context(), state, leader.Config{StuckAfter: 50 * time.Millisecond, Log: slog.New(slog.NewTextHandler(log, nil))})
+	t.Cleanup(state.Close)
+	l, err := leader.New(t.Context(), state, config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var running sync.WaitGroup
+	running.Go(func() { _ = l.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+	return l
+}
+
+func TestAStuckWriterShowsInHealthzAndTheLog(t *testing.T) {
+	log := make(lines, 100)
+	l := startLeader(t, leader.Config{StuckAfter: 50 * time.Millisecond, Log: slog.New(slog.NewTextHandler(log, nil))})
+	var running sync.WaitGroup
 	defer running.Wait()
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	running.Go(func() { _ = l.Run(ctx) })
+	ctx := t.Context()
 	s := &Server{service: &service{leader: l}}
 	s.MarkServing()
 	healthz := func() *httptest.ResponseRecorder {

@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 	"encoding/base64"
+	"errors"
+	"time"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/refusal"
@@ -30,6 +32,11 @@ func read[T any](ctx context.Context, s *service, look func(*cluster.Cluster) (T
 	})
 	return value, err
 }
+
+// longestAside bounds a question that is only part of an answer, so that others' long questions do not hold the answer up.
+const longestAside = 2 * time.Second
+
+var errAsideTooLong = errors.New("the server is busy with long questions")
 
 // ask is read for a question that may take long. look may be run twice; see [leader.Leader.Ask].
 func ask[T any](ctx context.Context, s *service, look func(*cluster.Cluster) (T, error)) (T, error) {

@@ -29,8 +29,10 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 	// A small submission whose name is in a batch waits for that to close.
 	if isLarge || errors.Is(err, cluster.ErrInBatch) {
 		err = s.batchTurn.Take(ctx, func() (err error) {
-			unfinished = true
-			if err = s.submitInSlices(ctx, r, jobs, reply); errors.Is(err, cluster.ErrNotForBatch) {
+			if isLarge {
+				unfinished, err = true, s.submitInSlices(ctx, r, jobs, reply)
+			}
+			if !isLarge || errors.Is(err, cluster.ErrNotForBatch) {
 				unfinished, err = s.submitAtOnce(ctx, r, jobs, reply)
 			}
 			return err
@@ -39,7 +41,9 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 	if err != nil {
 		return nil, err
 	}
-	if unfinished {
+	untried := untriedNoWait(jobs, reply.Submissions)
+	if !r.DryRun && (unfinished || len(untried) > 0) {
+		s.awaitPlacing(ctx, unfinished, untried)
 		s.refresh(ctx, reply.Submissions)
 	}
 	for i, m := range reply.Submissions {
@@ -79,15 +83,36 @@ func encodeWithoutSpec(s report.Submission) *berthv1.Submission {
 // longestPlacing bounds the wait of a large submission, on a cluster that others keep busy.
 const longestPlacing = 10 * time.Second
 
-// refresh brings the answers to a large submission up to date, once its jobs have had their
-// turns. The jobs are stored whatever happens here, so a failure leaves the answers as they are.
-func (s *service) refresh(ctx context.Context, submissions []*berthv1.Submission) {
-	for deadline := time.Now().Add(longestPlacing); time.Now().Before(deadline); {
-		placing, err := read(ctx, s, func(c *cluster.Cluster) (bool, error) { return c.Placing(), nil })
-		if err != nil || !placing {
-			break
+// untriedNoWait lists the jobs that may not wait and have yet to be tried. The answer must say whether they failed.
+func untriedNoWait(jobs []job.Job, submissions []*berthv1.Submission) (refs []string) {
+	for i, m := range submissions {
+		if jobs[i].NoWait && report.Cause(m.Job.Cause) == report.CauseQueued {
+			refs = append(refs, cluster.ByID(m.Job.Id))
 		}
 	}
+	return refs
+}
+
+// awaitPlacing waits until some jobs have had their turns, and with all, for a while until every job has.
+func (s *service) awaitPlacing(ctx context.Context, all bool, refs []string) {
+	for deadline := time.Now().Add(longestPlacing); len(refs) > 0 || all && time.Now().Before(deadline); {
+		placing, err := read(ctx, s, func(c *cluster.Cluster) (bool, error) {
+			for slice := c.NewSlice(); len(refs) > 0 && !slice.Over(); refs = refs[1:] {
+				if j, _ := c.Job(caller(ctx), refs[0]); j.Cause == report.CauseQueued {
+					break
+				}
+			}
+			return c.Placing(), nil
+		})
+		if err != nil || !placing {
+			return
+		}
+	}
+}
+
+// refresh brings the answers to a submission up to date. The jobs are stored whatever
+// happens here, so a failure leaves the answers as they are.
+func (s *service) refresh(ctx context.Context, submissions []*berthv1.Submission) {
 	refs := wire.Each(submissions, func(m *berthv1.Submission) string { return cluster.ByID(m.Job.Id) })
 	jobs, gone, err := readEach(ctx, s, refs, func(c *cluster.Cluster, ref string) (report.Job, error) { return c.Job(caller(ctx), ref) })
 	if err != nil || len(gone) > 0 {

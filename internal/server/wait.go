@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
@@ -54,11 +55,13 @@ func (s *service) Wait(ctx context.Context, r *berthv1.WaitRequest) (*berthv1.Wa
 }
 
 func (s *service) whyUnschedulable(ctx context.Context, status report.Job) (*berthv1.Explanation, error) {
-	explanation, err := ask(ctx, s, func(c *cluster.Cluster) (report.Explanation, error) {
+	brief, cancel := context.WithTimeoutCause(ctx, longestAside, errAsideTooLong)
+	defer cancel()
+	explanation, err := ask(brief, s, func(c *cluster.Cluster) (report.Explanation, error) {
 		return c.Explain(caller(ctx), cluster.Question{Name: cluster.ByID(status.ID)})
 	})
 	// The wait has succeeded even if the job can no longer be asked about.
-	if refusal.ClassOf(err) != 0 {
+	if refusal.ClassOf(err) != 0 || errors.Is(err, errAsideTooLong) {
 		explanation, err = report.Explanation{Job: status.Name, Summary: status.Reason, Notes: []string{err.Error()}}, nil
 	}
 	return wire.EncodeExplanation(explanation), err

@@ -31,6 +31,7 @@ func EncodePlan(p report.Plan) *berthv1.Plan {
 		Stops:    Each(p.Stops, affected),
 		Drift:    Each(p.Drift, affected),
 		Warnings: p.Warnings,
+		Omitted:  p.Omitted,
 	}
 }
 
@@ -48,6 +49,7 @@ func DecodePlan(m *berthv1.Plan) report.Plan {
 		})),
 		Stops:    listed(Each(m.GetStops(), affected)),
 		Drift:    listed(Each(m.GetDrift(), affected)),
+		Omitted:  m.GetOmitted(),
 		Warnings: listed(m.GetWarnings()),
 	}
 }

@@ -144,8 +144,10 @@ type Plan struct {
 	// The instances that end with no successor among placements.
 	Stops []*Plan_Affected `protobuf:"bytes,3,rep,name=stops,proto3" json:"stops,omitempty"`
 	// The running instances whose hard rules stop holding.
-	Drift         []*Plan_Affected `protobuf:"bytes,4,rep,name=drift,proto3" json:"drift,omitempty"`
-	Warnings      []string         `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Drift    []*Plan_Affected `protobuf:"bytes,4,rep,name=drift,proto3" json:"drift,omitempty"`
+	Warnings []string         `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Set if a real drain or rebalance went ahead without working out its plan. The lists are then empty.
+	Omitted       bool `protobuf:"varint,6,opt,name=omitted,proto3" json:"omitted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,6 +215,13 @@ func (x *Plan) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Plan) GetOmitted() bool {
+	if x != nil {
+		return x.Omitted
+	}
+	return false
 }
 
 // Explanation says where a job's next instance can go, and why not elsewhere.
@@ -777,7 +786,7 @@ const file_berth_v1_plan_proto_rawDesc = "" +
 	"\x13berth/v1/plan.proto\x12\bberth.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"N\n" +
 	"\x06WhatIf\x12\x18\n" +
 	"\awithout\x18\x01 \x03(\tR\awithout\x12*\n" +
-	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\"\x8d\x05\n" +
+	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\"\xa7\x05\n" +
 	"\x04Plan\x128\n" +
 	"\n" +
 	"placements\x18\x01 \x03(\v2\x18.berth.v1.Plan.PlacementR\n" +
@@ -785,7 +794,8 @@ const file_berth_v1_plan_proto_rawDesc = "" +
 	"\bunplaced\x18\x02 \x03(\v2\x17.berth.v1.Plan.UnplacedR\bunplaced\x12-\n" +
 	"\x05stops\x18\x03 \x03(\v2\x17.berth.v1.Plan.AffectedR\x05stops\x12-\n" +
 	"\x05drift\x18\x04 \x03(\v2\x17.berth.v1.Plan.AffectedR\x05drift\x12\x1a\n" +
-	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x1a\xef\x01\n" +
+	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x18\n" +
+	"\aomitted\x18\x06 \x01(\bR\aomitted\x1a\xef\x01\n" +
 	"\tPlacement\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x12\n" +

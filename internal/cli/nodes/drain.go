@@ -55,7 +55,7 @@ interrupted; 'berth node uncordon' ends it.`,
 		if !*detach {
 			plan.Warnings = []string{} // they say what stays, as the wait will
 		}
-		if p.Format.IsJSON() || len(plan.Placements)+len(plan.Stops)+len(plan.Drift)+len(plan.Unplaced)+len(plan.Warnings) > 0 {
+		if p.Format.IsJSON() || plan.Omitted || len(plan.Placements)+len(plan.Stops)+len(plan.Drift)+len(plan.Unplaced)+len(plan.Warnings) > 0 {
 			if err := show.Plan(sess, plan, p.Format); err != nil {
 				return err
 			}

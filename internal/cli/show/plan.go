@@ -17,6 +17,10 @@ func Plan(sess *session.Session, plan report.Plan, f *cmdline.Format) error {
 		plan.Warnings = slices.Insert(plan.Warnings, 0, sess.FileNotes...)
 		return sess.Stdout.JSON(plan)
 	}
+	if plan.Omitted {
+		sess.Stdout.Linef("The change is under way. Its plan would take too long to show; 'berth ps' shows the moves.")
+		return nil
+	}
 	if len(plan.Placements)+len(plan.Stops)+len(plan.Drift)+len(plan.Unplaced) == 0 {
 		sess.Stdout.Linef("No instance starts, moves, stops or drifts.")
 		return nil

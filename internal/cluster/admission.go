@@ -1,0 +1,57 @@
+package cluster
+
+// admissions are the jobs of a large submission that have yet to have their first turn.
+//
+// A submission's jobs are tried in the order given, whatever their priorities, so they
+// enter the scheduler's queue one at a time. Until then, they hold back the work that
+// would be behind them there, or a newcomer could take the room of an earlier job.
+type admissions struct {
+	jobs []*jobState
+	// priority is the highest that any of them has had.
+	priority int
+	// current is having its turn, and the thrifty strategy has yet to learn from it.
+	current *jobState
+}
+
+func (a *admissions) add(jobs ...*jobState) {
+	for _, j := range jobs {
+		if len(a.jobs) == 0 || j.Priority > a.priority {
+			a.priority = j.Priority
+		}
+		a.jobs = append(a.jobs, j)
+	}
+}
+
+// comeBefore reports whether j must wait for more of them to be admitted.
+func (a *admissions) comeBefore(j *jobState) bool {
+	if len(a.jobs) == 0 || j == a.current {
+		return false
+	}
+	return j.Priority < a.priority || j.Priority == a.priority && j.ID > a.jobs[0].ID
+}
+
+// admitNext gives the next job its turn, and reports whether there was one.
+func (w *worker) admitNext() bool {
+	a := &w.todo.admissions
+	if a.current != nil {
+		w.learn(a.current)
+		a.current = nil
+	}
+	if len(a.jobs) == 0 {
+		return false
+	}
+	a.current, a.jobs = a.jobs[0], a.jobs[1:]
+	for in := range a.current.live() {
+		if in.waitsFor(ForAdmission) {
+			w.edit(in, func() { w.endWait(in) })
+		}
+	}
+	return true
+}
+
+// learn tells the thrifty strategy of a job that has been submitted and tried.
+func (w *worker) learn(j *jobState) {
+	if w.engine.Learn(j.current().request()) {
+		w.changed.mix = true
+	}
+}
