@@ -192,14 +192,14 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 
 // findDrift looks at the instances that were running before the trial and that it could have affected.
 func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) {
-	const fewTenants = 8
-	var tenants []*placement.Request
+	const fewRequests = 8
+	var requests []*placement.Request
 	for _, in := range p.touched {
-		if t := in.version.request(); in.Node != "" && len(tenants) <= fewTenants && !slices.Contains(tenants, t) {
-			tenants = append(tenants, t)
+		if t := in.version.request(); in.Node != "" && len(requests) <= fewRequests && !slices.Contains(requests, t) {
+			requests = append(requests, t)
 		}
 	}
-	if len(tenants) == 0 && !p.fleetChanged {
+	if len(requests) == 0 && !p.fleetChanged {
 		return nil
 	}
 	minded := map[string]bool{}
@@ -209,10 +209,10 @@ func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) 
 		if j.active == 0 {
 			continue
 		}
-		if v := j.current(); !p.fleetChanged && len(tenants) <= fewTenants && len(j.versions) == 1 {
+		if v := j.current(); !p.fleetChanged && len(requests) <= fewRequests && len(j.versions) == 1 {
 			minds, known := minded[v.request().Shape()]
 			if !known {
-				minds = slices.ContainsFunc(tenants, func(t *placement.Request) bool { return c.engine.Minds(v.request(), t) })
+				minds = slices.ContainsFunc(requests, func(t *placement.Request) bool { return c.engine.Minds(v.request(), t) })
 				minded[v.request().Shape()] = minds
 			}
 			if !minds {

@@ -123,7 +123,7 @@ func (l *lifecycle) recoverUnknown(n *node, claim Claim) error {
 	return nil
 }
 
-// keepOneOfIndex settles which instance carries on an index that now has two. One that
+// keepOneOfIndex decides which instance carries on an index that now has two. One that
 // waits gives way, and of two that run the older, if it may be replaced. An earlier
 // gang gives way whole, or the news of its end would take the later one with it.
 func (l *lifecycle) keepOneOfIndex(in *instance) {

@@ -190,18 +190,18 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	}
 	c.counters.Instance++
 	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, Created: c.now, Started: c.now}
-	tenant := v.request()
+	request := v.request()
 	switch {
 	case r.Lost:
 		record.Phase, record.Outcome.State, record.Index = Abandoned, report.Lost, *cmp.Or(r.Index, new(0))
-		tenant = c.engine.NewUnlabelled(v.spec)
+		request = c.engine.NewUnlabelled(v.spec)
 	case n.DownSince != 0:
 		record.Phase, record.Index = Silent, indexesOf(used, j).take(r.Index)
 	default:
 		record.Phase, record.Index = Running, indexesOf(used, j).take(r.Index)
 	}
 	in := c.addInstance(v, record)
-	c.engine.Restore(in.allocation(), tenant, n.ID, listDevices(r.Devices))
+	c.engine.Restore(in.allocation(), request, n.ID, listDevices(r.Devices))
 	in.Devices = in.allocation().Devices()
 	return nil
 }

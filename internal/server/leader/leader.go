@@ -150,7 +150,7 @@ func (l *Leader) await(ctx context.Context, ok func(*role) bool) (*role, error) 
 }
 
 func (r *role) leading() bool { return r.term != nil && r.term.ctx.Err() == nil }
-func (r *role) settled() bool { return r.leading() || r.leader != "" }
+func (r *role) hasLeader() bool { return r.leading() || r.leader != "" }
 
 var errNoLeader = fmt.Errorf("%w: no server leads yet; if this lasts, check that etcd is healthy", ErrUnavailable)
 
@@ -161,7 +161,7 @@ func (l *Leader) current(ctx context.Context) (*term, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, longestWait, errNoLeader)
 	defer cancel()
-	r, err := l.await(ctx, (*role).settled)
+	r, err := l.await(ctx, (*role).hasLeader)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +173,7 @@ func (l *Leader) current(ctx context.Context) (*term, error) {
 
 // Ready waits until this server leads or knows which one does.
 func (l *Leader) Ready(ctx context.Context) error {
-	_, err := l.await(ctx, (*role).settled)
+	_, err := l.await(ctx, (*role).hasLeader)
 	return err
 }
 
