@@ -104,6 +104,10 @@ func (o *Objects) Add(data []byte, kind string) error {
 			return fmt.Errorf("there is no kind %q; write %s", kind, right)
 		}
 	}
+	// Skipping it would plan the files beside it without its patches.
+	if own == "kustomize.config.k8s.io" {
+		return errors.New("this is Kustomize's input, not a workload; build it first: kubectl kustomize DIR | berth plan --cluster DUMP -f -")
+	}
 	// Only the cluster can say which nodes there are, and which volume a claim has.
 	isState := kind == "Node" || kind == "PersistentVolume" || kind == "PersistentVolumeClaim"
 	switch {
