@@ -149,7 +149,7 @@ func (l *Leader) await(ctx context.Context, ok func(*role) bool) (*role, error) 
 	}
 }
 
-func (r *role) leading() bool { return r.term != nil && r.term.ctx.Err() == nil }
+func (r *role) leading() bool   { return r.term != nil && r.term.ctx.Err() == nil }
 func (r *role) hasLeader() bool { return r.leading() || r.leader != "" }
 
 var errNoLeader = fmt.Errorf("%w: no server leads yet; if this lasts, check that etcd is healthy", ErrUnavailable)
