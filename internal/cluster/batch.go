@@ -56,6 +56,10 @@ func (b *Batch) Answers() []report.Submission { return b.answers }
 
 func (b *Batch) has(name string) bool { return b != nil && b.checks.names[name] }
 
+func (b *Batch) hasAny(jobs []job.Job) bool {
+	return b != nil && slices.ContainsFunc(jobs, func(j job.Job) bool { return b.has(j.Name) })
+}
+
 // Stage does a slice of a batch, and reports whether it is ready to close. An error ends it, with no trace.
 func (c *Cluster) Stage(b *Batch) (done bool, err error) {
 	if c.batch != b {
@@ -91,12 +95,7 @@ func (c *Cluster) checkSome(b *Batch) error {
 		}
 		b.specs, b.answers = append(b.specs, spec), append(b.answers, answer)
 	}
-	// The check counts the batch's instances as live already.
-	added := b.checks.added
-	b.checks.added = 0
-	err := c.checkLive(added)
-	b.checks.added = added
-	return err
+	return checkLiveLimit(c.counts.Waiting+c.counts.Active, b.checks.added)
 }
 
 func (c *Cluster) createSome(b *Batch) {

@@ -12,3 +12,6 @@ func (c *Cluster) AbandonAtCheckpoint(passes int, question func()) (finished boo
 		return passes < 0
 	}, question)
 }
+
+// Effort counts all the work that the cluster has done, in about nanoseconds.
+func (c *Cluster) Effort() int64 { return c.meter.Spent() }

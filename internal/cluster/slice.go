@@ -44,9 +44,6 @@ func (l *ledger) NewSlice() Slice { return Slice{l.meter, l.meter.Spent() + l.co
 // Over reports whether the allowance has been used up.
 func (s Slice) Over() bool { return s.meter.Spent() >= s.end }
 
-// Effort counts all the work that the cluster has done, in about nanoseconds.
-func (l *ledger) Effort() int64 { return l.meter.Spent() }
-
 // Busy reports whether work is left for the next [Cluster.Advance].
 func (w *worker) Busy() bool { return w.todo.backlog }
 

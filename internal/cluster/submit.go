@@ -29,6 +29,10 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	if len(jobs) == 0 {
 		return nil, refusal.New(refusal.Invalid, "there is no job to submit; give at least one")
 	}
+	// This comes before any job is altered, as the caller will submit them again.
+	if c.batch.hasAny(jobs) && !c.journal.InTrial() {
+		return nil, ErrInBatch
+	}
 	if len(answers) < len(jobs) {
 		answers = make([]report.Submission, len(jobs))
 	}
@@ -39,9 +43,6 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		checks.names = make(map[string]bool, len(jobs))
 	}
 	for i := range jobs {
-		if c.batch.has(jobs[i].Name) && !c.journal.InTrial() {
-			return nil, ErrInBatch
-		}
 		live, class, err := c.check(by, &checks, &jobs[i], &answers[i])
 		if err != nil {
 			return nil, refusal.New(class, "%s: %w", describe(jobs, i), err)
@@ -155,6 +156,10 @@ func (c *Cluster) checkLive(added int) error {
 	if c.batch != nil {
 		live += c.batch.checks.added
 	}
+	return checkLiveLimit(live, added)
+}
+
+func checkLiveLimit(live, added int) error {
 	if added > 0 && live+added > maxLiveInstances {
 		return refusal.New(refusal.TooLarge, "%d more instances on top of %d would pass the limit of %d live ones; submit them as others end", added, live, maxLiveInstances)
 	}

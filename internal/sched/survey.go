@@ -124,23 +124,25 @@ func (s *Scheduler[T]) offerChangedNodes(c *class[T]) {
 // findReached asks, once for some classes that all reach the same nodes, which of the freed ones those are.
 func (s *Scheduler[T]) findReached(classes map[*class[T]]struct{}) {
 	v := &s.survey
-	v.reached = v.reached[:0]
-	for c := range classes {
-		if len(v.news.freed) > manyNodes {
-			break
-		}
+	if len(classes) == 0 {
+		return
+	}
+	if len(v.news.freed) <= manyNodes {
 		s.meter.Spend(len(v.news.freed) * lookEffort)
-		for _, node := range v.news.freed {
-			if s.engine.Reaches(c.request, node) {
-				v.reached = append(v.reached, node)
-			}
-		}
+		request := anyOf(classes).request
+		v.reached = slices.DeleteFunc(append(v.reached[:0], v.news.freed...), func(node string) bool { return !s.engine.Reaches(request, node) })
 		if len(v.reached) == 0 {
 			return
 		}
-		break
 	}
 	v.forRoom = slices.AppendSeq(v.forRoom, maps.Keys(classes))
+}
+
+func anyOf[T any](classes map[*class[T]]struct{}) *class[T] {
+	for c := range classes {
+		return c
+	}
+	return nil
 }
 
 func (s *Scheduler[T]) offerRoom(c *class[T]) {

@@ -57,8 +57,8 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 func (s *service) submitAtOnce(ctx context.Context, r *berthv1.SubmitRequest, jobs []job.Job, reply *berthv1.SubmitResponse) (unfinished bool, err error) {
 	err = s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
 		own := jobs
-		if r.DryRun || len(jobs) > 1 {
-			own = slices.Clone(jobs) // Submit fills in defaults, and these may be submitted twice
+		if r.DryRun {
+			own = slices.Clone(jobs) // Submit fills in defaults, and a dry run may be run twice
 		}
 		wasBusy := c.Busy()
 		submissions, err := c.Submit(by, own, r.Replace)
