@@ -106,3 +106,65 @@ func BenchmarkExplainBehindALongQueue(b *testing.B) {
 		}
 	}
 }
+
+// rackLab has nodes of 64 CPU in 5 zones and in racks of 20, and a service of 1 CPU that is spread over the zones.
+func rackLab(b *testing.B, nodeCount, instances int) *lab {
+	l := newLab(b, cluster.Config{})
+	nodes := make([]fleet.Node, nodeCount)
+	for i := range nodes {
+		nodes[i] = fleet.Node{ID: fmt.Sprint("n", i), External: true, Resources: job.Resources{CPU: 64000, Memory: 256 << 30}, Attributes: []fleet.Attribute{
+			{Name: "zone", Value: fmt.Sprint("z", i%5)}, {Name: "rack", Value: fmt.Sprint("r", i/20)}, {Name: "slot", Value: fmt.Sprint(i / 2)},
+		}}
+	}
+	l.must(l.AddNodes(admin, nil, nodes))
+	if instances > 0 {
+		l.submit(spreadService(instances))
+	}
+	for l.Busy() {
+		l.Advance(l.now)
+	}
+	l.Flush()
+	return l
+}
+
+func spreadService(count int) string {
+	return fmt.Sprintf("name: web, hold: true, restart: always, count: %d, resources: {cpu: 1}, spread: [{over: zone}]", count)
+}
+
+// BenchmarkCopy times what a long question pays before it starts, which is also the core's part of a restart.
+func BenchmarkCopy(b *testing.B) {
+	for _, size := range []struct{ nodes, instances int }{{50_000, 0}, {5000, 100_000}} {
+		b.Run(fmt.Sprint(size.nodes, "-nodes"), func(b *testing.B) {
+			l := rackLab(b, size.nodes, size.instances)
+			b.ReportAllocs()
+			for b.Loop() {
+				_, err := l.Copy().Ask(func() bool { return false }, func(*cluster.Cluster) {})
+				l.must(err)
+			}
+		})
+	}
+}
+
+func BenchmarkPlanAScaleDown(b *testing.B) {
+	l := rackLab(b, 5000, 100_000)
+	half := l.jobs(spreadService(50_000))
+	b.ReportAllocs()
+	for b.Loop() {
+		plan, err := l.Plan(admin, half, fleet.WhatIf{})
+		if err != nil || len(plan.Stops) != 50_000 {
+			b.Fatal(len(plan.Stops), err)
+		}
+	}
+}
+
+func BenchmarkExplainAGangThatNoRackHolds(b *testing.B) {
+	l := rackLab(b, 50_000, 0)
+	gang := l.jobs("hold: true, count: 1281, resources: {cpu: 1}, together: rack, spread: [{over: node}]")[0]
+	b.ReportAllocs()
+	for b.Loop() {
+		x, err := l.Explain(admin, cluster.Question{Job: &gang})
+		if err != nil || len(x.Mends) == 0 {
+			b.Fatal(x.Summary, err)
+		}
+	}
+}

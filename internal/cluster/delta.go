@@ -57,7 +57,7 @@ const (
 )
 
 func note[T any](l *ledger, list *[]*T, item *T, current *mark, m mark) {
-	if l.journal.InTrial() {
+	if l.journal.InTrial() || l.loading {
 		return
 	}
 	if *current == 0 {

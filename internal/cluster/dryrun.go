@@ -11,9 +11,8 @@ import (
 // dryRun follows a trial of real commands, to say what they did. Its methods do
 // nothing on nil, so the commands need not know whether they are in one.
 type dryRun struct {
-	// touched has each instance that changed, and before how it was; a new one had no ID.
-	touched []*instance
-	before  map[*instance]InstanceRecord
+	// touched has each instance that changed, at its inDryRun.
+	touched []touch
 	// unplayed are those changed since the agents' part was last played.
 	unplayed []*instance
 	placed   []*instance
@@ -25,12 +24,32 @@ type dryRun struct {
 	warnings     []string
 }
 
+// touch is an instance that a trial has changed, with as much of its record before as the plan needs.
+type touch struct {
+	in               *instance
+	node             string
+	stop             StopCause
+	isNew, wasActive bool
+}
+
+// before says how in was, if the trial has changed it. inDryRun may be left from another trial.
+func (p *dryRun) before(in *instance) (was touch, touched bool) {
+	if int(in.inDryRun) < len(p.touched) && p.touched[in.inDryRun].in == in {
+		return p.touched[in.inDryRun], true
+	}
+	return touch{}, false
+}
+
+// noteInstance takes a record with no ID for a new instance.
 func (p *dryRun) noteInstance(in *instance, before InstanceRecord) {
 	if p == nil {
 		return
 	}
-	if _, known := p.before[in]; !known {
-		p.before[in], p.touched = before, append(p.touched, in)
+	_, known := p.before(in)
+	if !known {
+		in.inDryRun = int32(len(p.touched))
+		isNew := before.ID == 0
+		p.touched = append(p.touched, touch{in: in, node: before.Node, stop: before.Stop, isNew: isNew, wasActive: !isNew && before.isActive()})
 	}
 	p.unplayed = append(p.unplayed, in)
 }
@@ -53,7 +72,8 @@ func (p *dryRun) includeMovesOf(j *jobState) {
 		return
 	}
 	for in := range j.live() {
-		if _, touched := p.before[in]; !touched && (in.Role == Predecessor || in.Stop != NotStopped) {
+		_, touched := p.before(in)
+		if !touched && (in.Role == Predecessor || in.Stop != NotStopped) {
 			p.leaving[in] = true
 		}
 		if in.Role == Successor || in.Stop != NotStopped {
@@ -88,7 +108,7 @@ func (c *Cluster) suppose(trial func(*dryRun)) {
 		c.todo, c.rolloutsDue, c.dryRun = pending, rolloutsDue, nil
 	}()
 	c.todo, c.rolloutsDue, c.changed = todo{}, false, changes{}
-	c.dryRun = &dryRun{before: map[*instance]InstanceRecord{}, leaving: map[*instance]bool{}}
+	c.dryRun = &dryRun{leaving: map[*instance]bool{}}
 	c.sched.Suppose(func() { trial(c.dryRun) })
 }
 
@@ -142,10 +162,11 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 		index int
 	}
 	// left has the node that each index had before the change took it away.
-	left := map[slot]string{}
-	for _, in := range p.touched {
-		if was := p.before[in]; was.ID != 0 && was.isActive() && !p.leaving[in] && (in.hasEnded() || in.Stop != was.Stop) {
-			left[slot{in.job(), in.Index}] = was.Node
+	left := make(map[slot]string, len(p.touched)-min(len(p.placed), len(p.touched)))
+	for _, was := range p.touched {
+		in := was.in
+		if was.wasActive && !p.leaving[in] && (in.hasEnded() || in.Stop != was.stop) {
+			left[slot{in.job(), in.Index}] = was.node
 		}
 	}
 	for _, in := range p.placed {
@@ -156,12 +177,13 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 	}
 	reasons := c.newReasons()
 	jobs, seen := p.asked, map[*jobState]bool{}
-	for _, in := range p.touched {
-		was := p.before[in]
-		if was.ID == 0 || in.Unschedulable {
+	plan.Stops = slices.Grow(plan.Stops, len(left))
+	for _, was := range p.touched {
+		in := was.in
+		if was.isNew || in.Unschedulable {
 			jobs = append(jobs, in.job())
 		}
-		if node, ok := left[slot{in.job(), in.Index}]; ok && was.ID != 0 && was.Node == node {
+		if node, ok := left[slot{in.job(), in.Index}]; ok && !was.isNew && was.node == node {
 			plan.Stops = append(plan.Stops, report.Affected{Job: in.job().Name, Index: in.Index, Node: node, Reason: in.Reason})
 		}
 	}
@@ -171,8 +193,8 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 		}
 		seen[j] = true
 		for in := range j.instances.after(0) {
-			was, touched := p.before[in]
-			if in.Phase == Waiting && (i < len(p.asked) || touched && was.ID == 0) || in.Unschedulable && touched {
+			was, touched := p.before(in)
+			if in.Phase == Waiting && (i < len(p.asked) || was.isNew) || in.Unschedulable && touched {
 				plan.Unplaced = append(plan.Unplaced, report.Unplaced{Job: j.Name, Index: in.Index, Reason: reasons.ofInstance(&allSeeing, in)})
 			}
 		}
@@ -194,8 +216,10 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) {
 	const fewRequests = 8
 	var requests []*placement.Request
-	for _, in := range p.touched {
-		if t := in.version.request(); in.Node != "" && len(requests) <= fewRequests && !slices.Contains(requests, t) {
+	for _, was := range p.touched {
+		in := was.in
+		t := in.version.request()
+		if in.Node != "" && len(requests) <= fewRequests && !slices.Contains(requests, t) {
 			requests = append(requests, t)
 		}
 	}
@@ -220,7 +244,8 @@ func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) 
 			}
 		}
 		for in := range j.live() {
-			if was, touched := p.before[in]; !in.isActive() || touched && (was.ID == 0 || !was.isActive()) {
+			was, touched := p.before(in)
+			if !in.isActive() || touched && !was.wasActive {
 				continue
 			}
 			if broken := c.engine.Drift(in.allocation()); len(broken) > 0 {

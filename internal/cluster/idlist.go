@@ -27,6 +27,10 @@ func (l *idList[T]) add(id uint64, item *T) {
 	l.ids, l.items = slices.Insert(l.ids, at, id), slices.Insert(l.items, at, item)
 }
 
+func (l *idList[T]) grow(count int) {
+	l.ids, l.items = slices.Grow(l.ids, count), slices.Grow(l.items, count)
+}
+
 // unadd takes back the latest add, which had the highest id.
 func (l *idList[T]) unadd() {
 	last := len(l.ids) - 1

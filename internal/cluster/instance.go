@@ -13,8 +13,8 @@ type instance struct {
 	version *version
 	member  sched.Member[*instance]
 	due     Instant
-	// Its places among the timers and in its node's list.
-	inTimers, onNode int32
+	// Its places among the timers, in its node's list, and among those that a dry run has touched.
+	inTimers, onNode, inDryRun int32
 	// inGate is set while it is in its job's gate.
 	inGate bool
 	mark   mark

@@ -37,6 +37,8 @@ type ledger struct {
 	timers      heap.Heap[*instance]
 	history     history
 
+	// loading is set while stored records are put in, which are no changes to store.
+	loading   bool
 	changed   changes
 	storedMix storedMix
 	// dryRun follows a trial, to say what it did. It is nil at other times, and its methods then do nothing.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/report"
@@ -24,6 +25,7 @@ func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 }
 
 func (c *Cluster) load(records Records) error {
+	c.loading = true
 	if records.Counters != nil {
 		c.counters = *records.Counters
 	}
@@ -33,13 +35,7 @@ func (c *Cluster) load(records Records) error {
 	for _, set := range records.Attributes {
 		c.attributes.Put(set)
 	}
-	slices.SortFunc(records.Nodes, func(a, b *NodeRecord) int { return cmp.Compare(a.ID, b.ID) })
-	for _, record := range records.Nodes {
-		c.addNode(*record)
-	}
-	for holder := range c.attributes.Holders() {
-		c.noteHolder(holder)
-	}
+	c.loadNodes(records.Nodes)
 	for _, record := range records.Owners {
 		c.ownerNamed(record.Name).UnixID, c.unixIDs[record.UnixID] = record.UnixID, true
 	}
@@ -51,6 +47,7 @@ func (c *Cluster) load(records Records) error {
 		c.history.addEvent(event)
 	}
 	c.Flush()
+	c.loading = false
 	c.migrateOwners()
 	for j := range c.jobs.after(0) {
 		if j.Peers == nil && j.active > 0 {
@@ -63,6 +60,32 @@ func (c *Cluster) load(records Records) error {
 	c.retryRollouts()
 	c.proceed()
 	return nil
+}
+
+// loadNodes is addNode for a whole fleet, when nothing waits and nothing runs yet.
+func (l *ledger) loadNodes(records []*NodeRecord) {
+	slices.SortFunc(records, func(a, b *NodeRecord) int { return strings.Compare(a.ID, b.ID) })
+	l.nodes = make(map[string]*node, len(records))
+	l.hosts = make(map[string][]*node, len(records))
+	l.engine.ExpectNodes(len(records))
+	holders := 0
+	for _, record := range records {
+		l.meter.Checkpoint()
+		n := &node{NodeRecord: *record}
+		l.nodes[n.ID] = n
+		l.indexNode(n, 1)
+		spec := l.describeNode(n)
+		l.engine.SetNode(spec)
+		if spec.Attributes != nil {
+			holders++
+		}
+	}
+	if holders == l.attributes.Len() {
+		return
+	}
+	for holder := range l.attributes.Holders() {
+		l.noteHolder(holder)
+	}
 }
 
 // migrateOwners brings the jobs of format 1, whose owners have no record, up to
@@ -88,6 +111,8 @@ func (l *ledger) loadWork(records Records) error {
 	slices.SortFunc(records.Jobs, func(a, b *JobRecord) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(records.Specs, func(a, b SpecRecord) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Version-b.Version) })
 	slices.SortFunc(records.Instances, func(a, b *InstanceRecord) int { return cmp.Compare(a.ID, b.ID) })
+	l.jobs.grow(len(records.Jobs))
+	l.instances.grow(len(records.Instances))
 	for _, record := range records.Jobs {
 		l.addJob(*record)
 	}

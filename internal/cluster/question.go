@@ -26,19 +26,22 @@ func (c *Cluster) Briefly(question func()) (finished bool) {
 
 // Copy is a cluster's records at one moment. It shares nothing with the cluster that can change.
 type Copy struct {
-	config  Config
-	now     Instant
-	records Records
+	config Config
+	now    Instant
+	// records lacks the attributes, which are quicker to clone than to list and store again.
+	records    Records
+	attributes *attribute.Store
 }
 
 // Copy takes far less time than building the copy's indexes, which is left to [Copy.Ask].
 func (l *ledger) Copy() *Copy {
 	records := Records{Counters: new(l.currentCounters()), Mix: new(l.engine.Mix())}
-	for _, n := range l.nodes {
-		records.Nodes = append(records.Nodes, new(n.NodeRecord))
-	}
-	for holder := range l.attributes.Holders() {
-		records.Attributes = append(records.Attributes, attribute.Set{Holder: holder, Attributes: l.attributes.Of(holder)})
+	nodes := make([]NodeRecord, 0, len(l.nodes))
+	records.Nodes = make([]*NodeRecord, 0, len(l.nodes))
+	// The engine has them nearly in order of id, which leaves the load little to sort.
+	for id := range l.engine.NodeIDs() {
+		nodes = append(nodes, l.nodes[id].NodeRecord)
+		records.Nodes = append(records.Nodes, &nodes[len(nodes)-1])
 	}
 	for _, o := range l.owners {
 		records.Owners = append(records.Owners, new(o.OwnerRecord))
@@ -55,14 +58,14 @@ func (l *ledger) Copy() *Copy {
 		instances = append(instances, in.InstanceRecord)
 		records.Instances = append(records.Instances, &instances[len(instances)-1])
 	}
-	return &Copy{config: l.config, now: l.now, records: records}
+	return &Copy{config: l.config, now: l.now, records: records, attributes: l.attributes.Clone()}
 }
 
 // Ask builds a cluster from the copy, and runs a question on it. It gives up soon
 // after giveUp returns true, and then reports false. A copy can be asked only once.
 func (p *Copy) Ask(giveUp func() bool, question func(*Cluster)) (finished bool, err error) {
 	c := New(p.config)
-	c.now = p.now
+	c.now, c.attributes = p.now, p.attributes
 	finished = c.meter.Run(giveUp, func() {
 		if err = c.load(p.records); err != nil {
 			return

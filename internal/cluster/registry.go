@@ -47,8 +47,11 @@ func (n *node) aliases() []string {
 }
 
 func hostKey(name string) string {
-	if address, err := netip.ParseAddr(name); err == nil {
-		return address.Unmap().String()
+	// Most names are no address, and the error that says so costs more than all the rest.
+	if strings.ContainsAny(name, ".:") {
+		if address, err := netip.ParseAddr(name); err == nil {
+			return address.Unmap().String()
+		}
 	}
 	return strings.ToLower(name)
 }

@@ -52,8 +52,20 @@ func NewStore() *Store {
 	return &Store{sets: map[string][]fleet.Attribute{}, names: map[string]*registration{}}
 }
 
+// Clone returns a store that later changes to s leave as it is.
+func (s *Store) Clone() *Store {
+	clone := &Store{sets: maps.Clone(s.sets), names: make(map[string]*registration, len(s.names))}
+	for name, r := range s.names {
+		clone.names[name] = new(*r)
+	}
+	return clone
+}
+
 // Of returns a holder's attributes. The caller must not change them.
 func (s *Store) Of(holder string) []fleet.Attribute { return s.sets[holder] }
+
+// Len counts the holders.
+func (s *Store) Len() int { return len(s.sets) }
 
 // Holders yields the names that have any attribute, in no order.
 func (s *Store) Holders() iter.Seq[string] { return maps.Keys(s.sets) }

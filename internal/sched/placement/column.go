@@ -82,8 +82,11 @@ func (ix *index) dropIfUnused(c *column) {
 	}
 }
 
-// visible lists the attributes that rules see on n, by key.
+// visible lists the attributes that rules see on n, by key. The caller must not change the list.
 func (ix *index) visible(n *node) []fleet.Attribute {
+	if !ix.byOwner && namesRise(n.spec.Attributes) {
+		return n.spec.Attributes
+	}
 	list := slices.Clone(n.spec.Attributes)
 	if ix.byOwner {
 		for _, a := range n.spec.Attributes {
@@ -96,6 +99,16 @@ func (ix *index) visible(n *node) []fleet.Attribute {
 		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(string(a.Owner), string(b.Owner)))
 	})
 	return slices.CompactFunc(list, func(a, b fleet.Attribute) bool { return a.Name == b.Name })
+}
+
+// namesRise reports whether a list is in order of name, and has none twice.
+func namesRise(list []fleet.Attribute) bool {
+	for i := 1; i < len(list); i++ {
+		if list[i-1].Name >= list[i].Name {
+			return false
+		}
+	}
+	return true
 }
 
 // setAttributes brings the columns in line with n.spec, touching only what differs.

@@ -48,18 +48,27 @@ type explainer struct {
 func (ex *explainer) examine(whole bool, look func(f *funnel, member int)) (first *node) {
 	defer ex.end(ex.lent)
 	req := ex.Request
-	first = ex.wouldPlace(req, ex.Count, ex.Options)
-	if first != nil || !req.job.IsGang() {
+	if !req.job.IsGang() {
+		first = ex.wouldPlace(req, ex.Count, ex.Options)
 		look(ex.funnel(nil, whole), 0)
 		return first
 	}
 	members := newAllocations(ex.Count)
-	placed, domain := ex.placeGang(members, req, ex.Options, 1)
+	var best partialGang
 	ex.Suppose(func() {
-		ex.placeEach(members[:placed], req, domain, ex.Options)
-		look(ex.funnel(domain, whole), placed)
+		var placed int
+		placed, best = ex.placeGang(members, req, ex.Options, 1)
+		if placed == ex.Count {
+			first, best = members[0].node, partialGang{}
+		}
 	})
-	return nil
+	ex.Suppose(func() {
+		for i, c := range best.choices {
+			ex.allocate(members[i], req, c)
+		}
+		look(ex.funnel(best.domain, whole), len(best.choices))
+	})
+	return first
 }
 
 func (ex *explainer) cause(f *funnel, member int) string {

@@ -16,6 +16,9 @@ type funnel struct {
 	request  *Request
 	checks   []check
 	feasible nodeset.Dense
+
+	ways   map[string]int
+	wayKey []byte // the memory that way reuses
 }
 
 type check struct {
@@ -47,7 +50,7 @@ func (ex *explainer) conditions(domain *value) []condition {
 // funnel applies the conditions that Place does, through the same code.
 // Unless whole, it stops at the condition that removes the last node.
 func (ex *explainer) funnel(domain *value, whole bool) *funnel {
-	f := &funnel{index: &ex.index, request: ex.Request, feasible: ex.borrow(ex.all)}
+	f := &funnel{index: &ex.index, request: ex.Request, feasible: ex.borrow(ex.all), ways: map[string]int{}}
 	remaining := len(ex.byID)
 	passing := ex.borrow(nil)
 	for _, c := range ex.conditions(domain) {
@@ -131,18 +134,24 @@ func (f *funnel) failedBy(n *node) (failed []condition) {
 	return failed
 }
 
-// way is the same for nodes that fail the same checks, and that are alike in
-// whether freeing room could be enough.
-func (f *funnel) way(n *node) string {
-	f.index.step(100 + 5*len(f.checks))
-	var way []byte
+// way numbers the ways in which nodes fail, from 0, as they are first met. It is the same for
+// nodes that fail the same checks, and that are alike in whether freeing room could be enough.
+func (f *funnel) way(n *node) int {
+	f.index.step(30 + 5*len(f.checks))
+	key := f.wayKey[:0]
 	for k := range f.checks {
 		c := &f.checks[k]
 		if c.failing.Has(n.number) {
 			_, isRoom := c.condition.(hasRoom)
-			way = appendInt(way, int64(k))
-			way = appendFlag(way, isRoom && n.copies(f.request.shape) == 0)
+			key = appendInt(key, int64(k))
+			key = appendFlag(key, isRoom && n.copies(f.request.shape) == 0)
 		}
 	}
-	return string(way)
+	f.wayKey = key
+	way, known := f.ways[string(key)]
+	if !known {
+		way = len(f.ways)
+		f.ways[string(key)] = way
+	}
+	return way
 }

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -15,22 +16,29 @@ func (e *Engine) PlaceGang(members []*Allocation, req *Request, o Options) bool 
 	return placed == len(members)
 }
 
-// placeGang also says, on failure, how far the best try got and in which domain.
+// partialGang is a try that found no node for one member: its domain, and where the members before that one went.
+type partialGang struct {
+	domain  *value
+	choices []choice
+}
+
+// placeGang says how many members it placed or, on failure, how many the best try did.
 // It may pass over a domain that cannot take as many as least.
-func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least int) (most int, where *value) {
+func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least int) (most int, best partialGang) {
 	defer e.end(e.lent)
 	try := func(domain *value) bool {
 		return e.journal.Try(func() bool {
 			placed := e.placeEach(members, req, domain, o)
-			if placed > most {
-				most, where = placed, domain
+			if most < placed && placed < len(members) {
+				best = partialGang{domain, choicesOf(members[:placed])}
 			}
+			most = max(most, placed)
 			return placed == len(members)
 		})
 	}
 	if req.job.Together == "" {
 		try(nil)
-		return most, nil
+		return most, best
 	}
 	untried := e.feasible(req, o.Ahead)
 	scope := e.gangScope(req)
@@ -38,7 +46,7 @@ func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least
 	for mark := e.lent; ; e.end(mark) {
 		first := e.choose(req, e.borrow(untried), o).node
 		if first == nil || try(first.value(scope)) {
-			return most, where
+			return most, best
 		}
 		first.value(scope).nodes.DropFrom(untried)
 		// A try costs as much as the fleet is large, so trying every domain would be
@@ -51,6 +59,14 @@ func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least
 			bounds = bounds[1:]
 		}
 	}
+}
+
+func choicesOf(placed []*Allocation) []choice {
+	choices := make([]choice, len(placed))
+	for i, alloc := range placed {
+		choices[i] = choice{alloc.node, alloc.devices, alloc.Standing}
+	}
+	return choices
 }
 
 // placeEach places members until one fails, and says how many it placed.
@@ -133,34 +149,58 @@ func (e *Engine) mostMembers(req *Request, nodes nodeset.Dense) int64 {
 // memberBounds bounds how many of the gang the nodes of each domain could hold, by
 // the room on each and the gang's limits on itself. Without together, the one domain is nil.
 func (e *Engine) memberBounds(req *Request, nodes nodeset.Dense, room func(*node) int64) map[*value]int64 {
-	type part struct{ gang, domain *value }
-	var together *column
-	if req.job.Together != "" {
-		together = e.gangScope(req)
+	type limit struct {
+		scope   *column
+		ceiling int64
 	}
-	// sum adds up the room of each of the gang's possible homes, with each domain of scope capped.
-	sum := func(scope *column, ceiling int64) map[*value]int64 {
-		parts := map[part]int64{}
-		for i := range nodes.All() {
-			e.step(120)
-			n := e.nodes[i]
-			parts[part{n.value(together), n.value(scope)}] += room(n)
-		}
-		totals := map[*value]int64{}
-		for p, members := range parts {
-			totals[p.gang] += min(members, ceiling)
-		}
-		return totals
-	}
-	bounds := sum(nil, 1<<62)
+	var limits []limit
 	for _, c := range req.shape.dynamic {
 		scope, ceiling, ok := c.ceiling(req)
-		if !ok {
-			continue
-		}
-		for home, total := range sum(e.column(scopeKey(scope)), int64(ceiling)) {
-			bounds[home] = min(bounds[home], total)
+		if ok {
+			limits = append(limits, limit{e.column(scopeKey(scope)), int64(ceiling)})
 		}
 	}
+	bounds := map[*value]int64{}
+	for home, numbers := range e.gangHomes(req, nodes) {
+		e.step(60)
+		most := int64(0)
+		for number := range numbers {
+			e.step(40)
+			most += room(e.nodes[number])
+		}
+		for _, l := range limits {
+			roomByDomain := map[*value]int64{}
+			for number := range numbers {
+				e.step(120)
+				n := e.nodes[number]
+				roomByDomain[n.value(l.scope)] += room(n)
+			}
+			total := int64(0)
+			for _, members := range roomByDomain {
+				total += min(members, l.ceiling)
+			}
+			most = min(most, total)
+		}
+		bounds[home] = most
+	}
 	return bounds
+}
+
+// gangHomes yields each domain that the gang could be together in, with those of nodes that are in it, in no order.
+func (e *Engine) gangHomes(req *Request, nodes nodeset.Dense) iter.Seq2[*value, iter.Seq[int]] {
+	return func(yield func(*value, iter.Seq[int]) bool) {
+		if req.job.Together == "" {
+			yield(nil, nodes.All())
+			return
+		}
+		scope := e.gangScope(req)
+		if scope == nil {
+			return
+		}
+		for _, domain := range scope.values {
+			if !yield(domain, domain.nodes.Among(nodes)) {
+				return
+			}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -42,6 +43,18 @@ func (ix *index) SetNode(spec fleet.Node) {
 	ix.describe(n, spec)
 }
 
+// ExpectNodes readies an empty engine for so many nodes. If they then come in
+// order of id, no index has to grow or be drawn again.
+func (ix *index) ExpectNodes(count int) {
+	if count == 0 {
+		return
+	}
+	ix.byID = make(map[string]*node, count)
+	ix.nodes = make([]*node, 0, count)
+	ix.ensureColumn(fleet.NodeID).values = make(map[string]*value, count)
+	ix.renumber(count + count/256) // with room for a few that join later
+}
+
 // Node returns a node's description, which is empty if there is no such node, and whether anything runs there.
 func (ix *index) Node(id string) (spec fleet.Node, occupied bool) {
 	n := ix.byID[id]
@@ -49,6 +62,17 @@ func (ix *index) Node(id string) (spec fleet.Node, occupied bool) {
 		return n.spec, len(n.allocations) > 0
 	}
 	return fleet.Node{}, false
+}
+
+// NodeIDs yields every node's id: in order, but for those that were added lately.
+func (ix *index) NodeIDs() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, n := range ix.nodes {
+			if n != nil && !yield(n.spec.ID) {
+				return
+			}
+		}
+	}
 }
 
 // RemoveNode forgets a node, which must have no allocations.

@@ -26,7 +26,7 @@ func (a *nearMiss) compareDistance(b *nearMiss) int {
 // nearMisses has one for each way in which nodes fail. Those that fail the fewest conditions come first.
 func (ex *explainer) nearMisses(f *funnel) []*nearMiss {
 	q := ex.Request.shape
-	byWay := map[string]*nearMiss{}
+	byWay := map[int]*nearMiss{}
 	for i := range ex.all.All() {
 		n := ex.nodes[i]
 		way, miss := f.way(n), nearMiss{node: n, shortfall: n.shortfall(q)}

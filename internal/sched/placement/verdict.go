@@ -2,6 +2,7 @@ package placement
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,14 +22,7 @@ type nodeRow struct {
 
 // nodeVerdicts lists the feasible nodes by rank, then the others by how nearly they pass.
 func (ex *explainer) nodeVerdicts(f *funnel) (list []report.NodeVerdict, omitted int) {
-	rows := ex.nodeRows(f)
-	var ranks []int
-	for _, row := range rows {
-		if row.failures == 0 {
-			ranks = append(ranks, row.rank)
-		}
-	}
-	ranks = slices.Compact(ranks)
+	rows, ranks := ex.nodeRows(f)
 	switch {
 	case len(ex.Nodes) > 0:
 		asked := slices.Sorted(slices.Values(ex.Nodes))
@@ -37,8 +31,9 @@ func (ex *explainer) nodeVerdicts(f *funnel) (list []report.NodeVerdict, omitted
 			return !isAsked
 		})
 	case !ex.All && len(rows) > nodesListed:
-		rows = f.sample(rows)
+		rows = ex.sample(f, rows)
 	}
+	slices.SortFunc(rows, ex.compareRows)
 	list = make([]report.NodeVerdict, len(rows))
 	for i, row := range rows {
 		list[i] = report.NodeVerdict{Node: row.node.spec.ID, Feasible: row.failures == 0, Failures: []string{}}
@@ -53,11 +48,12 @@ func (ex *explainer) nodeVerdicts(f *funnel) (list []report.NodeVerdict, omitted
 	return list, len(ex.byID) - len(list)
 }
 
-// nodeRows has every node, the nearest first.
-func (ex *explainer) nodeRows(f *funnel) []nodeRow {
+// nodeRows has every node, and in order the ranks that the feasible ones have.
+func (ex *explainer) nodeRows(f *funnel) (rows []nodeRow, ranks []int) {
 	q := ex.Request.shape
 	matched := ex.match(q)
-	rows := make([]nodeRow, 0, len(ex.byID))
+	isRank := map[int]bool{}
+	rows = make([]nodeRow, 0, len(ex.byID))
 	for i := range ex.all.All() {
 		ex.step(60 + 2*len(f.checks) + 2*len(ex.Request.job.Affinities))
 		row := nodeRow{node: ex.nodes[i]}
@@ -68,40 +64,55 @@ func (ex *explainer) nodeRows(f *funnel) []nodeRow {
 		}
 		if row.failures == 0 {
 			row.rank = q.affinityRank(matched.standing(row.node))
+			isRank[row.rank] = true
 		} else {
 			row.rank = int(row.node.shortfall(q))
 		}
 		rows = append(rows, row)
 	}
-	slices.SortFunc(rows, func(a, b nodeRow) int {
-		ex.step(20)
-		order := cmp.Or(a.failures-b.failures, a.rank-b.rank)
-		if order != 0 {
-			return order
-		}
-		return strings.Compare(a.node.spec.ID, b.node.spec.ID)
-	})
-	return rows
+	return rows, slices.Sorted(maps.Keys(isRank))
 }
 
-// sample keeps nodesListed of rows, in order. Many nodes that fail alike tell no
-// more than a few, so each way of failing gets its turn.
-func (f *funnel) sample(rows []nodeRow) []nodeRow {
-	var byTurn [nodesListed][]int
-	turns := map[string]int{}
-	for i, row := range rows {
+// compareRows puts the nearer first.
+func (ex *explainer) compareRows(a, b nodeRow) int {
+	ex.step(20)
+	order := cmp.Or(a.failures-b.failures, a.rank-b.rank)
+	if order != 0 {
+		return order
+	}
+	return strings.Compare(a.node.spec.ID, b.node.spec.ID)
+}
+
+// sample keeps nodesListed of rows. Many nodes that fail alike tell no more than
+// a few, so each way of failing gets its turn, and gives its nearest node.
+func (ex *explainer) sample(f *funnel, rows []nodeRow) []nodeRow {
+	// No way can give more than nodesListed, so the rest of the fleet need not be sorted.
+	var nearestByWay [][]nodeRow
+	for _, row := range rows {
 		way := f.way(row.node)
-		turn := turns[way]
-		if turn < nodesListed {
-			byTurn[turn] = append(byTurn[turn], i)
-			turns[way]++
+		for way >= len(nearestByWay) {
+			nearestByWay = append(nearestByWay, nil)
 		}
+		nearest := nearestByWay[way]
+		if len(nearest) == nodesListed {
+			if ex.compareRows(row, nearest[nodesListed-1]) > 0 {
+				continue
+			}
+			nearest = nearest[:nodesListed-1]
+		}
+		at, _ := slices.BinarySearchFunc(nearest, row, ex.compareRows)
+		nearestByWay[way] = slices.Insert(nearest, at, row)
 	}
-	chosen := slices.Concat(byTurn[:]...)[:nodesListed]
-	slices.Sort(chosen)
-	kept := make([]nodeRow, len(chosen))
-	for k, i := range chosen {
-		kept[k] = rows[i]
+	var kept []nodeRow
+	for turn := 0; len(kept) < nodesListed; turn++ {
+		var given []nodeRow
+		for _, nearest := range nearestByWay {
+			if turn < len(nearest) {
+				given = append(given, nearest[turn])
+			}
+		}
+		slices.SortFunc(given, ex.compareRows)
+		kept = append(kept, given...)
 	}
-	return kept
+	return kept[:nodesListed]
 }

@@ -19,6 +19,9 @@ type word struct {
 
 func (s *Sparse) find(at int) (int, bool) {
 	low, high := 0, len(s.words)
+	if high > 0 && s.words[high-1].at <= at {
+		low = high - 1 // sets are mostly filled in order
+	}
 	for low < high {
 		if middle := (low + high) >> 1; s.words[middle].at < at {
 			low = middle + 1
