@@ -81,7 +81,7 @@ func (s *service) changeWithPlan(ctx context.Context, request changeRequest, rep
 		brief, cancel := context.WithTimeoutCause(ctx, longestAside, errAsideTooLong)
 		defer cancel()
 		switch err := s.preview(brief, plan, apply); {
-		case errors.Is(err, errAsideTooLong):
+		case errors.Is(err, errAsideTooLong), errors.Is(err, leader.ErrTooManyQuestions):
 			(*plan).Omitted = true
 		case err != nil && refusal.ClassOf(err) == 0: // a refusal is left to the change itself, as a retry must get the first answer
 			return err

@@ -29,7 +29,7 @@ func TestAChangeGoesAheadWithoutAPlanThatTakesTooLong(t *testing.T) {
 	}
 	isLong := make(chan struct{})
 	running.Go(func() {
-		_ = s.leader.Ask(ctx, func(c *cluster.Cluster) error {
+		_ = s.leader.Ask(ctx, "ann", func(c *cluster.Cluster) error {
 			err := planLarge(c) // the writer abandons this, so only the copy gets further
 			close(isLong)
 			<-ctx.Done()

@@ -41,7 +41,9 @@ var errAsideTooLong = errors.New("the server is busy with long questions")
 // ask is read for a question that may take long. look may be run twice; see [leader.Leader.Ask].
 func ask[T any](ctx context.Context, s *service, look func(*cluster.Cluster) (T, error)) (T, error) {
 	var value T
-	err := s.leader.Ask(ctx, func(c *cluster.Cluster) (err error) {
+	// A viewer's Caller has no name, and viewers must not share one place in the rotation.
+	identity, _ := auth.FromContext(ctx)
+	err := s.leader.Ask(ctx, identity.Name, func(c *cluster.Cluster) (err error) {
 		value, err = look(c)
 		return err
 	})

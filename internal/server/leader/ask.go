@@ -4,7 +4,15 @@ import (
 	"context"
 
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/refusal"
 )
+
+// mostLongQuestions is how many one asker may have waiting or under way.
+const mostLongQuestions = 32
+
+// ErrTooManyQuestions refuses a long question, as its asker has too many already.
+var ErrTooManyQuestions = refusal.New(refusal.TooLarge,
+	"you have %d long questions waiting, which is the limit; ask again once one is answered, or ask a snapshot with --cluster", mostLongQuestions)
 
 // Ask runs a question: a function that changes nothing in the end, and that may
 // take long. It holds up changes for no more than a moment, however many are asked.
@@ -12,17 +20,19 @@ import (
 // The question is first tried on the cluster itself, briefly. If that is not enough it
 // is run again on a copy, outside the writer, until it is done or ctx ends. So it must
 // set all of its results each time, and must not alter its arguments.
-func (l *Leader) Ask(ctx context.Context, question func(*cluster.Cluster) error) error {
+//
+// Askers are served in rotation. One that has too many long questions gets [ErrTooManyQuestions].
+func (l *Leader) Ask(ctx context.Context, asker string, question func(*cluster.Cluster) error) error {
 	var answer error
 	finished := false
-	err := l.briefTurn.Take(ctx, func() error {
+	err := l.briefTurn.take(ctx, asker, func() error {
 		return l.Do(ctx, func(c *cluster.Cluster) error {
 			finished = c.Briefly(func() { answer = question(c) })
 			return nil
 		})
 	})
 	if err == nil && !finished {
-		err = l.longTurn.Take(ctx, func() error { return l.askCopy(ctx, func(c *cluster.Cluster) { answer = question(c) }) })
+		err = l.longTurn.take(ctx, asker, func() error { return l.askCopy(ctx, func(c *cluster.Cluster) { answer = question(c) }) })
 	}
 	if err != nil {
 		return err
@@ -45,21 +55,4 @@ func (l *Leader) askCopy(ctx context.Context, question func(*cluster.Cluster)) e
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// Turn lets one caller through at a time.
-type Turn chan struct{}
-
-// NewTurn returns a turn that is free.
-func NewTurn() Turn { return make(Turn, 1) }
-
-// Take waits for the turn, unless ctx ends, and holds it while use runs.
-func (t Turn) Take(ctx context.Context, use func() error) error {
-	select {
-	case t <- struct{}{}:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	defer func() { <-t }()
-	return use()
 }

@@ -20,7 +20,7 @@ func TestOnlyALongQuestionIsAskedOfACopy(t *testing.T) {
 	must(t, l.Do(t.Context(), addNode("n1")))
 	for copies, count := range []int{10, 60_000} {
 		placed := 0
-		must(t, l.Ask(t.Context(), func(c *cluster.Cluster) (err error) {
+		must(t, l.Ask(t.Context(), "ann", func(c *cluster.Cluster) (err error) {
 			placed, err = plan(c, count)
 			return err
 		}))
@@ -36,7 +36,7 @@ func TestAnEndlessQuestionHoldsUpNoChangeAndEndsWithItsCaller(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {
-		ended <- l.Ask(ctx, func(c *cluster.Cluster) (err error) {
+		ended <- l.Ask(ctx, "ann", func(c *cluster.Cluster) (err error) {
 			for err == nil {
 				_, err = plan(c, 100)
 			}
@@ -46,7 +46,7 @@ func TestAnEndlessQuestionHoldsUpNoChangeAndEndsWithItsCaller(t *testing.T) {
 	eventually(t, "the question has left the writer", func() bool { return l.Status().Copies == 1 })
 
 	must(t, l.Do(t.Context(), submit(job.Job{Name: "real"})))
-	must(t, l.Ask(t.Context(), func(c *cluster.Cluster) error {
+	must(t, l.Ask(t.Context(), "ann", func(c *cluster.Cluster) error {
 		if counts := c.Counts(); counts.Jobs != 1 || counts.Active != 1 {
 			t.Errorf("the cluster has %+v; want only the real job", counts)
 		}

@@ -58,7 +58,7 @@ type Leader struct {
 
 	// Brief questions take turns so that a change never finds more than one of them
 	// ahead of it, and long ones so that there is at most one copy in memory.
-	briefTurn, longTurn Turn
+	briefTurn, longTurn *fairTurn
 }
 
 // role is what the server is now. With no term, leader or err, it is about to become something.
@@ -77,7 +77,7 @@ func New(ctx context.Context, s *store.Store, config Config) (*Leader, error) {
 	}
 	config.StuckAfter = cmp.Or(config.StuckAfter, 10*time.Second)
 	l := &Leader{store: s, config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), clusterID: string(id)}
-	l.briefTurn, l.longTurn = NewTurn(), NewTurn()
+	l.briefTurn, l.longTurn = newFairTurn(0), newFairTurn(mostLongQuestions)
 	l.role.Store(&role{over: make(chan struct{})})
 	return l, nil
 }
