@@ -19,12 +19,12 @@ func termText(field string, term kube.AffinityTerm) string {
 	return fmt.Sprintf("%s to %s per %s", field, podsText(term.Match), term.TopologyKey)
 }
 
-func affinityPhrase(term kube.AffinityTerm) placement.Phrase {
-	return droppable(termText("podAffinity", term))
+func affinityPhrase(term kube.AffinityTerm, at affinityAt) placement.Phrase {
+	return droppable(termText("podAffinity", term), at)
 }
 
-func antiAffinityPhrase(term kube.AffinityTerm) placement.Phrase {
-	return droppable(termText("podAntiAffinity", term))
+func antiAffinityPhrase(term kube.AffinityTerm, at antiAffinityAt) placement.Phrase {
+	return droppable(termText("podAntiAffinity", term), at)
 }
 
 func podsText(match affinity.Selector) string {
@@ -76,14 +76,14 @@ func (f *Fleet) addAffinity(j *Job, p *kube.Pod, census Census) {
 		}
 	}
 	isFirst := kube.Matches(all, p.Label) && !f.anyCounts(terms, all, census)
-	for _, term := range terms {
+	for i, term := range terms {
 		limit := job.Limit{Match: all, Per: f.scope(term.TopologyKey), Min: 1}
 		if isFirst {
 			// This bounds nothing, but the node must still have the key.
 			limit.Min, limit.Max = 0, new(math.MaxInt32)
 			j.Once = true
 		}
-		j.addLimit(limit, affinityPhrase(term))
+		j.addLimit(limit, affinityPhrase(term, affinityAt(i)))
 	}
 }
 
@@ -100,7 +100,7 @@ func (f *Fleet) anyCounts(terms []kube.AffinityTerm, match affinity.Selector, ce
 // addAntiAffinity lets p go to a node that lacks a term's key, where a limit would
 // not. Such nodes form a domain of their own, in which no pod is counted.
 func (f *Fleet) addAntiAffinity(j *Job, p *kube.Pod, census Census) {
-	for _, term := range p.Spec.AntiAffinity {
+	for i, term := range p.Spec.AntiAffinity {
 		key := term.TopologyKey
 		limit := job.Limit{Match: f.match(j, p, term), Per: f.scope(key), Max: new(0)}
 		if kube.Matches(limit.Match, p.Label) {
@@ -114,7 +114,7 @@ func (f *Fleet) addAntiAffinity(j *Job, p *kube.Pod, census Census) {
 		if f.labelKey(key).nodes == 0 && len(f.nodes) > 0 {
 			j.addCaveat(fmt.Sprintf("keeps apart by %q, which no node has, so that rule has no effect", key))
 		}
-		j.addLimit(limit, antiAffinityPhrase(term))
+		j.addLimit(limit, antiAffinityPhrase(term, antiAffinityAt(i)))
 	}
 }
 

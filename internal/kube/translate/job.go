@@ -66,8 +66,8 @@ func (j *Job) addCaveat(text string) {
 }
 
 // droppable words a condition whose mend is to drop it.
-func droppable(text string) placement.Phrase {
-	return placement.Phrase{Text: text, Mend: "drop '" + text + "'"}
+func droppable(text string, source any) placement.Phrase {
+	return placement.Phrase{Text: text, Mend: "drop '" + text + "'", Source: source}
 }
 
 func labelsOf(p *kube.Pod) []string {
@@ -143,19 +143,17 @@ func (f *Fleet) addNodeRules(j *Job, rules *kube.NodeRules) {
 	for _, term := range rules.Terms {
 		j.addNodeRule(affinity.Required, f.nodeSelector(term), placement.Phrase{})
 	}
-	for _, o := range always {
-		j.keepTo(o.Key, o.Values, nodeSelectorPhrase(o))
+	for i, o := range always {
+		j.keepTo(o.Key, o.Values, droppable("on "+o.String(), nodeSelectorAt(i)))
 	}
 }
-
-func nodeSelectorPhrase(o affinity.Operator) placement.Phrase { return droppable("on " + o.String()) }
 
 // taintAttribute is the name under which a node carries the taint.
 func taintAttribute(t kube.Taint) string { return "(taint " + t.String() + ")" }
 
 func taintPhrase(t kube.Taint) placement.Phrase {
 	text := "taint " + t.String()
-	return placement.Phrase{Text: text, Failure: text + " is not tolerated", Mend: "tolerate " + t.String()}
+	return placement.Phrase{Text: text, Failure: text + " is not tolerated", Mend: "tolerate " + t.String(), Source: t}
 }
 
 func (f *Fleet) addTaints(j *Job) {
@@ -186,7 +184,7 @@ func (f *Fleet) checkDevices(j *Job) {
 }
 
 func portPhrase(port kube.HostPort) placement.Phrase {
-	return placement.Phrase{Text: port.Label, Failure: port.Label + " is taken", Mend: "do without " + port.Label}
+	return placement.Phrase{Text: port.Label, Failure: port.Label + " is taken", Mend: "do without " + port.Label, Source: port}
 }
 
 func addPorts(j *Job, p *kube.Pod) {

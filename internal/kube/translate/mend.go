@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/internal/kube"
@@ -17,17 +16,25 @@ import (
 // a node, can change what a spread or a podAffinity counts. So the mend is made to
 // the pod and the fleet themselves, to be translated and tried again.
 
+// The sources of the conditions that a mend can waive, as positions in the lists of a pod's spec.
+// A taint and a host port stand for themselves.
+type (
+	affinityAt     int
+	antiAffinityAt int
+	spreadAt       int
+	nodeSelectorAt int
+)
+
 // MendedPod is p with the changes that m makes to j, its translation.
 func (f *Fleet) MendedPod(p *kube.Pod, j *Job, m placement.Mend) *kube.Pod {
-	steps := strings.Split(m.Text, " and ")
 	spec := *p.Spec
 	spec.Request = m.Job.Resources
-	spec.Affinity = withoutMended(spec.Affinity, affinityPhrase, steps)
-	spec.AntiAffinity = withoutMended(spec.AntiAffinity, antiAffinityPhrase, steps)
-	spec.Spreads = withoutMended(spec.Spreads, spreadPhrase, steps)
-	spec.Ports = withoutMended(spec.Ports, portPhrase, steps)
+	spec.Affinity = withoutWaived[affinityAt](spec.Affinity, m)
+	spec.AntiAffinity = withoutWaived[antiAffinityAt](spec.AntiAffinity, m)
+	spec.Spreads = withoutWaived[spreadAt](spec.Spreads, m)
+	spec.Ports = slices.DeleteFunc(slices.Clone(spec.Ports), func(port kube.HostPort) bool { return waives(m, port) })
 	for _, t := range f.taints {
-		if slices.Contains(steps, taintPhrase(t).Mend) {
+		if waives(m, t) {
 			spec.Tolerations = append(slices.Clip(spec.Tolerations), t.Toleration())
 		}
 	}
@@ -36,7 +43,7 @@ func (f *Fleet) MendedPod(p *kube.Pod, j *Job, m placement.Mend) *kube.Pod {
 	if len(spec.Terms) < 2 {
 		spec.NodeSelector = nil
 	}
-	spec.NodeSelector = withoutMended(spec.NodeSelector, nodeSelectorPhrase, steps)
+	spec.NodeSelector = withoutWaived[nodeSelectorAt](spec.NodeSelector, m)
 	spec.Terms = nil
 	for _, r := range m.Job.Affinities {
 		if r.Kind == affinity.Resource && r.Type == affinity.Required {
@@ -54,9 +61,16 @@ func (f *Fleet) MendedPod(p *kube.Pod, j *Job, m placement.Mend) *kube.Pod {
 	return p.WithSpec(spec)
 }
 
-// withoutMended copies the conditions, but for those whose mend is among the steps.
-func withoutMended[T any](conditions []T, phrase func(T) placement.Phrase, steps []string) []T {
-	return slices.DeleteFunc(slices.Clone(conditions), func(c T) bool { return slices.Contains(steps, phrase(c).Mend) })
+func waives(m placement.Mend, source any) bool { return slices.Contains(m.Waived, source) }
+
+// withoutWaived copies a list of conditions, but for those at the positions that m waives.
+func withoutWaived[At ~int, T any](conditions []T, m placement.Mend) (kept []T) {
+	for i, condition := range conditions {
+		if !waives(m, At(i)) {
+			kept = append(kept, condition)
+		}
+	}
+	return kept
 }
 
 // correctedScopes maps each topology key that a mend corrects to its new spelling.

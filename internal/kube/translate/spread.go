@@ -23,8 +23,8 @@ type topology struct {
 	lostDomain bool
 }
 
-func spreadPhrase(s kube.Spread) placement.Phrase {
-	return droppable(fmt.Sprintf("spread of %s over %s with maxSkew %d", podsText(s.Match), s.TopologyKey, s.MaxSkew))
+func spreadPhrase(s kube.Spread, at spreadAt) placement.Phrase {
+	return droppable(fmt.Sprintf("spread of %s over %s with maxSkew %d", podsText(s.Match), s.TopologyKey, s.MaxSkew), at)
 }
 
 // addSpreads keeps two things that Berth's own spread does otherwise. Kubernetes
@@ -39,14 +39,15 @@ func (f *Fleet) addSpreads(j *Job, p *kube.Pod, volumes []kube.VolumeAffinity, c
 			j.keepOff(affinity.Operator{Op: affinity.NotExists, Key: key}, phrase)
 		}
 	}
-	for _, s := range p.Spec.Spreads {
+	for i, s := range p.Spec.Spreads {
+		phrase := spreadPhrase(s, spreadAt(i))
 		sameNamespace := kube.In(kube.NamespaceLabel, p.Namespace())
 		notTerminating := affinity.Operator{Op: affinity.NotExists, Key: terminatingLabel}
 		match := append(slices.Clip(s.Match), sameNamespace, notTerminating)
 		if p.IsDaemon() && !s.IgnoreAffinity {
 			// The pod selects one node, so there is one domain, and no skew unless minDomains supposes another.
 			if s.MaxSkew > 0 && s.MinDomains > 1 {
-				j.addLimit(job.Limit{Match: match, Per: affinity.NodeScope, Max: new(s.MaxSkew)}, spreadPhrase(s))
+				j.addLimit(job.Limit{Match: match, Per: affinity.NodeScope, Max: new(s.MaxSkew)}, phrase)
 			}
 			continue
 		}
@@ -57,15 +58,15 @@ func (f *Fleet) addSpreads(j *Job, p *kube.Pod, volumes []kube.VolumeAffinity, c
 			if t.ignored != nil {
 				match = excludeNodes(match, census, func(node string) bool { return t.ignored[f.position[node]] })
 			}
-			f.limitSkew(j, s, t, match, census)
+			f.limitSkew(j, s, phrase, t, match, census)
 		}
 		j.Spread = append(j.Spread, job.Spread{Over: f.scope(s.TopologyKey), MaxSkew: s.MaxSkew, Match: match})
-		j.Phrases.Spread = append(j.Phrases.Spread, spreadPhrase(s))
+		j.Phrases.Spread = append(j.Phrases.Spread, phrase)
 	}
 }
 
 // limitSkew holds j to the skew against the domains that Berth's spread does not see.
-func (f *Fleet) limitSkew(j *Job, s kube.Spread, t *topology, match affinity.Selector, census Census) {
+func (f *Fleet) limitSkew(j *Job, s kube.Spread, phrase placement.Phrase, t *topology, match affinity.Selector, census Census) {
 	if t.lostDomain {
 		j.addCaveat(fmt.Sprintf("spreads over %s, and the nodes are taken as deleted; while they are only down or cordoned, "+
 			"Kubernetes counts them as empty and may leave it pending, unless nodeTaintsPolicy is Honor", s.TopologyKey))
@@ -74,7 +75,6 @@ func (f *Fleet) limitSkew(j *Job, s kube.Spread, t *topology, match affinity.Sel
 	if cause == "" {
 		return
 	}
-	phrase := spreadPhrase(s)
 	phrase.Text += ", as " + cause
 	j.addLimit(job.Limit{Match: match, Per: f.scope(s.TopologyKey), Max: new(minimum + s.MaxSkew)}, phrase)
 }

@@ -33,6 +33,8 @@ type Mend struct {
 	End []*Allocation
 	// Free is the room to free, by node, where the reader may choose what to end.
 	Free map[string]job.Resources
+	// Waived has the [Phrase.Source] of each reworded condition that the job does without.
+	Waived []any
 
 	// freeing is one choice of instances that frees that room.
 	freeing []*Allocation

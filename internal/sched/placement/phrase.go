@@ -9,6 +9,9 @@ type Phrase struct {
 	Failure string
 	// Mend says how to do without it. If it is empty, that is not offered.
 	Mend string
+	// Source is what the condition was translated from, in a comparable type of the
+	// translator's. A [Mend] that does without the condition has it in Waived.
+	Source any
 }
 
 // Phrases has a Phrase at the index of each condition in the job's lists.

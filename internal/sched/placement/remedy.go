@@ -81,10 +81,13 @@ func (step edit) reworded(p Phrase) edit {
 	switch {
 	case p.Text == "":
 		return step
-	case p.Mend == "":
+	case p.Mend == "" || step.apply == nil:
 		return edit{}
 	}
-	return edit{p.Mend, step.apply}
+	return edit{p.Mend, func(m *Mend) {
+		step.apply(m)
+		m.Waived = append(m.Waived, p.Source)
+	}}
 }
 
 // isBytes reports whether a is an amount that people give in whole MiB.
