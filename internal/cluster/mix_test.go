@@ -143,6 +143,19 @@ func TestASubmissionStoresOneDemandAndARestartLosesNone(t *testing.T) {
 	}
 }
 
+func TestASmallFleetDoesNotStoreALongPriceListEachTime(t *testing.T) {
+	l := labOf(t, "n1 gpu=4", "n2 gpu=4")
+	const shapes = 500
+	prices := 0
+	for i := range shapes {
+		l.submit(strings.Replace(shapeJob(i), "gpu: 1", "gpu: 0.01", 1))
+		prices += len(l.Flush().Prices)
+	}
+	if prices == 0 || prices > 64*shapes {
+		t.Errorf("%d submissions stored %d prices", shapes, prices)
+	}
+}
+
 func TestAMixThatWasStoredWholeLoadsAndIsThenStoredInParts(t *testing.T) {
 	l := labOf(t, "n1 gpu=4")
 	for i := range 5 {

@@ -101,9 +101,12 @@ func (th *thrifty) setDemands(demands []demand) {
 }
 
 // term is how many requests the prices last for: few while little is known, and
-// few on a small fleet, which each request changes more. It is a power of two.
+// few on a small fleet, which each request changes more. But a review computes and
+// stores a price for every demand, so a long list lasts longer. It is a power of two.
 func (th *thrifty) term() int64 {
-	most := min(th.mix.seen/4, int64(len(th.engine.byID))/4, longestTerm)
+	const pricesPerRequest = 32
+	worthwhile := max(len(th.engine.byID)/4, len(th.mix.demands)/pricesPerRequest)
+	most := min(th.mix.seen/4, int64(worthwhile), longestTerm)
 	return 1 << (bits.Len64(uint64(most|1)) - 1)
 }
 
