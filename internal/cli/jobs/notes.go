@@ -33,6 +33,24 @@ func noteWaiting(sess *session.Session, j report.Job) {
 	}
 }
 
+// noteQueued is for a command that leaves without waiting, whose silence would say
+// that the jobs have been placed. A busy server may queue thousands, so they share one note.
+func noteQueued(sess *session.Session, answers []report.Submission) {
+	var queued []string
+	for _, answer := range answers {
+		if answer.Job.Cause == report.CauseQueued {
+			queued = append(queued, answer.Job.Name)
+		}
+	}
+	switch len(queued) {
+	case 0:
+	case 1:
+		sess.Notef("%[1]s is queued, as the server is busy; 'berth ps %[1]s' shows whether it finds a place", queued[0])
+	default:
+		sess.Notef("%d jobs are queued, as the server is busy; 'berth ps' shows whether they find a place", len(queued))
+	}
+}
+
 func noteEnd(sess *session.Session, j report.Job) {
 	sess.Notef("%s is %s: %s", j.Name, j.State, endText(j.ExitCode, j.Reason))
 	if j.Unschedulable {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/internal/cli/cmdline"
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/report"
 )
@@ -54,6 +55,21 @@ func TestAQueuedJobGetsNoNote(t *testing.T) {
 	printJobNotes(sess, processList{Jobs: []report.Job{queued}})
 	if out.Len() > 0 {
 		t.Errorf("got %q", &out)
+	}
+}
+
+func TestADetachedRunSaysOnceWhatIsQueued(t *testing.T) {
+	queued := report.Submission{Job: report.Job{Name: "a", Cause: report.CauseQueued}}
+	placed := report.Submission{Job: report.Job{Name: "b"}}
+	for want, answers := range map[string][]report.Submission{
+		"a is queued":       {queued, placed},
+		"2 jobs are queued": {queued, placed, queued},
+	} {
+		var out, notes strings.Builder
+		err := detach(session.New(nil, &out, &notes), answers, new(cmdline.Format))
+		if err != nil || !strings.Contains(notes.String(), want) || strings.Count(notes.String(), "\n") != 1 {
+			t.Errorf("got %q and the error %v; want one line with %q", &notes, err, want)
+		}
 	}
 }
 

@@ -137,5 +137,6 @@ func detach(sess *session.Session, answers []report.Submission, f *cmdline.Forma
 			noteWaiting(sess, j)
 		}
 	}
+	noteQueued(sess, answers)
 	return err
 }

@@ -23,29 +23,8 @@ Instances that already run there are not touched; 'berth node drain' moves them.
 		Example: `  berth node cordon n1
   berth node cordon n1 --device gpu=3`,
 	}
-	targets := pick.AddWhereFlag(cmd)
-	p := change.AddPreviewFlags(cmd)
-	flags := cmd.Flags().StringArray("device", nil, "cordon only these devices, as `RESOURCE=NAME[,NAME]`; GPUs by name or UUID; may be repeated")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		devices, err := parseDevices(*flags)
-		if err != nil {
-			return err
-		}
-		c, names, err := connectTo(sess, cmd, targets, args)
-		if err != nil {
-			return err
-		}
-		if len(devices) > 0 {
-			err = c.CordonDevices(cmd.Context(), names, devices, p.Options(false)...)
-		} else {
-			err = c.Cordon(cmd.Context(), names, p.Options(false)...)
-		}
-		if err != nil {
-			return err
-		}
-		return change.PrintResult(sess, p, "Cordoned "+devicesOn(devices, names), nil)
-	}
-	return cmd
+	cordon := cordonChange{done: "Cordoned", ofNodes: (*client.Client).Cordon, ofDevices: (*client.Client).CordonDevices}
+	return cordon.bind(sess, cmd)
 }
 
 func uncordonCommand(sess *session.Session) *cobra.Command {
@@ -58,9 +37,24 @@ with --device leaves their node as it is.`,
 		Example: `  berth node uncordon n1
   berth node uncordon n1 --device gpu=3`,
 	}
+	uncordon := cordonChange{done: "Uncordoned", ofNodes: (*client.Client).Uncordon, ofDevices: (*client.Client).UncordonDevices, warnings: stillCordoned}
+	return uncordon.bind(sess, cmd)
+}
+
+// cordonChange is what differs between cordon and uncordon.
+type cordonChange struct {
+	done      string
+	ofNodes   func(*client.Client, context.Context, []string, ...client.ChangeOption) error
+	ofDevices func(*client.Client, context.Context, []string, map[string][]string, ...client.ChangeOption) error
+	// warnings may be nil.
+	warnings func(ctx context.Context, c *client.Client, names []string, ofDevices bool) []string
+}
+
+// bind gives cmd its flags and its action.
+func (cc cordonChange) bind(sess *session.Session, cmd *cobra.Command) *cobra.Command {
 	targets := pick.AddWhereFlag(cmd)
 	p := change.AddPreviewFlags(cmd)
-	flags := cmd.Flags().StringArray("device", nil, "uncordon only these devices, as `RESOURCE=NAME[,NAME]`; GPUs by name or UUID; may be repeated")
+	flags := cmd.Flags().StringArray("device", nil, cmd.Name()+" only these devices, as `RESOURCE=NAME[,NAME]`; GPUs by name or UUID; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		devices, err := parseDevices(*flags)
 		if err != nil {
@@ -71,14 +65,18 @@ with --device leaves their node as it is.`,
 			return err
 		}
 		if len(devices) > 0 {
-			err = c.UncordonDevices(cmd.Context(), names, devices, p.Options(false)...)
+			err = cc.ofDevices(c, cmd.Context(), names, devices, p.Options(false)...)
 		} else {
-			err = c.Uncordon(cmd.Context(), names, p.Options(false)...)
+			err = cc.ofNodes(c, cmd.Context(), names, p.Options(false)...)
 		}
 		if err != nil {
 			return err
 		}
-		return change.PrintResult(sess, p, "Uncordoned "+devicesOn(devices, names), stillCordoned(cmd.Context(), c, names, len(devices) > 0))
+		var warnings []string
+		if cc.warnings != nil {
+			warnings = cc.warnings(cmd.Context(), c, names, len(devices) > 0)
+		}
+		return change.PrintResult(sess, p, cc.done+" "+devicesOn(devices, names), warnings)
 	}
 	return cmd
 }
