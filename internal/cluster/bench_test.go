@@ -168,3 +168,18 @@ func BenchmarkExplainAGangThatNoRackHolds(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkRollOverOneToANode(b *testing.B) {
+	l := rackLab(b, 50_000, 0)
+	submit := func(rule string) {
+		l.submit("name: web, hold: true, restart: always, count: 50000, resources: {cpu: 1}, limits: [{max: 1}], affinities: [{on: " + rule + "}]")
+		for l.Busy() {
+			l.Advance(l.now)
+			l.Flush()
+		}
+	}
+	submit("zone")
+	for round := 0; b.Loop(); round++ {
+		submit(fmt.Sprint("zone!=absent", round))
+	}
+}
