@@ -152,6 +152,7 @@ linters:
           files: ["**/internal/server/*.go", "**/internal/server/{agents,intake}/*.go", "!$test"]
           allow:
             [$gostd, connectrpc.com/connect, connectrpc.com/grpchealth, connectrpc.com/grpcreflect, github.com/prometheus/client_golang,
+             google.golang.org/genproto/googleapis/rpc/errdetails$,
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/api,
              github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/cluster$,

@@ -52,7 +52,7 @@ func (r *Resources) Set(name, text string) error {
 		err = r.setNamed(name, text)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return &FieldError{name, err}
 	}
 	return nil
 }
@@ -123,12 +123,12 @@ func (r Resources) Check() error {
 		amount, most int64
 	}{{"cpu", r.CPU, maxCPU}, {"memory", r.Memory, maxMemory}, {"gpu", r.GPU, maxGPU}} {
 		if bound.amount < 0 || bound.amount > bound.most {
-			return fmt.Errorf("%s: %s is not between 0 and %s", bound.name,
+			return fault(bound.name, "%s is not between 0 and %s",
 				FormatQuantity(bound.name, bound.amount), FormatQuantity(bound.name, bound.most))
 		}
 	}
 	if r.GPU > 1000 && r.GPU%1000 != 0 {
-		return fmt.Errorf("gpu: %s is neither whole devices nor a share of one; round it", FormatQuantity("gpu", r.GPU))
+		return fault("gpu", "%s is neither whole devices nor a share of one; round it", FormatQuantity("gpu", r.GPU))
 	}
 	if len(r.Named) == 0 {
 		return nil
@@ -142,7 +142,7 @@ func (r Resources) Check() error {
 		}
 		amount := r.Named[name]
 		if amount < 0 || amount > maxNamed {
-			return fmt.Errorf("%s: %d is not between 0 and %d", name, amount, maxNamed)
+			return fault(name, "%d is not between 0 and %d", amount, maxNamed)
 		}
 	}
 	return nil

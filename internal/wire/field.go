@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/berth/berth/job"
 )
 
 // Each converts every item of a list. An empty list gives nil.
@@ -38,7 +40,7 @@ func tryEach[A, B any](field string, list []A, convert func(A) (B, error)) ([]B,
 	for i, item := range list {
 		var err error
 		if converted[i], err = convert(item); err != nil {
-			return nil, fmt.Errorf("%s[%d]: %w", field, i, err)
+			return nil, &job.FieldError{Field: fmt.Sprintf("%s[%d]", field, i), Err: err}
 		}
 	}
 	return converted, nil

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"fmt"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -36,7 +35,7 @@ func DecodeQuantities(texts map[string]string) (job.Resources, error) {
 	var r job.Resources
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		if err := r.Set(name, texts[name]); err != nil {
-			return r, fmt.Errorf("resources: %w", err)
+			return r, &job.FieldError{Field: "resources", Err: err}
 		}
 	}
 	return r, nil

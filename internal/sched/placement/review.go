@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +21,15 @@ type warning struct {
 	respell edit
 	// refusal is set if the job should not be accepted as it is.
 	refusal bool
+	// rule is the position, among the job's affinities, of the rule that a refusal is for.
+	rule int
 }
+
+// ruleError is a fault in a rule. Its text quotes the operator, and so leaves out the field.
+type ruleError struct{ field *job.FieldError }
+
+func (e ruleError) Error() string { return e.field.Err.Error() }
+func (e ruleError) Unwrap() error { return e.field }
 
 func texts(warnings []warning) []string {
 	list := []string{}
@@ -52,7 +61,7 @@ func (e *Engine) Review(j *job.Job) ([]string, error) {
 	}
 	for _, d := range warnings {
 		if d.refusal {
-			return nil, fmt.Errorf("%s", d.text)
+			return nil, ruleError{&job.FieldError{Field: fmt.Sprintf("affinities[%d]", d.rule), Err: errors.New(d.text)}}
 		}
 	}
 	return texts(warnings), nil
@@ -166,11 +175,11 @@ func (rv reviewer) checkComparison(list []warning, c *column, o affinity.Operato
 		return append(list, warning{
 			text: fmt.Sprintf("%s: %q is a STRING, so %s could be a number or a version; write v%s for a version, or give it a type with 'berth attr retype %s NUMBER' (or VERSION)",
 				o, o.Key, operand, operand, o.Key),
-			respell: respellValue(0, operand, "v"+operand, at), refusal: true,
+			respell: respellValue(0, operand, "v"+operand, at), refusal: true, rule: at.rule,
 		})
 	}
 	if !read.is(as) {
-		return append(list, warning{text: fmt.Sprintf("%s: %q is a %s, and %q is not; write one, or change the type with 'berth attr retype'", o, o.Key, as, operand), refusal: true})
+		return append(list, warning{text: fmt.Sprintf("%s: %q is a %s, and %q is not; write one, or change the type with 'berth attr retype'", o, o.Key, as, operand), refusal: true, rule: at.rule})
 	}
 	index := c.ordered(as, &rv.meter)
 	if index.unreadableNodes > 0 {

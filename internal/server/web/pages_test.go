@@ -376,6 +376,8 @@ func TestTryAPlacement(t *testing.T) {
 	p.enter("[name=memory]", "4")
 	p.holds("[aria-invalid]", "4")
 	p.keys("Gi")
+	p.enter("[name=count]", "100001")
+	p.holds("[aria-invalid]", "100001")
 	p.enter("[name=count]", "2")
 	p.enter("[name=name]", "new")
 	p.tiles("chosen", "n3 n5")

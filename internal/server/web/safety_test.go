@@ -101,7 +101,7 @@ func TestASessionFromItsLinkToItsEnd(t *testing.T) {
 	}
 	late := newTab(t)
 	late.do(chromedp.Navigate(link))
-	late.sees(".door", "This link has been used")
+	late.sees(".door", "Not signed in: this link has been used")
 
 	s.Stop()
 	p.sees(".banner", "does not answer")

@@ -3,14 +3,18 @@
 const service = '/berth.v1.BerthService/';
 export const keyHeader = 'Berth-Session-Key';
 
+/** @typedef {{field: string, description: string}} Violation The path to a field, such as resources.memory, and what is wrong there. */
+
 export class ApiError extends Error {
   /**
    * @param {string} code
    * @param {string} message
+   * @param {Violation} [violation]
    */
-  constructor(code, message) {
+  constructor(code, message, violation) {
     super(message);
     this.code = code;
+    this.violation = violation;
   }
 }
 
@@ -19,6 +23,13 @@ export const codeOf = (error) => (error instanceof ApiError ? error.code : '');
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * Its field is empty for an error that is about no one field.
+ * @param {unknown} error
+ * @returns {Violation}
+ */
+export const violationOf = (error) => (error instanceof ApiError && error.violation) || { field: '', description: messageOf(error) };
 
 const unreachable = () => new ApiError('unavailable', 'the server does not answer; try again when it is back');
 
@@ -31,8 +42,10 @@ export async function send(path, init) {
   const headers = { [keyHeader]: localStorage.getItem(keyHeader) ?? '', ...init.headers };
   const reply = await fetch(path, { method: 'POST', ...init, headers }).catch(() => Promise.reject(unreachable()));
   if (reply.ok) return reply;
-  const { code, message } = await reply.json().catch(unreachable);
-  throw new ApiError(code, message);
+  const { code, message, details = [] } = await reply.json().catch(unreachable);
+  // Beside each detail's bytes, the server's Connect library puts its JSON, as debug.
+  const badRequest = details.find((/** @type {{type: string}} */ { type }) => type === 'google.rpc.BadRequest');
+  throw new ApiError(code, message, badRequest?.debug.fieldViolations[0]);
 }
 
 /**

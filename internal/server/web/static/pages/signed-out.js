@@ -7,9 +7,6 @@ import { faultOf } from '../parts/fault.js';
 import { brand } from '../parts/shell.js';
 import { labelled, muted, notice, textInput } from '../parts/widgets.js';
 
-/** @param {string} message */
-const plainly = (message) => capital(message.replace(/^not signed in: /, ''));
-
 /**
  * @param {string} reason is why the last session ended, if one did
  * @param {() => unknown} enter
@@ -17,11 +14,11 @@ const plainly = (message) => capital(message.replace(/^not signed in: /, ''));
 export function signedOutPage(reason, enter) {
   const token = textInput('token', { type: 'password', placeholder: 'berth_…', required: true });
   const fault = faultOf(token);
-  const submit = () => ticketFor(token.value.trim()).then(signIn).then(enter, (error) => fault.show(plainly(messageOf(error))));
+  const submit = () => ticketFor(token.value.trim()).then(signIn).then(enter, (error) => fault.show(capital(messageOf(error))));
   return h('main', { class: 'door' }, brand(),
     h('section', { class: 'card' },
       h('h1', {}, 'Sign in'),
-      reason && notice(plainly(reason)),
+      reason && notice(capital(reason)),
       h('p', {}, 'Run this where the CLI works. It opens the console with your role.'),
       h('pre', {}, 'berth ui'),
       form({}, submit, labelled('Or paste a token', token), fault.element, h('button', { class: 'primary' }, 'Sign in')),

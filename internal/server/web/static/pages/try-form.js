@@ -56,6 +56,12 @@ export function draftForm(query, changed) {
     h('div', { class: 'fields' }, pairs.map(([name, label]) => labelled(label, inputs[name].input))),
     ...pairs.map(([name]) => inputs[name].fault.element),
   ];
+  /** Finds the place for a fault by the last step of its field's path. */
+  function faultAt(/** @type {string} */ path) {
+    const [name, index] = path.slice(path.lastIndexOf('.') + 1).split(/[[\]]/);
+    const control = name === 'affinities' ? filled()[Number(index)]?.selector : inputs[name === 'labels' ? 'label' : name];
+    return control?.fault ?? general;
+  }
   const offerScopes = () => fill(scopes, ['node', ...valueCounts().keys()].map((value) => h('option', { value })));
 
   return {
@@ -73,17 +79,14 @@ export function draftForm(query, changed) {
       return /** @type {import('./try-draft.js').Draft} */ ({ ...values, rules });
     },
 
-    /** Puts a refusal beside the field that it names. An empty one clears them all. */
-    blame(/** @type {string} */ message) {
-      const [, rule] = /affinities\[(\d+)\]/.exec(message) ?? [];
-      const problem = message.replace(/^(spec|jobs\[0\]|job "[^"]*")[:.] ?/, '');
-      const [, field] = new RegExp(`^(?:resources[:.] ?)?(${fields.join('|')})`).exec(problem) ?? [];
-      // A comparison that the fleet's types rule out is named by its key.
-      const [key] = /^[\w./-]+(?=[<>])/.exec(problem) ?? [];
-      const row = filled()[Number(rule)] ?? filled().find(({ selector }) => key && selector.input.value.includes(key));
-      const guilty = message && (row?.selector.fault ?? inputs[field]?.fault ?? general);
+    /**
+     * Puts a refusal beside the field that it is about. With none, it clears them all.
+     * @param {import('../core/api.js').Violation} [violation]
+     */
+    blame(violation) {
+      const guilty = violation && faultAt(violation.field);
       for (const fault of [general, ...Object.values(inputs).map((input) => input.fault), ...rows.map((row) => row.selector.fault)]) {
-        if (fault === guilty) fault.showSoon(problem.replace(/^affinities\[\d+\]\S*: /, ''));
+        if (violation && fault === guilty) fault.showSoon(violation.description);
         else fault.clear();
       }
     },

@@ -1,5 +1,5 @@
 // Asks the real scheduler where a job would go, while the job is being typed.
-import { call, codeOf, messageOf } from '../core/api.js';
+import { ApiError, call, codeOf, messageOf, violationOf } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { fleet, onChange } from '../core/fleet.js';
 import { number, plural } from '../core/format.js';
@@ -14,6 +14,12 @@ import { propose } from '../parts/preview.js';
 import { button, code, loading, muted, toast } from '../parts/widgets.js';
 import { toCommand, toSpec, toYaml } from './try-draft.js';
 import { draftForm } from './try-form.js';
+
+/** A count that is no number cannot be sent, so the page refuses it as the server would. */
+function badCount() {
+  const description = 'give a whole number, from 1';
+  return new ApiError('invalid_argument', `count: ${description}`, { field: 'count', description });
+}
 
 /** @type {import('../main.js').Page} */
 export function tryPage({ query }, signal) {
@@ -36,7 +42,7 @@ export function tryPage({ query }, signal) {
   const ask = serial(async () => {
     const draft = controls.read();
     try {
-      if (!/^([1-9]\d{0,8})?$/.test(draft.count)) throw new Error('count: give a whole number, from 1');
+      if (!/^([1-9]\d{0,8})?$/.test(draft.count)) throw badCount();
       const spec = toSpec(draft);
       const { explanation } = await call('Explain', { spec, all: true });
       const { plan } = await call('Plan', { jobs: [spec] });
@@ -44,12 +50,12 @@ export function tryPage({ query }, signal) {
       fill(outcome, verdict(explanation),
         muted(`${number(plan.placements.length)} of ${plural(spec.count, 'instance')} would start now`),
         funnel(explanation), h('div', { class: 'advice' }, advice(explanation)));
-      controls.blame('');
+      controls.blame();
       submit.disabled = false;
     } catch (error) {
       if (codeOf(error) === 'unavailable') return;
       if (outcome.querySelector('.loading')) fill(outcome, muted('Mend what is marked to see where the job would go.'));
-      controls.blame(messageOf(error));
+      controls.blame(violationOf(error));
       submit.disabled = true;
     }
     outcome.classList.toggle('stale', submit.disabled);
