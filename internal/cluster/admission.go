@@ -46,6 +46,9 @@ func (w *worker) admitNext() bool {
 			w.edit(in, func() { w.endWait(in) })
 		}
 	}
+	if a.current.Missing > 0 {
+		w.adjustLater(adjustment{job: a.current})
+	}
 	return true
 }
 

@@ -16,6 +16,7 @@ import (
 // set aside, all in memory. Only that can end in a refusal. Then the jobs are created
 // and stored, but marked as part of an open batch, and none is queued. Last, one small
 // change closes the batch. Loading drops the jobs of a batch that was never closed.
+// No load could take back a change to a live job, so those are made in the close.
 //
 // A cluster has at most one batch, and whoever begins it must see it through.
 type Batch struct {
@@ -23,8 +24,10 @@ type Batch struct {
 	jobs    []job.Job
 	checks  checks
 	answers []report.Submission
-	// specs has the jobs checked so far, with their defaults filled in, and nil for one that only attaches.
+	// specs has the jobs checked so far, with their defaults filled in, and nil for one whose name is live.
 	specs []*job.Job
+	// changes are those of the latter that do more than attach.
+	changes []batchChange
 	// next is the first that has yet to be created.
 	next    int
 	created []*jobState
@@ -33,11 +36,16 @@ type Batch struct {
 	revoked  bool
 }
 
+type batchChange struct {
+	// at is its place in the request.
+	at   int
+	live *jobState
+	spec *job.Job
+}
+
 var (
 	// ErrInBatch refuses a job whose name is in the open batch. Submit it again once that has closed.
 	ErrInBatch = errors.New("a job of that name is in a submission that is still under way")
-	// ErrNotForBatch means that the jobs change a live one, which no load could take back. Use [Cluster.Submit].
-	ErrNotForBatch = errors.New("the jobs cannot be submitted in slices")
 	// ErrBatchLost means that the cluster was loaded afresh, and has nothing of the batch.
 	ErrBatchLost = errors.New("the submission was cut short, and none of it was kept")
 )
@@ -51,7 +59,7 @@ func (c *Cluster) BeginBatch(by Caller, jobs []job.Job, replace bool) *Batch {
 	return c.batch
 }
 
-// Answers are complete once Stage has reported that it is done. They show the jobs as queued.
+// Answers are complete once Stage has reported that it is done, but for those that CloseBatch lists. They show the jobs as queued.
 func (b *Batch) Answers() []report.Submission { return b.answers }
 
 func (b *Batch) has(name string) bool { return b != nil && b.checks.names[name] }
@@ -77,6 +85,11 @@ func (c *Cluster) Stage(b *Batch) (done bool, err error) {
 
 func (c *Cluster) checkSome(b *Batch) error {
 	b.checks.budget = c.budget(&b.by)
+	for resource := range b.checks.budget.left {
+		for _, change := range b.changes {
+			b.checks.budget.left[resource] += change.live.committed(resource)
+		}
+	}
 	for slice := c.NewSlice(); len(b.specs) < len(b.jobs) && !slice.Over(); {
 		var answer report.Submission
 		spec := new(b.jobs[len(b.specs)])
@@ -88,7 +101,9 @@ func (c *Cluster) checkSome(b *Batch) error {
 		case live == nil:
 			b.promised.add(spec, int64(spec.Count))
 		case answer.Outcome != report.Attached || live.Rollout.isHalted() || live.Revoked:
-			return ErrNotForBatch
+			b.promised.add(spec, int64(spec.Count))
+			b.changes = append(b.changes, batchChange{len(b.specs), live, spec})
+			spec = nil
 		default:
 			c.viewJob(&answer.Job, &b.by, live)
 			spec, b.checks.added = nil, added
@@ -109,7 +124,7 @@ func (c *Cluster) createSome(b *Batch) {
 		}
 		b.promised.add(spec, -int64(spec.Count))
 		b.checks.added -= spec.Count
-		j := c.create(&b.by, spec, nil, ForAdmission)
+		j := c.create(&b.by, spec, nil, ForAdmission, slice)
 		c.editJob(j, func() { j.Batch, j.Revoked = c.counters.OpenBatch, b.revoked })
 		b.created, b.checks.names[j.Name] = append(b.created, j), true
 		answer.Outcome = report.Created
@@ -117,15 +132,43 @@ func (c *Cluster) createSome(b *Batch) {
 	}
 }
 
-// CloseBatch makes a batch that is ready count as submitted.
-func (c *Cluster) CloseBatch(b *Batch) error {
+// CloseBatch makes a batch that is ready count as submitted. It lists the answers that it has filled in.
+func (c *Cluster) CloseBatch(b *Batch) (answered []int, err error) {
 	if c.batch != b {
-		return ErrBatchLost
+		return nil, ErrBatchLost
 	}
 	c.batch, c.counters.OpenBatch = nil, 0
 	c.todo.admissions.add(b.created...)
+	slice := c.NewSlice()
+	for _, change := range b.changes {
+		c.applyChange(b, change, slice)
+		answered = append(answered, change.at)
+	}
 	c.proceed()
-	return nil
+	return answered, nil
+}
+
+// applyChange cannot be refused. The batch has kept the name, so since the check the job can only have been scaled, stopped or ended.
+func (c *Cluster) applyChange(b *Batch, change batchChange, slice Slice) {
+	j, answer := change.live, &b.answers[change.at]
+	switch {
+	case !j.isLive():
+		answer.Outcome = report.Created
+	case j.Stopped:
+		answer.Outcome = report.Replaced
+	}
+	if j.isLive() {
+		c.resubmit(&b.by, j, change.spec, answer.Outcome, slice)
+	} else {
+		j = c.create(&b.by, change.spec, nil, ForAdmission, slice)
+	}
+	if b.revoked && j.Owner == b.by.Name {
+		c.pause(j, func() { j.Revoked = true })
+	}
+	if answer.Outcome != report.Attached && answer.Outcome != report.Updated {
+		c.todo.admissions.add(j)
+	}
+	c.viewJob(&answer.Job, &b.by, j)
 }
 
 // inOpenBatch reports whether a job may yet be dropped, and so must not start.

@@ -28,6 +28,11 @@ func (l *lab) stage(b *cluster.Batch) error {
 	}
 }
 
+func (l *lab) close(b *cluster.Batch) error {
+	_, err := l.CloseBatch(b)
+	return err
+}
+
 func TestABatchStartsNothingUntilItIsClosed(t *testing.T) {
 	l := batchLab(t)
 	l.submit("name: a, resources: {cpu: 2}")
@@ -38,7 +43,7 @@ func TestABatchStartsNothingUntilItIsClosed(t *testing.T) {
 	l.expect("b", "-")
 	l.expect("c", "- -")
 
-	l.must(l.CloseBatch(b))
+	l.must(l.close(b))
 	l.restart()
 	l.catchUp()
 	l.expect("b", "n1")
@@ -64,7 +69,7 @@ func TestABatchThatIsCutShortAtAnySliceLeavesNothing(t *testing.T) {
 			l.must(err)
 		}
 		l.restart()
-		if _, err := l.Stage(b); !errors.Is(err, cluster.ErrBatchLost) || !errors.Is(l.CloseBatch(b), cluster.ErrBatchLost) {
+		if _, err := l.Stage(b); !errors.Is(err, cluster.ErrBatchLost) || !errors.Is(l.close(b), cluster.ErrBatchLost) {
 			t.Fatalf("after %d slices and a restart, the batch goes on: %v", staged, err)
 		}
 		l.restart()
@@ -80,10 +85,8 @@ func TestARefusedBatchLeavesNothing(t *testing.T) {
 	l.catchUp()
 	l.commit()
 	l.refused(l.stage(l.BeginBatch(admin, append(l.jobs(threeJobs...), l.jobs("name: a")...), false)), refusal.Invalid, "given twice")
-	changing := l.BeginBatch(admin, l.jobs(append(threeJobs, "name: web, restart: always, count: 2")...), false)
-	if err := l.stage(changing); !errors.Is(err, cluster.ErrNotForBatch) {
-		t.Errorf("a batch that scales a live job gives %v", err)
-	}
+	scalesWeb := "name: web, restart: always, count: 2"
+	l.refused(l.stage(l.BeginBatch(admin, append(l.jobs(scalesWeb, "name: a"), l.jobs("name: a")...), false)), refusal.Invalid, "given twice")
 	if delta := l.Flush(); !delta.Empty() {
 		t.Errorf("they left %+v", delta)
 	}
@@ -105,7 +108,7 @@ func TestABatchKeepsItsNamesAndItsShareOfTheCaps(t *testing.T) {
 			l.refused(err, refusal.Denied, "1 is left")
 		}
 	}
-	l.must(l.CloseBatch(b))
+	l.must(l.close(b))
 	_, err := l.Submit(ann, l.jobs("resources: {cpu: 1}"), false)
 	l.must(err)
 	l.refused(l.stage(l.BeginBatch(ann, l.jobs("name: d, resources: {cpu: 1}"), false)), refusal.Denied, "0 is left")
@@ -120,7 +123,7 @@ func TestRevokingAnOwnerPausesAllOfTheirBatch(t *testing.T) {
 	}
 	l.RevokeOwner("admin", "ann")
 	l.must(l.stage(b))
-	l.must(l.CloseBatch(b))
+	l.must(l.close(b))
 	l.catchUp()
 	for _, name := range []string{"a", "b", "c"} {
 		l.contains(l.job(name).Cause, string(report.CauseRevoked))
@@ -150,4 +153,28 @@ func TestACopyHasTheOpenBatchAndStartsNoneOfIt(t *testing.T) {
 		}
 	})
 	l.must(err)
+}
+
+func TestABatchChangesALiveJobOnlyAsItCloses(t *testing.T) {
+	for outcome, meanwhile := range map[report.Outcome]func(*lab){
+		report.Updated:  func(*lab) {},
+		report.Replaced: func(l *lab) { l.must(l.Stop(admin, "web", nil)) },
+		report.Created:  func(l *lab) { l.must(l.Stop(admin, "web", nil)); l.obey() },
+	} {
+		l := batchLab(t)
+		l.submit("name: web, restart: always")
+		l.catchUp()
+		b := l.BeginBatch(admin, l.jobs("name: a", "name: web, restart: always, count: 2"), false)
+		l.must(l.stage(b))
+		if web, _ := l.reloaded().Job(admin, "web"); web.Count != 1 {
+			t.Fatalf("before the close, the store has a count of %d", web.Count)
+		}
+		meanwhile(l)
+		l.must(l.close(b))
+		l.restart()
+		l.expectShape("web", "2")
+		if got := b.Answers()[1]; got.Outcome != outcome || got.Job.ID != l.job("web").ID {
+			t.Errorf("the answer is %+v; want %s", got, outcome)
+		}
+	}
 }

@@ -84,7 +84,7 @@ func (c *Cluster) budget(by *Caller) budget {
 	}
 	b := budget{by.Caps.Resources, map[string]int64{}}
 	for name, most := range b.caps {
-		b.left[name] = most - c.ownerNamed(by.Name).asked.Get(name)
+		b.left[name] = most - c.ownerNamed(by.Name).committed(name)
 		if c.batch != nil && c.batch.by.Name == by.Name {
 			b.left[name] -= c.batch.promised.asked.Get(name)
 		}
@@ -100,11 +100,7 @@ func (b budget) spend(spec *job.Job, count int, replaced *jobState) error {
 	for _, name := range slices.Sorted(maps.Keys(b.left)) {
 		before := b.left[name]
 		if replaced != nil {
-			for in := range replaced.live() {
-				if in.Stop == NotStopped {
-					b.left[name] += in.version.spec.Request().Get(name)
-				}
-			}
+			b.left[name] += replaced.committed(name)
 		}
 		each := spec.Request().Get(name)
 		// Asking for no more than before is allowed even above the cap.

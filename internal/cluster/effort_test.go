@@ -23,7 +23,7 @@ const (
 
 const (
 	largeFleet = 600
-	largeCount = 4000
+	largeCount = 12_000
 )
 
 // load plays large commands on a large cluster, and holds every step to the bound.
@@ -124,25 +124,27 @@ func (l *load) command() {
 	d := l.dice
 	name, instances := l.anyService()
 	count, nodes := 1+d.IntN(largeCount), l.someNodes()
-	switch d.IntN(12) {
+	scanned := instances / 8 // a new count takes a look at each instance
+	switch d.IntN(13) {
 	case 0, 1, 2:
 		jobs := []job.Job{l.anyJob(name, count)}
-		l.bounded(fmt.Sprintf("submitting %+v", jobs), instances+count, func() error { _, err := l.Submit(admin, jobs, false); return err })
+		l.bounded(fmt.Sprintf("submitting %+v", jobs), scanned, func() error { _, err := l.Submit(admin, jobs, d.OneIn(2)); return err })
 	case 3:
-		jobs := make([]job.Job, count/4+1)
+		jobs := make([]job.Job, count/12+1)
 		for i := range jobs {
 			l.jobs++
 			jobs[i] = l.anyJob(fmt.Sprint("j", l.jobs), 1)
 		}
-		batch := l.BeginBatch(admin, jobs, false)
+		jobs = append(jobs, l.anyJob(name, count))
+		batch := l.BeginBatch(admin, jobs, true)
 		for done := false; !done; {
 			l.bounded("staging many jobs", 0, func() (err error) { done, err = l.Stage(batch); l.must(err); return nil })
 		}
-		l.bounded("submitting them", 0, func() error { return l.CloseBatch(batch) })
+		l.bounded("submitting them", scanned, func() error { return l.close(batch) })
 	case 4:
-		l.bounded("scaling", instances/8+max(count-instances, 0), func() error { return l.Scale(admin, name, count) })
+		l.bounded("scaling", scanned, func() error { return l.Scale(admin, name, count) })
 	case 5:
-		l.bounded("stopping", instances, func() error { return l.Stop(admin, name, nil) })
+		l.bounded("stopping", 0, func() error { return l.Stop(admin, name, nil) })
 	case 6:
 		l.bounded("cordoning", len(nodes), func() error { return l.Cordon(admin, nodes, d.OneIn(2)) })
 	case 7:
@@ -152,8 +154,10 @@ func (l *load) command() {
 	case 9:
 		change := setting(nodes[0], oracle.Pick(d, "slot", "note"), strconv.Itoa(d.IntN(largeFleet)))
 		l.bounded("setting an attribute", 1, func() error { _, err := l.ChangeAttributes(admin, change); return err })
+	case 10:
+		l.bounded("stopping an owner's jobs", 2*l.Counts().Jobs, func() error { _, err := l.StopOwner(admin, admin.Name, d.OneIn(2)); return err })
 	default:
-		l.ask(l.anyJob(name, 25*count))
+		l.ask(l.anyJob(name, 8*count))
 	}
 }
 

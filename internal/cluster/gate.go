@@ -31,11 +31,19 @@ func (g *gate) instances() []*instance {
 	return slices.SortedFunc(slices.Values(g.list), func(a, b *instance) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-// openGate lets instances start that waited for their predecessors to end. One
-// that kept a place takes it, if that is still feasible.
-func (l *lifecycle) openGate(j *jobState) {
+func (j *jobState) gateIsDue() bool { return j.gate.waiting > 0 && j.stopping == 0 }
+
+// openGate lets instances start whose predecessors have all ended, and reports whether it has finished.
+// One that kept a place takes it, if that is still feasible. A gang does so in one step.
+func (l *lifecycle) openGate(j *jobState, slice Slice) bool {
+	if !j.gateIsDue() {
+		return true
+	}
 	var gang *version
-	for _, in := range j.gate.instances() {
+	for i, in := range j.gate.instances() {
+		if i > 0 && gang == nil && slice.Over() {
+			return false
+		}
 		if !in.waitsFor(ForPredecessors) {
 			continue
 		}
@@ -59,4 +67,5 @@ func (l *lifecycle) openGate(j *jobState) {
 	if gang != nil {
 		l.recordPlacements(l.sched.Place(&gang.group))
 	}
+	return true
 }

@@ -267,7 +267,7 @@ func (l *lab) contains(got any, want string) {
 
 func (l *lab) commit() {
 	l.must(stored.Encode(l.Flush(), func(key string, value []byte) {
-		if l.store[key] = value; value == nil {
+		if l.store[key] = slices.Clone(value); value == nil {
 			delete(l.store, key)
 		}
 	}))

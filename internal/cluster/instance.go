@@ -155,6 +155,9 @@ func (l *ledger) index(in *instance, sign int32) {
 	if in.Role == Successor {
 		j.successors += sign
 	}
+	if in.Phase == Silent && (in.Stop != NotStopped || in.Role == Successor) {
+		j.silentMovers += sign
+	}
 	j.owner.add(in.version.spec, int64(sign))
 	if sign < 0 {
 		l.timers.Remove(in)

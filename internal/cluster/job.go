@@ -17,7 +17,9 @@ type jobState struct {
 	instances idList[instance]
 	// These count live instances.
 	waiting, active, stopping, successors int32
-	gate                                  gate
+	// silentMovers counts the stopping ones and the successors whose nodes are silent.
+	silentMovers int32
+	gate         gate
 	// blocked is the first instance that the last pass of its rollout could not move.
 	blocked *instance
 	mark    mark
@@ -62,6 +64,9 @@ func (j *jobState) version(number int) *version {
 }
 
 func (j *jobState) isLive() bool { return j.Ended == 0 }
+
+// liveCount counts the live instances, with those that are yet to be launched.
+func (j *jobState) liveCount() int { return int(j.waiting+j.active) + j.Missing }
 
 // isPaused reports whether the job may start no instance.
 func (j *jobState) isPaused() bool { return j.Paused || j.Revoked }
@@ -177,6 +182,8 @@ func (l *ledger) indexJob(j *jobState, sign int) {
 		return
 	}
 	l.counts.Jobs += sign
+	l.counts.Waiting += sign * j.Missing
+	j.owner.listGrowing(j, sign)
 	switch {
 	case !j.Rollout.isRunning():
 	case sign > 0:

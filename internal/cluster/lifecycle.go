@@ -30,14 +30,18 @@ func (l *lifecycle) stop(in *instance, cause StopCause, reason string) {
 	if in.hasEnded() {
 		return
 	}
-	// A cause after which nothing restarts outranks one after which something might.
-	if in.Stop == NotStopped || cause < in.Stop {
-		l.edit(in, func() { in.Stop, in.Reason = cause, reason })
-	}
+	l.setStop(in, cause, reason)
 	if in.Phase == Waiting || in.version.spec.Hold {
 		l.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byOrder)
 	}
 	l.boundGrace(in)
+}
+
+func (l *lifecycle) setStop(in *instance, cause StopCause, reason string) {
+	// A cause after which nothing restarts outranks one after which something might.
+	if in.Stop == NotStopped || cause < in.Stop {
+		l.edit(in, func() { in.Stop, in.Reason = cause, reason })
+	}
 }
 
 // end makes an instance final, and starts whatever follows from that.
@@ -48,7 +52,10 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 	if in.hasEnded() {
 		return
 	}
-	role := in.Role
+	j, role := in.job(), in.Role
+	if j.isDismissing() {
+		l.setStop(in, j.Dismissal.Cause, j.Dismissal.Reason) // or it might be started again
+	}
 	l.sched.Release(in.allocation())
 	l.edit(in, func() {
 		if in.Phase == Waiting {
@@ -59,7 +66,6 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 	})
 	l.restoreAllocation(in)
 	l.followEnd(in, role)
-	j := in.job()
 	l.releaseIdleReservation(j)
 	l.todo.moves.resume(j)
 	l.noteEnding(j)
@@ -104,10 +110,10 @@ func (l *lifecycle) afterEndings() {
 	for len(l.todo.endings) > 0 {
 		j := l.todo.endings[0]
 		l.todo.endings = l.todo.endings[1:]
-		if j.gate.waiting > 0 && j.stopping == 0 {
-			l.openGate(j)
+		if j.gateIsDue() && !j.isAdjusting() {
+			l.adjust(j, l.NewSlice())
 		}
-		if j.isLive() && j.waiting+j.active == 0 && (j.Count > 0 || j.Stopped) {
+		if j.isLive() && j.liveCount() == 0 && (j.Count > 0 || j.Stopped) {
 			l.closeJob(j)
 		}
 	}

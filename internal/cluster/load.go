@@ -53,8 +53,8 @@ func (c *Cluster) load(records Records) error {
 		if j.Peers == nil && j.active > 0 {
 			c.namePeers(j.current()) // format 1 did not keep them
 		}
-		if j.Surplus > 0 {
-			c.todo.shrinks = append(c.todo.shrinks, &shrink{job: j})
+		if j.isAdjusting() || j.gateIsDue() {
+			c.adjustLater(adjustment{job: j})
 		}
 	}
 	c.retryRollouts()

@@ -3,6 +3,9 @@ package cluster_test
 import (
 	"testing"
 	"time"
+
+	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/report"
 )
 
 func (l *lab) expectRunning(name string, version, count int) {
@@ -152,4 +155,23 @@ func TestADryRunLooksPastTheMoveThatIsUnderWay(t *testing.T) {
 	}
 	l.play(10, nil)
 	l.expectRunning("web", 2, 2)
+}
+
+func TestAMoveThatIsStuckOnASilentNodeKeepsNoOtherRebalanceOpen(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	l.set("n1", "old", "")
+	l.run("name: other, restart: always")
+	l.run("name: stuck, restart: always, replaceAfter: never, affinities: [{on: old}]")
+	l.set("n2", "old", "")
+	_, err := l.ChangeAttributes(admin, fleet.Change{Operation: fleet.Replace, Nodes: []fleet.NodeAttributes{{Node: "n1"}}})
+	l.must(err)
+	l.must(l.Rebalance(admin, ""))
+	l.MarkDown([]string{"n1"})
+	l.contains(l.job("other").Rollout.State, string(report.RolloutDone))
+	l.contains(l.job("stuck").Rollout.State, string(report.RolloutRunning))
+
+	l.join("n1")
+	l.play(10, nil)
+	l.expect("stuck", "n2")
+	l.contains(l.job("stuck").Rollout.State, string(report.RolloutDone))
 }

@@ -96,18 +96,20 @@ func (w *worker) moveNext() bool {
 }
 
 // endRound runs when no job has a turn left, and reports whether it gave any another.
-// One job's move can open a place to another, so rebalances end only together.
+// One job's move can open a place to another, so rebalances end only together. They
+// do not wait for a job that is stuck, whose own rebalance goes on when its move does.
 func (w *worker) endRound() bool {
 	q := &w.todo.moves
 	q.roundOpen = false
 	w.meter.Spend(20 * len(w.rollouts))
 	anyMoving, anyRebalancing := false, false
 	for j := range w.rollouts {
-		anyMoving = anyMoving || j.isMoving()
-		if j.isMoving() && j.Rollout.RebalanceTo != 0 {
+		isMoving := j.isMoving() && !j.isStuck()
+		if isMoving && j.Rollout.RebalanceTo != 0 {
 			return false
 		}
-		anyRebalancing = anyRebalancing || j.Rollout.RebalanceTo != 0
+		anyMoving = anyMoving || isMoving
+		anyRebalancing = anyRebalancing || j.Rollout.RebalanceTo != 0 && !j.isMoving()
 	}
 	if q.moved && (anyRebalancing || !anyMoving) {
 		q.moved = false
@@ -118,13 +120,16 @@ func (w *worker) endRound() bool {
 		return false
 	}
 	for _, j := range w.runningRollouts() {
-		if j.Rollout.RebalanceTo != 0 && !j.isPaused() {
+		if j.Rollout.RebalanceTo != 0 && !j.isPaused() && !j.isMoving() {
 			w.editJob(j, func() { j.Rollout.RebalanceTo = 0 })
 			w.endRolloutIfDone(j)
 		}
 	}
 	return false
 }
+
+// isStuck reports whether the job's move waits for a silent node, which may never answer.
+func (j *jobState) isStuck() bool { return j.silentMovers > 0 }
 
 func (w *worker) endRolloutIfDone(j *jobState) {
 	// An outdated instance that has yet to start must move once it has.
@@ -200,12 +205,12 @@ func (w *worker) moveForGain(j *jobState, p *pass) bool {
 	return true
 }
 
-func (w *worker) crowdOf(j *jobState, instances []*instance, byRank bool) *placement.Crowd[*instance] {
+func (l *lifecycle) crowdOf(j *jobState, instances []*instance, byRank bool) *placement.Crowd[*instance] {
 	members := make([]placement.CrowdMember[*instance], len(instances))
 	for i, in := range instances {
 		members[i] = placement.CrowdMember[*instance]{Value: in, Allocation: in.allocation(), Order: in.Index}
 	}
-	return placement.NewCrowd(w.engine, j.current().request(), members, byRank)
+	return placement.NewCrowd(l.engine, j.current().request(), members, byRank)
 }
 
 func (w *worker) tryMove(p *pass, old *instance) bool {

@@ -13,6 +13,41 @@ type owner struct {
 	OwnerRecord
 	// asked is what their live instances ask for.
 	asked job.Resources
+	// growing has their jobs with missing instances, which are not in asked yet.
+	growing map[*jobState]struct{}
+}
+
+func (o *owner) listGrowing(j *jobState, sign int) {
+	switch {
+	case j.Missing == 0:
+	case sign < 0:
+		delete(o.growing, j)
+	case o.growing == nil:
+		o.growing = map[*jobState]struct{}{j: {}}
+	default:
+		o.growing[j] = struct{}{}
+	}
+}
+
+// committed is how much of a resource their instances ask for, launched or not.
+func (o *owner) committed(resource string) int64 {
+	sum := o.asked.Get(resource)
+	for j := range o.growing {
+		sum += int64(j.Missing) * j.current().spec.Request().Get(resource)
+	}
+	return sum
+}
+
+// committed is the part of that which a new version or count of the job takes the place of.
+func (j *jobState) committed(resource string) int64 {
+	sum := int64(j.Missing) * j.current().spec.Request().Get(resource)
+	if j.isDismissing() {
+		return sum
+	}
+	for _, v := range j.versions {
+		sum += int64(v.serving) * v.spec.Request().Get(resource)
+	}
+	return sum
 }
 
 func (l *ledger) ownerNamed(name string) *owner {

@@ -152,6 +152,10 @@ func (h *history) step() {
 		h.command("attributes of "+node, func() error { _, err := h.ChangeAttributes(admin, change); return err })
 	case roll < 41:
 		devices, on := d.Devices(), !d.OneIn(3)
+		// Devices that are picked at random are seldom in use.
+		if at := slices.IndexFunc(before, func(in report.Instance) bool { return len(in.Devices) > 0 && !in.State.Final() }); at >= 0 && d.OneIn(2) {
+			node, devices = before[at].Node, before[at].Devices
+		}
 		h.command(fmt.Sprint("cordon ", node, " ", devices, " ", on), func() error { return h.CordonDevices(admin, []string{node}, devices, on) })
 	case roll < 44:
 		on := d.OneIn(5)

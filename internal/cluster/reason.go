@@ -68,6 +68,8 @@ func (j *jobState) cause() report.Cause {
 		return report.CauseRolloutBlocked
 	case j.Count == 0:
 		return report.CauseScaledDown
+	case j.Missing > 0:
+		return report.CauseQueued
 	case j.waiting > 0:
 		return j.waitingInstance().cause()
 	}
@@ -103,6 +105,8 @@ type reasons struct {
 
 func (c *Cluster) newReasons() *reasons { return &reasons{cluster: c} }
 
+const queuedReason = "its turn has yet to come"
+
 // allSeeing is the caller for a reason that cannot quote anything hidden.
 var allSeeing = Caller{Admin: true}
 
@@ -124,7 +128,7 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 		}
 		return fmt.Sprintf("restart %d in %s", in.Failures, time.Duration(in.Queued-r.cluster.now).Round(100*time.Millisecond))
 	case report.CauseQueued:
-		return "its turn has yet to come"
+		return queuedReason
 	case report.CauseNoNode:
 		return r.whyNoNode(in.version)
 	}
@@ -156,6 +160,8 @@ func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
 		return r.cluster.whyBlocked(j.blockedInstance())
 	case report.CauseScaledDown:
 		return "scaled to 0"
+	case report.CauseQueued:
+		return queuedReason
 	}
 	return r.ofInstance(by, j.waitingInstance())
 }

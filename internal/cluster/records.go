@@ -117,14 +117,23 @@ type JobRecord struct {
 	// NextIndex is above every index used, so that finished work is never given out again.
 	NextIndex int
 	// Batch is the number of the [Batch] that made it, or 0.
-	Batch uint64
-	// Surplus counts the indexes that a lower count has yet to stop.
-	Surplus   int
+	Batch     uint64
 	Forgotten int
 	Submitted Instant
 	Ended     Instant
 	// Result is the worst end that any index has come to for good.
 	Result Outcome
+
+	// These say what the instances have yet to show of the latest commands; see [adjustment].
+	Dismissal Dismissal
+	// Renewing is set while instances of earlier versions that have not started are made again.
+	Renewing bool
+	// Missing counts the instances that are yet to be launched, in the free indexes from GrowFrom on.
+	// With Gated, they wait for all that are stopping.
+	Missing, GrowFrom int
+	Gated             bool
+	// Surplus counts the indexes that a lower count has yet to stop.
+	Surplus int
 
 	Rollout Rollout
 	// Peers has, by index, the hosts on which a gang was last placed. It is replaced and never changed.
@@ -137,6 +146,13 @@ type JobRecord struct {
 	Revoked bool
 	// Unseen counts the indexes of a recovered version that no agent was found to run. Nobody knows how they ended.
 	Unseen int
+}
+
+// Dismissal is an order to stop all of a job's instances. The zero Dismissal is none.
+type Dismissal struct {
+	Cause  StopCause
+	Reason string
+	Kill   bool
 }
 
 // Outcome is a state, and for a final one how it came about.

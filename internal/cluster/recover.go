@@ -209,7 +209,7 @@ func (l *lifecycle) addRecoveredJob(claim Claim, spec *job.Job) *version {
 // supersede is for a job that the backup shows as live, but that must have ended, as a
 // later job has had its name. Its agents will say how, and nothing more of it may start.
 func (l *lifecycle) supersede(j *jobState) {
-	if j.waiting > 0 || isRestartable(j.current().spec) || j.current().spec.Hold {
-		l.stopJob(&Caller{Name: "berth"}, j, nil, false)
+	if j.waiting > 0 || j.Missing > 0 || isRestartable(j.current().spec) || j.current().spec.Hold {
+		l.stopJob(&Caller{Name: "berth"}, j, nil, false, l.NewSlice())
 	}
 }

@@ -55,7 +55,7 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 	return nil
 }
 
-func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome report.Outcome) {
+func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome report.Outcome, slice Slice) {
 	// An owner who submits a job again, with a new token, vouches for it.
 	if j.Revoked && by.Name == j.Owner {
 		c.pause(j, func() { j.Revoked = false })
@@ -75,40 +75,51 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	c.record(report.Event{Actor: by.Name, Action: "job.update", Job: j.Name, Detail: strings.ToLower(string(outcome))})
 	if outcome == report.Attached || outcome == report.Updated {
 		if spec.Count != j.Count {
-			c.scale(j, spec.Count)
+			c.setCount(j, spec.Count)
+			c.adjust(j, slice)
 		}
 		return
 	}
 	wasGang := j.current().spec.IsGang()
 	c.editJob(j, func() { j.Version, j.Unseen = j.Version+1, 0 })
-	v := c.addVersion(j, by.submitted(j.Version, spec))
+	c.addVersion(j, by.submitted(j.Version, spec))
 	gang := wasGang || spec.IsGang()
-	if outcome == report.Replaced || gang && j.active <= j.stopping {
-		for old := range j.live() {
-			c.retire(old)
-		}
+	switch {
+	case outcome == report.Replaced || gang && (j.active <= j.stopping || j.isDismissing()):
 		c.editJob(j, func() {
-			j.Count, j.NextIndex, j.Surplus = spec.Count, spec.Count, 0
+			j.dismiss(Dismissal{Cause: ByReplacement, Reason: j.replacedReason()})
+			j.Count, j.NextIndex, j.Missing, j.Gated = spec.Count, spec.Count, spec.Count, true
 			j.Result, j.Stopped = Outcome{}, false
 		})
-		for index := range spec.Count {
-			c.launch(v, InstanceRecord{Index: index, Wait: waitIf(j.stopping > 0, ForPredecessors)})
-		}
-		return
+	case gang:
+		// The move makes all of its instances.
+		c.editJob(j, func() { j.Count, j.NextIndex, j.Missing, j.Renewing = spec.Count, spec.Count, 0, false })
+	default:
+		c.editJob(j, func() { j.Renewing = j.waiting > 0 })
+		c.setCount(j, spec.Count)
 	}
-	if gang {
-		c.editJob(j, func() { j.Count, j.NextIndex = spec.Count, spec.Count })
-		return
+	c.adjust(j, slice)
+}
+
+func (j *jobState) replacedReason() string { return fmt.Sprintf("replaced by version %d", j.Version) }
+
+// renewSome replaces outdated instances that have not started, as they need not be rolled. It reports whether it has finished.
+func (l *lifecycle) renewSome(a *adjustment, slice Slice) bool {
+	j := a.job
+	if !j.Renewing {
+		return true
 	}
-	// What has not started need not be rolled.
-	for old := range j.live() {
-		if old.Phase == Waiting {
+	done := l.visitSome(j, &a.renewed, slice, func(old *instance) {
+		if old.Phase == Waiting && old.version != j.current() {
 			record := InstanceRecord{Index: old.Index, Wait: waitIf(old.Wait == ForPredecessors, ForPredecessors), Replaces: old.Replaces, Role: old.Role}
-			c.retire(old)
-			c.launch(v, record)
+			l.retire(old)
+			l.launch(j.current(), record)
 		}
+	})
+	if done {
+		l.editJob(j, func() { j.Renewing = false })
 	}
-	c.scale(j, spec.Count)
+	return done
 }
 
 // countToKeep is the count for a submission of a live job that states none. A

@@ -34,7 +34,8 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 		return err
 	}
 	c.record(report.Event{Actor: by.Name, Action: "job.scale", Job: name, Detail: fmt.Sprintf("from %d to %d", j.Count, count)})
-	c.scale(j, count)
+	c.setCount(j, count)
+	c.adjust(j, c.NewSlice())
 	c.proceed()
 	return nil
 }
@@ -42,33 +43,75 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 // standsForIndex reports whether an instance is the one by which its index goes on.
 // An index has two live instances while it moves, and then that is the later.
 func (in *instance) standsForIndex() bool {
-	return !in.hasEnded() && in.Role != Predecessor && (in.Stop == NotStopped || in.restarts() && in.Stop >= ByTimeLimit)
+	return !in.hasEnded() && !in.job().isDismissing() && in.Role != Predecessor && (in.Stop == NotStopped || in.restarts() && in.Stop >= ByTimeLimit)
 }
 
-func (c *Cluster) scale(j *jobState, count int) {
-	c.meter.Spend(scanEffort * j.instances.len())
-	c.meter.Checkpoint()
-	taken, stopping := make(map[int]bool, j.waiting+j.active), map[int]bool{}
+// indexesInUse has the indexes that go on, and those of which a new instance must wait for an old one to stop.
+type indexesInUse struct{ taken, stopping map[int]bool }
+
+func (l *ledger) indexesInUse(j *jobState) *indexesInUse {
+	l.meter.Spend(scanEffort * j.instances.len())
+	l.meter.Checkpoint()
+	use := &indexesInUse{taken: make(map[int]bool, j.waiting+j.active), stopping: map[int]bool{}}
 	for in := range j.live() {
 		if in.Stop != NotStopped && in.version.spec.ReplaceAfter == job.Never {
-			stopping[in.Index] = true
+			use.stopping[in.Index] = true
 		}
 		if in.standsForIndex() {
-			taken[in.Index] = true
+			use.taken[in.Index] = true
 		}
 	}
-	v, more, next := j.current(), count-j.Count-j.Surplus, j.NextIndex
+	return use
+}
+
+// setCount records how many instances a job lacks, or has too many of, at a new count.
+func (c *Cluster) setCount(j *jobState, count int) {
+	more, from := count-(j.Count+j.Surplus-j.Missing), j.NextIndex
+	if j.Missing > 0 {
+		from = j.GrowFrom
+	}
 	// A service is kept at its count. Other work counts its finished indexes too, and never runs one again.
-	if v.spec.Restart == job.RestartAlways || v.spec.Hold {
-		more, next = count-len(taken), 0
+	if spec := j.current().spec; spec.Restart == job.RestartAlways || spec.Hold {
+		more, from = count-len(c.indexesInUse(j).taken), 0
 	}
-	for ; more > 0; next++ {
-		if !taken[next] {
-			c.launch(v, InstanceRecord{Index: next, Wait: waitIf(stopping[next], ForPredecessors)})
-			more--
-		}
-	}
-	c.editJob(j, func() { j.Count, j.NextIndex, j.Surplus = count, max(j.NextIndex, next), -more })
-	c.startShrink(j)
+	c.editJob(j, func() {
+		j.Gated = j.Gated && j.Missing > 0
+		j.Count, j.Missing, j.Surplus, j.GrowFrom = count, max(more, 0), max(-more, 0), from
+		j.NextIndex = max(j.NextIndex, from+j.Missing)
+	})
 	c.noteEnding(j)
+}
+
+// growSome launches missing instances, and reports whether that was all.
+func (l *lifecycle) growSome(a *adjustment, slice Slice) bool {
+	if a.job.Missing > 0 && a.indexes == nil && a.job.waiting+a.job.active > 0 {
+		a.indexes = l.indexesInUse(a.job)
+	}
+	l.launchMissing(a.job, a.indexes, ForNode, slice)
+	return a.job.Missing == 0
+}
+
+// launchMissing launches at least one, if any is missing. use is nil if no index is in use.
+func (l *lifecycle) launchMissing(j *jobState, use *indexesInUse, wait Wait, slice Slice) {
+	if j.Missing == 0 {
+		return
+	}
+	if use == nil {
+		use = &indexesInUse{}
+	}
+	missing, index := j.Missing, j.GrowFrom
+	for ; missing > 0 && (missing == j.Missing || !slice.Over()); index++ {
+		if use.taken[index] {
+			continue
+		}
+		isGated := j.Gated && j.stopping > 0 || use.stopping[index]
+		l.launch(j.current(), InstanceRecord{Index: index, Wait: max(wait, waitIf(isGated, ForPredecessors))})
+		missing--
+	}
+	l.editJob(j, func() {
+		j.Missing, j.GrowFrom, j.NextIndex = missing, index, max(j.NextIndex, index)
+		if missing == 0 {
+			j.GrowFrom, j.Gated = 0, false
+		}
+	})
 }

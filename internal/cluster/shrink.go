@@ -8,49 +8,31 @@ import (
 	"github.com/berth/berth/internal/sched/placement"
 )
 
-// A shrink stops the indexes that a job has too many of, a batch at a time. The job's
-// Surplus is stored with its new count, so a restart goes on where this left off.
+// A shrink stops the indexes that a job has too many of, a batch at a time.
 //
 // Those that have no node go first, then those on silent nodes, and then one by one
 // the instance whose going leaves the best spread. They are listed once, and any
 // that has ended by its turn is passed over.
 type shrink struct {
-	job   *jobState
 	idle  []*instance
 	crowd *placement.Crowd[*instance]
 	// others has, by index, the live instances that do not stand for it.
 	others map[int][]*instance
 }
 
-// startShrink stops a first batch of j's surplus, which is nearly always all of it.
-func (w *worker) startShrink(j *jobState) {
-	w.todo.shrinks = slices.DeleteFunc(w.todo.shrinks, func(s *shrink) bool { return s.job == j })
-	w.shrinkOnce(&shrink{job: j})
-}
-
-// shrinkNext gives the next shrinking job its turn, and reports whether there was one.
-func (w *worker) shrinkNext() bool {
-	if len(w.todo.shrinks) == 0 {
-		return false
-	}
-	s := w.todo.shrinks[0]
-	w.todo.shrinks = w.todo.shrinks[1:]
-	w.shrinkOnce(s)
-	return true
-}
-
-func (w *worker) shrinkOnce(s *shrink) {
-	j := s.job
+// shrinkSome stops a batch of the job's surplus, and reports whether that was all.
+func (l *lifecycle) shrinkSome(a *adjustment) bool {
+	j, s := a.job, &a.shrink
 	if j.Surplus == 0 || !j.isLive() {
-		return
+		return true
 	}
-	size := min(j.Surplus, 1+int(w.config.SliceEffort/(2*editEffort)))
+	size := min(j.Surplus, 1+int(l.config.SliceEffort/(2*editEffort)))
 	batch := s.take(size)
 	if len(batch) == 0 {
-		w.listForShrink(s)
+		l.listForShrink(j, s)
 		batch = s.take(size)
 	}
-	w.editJob(j, func() {
+	l.editJob(j, func() {
 		j.Surplus -= len(batch)
 		if len(batch) == 0 {
 			j.Surplus = 0 // the rest have finished
@@ -62,20 +44,17 @@ func (w *worker) shrinkOnce(s *shrink) {
 	slices.SortFunc(batch, func(a, b *instance) int { return cmp.Compare(a.ID, b.ID) })
 	reason := fmt.Sprintf("scaled down to %d", j.Count)
 	for _, in := range batch {
-		w.stop(in, ByScaling, reason)
+		l.stop(in, ByScaling, reason)
 	}
-	if j.Surplus > 0 {
-		w.todo.shrinks = append(w.todo.shrinks, s)
-	}
+	return j.Surplus == 0
 }
 
-func (w *worker) listForShrink(s *shrink) {
-	j := s.job
-	w.meter.Spend(scanEffort * j.instances.len())
-	w.meter.Checkpoint()
+func (l *lifecycle) listForShrink(j *jobState, s *shrink) {
+	l.meter.Spend(scanEffort * j.instances.len())
+	l.meter.Checkpoint()
 	s.others = map[int][]*instance{}
 	var running []*instance
-	w.engine.Suppose(func() {
+	l.engine.Suppose(func() {
 		for in := range j.live() {
 			switch {
 			case !in.standsForIndex():
@@ -88,10 +67,10 @@ func (w *worker) listForShrink(s *shrink) {
 			}
 			// It is leaving, or goes before any that runs, so it must not count towards the spread.
 			if in.allocation().Placed() {
-				w.engine.Remove(in.allocation())
+				l.engine.Remove(in.allocation())
 			}
 		}
-		s.crowd = w.crowdOf(j, running, false)
+		s.crowd = l.crowdOf(j, running, false)
 	})
 	slices.SortFunc(s.idle, func(a, b *instance) int { return cmp.Or(cmp.Compare(a.Phase, b.Phase), b.Index-a.Index) })
 }

@@ -27,6 +27,7 @@ func (l *lab) expectShape(name, want string) {
 	l.t.Helper()
 	l.catchUp()
 	l.obey()
+	l.catchUp()
 	if got := l.shape(name); got != want {
 		l.t.Fatalf("%s is spread %s; want %s", name, got, want)
 	}

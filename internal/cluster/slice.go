@@ -18,10 +18,10 @@ type todo struct {
 	// backlog is set if the last slice ended before the work did.
 	backlog bool
 	// endings has the jobs of which an instance has ended.
-	endings    []*jobState
-	shrinks    []*shrink
-	admissions admissions
-	moves      moveQueue
+	endings     []*jobState
+	adjustments adjustments
+	admissions  admissions
+	moves       moveQueue
 
 	// unreviewed is set by a command, a timer or a placement. Without one, a review would only repeat the last.
 	unreviewed bool
@@ -48,7 +48,9 @@ func (s Slice) Over() bool { return s.meter.Spent() >= s.end }
 func (w *worker) Busy() bool { return w.todo.backlog }
 
 // Placing reports whether some of that work is to find out if waiting instances have a node.
-func (w *worker) Placing() bool { return len(w.todo.admissions.jobs) > 0 || w.sched.HasWork() }
+func (w *worker) Placing() bool {
+	return len(w.todo.adjustments.queue)+len(w.todo.admissions.jobs) > 0 || w.sched.HasWork()
+}
 
 // commandSlice is the allowance of one command.
 func (w *worker) commandSlice() Slice {
@@ -68,7 +70,7 @@ func (w *worker) proceedWithin(slice Slice) {
 
 func (w *worker) work(slice Slice) {
 	w.todo.backlog = false
-	for w.step() {
+	for w.step(slice) {
 		if slice.Over() {
 			w.todo.backlog = true
 			break
@@ -83,10 +85,10 @@ func (w *worker) work(slice Slice) {
 }
 
 // step does the most urgent piece of work, and reports whether there was any.
-func (w *worker) step() bool {
+func (w *worker) step(slice Slice) bool {
 	w.afterEndings()
-	// Shrinking comes first, or a job's surplus would be given nodes.
-	return w.shrinkNext() || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
+	// Adjusting comes first, or half a gang would be given nodes, or instances that are to stop.
+	return w.adjustNext(slice) || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
 }
 
 // finish works off the backlog, however long that takes.

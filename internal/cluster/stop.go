@@ -35,7 +35,7 @@ func (c *Cluster) stopOne(by *Caller, ref string, index *int, kill bool) error {
 	case *index < 0 || *index >= j.NextIndex:
 		return refusal.New(refusal.NotFound, "job %q has no index %d; 'berth ps %s' lists them", j.Name, *index, ByID(formatID(j.ID)))
 	}
-	c.stopJob(by, j, index, kill)
+	c.stopJob(by, j, index, kill, c.NewSlice())
 	c.proceed()
 	return nil
 }
@@ -52,19 +52,20 @@ func (c *Cluster) StopOwner(by Caller, name string, kill bool) (ids []string, er
 		return nil, refusal.New(refusal.NotFound, "%.80q has never had a job; 'berth ps -o json' gives each job's owner", name)
 	}
 	// All are stopped before anything is placed, or one's room would go to the next.
+	slice := c.NewSlice()
 	for _, j := range c.liveJobsOf(name) {
-		c.stopJob(&by, j, nil, kill)
+		c.stopJob(&by, j, nil, kill, slice)
 		ids = append(ids, formatID(j.ID))
 	}
 	c.proceed()
 	return ids, nil
 }
 
-func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool) {
+func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool, slice Slice) {
 	event := report.Event{Actor: by.Name, Action: "job.stop", Job: j.Name}
-	reason := "stopped by " + by.Name
+	order := Dismissal{Cause: ByUser, Reason: "stopped by " + by.Name, Kill: kill}
 	if kill {
-		event.Action, reason = "job.kill", "killed by "+by.Name
+		event.Action, order.Reason = "job.kill", "killed by "+by.Name
 	}
 	if index != nil {
 		event.Detail = fmt.Sprintf("index %d", *index)
@@ -72,22 +73,63 @@ func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool) {
 	if j.isLive() {
 		l.record(event)
 	}
-	if j.isLive() && index == nil {
-		l.editJob(j, func() { j.Stopped = true })
+	if index != nil {
+		l.stopIndex(j, *index, order)
+		return
+	}
+	if j.isLive() {
 		l.endRollout(j)
 		l.noteEnding(j)
 	}
+	l.editJob(j, func() {
+		j.Stopped = j.Stopped || j.isLive()
+		j.dismiss(order)
+	})
+	l.adjust(j, slice)
+}
+
+func (l *lifecycle) stopIndex(j *jobState, index int, order Dismissal) {
+	if j.Missing > 0 {
+		l.adjust(j, l.endless()) // it may be among them
+	}
 	for in := range j.instances.after(0) {
-		if index != nil && in.Index != *index {
-			continue
+		if in.Index == index {
+			l.dismiss(in, order)
 		}
-		l.stop(in, ByUser, reason)
-		if in.Phase == Abandoned {
-			l.edit(in, func() { in.Stop = ByUser })
-		}
-		if kill && in.holdsNode() {
-			l.kill(in, reason)
-		}
+	}
+}
+
+func (j *JobRecord) isDismissing() bool { return j.Dismissal.Cause != NotStopped }
+
+// dismiss orders all of the job's instances to stop, and drops whatever else was wanted of them. Nothing is
+// launched while an earlier order lasts, so both are for the same instances, and the stronger stands.
+func (j *JobRecord) dismiss(order Dismissal) {
+	if !j.isDismissing() || order.Kill || order.Cause < j.Dismissal.Cause {
+		j.Dismissal = order
+	}
+	j.Renewing, j.Missing, j.GrowFrom, j.Gated, j.Surplus = false, 0, 0, false, 0
+}
+
+// dismissSome carries out the job's Dismissal, and reports whether it has finished.
+func (l *lifecycle) dismissSome(a *adjustment, slice Slice) bool {
+	j := a.job
+	if !j.isDismissing() {
+		return true
+	}
+	if !l.visitSome(j, &a.dismissed, slice, func(in *instance) { l.dismiss(in, j.Dismissal) }) {
+		return false
+	}
+	l.editJob(j, func() { j.Dismissal = Dismissal{} })
+	return true
+}
+
+func (l *lifecycle) dismiss(in *instance, order Dismissal) {
+	l.stop(in, order.Cause, order.Reason)
+	if in.Phase == Abandoned && order.Cause == ByUser {
+		l.edit(in, func() { in.Stop = ByUser })
+	}
+	if order.Kill && in.holdsNode() {
+		l.kill(in, order.Reason)
 	}
 }
 

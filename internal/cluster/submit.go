@@ -54,6 +54,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	}
 	names := checks.names
 	supposed, slice, overflow := 0, c.commandSlice(), false
+	adjusting := c.NewSlice()
 	for i := range jobs {
 		spec := &jobs[i]
 		if len(jobs) > 1 {
@@ -63,9 +64,9 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 			spec.Name = c.supposedName(spec, names, &supposed)
 		}
 		if j := states[i]; j == nil || !j.isLive() {
-			answers[i].Outcome, states[i] = report.Created, c.create(by, spec, names, waitIf(overflow, ForAdmission))
+			answers[i].Outcome, states[i] = report.Created, c.create(by, spec, names, waitIf(overflow, ForAdmission), adjusting)
 		} else {
-			c.resubmit(by, j, spec, answers[i].Outcome)
+			c.resubmit(by, j, spec, answers[i].Outcome, adjusting)
 		}
 		isNew := answers[i].Outcome != report.Attached && answers[i].Outcome != report.Updated
 		// Once the slice is over, the rest are only recorded. They get their turns later, in the same order.
@@ -123,7 +124,7 @@ func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Su
 		return nil, refusal.Invalid, errors.New("the name is given twice; rename one")
 	}
 	if live != nil {
-		so.added -= int(live.waiting + live.active)
+		so.added -= live.liveCount()
 		if err := c.compare(by, live, spec, so.replace, so.planning, answer); err != nil {
 			return nil, refusal.Conflict, err
 		}
@@ -187,7 +188,8 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	return refusal.Denied, by.Caps.allow(spec)
 }
 
-func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait Wait) *jobState {
+// create launches as many instances as fit into slice. If they wait for admission, so does the launch of the rest.
+func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait Wait, slice Slice) *jobState {
 	c.counters.Job++
 	for n := c.counters.Job; spec.Name == ""; n++ {
 		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.names.latest[name] == nil && !taken[name] && !c.batch.has(name) {
@@ -196,12 +198,13 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait 
 	}
 	j := c.addJob(JobRecord{
 		ID: c.counters.Job, Name: spec.Name, Owner: by.Name, Version: 1,
-		Count: spec.Count, NextIndex: spec.Count, Priority: spec.Priority, Submitted: c.now,
+		Count: spec.Count, Missing: spec.Count, NextIndex: spec.Count, Priority: spec.Priority, Submitted: c.now,
 	})
 	c.giveUnixID(j.owner)
-	v := c.addVersion(j, by.submitted(1, spec))
-	for index := range spec.Count {
-		c.launch(v, InstanceRecord{Index: index, Wait: wait})
+	c.addVersion(j, by.submitted(1, spec))
+	c.launchMissing(j, nil, wait, slice)
+	if j.Missing > 0 && wait != ForAdmission {
+		c.adjustLater(adjustment{job: j})
 	}
 	// There is no event: the job says who submitted it and when, and a busy
 	// cluster's submissions would push every other change out of the history.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/internal/sched/placement"
@@ -93,7 +92,7 @@ func (l *lifecycle) supposeGone(j *jobState) {
 func (l *lifecycle) retire(old *instance) {
 	reason := "moved to another node"
 	if j := old.job(); old.version != j.current() {
-		reason = fmt.Sprintf("replaced by version %d", j.Version)
+		reason = j.replacedReason()
 	}
 	l.stop(old, ByReplacement, reason)
 }

@@ -18,7 +18,7 @@ func (o *Outcome) exitCode() *int {
 // viewJob leaves Reason to the caller.
 func (l *ledger) viewJob(view *report.Job, by *Caller, j *jobState) {
 	view.ID, view.Name, view.Owner, view.Version, view.Count = formatID(j.ID), j.Name, j.Owner, j.Version, j.Count
-	view.Waiting, view.Active, view.Forgotten = int(j.waiting), int(j.active), j.Forgotten
+	view.Waiting, view.Active, view.Forgotten = int(j.waiting)+j.Missing, int(j.active), j.Forgotten
 	view.Submitted, view.Ended, view.Spec = j.Submitted.time(), j.Ended.time(), *j.current().spec
 	view.Spec.Count, view.Spec.Priority = j.Count, j.Priority
 	view.Cause, view.Rollout = j.cause(), j.viewRollout()

@@ -18,9 +18,6 @@ import (
 // mostInOneStep is the most jobs that are recorded in one step of the writer. They take it about 35 ms.
 const mostInOneStep = 1000
 
-// errBegun keeps the leader from storing an answer for a batch that has only begun.
-var errBegun = errors.New("the batch has begun")
-
 // submitInSlices submits jobs as a [cluster.Batch]. The caller must hold batchTurn.
 func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, jobs []job.Job, reply *berthv1.SubmitResponse) error {
 	once, err := identify(ctx, r)
@@ -28,15 +25,12 @@ func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, 
 		return err
 	}
 	var batch *cluster.Batch
-	first, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) {
-		batch = c.BeginBatch(caller(ctx), jobs, r.Replace)
-		return nil, errBegun
-	})
-	if err == nil {
-		return proto.Unmarshal(first, reply) // it is a retry
-	}
-	if !errors.Is(err, errBegun) {
+	first, err := s.leader.Begin(ctx, once, func(c *cluster.Cluster) { batch = c.BeginBatch(caller(ctx), jobs, r.Replace) })
+	if err != nil {
 		return err // if the batch has begun, then its commit failed, and that has ended the term
+	}
+	if batch == nil {
+		return proto.Unmarshal(first, reply) // it is a retry
 	}
 
 	// From here on it is seen through, even if the caller has gone or their token is revoked.
@@ -57,7 +51,7 @@ func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, 
 }
 
 // closeBatch commits the answer with the close, unless another request has taken the id meanwhile.
-func (s *service) closeBatch(ctx context.Context, batch *cluster.Batch, once leader.Request, reply proto.Message) error {
+func (s *service) closeBatch(ctx context.Context, batch *cluster.Batch, once leader.Request, reply *berthv1.SubmitResponse) error {
 	answer, err := proto.Marshal(reply)
 	if err != nil {
 		once.ID = ""
@@ -67,7 +61,14 @@ func (s *service) closeBatch(ctx context.Context, batch *cluster.Batch, once lea
 	closeOnce := func() error {
 		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) {
 			ran = true
-			return answer, c.CloseBatch(batch)
+			answered, err := c.CloseBatch(batch)
+			if len(answered) == 0 {
+				return answer, err
+			}
+			for _, i := range answered {
+				reply.Submissions[i] = encodeWithoutSpec(batch.Answers()[i])
+			}
+			return proto.Marshal(reply)
 		})
 		return err
 	}

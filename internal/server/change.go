@@ -36,22 +36,43 @@ func (s *service) change(ctx context.Context, request changeRequest, reply proto
 	if err != nil {
 		return err
 	}
-	if once.ID == "" {
-		_, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) { return nil, apply(c, by) })
-		return err
-	}
-	fresh := false
+	fresh, adjustments := false, 0
 	answer, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) {
+		before := c.Adjustments()
 		if err := apply(c, by); err != nil {
 			return nil, err
 		}
 		fresh = true
+		if c.Adjustments() > before {
+			adjustments = c.Adjustments()
+		}
+		if once.ID == "" {
+			return nil, nil
+		}
 		return proto.Marshal(reply)
 	})
-	if err != nil || fresh {
+	if err != nil {
 		return err
 	}
-	return proto.Unmarshal(answer, reply)
+	if !fresh {
+		return proto.Unmarshal(answer, reply)
+	}
+	s.awaitAdjustments(ctx, adjustments)
+	return nil
+}
+
+// awaitAdjustments holds back the answer to a large change until the instances show it, as they do that of a
+// small one. Each look takes a turn of the writer. The change is stored whatever happens here.
+func (s *service) awaitAdjustments(ctx context.Context, count int) {
+	for done := count == 0; !done; {
+		err := s.leader.Do(ctx, func(c *cluster.Cluster) error {
+			done = c.Adjusted(count)
+			return nil
+		})
+		if err != nil {
+			return
+		}
+	}
 }
 
 // identify gives what the leader needs to know a request again.

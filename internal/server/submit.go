@@ -31,8 +31,7 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		err = s.batchTurn.Take(ctx, func() (err error) {
 			if isLarge {
 				unfinished, err = true, s.submitInSlices(ctx, r, jobs, reply)
-			}
-			if !isLarge || errors.Is(err, cluster.ErrNotForBatch) {
+			} else {
 				unfinished, err = s.submitAtOnce(ctx, r, jobs, reply)
 			}
 			return err

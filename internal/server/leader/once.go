@@ -41,10 +41,31 @@ type Request struct {
 // and for an hour a retry gets that answer and does not run fn. An error is not
 // kept: fn must have changed nothing. Nobody may alter the answer.
 func (l *Leader) Once(ctx context.Context, r Request, fn func(*cluster.Cluster) ([]byte, error)) ([]byte, error) {
+	return l.unlessAnswered(ctx, r, func(s *state, a *answer) (err error) {
+		a.text, err = fn(s.cluster)
+		if err == nil && r.ID != "" {
+			a.at = s.now.Unix()
+			s.answers.add(*a, &s.pending.batch)
+		}
+		return err
+	})
+}
+
+// Begin is the first step of a change that takes several, and whose last is Once. It refuses
+// what Once would. For a retry it returns the first answer, and does not run fn.
+func (l *Leader) Begin(ctx context.Context, r Request, fn func(*cluster.Cluster)) ([]byte, error) {
+	return l.unlessAnswered(ctx, r, func(s *state, _ *answer) error {
+		fn(s.cluster)
+		return nil
+	})
+}
+
+// unlessAnswered runs a request that is new and may be taken. It returns the text of the answer, old or new.
+func (l *Leader) unlessAnswered(ctx context.Context, r Request, run func(*state, *answer) error) ([]byte, error) {
 	id := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(r.Caller), r.Caller, r.ID))
 	body := sha256.Sum256(r.Body)
 	a := answer{id: requestID(id[:]), body: [8]byte(body[:])}
-	err := l.send(ctx, func(s *state) (err error) {
+	err := l.send(ctx, func(s *state) error {
 		if first, ok := s.answers.find(a.id); ok {
 			if first.body != a.body {
 				return refusal.New(refusal.Conflict, "the request id %.64q was used for a different request; give each change an id of its own; nothing was changed", r.ID)
@@ -58,11 +79,7 @@ func (l *Leader) Once(ctx context.Context, r Request, fn func(*cluster.Cluster) 
 		if err := s.room(); err != nil && !r.Frees {
 			return err
 		}
-		if a.text, err = fn(s.cluster); err == nil && r.ID != "" {
-			a.at = s.now.Unix()
-			s.answers.add(a, &s.pending.batch)
-		}
-		return err
+		return run(s, &a)
 	})
 	if err != nil {
 		return nil, err

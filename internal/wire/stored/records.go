@@ -78,8 +78,9 @@ func decodeSpec(m *storedv1.Spec) (cluster.SpecRecord, error) {
 	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Recovered: m.Recovered}, err
 }
 
-func encodeOutcome(o cluster.Outcome) *storedv1.Outcome {
-	return &storedv1.Outcome{State: wire.EncodeState(o.State), Reason: o.Reason, ExitCode: o.ExitCode, Exited: o.Exited, Unschedulable: o.Unschedulable}
+func encodeOutcome(m *storedv1.Outcome, o cluster.Outcome) *storedv1.Outcome {
+	*m = storedv1.Outcome{State: wire.EncodeState(o.State), Reason: o.Reason, ExitCode: o.ExitCode, Exited: o.Exited, Unschedulable: o.Unschedulable}
+	return m
 }
 
 func decodeOutcome(m *storedv1.Outcome) cluster.Outcome {
@@ -90,8 +91,10 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 	return &storedv1.Job{
 		Id: r.ID, Name: r.Name, Owner: r.Owner, Version: int64(r.Version), Count: int64(r.Count), Priority: int64(r.Priority),
 		NextIndex: int64(r.NextIndex), Forgotten: int64(r.Forgotten), Submitted: int64(r.Submitted), Ended: int64(r.Ended),
-		Result: encodeOutcome(r.Result), Stopped: r.Stopped, Paused: r.Paused,
+		Result: encodeOutcome(&storedv1.Outcome{}, r.Result), Stopped: r.Stopped, Paused: r.Paused,
 		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers,
+		DismissalCause: uint32(r.Dismissal.Cause), DismissalReason: r.Dismissal.Reason, DismissalKill: r.Dismissal.Kill,
+		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated,
 		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
 		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
 	}
@@ -103,6 +106,8 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
 		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
 		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rollout: decodeRollout(m),
+		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
+		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated,
 	}
 }
 
@@ -125,11 +130,12 @@ func decodeRollout(m *storedv1.Job) cluster.Rollout {
 	return r
 }
 
-func encodeInstance(r *cluster.InstanceRecord) *storedv1.Instance {
+// encodeInstance overwrites m, which must have an Outcome.
+func encodeInstance(m *storedv1.Instance, r *cluster.InstanceRecord) {
 	outcome := r.Outcome
 	outcome.State = r.State()
-	m := &storedv1.Instance{
-		Id: r.ID, Job: r.Job, Version: int64(r.Version), Index: int64(r.Index), Outcome: encodeOutcome(outcome), Node: r.Node,
+	*m = storedv1.Instance{
+		Id: r.ID, Job: r.Job, Version: int64(r.Version), Index: int64(r.Index), Outcome: encodeOutcome(m.Outcome, outcome), Node: r.Node,
 		Created: int64(r.Created), Started: int64(r.Started), Ended: int64(r.Ended), Queued: int64(r.Queued), Silent: int64(r.SilentSince),
 		Replaces: r.Replaces, Failures: int64(r.Failures), Avoid: r.Avoid, Standing: encodeStanding(r.Standing), Stop: uint32(r.Stop),
 		Gated: r.Wait == cluster.ForPredecessors, BackingOff: r.Wait == cluster.ForBackoff, Paused: r.Wait == cluster.ForResume,
@@ -139,7 +145,6 @@ func encodeInstance(r *cluster.InstanceRecord) *storedv1.Instance {
 	for _, d := range r.Devices {
 		m.Devices = append(m.Devices, &storedv1.Instance_Device{Resource: d.Resource, Name: d.Name})
 	}
-	return m
 }
 
 func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {

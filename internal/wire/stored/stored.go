@@ -30,16 +30,20 @@ const (
 	eventKey     = "c/e/"
 )
 
-func numbered(prefix string, id uint64) string { return prefix + strconv.FormatUint(id, 36) }
+func numbered(prefix string, id uint64) string {
+	return string(strconv.AppendUint(append(make([]byte, 0, 24), prefix...), id, 36))
+}
 
 func keyOfSpec(r cluster.SpecRecord) string {
 	return numbered(specKey, r.Job) + "/" + strconv.Itoa(r.Version)
 }
 
-// Encode calls put for each record of d. A nil value deletes its key.
+// Encode calls put for each record of d. A nil value deletes its key. put must copy a value to keep it.
 func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
+	value := []byte{}
 	write := func(key string, m proto.Message) {
-		value, fault := proto.Marshal(m)
+		var fault error
+		value, fault = proto.MarshalOptions{}.MarshalAppend(value[:0], m)
 		if fault != nil && err == nil {
 			err = fmt.Errorf("encoding the record %s: %w", key, fault)
 		}
@@ -87,8 +91,10 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	for _, r := range d.Specs {
 		write(keyOfSpec(r), encodeSpec(r))
 	}
+	instance := &storedv1.Instance{Outcome: &storedv1.Outcome{}} // one for all, as there may be 100,000
 	for _, r := range d.Instances {
-		write(numbered(instanceKey, r.ID), encodeInstance(r))
+		encodeInstance(instance, r)
+		write(numbered(instanceKey, r.ID), instance)
 	}
 	for _, event := range d.Events {
 		write(numbered(eventKey, event.Seq), wire.EncodeEvent(event))

@@ -678,15 +678,22 @@ type Job struct {
 	Revoked     bool                   `protobuf:"varint,17,opt,name=revoked,proto3" json:"revoked,omitempty"`
 	Unseen      int64                  `protobuf:"varint,18,opt,name=unseen,proto3" json:"unseen,omitempty"`
 	// A rollout is halted if halted is set, else running if moving is, else done if it has a kind.
-	RolloutKind    string   `protobuf:"bytes,19,opt,name=rollout_kind,json=rolloutKind,proto3" json:"rollout_kind,omitempty"`
-	RolloutMoved   int64    `protobuf:"varint,20,opt,name=rollout_moved,json=rolloutMoved,proto3" json:"rollout_moved,omitempty"`
-	RolloutStarted int64    `protobuf:"fixed64,21,opt,name=rollout_started,json=rolloutStarted,proto3" json:"rollout_started,omitempty"`
-	RolloutEnded   int64    `protobuf:"fixed64,22,opt,name=rollout_ended,json=rolloutEnded,proto3" json:"rollout_ended,omitempty"`
-	Peers          []string `protobuf:"bytes,23,rep,name=peers,proto3" json:"peers,omitempty"`
-	Surplus        int64    `protobuf:"varint,24,opt,name=surplus,proto3" json:"surplus,omitempty"`
-	Batch          uint64   `protobuf:"varint,25,opt,name=batch,proto3" json:"batch,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	RolloutKind     string   `protobuf:"bytes,19,opt,name=rollout_kind,json=rolloutKind,proto3" json:"rollout_kind,omitempty"`
+	RolloutMoved    int64    `protobuf:"varint,20,opt,name=rollout_moved,json=rolloutMoved,proto3" json:"rollout_moved,omitempty"`
+	RolloutStarted  int64    `protobuf:"fixed64,21,opt,name=rollout_started,json=rolloutStarted,proto3" json:"rollout_started,omitempty"`
+	RolloutEnded    int64    `protobuf:"fixed64,22,opt,name=rollout_ended,json=rolloutEnded,proto3" json:"rollout_ended,omitempty"`
+	Peers           []string `protobuf:"bytes,23,rep,name=peers,proto3" json:"peers,omitempty"`
+	Surplus         int64    `protobuf:"varint,24,opt,name=surplus,proto3" json:"surplus,omitempty"`
+	Batch           uint64   `protobuf:"varint,25,opt,name=batch,proto3" json:"batch,omitempty"`
+	DismissalCause  uint32   `protobuf:"varint,26,opt,name=dismissal_cause,json=dismissalCause,proto3" json:"dismissal_cause,omitempty"`
+	DismissalReason string   `protobuf:"bytes,27,opt,name=dismissal_reason,json=dismissalReason,proto3" json:"dismissal_reason,omitempty"`
+	DismissalKill   bool     `protobuf:"varint,28,opt,name=dismissal_kill,json=dismissalKill,proto3" json:"dismissal_kill,omitempty"`
+	Renewing        bool     `protobuf:"varint,29,opt,name=renewing,proto3" json:"renewing,omitempty"`
+	Missing         int64    `protobuf:"varint,30,opt,name=missing,proto3" json:"missing,omitempty"`
+	GrowFrom        int64    `protobuf:"varint,31,opt,name=grow_from,json=growFrom,proto3" json:"grow_from,omitempty"`
+	Gated           bool     `protobuf:"varint,32,opt,name=gated,proto3" json:"gated,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -892,6 +899,55 @@ func (x *Job) GetBatch() uint64 {
 		return x.Batch
 	}
 	return 0
+}
+
+func (x *Job) GetDismissalCause() uint32 {
+	if x != nil {
+		return x.DismissalCause
+	}
+	return 0
+}
+
+func (x *Job) GetDismissalReason() string {
+	if x != nil {
+		return x.DismissalReason
+	}
+	return ""
+}
+
+func (x *Job) GetDismissalKill() bool {
+	if x != nil {
+		return x.DismissalKill
+	}
+	return false
+}
+
+func (x *Job) GetRenewing() bool {
+	if x != nil {
+		return x.Renewing
+	}
+	return false
+}
+
+func (x *Job) GetMissing() int64 {
+	if x != nil {
+		return x.Missing
+	}
+	return 0
+}
+
+func (x *Job) GetGrowFrom() int64 {
+	if x != nil {
+		return x.GrowFrom
+	}
+	return 0
+}
+
+func (x *Job) GetGated() bool {
+	if x != nil {
+		return x.Gated
+	}
+	return false
 }
 
 type Instance struct {
@@ -1263,7 +1319,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xc1\x05\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xa5\a\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1291,7 +1347,14 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\rrollout_ended\x18\x16 \x01(\x10R\frolloutEnded\x12\x14\n" +
 	"\x05peers\x18\x17 \x03(\tR\x05peers\x12\x18\n" +
 	"\asurplus\x18\x18 \x01(\x03R\asurplus\x12\x14\n" +
-	"\x05batch\x18\x19 \x01(\x04R\x05batch\"\x85\x06\n" +
+	"\x05batch\x18\x19 \x01(\x04R\x05batch\x12'\n" +
+	"\x0fdismissal_cause\x18\x1a \x01(\rR\x0edismissalCause\x12)\n" +
+	"\x10dismissal_reason\x18\x1b \x01(\tR\x0fdismissalReason\x12%\n" +
+	"\x0edismissal_kill\x18\x1c \x01(\bR\rdismissalKill\x12\x1a\n" +
+	"\brenewing\x18\x1d \x01(\bR\brenewing\x12\x18\n" +
+	"\amissing\x18\x1e \x01(\x03R\amissing\x12\x1b\n" +
+	"\tgrow_from\x18\x1f \x01(\x03R\bgrowFrom\x12\x14\n" +
+	"\x05gated\x18  \x01(\bR\x05gated\"\x85\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +

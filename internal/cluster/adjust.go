@@ -1,0 +1,115 @@
+package cluster
+
+import "math"
+
+// An adjustment makes a job's instances match its record.
+//
+// A command may concern 100,000 instances, and must be stored whole. So it writes only
+// the job's record, which says what is wanted, and the instances follow in slices:
+//
+//	in the record   what follows
+//	Dismissal       every instance is stopped
+//	Renewing        those that wait are made again in the present version
+//	Missing         so many are launched
+//	Surplus         so many are stopped
+//
+// Last, those that wait for predecessors are let go if none is left. The command takes
+// the first slice itself, and that is nearly always all. While any adjustment is left, the
+// worker places nothing and fires no timer, so it never acts on half a job. An agent may
+// still report an end, and that instance then gets its dismissal out of turn.
+//
+// The type holds only what saves a slice from repeating the last one's search. A
+// later command starts it afresh, and so does a load.
+type adjustment struct {
+	job *jobState
+	// dismissed and renewed are the last instance ids that those stages have seen.
+	dismissed, renewed uint64
+	indexes            *indexesInUse
+	shrink             shrink
+}
+
+// adjustments are those that their commands could not finish, oldest first.
+type adjustments struct {
+	queue []*adjustment
+	byJob map[*jobState]*adjustment
+	// begun counts all that have joined the queue.
+	begun int
+}
+
+// endless is for the rare command that needs all of a job's instances as they are to be.
+func (l *ledger) endless() Slice { return Slice{l.meter, math.MaxInt64} }
+
+// adjust follows a change to what j's record wants. It leaves to the worker what does not fit into slice.
+func (l *lifecycle) adjust(j *jobState, slice Slice) {
+	a := adjustment{job: j}
+	done := l.adjustSome(&a, slice)
+	if !done || l.todo.adjustments.byJob[j] != nil {
+		l.adjustLater(a)
+	}
+}
+
+func (l *lifecycle) adjustLater(a adjustment) {
+	all := &l.todo.adjustments
+	queued := all.byJob[a.job]
+	if queued == nil {
+		queued = &adjustment{}
+		if all.byJob == nil {
+			all.byJob = map[*jobState]*adjustment{}
+		}
+		all.byJob[a.job] = queued
+		all.queue = append(all.queue, queued)
+		all.begun++
+	}
+	*queued = a
+	l.todo.backlog = true
+}
+
+// adjustNext works on the oldest adjustment, and reports whether there was one.
+func (w *worker) adjustNext(slice Slice) bool {
+	all := &w.todo.adjustments
+	if len(all.queue) == 0 {
+		return false
+	}
+	a := all.queue[0]
+	isForgotten := w.jobs.get(a.job.ID) != a.job
+	if isForgotten || w.adjustSome(a, slice) {
+		delete(all.byJob, a.job)
+		all.queue[0] = nil
+		all.queue = all.queue[1:]
+	}
+	return true
+}
+
+// adjustSome reports whether it has finished. Each stage makes some headway even if slice is over.
+func (l *lifecycle) adjustSome(a *adjustment, slice Slice) bool {
+	return l.dismissSome(a, slice) && l.renewSome(a, slice) && l.growSome(a, slice) && l.shrinkSome(a) && l.openGate(a.job, slice)
+}
+
+// isAdjusting reports whether the job's record wants something that its instances do not show yet.
+func (j *jobState) isAdjusting() bool {
+	return j.isDismissing() || j.Renewing || j.Missing > 0 || j.Surplus > 0
+}
+
+// Adjustments counts the changes that have been left to later slices since the
+// cluster was loaded. If a command raises it, [Cluster.Adjusted] says when it is complete.
+func (w *worker) Adjustments() int { return w.todo.adjustments.begun }
+
+// Adjusted reports whether the first count of those changes show in the instances.
+func (w *worker) Adjusted(count int) bool {
+	all := &w.todo.adjustments
+	return len(all.queue) == 0 || all.begun-len(all.queue) >= count
+}
+
+// visitSome visits j's instances from a cursor on, and reports whether it reached the last.
+func (l *lifecycle) visitSome(j *jobState, cursor *uint64, slice Slice, visit func(*instance)) bool {
+	began := *cursor
+	for in := range j.instances.after(began) {
+		if *cursor != began && slice.Over() {
+			return false
+		}
+		l.meter.Spend(scanEffort)
+		visit(in)
+		*cursor = in.ID
+	}
+	return true
+}
