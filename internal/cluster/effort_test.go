@@ -23,7 +23,9 @@ const (
 
 const (
 	largeFleet = 600
-	largeCount = 12_000
+	largeCount = 4000
+	// hugeCount is so many that to edit them all would pass the bound several times over.
+	hugeCount = 20_000
 )
 
 // load plays large commands on a large cluster, and holds every step to the bound.
@@ -50,8 +52,42 @@ func TestNoStepExceedsItsBound(t *testing.T) {
 			sliced, abandoned = sliced+l.sliced, abandoned+l.abandoned
 		})
 	}
+	t.Run("one huge job", func(t *testing.T) {
+		l := &load{lab: newLab(t, cluster.Config{SliceEffort: testSlice})}
+		l.changeHugeJob()
+	})
 	if sliced == 0 || abandoned == 0 {
 		t.Errorf("%d steps were cut short, and %d questions; the commands are too small to test the bound", sliced, abandoned)
+	}
+}
+
+// changeHugeJob allows no step more than one look at each of a job's instances.
+func (l *load) changeHugeJob() {
+	l.addNodes(0, largeFleet)
+	submit := func(fields string, replace bool) func() error {
+		jobs := l.lab.jobs(fmt.Sprintf("name: huge, count: %d, restart: always, %s", hugeCount, fields))
+		return func() error { _, err := l.Submit(admin, jobs, replace); return err }
+	}
+	for _, change := range []struct {
+		what  string
+		apply func() error
+	}{
+		{"submitting", submit("hold: true, resources: {cpu: 0.1}", false)},
+		{"replacing", submit("hold: true, resources: {cpu: 100}", true)},
+		{"rolling what waits", submit("hold: true, resources: {cpu: 200}", false)},
+		{"stopping", func() error { return l.Stop(admin, "huge", nil) }},
+		{"submitting again", submit("hold: true, resources: {cpu: 0.1}", false)},
+		{"scaling up", func() error { return l.Scale(admin, "huge", 2*hugeCount) }},
+		{"stopping its owner's jobs", func() error { _, err := l.StopOwner(admin, admin.Name, true); return err }},
+	} {
+		const scanned = hugeCount / 16
+		l.bounded(change.what, scanned, func() error { l.must(change.apply()); return nil })
+		for l.Busy() {
+			l.bounded("a slice of "+change.what, scanned, func() error { l.Advance(l.now); return nil })
+		}
+	}
+	if counts := l.Counts(); counts.Jobs+counts.Waiting+counts.Active != 0 {
+		l.t.Errorf("the counts end at %+v", counts)
 	}
 }
 
@@ -130,7 +166,7 @@ func (l *load) command() {
 		jobs := []job.Job{l.anyJob(name, count)}
 		l.bounded(fmt.Sprintf("submitting %+v", jobs), scanned, func() error { _, err := l.Submit(admin, jobs, d.OneIn(2)); return err })
 	case 3:
-		jobs := make([]job.Job, count/12+1)
+		jobs := make([]job.Job, count/4+1)
 		for i := range jobs {
 			l.jobs++
 			jobs[i] = l.anyJob(fmt.Sprint("j", l.jobs), 1)
@@ -157,7 +193,7 @@ func (l *load) command() {
 	case 10:
 		l.bounded("stopping an owner's jobs", 2*l.Counts().Jobs, func() error { _, err := l.StopOwner(admin, admin.Name, d.OneIn(2)); return err })
 	default:
-		l.ask(l.anyJob(name, 8*count))
+		l.ask(l.anyJob(name, 25*count))
 	}
 }
 

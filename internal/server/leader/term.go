@@ -16,6 +16,10 @@ import (
 // maxGather bounds how long the loop runs requests before it starts their commit.
 const maxGather = 5 * time.Millisecond
 
+// mostSlicesAhead bounds the background work that gathers behind a commit. The next
+// commit must take all of it, and every request that shares that commit waits for it.
+const mostSlicesAhead = 3
+
 // A term is one stretch of leading. Its loop owns the state.
 type term struct {
 	leader  *Leader
@@ -33,6 +37,8 @@ type term struct {
 	open     []*call       // run, and waiting for the next commit
 	dirty    bool          // calls or timers have run since the last commit began
 	inFlight chan struct{} // closed when the commit under way has been answered; nil if there is none
+	// slices counts those of the cluster's backlog since the last commit began.
+	slices int
 }
 
 // A commit is what one write to the store makes true.
@@ -115,13 +121,16 @@ func (t *term) loop() error {
 					running, t.open, t.dirty = nil, append(t.open, c), true
 				}
 			}
-			if t.dirty && t.inFlight == nil {
+			if t.dirty && !t.isCommitting() {
 				t.startCommit()
 			}
 			timer.Stop()
-			if t.state.cluster.Busy() {
+			due, ok := t.state.cluster.NextDue()
+			switch {
+			case t.isTooFarAhead(): // the end of the commit wakes the loop
+			case t.state.cluster.Busy():
 				timer.Reset(0)
-			} else if due, ok := t.state.cluster.NextDue(); ok {
+			case ok:
 				// Timers are in wall time, which may jump while this one sleeps.
 				timer.Reset(min(max(time.Until(due), time.Millisecond), time.Minute))
 			}
@@ -135,7 +144,25 @@ func (t *term) loop() error {
 	}
 }
 
+func (t *term) isCommitting() bool {
+	select {
+	case <-t.inFlight:
+		t.inFlight = nil
+	default:
+	}
+	return t.inFlight != nil
+}
+
+func (t *term) isTooFarAhead() bool { return t.slices >= mostSlicesAhead }
+
 func (t *term) advance() {
+	if t.isTooFarAhead() {
+		return
+	}
+	if t.state.cluster.Busy() {
+		t.slices++
+		t.dirty = true
+	}
 	now := time.Now()
 	if due, ok := t.state.cluster.NextDue(); ok && !due.After(now) {
 		t.dirty = true
@@ -158,7 +185,7 @@ func (t *term) next(began time.Time) *call {
 
 func (t *term) startCommit() {
 	c := t.state.flush()
-	c.calls, t.open, t.dirty = t.open, nil, false
+	c.calls, t.open, t.dirty, t.slices = t.open, nil, false, 0
 	done := make(chan struct{})
 	t.inFlight = done
 	go func() {

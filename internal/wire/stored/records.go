@@ -78,9 +78,8 @@ func decodeSpec(m *storedv1.Spec) (cluster.SpecRecord, error) {
 	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Recovered: m.Recovered}, err
 }
 
-func encodeOutcome(m *storedv1.Outcome, o cluster.Outcome) *storedv1.Outcome {
-	*m = storedv1.Outcome{State: wire.EncodeState(o.State), Reason: o.Reason, ExitCode: o.ExitCode, Exited: o.Exited, Unschedulable: o.Unschedulable}
-	return m
+func encodeOutcome(o cluster.Outcome) *storedv1.Outcome {
+	return &storedv1.Outcome{State: wire.EncodeState(o.State), Reason: o.Reason, ExitCode: o.ExitCode, Exited: o.Exited, Unschedulable: o.Unschedulable}
 }
 
 func decodeOutcome(m *storedv1.Outcome) cluster.Outcome {
@@ -91,7 +90,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 	return &storedv1.Job{
 		Id: r.ID, Name: r.Name, Owner: r.Owner, Version: int64(r.Version), Count: int64(r.Count), Priority: int64(r.Priority),
 		NextIndex: int64(r.NextIndex), Forgotten: int64(r.Forgotten), Submitted: int64(r.Submitted), Ended: int64(r.Ended),
-		Result: encodeOutcome(&storedv1.Outcome{}, r.Result), Stopped: r.Stopped, Paused: r.Paused,
+		Result: encodeOutcome(r.Result), Stopped: r.Stopped, Paused: r.Paused,
 		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers,
 		DismissalCause: uint32(r.Dismissal.Cause), DismissalReason: r.Dismissal.Reason, DismissalKill: r.Dismissal.Kill,
 		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated,
@@ -128,23 +127,6 @@ func decodeRollout(m *storedv1.Job) cluster.Rollout {
 	}
 	r.Kind = cmp.Or(r.Kind, report.Rollover) // format 1 did not keep it
 	return r
-}
-
-// encodeInstance overwrites m, which must have an Outcome.
-func encodeInstance(m *storedv1.Instance, r *cluster.InstanceRecord) {
-	outcome := r.Outcome
-	outcome.State = r.State()
-	*m = storedv1.Instance{
-		Id: r.ID, Job: r.Job, Version: int64(r.Version), Index: int64(r.Index), Outcome: encodeOutcome(m.Outcome, outcome), Node: r.Node,
-		Created: int64(r.Created), Started: int64(r.Started), Ended: int64(r.Ended), Queued: int64(r.Queued), Silent: int64(r.SilentSince),
-		Replaces: r.Replaces, Failures: int64(r.Failures), Avoid: r.Avoid, Standing: encodeStanding(r.Standing), Stop: uint32(r.Stop),
-		Gated: r.Wait == cluster.ForPredecessors, BackingOff: r.Wait == cluster.ForBackoff, Paused: r.Wait == cluster.ForResume,
-		Unproven: r.Role == cluster.Successor, Replaced: r.Role == cluster.Predecessor, Lingering: r.Phase == cluster.Abandoned,
-		Kill: r.Kill, KillAt: int64(r.KillAt), LostOutput: r.LostOutput,
-	}
-	for _, d := range r.Devices {
-		m.Devices = append(m.Devices, &storedv1.Instance_Device{Resource: d.Resource, Name: d.Name})
-	}
 }
 
 func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {

@@ -91,10 +91,9 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	for _, r := range d.Specs {
 		write(keyOfSpec(r), encodeSpec(r))
 	}
-	instance := &storedv1.Instance{Outcome: &storedv1.Outcome{}} // one for all, as there may be 100,000
 	for _, r := range d.Instances {
-		encodeInstance(instance, r)
-		write(numbered(instanceKey, r.ID), instance)
+		value = appendInstance(value[:0], r)
+		put(numbered(instanceKey, r.ID), value)
 	}
 	for _, event := range d.Events {
 		write(numbered(eventKey, event.Seq), wire.EncodeEvent(event))

@@ -1,0 +1,43 @@
+package stored
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	storedv1 "github.com/berth/berth/internal/api/berth/stored/v1"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/sched/placement"
+	"github.com/berth/berth/report"
+)
+
+func TestEveryFieldOfAnInstanceIsStored(t *testing.T) {
+	written := map[string]bool{}
+	for _, r := range []*cluster.InstanceRecord{
+		{
+			ID: 1 << 50, Job: 2, Version: -3, Index: 4, Node: "n1", Devices: []placement.Device{{Resource: "gpu", Name: "0"}, {Resource: "fpga", Name: "a"}},
+			Outcome: cluster.Outcome{State: report.Lost, Reason: strings.Repeat("long ", 60), ExitCode: -1, Exited: true, Unschedulable: true},
+			Created: 5, Started: 6, Ended: 7, Queued: 8, SilentSince: 9, KillAt: 10, Replaces: 11, Failures: 12, Avoid: []string{"n2", "n3"}, LostOutput: 13,
+			Standing: placement.Standing{300}, Phase: cluster.Abandoned, Stop: cluster.ByDrain, Kill: true,
+		},
+		{ID: 1, Wait: cluster.ForPredecessors, Role: cluster.Successor},
+		{ID: 1, Wait: cluster.ForBackoff, Role: cluster.Predecessor},
+		{ID: 1, Wait: cluster.ForResume},
+	} {
+		m := &storedv1.Instance{}
+		if err := proto.Unmarshal(appendInstance(nil, r), m); err != nil {
+			t.Fatal(err)
+		}
+		if got := decodeInstance(m); !reflect.DeepEqual(got, r) {
+			t.Errorf("stored %+v\nand read %+v", r, got)
+		}
+		for field := range m.ProtoReflect().Range {
+			written[string(field.Name())] = true
+		}
+	}
+	if want := (&storedv1.Instance{}).ProtoReflect().Descriptor().Fields().Len(); len(written) != want {
+		t.Errorf("%d of %d fields were written: %v", len(written), want, written)
+	}
+}
