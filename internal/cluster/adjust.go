@@ -1,6 +1,9 @@
 package cluster
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // An adjustment makes a job's instances match its record.
 //
@@ -32,9 +35,14 @@ type adjustment struct {
 type adjustments struct {
 	queue []*adjustment
 	byJob map[*jobState]*adjustment
-	// begun counts all that have joined the queue.
+	// owners have a Stop, which goes through their jobs as a Dismissal does through instances.
+	// They take their turns only when the queue is empty.
+	owners []*owner
+	// begun counts all that have joined either list.
 	begun int
 }
+
+func (all *adjustments) isEmpty() bool { return len(all.queue)+len(all.owners) == 0 }
 
 // endless is for the rare command that needs all of a job's instances as they are to be.
 func (l *ledger) endless() Slice { return Slice{l.meter, math.MaxInt64} }
@@ -64,11 +72,27 @@ func (l *lifecycle) adjustLater(a adjustment) {
 	l.todo.backlog = true
 }
 
+func (l *lifecycle) stopJobsLater(o *owner) {
+	all := &l.todo.adjustments
+	if !slices.Contains(all.owners, o) {
+		all.owners = append(all.owners, o)
+	}
+	all.begun++
+	l.todo.backlog = true
+}
+
 // adjustNext works on the oldest adjustment, and reports whether there was one.
 func (w *worker) adjustNext(slice Slice) bool {
 	all := &w.todo.adjustments
-	if len(all.queue) == 0 {
+	if all.isEmpty() {
 		return false
+	}
+	if len(all.queue) == 0 {
+		// An owner stays listed until the instances of their last job have stopped too.
+		if w.stopSomeJobs(all.owners[0], slice) && len(all.queue) == 0 {
+			all.owners = all.owners[1:]
+		}
+		return true
 	}
 	a := all.queue[0]
 	isForgotten := w.jobs.get(a.job.ID) != a.job
@@ -97,7 +121,7 @@ func (w *worker) Adjustments() int { return w.todo.adjustments.begun }
 // Adjusted reports whether the first count of those changes show in the instances.
 func (w *worker) Adjusted(count int) bool {
 	all := &w.todo.adjustments
-	return len(all.queue) == 0 || all.begun-len(all.queue) >= count
+	return all.isEmpty() || len(all.owners) == 0 && all.begun-len(all.queue) >= count
 }
 
 // visitSome visits j's instances from a cursor on, and reports whether it reached the last.

@@ -111,3 +111,28 @@ func TestAnInstanceThatEndsBeforeItsDismissalIsNotRestarted(t *testing.T) {
 	resting(l)
 	l.expectStates("web", "STOPPED STOPPED FAILED FAILED RUNNING RUNNING")
 }
+
+func TestStoppingAnOwnersJobsInSlicesReachesEachOnceAndNoLaterOne(t *testing.T) {
+	for slicesBetween := range 12 {
+		l := batchLab(t)
+		_, err := l.Submit(admin, l.jobs(threeJobs...), false)
+		l.must(err)
+		resting(l)
+		ids, err := l.StopOwner(admin, admin.Name, false)
+		l.must(err)
+		if len(ids) != 3 || l.Adjusted(l.Adjustments()) {
+			t.Fatalf("it stops %v; want three jobs, in several slices", ids)
+		}
+		for range slicesBetween {
+			l.Advance(l.now)
+		}
+		_, err = l.Submit(admin, l.jobs("name: a, command: [again]", "name: later"), true)
+		l.must(err)
+		l.restart()
+		resting(l)
+		l.expectStates("a", "STOPPED RUNNING")
+		l.expectStates("b", "STOPPED")
+		l.expectStates("c", "STOPPED")
+		l.expectStates("later", "RUNNING")
+	}
+}

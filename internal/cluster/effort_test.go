@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -64,6 +65,10 @@ func TestNoStepExceedsItsBound(t *testing.T) {
 // changeHugeJob allows no step more than one look at each of a job's instances.
 func (l *load) changeHugeJob() {
 	l.addNodes(0, largeFleet)
+	small := slices.Repeat(l.lab.jobs("hold: true, resources: {cpu: 0.01}"), hugeCount/4)
+	_, err := l.Submit(admin, small, false)
+	l.must(err)
+	l.catchUp()
 	submit := func(fields string, replace bool) func() error {
 		jobs := l.lab.jobs(fmt.Sprintf("name: huge, count: %d, restart: always, %s", hugeCount, fields))
 		return func() error { _, err := l.Submit(admin, jobs, replace); return err }
@@ -191,7 +196,7 @@ func (l *load) command() {
 		change := setting(nodes[0], oracle.Pick(d, "slot", "note"), strconv.Itoa(d.IntN(largeFleet)))
 		l.bounded("setting an attribute", 1, func() error { _, err := l.ChangeAttributes(admin, change); return err })
 	case 10:
-		l.bounded("stopping an owner's jobs", 2*l.Counts().Jobs, func() error { _, err := l.StopOwner(admin, admin.Name, d.OneIn(2)); return err })
+		l.bounded("stopping an owner's jobs", 0, func() error { _, err := l.StopOwner(admin, admin.Name, d.OneIn(2)); return err })
 	default:
 		l.ask(l.anyJob(name, 25*count))
 	}

@@ -36,8 +36,13 @@ func (c *Cluster) load(records Records) error {
 		c.attributes.Put(set)
 	}
 	c.loadNodes(records.Nodes)
+	slices.SortFunc(records.Owners, func(a, b *OwnerRecord) int { return cmp.Compare(a.Name, b.Name) })
 	for _, record := range records.Owners {
-		c.ownerNamed(record.Name).UnixID, c.unixIDs[record.UnixID] = record.UnixID, true
+		o := c.ownerNamed(record.Name)
+		o.OwnerRecord, c.unixIDs[record.UnixID] = *record, true
+		if o.Stop.Last != 0 {
+			c.stopJobsLater(o)
+		}
 	}
 	if err := c.loadWork(records); err != nil {
 		return fmt.Errorf("the stored state is inconsistent: %w; restore a backup", err)

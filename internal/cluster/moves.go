@@ -78,8 +78,9 @@ func (w *worker) moveNext() bool {
 	}
 	p := q.passes[j]
 	if p == nil {
-		p = w.newPass(j)
-		q.passes[j] = p
+		q.passes[j] = w.newPass(j) // listing a large job is work enough for one turn
+		q.resume(j)
+		return true
 	}
 	if w.moveDue(j, p) || w.moveDrifted(j, p) || w.moveForGain(j, p) {
 		q.resume(j)

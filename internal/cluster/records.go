@@ -37,6 +37,15 @@ type OwnerRecord struct {
 	Name string
 	// UnixID is the user and group id of their jobs that are bound to no account.
 	UnixID uint32
+	Stop   OwnerStop
+}
+
+// OwnerStop is an order to stop the owner's jobs that has yet to reach those with ids
+// above After and up to Last. The zero OwnerStop is none.
+type OwnerStop struct {
+	By          string
+	Kill        bool
+	After, Last uint64
 }
 
 // Instant is nanoseconds since 1970, and 0 for never. It takes a third of the

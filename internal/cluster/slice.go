@@ -49,7 +49,7 @@ func (w *worker) Busy() bool { return w.todo.backlog }
 
 // Placing reports whether some of that work is to find out if waiting instances have a node.
 func (w *worker) Placing() bool {
-	return len(w.todo.adjustments.queue)+len(w.todo.admissions.jobs) > 0 || w.sched.HasWork()
+	return !w.todo.adjustments.isEmpty() || len(w.todo.admissions.jobs) > 0 || w.sched.HasWork()
 }
 
 // commandSlice is the allowance of one command.
@@ -87,7 +87,7 @@ func (w *worker) work(slice Slice) {
 // step does the most urgent piece of work, and reports whether there was any.
 func (w *worker) step(slice Slice) bool {
 	w.afterEndings()
-	// Adjusting comes first, or half a gang would be given nodes, or instances that are to stop.
+	// Adjusting comes first, or nodes would go to half a gang, or to instances that are to stop.
 	return w.adjustNext(slice) || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
 }
 

@@ -3,11 +3,13 @@ package cluster
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/input/spelling"
+	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/report"
 )
 
@@ -51,14 +53,47 @@ func (c *Cluster) StopOwner(by Caller, name string, kill bool) (ids []string, er
 		}
 		return nil, refusal.New(refusal.NotFound, "%.80q has never had a job; 'berth ps -o json' gives each job's owner", name)
 	}
-	// All are stopped before anything is placed, or one's room would go to the next.
-	slice := c.NewSlice()
 	for _, j := range c.liveJobsOf(name) {
-		c.stopJob(&by, j, nil, kill, slice)
 		ids = append(ids, formatID(j.ID))
+	}
+	o := c.owners[name]
+	if o.Stop.Kill && !kill {
+		c.stopSomeJobs(o, c.endless()) // the new order covers the rest of an earlier one, but must not soften it
+	}
+	c.setOwnerStop(o, OwnerStop{By: by.Name, Kill: kill, Last: c.counters.Job})
+	if !c.stopSomeJobs(o, c.NewSlice()) {
+		c.stopJobsLater(o)
 	}
 	c.proceed()
 	return ids, nil
+}
+
+// stopSomeJobs carries out an owner's Stop, and reports whether it has finished.
+func (l *lifecycle) stopSomeJobs(o *owner, slice Slice) bool {
+	order := o.Stop
+	for j := range l.jobs.after(order.After) {
+		if j.ID > order.Last {
+			break
+		}
+		if order.After != o.Stop.After && slice.Over() {
+			l.setOwnerStop(o, order)
+			return false
+		}
+		l.meter.Spend(scanEffort)
+		if j.isLive() && j.owner == o {
+			l.stopJob(&Caller{Name: order.By}, j, nil, order.Kill, slice)
+		}
+		order.After = j.ID
+	}
+	l.setOwnerStop(o, OwnerStop{})
+	return true
+}
+
+func (l *ledger) setOwnerStop(o *owner, order OwnerStop) {
+	undo.Set(l.journal, &o.Stop, order)
+	if !slices.Contains(l.changed.owners, &o.OwnerRecord) {
+		l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
+	}
 }
 
 func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool, slice Slice) {

@@ -63,7 +63,7 @@ func isRestartable(spec *job.Job) bool {
 func (w *worker) Advance(now time.Time) {
 	w.now = max(w.now, Instant(now.UnixNano()))
 	w.forgetOld()
-	fired := len(w.todo.adjustments.queue) == 0 && w.fireTimers(w.NewSlice())
+	fired := w.todo.adjustments.isEmpty() && w.fireTimers(w.NewSlice())
 	if fired {
 		w.proceedWithin(w.NewSlice())
 	} else if w.todo.backlog {

@@ -6,15 +6,18 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
-// singleSteps are the changes that the writer makes in one step, however large. They show where the wait's target ends.
+// singleSteps are single commands that change many records. Those marked "one step" are not made in slices.
 var singleSteps = scene{"steps", func(context.Context, *stage) error { return nil }, []act{
 	{name: "one step: add 1,000 nodes", run: addNodesAtOnce},
-	{name: "one step: submit a job of 10,000", run: submitService},
-	{name: "one step: stop it", run: stopService},
-	{name: "one step: submit 1,000 jobs and change a live one", run: submitWithChange},
-	{name: "one step: `stop --owner` of those", run: stopOwner},
+	{name: "submit a job of 10,000", run: submitService},
+	{name: "replace it", run: replaceService},
+	{name: "scale it to 1 and back", run: shrinkAndGrowService},
+	{name: "stop it", run: stopService},
+	{name: "submit 1,000 jobs and change a live one", run: submitWithChange},
+	{name: "`stop --owner` of those", run: stopOwner},
 	{name: "one step: place a gang of 10,000", run: placeGang},
 }}
 
@@ -27,6 +30,31 @@ func addNodesAtOnce(ctx context.Context, s *stage) error {
 }
 
 func submitService(ctx context.Context, s *stage) error { return s.run(ctx, service(10_000*s.size)) }
+
+func replaceService(ctx context.Context, s *stage) error {
+	changed := service(10_000 * s.size)
+	changed.Resources.CPU = 500
+	if _, err := s.Submit(ctx, changed, client.Force()); err != nil {
+		return err
+	}
+	return s.awaitActive(ctx, changed.Count)
+}
+
+func shrinkAndGrowService(ctx context.Context, s *stage) error {
+	for _, count := range []int{1, 10_000 * s.size} {
+		if err := s.Scale(ctx, client.Named("service"), count); err != nil {
+			return err
+		}
+		if err := s.awaitActive(ctx, count); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stage) awaitActive(ctx context.Context, count int) error {
+	return s.await(ctx, client.Named("service"), func(j report.Job) bool { return j.Active == count })
+}
 
 func stopService(ctx context.Context, s *stage) error { return s.Stop(ctx, client.Named("service")) }
 

@@ -121,7 +121,7 @@ func (t *term) loop() error {
 					running, t.open, t.dirty = nil, append(t.open, c), true
 				}
 			}
-			if t.dirty && !t.isCommitting() {
+			if t.dirty && t.mayCommit() {
 				t.startCommit()
 			}
 			timer.Stop()
@@ -144,13 +144,14 @@ func (t *term) loop() error {
 	}
 }
 
-func (t *term) isCommitting() bool {
+// mayCommit reports whether the last commit is over, and has not ended the term.
+func (t *term) mayCommit() bool {
 	select {
 	case <-t.inFlight:
 		t.inFlight = nil
 	default:
 	}
-	return t.inFlight != nil
+	return t.inFlight == nil && t.ctx.Err() == nil
 }
 
 func (t *term) isTooFarAhead() bool { return t.slices >= mostSlicesAhead }

@@ -69,6 +69,14 @@ func decodeAttributes(m *storedv1.AttributeSet) attribute.Set {
 	})}
 }
 
+func encodeOwner(r *cluster.OwnerRecord) *storedv1.Owner {
+	return &storedv1.Owner{Name: r.Name, UnixId: r.UnixID, StopBy: r.Stop.By, StopKill: r.Stop.Kill, StopAfter: r.Stop.After, StopLast: r.Stop.Last}
+}
+
+func decodeOwner(m *storedv1.Owner) *cluster.OwnerRecord {
+	return &cluster.OwnerRecord{Name: m.Name, UnixID: m.UnixId, Stop: cluster.OwnerStop{By: m.StopBy, Kill: m.StopKill, After: m.StopAfter, Last: m.StopLast}}
+}
+
 func encodeSpec(r cluster.SpecRecord) *storedv1.Spec {
 	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Recovered: r.Recovered}
 }

@@ -83,7 +83,7 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 		}
 	}
 	for _, r := range d.Owners {
-		write(ownerKey+r.Name, &storedv1.Owner{Name: r.Name, UnixId: r.UnixID})
+		write(ownerKey+r.Name, encodeOwner(r))
 	}
 	for _, r := range d.Jobs {
 		write(numbered(jobKey, r.ID), encodeJob(r))
@@ -136,7 +136,7 @@ func Decode(into *cluster.Records, key string, value []byte) (err error) {
 		}
 	case is(ownerKey):
 		if m := (&storedv1.Owner{}); read(m) {
-			into.Owners = append(into.Owners, &cluster.OwnerRecord{Name: m.Name, UnixID: m.UnixId})
+			into.Owners = append(into.Owners, decodeOwner(m))
 		}
 	case is(countersKey):
 		if m := (&storedv1.Counters{}); read(m) {

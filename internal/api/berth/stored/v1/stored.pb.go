@@ -394,9 +394,14 @@ func (x *Node) GetProtocol() uint32 {
 
 // Since format 2, every job's owner has one.
 type Owner struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	UnixId        uint32                 `protobuf:"varint,2,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	UnixId uint32                 `protobuf:"varint,2,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
+	// An order to stop their jobs has yet to reach the ids above stop_after and up to stop_last.
+	StopBy        string `protobuf:"bytes,3,opt,name=stop_by,json=stopBy,proto3" json:"stop_by,omitempty"`
+	StopKill      bool   `protobuf:"varint,4,opt,name=stop_kill,json=stopKill,proto3" json:"stop_kill,omitempty"`
+	StopAfter     uint64 `protobuf:"varint,5,opt,name=stop_after,json=stopAfter,proto3" json:"stop_after,omitempty"`
+	StopLast      uint64 `protobuf:"varint,6,opt,name=stop_last,json=stopLast,proto3" json:"stop_last,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -441,6 +446,34 @@ func (x *Owner) GetName() string {
 func (x *Owner) GetUnixId() uint32 {
 	if x != nil {
 		return x.UnixId
+	}
+	return 0
+}
+
+func (x *Owner) GetStopBy() string {
+	if x != nil {
+		return x.StopBy
+	}
+	return ""
+}
+
+func (x *Owner) GetStopKill() bool {
+	if x != nil {
+		return x.StopKill
+	}
+	return false
+}
+
+func (x *Owner) GetStopAfter() uint64 {
+	if x != nil {
+		return x.StopAfter
+	}
+	return 0
+}
+
+func (x *Owner) GetStopLast() uint64 {
+	if x != nil {
+		return x.StopLast
 	}
 	return 0
 }
@@ -1298,10 +1331,15 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a\\\n" +
 	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"4\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xa6\x01\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
-	"\aunix_id\x18\x02 \x01(\rR\x06unixId\"[\n" +
+	"\aunix_id\x18\x02 \x01(\rR\x06unixId\x12\x17\n" +
+	"\astop_by\x18\x03 \x01(\tR\x06stopBy\x12\x1b\n" +
+	"\tstop_kill\x18\x04 \x01(\bR\bstopKill\x12\x1d\n" +
+	"\n" +
+	"stop_after\x18\x05 \x01(\x04R\tstopAfter\x12\x1b\n" +
+	"\tstop_last\x18\x06 \x01(\x04R\bstopLast\"[\n" +
 	"\fAttributeSet\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x123\n" +
 	"\n" +
