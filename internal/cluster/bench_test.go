@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/job"
@@ -159,6 +160,7 @@ func BenchmarkPlanAScaleDown(b *testing.B) {
 
 func BenchmarkExplainAGangThatNoRackHolds(b *testing.B) {
 	l := rackLab(b, 50_000, 0)
+	before := l.Effort()
 	gang := l.jobs("hold: true, count: 1281, resources: {cpu: 1}, together: rack, spread: [{over: node}]")[0]
 	b.ReportAllocs()
 	for b.Loop() {
@@ -167,6 +169,7 @@ func BenchmarkExplainAGangThatNoRackHolds(b *testing.B) {
 			b.Fatal(x.Summary, err)
 		}
 	}
+	b.ReportMetric(float64(l.Effort()-before)/float64(b.N), "effort/op")
 }
 
 func BenchmarkRollOverOneToANode(b *testing.B) {
@@ -181,5 +184,24 @@ func BenchmarkRollOverOneToANode(b *testing.B) {
 	submit("zone")
 	for round := 0; b.Loop(); round++ {
 		submit(fmt.Sprint("zone!=absent", round))
+	}
+}
+
+// BenchmarkDifferentJobsOnFullNodes times the plan of 100,000 jobs of as many sizes, which must all wait.
+func BenchmarkDifferentJobsOnFullNodes(b *testing.B) {
+	l := rackLab(b, 50_000, 0)
+	l.must(l.Retype(admin, "slot", fleet.Number))
+	l.submit("hold: true, count: 50000, resources: {cpu: 64}")
+	jobs := make([]job.Job, 100_000)
+	for i := range jobs {
+		rule, err := affinity.ParseRule("on", fmt.Sprint("slot>=", i%25_000))
+		l.must(err)
+		jobs[i] = job.Job{Name: fmt.Sprint("w", i), Hold: true, Resources: job.Resources{CPU: 1000, Memory: int64(1000+i) << 20}, Affinities: []affinity.Rule{rule}}
+	}
+	for b.Loop() {
+		plan, err := l.Plan(admin, jobs, fleet.WhatIf{})
+		if err != nil || len(plan.Unplaced) != len(jobs) {
+			b.Fatal(len(plan.Unplaced), err)
+		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// Load makes the cluster that records describe, and keeps them. Instances on
+// Load makes the cluster that records describe, and uses them up. Instances on
 // silent nodes get fresh grace from now.
 func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 	c := New(config)
@@ -136,7 +136,8 @@ func (l *ledger) loadWork(records Records) error {
 			return fmt.Errorf("job %s lacks its spec", j.Name)
 		}
 	}
-	for _, record := range records.Instances {
+	for i, record := range records.Instances {
+		records.Instances[i] = nil // or every instance would be in memory twice by the end
 		j := l.jobs.get(record.Job)
 		if j == nil || j.version(record.Version) == nil || record.holdsNode() && l.nodes[record.Node] == nil {
 			return fmt.Errorf("instance %d lacks its job or its node", record.ID)

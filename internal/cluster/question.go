@@ -11,8 +11,16 @@ import (
 // it. So a question first gets a small allowance, with [Cluster.Briefly]. If that is
 // not enough it is abandoned, and asked again of a [Copy], in another goroutine.
 
-// briefEffort is the most that a question may cost the cluster itself, before the undoing.
+// briefEffort is the allowance in a small cluster.
 const briefEffort = 40 * effort.Millisecond
+
+// allowance is the most that a question may cost the cluster itself, before the undoing.
+// Abandoning one holds the writer up too, for the copy, so a large cluster is more patient.
+func (l *ledger) allowance() int64 {
+	const copyEffort, most = 400, 60 * effort.Millisecond
+	records := len(l.nodes) + l.instances.len()
+	return min(briefEffort+copyEffort*int64(records), most)
+}
 
 // Briefly runs a question, and reports whether it finished within its allowance.
 // If not, it has left no trace, and whatever it had worked out is to be ignored.
@@ -20,7 +28,7 @@ func (c *Cluster) Briefly(question func()) (finished bool) {
 	if c.Busy() {
 		return false // a trial would have to work off the backlog first
 	}
-	limit := c.meter.Spent() + briefEffort
+	limit := c.meter.Spent() + c.allowance()
 	return c.meter.Run(func() bool { return c.meter.Spent() > limit }, question)
 }
 

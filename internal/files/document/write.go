@@ -83,7 +83,8 @@ func (v *Value) marshalEntries(encoder *jsontext.Encoder) error {
 //
 // The library's encoder keeps every event of a document until the end, and
 // 50,000 nodes make millions. So each line is encoded by itself: block YAML at
-// one indentation can be joined end to end.
+// one indentation can be joined end to end. That list of events, which each
+// encoder grows afresh, is still most of the cost: some 30 KB of garbage for a node.
 func WriteYAML(w io.Writer, root *Value) error {
 	if len(root.Entries) == 0 {
 		return encodeYAML(w, yamlFlow(root))

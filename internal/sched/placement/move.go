@@ -18,7 +18,11 @@ func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation
 		later := e.feasible(req, o.Ahead)
 		now.And(later)
 		best = e.choose(req, later, o)
-		if best.node == nil {
+		if best.node == nil || now.Empty() {
+			return
+		}
+		if now.Has(best.node.number) {
+			beside = true
 			return
 		}
 		early := e.choose(req, now, o)

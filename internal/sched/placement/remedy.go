@@ -143,7 +143,9 @@ func (ex *explainer) endBlockers(c *counter, n *node) edit {
 // fewer or smaller members. members is how many of them fit now.
 func (ex *explainer) wholeJobRemedies(members int, verdict report.Verdict) (list []remedy) {
 	req := ex.Request
-	if ex.Count > 1 {
+	// No room is enough for a gang that would not fit an empty fleet.
+	hopeless := req.job.IsGang() && verdict == report.VerdictImpossible
+	if ex.Count > 1 && !hopeless {
 		r := ex.roomForAll()
 		if r != nil {
 			list = append(list, r)
