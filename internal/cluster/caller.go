@@ -79,10 +79,11 @@ type budget struct {
 }
 
 func (c *Cluster) budget(by *Caller) budget {
-	if len(by.Caps.Resources) == 0 {
+	caps := c.capsOf(by).Resources
+	if len(caps) == 0 {
 		return budget{}
 	}
-	b := budget{by.Caps.Resources, map[string]int64{}}
+	b := budget{caps, map[string]int64{}}
 	for name, most := range b.caps {
 		b.left[name] = most - c.ownerNamed(by.Name).committed(name)
 		if c.batch != nil && c.batch.by.Name == by.Name {

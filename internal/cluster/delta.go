@@ -28,7 +28,7 @@ type Gone struct {
 // Empty reports whether nothing changed.
 func (d *Delta) Empty() bool {
 	return d.Counters == nil && d.Mix == nil && len(d.Gone.Nodes)+len(d.Gone.Jobs)+len(d.Gone.Instances)+len(d.Gone.Events)+len(d.Gone.Specs)+
-		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events) == 0
+		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Teams)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events) == 0
 }
 
 // changes collects a Delta. A trial has one of its own, which is thrown away.
@@ -39,6 +39,7 @@ type changes struct {
 	nodes     []*node
 	holders   map[string]struct{}
 	owners    []*OwnerRecord
+	teams     []*TeamRecord
 	jobs      []*jobState
 	specs     []*version
 	instances []*instance
@@ -83,7 +84,7 @@ func (l *ledger) Flush() Delta {
 	l.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()
 	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
-	d.Owners = x.owners
+	d.Owners, d.Teams = x.owners, x.teams
 	if counters := l.currentCounters(); !counters.equal(x.stored) {
 		l.changed.stored = counters
 		d.Counters = &l.changed.stored

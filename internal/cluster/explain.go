@@ -64,13 +64,13 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 		Request: c.engine.NewRequestFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.sched.SleepingRequests(), All: q.All, Nodes: q.Nodes,
 		Options: placement.Options{Ahead: c.sched.IsAhead(newcomersTurn(spec.Priority))},
 	}
-	question.Before, question.Allows = c.sched.WaitersBefore(newcomersTurn(spec.Priority)), by.mayAlter(&spec)
+	question.Before, question.Allows = c.sched.WaitersBefore(newcomersTurn(spec.Priority)), c.capsOf(by).mayAlter(&spec)
 	x, _ := c.engine.Explain(question)
 	replaced := c.names.latest[spec.Name]
 	if replaced != nil && replaced.Owner != by.Name {
 		replaced = nil
 	}
-	if err := cmp.Or(by.Caps.allow(&spec), c.budget(by).spend(&spec, spec.Count, replaced)); err != nil {
+	if err := cmp.Or(c.capsOf(by).allow(&spec), c.budget(by).spend(&spec, spec.Count, replaced)); err != nil {
 		warnings = append(warnings, "a submission would be refused: "+err.Error())
 	}
 	for _, warning := range warnings {
@@ -106,7 +106,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	question.All, question.Nodes = q.All, q.Nodes
 	question.Before = c.sched.WaitersBefore(v.turn())
 	if by.Name == j.Owner {
-		question.Allows = by.mayAlter(v.spec)
+		question.Allows = c.capsOf(by).mayAlter(v.spec)
 	}
 	if !v.spec.IsGang() {
 		question.Count = max(v.group.Waiting(), 1)

@@ -37,7 +37,9 @@ type version struct {
 	number   int
 	spec     *job.Job
 	unixUser string
-	group    sched.Group[*instance]
+	// tokenCaps are the resource caps of the token that submitted it; see [version.caps].
+	tokenCaps map[string]int64
+	group     sched.Group[*instance]
 	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
 	matchFrom Instant
 	// instances counts those that refer to it, finished ones too, and serving the live ones that are not stopping.
@@ -72,7 +74,7 @@ func (j *jobState) liveCount() int { return int(j.waiting+j.active) + j.Missing 
 func (j *jobState) isPaused() bool { return j.Paused || j.Revoked }
 
 func (v *version) record() SpecRecord {
-	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin, Recovered: v.recovered}
+	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin, Caps: v.tokenCaps, Recovered: v.recovered}
 }
 
 // hasRightsOf reports whether v runs as a token with this account and role would have it run.
@@ -92,7 +94,7 @@ func (v *version) orLatest() *version {
 
 // submitted is the record of a version that the caller submits.
 func (by *Caller) submitted(number int, spec *job.Job) SpecRecord {
-	return SpecRecord{Version: number, Spec: spec, UnixUser: by.UnixUser, Admin: by.Admin}
+	return SpecRecord{Version: number, Spec: spec, UnixUser: by.UnixUser, Admin: by.Admin, Caps: by.Caps.Resources}
 }
 
 // live yields the instances that are not final, but not those made meanwhile.
@@ -142,7 +144,7 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 	}
 	v.job = j
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
-	v.recovered = record.Recovered
+	v.recovered, v.tokenCaps = record.Recovered, record.Caps
 	l.sched.Init(&v.group, v.spec, submitter(v.admin, v.unixUser), v.turn())
 	j.versions = append(j.versions, v)
 	if l.journal.Recording() {

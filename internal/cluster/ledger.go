@@ -30,6 +30,7 @@ type ledger struct {
 	jobs      idList[jobState]
 	instances idList[instance]
 	owners    map[string]*owner
+	teams     map[string]*team
 	unixIDs   map[uint32]bool // those that owners have
 	// rollouts has the jobs whose rollout is running. rolloutsDue is set if each is to have a turn.
 	rollouts    map[*jobState]struct{}
@@ -51,7 +52,7 @@ func newLedger(config Config) ledger {
 	return ledger{
 		registry: newRegistry(), config: config, now: 1,
 		sched: scheduler, engine: engine, journal: engine.Journal(), meter: engine.Meter(),
-		names: newNames(), owners: map[string]*owner{}, unixIDs: map[uint32]bool{},
+		names: newNames(), owners: map[string]*owner{}, teams: map[string]*team{}, unixIDs: map[uint32]bool{},
 		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil),
 	}
 }

@@ -36,6 +36,9 @@ func (c *Cluster) load(records Records) error {
 		c.attributes.Put(set)
 	}
 	c.loadNodes(records.Nodes)
+	for _, record := range records.Teams {
+		c.teamNamed(record.Name).TeamRecord = *record
+	}
 	slices.SortFunc(records.Owners, func(a, b *OwnerRecord) int { return cmp.Compare(a.Name, b.Name) })
 	for _, record := range records.Owners {
 		o := c.ownerNamed(record.Name)
@@ -142,6 +145,7 @@ func (l *ledger) loadWork(records Records) error {
 		if j == nil || j.version(record.Version) == nil || record.holdsNode() && l.nodes[record.Node] == nil {
 			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
 		}
+		record.PlacedAt = cmp.Or(record.PlacedAt, record.Started) // format 1 did not keep it
 		if record.SilentSince != 0 {
 			record.SilentSince = l.now
 		}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"hash/fnv"
+	"slices"
 
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
@@ -59,6 +60,18 @@ func (l *ledger) ownerNamed(name string) *owner {
 	return o
 }
 
+// editOwner changes an owner's record.
+func (l *ledger) editOwner(o *owner, change func()) {
+	if l.journal.Recording() {
+		before := o.OwnerRecord
+		l.journal.OnUndo(func() { o.OwnerRecord = before })
+	}
+	change()
+	if !l.journal.InTrial() && !slices.Contains(l.changed.owners, &o.OwnerRecord) {
+		l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
+	}
+}
+
 // giveUnixID gives an owner the id that their jobs run under, for good.
 //
 // It starts from a hash of the name, and not from a counter. A counter would
@@ -73,10 +86,10 @@ func (l *ledger) giveUnixID(o *owner) {
 	for n := hash.Sum64(); o.UnixID == 0; n++ {
 		id := scalar.FirstOwnerID + uint32(n%scalar.OwnerIDs)
 		if !l.unixIDs[id] {
-			o.UnixID, l.unixIDs[id] = id, true
+			l.unixIDs[id] = true
+			l.editOwner(o, func() { o.UnixID = id })
 		}
 	}
-	l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
 }
 
 func (o *owner) add(spec *job.Job, count int64) {

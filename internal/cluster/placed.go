@@ -20,6 +20,9 @@ func (l *lifecycle) recordPlacement(in *instance) {
 	a, starts := in.allocation(), in.Wait != ForPredecessors
 	l.edit(in, func() {
 		in.Node, in.Devices, in.Standing = a.Node(), a.Devices(), a.Standing
+		if starts {
+			in.PlacedAt = l.now
+		}
 		switch {
 		case !starts:
 		case in.version.spec.Hold:

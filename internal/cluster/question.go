@@ -54,6 +54,9 @@ func (l *ledger) Copy() *Copy {
 	for _, o := range l.owners {
 		records.Owners = append(records.Owners, new(o.OwnerRecord))
 	}
+	for _, t := range l.teams {
+		records.Teams = append(records.Teams, new(t.TeamRecord))
+	}
 	for j := range l.jobs.after(0) {
 		records.Jobs = append(records.Jobs, new(j.JobRecord))
 		for _, v := range j.versions {

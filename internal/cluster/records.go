@@ -16,6 +16,7 @@ type Records struct {
 	Nodes      []*NodeRecord
 	Attributes []attribute.Set
 	Owners     []*OwnerRecord
+	Teams      []*TeamRecord
 	Jobs       []*JobRecord
 	Specs      []SpecRecord
 	Instances  []*InstanceRecord
@@ -32,12 +33,24 @@ type Records struct {
 	IsAdmin func(owner string) bool
 }
 
-// OwnerRecord is someone who has, or once had, a job. It is never removed.
+// OwnerRecord is someone who has, or once had, a job, or whom an admin has given a team, a share or caps.
+// It is never removed.
 type OwnerRecord struct {
 	Name string
 	// UnixID is the user and group id of their jobs that are bound to no account.
 	UnixID uint32
 	Stop   OwnerStop
+	// Share weighs them within their Team or, if that is empty, against teams and other lone owners. 0 means 1.
+	Team  string
+	Share int
+	Caps  OwnerCaps
+}
+
+// TeamRecord is a team whose share has been set. Its members are the owners who name it.
+type TeamRecord struct {
+	Name string
+	// Share weighs it against other teams and lone owners. 0 means 1.
+	Share int
 }
 
 // OwnerStop is an order to stop the owner's jobs that has yet to reach those with ids
@@ -109,7 +122,8 @@ type SpecRecord struct {
 	Job     uint64
 	Version int
 	Spec    *job.Job
-	// UnixUser and Admin describe the token that submitted this version.
+	// UnixUser, Admin and Caps, which has its resource caps, describe the token that submitted this version.
+	Caps     map[string]int64
 	UnixUser string
 	Admin    bool
 	// Recovered marks a version that is known only from its running instances. Its
@@ -200,6 +214,8 @@ type InstanceRecord struct {
 	Devices []placement.Device
 
 	Created, Started, Ended Instant
+	// PlacedAt is when it ceased to wait and began to count as its owner's use. It is 0 if it never did.
+	PlacedAt Instant
 	// Queued is when it began to wait for a node, or will after backing off.
 	Queued Instant
 	// SilentSince is when its node's silence began to count toward replaceAfter.
@@ -214,6 +230,9 @@ type InstanceRecord struct {
 	Avoid    []string
 	// LostOutput counts the bytes of output that its node has not kept.
 	LostOutput int64
+	// PeakMemory, in bytes, and CPUTime are what its processes used. They are 0 until it ends, and if nothing was measured.
+	PeakMemory int64
+	CPUTime    time.Duration
 
 	Standing placement.Standing
 	Phase    Phase

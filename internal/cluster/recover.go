@@ -77,7 +77,8 @@ func (l *lifecycle) recoverWaiting(in *instance, n *node, claim Claim) {
 	l.sched.Release(in.allocation())
 	l.edit(in, func() {
 		in.enter(Running, byAgent)
-		in.Started, in.Node, in.Devices = l.now, n.ID, listDevices(claim.Devices)
+		in.PlacedAt, in.Started = l.now, l.now
+		in.Node, in.Devices = n.ID, listDevices(claim.Devices)
 	})
 	l.restoreAllocation(in)
 	l.releaseIdleReservation(in.job())
@@ -112,7 +113,7 @@ func (l *lifecycle) recoverUnknown(n *node, claim Claim) error {
 	})
 	in := l.addInstance(v, InstanceRecord{
 		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Phase: Running,
-		Node: n.ID, Devices: listDevices(claim.Devices), Created: l.now, Started: l.now,
+		Node: n.ID, Devices: listDevices(claim.Devices), Created: l.now, PlacedAt: l.now, Started: l.now,
 	})
 	l.restoreAllocation(in)
 	if j.Stopped {

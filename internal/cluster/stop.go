@@ -3,13 +3,11 @@ package cluster
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/input/spelling"
-	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/report"
 )
 
@@ -90,10 +88,7 @@ func (l *lifecycle) stopSomeJobs(o *owner, slice Slice) bool {
 }
 
 func (l *ledger) setOwnerStop(o *owner, order OwnerStop) {
-	undo.Set(l.journal, &o.Stop, order)
-	if !slices.Contains(l.changed.owners, &o.OwnerRecord) {
-		l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
-	}
+	l.editOwner(o, func() { o.Stop = order })
 }
 
 func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool, slice Slice) {

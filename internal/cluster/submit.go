@@ -178,14 +178,16 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	if answer.Warnings, err = c.engine.Review(spec); err != nil {
 		return refusal.Invalid, err
 	}
-	if spec.Count = max(spec.Count, 1); spec.TimeLimit == 0 && by.Caps.TimeLimit > 0 {
-		spec.TimeLimit = by.Caps.TimeLimit
+	spec.Count = max(spec.Count, 1)
+	caps := c.capsOf(by)
+	if spec.TimeLimit == 0 && caps.TimeLimit > 0 {
+		spec.TimeLimit = caps.TimeLimit
 		answer.Warnings = append(answer.Warnings, "your token gives it a time limit of "+scalar.FormatDuration(spec.TimeLimit))
 	}
 	if answer.Warnings == nil {
 		answer.Warnings = []string{}
 	}
-	return refusal.Denied, by.Caps.allow(spec)
+	return refusal.Denied, caps.allow(spec)
 }
 
 // create launches as many instances as fit into slice. If they wait for admission, so does the launch of the rest.

@@ -49,7 +49,10 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		flag(23, r.Phase == cluster.Abandoned).
 		flag(24, r.Kill).
 		instant(25, r.KillAt).
-		varint(26, uint64(r.LostOutput))
+		varint(26, uint64(r.LostOutput)).
+		instant(27, r.PlacedAt).
+		varint(28, uint64(r.PeakMemory)).
+		varint(29, uint64(r.CPUTime))
 }
 
 // message is a protobuf message being written. Each method appends a field, unless its value is zero.

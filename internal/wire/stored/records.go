@@ -2,6 +2,7 @@ package stored
 
 import (
 	"cmp"
+	"time"
 	"unique"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
@@ -70,20 +71,31 @@ func decodeAttributes(m *storedv1.AttributeSet) attribute.Set {
 }
 
 func encodeOwner(r *cluster.OwnerRecord) *storedv1.Owner {
-	return &storedv1.Owner{Name: r.Name, UnixId: r.UnixID, StopBy: r.Stop.By, StopKill: r.Stop.Kill, StopAfter: r.Stop.After, StopLast: r.Stop.Last}
+	return &storedv1.Owner{
+		Name: r.Name, UnixId: r.UnixID, StopBy: r.Stop.By, StopKill: r.Stop.Kill, StopAfter: r.Stop.After, StopLast: r.Stop.Last,
+		Team: r.Team, Share: int64(r.Share), ResourceCaps: r.Caps.Resources, TimeLimit: (*int64)(r.Caps.TimeLimit),
+		MaxPriority: wire.EncodeOptional(r.Caps.MaxPriority), NoMaxPriority: r.Caps.NoMaxPriority,
+	}
 }
 
 func decodeOwner(m *storedv1.Owner) *cluster.OwnerRecord {
-	return &cluster.OwnerRecord{Name: m.Name, UnixID: m.UnixId, Stop: cluster.OwnerStop{By: m.StopBy, Kill: m.StopKill, After: m.StopAfter, Last: m.StopLast}}
+	return &cluster.OwnerRecord{
+		Name: m.Name, UnixID: m.UnixId, Stop: cluster.OwnerStop{By: m.StopBy, Kill: m.StopKill, After: m.StopAfter, Last: m.StopLast},
+		Team: m.Team, Share: int(m.Share),
+		Caps: cluster.OwnerCaps{
+			Resources: m.ResourceCaps, TimeLimit: (*time.Duration)(m.TimeLimit),
+			MaxPriority: wire.DecodeOptional(m.MaxPriority), NoMaxPriority: m.NoMaxPriority,
+		},
+	}
 }
 
 func encodeSpec(r cluster.SpecRecord) *storedv1.Spec {
-	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Recovered: r.Recovered}
+	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Caps: r.Caps, Recovered: r.Recovered}
 }
 
 func decodeSpec(m *storedv1.Spec) (cluster.SpecRecord, error) {
 	spec, err := wire.DecodeJob(m.Spec)
-	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Recovered: m.Recovered}, err
+	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Caps: m.Caps, Recovered: m.Recovered}, err
 }
 
 func encodeOutcome(o cluster.Outcome) *storedv1.Outcome {
@@ -145,6 +157,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Replaces: m.Replaces, Failures: int(m.Failures), Avoid: m.Avoid, Stop: cluster.StopCause(m.Stop),
 		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
+		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),
 	}
 	r.Standing = decodeStanding(m.Standing)
 	if !r.Outcome.State.Final() {

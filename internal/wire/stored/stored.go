@@ -24,6 +24,7 @@ const (
 	nodeKey      = "c/n/"
 	attributeKey = "c/a/"
 	ownerKey     = "c/o/"
+	teamKey      = "c/t/"
 	jobKey       = "c/j/"
 	specKey      = "c/s/"
 	instanceKey  = "c/i/"
@@ -85,6 +86,9 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	for _, r := range d.Owners {
 		write(ownerKey+r.Name, encodeOwner(r))
 	}
+	for _, r := range d.Teams {
+		write(teamKey+r.Name, &storedv1.Team{Name: r.Name, Share: int64(r.Share)})
+	}
 	for _, r := range d.Jobs {
 		write(numbered(jobKey, r.ID), encodeJob(r))
 	}
@@ -137,6 +141,10 @@ func Decode(into *cluster.Records, key string, value []byte) (err error) {
 	case is(ownerKey):
 		if m := (&storedv1.Owner{}); read(m) {
 			into.Owners = append(into.Owners, decodeOwner(m))
+		}
+	case is(teamKey):
+		if m := (&storedv1.Team{}); read(m) {
+			into.Teams = append(into.Teams, &cluster.TeamRecord{Name: m.Name, Share: int(m.Share)})
 		}
 	case is(countersKey):
 		if m := (&storedv1.Counters{}); read(m) {

@@ -398,10 +398,17 @@ type Owner struct {
 	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	UnixId uint32                 `protobuf:"varint,2,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
 	// An order to stop their jobs has yet to reach the ids above stop_after and up to stop_last.
-	StopBy        string `protobuf:"bytes,3,opt,name=stop_by,json=stopBy,proto3" json:"stop_by,omitempty"`
-	StopKill      bool   `protobuf:"varint,4,opt,name=stop_kill,json=stopKill,proto3" json:"stop_kill,omitempty"`
-	StopAfter     uint64 `protobuf:"varint,5,opt,name=stop_after,json=stopAfter,proto3" json:"stop_after,omitempty"`
-	StopLast      uint64 `protobuf:"varint,6,opt,name=stop_last,json=stopLast,proto3" json:"stop_last,omitempty"`
+	StopBy    string `protobuf:"bytes,3,opt,name=stop_by,json=stopBy,proto3" json:"stop_by,omitempty"`
+	StopKill  bool   `protobuf:"varint,4,opt,name=stop_kill,json=stopKill,proto3" json:"stop_kill,omitempty"`
+	StopAfter uint64 `protobuf:"varint,5,opt,name=stop_after,json=stopAfter,proto3" json:"stop_after,omitempty"`
+	StopLast  uint64 `protobuf:"varint,6,opt,name=stop_last,json=stopLast,proto3" json:"stop_last,omitempty"`
+	Team      string `protobuf:"bytes,7,opt,name=team,proto3" json:"team,omitempty"`
+	Share     int64  `protobuf:"varint,8,opt,name=share,proto3" json:"share,omitempty"`
+	// Caps that take the place of their tokens'. An amount of -1, and a time limit of 0, lift one.
+	ResourceCaps  map[string]int64 `protobuf:"bytes,9,rep,name=resource_caps,json=resourceCaps,proto3" json:"resource_caps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"zigzag64,2,opt,name=value"`
+	MaxPriority   *int32           `protobuf:"zigzag32,10,opt,name=max_priority,json=maxPriority,proto3,oneof" json:"max_priority,omitempty"`
+	NoMaxPriority bool             `protobuf:"varint,11,opt,name=no_max_priority,json=noMaxPriority,proto3" json:"no_max_priority,omitempty"`
+	TimeLimit     *int64           `protobuf:"varint,12,opt,name=time_limit,json=timeLimit,proto3,oneof" json:"time_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -478,6 +485,203 @@ func (x *Owner) GetStopLast() uint64 {
 	return 0
 }
 
+func (x *Owner) GetTeam() string {
+	if x != nil {
+		return x.Team
+	}
+	return ""
+}
+
+func (x *Owner) GetShare() int64 {
+	if x != nil {
+		return x.Share
+	}
+	return 0
+}
+
+func (x *Owner) GetResourceCaps() map[string]int64 {
+	if x != nil {
+		return x.ResourceCaps
+	}
+	return nil
+}
+
+func (x *Owner) GetMaxPriority() int32 {
+	if x != nil && x.MaxPriority != nil {
+		return *x.MaxPriority
+	}
+	return 0
+}
+
+func (x *Owner) GetNoMaxPriority() bool {
+	if x != nil {
+		return x.NoMaxPriority
+	}
+	return false
+}
+
+func (x *Owner) GetTimeLimit() int64 {
+	if x != nil && x.TimeLimit != nil {
+		return *x.TimeLimit
+	}
+	return 0
+}
+
+type Team struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Share         int64                  `protobuf:"varint,2,opt,name=share,proto3" json:"share,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Team) Reset() {
+	*x = Team{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Team) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Team) ProtoMessage() {}
+
+func (x *Team) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Team.ProtoReflect.Descriptor instead.
+func (*Team) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Team) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Team) GetShare() int64 {
+	if x != nil {
+		return x.Share
+	}
+	return 0
+}
+
+// Usage is what an owner's instances held in one hour or one day, while the owner was in one team.
+type Usage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Owner string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Team  string                 `protobuf:"bytes,2,opt,name=team,proto3" json:"team,omitempty"`
+	Start int64                  `protobuf:"fixed64,3,opt,name=start,proto3" json:"start,omitempty"`
+	// It has been counted up to this moment.
+	Until int64 `protobuf:"fixed64,4,opt,name=until,proto3" json:"until,omitempty"`
+	// Seconds times cores, GiB, GPUs and units.
+	Cpu           float64            `protobuf:"fixed64,5,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	Memory        float64            `protobuf:"fixed64,6,opt,name=memory,proto3" json:"memory,omitempty"`
+	Gpu           float64            `protobuf:"fixed64,7,opt,name=gpu,proto3" json:"gpu,omitempty"`
+	Named         map[string]float64 `protobuf:"bytes,8,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Usage) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Usage) GetTeam() string {
+	if x != nil {
+		return x.Team
+	}
+	return ""
+}
+
+func (x *Usage) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Usage) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+func (x *Usage) GetCpu() float64 {
+	if x != nil {
+		return x.Cpu
+	}
+	return 0
+}
+
+func (x *Usage) GetMemory() float64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Usage) GetGpu() float64 {
+	if x != nil {
+		return x.Gpu
+	}
+	return 0
+}
+
+func (x *Usage) GetNamed() map[string]float64 {
+	if x != nil {
+		return x.Named
+	}
+	return nil
+}
+
 type AttributeSet struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Holder        string                 `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
@@ -488,7 +692,7 @@ type AttributeSet struct {
 
 func (x *AttributeSet) Reset() {
 	*x = AttributeSet{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +704,7 @@ func (x *AttributeSet) String() string {
 func (*AttributeSet) ProtoMessage() {}
 
 func (x *AttributeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +717,7 @@ func (x *AttributeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeSet.ProtoReflect.Descriptor instead.
 func (*AttributeSet) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AttributeSet) GetHolder() string {
@@ -531,20 +735,22 @@ func (x *AttributeSet) GetAttributes() []*v1.Attribute {
 }
 
 type Spec struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
-	Version       int64                  `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
-	Spec          *v1.Job                `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
-	UnixUser      string                 `protobuf:"bytes,4,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
-	Admin         bool                   `protobuf:"varint,5,opt,name=admin,proto3" json:"admin,omitempty"`
-	Recovered     bool                   `protobuf:"varint,6,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Job       uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
+	Version   int64                  `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Spec      *v1.Job                `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
+	UnixUser  string                 `protobuf:"bytes,4,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
+	Admin     bool                   `protobuf:"varint,5,opt,name=admin,proto3" json:"admin,omitempty"`
+	Recovered bool                   `protobuf:"varint,6,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	// The resource caps of the token that submitted it.
+	Caps          map[string]int64 `protobuf:"bytes,7,rep,name=caps,proto3" json:"caps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +762,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +775,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Spec) GetJob() uint64 {
@@ -614,6 +820,13 @@ func (x *Spec) GetRecovered() bool {
 	return false
 }
 
+func (x *Spec) GetCaps() map[string]int64 {
+	if x != nil {
+		return x.Caps
+	}
+	return nil
+}
+
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	State         v1.State               `protobuf:"varint,1,opt,name=state,proto3,enum=berth.v1.State" json:"state,omitempty"`
@@ -627,7 +840,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +852,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +865,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Outcome) GetState() v1.State {
@@ -731,7 +944,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +956,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +969,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Job) GetId() uint64 {
@@ -1016,13 +1229,16 @@ type Instance struct {
 	Kill          bool  `protobuf:"varint,24,opt,name=kill,proto3" json:"kill,omitempty"`
 	KillAt        int64 `protobuf:"fixed64,25,opt,name=kill_at,json=killAt,proto3" json:"kill_at,omitempty"`
 	LostOutput    int64 `protobuf:"varint,26,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
+	Placed        int64 `protobuf:"fixed64,27,opt,name=placed,proto3" json:"placed,omitempty"`
+	PeakMemory    int64 `protobuf:"varint,28,opt,name=peak_memory,json=peakMemory,proto3" json:"peak_memory,omitempty"`
+	CpuTime       int64 `protobuf:"varint,29,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1034,7 +1250,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1047,7 +1263,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -1232,6 +1448,27 @@ func (x *Instance) GetLostOutput() int64 {
 	return 0
 }
 
+func (x *Instance) GetPlaced() int64 {
+	if x != nil {
+		return x.Placed
+	}
+	return 0
+}
+
+func (x *Instance) GetPeakMemory() int64 {
+	if x != nil {
+		return x.PeakMemory
+	}
+	return 0
+}
+
+func (x *Instance) GetCpuTime() int64 {
+	if x != nil {
+		return x.CpuTime
+	}
+	return 0
+}
+
 type Instance_Device struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Resource      string                 `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
@@ -1242,7 +1479,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1491,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1504,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -1331,7 +1568,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a\\\n" +
 	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xa6\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xf4\x03\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
 	"\aunix_id\x18\x02 \x01(\rR\x06unixId\x12\x17\n" +
@@ -1339,19 +1576,52 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\tstop_kill\x18\x04 \x01(\bR\bstopKill\x12\x1d\n" +
 	"\n" +
 	"stop_after\x18\x05 \x01(\x04R\tstopAfter\x12\x1b\n" +
-	"\tstop_last\x18\x06 \x01(\x04R\bstopLast\"[\n" +
+	"\tstop_last\x18\x06 \x01(\x04R\bstopLast\x12\x12\n" +
+	"\x04team\x18\a \x01(\tR\x04team\x12\x14\n" +
+	"\x05share\x18\b \x01(\x03R\x05share\x12M\n" +
+	"\rresource_caps\x18\t \x03(\v2(.berth.stored.v1.Owner.ResourceCapsEntryR\fresourceCaps\x12&\n" +
+	"\fmax_priority\x18\n" +
+	" \x01(\x11H\x00R\vmaxPriority\x88\x01\x01\x12&\n" +
+	"\x0fno_max_priority\x18\v \x01(\bR\rnoMaxPriority\x12\"\n" +
+	"\n" +
+	"time_limit\x18\f \x01(\x03H\x01R\ttimeLimit\x88\x01\x01\x1a?\n" +
+	"\x11ResourceCapsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x12R\x05value:\x028\x01B\x0f\n" +
+	"\r_max_priorityB\r\n" +
+	"\v_time_limit\"0\n" +
+	"\x04Team\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05share\x18\x02 \x01(\x03R\x05share\"\x8c\x02\n" +
+	"\x05Usage\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04team\x18\x02 \x01(\tR\x04team\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\x10R\x05start\x12\x14\n" +
+	"\x05until\x18\x04 \x01(\x10R\x05until\x12\x10\n" +
+	"\x03cpu\x18\x05 \x01(\x01R\x03cpu\x12\x16\n" +
+	"\x06memory\x18\x06 \x01(\x01R\x06memory\x12\x10\n" +
+	"\x03gpu\x18\a \x01(\x01R\x03gpu\x127\n" +
+	"\x05named\x18\b \x03(\v2!.berth.stored.v1.Usage.NamedEntryR\x05named\x1a8\n" +
+	"\n" +
+	"NamedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"[\n" +
 	"\fAttributeSet\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x123\n" +
 	"\n" +
 	"attributes\x18\x02 \x03(\v2\x13.berth.v1.AttributeR\n" +
-	"attributes\"\xa6\x01\n" +
+	"attributes\"\x94\x02\n" +
 	"\x04Spec\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12!\n" +
 	"\x04spec\x18\x03 \x01(\v2\r.berth.v1.JobR\x04spec\x12\x1b\n" +
 	"\tunix_user\x18\x04 \x01(\tR\bunixUser\x12\x14\n" +
 	"\x05admin\x18\x05 \x01(\bR\x05admin\x12\x1c\n" +
-	"\trecovered\x18\x06 \x01(\bR\trecovered\"\xa3\x01\n" +
+	"\trecovered\x18\x06 \x01(\bR\trecovered\x123\n" +
+	"\x04caps\x18\a \x03(\v2\x1f.berth.stored.v1.Spec.CapsEntryR\x04caps\x1a7\n" +
+	"\tCapsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa3\x01\n" +
 	"\aOutcome\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.berth.v1.StateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
@@ -1392,7 +1662,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\brenewing\x18\x1d \x01(\bR\brenewing\x12\x18\n" +
 	"\amissing\x18\x1e \x01(\x03R\amissing\x12\x1b\n" +
 	"\tgrow_from\x18\x1f \x01(\x03R\bgrowFrom\x12\x14\n" +
-	"\x05gated\x18  \x01(\bR\x05gated\"\x85\x06\n" +
+	"\x05gated\x18  \x01(\bR\x05gated\"\xd9\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -1422,7 +1692,11 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x04kill\x18\x18 \x01(\bR\x04kill\x12\x17\n" +
 	"\akill_at\x18\x19 \x01(\x10R\x06killAt\x12\x1f\n" +
 	"\vlost_output\x18\x1a \x01(\x03R\n" +
-	"lostOutput\x1a8\n" +
+	"lostOutput\x12\x16\n" +
+	"\x06placed\x18\x1b \x01(\x10R\x06placed\x12\x1f\n" +
+	"\vpeak_memory\x18\x1c \x01(\x03R\n" +
+	"peakMemory\x12\x19\n" +
+	"\bcpu_time\x18\x1d \x01(\x03R\acpuTime\x1a8\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04nameBFZDgithub.com/berth/berth/internal/api/berth/stored/v1;storedv1b\x06proto3"
@@ -1439,49 +1713,57 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),        // 0: berth.stored.v1.Counters
 	(*Demand)(nil),          // 1: berth.stored.v1.Demand
 	(*Prices)(nil),          // 2: berth.stored.v1.Prices
 	(*Node)(nil),            // 3: berth.stored.v1.Node
 	(*Owner)(nil),           // 4: berth.stored.v1.Owner
-	(*AttributeSet)(nil),    // 5: berth.stored.v1.AttributeSet
-	(*Spec)(nil),            // 6: berth.stored.v1.Spec
-	(*Outcome)(nil),         // 7: berth.stored.v1.Outcome
-	(*Job)(nil),             // 8: berth.stored.v1.Job
-	(*Instance)(nil),        // 9: berth.stored.v1.Instance
-	nil,                     // 10: berth.stored.v1.Node.DevicesEntry
-	nil,                     // 11: berth.stored.v1.Node.CordonedDevicesEntry
-	nil,                     // 12: berth.stored.v1.Node.UnavailableDevicesEntry
-	(*Instance_Device)(nil), // 13: berth.stored.v1.Instance.Device
-	(*v1.Mix_Demand)(nil),   // 14: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),    // 15: berth.v1.Resources
-	(*v1.Attribute)(nil),    // 16: berth.v1.Attribute
-	(*v1.Job)(nil),          // 17: berth.v1.Job
-	(v1.State)(0),           // 18: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 19: berth.v1.DeviceNames
+	(*Team)(nil),            // 5: berth.stored.v1.Team
+	(*Usage)(nil),           // 6: berth.stored.v1.Usage
+	(*AttributeSet)(nil),    // 7: berth.stored.v1.AttributeSet
+	(*Spec)(nil),            // 8: berth.stored.v1.Spec
+	(*Outcome)(nil),         // 9: berth.stored.v1.Outcome
+	(*Job)(nil),             // 10: berth.stored.v1.Job
+	(*Instance)(nil),        // 11: berth.stored.v1.Instance
+	nil,                     // 12: berth.stored.v1.Node.DevicesEntry
+	nil,                     // 13: berth.stored.v1.Node.CordonedDevicesEntry
+	nil,                     // 14: berth.stored.v1.Node.UnavailableDevicesEntry
+	nil,                     // 15: berth.stored.v1.Owner.ResourceCapsEntry
+	nil,                     // 16: berth.stored.v1.Usage.NamedEntry
+	nil,                     // 17: berth.stored.v1.Spec.CapsEntry
+	(*Instance_Device)(nil), // 18: berth.stored.v1.Instance.Device
+	(*v1.Mix_Demand)(nil),   // 19: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),    // 20: berth.v1.Resources
+	(*v1.Attribute)(nil),    // 21: berth.v1.Attribute
+	(*v1.Job)(nil),          // 22: berth.v1.Job
+	(v1.State)(0),           // 23: berth.v1.State
+	(*v1.DeviceNames)(nil),  // 24: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	14, // 0: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	15, // 1: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	10, // 2: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	11, // 3: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	12, // 4: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
-	16, // 5: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	17, // 6: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	18, // 7: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	7,  // 8: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	7,  // 9: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	13, // 10: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	19, // 11: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	19, // 12: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	19, // 13: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	19, // 0: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	20, // 1: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	12, // 2: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	13, // 3: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	14, // 4: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
+	15, // 5: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
+	16, // 6: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
+	21, // 7: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	22, // 8: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	17, // 9: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
+	23, // 10: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	9,  // 11: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	9,  // 12: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	18, // 13: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	24, // 14: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	24, // 15: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	24, // 16: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -1489,13 +1771,14 @@ func file_berth_stored_v1_stored_proto_init() {
 	if File_berth_stored_v1_stored_proto != nil {
 		return
 	}
+	file_berth_stored_v1_stored_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
