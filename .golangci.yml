@@ -110,7 +110,7 @@ linters:
               desc: reading a file needs no scheduler
         replay:
           list-mode: strict
-          files: ["**/internal/sched/replay/*.go", "!$test"]
+          files: ["**/internal/sched/{replay,batchlog}/*.go", "!$test"]
           allow:
             [$gostd, golang.org/x/sync, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/files,
@@ -191,6 +191,7 @@ linters:
              github.com/berth/berth/internal/cluster$, github.com/berth/berth/internal/daemon$, github.com/berth/berth/internal/files,
              github.com/berth/berth/internal/kube, github.com/berth/berth/internal/login/,
              github.com/berth/berth/internal/cluster/attribute$,
+             github.com/berth/berth/internal/sched/batchlog$,
              github.com/berth/berth/internal/sched/replay$, github.com/berth/berth/internal/server/yarn$]
         cli-groups: # only the root imports a group of commands
           list-mode: lax

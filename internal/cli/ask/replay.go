@@ -1,199 +1,113 @@
 package ask
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/internal/cli/cmdline"
 	"github.com/berth/berth/internal/cli/session"
-	"github.com/berth/berth/internal/cli/terminal"
-	"github.com/berth/berth/internal/files"
-	"github.com/berth/berth/internal/sched/replay"
-	"github.com/berth/berth/job"
+	"github.com/berth/berth/internal/sched/batchlog"
 )
 
-var replayStrategies = []string{string(job.StrategyThrifty), string(job.StrategyPack), string(job.StrategySpread)}
-
-type replayFlags struct {
-	strategies       []string
-	demand, chart    string
-	seeds, firstSeed int
+// replayCommand has two forms: one file is a batch log, and two are a GPU trace.
+type replayCommand struct {
+	sess   *session.Session
+	format *cmdline.Format
+	chart  string
+	log    logFlags
+	trace  traceFlags
 }
 
 // ReplayCommand makes 'berth replay'.
 func ReplayCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "replay NODES.csv PODS.csv",
-		Short: "Compare how tightly the strategies pack a GPU trace",
-		Long: `Place a trace's pods on its nodes, one at a time, with each strategy. No server is
-needed. Pods never finish, and a pod that does not fit is dropped. The result is then
-checked independently of the scheduler, and the command fails if a rule was broken
-or a node overcommitted.
+		Use:   "replay {LOG | NODES.csv PODS.csv}",
+		Short: "Compare waits on a batch log, or packing on a GPU trace",
+		Long: `Run recorded work through the scheduler. No server is needed. Each result is checked
+independently of the scheduler, and the command fails if a rule was broken or the
+machines were overcommitted.
 
-The files are CSV or .xlsx, with the columns of Alibaba's cluster-trace-gpu-v2023:
+One file is a batch log, in the Standard Workload Format or from sacct --parsable2. It
+may be packed with gzip, and - is standard input. Its jobs run on a virtual clock under
+each policy: berth, easy (EASY backfilling) and fcfs (first come, first served). A policy
+sees users and requested times, and never true run times. For a month of Slurm:
+  SLURM_TIME_FORMAT=%s sacct --allusers --allocations --parsable2 --starttime now-30days \
+    --format JobID,User,Submit,Start,End,Elapsed,Timelimit,NCPUS > month.txt
+
+Two files are a GPU trace. Its pods are placed on its nodes, one at a time, with each
+strategy. Pods never finish, and a pod that does not fit is dropped. The files are CSV
+or .xlsx, with the columns of Alibaba's cluster-trace-gpu-v2023:
   nodes  sn, cpu_milli, memory_mib, gpu, model
   pods   name, cpu_milli, memory_mib, num_gpu, gpu_milli, gpu_spec (models split by |)
 
 Pods arrive in the file's order. With --demand, they are shuffled and then followed by
 random draws from the file, until they have asked for that share of all GPUs.`,
-		Example: `  berth replay nodes.csv pods.csv
+		Example: `  berth replay KTH-SP2-1996-2.1-cln.swf.gz --policy berth,easy --svg waits.svg
+  berth replay month.txt --processors 4096 --schedule starts.csv
+  berth replay nodes.csv pods.csv
   berth replay nodes.csv pods.csv --demand 130% --seeds 10 --strategy thrifty,pack --svg packing.svg`,
-		Args: cmdline.ArgsBetween(2, 2),
+		Args: cmdline.ArgsBetween(1, 2),
 	}
-	var f replayFlags
-	flags := cmd.Flags()
-	format := cmdline.AddFormatFlag(cmd)
-	flags.StringSliceVar(&f.strategies, "strategy", replayStrategies, "the strategies to compare, as a `LIST` or by repeating the flag")
-	flags.StringVar(&f.demand, "demand", "", "the GPU demand to reach, as a `PERCENT` of capacity (default: the pods as listed)")
-	flags.IntVar(&f.seeds, "seeds", 10, "with --demand, take the mean of `N` shuffles")
-	flags.IntVar(&f.firstSeed, "first-seed", 1, "with --demand, number the shuffles from `N`")
-	flags.StringVar(&f.chart, "svg", "", "write a chart of GPU allocation against demand to `FILE`")
+	c := &replayCommand{sess: sess, format: cmdline.AddFormatFlag(cmd)}
+	forLog := pflag.NewFlagSet("log", pflag.ContinueOnError)
+	forTrace := pflag.NewFlagSet("trace", pflag.ContinueOnError)
+	c.log.add(forLog)
+	c.trace.add(forTrace)
+	cmd.Flags().AddFlagSet(forLog)
+	cmd.Flags().AddFlagSet(forTrace)
+	cmd.Flags().StringVar(&c.chart, "svg", "", "write a chart of the results to `FILE`")
+	cmdline.CompleteWith(cmd, "policy", batchlog.Policies...)
 	cmdline.CompleteWith(cmd, "strategy", replayStrategies...)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		options, err := f.options(flags.Changed("seeds") || flags.Changed("first-seed"))
-		if err != nil {
+		if err := checkChartPath(c.chart); err != nil {
 			return err
 		}
-		if err := checkChartPath(f.chart); err != nil {
+		if len(paths) == 1 {
+			if err := refuseFlags(forTrace, "a GPU trace, which is two files; leave it out, or write berth replay NODES.csv PODS.csv"); err != nil {
+				return err
+			}
+			return c.replayLog(cmd, paths[0])
+		}
+		if err := refuseFlags(forLog, "a batch log, which is one file; leave it out, or write berth replay LOG"); err != nil {
 			return err
 		}
-		trace, err := readTrace(sess, paths[0], paths[1])
-		if err != nil {
-			return err
-		}
-		progress := sess.Stderr.NewProgress()
-		options.Progress = func(share float64) { progress.Bar("replaying", share) }
-		report, err := trace.Compare(cmd.Context(), options)
-		progress.Wipe()
-		if err != nil {
-			return err
-		}
-		if format.IsJSON() {
-			err = sess.Stdout.JSON(report)
-		} else {
-			printReplay(sess, &report)
-		}
-		if err != nil || f.chart == "" {
-			return err
-		}
-		return os.WriteFile(f.chart, report.SVG(filepath.Base(paths[1])), 0o666)
+		return c.replayTrace(cmd, paths[0], paths[1])
 	}
 	return cmd
 }
 
-func (f *replayFlags) options(seeded bool) (replay.Options, error) {
-	const mostSeeds, mostFirst = 1000, 1 << 30
-	o := replay.Options{Seeds: f.seeds, FirstSeed: f.firstSeed}
-	for _, name := range f.strategies {
-		name = strings.TrimSpace(name)
-		if !slices.Contains(replayStrategies, name) {
-			return o, session.Usagef("--strategy: %q is not a strategy; use spread, pack or thrifty", name)
+// refuseFlags fails if a flag of the other form was given.
+func refuseFlags(others *pflag.FlagSet, form string) (err error) {
+	others.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && err == nil {
+			err = session.Usagef("--%s is for %s", flag.Name, form)
 		}
-		if !slices.Contains(o.Strategies, job.Strategy(name)) {
-			o.Strategies = append(o.Strategies, job.Strategy(name))
-		}
-	}
-	digits, marked := strings.CutSuffix(f.demand, "%")
-	demand, err := strconv.Atoi(digits)
-	switch {
-	case len(o.Strategies) == 0:
-		return o, session.Usagef("--strategy is empty; name spread, pack or thrifty")
-	case f.demand == "" && seeded:
-		return o, session.Usagef("--seeds and --first-seed apply only with a demand to reach; add one, such as --demand 130%%")
-	case f.demand == "":
-		return o, nil
-	case err != nil || demand < 1 || demand > replay.MostDemand || demand < 10 && !marked:
-		return o, session.Usagef("--demand: %q is not a whole percentage from 1%% to %d%%; write it as 130%%", f.demand, replay.MostDemand)
-	case f.seeds < 1 || f.seeds > mostSeeds:
-		return o, session.Usagef("--seeds: %d is not between 1 and %d", f.seeds, mostSeeds)
-	case f.firstSeed < 0 || f.firstSeed > mostFirst:
-		return o, session.Usagef("--first-seed: %d is not between 0 and %d", f.firstSeed, mostFirst)
-	}
-	o.Demand = demand
-	return o, nil
+	})
+	return err
 }
 
 // checkChartPath refuses before the work is done. The suffix keeps --svg from
-// swallowing, and then overwriting, a trace's file.
+// swallowing, and then overwriting, a file that was to be replayed.
 func checkChartPath(path string) error {
 	if path == "" {
 		return nil
 	}
 	if !strings.EqualFold(filepath.Ext(path), ".svg") {
-		return session.Usagef("--svg: %q does not end in .svg; name the file to draw into, such as packing.svg", path)
+		return session.Usagef("--svg: %q does not end in .svg; name the file to draw into, such as chart.svg", path)
 	}
+	return checkOutputPath("--svg", path)
+}
+
+func checkOutputPath(flag, path string) error {
 	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
-		return session.Usagef("--svg: there is no folder %s; make it first", filepath.Dir(path))
+		return session.Usagef("%s: there is no folder %s; make it first", flag, filepath.Dir(path))
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return session.Usagef("%s: %s is a folder; name a file in it", flag, path)
 	}
 	return nil
-}
-
-func readTrace(sess *session.Session, nodesPath, podsPath string) (*replay.Trace, error) {
-	nodes, err := files.Open(nodesPath, sess.Stdin)
-	if err != nil {
-		return nil, err
-	}
-	pods, err := files.Open(podsPath, sess.Stdin)
-	if err != nil {
-		return nil, err
-	}
-	trace, err := replay.Read(nodes, pods)
-	if err != nil {
-		_, swapped := replay.Read(pods, nodes)
-		if swapped == nil {
-			return nil, session.Usagef("%s has the pods and %s the nodes; give the nodes first", nodesPath, podsPath)
-		}
-		return nil, err
-	}
-	sess.Warn(trace.Notes...)
-	return trace, nil
-}
-
-func printReplay(sess *session.Session, r *replay.Report) {
-	order := "as listed"
-	if len(r.Seeds) > 0 {
-		order = "shuffled, mean of " + terminal.Plural(len(r.Seeds), "seed")
-	}
-	demand := strings.TrimSuffix(fmt.Sprintf("%.2f", r.Demand), ".00") + "%"
-	sess.Stdout.Linef("%s with %s; %s, %s, to a demand of %s of the GPUs.",
-		terminal.Plural(r.Nodes, "node"), terminal.Plural(r.GPUs, "GPU"), terminal.Plural(r.Pods, "pod"), order, demand)
-	sess.Stdout.Linef("")
-	headers := []string{"STRATEGY", "PLACED", "DROPPED"}
-	last := len(r.Results[0].Curve) - 1
-	points := []int{last}
-	if r.Demand > 100 {
-		headers = append(headers, "GPU ALLOCATED AT 100%", "AT "+demand)
-		points = []int{100, last}
-	} else {
-		headers = append(headers, "GPU ALLOCATED")
-	}
-	table := sess.Stdout.Table(headers...)
-	for _, result := range r.Results {
-		cells := []any{result.Strategy, fmt.Sprintf("%.0f", result.Placed), fmt.Sprintf("%.0f", result.Dropped)}
-		for _, i := range points {
-			at := result.Curve[i]
-			cell := fmt.Sprintf("%.2f%%", at.Allocated)
-			if len(r.Seeds) > 1 {
-				cell += fmt.Sprintf(" (%.2f-%.2f)", at.Lowest, at.Highest)
-			}
-			cells = append(cells, cell)
-		}
-		table.Row(cells...)
-	}
-	table.Print()
-	sess.Stdout.Linef("")
-	names := r.Misfits
-	if len(names) > 0 {
-		if len(names) > 5 {
-			names = append(names[:5:5], "...")
-		}
-		sess.Stdout.Linef("%s would fit no node even if it were empty: %s", terminal.Plural(len(r.Misfits), "pod"), strings.Join(names, ", "))
-	}
-	sess.Stdout.Linef("%s no rule broken; no GPU, CPU or memory overcommitted; no pod dropped that had room.", terminal.Green("Checked:"))
 }
