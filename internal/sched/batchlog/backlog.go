@@ -1,7 +1,6 @@
 package batchlog
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
 )
@@ -31,7 +30,7 @@ func newBacklog(jobs int) backlog {
 	return b
 }
 
-func (b backlog) add(job int, r request) { b.set(job, least{r.size, cmp.Or(r.limit, never)}) }
+func (b backlog) add(job int, r request) { b.set(job, least{r.size, r.limitOrEndless()}) }
 
 func (b backlog) remove(job int) { b.set(job, nobody) }
 

@@ -73,8 +73,9 @@ func Read(name string, source io.Reader, processors int) (*Log, error) {
 		return nil, err
 	}
 	r := &reader{file: file, seen: map[submission]bool{}, log: &Log{processors: processors, dropped: map[string]int{}}}
-	if isSacct(file.Text) {
-		err = r.readSacct()
+	delimiter := sacctDelimiter(file.Text)
+	if delimiter != "" {
+		err = r.readSacct(delimiter)
 	} else {
 		err = r.readSWF()
 	}
@@ -117,12 +118,12 @@ type reader struct {
 	seen map[submission]bool
 }
 
-// eachLine calls read with each line that is not blank, trimmed, and gives its error a place.
+// eachLine calls read with each line that is not blank, and gives its error a place.
 func (r *reader) eachLine(read func(text string) error) error {
 	for text := range strings.Lines(r.file.Text) {
 		r.line++
-		text = strings.TrimSpace(text)
-		if text == "" {
+		text = strings.Trim(text, " \n") // a tab may set off an empty cell
+		if strings.TrimSpace(text) == "" {
 			continue
 		}
 		if err := read(text); err != nil {

@@ -1,6 +1,15 @@
 package batchlog
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
+
+// endless is the limit that EASY assumes for a job with none. It is longer than any replay, and the
+// same for all, so such jobs are expected to end in the order in which they started.
+const endless = 4 * maxSeconds
+
+func (r request) limitOrEndless() int64 { return cmp.Or(r.limit, endless) }
 
 // fcfs starts jobs in order of submission, and lets none pass another.
 func fcfs(jobs []request, processors int, clock *clock) schedule {
@@ -55,10 +64,7 @@ type easyMachine struct {
 
 // deadline is when a job that has started must have ended.
 func (m *easyMachine) deadline(job int) ending {
-	if m.jobs[job].limit == 0 {
-		return ending{at: never, job: job}
-	}
-	return ending{at: m.clock.starts[job] + m.jobs[job].limit, job: job}
+	return ending{at: m.clock.starts[job] + m.jobs[job].limitOrEndless(), job: job}
 }
 
 func (m *easyMachine) start(job int) {
@@ -77,11 +83,7 @@ func (m *easyMachine) end(job int) {
 
 func (m *easyMachine) backfill(head int) {
 	shadow, extra := m.reserve(m.jobs[head].size)
-	// Without a shadow time, no job can be shown to end before it.
-	window := int64(0)
-	if shadow != never {
-		window = shadow - m.clock.now
-	}
+	window := shadow - m.clock.now
 	for {
 		job := m.waiting.find(func(size int, limit int64) bool {
 			return size <= m.free && (limit <= window || size <= extra)
@@ -90,18 +92,17 @@ func (m *easyMachine) backfill(head int) {
 			return
 		}
 		m.start(job)
-		if m.deadline(job).at > m.clock.now+window {
+		if m.deadline(job).at > shadow {
 			extra -= m.jobs[job].size
 		}
 	}
 }
 
 // reserve returns when size processors will be free, and how many more will be free then.
-// Jobs with no limit are taken to end one at a time, the oldest first.
 func (m *easyMachine) reserve(size int) (shadow int64, extra int) {
 	free := m.free
 	for _, e := range m.running {
-		if free >= size && (e.at > shadow || e.at == never) {
+		if free >= size && e.at > shadow {
 			break
 		}
 		free += m.jobs[e.job].size

@@ -1,8 +1,8 @@
 package batchlog
 
 import (
-	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,8 +24,8 @@ var (
 // sacctHeader has the position of each column, by its name in lower case.
 type sacctHeader map[string]int
 
-func splitSacct(line string) []string {
-	cells := strings.Split(line, "|")
+func splitSacct(line, delimiter string) []string {
+	cells := strings.Split(line, delimiter)
 	for i, cell := range cells {
 		cells[i] = strings.TrimSpace(cell)
 	}
@@ -72,29 +72,37 @@ func (h sacctHeader) check() error {
 	return nil
 }
 
+var notColumnName = regexp.MustCompile(`^\d|[ =]`)
+
 func isSacctHeader(cells []string) bool {
-	return len(cells) > 1 && slices.ContainsFunc(cells, func(cell string) bool {
+	// A job may be named "submit", and a prompt may list columns after --format, so every cell must be a word.
+	hasID := slices.ContainsFunc(cells, func(cell string) bool {
 		return strings.EqualFold(cell, "JobID") || strings.EqualFold(cell, "JobIDRaw") || strings.EqualFold(cell, "Submit")
 	})
+	return hasID && len(cells) > 1 && !slices.ContainsFunc(cells, notColumnName.MatchString)
 }
 
-// isSacct looks for a header in the first lines, since a prompt or a banner may stand above it.
-func isSacct(text string) bool {
+// sacctDelimiter returns what separates the columns, which sacct's --delimiter can change, or "" if
+// the text is not from sacct. The header need not be first, since a prompt or a banner may stand above it.
+func sacctDelimiter(text string) string {
 	const mostLines = 20
 	seen := 0
 	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, ";") && isSacctHeader(splitSacct(line)) {
-			return true
+		isComment := strings.HasPrefix(strings.TrimSpace(line), ";")
+		for _, delimiter := range []string{"|", ",", ";", "\t"} {
+			if !isComment && isSacctHeader(splitSacct(line, delimiter)) {
+				return delimiter
+			}
 		}
 		seen++
 		if seen == mostLines {
 			break
 		}
 	}
-	return false
+	return ""
 }
 
-func (r *reader) readSacct() error {
+func (r *reader) readSacct(delimiter string) error {
 	var (
 		header sacctHeader
 		width  int
@@ -102,7 +110,7 @@ func (r *reader) readSacct() error {
 		ran []span
 	)
 	err := r.eachLine(func(text string) error {
-		cells := splitSacct(text)
+		cells := splitSacct(text, delimiter)
 		switch {
 		case isSacctHeader(cells): // there are several if outputs were joined
 			header, width = newSacctHeader(cells), len(cells)
@@ -111,7 +119,7 @@ func (r *reader) readSacct() error {
 			r.file.Notef(r.line, "this line is above the header, and is skipped")
 			return nil
 		case len(cells) != width:
-			return fmt.Errorf("the header has %d columns, and this line has %d; if a job's name or comment holds a | or a line break, leave that column out of --format", width, len(cells))
+			return fmt.Errorf("the header has %d columns, and this line has %d; if a job's name or comment holds %q or a line break, leave that column out of --format", width, len(cells), delimiter)
 		}
 		held, err := r.readSacctJob(&sacctRow{header: header, cells: cells})
 		if held.size > 0 {
@@ -152,7 +160,11 @@ func (r *reader) readSacctJob(row *sacctRow) (held span, _ error) {
 		j.run = end - start
 	}
 	if start != unknown && j.run > 0 && !r.seen[submission{j.id, j.submit}] {
-		held = span{start: start, end: cmp.Or(max(end, 0), start+j.run), size: j.size}
+		held = span{start: start, end: start + j.run, size: j.size}
+		// When the clocks go back, the sum passes the printed end, and would overlap the next job.
+		if end > start {
+			held.end = min(held.end, end)
+		}
 	}
 	// The time that such a job has run so far is not its run time.
 	_, state := row.cell("State")

@@ -27,6 +27,7 @@ var swfSize = regexp.MustCompile(`(?i)^;+\s*Max(Procs|Nodes)\s*:\s*(\S+)`)
 func (r *reader) readSWF() error {
 	stated := map[string]int{}
 	err := r.eachLine(func(text string) error {
+		text = strings.TrimSpace(text)
 		data, _, _ := strings.Cut(text, ";")
 		if data != "" {
 			return r.readSWFJob(strings.Fields(data))
