@@ -26,7 +26,7 @@ func mustRead(t *testing.T, text string, processors int) *Log {
 func packed(text string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write([]byte(text))
+	_, _ = w.Write([]byte(text)) // a buffer takes every write
 	w.Close()
 	return b.String()
 }
