@@ -40,9 +40,20 @@ type adjustments struct {
 	owners []*owner
 	// begun counts all that have joined either list.
 	begun int
+
+	// gang and then edits come before both lists. edits are the rest of an accepted
+	// [FleetChange], and drained has the jobs whose rollouts it has started.
+	gang    *gangPlacement
+	edits   []NodeEdit
+	drained map[*jobState]bool
 }
 
-func (all *adjustments) isEmpty() bool { return len(all.queue)+len(all.owners) == 0 }
+func (all *adjustments) isEmpty() bool {
+	return len(all.queue)+len(all.owners) == 0 && !all.holdsPlacing()
+}
+
+// holdsPlacing reports whether even a placement out of turn must wait.
+func (all *adjustments) holdsPlacing() bool { return all.gang != nil || len(all.edits) > 0 }
 
 // endless is for the rare command that needs all of a job's instances as they are to be.
 func (l *ledger) endless() Slice { return Slice{l.meter, math.MaxInt64} }
@@ -84,8 +95,15 @@ func (l *lifecycle) stopJobsLater(o *owner) {
 // adjustNext works on the oldest adjustment, and reports whether there was one.
 func (w *worker) adjustNext(slice Slice) bool {
 	all := &w.todo.adjustments
-	if all.isEmpty() {
+	switch {
+	case all.isEmpty():
 		return false
+	case all.gang != nil:
+		w.recordSome(slice)
+		return true
+	case len(all.edits) > 0:
+		w.editNextNode()
+		return true
 	}
 	if len(all.queue) == 0 {
 		// An owner stays listed until the instances of their last job have stopped too.
@@ -106,7 +124,7 @@ func (w *worker) adjustNext(slice Slice) bool {
 
 // adjustSome reports whether it has finished. Each stage makes some headway even if slice is over.
 func (l *lifecycle) adjustSome(a *adjustment, slice Slice) bool {
-	return l.dismissSome(a, slice) && l.renewSome(a, slice) && l.growSome(a, slice) && l.shrinkSome(a) && l.openGate(a.job, slice)
+	return l.dismissSome(a, slice) && l.renewSome(a, slice) && l.growSome(a, slice) && l.shrinkSome(a, slice) && l.openGate(a.job, slice)
 }
 
 // isAdjusting reports whether the job's record wants something that its instances do not show yet.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -59,6 +60,9 @@ func (c *Cluster) Join(r NodeReport) error {
 	record.Warnings = slices.Concat(r.Warnings[:min(len(r.Warnings), mostWarnings)], warnings)
 	record.Fault, record.Accounts = clip(r.Fault), r.Accounts[:min(len(r.Accounts), mostAccounts)]
 	isNew := n == nil
+	if c.isFleetChanging() && (isNew || !c.looksTheSame(n, &record, set)) {
+		return ErrFleetChanging
+	}
 	switch {
 	case isNew:
 		n = c.addNode(record)
@@ -78,7 +82,10 @@ func (c *Cluster) Join(r NodeReport) error {
 		c.editNode(n, func() { n.NodeRecord = record })
 	}
 	c.putAttributes(actor, set)
-	c.adopt(n, isNew)
+	// What waits in the middle of a change is for a node that the change is about to add.
+	if !c.isFleetChanging() {
+		c.adopt(n, isNew)
+	}
 	for _, in := range n.instancesByAge() {
 		if in.Phase == Silent {
 			c.edit(in, func() {
@@ -96,6 +103,13 @@ func (c *Cluster) Join(r NodeReport) error {
 	}
 	c.proceed()
 	return nil
+}
+
+// looksTheSame reports whether a report leaves all that the plan of a [FleetChange] reads of a node as it is.
+func (r *registry) looksTheSame(n *node, record *NodeRecord, set attribute.Set) bool {
+	hasSameNames := n.Host == record.Host && slices.Equal(n.Addresses, record.Addresses)
+	hasSameDevices := maps.EqualFunc(n.Devices, record.Devices, slices.Equal)
+	return !n.External && hasSameNames && hasSameDevices && slices.Equal(r.attributes.Of(n.ID), set.Attributes)
 }
 
 // clip bounds a text that an agent has sent.
@@ -147,7 +161,7 @@ func (l *ledger) Assignments(id string) (list []Assignment) {
 	}
 	for _, in := range n.instancesByAge() {
 		j, spec, stop := in.job(), in.version.spec, in.mustStop()
-		if spec.Hold || in.Phase == Waiting || j.isPaused() && in.Started == 0 && !stop {
+		if spec.Hold || in.Phase == Waiting || j.isPlacing(&in.InstanceRecord) || j.isPaused() && in.Started == 0 && !stop {
 			continue
 		}
 		a := Assignment{

@@ -50,8 +50,7 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 	if change.Operation == fleet.Replace {
 		warnings = append(warnings, attribute.Spared(t.sets, sets)...)
 	}
-	c.putAttributes(by.Name, sets...)
-	c.proceed()
+	c.changeFleet(attributeEdits(PutAttributes, by.Name, sets))
 	c.dryRun.warn(warnings...)
 	return warnings, nil
 }
@@ -80,6 +79,8 @@ func (r *registry) warnOfUnknown(sets []attribute.Set) []string {
 
 // Retype gives a name another type, if every value can be read as it.
 func (c *Cluster) Retype(by Caller, name string, t fleet.Type) error {
+	c.meter.Spend(editEffort * c.attributes.Len())
+	c.meter.Checkpoint()
 	sets, err := c.attributes.PlanRetype(name, t)
 	if err != nil {
 		return err
@@ -92,11 +93,9 @@ func (c *Cluster) Retype(by Caller, name string, t fleet.Type) error {
 	for before[at] == after[at] {
 		at++
 	}
-	for _, set := range sets {
-		c.storeAttributes(set.Holder, set.Attributes)
-	}
-	c.record(report.Event{Actor: by.Name, Action: "attributes.retype", Detail: fmt.Sprintf("%s: %s -> %s on %s", after[at].Name, before[at].Type, after[at].Type, count(len(sets), "node"))})
-	c.proceed()
+	edits := attributeEdits(RetypeAttributes, by.Name, sets)
+	edits[len(edits)-1].Detail = fmt.Sprintf("%s: %s -> %s on %s", after[at].Name, before[at].Type, after[at].Type, count(len(sets), "node"))
+	c.changeFleet(edits)
 	return nil
 }
 

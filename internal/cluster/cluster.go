@@ -29,6 +29,12 @@ const (
 type Cluster struct {
 	worker
 	batch *Batch // nil if none is open
+	// fleetChange has begun and is not yet accepted, or is nil.
+	fleetChange *FleetChange
+	// planned, if set, takes the edits of a command on the fleet, which then changes nothing.
+	planned *[]NodeEdit
+	// isCopy is set if the cluster is thrown away after one question.
+	isCopy bool
 }
 
 // Counts is the cluster in numbers.

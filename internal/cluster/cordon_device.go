@@ -27,28 +27,30 @@ func (c *Cluster) CordonDevices(by Caller, names []string, devices map[string][]
 	if err != nil {
 		return err
 	}
-	action, change := "node.uncordon", (*node).cordonsWithout
+	action, change := UncordonDevices, (*node).cordonsWithout
 	if on {
-		action, change = "node.cordon", (*node).cordonsWith
+		action, change = CordonDevices, (*node).cordonsWith
 	}
-	cordons := make([]map[string][]string, len(nodes))
-	named := make([]map[string][]string, len(nodes))
+	edits := editsOf(nodes, NodeEdit{Action: action, Actor: by.Name})
 	for i, n := range nodes {
-		if named[i], err = c.resolveUUIDs(n, devices); err != nil {
+		named, err := c.resolveUUIDs(n, devices)
+		if err != nil {
 			return err
 		}
-		if cordons[i], err = change(n, named[i]); err != nil {
+		if edits[i].Devices, err = change(n, named); err != nil {
 			return err
 		}
+		edits[i].Detail = clip(devicesText(named))
 	}
-	for i, n := range nodes {
-		if !reflect.DeepEqual(cordons[i], n.CordonedDevices) {
-			c.editNode(n, func() { n.CordonedDevices = cordons[i] })
-			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID, Detail: clip(devicesText(named[i]))})
-		}
-	}
-	c.proceed()
+	c.changeFleet(edits)
 	return nil
+}
+
+func (l *ledger) putCordonedDevices(n *node, e *NodeEdit) {
+	if !reflect.DeepEqual(e.Devices, n.CordonedDevices) {
+		l.editNode(n, func() { n.CordonedDevices = e.Devices })
+		l.record(report.Event{Actor: e.Actor, Action: cordonAction(e.Action == CordonDevices), Node: n.ID, Detail: e.Detail})
+	}
 }
 
 // resolveUUIDs puts the names that n's agent has given its GPUs in the place of their

@@ -21,14 +21,14 @@ type Delta struct {
 type Gone struct {
 	Nodes                   []string
 	Jobs, Instances, Events []uint64
-	Demands                 []uint64
+	Demands, NodeEdits      []uint64
 	Specs                   []SpecRecord
 }
 
 // Empty reports whether nothing changed.
 func (d *Delta) Empty() bool {
-	return d.Counters == nil && d.Mix == nil && len(d.Gone.Nodes)+len(d.Gone.Jobs)+len(d.Gone.Instances)+len(d.Gone.Events)+len(d.Gone.Specs)+
-		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Teams)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events) == 0
+	return d.Counters == nil && d.Mix == nil && len(d.Gone.Nodes)+len(d.Gone.Jobs)+len(d.Gone.Instances)+len(d.Gone.Events)+len(d.Gone.Specs)+len(d.Gone.NodeEdits)+
+		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Teams)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events)+len(d.NodeEdits) == 0
 }
 
 // changes collects a Delta. A trial has one of its own, which is thrown away.
@@ -43,6 +43,7 @@ type changes struct {
 	jobs      []*jobState
 	specs     []*version
 	instances []*instance
+	edits     []NodeEdit
 	// events counts the new ones, at the end of the history.
 	events int
 	gone   Gone
@@ -75,6 +76,7 @@ func (l *ledger) currentCounters() Counters {
 
 func (a *Counters) equal(b Counters) bool {
 	return a.Job == b.Job && a.Instance == b.Instance && a.Event == b.Event && a.OpenBatch == b.OpenBatch &&
+		a.NodeEdit == b.NodeEdit && a.EditsAccepted == b.EditsAccepted &&
 		a.ReservedFor == b.ReservedFor && slices.Equal(a.Reserved, b.Reserved)
 }
 
@@ -84,6 +86,7 @@ func (l *ledger) Flush() Delta {
 	l.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()
 	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
+	d.NodeEdits = x.edits
 	d.Owners, d.Teams = x.owners, x.teams
 	if counters := l.currentCounters(); !counters.equal(x.stored) {
 		l.changed.stored = counters

@@ -12,21 +12,29 @@ func (c *Cluster) Cordon(by Caller, names []string, on bool) error {
 	if err != nil {
 		return err
 	}
-	action := "node.uncordon"
+	action := UncordonNode
 	if on {
-		action = "node.cordon"
+		action = CordonNode
 	}
-	for _, n := range nodes {
-		if n.Cordoned != on {
-			c.editNode(n, func() { n.Cordoned, n.Draining, n.Forced = on, false, false })
-			c.record(report.Event{Actor: by.Name, Action: action, Node: n.ID})
-		}
-		if !on && n.CordonedDevices != nil {
-			c.dryRun.warnf("%s on %s stays cordoned; --device opens a device", devicesText(n.CordonedDevices), n.ID)
-		}
-	}
-	c.proceed()
+	c.changeFleet(editsOf(nodes, NodeEdit{Action: action, Actor: by.Name}))
 	return nil
+}
+
+func (l *ledger) cordon(actor string, n *node, on bool) {
+	if n.Cordoned != on {
+		l.editNode(n, func() { n.Cordoned, n.Draining, n.Forced = on, false, false })
+		l.record(report.Event{Actor: actor, Action: cordonAction(on), Node: n.ID})
+	}
+	if !on && n.CordonedDevices != nil {
+		l.dryRun.warnf("%s on %s stays cordoned; --device opens a device", devicesText(n.CordonedDevices), n.ID)
+	}
+}
+
+func cordonAction(on bool) string {
+	if on {
+		return "node.cordon"
+	}
+	return "node.uncordon"
 }
 
 // Drain cordons nodes and moves their restart: always instances. Other work is
@@ -36,33 +44,34 @@ func (c *Cluster) Drain(by Caller, names []string, force bool) error {
 	if err != nil {
 		return err
 	}
-	for _, n := range nodes {
-		c.editNode(n, func() { n.Cordoned, n.Draining, n.Forced = true, true, force })
-		event := report.Event{Actor: by.Name, Action: "node.drain", Node: n.ID}
-		if force {
-			event.Detail = "forced"
-		}
-		c.record(event)
-	}
-	started := map[*jobState]bool{}
-	for _, n := range nodes {
-		for _, in := range n.instancesByAge() {
-			j := in.job()
-			movable := in.version.spec.Restart == job.RestartAlways
-			if movable && j.mayStartRollout() && !started[j] {
-				c.startRollout(j, report.Drain)
-				started[j] = true
-			}
-			c.boundGrace(in)
-			switch {
-			case !in.isActive() || in.Stop != NotStopped || movable && !j.Rollout.isHalted() && !j.isPaused() && in.Phase != Silent:
-			case force:
-				c.stop(in, ByDrain, "its node was drained by force by "+by.Name)
-			default:
-				c.dryRun.warnf("%s stays on %s until it ends, as it cannot be moved; --force stops it", in, n.ID)
-			}
-		}
-	}
-	c.proceed()
+	c.changeFleet(editsOf(nodes, NodeEdit{Action: DrainNode, Actor: by.Name, Force: force}))
 	return nil
+}
+
+// drain starts the rollout of each job on n that is not yet in started.
+func (l *lifecycle) drain(actor string, n *node, force bool, started map[*jobState]bool) {
+	l.finishPlacing()
+	l.editNode(n, func() { n.Cordoned, n.Draining, n.Forced = true, true, force })
+	event := report.Event{Actor: actor, Action: "node.drain", Node: n.ID}
+	if force {
+		event.Detail = "forced"
+	}
+	l.record(event)
+	l.meter.Spend(scanEffort * len(n.instances))
+	for _, in := range n.instancesByAge() {
+		j := in.job()
+		movable := in.version.spec.Restart == job.RestartAlways
+		if movable && j.mayStartRollout() && !started[j] {
+			l.startRollout(j, report.Drain)
+			started[j] = true
+		}
+		l.boundGrace(in)
+		switch {
+		case !in.isActive() || in.Stop != NotStopped || movable && !j.Rollout.isHalted() && !j.isPaused() && in.Phase != Silent:
+		case force:
+			l.stop(in, ByDrain, "its node was drained by force by "+actor)
+		default:
+			l.dryRun.warnf("%s stays on %s until it ends, as it cannot be moved; --force stops it", in, n.ID)
+		}
+	}
 }

@@ -122,6 +122,9 @@ func (c *Cluster) Preview(change func() error) (plan report.Plan, err error) {
 			c.play(p)
 			plan, drifted = c.summarise(p)
 		}
+		if c.isCopy && len(drifted) == 0 {
+			c.journal.Forget() // nothing will look at the cluster again
+		}
 	})
 	if err != nil {
 		return report.Plan{}, err

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -57,6 +58,10 @@ func TestNoStepExceedsItsBound(t *testing.T) {
 		l := &load{lab: newLab(t, cluster.Config{SliceEffort: testSlice})}
 		l.changeHugeJob()
 	})
+	t.Run("one huge fleet", func(t *testing.T) {
+		l := &load{lab: newLab(t, cluster.Config{SliceEffort: testSlice})}
+		l.changeHugeFleet()
+	})
 	if sliced == 0 || abandoned == 0 {
 		t.Errorf("%d steps were cut short, and %d questions; the commands are too small to test the bound", sliced, abandoned)
 	}
@@ -83,6 +88,7 @@ func (l *load) changeHugeJob() {
 		{"stopping", func() error { return l.Stop(admin, "huge", nil) }},
 		{"submitting again", submit("hold: true, resources: {cpu: 0.1}", false)},
 		{"scaling up", func() error { return l.Scale(admin, "huge", 2*hugeCount) }},
+		{"scaling down", func() error { return l.Scale(admin, "huge", hugeCount/2) }},
 		{"stopping its owner's jobs", func() error { _, err := l.StopOwner(admin, admin.Name, true); return err }},
 	} {
 		const scanned = hugeCount / 16
@@ -94,6 +100,76 @@ func (l *load) changeHugeJob() {
 	if counts := l.Counts(); counts.Jobs+counts.Waiting+counts.Active != 0 {
 		l.t.Errorf("the counts end at %+v", counts)
 	}
+}
+
+// changeHugeFleet allows no step anything for the number of nodes, or for the members of a gang once their nodes are chosen.
+func (l *load) changeHugeFleet() {
+	const size = hugeCount / 4
+	_, ids := externalNodes("n", size)
+	everywhere := fleet.Change{Operation: fleet.Update, Nodes: []fleet.NodeAttributes{{Where: "zone", Attributes: []fleet.Attribute{{Name: "note", Value: "1"}}}}}
+	l.addNodes(0, size)
+	l.inSlices("adding nodes")
+
+	l.submit(fmt.Sprintf("name: gang, count: %d, gang: true, hold: true, resources: {cpu: 1}", hugeCount))
+	for l.Counts().Active == 0 && l.Busy() {
+		l.Advance(l.now)
+	}
+	if active := l.Counts().Active; active == 0 || active > hugeCount/8 {
+		l.t.Errorf("the step that chose the gang's nodes recorded %d of them", active)
+	}
+	l.inSlices("recording a gang")
+	l.must(l.Stop(admin, "gang", nil))
+	l.catchUp()
+
+	l.submit(fmt.Sprintf("name: web, count: %d, restart: always, hold: true, resources: {cpu: 1}, spread: [{over: zone}]", hugeCount))
+	l.catchUp()
+	l.bounded("scaling down", hugeCount/32, func() error { return l.Scale(admin, "web", 1) })
+	l.inSlices("scaling down")
+
+	for _, change := range []struct {
+		what    string
+		command cluster.FleetCommand
+	}{
+		{"setting attributes", func(c *cluster.Cluster) error { _, err := c.ChangeAttributes(admin, everywhere); return err }},
+		{"retyping", func(c *cluster.Cluster) error { return c.Retype(admin, "note", fleet.Number) }},
+		{"cordoning", func(c *cluster.Cluster) error { return c.Cordon(admin, ids, true) }},
+		{"draining", func(c *cluster.Cluster) error { return c.Drain(admin, ids, false) }},
+		{"removing", func(c *cluster.Cluster) error { return c.RemoveNodes(admin, ids, true) }},
+	} {
+		l.changeFleet(change.what, change.command)
+		l.inSlices(change.what)
+	}
+	if counts := l.Counts(); counts.NodesUp != 0 || counts.Waiting != 1 {
+		l.t.Errorf("the counts end at %+v", counts)
+	}
+}
+
+func (l *load) inSlices(what string) {
+	l.t.Helper()
+	for l.Busy() {
+		l.bounded("a slice of "+what, 0, func() error { l.Advance(l.now); return nil })
+	}
+}
+
+// changeFleet does as the server does, up to the acceptance.
+func (l *load) changeFleet(what string, command cluster.FleetCommand) {
+	l.t.Helper()
+	for l.EditingNodes() {
+		l.bounded("a slice before "+what, 0, func() error { l.Advance(l.now); return nil })
+	}
+	var err error
+	l.bounded(what, 0, func() error { err = l.ChangeFleetAtOnce(command); return nil })
+	if !errors.Is(err, cluster.ErrLargeChange) {
+		l.bounded(what, 0, func() error { return err })
+		return
+	}
+	change, err := l.BeginFleetChange()
+	l.must(err)
+	l.must(change.Plan(command))
+	for done := false; !done; {
+		l.bounded("staging "+what, 0, func() (err error) { done, err = l.StageFleetChange(change); return err })
+	}
+	l.bounded("accepting "+what, 0, func() error { return l.AcceptFleetChange(change) })
 }
 
 func (l *load) bounded(what string, records int, step func() error) {
@@ -119,7 +195,8 @@ func (l *load) addNodes(first, count int) {
 			{Name: "zone", Value: fmt.Sprint("z", n%4)}, {Name: "rack", Value: fmt.Sprint("r", n/20)}, {Name: "slot", Value: strconv.Itoa(n)},
 		}}
 	}
-	l.bounded("adding nodes", 2*count, func() error { return l.AddNodes(admin, map[string]fleet.Type{"slot": fleet.Number}, nodes) })
+	types := map[string]fleet.Type{"slot": fleet.Number}
+	l.changeFleet("adding nodes", func(c *cluster.Cluster) error { return c.AddNodes(admin, types, nodes) })
 }
 
 func (l *load) rule(word, text string) affinity.Rule {
@@ -187,14 +264,15 @@ func (l *load) command() {
 	case 5:
 		l.bounded("stopping", 0, func() error { return l.Stop(admin, name, nil) })
 	case 6:
-		l.bounded("cordoning", len(nodes), func() error { return l.Cordon(admin, nodes, d.OneIn(2)) })
+		on := d.OneIn(2)
+		l.changeFleet("cordoning", func(c *cluster.Cluster) error { return c.Cordon(admin, nodes, on) })
 	case 7:
-		l.bounded("draining", len(nodes), func() error { return l.Drain(admin, nodes, false) })
+		l.changeFleet("draining", func(c *cluster.Cluster) error { return c.Drain(admin, nodes, false) })
 	case 8:
 		l.bounded("rebalancing", 0, func() error { return l.Rebalance(admin, name) })
 	case 9:
 		change := setting(nodes[0], oracle.Pick(d, "slot", "note"), strconv.Itoa(d.IntN(largeFleet)))
-		l.bounded("setting an attribute", 1, func() error { _, err := l.ChangeAttributes(admin, change); return err })
+		l.changeFleet("setting an attribute", func(c *cluster.Cluster) error { _, err := c.ChangeAttributes(admin, change); return err })
 	case 10:
 		l.bounded("stopping an owner's jobs", 0, func() error { _, err := l.StopOwner(admin, admin.Name, d.OneIn(2)); return err })
 	default:

@@ -60,6 +60,7 @@ func (c *Cluster) Resume(by Caller, ref string) error {
 
 // pause changes whether a job is paused, and has its instances follow.
 func (c *Cluster) pause(j *jobState, change func()) {
+	c.finishPlacingOf(j)
 	wasPaused := j.isPaused()
 	c.editJob(j, change)
 	if j.isPaused() == wasPaused {

@@ -32,6 +32,7 @@ func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fl
 	var given, reported []attribute.Set
 	seen, added := make(map[string]bool, len(nodes)), 0
 	for i, spec := range nodes {
+		c.spendOnPlan(len(spec.Attributes))
 		capacity, err := checkMachine(spec.ID, spec.Resources, spec.Devices)
 		switch old := c.nodes[spec.ID]; {
 		case err != nil:
@@ -86,29 +87,24 @@ func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fl
 	if err != nil {
 		return err
 	}
-	c.putAttributes(actor, sets...)
-	for _, own := range reported {
-		set, _ := c.attributes.PlanReport(own)
-		c.putAttributes(actor, set)
-	}
-	var joined, updated []*node
-	for _, r := range records {
-		if n := c.nodes[r.ID]; n == nil {
-			joined = append(joined, c.addNode(r))
-			c.record(report.Event{Actor: actor, Action: "node.add", Node: r.ID, Detail: r.Resources.String()})
-		} else if !reflect.DeepEqual(n.NodeRecord, r) {
-			c.editNode(n, func() { n.NodeRecord = r })
-			updated = append(updated, n) // perhaps under a new host name
-			c.record(report.Event{Actor: actor, Action: "node.update", Node: r.ID, Detail: r.Resources.String()})
+	edits := slices.Concat(attributeEdits(PutAttributes, actor, sets), attributeEdits(ReportAttributes, actor, reported))
+	edits = slices.Grow(edits, len(records))
+	var joined, updated []NodeEdit
+	for i := range records {
+		r, n := &records[i], c.nodes[records[i].ID]
+		if n != nil && reflect.DeepEqual(n.NodeRecord, *r) {
+			continue
+		}
+		edits = append(edits, NodeEdit{Action: PutNode, Actor: actor, Node: r.ID, Record: r})
+		switch {
+		case len(c.unjoined) == 0:
+		case n == nil:
+			joined = append(joined, NodeEdit{Action: AdoptAsNew, Node: r.ID})
+		default: // it may have a new host name
+			updated = append(updated, NodeEdit{Action: AdoptAsKnown, Node: r.ID})
 		}
 	}
-	for _, n := range joined {
-		c.adopt(n, true)
-	}
-	for _, n := range updated {
-		c.adopt(n, false)
-	}
-	c.proceed()
+	c.changeFleet(append(append(edits, joined...), updated...))
 	return nil
 }
 
@@ -127,26 +123,35 @@ func (c *Cluster) RemoveNodes(by Caller, names []string, force bool) error {
 		return err
 	}
 	for _, n := range nodes {
-		switch {
-		case force || n.DownSince != 0:
-		case len(n.instances) > 0:
-			return refusal.New(refusal.Conflict, "node %q still has %s; drain it first, or pass --force to lose them", n.ID, count(len(n.instances), "instance"))
-		case !n.External:
-			return refusal.New(refusal.Conflict, "node %q has a live agent, which would join again; stop the agent and wait until the node is DOWN, or pass --force", n.ID)
+		if err := n.checkRemovable(); err != nil && !force {
+			return err
 		}
 	}
-	for _, n := range nodes {
-		c.loseAll(n, "its node was removed by "+by.Name, true)
-		// An agent may join again by itself, and a team's node must not come back open to all.
-		kept := slices.DeleteFunc(slices.Clone(c.attributes.Of(n.ID)), func(a fleet.Attribute) bool {
-			return n.External || a.Owner != fleet.OwnerAdmin || !attribute.IsProtected(a.Name)
-		})
-		c.record(report.Event{Actor: by.Name, Action: "node.remove", Node: n.ID, Changes: attribute.Diff(c.attributes.Of(n.ID), kept)})
-		c.dropNode(n)
-		c.storeAttributes(n.ID, kept)
-	}
-	c.proceed()
+	c.changeFleet(editsOf(nodes, NodeEdit{Action: RemoveNode, Actor: by.Name, Force: force}))
 	return nil
+}
+
+func (n *node) checkRemovable() error {
+	switch {
+	case n.DownSince != 0:
+	case len(n.instances) > 0:
+		return refusal.New(refusal.Conflict, "node %q still has %s; drain it first, or pass --force to lose them", n.ID, count(len(n.instances), "instance"))
+	case !n.External:
+		return refusal.New(refusal.Conflict, "node %q has a live agent, which would join again; stop the agent and wait until the node is DOWN, or pass --force", n.ID)
+	}
+	return nil
+}
+
+func (l *lifecycle) removeNode(actor string, n *node) {
+	l.loseAll(n, "its node was removed by "+actor, true)
+	// An agent may join again by itself, and a team's node must not come back open to all.
+	kept := slices.DeleteFunc(slices.Clone(l.attributes.Of(n.ID)), func(a fleet.Attribute) bool {
+		return n.External || a.Owner != fleet.OwnerAdmin || !attribute.IsProtected(a.Name)
+	})
+	l.record(report.Event{Actor: actor, Action: "node.remove", Node: n.ID, Changes: attribute.Diff(l.attributes.Of(n.ID), kept)})
+	l.meter.Spend(publishEffort)
+	l.dropNode(n)
+	l.storeAttributes(n.ID, kept)
 }
 
 func count(n int, noun string) string {

@@ -39,6 +39,9 @@ func (l *lifecycle) openGate(j *jobState, slice Slice) bool {
 	if !j.gateIsDue() {
 		return true
 	}
+	if l.todo.adjustments.holdsPlacing() {
+		return false
+	}
 	var gang *version
 	for i, in := range j.gate.instances() {
 		if i > 0 && gang == nil && slice.Over() {

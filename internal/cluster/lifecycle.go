@@ -30,6 +30,7 @@ func (l *lifecycle) stop(in *instance, cause StopCause, reason string) {
 	if in.hasEnded() {
 		return
 	}
+	l.finishPlacingOf(in.job())
 	l.setStop(in, cause, reason)
 	if in.Phase == Waiting || in.version.spec.Hold {
 		l.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byOrder)

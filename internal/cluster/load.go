@@ -57,7 +57,11 @@ func (c *Cluster) load(records Records) error {
 	c.Flush()
 	c.loading = false
 	c.migrateOwners()
+	c.loadEdits(records.NodeEdits)
 	for j := range c.jobs.after(0) {
+		if j.PlacingFrom != 0 {
+			c.storeUnplaced(j)
+		}
 		if j.Peers == nil && j.active > 0 {
 			c.namePeers(j.current()) // format 1 did not keep them
 		}
@@ -146,6 +150,9 @@ func (l *ledger) loadWork(records Records) error {
 			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
 		}
 		record.PlacedAt = cmp.Or(record.PlacedAt, record.Started) // format 1 did not keep it
+		if j.isPlacing(record) && record.isActive() {
+			record.unplace()
+		}
 		if record.SilentSince != 0 {
 			record.SilentSince = l.now
 		}

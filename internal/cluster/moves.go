@@ -193,7 +193,7 @@ func (w *worker) moveForGain(j *jobState, p *pass) bool {
 		return false
 	}
 	if p.crowd == nil {
-		p.crowd = w.crowdOf(j, w.liveWhere(j, (*instance).mayRebalance), true)
+		p.crowd = w.crowdOf(j, w.liveWhere(j, (*instance).mayRebalance))
 	}
 	old, ok := p.crowd.Pop()
 	if !ok {
@@ -206,12 +206,13 @@ func (w *worker) moveForGain(j *jobState, p *pass) bool {
 	return true
 }
 
-func (l *lifecycle) crowdOf(j *jobState, instances []*instance, byRank bool) *placement.Crowd[*instance] {
-	members := make([]placement.CrowdMember[*instance], len(instances))
-	for i, in := range instances {
-		members[i] = placement.CrowdMember[*instance]{Value: in, Allocation: in.allocation(), Order: in.Index}
+func (l *lifecycle) crowdOf(j *jobState, instances []*instance) *placement.Crowd[*instance] {
+	crowd := placement.NewCrowd[*instance](l.engine, j.current().request(), true)
+	for _, in := range instances {
+		crowd.Add(in, in.allocation(), in.Index)
 	}
-	return placement.NewCrowd(l.engine, j.current().request(), members, byRank)
+	crowd.Arrange(func() bool { return false })
+	return crowd
 }
 
 func (w *worker) tryMove(p *pass, old *instance) bool {

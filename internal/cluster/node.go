@@ -43,7 +43,7 @@ func (r *registry) describeNode(n *node) fleet.Node {
 // publish tells the scheduler and the rollouts that a node has changed.
 func (l *ledger) publish(n *node) {
 	l.meter.Checkpoint()
-	l.meter.Spend(10 * editEffort)
+	l.meter.Spend(publishEffort)
 	l.sched.SetNode(l.describeNode(n))
 	l.fleetChanged()
 }

@@ -5,7 +5,16 @@ import (
 	"github.com/berth/berth/internal/sched/placement"
 )
 
+// recordPlacements leaves a gang that would take more than a slice to the worker.
 func (l *lifecycle) recordPlacements(members []*sched.Member[*instance]) {
+	if int64(len(members)-1)*editEffort > l.config.SliceEffort {
+		instances := make([]*instance, len(members))
+		for i, m := range members {
+			instances[i] = m.Value
+		}
+		l.recordGangLater(instances)
+		return
+	}
 	for _, m := range members {
 		l.recordPlacement(m.Value)
 	}

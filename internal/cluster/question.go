@@ -42,8 +42,8 @@ type Copy struct {
 }
 
 // Copy takes far less time than building the copy's indexes, which is left to [Copy.Ask].
-func (l *ledger) Copy() *Copy {
-	records := Records{Counters: new(l.currentCounters()), Mix: new(l.engine.Mix())}
+func (l *lifecycle) Copy() *Copy {
+	records := Records{Counters: new(l.currentCounters()), Mix: new(l.engine.Mix()), NodeEdits: l.todo.adjustments.edits}
 	nodes := make([]NodeRecord, 0, len(l.nodes))
 	records.Nodes = make([]*NodeRecord, 0, len(l.nodes))
 	// The engine has them nearly in order of id, which leaves the load little to sort.
@@ -73,10 +73,11 @@ func (l *ledger) Copy() *Copy {
 }
 
 // Ask builds a cluster from the copy, and runs a question on it. It gives up soon
-// after giveUp returns true, and then reports false. A copy can be asked only once.
+// after giveUp returns true, and then reports false. A copy can be asked only once,
+// and a plan or a dry run must be the last thing that the question does.
 func (p *Copy) Ask(giveUp func() bool, question func(*Cluster)) (finished bool, err error) {
 	c := New(p.config)
-	c.now, c.attributes = p.now, p.attributes
+	c.now, c.attributes, c.isCopy = p.now, p.attributes, true
 	finished = c.meter.Run(giveUp, func() {
 		if err = c.load(p.records); err != nil {
 			return

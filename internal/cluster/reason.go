@@ -35,7 +35,7 @@ func (in *instance) cause() report.Cause {
 		return report.CauseNodeSilent
 	case in.Phase != Waiting:
 		return ""
-	case in.Wait == ForNode && in.version.group.IsAwake():
+	case in.Wait == ForNode && (in.version.group.IsAwake() || j.isPlacing(&in.InstanceRecord)):
 		return report.CauseQueued
 	}
 	return waitCauses[in.Wait]

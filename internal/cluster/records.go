@@ -21,6 +21,7 @@ type Records struct {
 	Specs      []SpecRecord
 	Instances  []*InstanceRecord
 	Events     []report.Event
+	NodeEdits  []NodeEdit
 
 	// Mix is what the thrifty strategy has learned. Its demands are in Demands, and their
 	// prices, in the same order, in Prices. In format 1 and in a [Copy], Mix is whole instead.
@@ -81,9 +82,11 @@ func (i Instant) time() time.Time {
 
 // Counters is the state of which there is one: the last ids given out, and the reservation.
 type Counters struct {
-	Job, Instance, Event uint64
+	Job, Instance, Event, NodeEdit uint64
 	// OpenBatch is the number of the [Batch] whose jobs are being stored, or 0.
 	OpenBatch uint64
+	// EditsAccepted is set while the stored NodeEdits are a whole [FleetChange], or the rest of one.
+	EditsAccepted bool
 	// ReservedFor is a job's id, or 0. Reserved has a node for each instance that room is kept for.
 	ReservedFor uint64
 	Reserved    []string
@@ -115,6 +118,41 @@ type NodeRecord struct {
 	// CordonedDevices is nil or has sorted names. It is replaced and never changed, as the engine shares it.
 	CordonedDevices map[string][]string
 }
+
+// NodeEdit is one node's part in a change to the fleet. It has been checked, and cannot fail.
+type NodeEdit struct {
+	// Number gives the order of those that are stored.
+	Number uint64
+	Action NodeAction
+	// Node is an id, or for attributes any holder.
+	Node, Actor string
+
+	Record     *NodeRecord
+	Attributes []fleet.Attribute
+	Devices    map[string][]string
+	Force      bool
+	// Detail is that of its event.
+	Detail string
+}
+
+// NodeAction is what a NodeEdit does. The numbers are stored.
+type NodeAction uint8
+
+// The actions.
+const (
+	PutAttributes    NodeAction = iota // Attributes are the whole set
+	ReportAttributes                   // Attributes are the node's own
+	RetypeAttributes                   // as PutAttributes, with one event for the whole change
+	PutNode                            // Record is added, or takes the place of the node's
+	AdoptAsNew                         // the node takes the attributes that waited for it
+	AdoptAsKnown
+	CordonNode
+	UncordonNode
+	CordonDevices // Devices are all that are now cordoned
+	UncordonDevices
+	DrainNode
+	RemoveNode
+)
 
 // SpecRecord is one version of a job, stored once. Its Count and Priority are
 // those it was submitted with; the JobRecord has the present ones.
@@ -161,6 +199,8 @@ type JobRecord struct {
 	Rollout Rollout
 	// Peers has, by index, the hosts on which a gang was last placed. It is replaced and never changed.
 	Peers []string
+	// PlacingFrom is the lowest instance id of a gang whose nodes are being recorded, or 0; see [gangPlacement].
+	PlacingFrom uint64
 
 	Stopped bool
 	// Paused is set by a restore, until an admin lets the job start instances again.

@@ -75,15 +75,16 @@ func (r *registry) resolve(name string) (nodes []*node, bare string) {
 }
 
 // resolveAll finds the nodes that names stand for, each once.
-func (r *registry) resolveAll(names []string) (all []*node, err error) {
+func (l *ledger) resolveAll(names []string) (all []*node, err error) {
 	if len(names) == 0 {
 		return nil, refusal.New(refusal.Invalid, "no node is named; give at least one")
 	}
 	seen := map[*node]bool{}
 	for _, name := range names {
-		nodes, bare := r.resolve(name)
+		l.spendOnPlan(0)
+		nodes, bare := l.resolve(name)
 		if len(nodes) == 0 {
-			return nil, refusal.New(refusal.NotFound, "there is no node %q%s", bare, cmp.Or(r.nodeHint(bare), "; 'berth nodes' lists them"))
+			return nil, refusal.New(refusal.NotFound, "there is no node %q%s", bare, cmp.Or(l.nodeHint(bare), "; 'berth nodes' lists them"))
 		}
 		for _, n := range nodes {
 			if !seen[n] {

@@ -11,26 +11,32 @@ import (
 // A shrink stops the indexes that a job has too many of, a batch at a time.
 //
 // Those that have no node go first, then those on silent nodes, and then one by one
-// the instance whose going leaves the best spread. They are listed once, and any
-// that has ended by its turn is passed over.
+// the instance whose going leaves the best spread. They are listed once, in slices,
+// and any that has ended by its turn is passed over.
 type shrink struct {
 	idle  []*instance
 	crowd *placement.Crowd[*instance]
 	// others has, by index, the live instances that do not stand for it.
 	others map[int][]*instance
+	// seen is the last instance id that the listing has reached, and isListed is set once it is complete.
+	seen     uint64
+	isListed bool
 }
 
 // shrinkSome stops a batch of the job's surplus, and reports whether that was all.
-func (l *lifecycle) shrinkSome(a *adjustment) bool {
+func (l *lifecycle) shrinkSome(a *adjustment, slice Slice) bool {
 	j, s := a.job, &a.shrink
 	if j.Surplus == 0 || !j.isLive() {
 		return true
 	}
-	size := min(j.Surplus, 1+int(l.config.SliceEffort/(2*editEffort)))
-	batch := s.take(size)
-	if len(batch) == 0 {
-		l.listForShrink(j, s)
-		batch = s.take(size)
+	wasListed := s.isListed
+	if !wasListed && !l.listSome(j, s, slice) {
+		return false
+	}
+	batch := s.take(min(j.Surplus, 1+int(l.config.SliceEffort/(2*editEffort))))
+	if len(batch) == 0 && wasListed {
+		*s = shrink{} // those that are left were launched since
+		return false
 	}
 	l.editJob(j, func() {
 		j.Surplus -= len(batch)
@@ -49,35 +55,42 @@ func (l *lifecycle) shrinkSome(a *adjustment) bool {
 	return j.Surplus == 0
 }
 
-func (l *lifecycle) listForShrink(j *jobState, s *shrink) {
-	l.meter.Spend(scanEffort * j.instances.len())
+// listSome goes on with the listing, and reports whether it is complete.
+func (l *lifecycle) listSome(j *jobState, s *shrink, slice Slice) bool {
+	if s.crowd == nil {
+		s.crowd = placement.NewCrowd[*instance](l.engine, j.current().request(), false)
+		s.others = map[int][]*instance{}
+	}
 	l.meter.Checkpoint()
-	s.others = map[int][]*instance{}
-	var running []*instance
-	l.engine.Suppose(func() {
-		for in := range j.live() {
-			switch {
-			case !in.standsForIndex():
-				s.others[in.Index] = append(s.others[in.Index], in)
-			case in.Phase == Waiting || in.Phase == Silent:
-				s.idle = append(s.idle, in)
-			default:
-				running = append(running, in)
-				continue
-			}
-			// It is leaving, or goes before any that runs, so it must not count towards the spread.
-			if in.allocation().Placed() {
-				l.engine.Remove(in.allocation())
-			}
-		}
-		s.crowd = l.crowdOf(j, running, false)
-	})
+	if !l.visitSome(j, &s.seen, slice, s.list) || !s.crowd.Arrange(slice.Over) {
+		return false
+	}
 	slices.SortFunc(s.idle, func(a, b *instance) int { return cmp.Or(cmp.Compare(a.Phase, b.Phase), b.Index-a.Index) })
+	s.isListed = true
+	return true
+}
+
+func (s *shrink) list(in *instance) {
+	switch {
+	case in.hasEnded():
+		return
+	case !in.standsForIndex():
+		s.others[in.Index] = append(s.others[in.Index], in)
+	case in.Phase == Waiting || in.Phase == Silent:
+		s.idle = append(s.idle, in)
+	default:
+		s.crowd.Add(in, in.allocation(), in.Index)
+		return
+	}
+	// It is leaving, or goes before any that runs, so it must not count towards the spread.
+	if in.allocation().Placed() {
+		s.crowd.Discount(in.allocation())
+	}
 }
 
 // take gives the next instances to go, up to a count.
 func (s *shrink) take(count int) (batch []*instance) {
-	for len(batch) < count && s.crowd != nil {
+	for len(batch) < count {
 		var in *instance
 		if len(s.idle) > 0 {
 			in, s.idle = s.idle[0], s.idle[1:]

@@ -14,6 +14,7 @@ func (c *Cluster) MarkDown(ids []string) {
 		if n == nil || n.External || n.DownSince != 0 {
 			continue
 		}
+		c.finishPlacing()
 		c.editNode(n, func() { n.DownSince, n.Fault = c.now, "" })
 		c.record(report.Event{Actor: "berth", Action: "node.down", Node: id})
 		for _, in := range n.instancesByAge() {
@@ -69,6 +70,7 @@ func (l *lifecycle) isOutage(at Instant) bool {
 // loseAll declares a node's processes lost, with no hope of hearing of them
 // again. If the node is gone, so is all else that holds room on it.
 func (l *lifecycle) loseAll(n *node, reason string, gone bool) {
+	l.finishPlacing()
 	by := byAgent
 	if gone {
 		by = byOrder

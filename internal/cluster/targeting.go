@@ -41,6 +41,7 @@ func (t *targeting) add(part fleet.NodeAttributes) error {
 		if t.operation != fleet.Remove {
 			return refusal.New(refusal.Invalid, "the node * is for remove only; to %s on many nodes, pick them with 'berth attr set --where'", t.operation)
 		}
+		l.spendOnPlan(l.attributes.Len())
 		return t.addWide(slices.Sorted(l.attributes.Holders()), fleet.AllNodes, part.Attributes)
 	}
 	nodes, bare := l.resolve(part.Node)
@@ -98,6 +99,7 @@ func (t *targeting) addWide(holders []string, as string, list []fleet.Attribute)
 }
 
 func (t *targeting) addHolder(holder, as string, list []fleet.Attribute) error {
+	t.ledger.spendOnPlan(len(list) + len(t.ledger.attributes.Of(holder)))
 	if earlier, twice := t.named[holder]; twice {
 		how := ""
 		if earlier != as {

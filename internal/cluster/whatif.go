@@ -52,6 +52,7 @@ func (c *Cluster) assume(by Caller, whatIf fleet.WhatIf) error {
 	}
 	slices.Sort(gone)
 	gone = slices.Compact(gone)
+	c.finishPlacing()
 	for _, id := range gone {
 		for _, in := range c.nodes[id].instancesByAge() {
 			c.displace(in)

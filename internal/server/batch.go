@@ -25,7 +25,10 @@ func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, 
 		return err
 	}
 	var batch *cluster.Batch
-	first, err := s.leader.Begin(ctx, once, func(c *cluster.Cluster) { batch = c.BeginBatch(caller(ctx), jobs, r.Replace) })
+	first, err := s.leader.Begin(ctx, once, func(c *cluster.Cluster) error {
+		batch = c.BeginBatch(caller(ctx), jobs, r.Replace)
+		return nil
+	})
 	if err != nil {
 		return err // if the batch has begun, then its commit failed, and that has ended the term
 	}
@@ -36,7 +39,7 @@ func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, 
 	// From here on it is seen through, even if the caller has gone or their token is revoked.
 	ctx = context.WithoutCancel(ctx)
 	for done := false; !done; {
-		err := persist(func() error {
+		err := persist(cluster.ErrBatchLost, func() error {
 			return s.leader.Do(ctx, func(c *cluster.Cluster) (err error) {
 				done, err = c.Stage(batch)
 				return err
@@ -72,19 +75,19 @@ func (s *service) closeBatch(ctx context.Context, batch *cluster.Batch, once lea
 		})
 		return err
 	}
-	if err = persist(closeOnce); !ran && (err == nil || refusal.ClassOf(err) == refusal.Conflict) {
+	if err = persist(cluster.ErrBatchLost, closeOnce); !ran && (err == nil || refusal.ClassOf(err) == refusal.Conflict) {
 		once.ID = ""
-		return persist(closeOnce)
+		return persist(cluster.ErrBatchLost, closeOnce)
 	}
 	return err
 }
 
-// persist repeats a call that found the writer's queue full. Every other failure has ended the batch.
-func persist(call func() error) error {
+// persist repeats a call that found the writer's queue full. lost is the error of a change that the end of a term has cut short.
+func persist(lost error, call func() error) error {
 	for {
 		switch err := call(); {
-		case errors.Is(err, cluster.ErrBatchLost), errors.Is(err, leader.ErrNotLeader):
-			return fmt.Errorf("%w: %w", leader.ErrUnavailable, cluster.ErrBatchLost)
+		case errors.Is(err, lost), errors.Is(err, leader.ErrNotLeader):
+			return fmt.Errorf("%w: %w", leader.ErrUnavailable, lost)
 		case !errors.Is(err, leader.ErrBusy):
 			return err
 		}

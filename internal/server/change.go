@@ -98,17 +98,26 @@ func frees(request changeRequest) bool {
 
 // changeWithPlan is change for a step whose reply has a plan on a real run too.
 func (s *service) changeWithPlan(ctx context.Context, request changeRequest, reply proto.Message, plan **berthv1.Plan, apply step) error {
-	if !request.GetDryRun() {
-		brief, cancel := context.WithTimeoutCause(ctx, longestAside, errAsideTooLong)
-		defer cancel()
-		switch err := s.preview(brief, plan, apply); {
-		case errors.Is(err, errAsideTooLong), errors.Is(err, leader.ErrTooManyQuestions):
-			(*plan).Omitted = true
-		case err != nil && refusal.ClassOf(err) == 0: // a refusal is left to the change itself, as a retry must get the first answer
-			return err
-		}
+	if err := s.planAhead(ctx, request, plan, apply); err != nil {
+		return err
 	}
 	return s.change(ctx, request, reply, plan, apply)
+}
+
+// planAhead fills in the plan of a real run, unless that takes too long.
+func (s *service) planAhead(ctx context.Context, request changeRequest, plan **berthv1.Plan, apply step) error {
+	if request.GetDryRun() {
+		return nil
+	}
+	brief, cancel := context.WithTimeoutCause(ctx, longestAside, errAsideTooLong)
+	defer cancel()
+	switch err := s.preview(brief, plan, apply); {
+	case errors.Is(err, errAsideTooLong), errors.Is(err, leader.ErrTooManyQuestions):
+		(*plan).Omitted = true
+	case err != nil && refusal.ClassOf(err) == 0: // a refusal is left to the change itself, as a retry must get the first answer
+		return err
+	}
+	return nil
 }
 
 func (s *service) preview(ctx context.Context, into **berthv1.Plan, apply step) error {

@@ -20,7 +20,7 @@ func (s *service) AddNodes(ctx context.Context, r *berthv1.AddNodesRequest) (*be
 		return nil, invalid(err)
 	}
 	reply := &berthv1.AddNodesResponse{}
-	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+	return reply, s.changeFleet(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
 		return c.AddNodes(by, wire.DecodeTypes(r.Types), nodes)
 	})
 }
@@ -30,7 +30,7 @@ func (s *service) RemoveNodes(ctx context.Context, r *berthv1.RemoveNodesRequest
 		return nil, errNoNodes
 	}
 	reply := &berthv1.RemoveNodesResponse{}
-	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+	return reply, s.changeFleet(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
 		return c.RemoveNodes(by, r.Nodes, r.Force)
 	})
 }
@@ -40,7 +40,7 @@ func (s *service) Cordon(ctx context.Context, r *berthv1.CordonRequest) (*berthv
 		return nil, errNoNodes
 	}
 	reply := &berthv1.CordonResponse{}
-	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+	return reply, s.changeFleet(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
 		if len(r.Devices) > 0 {
 			return c.CordonDevices(by, r.Nodes, wire.DecodeDevices(r.Devices), true)
 		}
@@ -53,7 +53,7 @@ func (s *service) Uncordon(ctx context.Context, r *berthv1.UncordonRequest) (*be
 		return nil, errNoNodes
 	}
 	reply := &berthv1.UncordonResponse{}
-	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+	return reply, s.changeFleet(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
 		if len(r.Devices) > 0 {
 			return c.CordonDevices(by, r.Nodes, wire.DecodeDevices(r.Devices), false)
 		}
@@ -66,9 +66,11 @@ func (s *service) Drain(ctx context.Context, r *berthv1.DrainRequest) (*berthv1.
 		return nil, errNoNodes
 	}
 	reply := &berthv1.DrainResponse{}
-	return reply, s.changeWithPlan(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
-		return c.Drain(by, r.Nodes, r.Force)
-	})
+	drain := func(c *cluster.Cluster, by cluster.Caller) error { return c.Drain(by, r.Nodes, r.Force) }
+	if err := s.planAhead(ctx, r, &reply.Plan, drain); err != nil {
+		return nil, err
+	}
+	return reply, s.changeFleet(ctx, r, reply, &reply.Plan, drain)
 }
 
 func (s *service) GetNode(ctx context.Context, r *berthv1.GetNodeRequest) (*berthv1.GetNodeResponse, error) {
@@ -89,7 +91,7 @@ func (s *service) ChangeAttributes(ctx context.Context, r *berthv1.ChangeAttribu
 	}
 	change := wire.DecodeChange(r.Change)
 	reply := &berthv1.ChangeAttributesResponse{}
-	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) (err error) {
+	return reply, s.changeFleet(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) (err error) {
 		reply.Warnings, err = c.ChangeAttributes(by, change)
 		return err
 	})
@@ -100,7 +102,7 @@ func (s *service) Retype(ctx context.Context, r *berthv1.RetypeRequest) (*berthv
 		return nil, missing("type", "STRING, NUMBER or VERSION")
 	}
 	reply := &berthv1.RetypeResponse{}
-	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+	return reply, s.changeFleet(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
 		return c.Retype(by, r.Name, wire.DecodeType(r.Type))
 	})
 }

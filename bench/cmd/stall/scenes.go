@@ -53,6 +53,7 @@ var scenes = []scene{
 		{name: "roll 5,000 over, one to a node, to add a rule", run: rollOver},
 	}},
 	singleSteps,
+	fleetSteps,
 }
 
 func expect(what string, got, want int) error {

@@ -9,17 +9,39 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// singleSteps are single commands that change many records. Those marked "one step" are not made in slices.
+// singleSteps are single commands that change many records.
 var singleSteps = scene{"steps", func(context.Context, *stage) error { return nil }, []act{
-	{name: "one step: add 1,000 nodes", run: addNodesAtOnce},
+	{name: "add 1,000 nodes", run: addNodesAtOnce},
 	{name: "submit a job of 10,000", run: submitService},
 	{name: "replace it", run: replaceService},
 	{name: "scale it to 1 and back", run: shrinkAndGrowService},
 	{name: "stop it", run: stopService},
 	{name: "submit 1,000 jobs and change a live one", run: submitWithChange},
 	{name: "`stop --owner` of those", run: stopOwner},
-	{name: "one step: place a gang of 10,000", run: placeGang},
+	{name: "place a gang of 10,000", run: placeGang},
 }}
+
+// fleetSteps are single commands on many nodes. With -factor 100 they are at the limit.
+var fleetSteps = scene{"fleet", func(context.Context, *stage) error { return nil }, []act{
+	{name: "add 1,000 nodes to an empty cluster", run: addNodesAtOnce},
+	{name: "set an attribute on them all", run: setEverywhere},
+	{name: "drain them", run: func(ctx context.Context, s *stage) error { _, err := s.Drain(ctx, nodeIDs(s)); return err }},
+	{name: "remove them", run: func(ctx context.Context, s *stage) error { return s.RemoveNodes(ctx, nodeIDs(s), client.Force()) }},
+}}
+
+func nodeIDs(s *stage) []string {
+	ids := make([]string, 1000*s.size)
+	for i := range ids {
+		ids[i] = node(i).ID
+	}
+	return ids
+}
+
+func setEverywhere(ctx context.Context, s *stage) error {
+	part := fleet.NodeAttributes{Where: "slot", Attributes: []fleet.Attribute{{Name: "note", Value: "1"}}}
+	_, err := s.ChangeAttributes(ctx, fleet.Change{Operation: fleet.Update, Nodes: []fleet.NodeAttributes{part}})
+	return err
+}
 
 func addNodesAtOnce(ctx context.Context, s *stage) error {
 	nodes := make([]fleet.Node, 1000*s.size)

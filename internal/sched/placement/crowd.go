@@ -18,15 +18,21 @@ import (
 // of children in each branch. A removal outdates one entry on each level, and
 // entries are corrected only when they come to the top.
 //
-// It copies the counts when it is made, and never asks the engine again. So it can
-// be kept from one slice of work to the next, and an instance that is still
-// stopping need not count. It does not see what else comes and goes meanwhile.
+// It copies each count when it first meets the domain, and never asks the engine
+// for it again. So it can be built and used over many slices of work, and an instance
+// that is still stopping need not count. It does not see what else comes and goes meanwhile.
 type Crowd[T any] struct {
-	engine *Engine
+	engine  *Engine
+	request *Request
+	byRank  bool
 	// counters has one for each spread, and last the job's own instances on a node.
 	counters []*counter
+	counts   map[crowdDomain]*int
 	root     branch[T]
-	order    *heap.Order[*branch[T]]
+	leaves   map[*node]*branch[T]
+	// unarranged are the leaves that are not yet in their parents' heaps.
+	unarranged []*branch[T]
+	order      *heap.Order[*branch[T]]
 
 	// The last member to be given back was of this leaf and request.
 	lastLeaf    *branch[T]
@@ -34,12 +40,9 @@ type Crowd[T any] struct {
 	badness     []int // the memory of worst
 }
 
-// CrowdMember is an instance in a Crowd.
-type CrowdMember[T any] struct {
-	Value      T
-	Allocation *Allocation
-	Order      int
-
+type crowdMember[T any] struct {
+	value   T
+	order   int
 	request *Request
 }
 
@@ -50,7 +53,7 @@ type branch[T any] struct {
 
 	// A leaf is a node. It has its members, with the highest order last, and for each
 	// counter the count of its domain, which it shares with the domain's other nodes.
-	members []CrowdMember[T]
+	members []crowdMember[T]
 	rank    int
 	counts  []*int
 
@@ -59,77 +62,104 @@ type branch[T any] struct {
 	place int32
 }
 
-// NewCrowd judges members, which must all hold a node, by the spreads of req.
-// With byRank, a worse affinity rank comes before all else.
-func NewCrowd[T any](e *Engine, req *Request, members []CrowdMember[T], byRank bool) *Crowd[T] {
-	defer e.end(e.begin())
-	c := &Crowd[T]{engine: e, counters: append(slices.Clone(req.counters[req.shape.spreads:]), req.ownPerNode())}
+// NewCrowd judges by the spreads of req. With byRank, a worse affinity rank comes
+// before all else. Add all of its members, and then call [Crowd.Arrange].
+func NewCrowd[T any](e *Engine, req *Request, byRank bool) *Crowd[T] {
+	c := &Crowd[T]{
+		engine: e, request: req, byRank: byRank, counters: append(slices.Clone(req.counters[req.shape.spreads:]), req.ownPerNode()),
+		counts: map[crowdDomain]*int{}, leaves: map[*node]*branch[T]{},
+	}
 	c.order = &heap.Order[*branch[T]]{
 		Less:  func(a, b *branch[T]) bool { return slices.Compare(a.key, b.key) > 0 },
 		Place: func(b *branch[T]) *int32 { return &b.place },
 	}
-	slices.SortFunc(members, func(a, b CrowdMember[T]) int { return cmp.Compare(a.Order, b.Order) })
-	e.meter.Spend(200 * len(members))
-	leaves, counts := map[*node]*branch[T]{}, map[crowdDomain]*int{}
-	for _, m := range members {
-		n := m.Allocation.node
-		if leaves[n] == nil {
-			rank := 0
-			if byRank {
-				rank = e.merit(req, n)[0]
-			}
-			leaves[n] = c.addLeaf(n, rank, counts)
-		}
-		m.request = m.Allocation.Request() // the allocation may be gone by its turn
-		leaves[n].members = append(leaves[n].members, m)
-	}
-	c.fill(&c.root, 0)
+	c.root.children = heap.New(c.order, nil)
 	return c
 }
+
+// Add takes in a member, which must hold a node.
+func (c *Crowd[T]) Add(value T, a *Allocation, order int) {
+	c.engine.meter.Spend(200)
+	leaf := c.leafOf(a.node)
+	leaf.members = append(leaf.members, crowdMember[T]{value, order, a.Request()})
+}
+
+// Discount takes an allocation that is no member out of the counts.
+func (c *Crowd[T]) Discount(a *Allocation) { c.discount(c.leafOf(a.node), a.Request()) }
 
 type crowdDomain struct {
 	counter int
 	value   *value
 }
 
-func (c *Crowd[T]) addLeaf(n *node, rank int, counts map[crowdDomain]*int) *branch[T] {
-	c.engine.meter.Spend(500 * len(c.counters))
-	b, own := c.root.child(rank), make([]*int, len(c.counters))
+func (c *Crowd[T]) leafOf(n *node) *branch[T] {
+	if leaf, ok := c.leaves[n]; ok {
+		return leaf
+	}
+	e := c.engine
+	defer e.end(e.begin())
+	e.meter.Spend(500 * len(c.counters))
+	rank := 0
+	if c.byRank {
+		rank = e.merit(c.request, n)[0]
+	}
+	b, own := c.child(&c.root, rank), make([]*int, len(c.counters))
 	for i, counter := range c.counters {
-		tally := c.engine.tally(counter)
+		tally := e.tally(counter)
 		domain := crowdDomain{i, n.value(tally.scope)}
 		switch {
 		case domain.value == nil:
-			counts[domain] = new(math.MaxInt) // a node outside every domain is the worst
-		case counts[domain] == nil:
-			counts[domain] = new(tally.counts[domain.value])
+			c.counts[domain] = new(math.MaxInt) // a node outside every domain is the worst
+		case c.counts[domain] == nil:
+			c.counts[domain] = new(tally.counts[domain.value])
 		}
-		b, own[i] = b.child(domain.value), counts[domain]
+		b, own[i] = c.child(b, domain.value), c.counts[domain]
 	}
 	b.rank, b.counts = rank, own
+	c.leaves[n], c.unarranged = b, append(c.unarranged, b)
 	return b
 }
 
-func (b *branch[T]) child(domain any) *branch[T] {
+func (c *Crowd[T]) child(b *branch[T], domain any) *branch[T] {
 	if b.byDomain == nil {
 		b.byDomain = map[any]*branch[T]{}
 	}
 	if b.byDomain[domain] == nil {
-		b.byDomain[domain] = &branch[T]{parent: b}
+		b.byDomain[domain] = &branch[T]{parent: b, children: heap.New(c.order, nil)}
 	}
 	return b.byDomain[domain]
 }
 
-// fill puts the children of b, which is at a depth, in its heap.
-func (c *Crowd[T]) fill(b *branch[T], depth int) {
-	b.children = heap.New(c.order, nil)
-	for _, child := range b.byDomain {
-		c.fill(child, depth+1)
-		c.worst(child, depth+1)
-		child.key = slices.Clone(c.badness[depth:])
-		b.children.Add(child)
+// Arrange readies the crowd for Pop, and reports whether it has finished. It
+// does one node at least, and then stops if shouldPause says so.
+func (c *Crowd[T]) Arrange(shouldPause func() bool) bool {
+	for len(c.unarranged) > 0 {
+		c.arrange(c.unarranged[0])
+		c.unarranged = c.unarranged[1:]
+		if shouldPause() {
+			break
+		}
 	}
-	b.byDomain = nil
+	return len(c.unarranged) == 0
+}
+
+// arrange raises the key of each branch above a leaf to the badness of the leaf's worst member.
+func (c *Crowd[T]) arrange(leaf *branch[T]) {
+	if len(leaf.members) == 0 {
+		return
+	}
+	c.engine.meter.Spend(500 + 20*len(leaf.members))
+	slices.SortFunc(leaf.members, func(a, b crowdMember[T]) int { return cmp.Compare(a.order, b.order) })
+	level := len(c.counters)
+	c.worst(leaf, level+1)
+	for b := leaf; b.parent != nil && slices.Compare(c.badness[level:], b.key) > 0; b = b.parent {
+		if b.key != nil {
+			b.parent.children.Remove(b)
+		}
+		b.key = append(b.key[:0], c.badness[level:]...)
+		b.parent.children.Add(b)
+		level = max(level-1, 0)
+	}
 }
 
 // worst returns the leaf of b's worst member, and leaves that member's badness on every level in c.badness.
@@ -140,7 +170,7 @@ func (c *Crowd[T]) worst(b *branch[T], depth int) *branch[T] {
 		for _, count := range b.counts {
 			c.badness = append(c.badness, *count)
 		}
-		c.badness = append(c.badness, b.members[len(b.members)-1].Order)
+		c.badness = append(c.badness, b.members[len(b.members)-1].order)
 		return b
 	}
 	for {
@@ -170,13 +200,15 @@ func (c *Crowd[T]) Pop() (value T, ok bool) {
 	for ; b.parent != nil && len(b.members)+b.children.Len() == 0; b = b.parent {
 		b.parent.children.Remove(b)
 	}
-	return last.Value, true
+	return last.value, true
 }
 
 // Leaves says that the member which Pop last gave is leaving its node, and so counts no longer.
-func (c *Crowd[T]) Leaves() {
-	for i, count := range c.lastLeaf.counts {
-		if *count != math.MaxInt && c.lastRequest.matches(c.counters[i].match) {
+func (c *Crowd[T]) Leaves() { c.discount(c.lastLeaf, c.lastRequest) }
+
+func (c *Crowd[T]) discount(leaf *branch[T], req *Request) {
+	for i, count := range leaf.counts {
+		if *count != math.MaxInt && req.matches(c.counters[i].match) {
 			*count--
 		}
 	}

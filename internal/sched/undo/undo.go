@@ -55,6 +55,13 @@ func (j *Journal) undoTo(mark int) {
 	j.undoing = false
 }
 
+// Forget leaves the changes of the one open trial as they are. It is for state that is about to be thrown away.
+func (j *Journal) Forget() {
+	if j.depth == 1 {
+		j.steps = nil
+	}
+}
+
 // Suppose runs trial and undoes what it did.
 func (j *Journal) Suppose(trial func()) {
 	j.Try(func() bool {

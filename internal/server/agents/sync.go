@@ -99,13 +99,16 @@ func (s *session) commit(work backlog) (list []cluster.Assignment, err error) {
 		if work.report != nil {
 			refused = c.Join(decodeReport(s.agent, work.report))
 		}
+		if errors.Is(refused, cluster.ErrFleetChanging) {
+			return refused
+		}
 		if len(work.facts) > 0 {
 			c.Observe(node, s.agent.GetId(), work.facts)
 		}
 		list = c.Assignments(node)
 		return nil
 	})
-	if refused != nil {
+	if refused != nil && err == nil {
 		s.hub.log.Warn("a node's report was refused, so its last one stays", "node", node, "error", refused)
 	}
 	return list, err

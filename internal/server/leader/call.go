@@ -2,6 +2,7 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -30,11 +31,27 @@ func (c *call) answer(err error) {
 // only when all that fn changed or saw is committed, so it serves reads too.
 // fn must be quick, must not call l, and must not keep the cluster.
 // It is not running when Do returns. If it panics, its changes are dropped.
+// The one exception to "at most once" is [cluster.ErrFleetChanging]: fn is then run again, once that may have passed.
 func (l *Leader) Do(ctx context.Context, fn func(*cluster.Cluster) error) error {
 	return l.send(ctx, func(s *state) error { return fn(s.cluster) })
 }
 
 func (l *Leader) send(ctx context.Context, run func(*state) error) error {
+	const pause = 100 * time.Millisecond
+	for {
+		err := l.sendOnce(ctx, run)
+		if !errors.Is(err, cluster.ErrFleetChanging) {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (l *Leader) sendOnce(ctx context.Context, run func(*state) error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -53,11 +53,8 @@ func (l *Leader) Once(ctx context.Context, r Request, fn func(*cluster.Cluster) 
 
 // Begin is the first step of a change that takes several, and whose last is Once. It refuses
 // what Once would. For a retry it returns the first answer, and does not run fn.
-func (l *Leader) Begin(ctx context.Context, r Request, fn func(*cluster.Cluster)) ([]byte, error) {
-	return l.unlessAnswered(ctx, r, func(s *state, _ *answer) error {
-		fn(s.cluster)
-		return nil
-	})
+func (l *Leader) Begin(ctx context.Context, r Request, fn func(*cluster.Cluster) error) ([]byte, error) {
+	return l.unlessAnswered(ctx, r, func(s *state, _ *answer) error { return fn(s.cluster) })
 }
 
 // unlessAnswered runs a request that is new and may be taken. It returns the text of the answer, old or new.

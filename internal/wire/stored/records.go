@@ -17,11 +17,17 @@ import (
 )
 
 func encodeCounters(r *cluster.Counters) *storedv1.Counters {
-	return &storedv1.Counters{Job: r.Job, Instance: r.Instance, Event: r.Event, OpenBatch: r.OpenBatch, ReservedFor: r.ReservedFor, Reserved: r.Reserved}
+	return &storedv1.Counters{
+		Job: r.Job, Instance: r.Instance, Event: r.Event, OpenBatch: r.OpenBatch,
+		NodeEdit: r.NodeEdit, EditsAccepted: r.EditsAccepted, ReservedFor: r.ReservedFor, Reserved: r.Reserved,
+	}
 }
 
 func decodeCounters(m *storedv1.Counters) *cluster.Counters {
-	return &cluster.Counters{Job: m.Job, Instance: m.Instance, Event: m.Event, OpenBatch: m.OpenBatch, ReservedFor: m.ReservedFor, Reserved: m.Reserved}
+	return &cluster.Counters{
+		Job: m.Job, Instance: m.Instance, Event: m.Event, OpenBatch: m.OpenBatch,
+		NodeEdit: m.NodeEdit, EditsAccepted: m.EditsAccepted, ReservedFor: m.ReservedFor, Reserved: m.Reserved,
+	}
 }
 
 func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
@@ -70,6 +76,31 @@ func decodeAttributes(m *storedv1.AttributeSet) attribute.Set {
 	})}
 }
 
+func encodeNodeEdit(e cluster.NodeEdit) *storedv1.NodeEdit {
+	m := &storedv1.NodeEdit{
+		Number: e.Number, Action: uint32(e.Action), Node: e.Node, Actor: e.Actor, Force: e.Force, Detail: e.Detail,
+		Attributes: wire.Each(e.Attributes, wire.EncodeAttribute), Devices: wire.EncodeDevices(e.Devices),
+	}
+	if e.Record != nil {
+		m.Record = encodeNode(e.Record)
+	}
+	return m
+}
+
+func decodeNodeEdit(m *storedv1.NodeEdit) cluster.NodeEdit {
+	e := cluster.NodeEdit{
+		Number: m.Number, Action: cluster.NodeAction(m.Action), Node: m.Node, Actor: m.Actor, Force: m.Force, Detail: m.Detail,
+		Attributes: wire.Each(m.Attributes, wire.DecodeAttribute),
+	}
+	if m.Record != nil {
+		e.Record = decodeNode(m.Record)
+	}
+	if len(m.Devices) > 0 {
+		e.Devices = wire.DecodeDevices(m.Devices)
+	}
+	return e
+}
+
 func encodeOwner(r *cluster.OwnerRecord) *storedv1.Owner {
 	return &storedv1.Owner{
 		Name: r.Name, UnixId: r.UnixID, StopBy: r.Stop.By, StopKill: r.Stop.Kill, StopAfter: r.Stop.After, StopLast: r.Stop.Last,
@@ -113,7 +144,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		Result: encodeOutcome(r.Result), Stopped: r.Stopped, Paused: r.Paused,
 		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers,
 		DismissalCause: uint32(r.Dismissal.Cause), DismissalReason: r.Dismissal.Reason, DismissalKill: r.Dismissal.Kill,
-		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated,
+		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated, PlacingFrom: r.PlacingFrom,
 		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
 		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
 	}
@@ -126,7 +157,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
 		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rollout: decodeRollout(m),
 		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
-		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated,
+		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, PlacingFrom: m.PlacingFrom,
 	}
 }
 

@@ -22,6 +22,7 @@ const (
 	demandKey    = "c/d/"
 	pricesKey    = "c/p/"
 	nodeKey      = "c/n/"
+	nodeEditKey  = "c/f/"
 	attributeKey = "c/a/"
 	ownerKey     = "c/o/"
 	teamKey      = "c/t/"
@@ -49,6 +50,13 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 			err = fmt.Errorf("encoding the record %s: %w", key, fault)
 		}
 		put(key, value)
+	}
+	// These come first, as one that is staged and dropped between two flushes is in both lists.
+	for _, e := range d.NodeEdits {
+		write(numbered(nodeEditKey, e.Number), encodeNodeEdit(e))
+	}
+	for _, number := range d.Gone.NodeEdits {
+		put(numbered(nodeEditKey, number), nil)
 	}
 	for _, id := range d.Gone.Nodes {
 		put(nodeKey+id, nil)
@@ -133,6 +141,10 @@ func Decode(into *cluster.Records, key string, value []byte) (err error) {
 	case is(nodeKey):
 		if m := (&storedv1.Node{}); read(m) {
 			into.Nodes = append(into.Nodes, decodeNode(m))
+		}
+	case is(nodeEditKey):
+		if m := (&storedv1.NodeEdit{}); read(m) {
+			into.NodeEdits = append(into.NodeEdits, decodeNodeEdit(m))
 		}
 	case is(attributeKey):
 		if m := (&storedv1.AttributeSet{}); read(m) {

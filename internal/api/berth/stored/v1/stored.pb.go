@@ -35,7 +35,10 @@ type Counters struct {
 	ReservedFor uint64                 `protobuf:"varint,4,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
 	Reserved    []string               `protobuf:"bytes,5,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	// Jobs with this batch were never wholly submitted, and are dropped at a load.
-	OpenBatch     uint64 `protobuf:"varint,6,opt,name=open_batch,json=openBatch,proto3" json:"open_batch,omitempty"`
+	OpenBatch uint64 `protobuf:"varint,6,opt,name=open_batch,json=openBatch,proto3" json:"open_batch,omitempty"`
+	// Without this, a load drops every NodeEdit.
+	EditsAccepted bool   `protobuf:"varint,7,opt,name=edits_accepted,json=editsAccepted,proto3" json:"edits_accepted,omitempty"`
+	NodeEdit      uint64 `protobuf:"varint,8,opt,name=node_edit,json=nodeEdit,proto3" json:"node_edit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,6 +115,129 @@ func (x *Counters) GetOpenBatch() uint64 {
 	return 0
 }
 
+func (x *Counters) GetEditsAccepted() bool {
+	if x != nil {
+		return x.EditsAccepted
+	}
+	return false
+}
+
+func (x *Counters) GetNodeEdit() uint64 {
+	if x != nil {
+		return x.NodeEdit
+	}
+	return 0
+}
+
+// NodeEdit is one node's part in a large change that has yet to be applied.
+type NodeEdit struct {
+	state         protoimpl.MessageState     `protogen:"open.v1"`
+	Number        uint64                     `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Action        uint32                     `protobuf:"varint,2,opt,name=action,proto3" json:"action,omitempty"`
+	Node          string                     `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	Actor         string                     `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	Record        *Node                      `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
+	Attributes    []*v1.Attribute            `protobuf:"bytes,6,rep,name=attributes,proto3" json:"attributes,omitempty"`
+	Devices       map[string]*v1.DeviceNames `protobuf:"bytes,7,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Force         bool                       `protobuf:"varint,8,opt,name=force,proto3" json:"force,omitempty"`
+	Detail        string                     `protobuf:"bytes,9,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeEdit) Reset() {
+	*x = NodeEdit{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeEdit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeEdit) ProtoMessage() {}
+
+func (x *NodeEdit) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeEdit.ProtoReflect.Descriptor instead.
+func (*NodeEdit) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *NodeEdit) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *NodeEdit) GetAction() uint32 {
+	if x != nil {
+		return x.Action
+	}
+	return 0
+}
+
+func (x *NodeEdit) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *NodeEdit) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *NodeEdit) GetRecord() *Node {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *NodeEdit) GetAttributes() []*v1.Attribute {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *NodeEdit) GetDevices() map[string]*v1.DeviceNames {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+func (x *NodeEdit) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *NodeEdit) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 // Demand is one demand of the learned mix. Ids rise in the mix's order.
 type Demand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -124,7 +250,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -136,7 +262,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[1]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -149,7 +275,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{1}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Demand) GetId() uint64 {
@@ -176,7 +302,7 @@ type Prices struct {
 
 func (x *Prices) Reset() {
 	*x = Prices{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -188,7 +314,7 @@ func (x *Prices) String() string {
 func (*Prices) ProtoMessage() {}
 
 func (x *Prices) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -201,7 +327,7 @@ func (x *Prices) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prices.ProtoReflect.Descriptor instead.
 func (*Prices) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Prices) GetPrices() []int64 {
@@ -238,7 +364,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -250,7 +376,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -263,7 +389,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Node) GetId() string {
@@ -415,7 +541,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +553,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +566,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Owner) GetName() string {
@@ -537,7 +663,7 @@ type Team struct {
 
 func (x *Team) Reset() {
 	*x = Team{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +675,7 @@ func (x *Team) String() string {
 func (*Team) ProtoMessage() {}
 
 func (x *Team) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +688,7 @@ func (x *Team) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Team.ProtoReflect.Descriptor instead.
 func (*Team) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Team) GetName() string {
@@ -598,7 +724,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +736,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +749,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Usage) GetOwner() string {
@@ -692,7 +818,7 @@ type AttributeSet struct {
 
 func (x *AttributeSet) Reset() {
 	*x = AttributeSet{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +830,7 @@ func (x *AttributeSet) String() string {
 func (*AttributeSet) ProtoMessage() {}
 
 func (x *AttributeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +843,7 @@ func (x *AttributeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeSet.ProtoReflect.Descriptor instead.
 func (*AttributeSet) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AttributeSet) GetHolder() string {
@@ -750,7 +876,7 @@ type Spec struct {
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +888,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +901,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Spec) GetJob() uint64 {
@@ -840,7 +966,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -852,7 +978,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -865,7 +991,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Outcome) GetState() v1.State {
@@ -938,13 +1064,15 @@ type Job struct {
 	Missing         int64    `protobuf:"varint,30,opt,name=missing,proto3" json:"missing,omitempty"`
 	GrowFrom        int64    `protobuf:"varint,31,opt,name=grow_from,json=growFrom,proto3" json:"grow_from,omitempty"`
 	Gated           bool     `protobuf:"varint,32,opt,name=gated,proto3" json:"gated,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Instances from this id on are of a gang that was never wholly placed, and wait again after a load.
+	PlacingFrom   uint64 `protobuf:"varint,40,opt,name=placing_from,json=placingFrom,proto3" json:"placing_from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -956,7 +1084,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -969,7 +1097,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Job) GetId() uint64 {
@@ -1196,6 +1324,13 @@ func (x *Job) GetGated() bool {
 	return false
 }
 
+func (x *Job) GetPlacingFrom() uint64 {
+	if x != nil {
+		return x.PlacingFrom
+	}
+	return 0
+}
+
 type Instance struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1238,7 +1373,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1385,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1398,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -1479,7 +1614,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1491,7 +1626,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1504,7 +1639,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -1525,7 +1660,7 @@ var File_berth_stored_v1_stored_proto protoreflect.FileDescriptor
 
 const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\xac\x01\n" +
+	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\xf0\x01\n" +
 	"\bCounters\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x14\n" +
@@ -1533,7 +1668,24 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\freserved_for\x18\x04 \x01(\x04R\vreservedFor\x12\x1a\n" +
 	"\breserved\x18\x05 \x03(\tR\breserved\x12\x1d\n" +
 	"\n" +
-	"open_batch\x18\x06 \x01(\x04R\topenBatch\"F\n" +
+	"open_batch\x18\x06 \x01(\x04R\topenBatch\x12%\n" +
+	"\x0eedits_accepted\x18\a \x01(\bR\reditsAccepted\x12\x1b\n" +
+	"\tnode_edit\x18\b \x01(\x04R\bnodeEdit\"\x8b\x03\n" +
+	"\bNodeEdit\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x16\n" +
+	"\x06action\x18\x02 \x01(\rR\x06action\x12\x12\n" +
+	"\x04node\x18\x03 \x01(\tR\x04node\x12\x14\n" +
+	"\x05actor\x18\x04 \x01(\tR\x05actor\x12-\n" +
+	"\x06record\x18\x05 \x01(\v2\x15.berth.stored.v1.NodeR\x06record\x123\n" +
+	"\n" +
+	"attributes\x18\x06 \x03(\v2\x13.berth.v1.AttributeR\n" +
+	"attributes\x12@\n" +
+	"\adevices\x18\a \x03(\v2&.berth.stored.v1.NodeEdit.DevicesEntryR\adevices\x12\x14\n" +
+	"\x05force\x18\b \x01(\bR\x05force\x12\x16\n" +
+	"\x06detail\x18\t \x01(\tR\x06detail\x1aQ\n" +
+	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"F\n" +
 	"\x06Demand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
@@ -1627,7 +1779,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xa5\a\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xc8\a\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1662,7 +1814,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\brenewing\x18\x1d \x01(\bR\brenewing\x12\x18\n" +
 	"\amissing\x18\x1e \x01(\x03R\amissing\x12\x1b\n" +
 	"\tgrow_from\x18\x1f \x01(\x03R\bgrowFrom\x12\x14\n" +
-	"\x05gated\x18  \x01(\bR\x05gated\"\xd9\x06\n" +
+	"\x05gated\x18  \x01(\bR\x05gated\x12!\n" +
+	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\"\xd9\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -1713,57 +1866,63 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),        // 0: berth.stored.v1.Counters
-	(*Demand)(nil),          // 1: berth.stored.v1.Demand
-	(*Prices)(nil),          // 2: berth.stored.v1.Prices
-	(*Node)(nil),            // 3: berth.stored.v1.Node
-	(*Owner)(nil),           // 4: berth.stored.v1.Owner
-	(*Team)(nil),            // 5: berth.stored.v1.Team
-	(*Usage)(nil),           // 6: berth.stored.v1.Usage
-	(*AttributeSet)(nil),    // 7: berth.stored.v1.AttributeSet
-	(*Spec)(nil),            // 8: berth.stored.v1.Spec
-	(*Outcome)(nil),         // 9: berth.stored.v1.Outcome
-	(*Job)(nil),             // 10: berth.stored.v1.Job
-	(*Instance)(nil),        // 11: berth.stored.v1.Instance
-	nil,                     // 12: berth.stored.v1.Node.DevicesEntry
-	nil,                     // 13: berth.stored.v1.Node.CordonedDevicesEntry
-	nil,                     // 14: berth.stored.v1.Node.UnavailableDevicesEntry
-	nil,                     // 15: berth.stored.v1.Owner.ResourceCapsEntry
-	nil,                     // 16: berth.stored.v1.Usage.NamedEntry
-	nil,                     // 17: berth.stored.v1.Spec.CapsEntry
-	(*Instance_Device)(nil), // 18: berth.stored.v1.Instance.Device
-	(*v1.Mix_Demand)(nil),   // 19: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),    // 20: berth.v1.Resources
+	(*NodeEdit)(nil),        // 1: berth.stored.v1.NodeEdit
+	(*Demand)(nil),          // 2: berth.stored.v1.Demand
+	(*Prices)(nil),          // 3: berth.stored.v1.Prices
+	(*Node)(nil),            // 4: berth.stored.v1.Node
+	(*Owner)(nil),           // 5: berth.stored.v1.Owner
+	(*Team)(nil),            // 6: berth.stored.v1.Team
+	(*Usage)(nil),           // 7: berth.stored.v1.Usage
+	(*AttributeSet)(nil),    // 8: berth.stored.v1.AttributeSet
+	(*Spec)(nil),            // 9: berth.stored.v1.Spec
+	(*Outcome)(nil),         // 10: berth.stored.v1.Outcome
+	(*Job)(nil),             // 11: berth.stored.v1.Job
+	(*Instance)(nil),        // 12: berth.stored.v1.Instance
+	nil,                     // 13: berth.stored.v1.NodeEdit.DevicesEntry
+	nil,                     // 14: berth.stored.v1.Node.DevicesEntry
+	nil,                     // 15: berth.stored.v1.Node.CordonedDevicesEntry
+	nil,                     // 16: berth.stored.v1.Node.UnavailableDevicesEntry
+	nil,                     // 17: berth.stored.v1.Owner.ResourceCapsEntry
+	nil,                     // 18: berth.stored.v1.Usage.NamedEntry
+	nil,                     // 19: berth.stored.v1.Spec.CapsEntry
+	(*Instance_Device)(nil), // 20: berth.stored.v1.Instance.Device
 	(*v1.Attribute)(nil),    // 21: berth.v1.Attribute
-	(*v1.Job)(nil),          // 22: berth.v1.Job
-	(v1.State)(0),           // 23: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 24: berth.v1.DeviceNames
+	(*v1.Mix_Demand)(nil),   // 22: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),    // 23: berth.v1.Resources
+	(*v1.Job)(nil),          // 24: berth.v1.Job
+	(v1.State)(0),           // 25: berth.v1.State
+	(*v1.DeviceNames)(nil),  // 26: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	19, // 0: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	20, // 1: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	12, // 2: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	13, // 3: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	14, // 4: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
-	15, // 5: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
-	16, // 6: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
-	21, // 7: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	22, // 8: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	17, // 9: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
-	23, // 10: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	9,  // 11: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	9,  // 12: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	18, // 13: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	24, // 14: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	24, // 15: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	24, // 16: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	4,  // 0: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
+	21, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
+	13, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
+	22, // 3: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	23, // 4: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	14, // 5: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	15, // 6: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	16, // 7: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
+	17, // 8: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
+	18, // 9: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
+	21, // 10: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	24, // 11: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	19, // 12: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
+	25, // 13: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	10, // 14: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	10, // 15: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	20, // 16: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	26, // 17: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	26, // 18: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	26, // 19: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	26, // 20: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -1771,14 +1930,14 @@ func file_berth_stored_v1_stored_proto_init() {
 	if File_berth_stored_v1_stored_proto != nil {
 		return
 	}
-	file_berth_stored_v1_stored_proto_msgTypes[4].OneofWrappers = []any{}
+	file_berth_stored_v1_stored_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
