@@ -203,6 +203,7 @@ linters:
             - {pkg: github.com/berth/berth/internal/cli/demo, desc: move what is shared to a package below the groups}
             - {pkg: github.com/berth/berth/internal/cli/jobs, desc: move what is shared to a package below the groups}
             - {pkg: github.com/berth/berth/internal/cli/nodes, desc: move what is shared to a package below the groups}
+            - {pkg: github.com/berth/berth/internal/cli/owners, desc: move what is shared to a package below the groups}
         main:
           list-mode: strict
           files: ["**/cmd/berth/*.go", "!$test"]

@@ -44,10 +44,15 @@ type Token struct {
 	// Node is the one node that a node's credential speaks for. A join token has none.
 	Node string `json:"node"`
 	// UnixUser is the account that an agent running as root starts the holder's jobs under.
-	UnixUser string    `json:"unixUser"`
-	Caps     Caps      `json:"caps"`
-	Created  time.Time `json:"created"`
-	Expires  time.Time `json:"expires,omitzero"`
+	UnixUser string `json:"unixUser"`
+	// Team and Share are those of its [Owner]. A token that runs no jobs has neither.
+	Team  string `json:"team"`
+	Share int    `json:"share"`
+	// Caps are those that hold now. OwnerCaps says that [Client.SetOwner] has set some of them.
+	Caps      Caps      `json:"caps"`
+	OwnerCaps bool      `json:"ownerCaps"`
+	Created   time.Time `json:"created"`
+	Expires   time.Time `json:"expires,omitzero"`
 }
 
 // TokenRequest describes a token to make. See [Token] for the fields.
@@ -56,6 +61,9 @@ type TokenRequest struct {
 	Role     Role
 	Node     string
 	UnixUser string
+	// Team and Share, unless zero, are set for the token's [Owner].
+	Team  string
+	Share int
 	// Caps are only for RoleUser.
 	Caps Caps
 	// TTL is how long the token lasts; zero is for ever.
@@ -65,9 +73,13 @@ type TokenRequest struct {
 // CreateToken makes a credential. The server keeps only a hash of the secret,
 // which is the text for [Options.Token], so it cannot be had again.
 func (c *Client) CreateToken(ctx context.Context, r TokenRequest) (made Token, secret string, err error) {
+	var share *int
+	if r.Share != 0 {
+		share = &r.Share
+	}
 	reply, err := call(ctx, c, api.CreateToken, &berthv1.CreateTokenRequest{
 		Name: r.Name, Role: string(r.Role), Node: r.Node, UnixUser: r.UnixUser, Ttl: wire.EncodeDuration(r.TTL),
-		RequestId: rand.Text(),
+		Team: r.Team, Share: wire.EncodeOptional(share), RequestId: rand.Text(),
 		Caps: &berthv1.Caps{
 			Resources:   r.Caps.Resources,
 			MaxPriority: wire.EncodeOptional(r.Caps.MaxPriority),
@@ -104,6 +116,7 @@ func (c *Client) RevokeToken(ctx context.Context, id string) error {
 func decodeToken(m *berthv1.Token) Token {
 	t := Token{
 		ID: m.GetId(), Name: m.GetName(), Role: Role(m.GetRole()), Node: m.GetNode(), UnixUser: m.GetUnixUser(),
+		Team: m.GetTeam(), Share: int(m.GetShare()), OwnerCaps: m.GetOwnerCaps(),
 		Created: wire.DecodeTime(m.GetCreated()), Expires: wire.DecodeTime(m.GetExpires()),
 	}
 	caps := m.GetCaps()

@@ -47,6 +47,9 @@ type Instance struct {
 	Stopping bool   `json:"stopping"`
 	// LostOutput counts the bytes of output that its node has not kept. While it runs, there may be more.
 	LostOutput int64 `json:"lostOutput"`
+	// PeakMemory and CPUTime are what its processes used. They are 0 until it ends, and if nothing was measured.
+	PeakMemory int64         `json:"peakMemoryBytes"`
+	CPUTime    time.Duration `json:"cpuTimeNanos"`
 	// Drift lists the hard rules that held at placement and no longer do.
 	Drift   []string  `json:"drift"`
 	Created time.Time `json:"created"`

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/cli/demo"
 	"github.com/berth/berth/internal/cli/jobs"
 	"github.com/berth/berth/internal/cli/nodes"
+	"github.com/berth/berth/internal/cli/owners"
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/server/yarn"
 )
@@ -55,6 +56,7 @@ func newRoot(sess *session.Session) *cobra.Command {
 		ask.PlanCommand(sess),
 		ask.ReplayCommand(sess),
 		ask.EventsCommand(sess),
+		owners.UsageCommand(sess),
 		ask.SnapshotCommand(sess),
 	)
 	group(root, "Manage nodes:",
@@ -67,6 +69,8 @@ func newRoot(sess *session.Session) *cobra.Command {
 	group(root, "Manage the cluster:",
 		admin.StartCommand(sess),
 		admin.TokenCommand(sess),
+		owners.OwnerCommand(sess),
+		owners.TeamCommand(sess),
 		admin.LoginCommand(sess),
 		admin.CACommand(sess),
 		admin.BackupCommand(sess),

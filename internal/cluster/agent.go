@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster/attribute"
@@ -189,6 +190,9 @@ type Fact struct {
 	// Declined is set if the node, through a fault of its own, never started it.
 	Declined   bool
 	LostOutput int64
+	// PeakMemory and CPUTime come with a final State.
+	PeakMemory int64
+	CPUTime    time.Duration
 }
 
 // Observe records an agent's facts; repeating one changes nothing. It returns
@@ -251,6 +255,7 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 			in.Started = c.now
 		}
 		in.LostOutput = max(in.LostOutput, fact.LostOutput)
+		in.PeakMemory, in.CPUTime = max(fact.PeakMemory, 0), max(fact.CPUTime, 0)
 	})
 	c.end(in, outcome, byAgent)
 }

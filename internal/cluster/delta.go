@@ -23,12 +23,13 @@ type Gone struct {
 	Jobs, Instances, Events []uint64
 	Demands, NodeEdits      []uint64
 	Specs                   []SpecRecord
+	Usage                   []*UsageRecord
 }
 
 // Empty reports whether nothing changed.
 func (d *Delta) Empty() bool {
 	return d.Counters == nil && d.Mix == nil && len(d.Gone.Nodes)+len(d.Gone.Jobs)+len(d.Gone.Instances)+len(d.Gone.Events)+len(d.Gone.Specs)+len(d.Gone.NodeEdits)+
-		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Teams)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events)+len(d.NodeEdits) == 0
+		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Teams)+len(d.Usage)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events)+len(d.NodeEdits) == 0
 }
 
 // changes collects a Delta. A trial has one of its own, which is thrown away.
@@ -40,6 +41,7 @@ type changes struct {
 	holders   map[string]struct{}
 	owners    []*OwnerRecord
 	teams     []*TeamRecord
+	usage     []*usageLog
 	jobs      []*jobState
 	specs     []*version
 	instances []*instance
@@ -88,6 +90,9 @@ func (l *ledger) Flush() Delta {
 	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
 	d.NodeEdits = x.edits
 	d.Owners, d.Teams = x.owners, x.teams
+	for _, u := range x.usage {
+		d.Usage = u.flush(d.Usage)
+	}
 	if counters := l.currentCounters(); !counters.equal(x.stored) {
 		l.changed.stored = counters
 		d.Counters = &l.changed.stored

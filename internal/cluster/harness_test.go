@@ -28,6 +28,8 @@ type lab struct {
 	now     time.Time
 	store   map[string][]byte
 	reports map[string]cluster.NodeReport
+	// usage follows the clock, unless it is nil.
+	usage *usageOracle
 }
 
 func newLab(t testing.TB, config cluster.Config) *lab {
@@ -142,6 +144,13 @@ func (l *lab) obey() {
 			busy = l.obeyOn(node) || busy
 		}
 	}
+}
+
+func (l *lab) Advance(now time.Time) {
+	if l.usage != nil {
+		l.usage.tick(l.Cluster, now)
+	}
+	l.Cluster.Advance(now)
 }
 
 // pass moves the clock as the leader does: to each time that is due, in turn.

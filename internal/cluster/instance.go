@@ -87,6 +87,7 @@ func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
 	}
 	l.dryRun.noteInstance(in, InstanceRecord{})
 	l.index(in, 1)
+	l.followUsage(in, false)
 	l.edited(in)
 	return in
 }
@@ -99,7 +100,9 @@ func (l *ledger) edit(in *instance, change func()) {
 		l.dryRun.noteInstance(in, before)
 		l.journal.OnUndo(func() { l.reindex(in, func() { in.InstanceRecord = before }) })
 	}
+	wasActive := in.isActive()
 	l.reindex(in, change)
+	l.followUsage(in, wasActive)
 	l.edited(in)
 }
 

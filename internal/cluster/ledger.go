@@ -19,6 +19,8 @@ type ledger struct {
 	counts   Counts
 	// offline is set for a cluster made from a file, whose jobs lack their commands.
 	offline bool
+	// isCopy is set for one made from a [Copy], which lacks the owners' usage.
+	isCopy bool
 
 	sched *sched.Scheduler[*instance]
 	// These three are the scheduler's.

@@ -56,6 +56,7 @@ func (c *Cluster) load(records Records) error {
 	}
 	c.Flush()
 	c.loading = false
+	c.loadUsage(records.Usage)
 	c.migrateOwners()
 	c.loadEdits(records.NodeEdits)
 	for j := range c.jobs.after(0) {

@@ -16,6 +16,7 @@ type owner struct {
 	asked job.Resources
 	// growing has their jobs with missing instances, which are not in asked yet.
 	growing map[*jobState]struct{}
+	usage   usageLog
 }
 
 func (o *owner) listGrowing(j *jobState, sign int) {
@@ -92,20 +93,24 @@ func (l *ledger) giveUnixID(o *owner) {
 	}
 }
 
-func (o *owner) add(spec *job.Job, count int64) {
+func (o *owner) add(spec *job.Job, count int64) { addRequests(&o.asked, spec, count) }
+
+// addRequests adds what count instances ask for to a sum.
+func addRequests(sum *job.Resources, spec *job.Job, count int64) {
 	need := spec.Request()
-	o.asked.CPU += count * need.CPU
-	o.asked.Memory += count * need.Memory
-	o.asked.GPU += count * need.GPU
+	sum.CPU += count * need.CPU
+	sum.Memory += count * need.Memory
+	sum.GPU += count * need.GPU
 	if len(need.Named) == 0 {
 		return
 	}
-	if o.asked.Named == nil {
-		o.asked.Named = map[string]int64{}
+	if sum.Named == nil {
+		sum.Named = map[string]int64{}
 	}
 	for name, units := range need.Named {
-		if o.asked.Named[name] += count * units; o.asked.Named[name] == 0 {
-			delete(o.asked.Named, name)
+		sum.Named[name] += count * units
+		if sum.Named[name] == 0 {
+			delete(sum.Named, name)
 		}
 	}
 }

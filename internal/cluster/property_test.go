@@ -50,6 +50,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 				lab: newLab(t, config), dice: oracle.NewDice(uint64(seed)),
 				specs: map[string]*job.Job{}, final: map[string]report.State{}, seen: seen,
 			}
+			h.usage = &usageOracle{now: h.now, hours: map[string]float64{}}
 			defer func() {
 				if t.Failed() {
 					for _, line := range h.log[max(0, len(h.log)-12):] {
@@ -66,7 +67,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			h.comeToRest()
 		})
 	}
-	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "backlog", "abandoned question"} {
+	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "usage", "backlog", "abandoned question"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -205,6 +206,7 @@ func (h *history) step() {
 		h.catchUp()
 	}
 	h.checkInstances(before)
+	h.checkUsage()
 	if h.Busy() {
 		h.seen["backlog"]++
 	} else {
@@ -226,7 +228,7 @@ func state(c *cluster.Cluster) []any {
 	holders, _ := c.Holders(cluster.Page{})
 	counts := c.Counts()
 	counts.Placed = 0
-	return []any{instances, nodes, jobs, holders, c.Snapshot(), c.Events(cluster.EventQuery{}), counts}
+	return []any{instances, nodes, jobs, holders, c.Snapshot(), c.Events(cluster.EventQuery{}), c.UsageHistory().Totals(), counts}
 }
 
 func (h *history) same(what string, want, got any) {

@@ -22,6 +22,7 @@ type Records struct {
 	Instances  []*InstanceRecord
 	Events     []report.Event
 	NodeEdits  []NodeEdit
+	Usage      []*UsageRecord
 
 	// Mix is what the thrifty strategy has learned. Its demands are in Demands, and their
 	// prices, in the same order, in Prices. In format 1 and in a [Copy], Mix is whole instead.

@@ -79,13 +79,14 @@ func (own *OwnerCaps) resourcesOver(token map[string]int64) map[string]int64 {
 // capsOf gives the caps that bind a caller now. by.Caps has only those of their token.
 func (l *ledger) capsOf(by *Caller) *Caps {
 	o := l.owners[by.Name]
-	if o == nil || by.Admin || o.Caps.isZero() {
+	if o == nil || by.Admin || o.Caps.IsZero() {
 		return &by.Caps
 	}
 	return new(o.Caps.Over(by.Caps))
 }
 
-func (own *OwnerCaps) isZero() bool {
+// IsZero reports whether the tokens' caps all hold as they are.
+func (own *OwnerCaps) IsZero() bool {
 	return len(own.Resources) == 0 && own.MaxPriority == nil && !own.NoMaxPriority && own.TimeLimit == nil
 }
 

@@ -122,6 +122,7 @@ func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 		Devices: map[string][]string{}, State: in.State(), ExitCode: in.exitCode(), Cause: in.cause(), Reason: r.ofInstance(by, in),
 		Stopping: in.Stop != NotStopped && !in.hasEnded(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),
+		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime,
 	}
 	if in.Phase != Waiting {
 		view.Node, view.Devices = in.Node, devicesByResource(in.Devices)

@@ -12,11 +12,11 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/wire"
-	"github.com/berth/berth/job"
 )
 
 func (s *service) CreateToken(ctx context.Context, r *berthv1.CreateTokenRequest) (*berthv1.CreateTokenResponse, error) {
 	grant := auth.Grant{Name: r.Name, Role: auth.Role(r.Role), Node: r.Node, UnixUser: r.UnixUser, TTL: r.Ttl.AsDuration()}
+	grant.Team, grant.Share = r.Team, wire.DecodeOptional(r.Share)
 	if caps := r.Caps; caps != nil {
 		resources, err := decodeAmounts(caps.Resources)
 		if err != nil {
@@ -30,12 +30,21 @@ func (s *service) CreateToken(ctx context.Context, r *berthv1.CreateTokenRequest
 	// Dedicated nodes and mutual rules shut others out, so a user has them only if told.
 	grant.Caps.Restricted = grant.Role == auth.User
 	secret, who, err := s.authority.Create(ctx, r.RequestId, grant)
-	return &berthv1.CreateTokenResponse{Token: encodeToken(who), Secret: secret.String()}, err
+	if err != nil {
+		return nil, err
+	}
+	described, err := s.describeToken(ctx, who)
+	return &berthv1.CreateTokenResponse{Token: described, Secret: secret.String()}, err
 }
 
 func (s *service) ListTokens(ctx context.Context, _ *berthv1.ListTokensRequest) (*berthv1.ListTokensResponse, error) {
 	list, err := s.authority.List(ctx)
-	return &berthv1.ListTokensResponse{Tokens: wire.Each(list, encodeToken)}, err
+	if err != nil {
+		return nil, err
+	}
+	owners, err := s.ownerRecords(ctx)
+	tokens := wire.Each(list, func(who auth.Identity) *berthv1.Token { return encodeToken(who, owners[who.Name]) })
+	return &berthv1.ListTokensResponse{Tokens: tokens}, err
 }
 
 func (s *service) RevokeToken(ctx context.Context, r *berthv1.RevokeTokenRequest) (*berthv1.RevokeTokenResponse, error) {
@@ -44,18 +53,30 @@ func (s *service) RevokeToken(ctx context.Context, r *berthv1.RevokeTokenRequest
 
 func (s *service) GetInfo(ctx context.Context, _ *berthv1.GetInfoRequest) (*berthv1.GetInfoResponse, error) {
 	who, _ := auth.FromContext(ctx)
+	described, err := s.describeToken(ctx, who)
 	return &berthv1.GetInfoResponse{
-		Caller:        encodeToken(who),
+		Caller:        described,
 		ClusterId:     s.leader.ClusterID(),
 		Version:       s.version,
 		Leader:        s.leader.Status().Leader,
 		CaCertificate: string(s.authority.CertificatePEM()),
-	}, nil
+	}, err
 }
 
-func encodeToken(who auth.Identity) *berthv1.Token {
-	return &berthv1.Token{
-		Id: who.TokenID, Name: who.Name, Role: string(who.Role), Node: who.Node, UnixUser: who.UnixUser,
+func (s *service) describeToken(ctx context.Context, who auth.Identity) (*berthv1.Token, error) {
+	owner, err := read(ctx, s, func(c *cluster.Cluster) (cluster.OwnerRecord, error) { return c.Owner(who.Name), nil })
+	return encodeToken(who, owner), err
+}
+
+// encodeToken gives the terms that hold for a token, of which some are its owner's.
+func encodeToken(who auth.Identity, owner cluster.OwnerRecord) *berthv1.Token {
+	ownerCaps := who.Role == auth.User && !owner.Caps.IsZero()
+	if ownerCaps {
+		who.Caps = owner.Caps.Over(who.Caps)
+	}
+	m := &berthv1.Token{
+		OwnerCaps: ownerCaps,
+		Id:        who.TokenID, Name: who.Name, Role: string(who.Role), Node: who.Node, UnixUser: who.UnixUser,
 		Created: wire.EncodeTime(who.Created), Expires: wire.EncodeTime(who.Expires),
 		Caps: &berthv1.Caps{
 			Resources:   encodeAmounts(who.Caps.Resources),
@@ -65,6 +86,10 @@ func encodeToken(who auth.Identity) *berthv1.Token {
 			Mutual:      who.Caps.Mutual,
 		},
 	}
+	if ownsJobs(who) {
+		m.Team, m.Share = owner.Team, wire.EncodeInt(max(owner.Share, 1))
+	}
+	return m
 }
 
 // decodeAmounts keeps a zero, which [job.Resources] cannot tell from an absence.
@@ -83,7 +108,7 @@ func decodeAmounts(texts map[string]string) (map[string]int64, error) {
 func encodeAmounts(amounts map[string]int64) map[string]string {
 	texts := map[string]string{}
 	for name, amount := range amounts {
-		texts[name] = job.FormatQuantity(name, amount)
+		texts[name] = cluster.FormatCap(name, amount)
 	}
 	return texts
 }

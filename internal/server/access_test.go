@@ -28,14 +28,14 @@ var allowed = map[string][]string{
 	"none viewer user admin node": {"GET /healthz", "GET /readyz", "GET /", "GET /static/icon.svg", "DELETE /session", "/grpc.health.v1.Health/Check"},
 	"viewer user admin": {
 		"GetInfo", "GetJob", "ListJobs", "GetInstance", "ListInstances", "GetNode", "ListNodes", "ListAttributes", "ListEvents",
-		"GetSnapshot", "Plan", "Explain", "Wait", "Watch", "FollowEvents", "GET /metrics", "GET /ws/v1/cluster/nodes", "GET /ws/v1/cluster/nodes/n1",
+		"GetSnapshot", "ListOwners", "ListTeams", "GetUsage", "Plan", "Explain", "Wait", "Watch", "FollowEvents", "GET /metrics", "GET /ws/v1/cluster/nodes", "GET /ws/v1/cluster/nodes/n1",
 		"FindNodes", "WatchFleet", "CreateTicket",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 	},
 	"user admin": {"Submit", "Stop", "Scale", "Rebalance", "Logs"},
 	"admin": {
 		"Resume", "AddNodes", "RemoveNodes", "Cordon", "Uncordon", "Drain", "ChangeAttributes", "Retype",
-		"CreateToken", "ListTokens", "RevokeToken", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",
+		"SetOwner", "SetTeam", "CreateToken", "ListTokens", "RevokeToken", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",
 		"PUT /ws/v1/cluster/replace-attributes-on-nodes", "POST /ws/v1/cluster/update-attributes-on-nodes",
 		"DELETE /ws/v1/cluster/remove-attributes-on-node", "POST /ws/v1/cluster/remove-attributes-on-nodes",
 	},

@@ -211,5 +211,6 @@ func TestMetricsCountTheCluster(t *testing.T) {
 	}
 	expect(t, s, "GET", "/metrics", "", "", 200,
 		`berth_nodes{state="up"} 2`, `berth_instances{state="active"} 2`, `berth_instances{state="waiting"} 1`, "berth_jobs 1", "berth_leader 1",
+		`berth_usage_seconds_total{owner="admin",resource="gpu",team=""} 0`,
 		`berth_requests_total{code="not_found",method="GetJob"} 1`, `berth_request_duration_seconds_count{method="Submit"} 1`)
 }

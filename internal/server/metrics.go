@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"regexp"
 	"time"
@@ -78,7 +79,12 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	var counts cluster.Counts
-	if !status.Leading || s.leader.Do(ctx, func(c *cluster.Cluster) error { counts = c.Counts(); return nil }) != nil {
+	var usage *cluster.UsageHistory
+	look := func(c *cluster.Cluster) error {
+		counts, usage = c.Counts(), c.UsageHistory()
+		return nil
+	}
+	if !status.Leading || s.leader.Do(ctx, look) != nil {
 		return
 	}
 	for state, count := range map[string]int{"up": counts.NodesUp, "down": counts.NodesDown} {
@@ -89,4 +95,12 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	emit(gauge, "berth_jobs", "Live jobs.", float64(counts.Jobs), nil)
 	emit(counter, "berth_placements_total", "Instances placed since this server began to lead.", float64(counts.Placed), nil)
+	for _, row := range usage.Totals() {
+		for resource, hours := range row.Hours {
+			// Without rounding, adding in another order could lower the last digit, which would read as a reset.
+			seconds := math.Round(hours * 3600)
+			labels := prometheus.Labels{"owner": row.Owner, "team": row.Team, "resource": resource}
+			emit(counter, "berth_usage_seconds_total", "What instances have held, in seconds times cores, GiB, GPUs or units.", seconds, labels)
+		}
+	}
 }

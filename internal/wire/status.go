@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"time"
+
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/report"
 )
@@ -103,10 +105,14 @@ func EncodeInstance(i report.Instance) *berthv1.Instance {
 		Cause:      string(i.Cause),
 		Stopping:   i.Stopping,
 		LostOutput: i.LostOutput,
-		Drift:      i.Drift,
-		Created:    EncodeTime(i.Created),
-		Started:    EncodeTime(i.Started),
-		Ended:      EncodeTime(i.Ended),
+
+		PeakMemoryBytes: i.PeakMemory,
+		CpuTimeNanos:    int64(i.CPUTime),
+
+		Drift:   i.Drift,
+		Created: EncodeTime(i.Created),
+		Started: EncodeTime(i.Started),
+		Ended:   EncodeTime(i.Ended),
 	}
 }
 
@@ -129,6 +135,8 @@ func DecodeInstance(m *berthv1.Instance) report.Instance {
 		Cause:      report.Cause(m.Cause),
 		Stopping:   m.Stopping,
 		LostOutput: m.LostOutput,
+		PeakMemory: m.PeakMemoryBytes,
+		CPUTime:    time.Duration(m.CpuTimeNanos),
 		Drift:      listed(m.Drift),
 		Created:    DecodeTime(m.Created),
 		Started:    DecodeTime(m.Started),

@@ -34,11 +34,17 @@ type Token struct {
 	// The one node that a node's credential speaks for. Empty in a join token.
 	Node string `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
 	// The account that an agent running as root starts the holder's jobs under.
-	UnixUser string                 `protobuf:"bytes,5,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
-	Caps     *Caps                  `protobuf:"bytes,6,opt,name=caps,proto3" json:"caps,omitempty"`
-	Created  *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created,proto3" json:"created,omitempty"`
+	UnixUser string `protobuf:"bytes,5,opt,name=unix_user,json=unixUser,proto3" json:"unix_user,omitempty"`
+	// Those that hold now: the token's own, but where its owner's take their place.
+	Caps    *Caps                  `protobuf:"bytes,6,opt,name=caps,proto3" json:"caps,omitempty"`
+	Created *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created,proto3" json:"created,omitempty"`
 	// Absent if it never expires.
-	Expires       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expires,proto3" json:"expires,omitempty"`
+	Expires *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expires,proto3" json:"expires,omitempty"`
+	// Those of its owner. A token that runs no jobs has neither.
+	Team  string `protobuf:"bytes,9,opt,name=team,proto3" json:"team,omitempty"`
+	Share int32  `protobuf:"varint,10,opt,name=share,proto3" json:"share,omitempty"`
+	// Whether SetOwner has set any of the caps.
+	OwnerCaps     bool `protobuf:"varint,11,opt,name=owner_caps,json=ownerCaps,proto3" json:"owner_caps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -127,6 +133,27 @@ func (x *Token) GetExpires() *timestamppb.Timestamp {
 		return x.Expires
 	}
 	return nil
+}
+
+func (x *Token) GetTeam() string {
+	if x != nil {
+		return x.Team
+	}
+	return ""
+}
+
+func (x *Token) GetShare() int32 {
+	if x != nil {
+		return x.Share
+	}
+	return 0
+}
+
+func (x *Token) GetOwnerCaps() bool {
+	if x != nil {
+		return x.OwnerCaps
+	}
+	return false
 }
 
 // Caps bound what a user's jobs may ask for.
@@ -221,6 +248,9 @@ type CreateTokenRequest struct {
 	Caps *Caps `protobuf:"bytes,5,opt,name=caps,proto3" json:"caps,omitempty"`
 	// How long it lasts; for ever unless given.
 	Ttl *durationpb.Duration `protobuf:"bytes,6,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// If given, these are set for the token's owner, as by SetOwner.
+	Team  string `protobuf:"bytes,7,opt,name=team,proto3" json:"team,omitempty"`
+	Share *int32 `protobuf:"varint,8,opt,name=share,proto3,oneof" json:"share,omitempty"`
 	// A retry with the same id gets the same token.
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -297,6 +327,20 @@ func (x *CreateTokenRequest) GetTtl() *durationpb.Duration {
 		return x.Ttl
 	}
 	return nil
+}
+
+func (x *CreateTokenRequest) GetTeam() string {
+	if x != nil {
+		return x.Team
+	}
+	return ""
+}
+
+func (x *CreateTokenRequest) GetShare() int32 {
+	if x != nil && x.Share != nil {
+		return *x.Share
+	}
+	return 0
 }
 
 func (x *CreateTokenRequest) GetRequestId() string {
@@ -803,7 +847,7 @@ var File_berth_v1_access_proto protoreflect.FileDescriptor
 
 const file_berth_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/access.proto\x12\bberth.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\x02\n" +
+	"\x15berth/v1/access.proto\x12\bberth.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -812,7 +856,12 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\tunix_user\x18\x05 \x01(\tR\bunixUser\x12\"\n" +
 	"\x04caps\x18\x06 \x01(\v2\x0e.berth.v1.CapsR\x04caps\x124\n" +
 	"\acreated\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
-	"\aexpires\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xa8\x02\n" +
+	"\aexpires\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x12\n" +
+	"\x04team\x18\t \x01(\tR\x04team\x12\x14\n" +
+	"\x05share\x18\n" +
+	" \x01(\x05R\x05share\x12\x1d\n" +
+	"\n" +
+	"owner_caps\x18\v \x01(\bR\townerCaps\"\xa8\x02\n" +
 	"\x04Caps\x12;\n" +
 	"\tresources\x18\x01 \x03(\v2\x1d.berth.v1.Caps.ResourcesEntryR\tresources\x12&\n" +
 	"\fmax_priority\x18\x02 \x01(\x05H\x00R\vmaxPriority\x88\x01\x01\x128\n" +
@@ -823,16 +872,19 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0f\n" +
-	"\r_max_priority\"\xdd\x01\n" +
+	"\r_max_priority\"\x96\x02\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x1b\n" +
 	"\tunix_user\x18\x04 \x01(\tR\bunixUser\x12\"\n" +
 	"\x04caps\x18\x05 \x01(\v2\x0e.berth.v1.CapsR\x04caps\x12+\n" +
-	"\x03ttl\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1d\n" +
+	"\x03ttl\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x12\n" +
+	"\x04team\x18\a \x01(\tR\x04team\x12\x19\n" +
+	"\x05share\x18\b \x01(\x05H\x00R\x05share\x88\x01\x01\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x0e \x01(\tR\trequestId\"T\n" +
+	"request_id\x18\x0e \x01(\tR\trequestIdB\b\n" +
+	"\x06_share\"T\n" +
 	"\x13CreateTokenResponse\x12%\n" +
 	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\tR\x06secret\"\x13\n" +
@@ -913,6 +965,7 @@ func file_berth_v1_access_proto_init() {
 		return
 	}
 	file_berth_v1_access_proto_msgTypes[1].OneofWrappers = []any{}
+	file_berth_v1_access_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -863,9 +863,12 @@ type Instance struct {
 	// Waiting: "QUEUED", "NO_NODE", "BACKOFF", "PREDECESSORS", "PAUSED", "REVOKED", "NODE_SILENT".
 	// Stopping or ended: "STOPPED", "SCALED_DOWN", "REPLACED", "GANG", "TIME_LIMIT", "DRAINED",
 	// "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE".
-	Cause         string `protobuf:"bytes,17,opt,name=cause,proto3" json:"cause,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Cause string `protobuf:"bytes,17,opt,name=cause,proto3" json:"cause,omitempty"`
+	// What its processes used. They are 0 until it ends, and if nothing was measured.
+	PeakMemoryBytes int64 `protobuf:"varint,18,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	CpuTimeNanos    int64 `protobuf:"varint,19,opt,name=cpu_time_nanos,json=cpuTimeNanos,proto3" json:"cpu_time_nanos,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
@@ -1017,6 +1020,20 @@ func (x *Instance) GetCause() string {
 	return ""
 }
 
+func (x *Instance) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
+func (x *Instance) GetCpuTimeNanos() int64 {
+	if x != nil {
+		return x.CpuTimeNanos
+	}
+	return 0
+}
+
 // Submission is the answer for one submitted job.
 type Submission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1165,7 +1182,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05moved\x18\x03 \x01(\x05R\x05moved\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x124\n" +
 	"\astarted\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
-	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\x8b\x05\n" +
+	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\xdd\x05\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1185,7 +1202,9 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x1f\n" +
 	"\vlost_output\x18\x10 \x01(\x03R\n" +
 	"lostOutput\x12\x14\n" +
-	"\x05cause\x18\x11 \x01(\tR\x05cause\x1aQ\n" +
+	"\x05cause\x18\x11 \x01(\tR\x05cause\x12*\n" +
+	"\x11peak_memory_bytes\x18\x12 \x01(\x03R\x0fpeakMemoryBytes\x12$\n" +
+	"\x0ecpu_time_nanos\x18\x13 \x01(\x03R\fcpuTimeNanos\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\f\n" +

@@ -24,7 +24,7 @@ var File_berth_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto2\xe2\x12\n" +
+	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto2\xb7\x15\n" +
 	"\fBerthService\x12;\n" +
 	"\x06Submit\x12\x17.berth.v1.SubmitRequest\x1a\x18.berth.v1.SubmitResponse\x125\n" +
 	"\x04Stop\x12\x15.berth.v1.StopRequest\x1a\x16.berth.v1.StopResponse\x128\n" +
@@ -56,7 +56,13 @@ const file_berth_v1_service_proto_rawDesc = "" +
 	"\fFollowEvents\x12\x1d.berth.v1.FollowEventsRequest\x1a\x1e.berth.v1.FollowEventsResponse0\x01\x12:\n" +
 	"\x05Watch\x12\x16.berth.v1.WatchRequest\x1a\x17.berth.v1.WatchResponse0\x01\x12I\n" +
 	"\n" +
-	"WatchFleet\x12\x1b.berth.v1.WatchFleetRequest\x1a\x1c.berth.v1.WatchFleetResponse0\x01\x12J\n" +
+	"WatchFleet\x12\x1b.berth.v1.WatchFleetRequest\x1a\x1c.berth.v1.WatchFleetResponse0\x01\x12G\n" +
+	"\n" +
+	"ListOwners\x12\x1b.berth.v1.ListOwnersRequest\x1a\x1c.berth.v1.ListOwnersResponse\x12A\n" +
+	"\bSetOwner\x12\x19.berth.v1.SetOwnerRequest\x1a\x1a.berth.v1.SetOwnerResponse\x12D\n" +
+	"\tListTeams\x12\x1a.berth.v1.ListTeamsRequest\x1a\x1b.berth.v1.ListTeamsResponse\x12>\n" +
+	"\aSetTeam\x12\x18.berth.v1.SetTeamRequest\x1a\x19.berth.v1.SetTeamResponse\x12A\n" +
+	"\bGetUsage\x12\x19.berth.v1.GetUsageRequest\x1a\x1a.berth.v1.GetUsageResponse\x12J\n" +
 	"\vCreateToken\x12\x1c.berth.v1.CreateTokenRequest\x1a\x1d.berth.v1.CreateTokenResponse\x12G\n" +
 	"\n" +
 	"ListTokens\x12\x1b.berth.v1.ListTokensRequest\x1a\x1c.berth.v1.ListTokensResponse\x12J\n" +
@@ -95,47 +101,57 @@ var file_berth_v1_service_proto_goTypes = []any{
 	(*FollowEventsRequest)(nil),      // 26: berth.v1.FollowEventsRequest
 	(*WatchRequest)(nil),             // 27: berth.v1.WatchRequest
 	(*WatchFleetRequest)(nil),        // 28: berth.v1.WatchFleetRequest
-	(*CreateTokenRequest)(nil),       // 29: berth.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),        // 30: berth.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),       // 31: berth.v1.RevokeTokenRequest
-	(*CreateTicketRequest)(nil),      // 32: berth.v1.CreateTicketRequest
-	(*GetInfoRequest)(nil),           // 33: berth.v1.GetInfoRequest
-	(*BackupRequest)(nil),            // 34: berth.v1.BackupRequest
-	(*SubmitResponse)(nil),           // 35: berth.v1.SubmitResponse
-	(*StopResponse)(nil),             // 36: berth.v1.StopResponse
-	(*ScaleResponse)(nil),            // 37: berth.v1.ScaleResponse
-	(*RebalanceResponse)(nil),        // 38: berth.v1.RebalanceResponse
-	(*ResumeResponse)(nil),           // 39: berth.v1.ResumeResponse
-	(*GetJobResponse)(nil),           // 40: berth.v1.GetJobResponse
-	(*ListJobsResponse)(nil),         // 41: berth.v1.ListJobsResponse
-	(*GetInstanceResponse)(nil),      // 42: berth.v1.GetInstanceResponse
-	(*ListInstancesResponse)(nil),    // 43: berth.v1.ListInstancesResponse
-	(*WaitResponse)(nil),             // 44: berth.v1.WaitResponse
-	(*LogsResponse)(nil),             // 45: berth.v1.LogsResponse
-	(*PlanResponse)(nil),             // 46: berth.v1.PlanResponse
-	(*ExplainResponse)(nil),          // 47: berth.v1.ExplainResponse
-	(*AddNodesResponse)(nil),         // 48: berth.v1.AddNodesResponse
-	(*RemoveNodesResponse)(nil),      // 49: berth.v1.RemoveNodesResponse
-	(*CordonResponse)(nil),           // 50: berth.v1.CordonResponse
-	(*UncordonResponse)(nil),         // 51: berth.v1.UncordonResponse
-	(*DrainResponse)(nil),            // 52: berth.v1.DrainResponse
-	(*GetNodeResponse)(nil),          // 53: berth.v1.GetNodeResponse
-	(*ListNodesResponse)(nil),        // 54: berth.v1.ListNodesResponse
-	(*FindNodesResponse)(nil),        // 55: berth.v1.FindNodesResponse
-	(*ChangeAttributesResponse)(nil), // 56: berth.v1.ChangeAttributesResponse
-	(*RetypeResponse)(nil),           // 57: berth.v1.RetypeResponse
-	(*ListAttributesResponse)(nil),   // 58: berth.v1.ListAttributesResponse
-	(*GetSnapshotResponse)(nil),      // 59: berth.v1.GetSnapshotResponse
-	(*ListEventsResponse)(nil),       // 60: berth.v1.ListEventsResponse
-	(*FollowEventsResponse)(nil),     // 61: berth.v1.FollowEventsResponse
-	(*WatchResponse)(nil),            // 62: berth.v1.WatchResponse
-	(*WatchFleetResponse)(nil),       // 63: berth.v1.WatchFleetResponse
-	(*CreateTokenResponse)(nil),      // 64: berth.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),       // 65: berth.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 66: berth.v1.RevokeTokenResponse
-	(*CreateTicketResponse)(nil),     // 67: berth.v1.CreateTicketResponse
-	(*GetInfoResponse)(nil),          // 68: berth.v1.GetInfoResponse
-	(*BackupResponse)(nil),           // 69: berth.v1.BackupResponse
+	(*ListOwnersRequest)(nil),        // 29: berth.v1.ListOwnersRequest
+	(*SetOwnerRequest)(nil),          // 30: berth.v1.SetOwnerRequest
+	(*ListTeamsRequest)(nil),         // 31: berth.v1.ListTeamsRequest
+	(*SetTeamRequest)(nil),           // 32: berth.v1.SetTeamRequest
+	(*GetUsageRequest)(nil),          // 33: berth.v1.GetUsageRequest
+	(*CreateTokenRequest)(nil),       // 34: berth.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),        // 35: berth.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),       // 36: berth.v1.RevokeTokenRequest
+	(*CreateTicketRequest)(nil),      // 37: berth.v1.CreateTicketRequest
+	(*GetInfoRequest)(nil),           // 38: berth.v1.GetInfoRequest
+	(*BackupRequest)(nil),            // 39: berth.v1.BackupRequest
+	(*SubmitResponse)(nil),           // 40: berth.v1.SubmitResponse
+	(*StopResponse)(nil),             // 41: berth.v1.StopResponse
+	(*ScaleResponse)(nil),            // 42: berth.v1.ScaleResponse
+	(*RebalanceResponse)(nil),        // 43: berth.v1.RebalanceResponse
+	(*ResumeResponse)(nil),           // 44: berth.v1.ResumeResponse
+	(*GetJobResponse)(nil),           // 45: berth.v1.GetJobResponse
+	(*ListJobsResponse)(nil),         // 46: berth.v1.ListJobsResponse
+	(*GetInstanceResponse)(nil),      // 47: berth.v1.GetInstanceResponse
+	(*ListInstancesResponse)(nil),    // 48: berth.v1.ListInstancesResponse
+	(*WaitResponse)(nil),             // 49: berth.v1.WaitResponse
+	(*LogsResponse)(nil),             // 50: berth.v1.LogsResponse
+	(*PlanResponse)(nil),             // 51: berth.v1.PlanResponse
+	(*ExplainResponse)(nil),          // 52: berth.v1.ExplainResponse
+	(*AddNodesResponse)(nil),         // 53: berth.v1.AddNodesResponse
+	(*RemoveNodesResponse)(nil),      // 54: berth.v1.RemoveNodesResponse
+	(*CordonResponse)(nil),           // 55: berth.v1.CordonResponse
+	(*UncordonResponse)(nil),         // 56: berth.v1.UncordonResponse
+	(*DrainResponse)(nil),            // 57: berth.v1.DrainResponse
+	(*GetNodeResponse)(nil),          // 58: berth.v1.GetNodeResponse
+	(*ListNodesResponse)(nil),        // 59: berth.v1.ListNodesResponse
+	(*FindNodesResponse)(nil),        // 60: berth.v1.FindNodesResponse
+	(*ChangeAttributesResponse)(nil), // 61: berth.v1.ChangeAttributesResponse
+	(*RetypeResponse)(nil),           // 62: berth.v1.RetypeResponse
+	(*ListAttributesResponse)(nil),   // 63: berth.v1.ListAttributesResponse
+	(*GetSnapshotResponse)(nil),      // 64: berth.v1.GetSnapshotResponse
+	(*ListEventsResponse)(nil),       // 65: berth.v1.ListEventsResponse
+	(*FollowEventsResponse)(nil),     // 66: berth.v1.FollowEventsResponse
+	(*WatchResponse)(nil),            // 67: berth.v1.WatchResponse
+	(*WatchFleetResponse)(nil),       // 68: berth.v1.WatchFleetResponse
+	(*ListOwnersResponse)(nil),       // 69: berth.v1.ListOwnersResponse
+	(*SetOwnerResponse)(nil),         // 70: berth.v1.SetOwnerResponse
+	(*ListTeamsResponse)(nil),        // 71: berth.v1.ListTeamsResponse
+	(*SetTeamResponse)(nil),          // 72: berth.v1.SetTeamResponse
+	(*GetUsageResponse)(nil),         // 73: berth.v1.GetUsageResponse
+	(*CreateTokenResponse)(nil),      // 74: berth.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),       // 75: berth.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),      // 76: berth.v1.RevokeTokenResponse
+	(*CreateTicketResponse)(nil),     // 77: berth.v1.CreateTicketResponse
+	(*GetInfoResponse)(nil),          // 78: berth.v1.GetInfoResponse
+	(*BackupResponse)(nil),           // 79: berth.v1.BackupResponse
 }
 var file_berth_v1_service_proto_depIdxs = []int32{
 	0,  // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
@@ -167,49 +183,59 @@ var file_berth_v1_service_proto_depIdxs = []int32{
 	26, // 26: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
 	27, // 27: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
 	28, // 28: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
-	29, // 29: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	30, // 30: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	31, // 31: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	32, // 32: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
-	33, // 33: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
-	34, // 34: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
-	35, // 35: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
-	36, // 36: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
-	37, // 37: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
-	38, // 38: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
-	39, // 39: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
-	40, // 40: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
-	41, // 41: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
-	42, // 42: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
-	43, // 43: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	44, // 44: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
-	45, // 45: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
-	46, // 46: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
-	47, // 47: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
-	48, // 48: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
-	49, // 49: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	50, // 50: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
-	51, // 51: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
-	52, // 52: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
-	53, // 53: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
-	54, // 54: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	55, // 55: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
-	56, // 56: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
-	57, // 57: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
-	58, // 58: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	59, // 59: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
-	60, // 60: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
-	61, // 61: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
-	62, // 62: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
-	63, // 63: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
-	64, // 64: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	65, // 65: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	66, // 66: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	67, // 67: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
-	68, // 68: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
-	69, // 69: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
-	35, // [35:70] is the sub-list for method output_type
-	0,  // [0:35] is the sub-list for method input_type
+	29, // 29: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
+	30, // 30: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
+	31, // 31: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
+	32, // 32: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
+	33, // 33: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
+	34, // 34: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	35, // 35: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	36, // 36: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	37, // 37: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
+	38, // 38: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
+	39, // 39: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
+	40, // 40: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
+	41, // 41: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
+	42, // 42: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
+	43, // 43: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
+	44, // 44: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
+	45, // 45: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
+	46, // 46: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
+	47, // 47: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	48, // 48: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	49, // 49: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
+	50, // 50: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
+	51, // 51: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
+	52, // 52: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
+	53, // 53: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
+	54, // 54: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	55, // 55: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
+	56, // 56: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
+	57, // 57: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
+	58, // 58: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
+	59, // 59: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	60, // 60: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
+	61, // 61: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
+	62, // 62: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
+	63, // 63: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	64, // 64: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
+	65, // 65: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
+	66, // 66: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
+	67, // 67: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
+	68, // 68: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
+	69, // 69: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
+	70, // 70: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
+	71, // 71: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
+	72, // 72: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
+	73, // 73: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
+	74, // 74: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	75, // 75: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	76, // 76: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	77, // 77: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
+	78, // 78: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
+	79, // 79: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
+	40, // [40:80] is the sub-list for method output_type
+	0,  // [0:40] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -224,6 +250,7 @@ func file_berth_v1_service_proto_init() {
 	file_berth_v1_fleet_calls_proto_init()
 	file_berth_v1_job_calls_proto_init()
 	file_berth_v1_node_calls_proto_init()
+	file_berth_v1_owner_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -130,6 +130,7 @@ func statusFact(status supervisor.Status) *agentv1.Fact {
 	}
 	fact := &agentv1.Fact{State: agentv1.State_FAILED, Reason: strings.ToValidUTF8(o.Reason, "?"), TimedOut: o.TimedOut}
 	fact.Declined, fact.LostOutput = o.Declined, status.LostOutput
+	fact.PeakMemoryBytes, fact.CpuTimeNanos = o.PeakMemory, int64(o.CPUTime)
 	switch {
 	case o.ExitCode == nil:
 		fact.State = agentv1.State_LOST

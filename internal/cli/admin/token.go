@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/cli/cmdline"
 	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/show"
 	"github.com/berth/berth/internal/cli/terminal"
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/login/token"
@@ -76,11 +76,11 @@ func tokenTerms(t client.Token) string {
 	}
 	add("--node", t.Node)
 	add("--unix-user", t.UnixUser)
-	var caps []string
-	for _, name := range slices.Sorted(maps.Keys(t.Caps.Resources)) {
-		caps = append(caps, name+"="+t.Caps.Resources[name])
+	add("--team", t.Team)
+	if t.Share > 1 {
+		add("--share", fmt.Sprint(t.Share))
 	}
-	add("--cap", strings.Join(caps, ","))
+	add("--cap", show.Caps(t.Caps.Resources))
 	if t.Caps.MaxPriority != nil {
 		add("--max-priority", fmt.Sprint(*t.Caps.MaxPriority))
 	}

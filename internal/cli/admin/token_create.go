@@ -11,10 +11,10 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/cli/cmdline"
+	"github.com/berth/berth/internal/cli/pick"
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/cli/terminal"
 	"github.com/berth/berth/internal/login/token"
-	"github.com/berth/berth/job"
 )
 
 func tokenCreateCommand(sess *session.Session) *cobra.Command {
@@ -29,6 +29,7 @@ the owner of the holder's jobs, and is shown in events. The roles are:
   admin   can do everything
   node    lets machines join the cluster; needs no name`,
 		Example: `  berth token create alice --unix-user alice --cap gpu=4 --time-limit 2d --ttl 90d
+  berth token create bob --team vision --share 2
   berth token create grafana --role viewer
   berth token create --role node --ttl 1h`,
 		Args: cmdline.ArgsBetween(0, 1),
@@ -40,6 +41,9 @@ the owner of the holder's jobs, and is shown in events. The roles are:
 	cmdline.AddDurationFlag(cmd, &r.TTL, "ttl", "how long the token lasts (default: until it is revoked)")
 	f.StringVar(&r.UnixUser, "unix-user", "", "run the holder's jobs as this Unix `ACCOUNT` on agents that run as root (default: a user id of their own)")
 	f.StringVar(&r.Node, "node", "", "with --role node, let only the node `ID` join")
+	f.StringVar(&r.Team, "team", "", "put the owner in this `TEAM`, for all their tokens")
+	f.IntVar(&r.Share, "share", 0, "the owner's weight `N` within their team or, without one, against teams and other lone owners (at first 1)")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("team", pick.CompleteTeams(sess)))
 	amounts := f.StringSlice("cap", nil, "the most that a user's running and waiting jobs may ask for in all, as `cpu=8,memory=32Gi,gpu=2`; 0 allows none")
 	priority := f.Int("max-priority", 0, "the highest priority `N` that a user's job may have")
 	cmdline.AddDurationFlag(cmd, &r.Caps.TimeLimit, "time-limit", "the longest that a user's instance may run")
@@ -54,9 +58,12 @@ the owner of the holder's jobs, and is shown in events. The roles are:
 		if f.Changed("ttl") && r.TTL == 0 || f.Changed("time-limit") && r.Caps.TimeLimit == 0 {
 			return session.Usagef("a time of 0 would allow nothing; give a longer one, or drop the flag for no limit")
 		}
-		r.Caps.Resources, err = parseCaps(*amounts)
+		r.Caps.Resources, err = cmdline.ParseCaps(*amounts, false)
 		if err != nil {
-			return err
+			return session.Usagef("--cap: %w", err)
+		}
+		if f.Changed("share") && r.Share == 0 {
+			return session.Usagef("--share: 0 would never have a turn; give 1 or more, or use --cap to allow nothing")
 		}
 		if f.Changed("max-priority") {
 			r.Caps.MaxPriority = priority
@@ -74,6 +81,9 @@ the owner of the holder's jobs, and is shown in events. The roles are:
 		made, text, err := c.CreateToken(cmd.Context(), r)
 		if err != nil {
 			return err
+		}
+		if made.OwnerCaps {
+			sess.Notef("the caps that 'berth owner set' gave %s take the place of the same caps in this token; 'berth owner ls' shows them", made.Name)
 		}
 		addr := cmp.Or(info.Leader, c.Addr())
 		next := firstCommand(sess, made, text, addr)
@@ -122,23 +132,4 @@ func firstCommand(sess *session.Session, made client.Token, text, addr string) s
 		command += " --ca-file " + terminal.ShellWord(caFile)
 	}
 	return command
-}
-
-func parseCaps(amounts []string) (map[string]string, error) {
-	caps := map[string]string{}
-	for _, item := range amounts {
-		name, amount, ok := strings.Cut(item, "=")
-		name = strings.TrimSpace(name)
-		switch {
-		case !ok:
-			return nil, session.Usagef("--cap: %q has no amount; write cpu=8,memory=32Gi,gpu=2", item)
-		case caps[name] != "":
-			return nil, session.Usagef("--cap: %s is given twice; keep one", name)
-		}
-		if err := new(job.Resources).Set(name, amount); err != nil {
-			return nil, session.Usagef("--cap: %w", err)
-		}
-		caps[name] = amount
-	}
-	return caps, nil
 }

@@ -31,7 +31,8 @@ func PsCommand(sess *session.Session) *cobra.Command {
 		Short: "List jobs' instances, and why they wait",
 		Long: `List live and recently finished instances. DETAIL says why an instance waits or has
 ended, and whether it has drifted, which means that its rules no longer hold where it
-runs. TIME is how long it has waited or run, and ID is the id of its job.
+runs. TIME is how long it has waited or run, and ID is the id of its job. With JOB,
+finished instances also show their peak memory and CPU time.
 
 Below the table come the progress of each rollover, drain or rebalance, and what is
 holding it up.
@@ -64,7 +65,7 @@ holding it up.
 		if format.IsJSON() {
 			return sess.Stdout.JSON(list)
 		}
-		printInstances(sess, list, time.Now())
+		printInstances(sess, list, time.Now(), t.Job != "")
 		printJobNotes(sess, list)
 		return nil
 	})
@@ -101,7 +102,7 @@ func listProcesses(ctx context.Context, c *client.Client, t pick.Target, q clien
 	return list, nil
 }
 
-func printInstances(sess *session.Session, list processList, now time.Time) {
+func printInstances(sess *session.Session, list processList, now time.Time, oneJob bool) {
 	jobs := map[string]report.Job{}
 	for _, j := range list.Jobs {
 		jobs[j.ID] = j
@@ -112,6 +113,10 @@ func printInstances(sess *session.Session, list processList, now time.Time) {
 	if shared {
 		headers = append(headers, "OWNER")
 	}
+	measured := oneJob && slices.ContainsFunc(list.Instances, func(in report.Instance) bool { return in.PeakMemory > 0 })
+	if measured {
+		headers = append(headers, "PEAK-MEMORY", "CPU-TIME")
+	}
 	t := sess.Stdout.Table(append(headers, "DETAIL")...)
 	for rest := list.Instances; len(rest) > 0; {
 		in := rest[0]
@@ -121,6 +126,9 @@ func printInstances(sess *session.Session, list processList, now time.Time) {
 		row := []any{show.Instances(in.Job, in.Index, n), paintState(in), in.Node, elapsed(until.Sub(since)), pick.JobRef(in.JobID)}
 		if shared {
 			row = append(row, jobs[in.JobID].Owner)
+		}
+		if measured {
+			row = append(row, usedCells(in)...)
 		}
 		t.Row(append(row, detail(in, jobs[in.JobID].Version))...)
 		rest = rest[n:]
@@ -179,6 +187,21 @@ func detail(in report.Instance, latest int) string {
 		parts = append(parts, "drift: "+strings.Join(in.Drift, "; "))
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+// usedCells gives an instance's peak memory and CPU time.
+func usedCells(in report.Instance) []any {
+	if in.PeakMemory == 0 {
+		return []any{"", ""}
+	}
+	memory := fmt.Sprintf("%.1fMi", float64(in.PeakMemory)/(1<<20))
+	if in.PeakMemory >= 1<<30 {
+		memory = fmt.Sprintf("%.1fGi", float64(in.PeakMemory)/(1<<30))
+	}
+	if in.CPUTime < time.Minute {
+		return []any{memory, fmt.Sprintf("%.2fs", in.CPUTime.Seconds())}
+	}
+	return []any{memory, elapsed(in.CPUTime)}
 }
 
 // elapsed gives the two largest units.

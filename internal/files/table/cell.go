@@ -136,6 +136,19 @@ func WriteAttributes(w io.Writer, nodes []fleet.NodeAttributes) error {
 		}
 		records = append(records, record)
 	}
+	return WriteCSV(w, records)
+}
+
+// TextCell guards a name against a spreadsheet that would take it for a number or a formula.
+func TextCell(name string) string {
+	if name == "" {
+		return ""
+	}
+	return escape(name)
+}
+
+// WriteCSV writes cells as they are, in a file that spreadsheets read as UTF-8.
+func WriteCSV(w io.Writer, records [][]string) error {
 	// Without the mark, Excel reads the file in the local code page.
 	if _, err := io.WriteString(w, files.ByteOrderMark); err != nil {
 		return err

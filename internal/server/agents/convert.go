@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/berth/berth/fleet"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
@@ -84,6 +85,7 @@ func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 	fact := cluster.Fact{
 		Instance: f.GetInstance(), State: state, Reason: fmt.Sprintf("%.1000s", f.GetReason()),
 		TimedOut: f.GetTimedOut(), Declined: f.GetDeclined(), LostOutput: f.GetLostOutput(),
+		PeakMemory: f.GetPeakMemoryBytes(), CPUTime: time.Duration(f.GetCpuTimeNanos()),
 	}
 	if f.ExitCode != nil {
 		fact.ExitCode = new(int(f.GetExitCode()))

@@ -20,6 +20,9 @@ type Grant struct {
 	UnixUser string        // for users and admins
 	Caps     cluster.Caps  // for users
 	TTL      time.Duration // zero for ever
+	// Team and Share, if given, are set for the owner and are not kept with the token.
+	Team  string `json:",omitempty"`
+	Share *int   `json:",omitempty"`
 }
 
 var (
@@ -60,11 +63,15 @@ func (g Grant) record(now time.Time) (*record, error) {
 		return nil, invalid("%.40q is not the name of a Unix account", g.UnixUser)
 	case g.Role != User && !reflect.ValueOf(g.Caps).IsZero():
 		return nil, invalid("caps bind only the role user, and this token's is %s", g.Role)
+	case g.setsOwner() && !r.ownsJobs():
+		return nil, invalid("a token of the role %s runs no jobs, so it takes no team or share", g.Role)
 	case g.Caps.TimeLimit < 0:
 		return nil, invalid("the cap on a job's time cannot be %s; give a time such as 24h, or none", g.Caps.TimeLimit)
 	}
 	return r, nil
 }
+
+func (g Grant) setsOwner() bool { return g.Team != "" || g.Share != nil }
 
 // checkNode keeps junk out of the store. The cluster has the last word on an id, when the node joins.
 func checkNode(node string) error {

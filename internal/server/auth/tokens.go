@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/internal/server/leader"
@@ -56,6 +57,11 @@ func (a *Authority) Create(ctx context.Context, requestID string, g Grant) (toke
 		}
 		if tx.Len()-len(stale) >= maxRecords {
 			return errTooMany
+		}
+		if g.setsOwner() {
+			if err := tx.Cluster.SetOwner(by.Name, cluster.OwnerChange{Name: r.Name, Team: g.Team, Share: g.Share}); err != nil {
+				return err
+			}
 		}
 		for _, old := range stale {
 			tx.Put(tokenKeys+old.ID, nil)

@@ -120,6 +120,18 @@ func decodeOwner(m *storedv1.Owner) *cluster.OwnerRecord {
 	}
 }
 
+func encodeUsage(r *cluster.UsageRecord) *storedv1.Usage {
+	s := r.Seconds
+	return &storedv1.Usage{Owner: r.Owner, Team: r.Team, Start: int64(r.Start), Until: int64(r.Until), Cpu: s.CPU, Memory: s.Memory, Gpu: s.GPU, Named: s.Named}
+}
+
+func decodeUsage(m *storedv1.Usage) *cluster.UsageRecord {
+	return &cluster.UsageRecord{
+		Owner: unique.Make(m.Owner).Value(), Team: unique.Make(m.Team).Value(), Start: cluster.Instant(m.Start), Until: cluster.Instant(m.Until),
+		Seconds: cluster.ResourceSeconds{CPU: m.Cpu, Memory: m.Memory, GPU: m.Gpu, Named: m.Named},
+	}
+}
+
 func encodeSpec(r cluster.SpecRecord) *storedv1.Spec {
 	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Caps: r.Caps, Recovered: r.Recovered}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,6 +27,7 @@ const (
 	attributeKey = "c/a/"
 	ownerKey     = "c/o/"
 	teamKey      = "c/t/"
+	usageKey     = "c/u/"
 	jobKey       = "c/j/"
 	specKey      = "c/s/"
 	instanceKey  = "c/i/"
@@ -38,6 +40,10 @@ func numbered(prefix string, id uint64) string {
 
 func keyOfSpec(r cluster.SpecRecord) string {
 	return numbered(specKey, r.Job) + "/" + strconv.Itoa(r.Version)
+}
+
+func keyOfUsage(r *cluster.UsageRecord) string {
+	return numbered(usageKey, uint64(r.Start/cluster.Instant(time.Hour))) + "/" + r.Owner + "/" + r.Team
 }
 
 // Encode calls put for each record of d. A nil value deletes its key. put must copy a value to keep it.
@@ -63,6 +69,9 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	}
 	for _, r := range d.Gone.Specs {
 		put(keyOfSpec(r), nil)
+	}
+	for _, r := range d.Gone.Usage {
+		put(keyOfUsage(r), nil)
 	}
 	for prefix, ids := range map[string][]uint64{jobKey: d.Gone.Jobs, instanceKey: d.Gone.Instances, eventKey: d.Gone.Events, demandKey: d.Gone.Demands} {
 		for _, id := range ids {
@@ -96,6 +105,9 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	}
 	for _, r := range d.Teams {
 		write(teamKey+r.Name, &storedv1.Team{Name: r.Name, Share: int64(r.Share)})
+	}
+	for _, r := range d.Usage {
+		write(keyOfUsage(r), encodeUsage(r))
 	}
 	for _, r := range d.Jobs {
 		write(numbered(jobKey, r.ID), encodeJob(r))
@@ -157,6 +169,10 @@ func Decode(into *cluster.Records, key string, value []byte) (err error) {
 	case is(teamKey):
 		if m := (&storedv1.Team{}); read(m) {
 			into.Teams = append(into.Teams, &cluster.TeamRecord{Name: m.Name, Share: int(m.Share)})
+		}
+	case is(usageKey):
+		if m := (&storedv1.Usage{}); read(m) {
+			into.Usage = append(into.Usage, decodeUsage(m))
 		}
 	case is(countersKey):
 		if m := (&storedv1.Counters{}); read(m) {

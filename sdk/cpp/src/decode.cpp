@@ -104,8 +104,16 @@ JobStatus ReadJobStatus(Value v) {
 }
 
 Instance ReadInstance(Value v) {
-  return {v["id"].Text(),     v["index"].Int(),   v["node"].Text(), ReadState(v["state"]), v["exitCode"].OptionalInt(),
-          v["reason"].Text(), v["drift"].Texts(), v["lostOutput"].Int64()};
+  return {v["id"].Text(),
+          v["index"].Int(),
+          v["node"].Text(),
+          ReadState(v["state"]),
+          v["exitCode"].OptionalInt(),
+          v["reason"].Text(),
+          v["drift"].Texts(),
+          v["lostOutput"].Int64(),
+          v["peakMemoryBytes"].Int64(),
+          v["cpuTimeNanos"].Int64()};
 }
 
 Resources ReadResources(Value v) {

@@ -101,12 +101,15 @@ TEST_F(Jobs, LossesAndFaultsAreRead) {
   using namespace std::string_literals;
   const auto problem = [](const char* fourLetters) { return "\0\0\0\0\22{\"problem\":\""s + fourLetters + "\"}"; };
   MockServer server({{200, R"({"job": {"id": "j1"}})"},
-                     {200, R"({"instances": [{"lostOutput": "9"}]})"},
+                     {200, R"({"instances": [{"lostOutput": "9", "peakMemoryBytes": "7", "cpuTimeNanos": "8"}]})"},
                      {200, problem("down") + problem("down") + problem("lost") + "\2\0\0\0\2{}"s},
                      {200, R"({"nodes": [{"fault": "full", "accounts": ["ann"]}]})"}});
   const YR::Client mocked({server.Url()});
   const auto job = mocked.FindJob("j");
-  EXPECT_EQ(job.Instances().at(0).lostOutput, 9);
+  const auto listed = job.Instances().at(0);
+  EXPECT_EQ(listed.lostOutput, 9);
+  EXPECT_EQ(listed.peakMemoryBytes, 7);
+  EXPECT_EQ(listed.cpuTimeNanos, 8);
   Texts problems;
   job.Logs([&](const YR::Output& piece) {
     problems.push_back(piece.problem);

@@ -21,6 +21,16 @@ def test_a_failed_command_is_a_status_and_no_error(client):
     assert [o.data for o in job.logs() if o.stderr] == [b"\xff"]
 
 
+def test_a_finished_job_shows_what_it_used(client):
+    job = client.submit(["true"], yr.InvokeOptions(resources={"cpu": 0.1}))
+    status = job.wait(60)
+    (instance,) = job.instances()
+    assert instance.peak_memory_bytes > 0
+    (row,) = [row for row in client.usage(by="job").usage if row.job_id == status.id]
+    assert row.hours["cpu"] > 0
+    assert client.usage(since=86400, step=3600).usage[0].start
+
+
 def test_output_is_in_order_of_index(client):
     job = client.submit(["printenv", "BERTH_INDEX"], yr.InvokeOptions(count=3))
     assert job.output() == "0\n1\n2\n"

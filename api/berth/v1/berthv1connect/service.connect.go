@@ -98,6 +98,16 @@ const (
 	BerthServiceWatchProcedure = "/berth.v1.BerthService/Watch"
 	// BerthServiceWatchFleetProcedure is the fully-qualified name of the BerthService's WatchFleet RPC.
 	BerthServiceWatchFleetProcedure = "/berth.v1.BerthService/WatchFleet"
+	// BerthServiceListOwnersProcedure is the fully-qualified name of the BerthService's ListOwners RPC.
+	BerthServiceListOwnersProcedure = "/berth.v1.BerthService/ListOwners"
+	// BerthServiceSetOwnerProcedure is the fully-qualified name of the BerthService's SetOwner RPC.
+	BerthServiceSetOwnerProcedure = "/berth.v1.BerthService/SetOwner"
+	// BerthServiceListTeamsProcedure is the fully-qualified name of the BerthService's ListTeams RPC.
+	BerthServiceListTeamsProcedure = "/berth.v1.BerthService/ListTeams"
+	// BerthServiceSetTeamProcedure is the fully-qualified name of the BerthService's SetTeam RPC.
+	BerthServiceSetTeamProcedure = "/berth.v1.BerthService/SetTeam"
+	// BerthServiceGetUsageProcedure is the fully-qualified name of the BerthService's GetUsage RPC.
+	BerthServiceGetUsageProcedure = "/berth.v1.BerthService/GetUsage"
 	// BerthServiceCreateTokenProcedure is the fully-qualified name of the BerthService's CreateToken
 	// RPC.
 	BerthServiceCreateTokenProcedure = "/berth.v1.BerthService/CreateToken"
@@ -175,6 +185,16 @@ type BerthServiceClient interface {
 	Watch(context.Context, *v1.WatchRequest) (*connect.ServerStreamForClient[v1.WatchResponse], error)
 	// WatchFleet streams what it takes to draw every node.
 	WatchFleet(context.Context, *v1.WatchFleetRequest) (*connect.ServerStreamForClient[v1.WatchFleetResponse], error)
+	// ListOwners gives each owner's team, share and caps.
+	ListOwners(context.Context, *v1.ListOwnersRequest) (*v1.ListOwnersResponse, error)
+	// SetOwner changes an owner's team, share or caps, for all their tokens. It stops nothing that runs.
+	SetOwner(context.Context, *v1.SetOwnerRequest) (*v1.SetOwnerResponse, error)
+	// ListTeams gives each team's share and members.
+	ListTeams(context.Context, *v1.ListTeamsRequest) (*v1.ListTeamsResponse, error)
+	// SetTeam changes a team's share.
+	SetTeam(context.Context, *v1.SetTeamRequest) (*v1.SetTeamResponse, error)
+	// GetUsage says what owners, teams or jobs have held.
+	GetUsage(context.Context, *v1.GetUsageRequest) (*v1.GetUsageResponse, error)
 	// CreateToken makes a credential.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
 	// ListTokens describes the credentials that are valid.
@@ -374,6 +394,36 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(berthServiceMethods.ByName("WatchFleet")),
 			connect.WithClientOptions(opts...),
 		),
+		listOwners: connect.NewClient[v1.ListOwnersRequest, v1.ListOwnersResponse](
+			httpClient,
+			baseURL+BerthServiceListOwnersProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("ListOwners")),
+			connect.WithClientOptions(opts...),
+		),
+		setOwner: connect.NewClient[v1.SetOwnerRequest, v1.SetOwnerResponse](
+			httpClient,
+			baseURL+BerthServiceSetOwnerProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("SetOwner")),
+			connect.WithClientOptions(opts...),
+		),
+		listTeams: connect.NewClient[v1.ListTeamsRequest, v1.ListTeamsResponse](
+			httpClient,
+			baseURL+BerthServiceListTeamsProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("ListTeams")),
+			connect.WithClientOptions(opts...),
+		),
+		setTeam: connect.NewClient[v1.SetTeamRequest, v1.SetTeamResponse](
+			httpClient,
+			baseURL+BerthServiceSetTeamProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("SetTeam")),
+			connect.WithClientOptions(opts...),
+		),
+		getUsage: connect.NewClient[v1.GetUsageRequest, v1.GetUsageResponse](
+			httpClient,
+			baseURL+BerthServiceGetUsageProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("GetUsage")),
+			connect.WithClientOptions(opts...),
+		),
 		createToken: connect.NewClient[v1.CreateTokenRequest, v1.CreateTokenResponse](
 			httpClient,
 			baseURL+BerthServiceCreateTokenProcedure,
@@ -444,6 +494,11 @@ type berthServiceClient struct {
 	followEvents     *connect.Client[v1.FollowEventsRequest, v1.FollowEventsResponse]
 	watch            *connect.Client[v1.WatchRequest, v1.WatchResponse]
 	watchFleet       *connect.Client[v1.WatchFleetRequest, v1.WatchFleetResponse]
+	listOwners       *connect.Client[v1.ListOwnersRequest, v1.ListOwnersResponse]
+	setOwner         *connect.Client[v1.SetOwnerRequest, v1.SetOwnerResponse]
+	listTeams        *connect.Client[v1.ListTeamsRequest, v1.ListTeamsResponse]
+	setTeam          *connect.Client[v1.SetTeamRequest, v1.SetTeamResponse]
+	getUsage         *connect.Client[v1.GetUsageRequest, v1.GetUsageResponse]
 	createToken      *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
 	listTokens       *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
 	revokeToken      *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
@@ -697,6 +752,51 @@ func (c *berthServiceClient) WatchFleet(ctx context.Context, req *v1.WatchFleetR
 	return c.watchFleet.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// ListOwners calls berth.v1.BerthService.ListOwners.
+func (c *berthServiceClient) ListOwners(ctx context.Context, req *v1.ListOwnersRequest) (*v1.ListOwnersResponse, error) {
+	response, err := c.listOwners.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetOwner calls berth.v1.BerthService.SetOwner.
+func (c *berthServiceClient) SetOwner(ctx context.Context, req *v1.SetOwnerRequest) (*v1.SetOwnerResponse, error) {
+	response, err := c.setOwner.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListTeams calls berth.v1.BerthService.ListTeams.
+func (c *berthServiceClient) ListTeams(ctx context.Context, req *v1.ListTeamsRequest) (*v1.ListTeamsResponse, error) {
+	response, err := c.listTeams.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetTeam calls berth.v1.BerthService.SetTeam.
+func (c *berthServiceClient) SetTeam(ctx context.Context, req *v1.SetTeamRequest) (*v1.SetTeamResponse, error) {
+	response, err := c.setTeam.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetUsage calls berth.v1.BerthService.GetUsage.
+func (c *berthServiceClient) GetUsage(ctx context.Context, req *v1.GetUsageRequest) (*v1.GetUsageResponse, error) {
+	response, err := c.getUsage.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // CreateToken calls berth.v1.BerthService.CreateToken.
 func (c *berthServiceClient) CreateToken(ctx context.Context, req *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error) {
 	response, err := c.createToken.CallUnary(ctx, connect.NewRequest(req))
@@ -807,6 +907,16 @@ type BerthServiceHandler interface {
 	Watch(context.Context, *v1.WatchRequest, *connect.ServerStream[v1.WatchResponse]) error
 	// WatchFleet streams what it takes to draw every node.
 	WatchFleet(context.Context, *v1.WatchFleetRequest, *connect.ServerStream[v1.WatchFleetResponse]) error
+	// ListOwners gives each owner's team, share and caps.
+	ListOwners(context.Context, *v1.ListOwnersRequest) (*v1.ListOwnersResponse, error)
+	// SetOwner changes an owner's team, share or caps, for all their tokens. It stops nothing that runs.
+	SetOwner(context.Context, *v1.SetOwnerRequest) (*v1.SetOwnerResponse, error)
+	// ListTeams gives each team's share and members.
+	ListTeams(context.Context, *v1.ListTeamsRequest) (*v1.ListTeamsResponse, error)
+	// SetTeam changes a team's share.
+	SetTeam(context.Context, *v1.SetTeamRequest) (*v1.SetTeamResponse, error)
+	// GetUsage says what owners, teams or jobs have held.
+	GetUsage(context.Context, *v1.GetUsageRequest) (*v1.GetUsageResponse, error)
 	// CreateToken makes a credential.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
 	// ListTokens describes the credentials that are valid.
@@ -1002,6 +1112,36 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(berthServiceMethods.ByName("WatchFleet")),
 		connect.WithHandlerOptions(opts...),
 	)
+	berthServiceListOwnersHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceListOwnersProcedure,
+		svc.ListOwners,
+		connect.WithSchema(berthServiceMethods.ByName("ListOwners")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceSetOwnerHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceSetOwnerProcedure,
+		svc.SetOwner,
+		connect.WithSchema(berthServiceMethods.ByName("SetOwner")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceListTeamsHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceListTeamsProcedure,
+		svc.ListTeams,
+		connect.WithSchema(berthServiceMethods.ByName("ListTeams")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceSetTeamHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceSetTeamProcedure,
+		svc.SetTeam,
+		connect.WithSchema(berthServiceMethods.ByName("SetTeam")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceGetUsageHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceGetUsageProcedure,
+		svc.GetUsage,
+		connect.WithSchema(berthServiceMethods.ByName("GetUsage")),
+		connect.WithHandlerOptions(opts...),
+	)
 	berthServiceCreateTokenHandler := connect.NewUnaryHandlerSimple(
 		BerthServiceCreateTokenProcedure,
 		svc.CreateToken,
@@ -1098,6 +1238,16 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceWatchHandler.ServeHTTP(w, r)
 		case BerthServiceWatchFleetProcedure:
 			berthServiceWatchFleetHandler.ServeHTTP(w, r)
+		case BerthServiceListOwnersProcedure:
+			berthServiceListOwnersHandler.ServeHTTP(w, r)
+		case BerthServiceSetOwnerProcedure:
+			berthServiceSetOwnerHandler.ServeHTTP(w, r)
+		case BerthServiceListTeamsProcedure:
+			berthServiceListTeamsHandler.ServeHTTP(w, r)
+		case BerthServiceSetTeamProcedure:
+			berthServiceSetTeamHandler.ServeHTTP(w, r)
+		case BerthServiceGetUsageProcedure:
+			berthServiceGetUsageHandler.ServeHTTP(w, r)
 		case BerthServiceCreateTokenProcedure:
 			berthServiceCreateTokenHandler.ServeHTTP(w, r)
 		case BerthServiceListTokensProcedure:
@@ -1233,6 +1383,26 @@ func (UnimplementedBerthServiceHandler) Watch(context.Context, *v1.WatchRequest,
 
 func (UnimplementedBerthServiceHandler) WatchFleet(context.Context, *v1.WatchFleetRequest, *connect.ServerStream[v1.WatchFleetResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.WatchFleet is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) ListOwners(context.Context, *v1.ListOwnersRequest) (*v1.ListOwnersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.ListOwners is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) SetOwner(context.Context, *v1.SetOwnerRequest) (*v1.SetOwnerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.SetOwner is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) ListTeams(context.Context, *v1.ListTeamsRequest) (*v1.ListTeamsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.ListTeams is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) SetTeam(context.Context, *v1.SetTeamRequest) (*v1.SetTeamResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.SetTeam is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) GetUsage(context.Context, *v1.GetUsageRequest) (*v1.GetUsageResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.GetUsage is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error) {

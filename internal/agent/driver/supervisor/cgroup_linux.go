@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 const (
@@ -169,6 +170,21 @@ func (c cgroup) remove() bool {
 		c.child(child.Name()).remove()
 	}
 	return !errors.Is(syscall.Rmdir(string(c)), syscall.EBUSY)
+}
+
+// used gives 0 for what the cgroup does not say. Linux has had memory.peak since 5.19.
+func (c cgroup) used() (peakMemory int64, cpuTime time.Duration) {
+	if c == "" {
+		return 0, 0
+	}
+	peakMemory, _ = strconv.ParseInt(strings.Join(c.read("memory.peak"), ""), 10, 64)
+	stat := c.read("cpu.stat")
+	at := slices.Index(stat, "usage_usec") + 1
+	if at == 0 || at == len(stat) {
+		return peakMemory, 0
+	}
+	microseconds, _ := strconv.ParseInt(stat[at], 10, 64)
+	return peakMemory, time.Duration(microseconds) * time.Microsecond
 }
 
 func (c cgroup) name() string             { return filepath.Base(string(c)) }

@@ -5,6 +5,7 @@ package supervisor
 import (
 	"errors"
 	"syscall"
+	"time"
 )
 
 // Cgroups says why requests cannot be limits here.
@@ -13,6 +14,7 @@ func Cgroups() (string, error) { return "", errors.New("only Linux has cgroups")
 type cgroup string
 
 func (cgroup) create(Spec, *syscall.SysProcAttr) (func(), error) { return func() {}, nil }
+func (cgroup) used() (int64, time.Duration)                      { return 0, 0 }
 func (cgroup) kill()                                             {}
 func (cgroup) remove() bool                                      { return true }
 func (cgroup) oomReason(int64) string                            { return "" }

@@ -91,6 +91,9 @@ type Outcome struct {
 	TimedOut bool      `json:"timedOut,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
 	Ended    time.Time `json:"ended"`
+	// PeakMemory and CPUTime are what its processes used, or 0 if the command never ran or is lost.
+	PeakMemory int64         `json:"peakMemoryBytes,omitempty"`
+	CPUTime    time.Duration `json:"cpuTimeNanos,omitempty"`
 }
 
 func readRecord(dir, name string, into any) error {

@@ -93,6 +93,7 @@ func run(dir string, in intent) Outcome {
 	}
 	wakeAgent(eventChanged)
 	outcome := superviseCommand(l.pid, in.Spec, group, readOrders(output))
+	outcome.PeakMemory, outcome.CPUTime = measure(group)
 	if *outcome.ExitCode != 0 && !outcome.Stopped {
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 	}

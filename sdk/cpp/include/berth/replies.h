@@ -40,6 +40,10 @@ struct Instance {
   std::string reason;
   std::vector<std::string> drift;  ///< The hard rules that held at placement and no longer do.
   std::int64_t lostOutput = 0;     ///< The bytes of output that its node has not kept.
+
+  /// What its processes used. Both are 0 until it ends, and if nothing was measured.
+  std::int64_t peakMemoryBytes = 0;
+  std::int64_t cpuTimeNanos = 0;
 };
 
 /// A piece of what an instance wrote. Pieces keep to neither lines nor characters.

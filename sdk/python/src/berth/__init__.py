@@ -32,6 +32,8 @@ from .replies import (
     Resources,
     State,
     Unplaced,
+    Usage,
+    UsageReport,
 )
 
 __all__ = [
@@ -70,6 +72,8 @@ __all__ = [
     "UnreachableError",
     "UnschedulableError",
     "UntrustedError",
+    "Usage",
+    "UsageReport",
     "hold",
     "init",
     "submit",

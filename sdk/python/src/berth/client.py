@@ -16,7 +16,7 @@ from ._encode import Command, Message
 from .errors import InvalidError
 from .job import Job
 from .options import InvokeOptions
-from .replies import Explanation, Node, Plan
+from .replies import Explanation, Node, Plan, UsageReport
 
 _log = logging.getLogger("berth")
 
@@ -97,6 +97,13 @@ class Client:
     def nodes(self, selector: str = "") -> Iterator[Node]:
         """Yields, by id, the nodes that match a selector such as "disk=ssd, cores>=16"."""
         return (decode(Node, node) for node in self._channel.pages("ListNodes", {"selector": selector}, "nodes"))
+
+    def usage(
+        self, *, since: float = 7 * 86400, by: Literal["owner", "team", "job"] = "owner", step: float = 0
+    ) -> UsageReport:
+        """Says who used what in the last `since` seconds. A `step`, of whole hours in seconds, splits the period."""
+        request = {"since": f"{since:.9f}s", "by": by, "step": f"{step:.9f}s"}
+        return decode(UsageReport, self._channel.call("GetUsage", request))
 
     def replace_attributes(
         self, nodes: Mapping[str, Mapping[str, str | Typed]], *, fail_on_unknown_nodes: bool = False

@@ -48,6 +48,37 @@ class Instance:
     exit_code: int | None = None
     lost_output: int = 0
     """The bytes of output that its node has not kept. While it runs, there may be more."""
+    peak_memory_bytes: int = 0
+    cpu_time_nanos: int = 0
+    """With `peak_memory_bytes`, what its processes used. Both are 0 until it ends, and if nothing was measured."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What an owner, a team or a job has held. By team, `owner` is set only for one who was in none."""
+
+    owner: str
+    team: str
+    job: str
+    job_id: str
+    hours: dict[str, float]
+    """Hours times cores for "cpu", GiB for "memory", devices for "gpu", and units for any other resource."""
+    share: float
+    """The fraction of all use in the period or the step, in the resource where that is largest."""
+    start: str | None = None
+    """The start of the row's step, in RFC 3339, if there are steps."""
+
+
+@dataclass(frozen=True, slots=True)
+class UsageReport:
+    """Who used what from `since` to `until`, in RFC 3339. `notes` say what was rounded or is no longer kept."""
+
+    usage: list[Usage]
+    since: str
+    until: str
+    notes: list[str]
+    step: str | None = None
+    """The step after rounding, such as "86400s", if there are steps."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1384,10 +1384,13 @@ type Fact struct {
 	Reason   string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	TimedOut bool                   `protobuf:"varint,5,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
 	// With LOST: the command never ran, and the node was at fault, not the job.
-	Declined      bool  `protobuf:"varint,6,opt,name=declined,proto3" json:"declined,omitempty"`
-	LostOutput    int64 `protobuf:"varint,7,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Declined   bool  `protobuf:"varint,6,opt,name=declined,proto3" json:"declined,omitempty"`
+	LostOutput int64 `protobuf:"varint,7,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
+	// With a final state: what its processes used, or 0 if that was not measured.
+	PeakMemoryBytes int64 `protobuf:"varint,8,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	CpuTimeNanos    int64 `protobuf:"varint,9,opt,name=cpu_time_nanos,json=cpuTimeNanos,proto3" json:"cpu_time_nanos,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Fact) Reset() {
@@ -1465,6 +1468,20 @@ func (x *Fact) GetDeclined() bool {
 func (x *Fact) GetLostOutput() int64 {
 	if x != nil {
 		return x.LostOutput
+	}
+	return 0
+}
+
+func (x *Fact) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
+func (x *Fact) GetCpuTimeNanos() int64 {
+	if x != nil {
+		return x.CpuTimeNanos
 	}
 	return 0
 }
@@ -1958,7 +1975,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\aunix_id\x18\x05 \x01(\rR\x06unixId\x12\x14\n" +
 	"\x05admin\x18\x06 \x01(\bR\x05admin\"3\n" +
 	"\x05Facts\x12*\n" +
-	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xf1\x01\n" +
+	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xc3\x02\n" +
 	"\x04Fact\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12+\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x15.berth.agent.v1.StateR\x05state\x12 \n" +
@@ -1967,7 +1984,9 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\ttimed_out\x18\x05 \x01(\bR\btimedOut\x12\x1a\n" +
 	"\bdeclined\x18\x06 \x01(\bR\bdeclined\x12\x1f\n" +
 	"\vlost_output\x18\a \x01(\x03R\n" +
-	"lostOutputB\f\n" +
+	"lostOutput\x12*\n" +
+	"\x11peak_memory_bytes\x18\b \x01(\x03R\x0fpeakMemoryBytes\x12$\n" +
+	"\x0ecpu_time_nanos\x18\t \x01(\x03R\fcpuTimeNanosB\f\n" +
 	"\n" +
 	"_exit_code\"\xb5\x01\n" +
 	"\aLogOpen\x12\x14\n" +

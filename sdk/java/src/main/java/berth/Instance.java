@@ -12,11 +12,13 @@ import java.util.Map;
  * @param exitCode null until a process has ended; a signal gives 128 plus its number
  * @param drift the hard rules that held at placement and no longer do
  * @param lostOutput the bytes of output that its node has not kept; while it runs, there may be more
+ * @param peakMemoryBytes the most memory that its processes used; 0 until it ends, and if nothing was measured
+ * @param cpuTimeNanos the CPU time that they used; 0 in the same cases
  */
 public record Instance(
     String id, String job, int version, int index, String node, Map<String, Devices> devices, State state,
     Integer exitCode, String reason, boolean stopping, List<String> drift,
-    Instant created, Instant started, Instant ended, long lostOutput) {
+    Instant created, Instant started, Instant ended, long lostOutput, long peakMemoryBytes, long cpuTimeNanos) {
   /** Units of one resource. */
   public record Devices(List<String> names) {}
 }
