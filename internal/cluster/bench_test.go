@@ -3,11 +3,13 @@ package cluster_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
 // busyLab has 5,000 nodes of 32 CPU in 3 zones and 50 racks, and 100,000
@@ -203,5 +205,23 @@ func BenchmarkDifferentJobsOnFullNodes(b *testing.B) {
 		if err != nil || len(plan.Unplaced) != len(jobs) {
 			b.Fatal(len(plan.Unplaced), err)
 		}
+	}
+}
+
+// The clock moves and the owner holds something throughout, so each commit has usage to store.
+func BenchmarkPlaceEndAndStore(b *testing.B) {
+	l := labOf(b, "n1")
+	l.run("name: service, resources: {cpu: 1}")
+	spec := l.jobs("name: short, resources: {cpu: 1}")[0]
+	tick := func() {
+		l.commit()
+		l.pass(time.Second)
+	}
+	for b.Loop() {
+		_, err := l.Submit(admin, []job.Job{spec}, false)
+		l.must(err)
+		tick()
+		l.observe("n1", cluster.Fact{Instance: l.Assignments("n1")[1].Instance, State: report.Succeeded, ExitCode: new(0)})
+		tick()
 	}
 }

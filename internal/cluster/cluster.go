@@ -33,8 +33,6 @@ type Cluster struct {
 	fleetChange *FleetChange
 	// planned, if set, takes the edits of a command on the fleet, which then changes nothing.
 	planned *[]NodeEdit
-	// isCopy is set if the cluster is thrown away after one question.
-	isCopy bool
 }
 
 // Counts is the cluster in numbers.

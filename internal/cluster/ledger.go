@@ -19,7 +19,7 @@ type ledger struct {
 	counts   Counts
 	// offline is set for a cluster made from a file, whose jobs lack their commands.
 	offline bool
-	// isCopy is set for one made from a [Copy], which lacks the owners' usage.
+	// isCopy is set for one made from a [Copy], which answers one question and lacks the owners' usage.
 	isCopy bool
 
 	sched *sched.Scheduler[*instance]

@@ -213,3 +213,14 @@ func TestOwnersCapsTakeThePlaceOfTheirTokens(t *testing.T) {
 	l.must(l.SetOwner("admin", cluster.OwnerChange{Name: "alice", Clear: []string{"cap"}}))
 	expectCaps("map[cpu:2000 gpu:1000]")
 }
+
+func TestAGangThatWaitsAgainAfterACrashUsesNothing(t *testing.T) {
+	l := halfPlacedGang(t)
+	l.restart()
+	l.must(l.Cordon(admin, []string{"n2"}, true))
+	l.restart()
+	l.pass(time.Hour)
+	l.restart()
+	l.expectUsage(cluster.UsageQuery{}, "")
+	l.expectUsage(cluster.UsageQuery{By: report.ByJob}, "")
+}

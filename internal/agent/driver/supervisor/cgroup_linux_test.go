@@ -2,12 +2,14 @@ package supervisor
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 func layOut(t *testing.T, dir string, files map[string]string) {
@@ -111,5 +113,17 @@ func TestInstanceLivesInItsOwnCgroup(t *testing.T) {
 	wantGone(t, members)
 	if left, _ := filepath.Glob(string(base) + "/berth-*"); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestMeasureReadsTheCgroup(t *testing.T) {
+	group := cgroup(t.TempDir())
+	err := errors.Join(group.write("memory.peak", "734003200\n"), group.write("cpu.stat", "usage_usec 2500000\nuser_usec 2000000\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	peakMemory, cpuTime := measure(group)
+	if peakMemory != 700<<20 || cpuTime != 2500*time.Millisecond {
+		t.Errorf("got %d bytes and %s", peakMemory, cpuTime)
 	}
 }
