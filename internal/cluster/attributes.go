@@ -20,6 +20,7 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 	if len(change.Nodes) == 0 {
 		return nil, refusal.New(refusal.Invalid, "no node is named; give at least one")
 	}
+	c.meter.Foresee(editEffort * len(change.Nodes))
 	t := targeting{ledger: &c.ledger, operation: change.Operation, named: make(map[string]string, len(change.Nodes)), spellings: map[string]string{}}
 	for _, part := range change.Nodes {
 		if err := t.add(part); err != nil {
@@ -79,8 +80,7 @@ func (r *registry) warnOfUnknown(sets []attribute.Set) []string {
 
 // Retype gives a name another type, if every value can be read as it.
 func (c *Cluster) Retype(by Caller, name string, t fleet.Type) error {
-	c.meter.Spend(editEffort * c.attributes.Len())
-	c.meter.Checkpoint()
+	c.meter.Foresee(editEffort * c.attributes.Len())
 	sets, err := c.attributes.PlanRetype(name, t)
 	if err != nil {
 		return err

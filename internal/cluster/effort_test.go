@@ -163,9 +163,10 @@ func (l *load) changeFleet(what string, command cluster.FleetCommand) {
 		l.bounded(what, 0, func() error { return err })
 		return
 	}
-	change, err := l.BeginFleetChange()
+	var change *cluster.FleetChange
+	l.bounded("beginning "+what, 0, func() error { change, err = l.BeginFleetChange(command); return nil })
 	l.must(err)
-	l.must(change.Plan(command))
+	l.must(change.Plan())
 	for done := false; !done; {
 		l.bounded("staging "+what, 0, func() (err error) { done, err = l.StageFleetChange(change); return err })
 	}

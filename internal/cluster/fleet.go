@@ -28,6 +28,7 @@ func (c *Cluster) AddNodes(by Caller, types map[string]fleet.Type, nodes []fleet
 
 // register keeps each node's state and owners if the cluster is offline.
 func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fleet.Node) error {
+	c.meter.Foresee(editEffort * len(nodes))
 	records := make([]NodeRecord, len(nodes))
 	var given, reported []attribute.Set
 	seen, added := make(map[string]bool, len(nodes)), 0

@@ -12,8 +12,8 @@ import (
 // Every command on the fleet first plans a list of [NodeEdit], which alters nothing and
 // is all that can be refused. A small list is applied there and then. For a large one:
 //
-//	Begin    copies the cluster
-//	Plan     runs the command on the copy, outside the writer, and keeps its edits
+//	Begin    plans it if that is quick, and otherwise copies the cluster
+//	Plan     plans it on that copy, outside the writer
 //	Stage    stores the edits, a slice at a time; a load drops them
 //	Accept   marks them as accepted; a load goes on with them
 //
@@ -25,6 +25,8 @@ import (
 // Storing only the request would be less to write. But its parts depend on each other,
 // as when a replace gives a name another type, so it could not be applied part by part.
 type FleetChange struct {
+	command FleetCommand
+	// copy is nil once there are edits.
 	copy  *Copy
 	edits []NodeEdit
 	// staged counts the edits that are stored.
@@ -89,17 +91,30 @@ func (c *Cluster) ChangeFleetAtOnce(command FleetCommand) (err error) {
 }
 
 // BeginFleetChange changes no record. Whoever begins a change must accept it or drop it.
-func (c *Cluster) BeginFleetChange() (*FleetChange, error) {
+func (c *Cluster) BeginFleetChange(command FleetCommand) (f *FleetChange, err error) {
+	const mostSlices = 4
 	if c.isFleetChanging() {
 		return nil, ErrFleetChanging
 	}
-	c.fleetChange = &FleetChange{copy: c.Copy()}
-	return c.fleetChange, nil
+	f = &FleetChange{command: command}
+	allowance := Slice{c.meter, c.meter.Spent() + mostSlices*c.config.SliceEffort}
+	finished := c.meter.Run(allowance.Over, func() { f.edits, err = c.editsFor(command) })
+	if err != nil {
+		return nil, err
+	}
+	if !finished {
+		f.copy = c.Copy()
+	}
+	c.fleetChange = f
+	return f, nil
 }
 
-// Plan checks the whole command. It does not touch the cluster, so any goroutine may call it.
-func (f *FleetChange) Plan(command FleetCommand) (refused error) {
-	_, err := f.copy.Ask(func() bool { return false }, func(c *Cluster) { f.edits, refused = c.editsFor(command) })
+// Plan checks the whole command, unless Begin has. It does not touch the cluster, so any goroutine may call it.
+func (f *FleetChange) Plan() (refused error) {
+	if f.copy == nil {
+		return nil
+	}
+	_, err := f.copy.Ask(func() bool { return false }, func(c *Cluster) { f.edits, refused = c.editsFor(f.command) })
 	f.copy = nil
 	return cmp.Or(err, refused)
 }

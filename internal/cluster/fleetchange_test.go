@@ -45,9 +45,9 @@ func fleetLab(t *testing.T) *lab {
 // stageChange takes a change as far as its acceptance.
 func (l *lab) stageChange(command cluster.FleetCommand) *cluster.FleetChange {
 	l.t.Helper()
-	change, err := l.BeginFleetChange()
+	change, err := l.BeginFleetChange(command)
 	l.must(err)
-	l.must(change.Plan(command))
+	l.must(change.Plan())
 	for done := false; !done; l.commit() {
 		done, err = l.StageFleetChange(change)
 		l.must(err)
@@ -131,7 +131,7 @@ func TestFleetChangeHoldsBackWhatConflicts(t *testing.T) {
 		t.Helper()
 		newcomer, changed := l.reports["a1"], l.reports["a1"]
 		newcomer.ID, changed.Attributes = "m7", nil
-		_, begun := l.BeginFleetChange()
+		_, begun := l.BeginFleetChange(add)
 		for i, err := range []error{begun, l.ChangeFleetAtOnce(add), l.Join(newcomer), l.Join(changed)} {
 			if !errors.Is(err, cluster.ErrFleetChanging) {
 				t.Errorf("call %d gave %v", i, err)

@@ -79,6 +79,7 @@ func (l *ledger) resolveAll(names []string) (all []*node, err error) {
 	if len(names) == 0 {
 		return nil, refusal.New(refusal.Invalid, "no node is named; give at least one")
 	}
+	l.meter.Foresee(editEffort * len(names))
 	seen := map[*node]bool{}
 	for _, name := range names {
 		l.spendOnPlan(0)

@@ -41,7 +41,7 @@ func (t *targeting) add(part fleet.NodeAttributes) error {
 		if t.operation != fleet.Remove {
 			return refusal.New(refusal.Invalid, "the node * is for remove only; to %s on many nodes, pick them with 'berth attr set --where'", t.operation)
 		}
-		l.spendOnPlan(l.attributes.Len())
+		l.meter.Foresee(scanEffort * l.attributes.Len())
 		return t.addWide(slices.Sorted(l.attributes.Holders()), fleet.AllNodes, part.Attributes)
 	}
 	nodes, bare := l.resolve(part.Node)
@@ -68,6 +68,10 @@ func (t *targeting) add(part fleet.NodeAttributes) error {
 // addWide adds nodes that were not named one by one. A removal from those takes
 // each attribute from the nodes that have it, which must be at least one.
 func (t *targeting) addWide(holders []string, as string, list []fleet.Attribute) error {
+	t.ledger.meter.Spend(scanEffort * len(holders))
+	if t.operation != fleet.Remove {
+		t.ledger.meter.Foresee(editEffort * len(holders))
+	}
 	found := make([]bool, len(list))
 	for _, holder := range holders {
 		own := list

@@ -32,7 +32,7 @@ func (s *service) changeFleetInSlices(ctx context.Context, request changeRequest
 	}
 	var change *cluster.FleetChange
 	first, err := s.leader.Begin(ctx, once, func(c *cluster.Cluster) (err error) {
-		change, err = c.BeginFleetChange()
+		change, err = c.BeginFleetChange(command)
 		return err
 	})
 	if err != nil {
@@ -54,7 +54,7 @@ func (s *service) changeFleetInSlices(ctx context.Context, request changeRequest
 			_ = do(func(c *cluster.Cluster) error { c.DropFleetChange(change); return nil })
 		}
 	}()
-	err = change.Plan(command)
+	err = change.Plan()
 	for done := false; !done && err == nil; {
 		err = do(func(c *cluster.Cluster) (err error) {
 			done, err = c.StageFleetChange(change)

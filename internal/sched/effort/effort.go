@@ -40,6 +40,20 @@ func (m *Meter) Checkpoint() {
 	}
 }
 
+// Foresee is a Checkpoint for work that is sure to follow. A question
+// that could not afford it is abandoned now, and not at the end of its allowance.
+func (m *Meter) Foresee(units int) {
+	if m.giveUp == nil {
+		return
+	}
+	m.spent += int64(units)
+	isHopeless := m.giveUp()
+	m.spent -= int64(units)
+	if isHopeless {
+		panic(abandoned{})
+	}
+}
+
 func (m *Meter) ask() {
 	m.askAt = m.spent + Millisecond
 	if m.giveUp() {
