@@ -33,7 +33,7 @@ func (l *ledger) editTeam(t *team, change func()) {
 	}
 }
 
-// NoCap, as the amount of a resource in [OwnerCaps], lifts the cap that a token has on it.
+// NoCap is the amount of a resource in [OwnerCaps] that lifts the cap that a token has on it.
 const NoCap = -1
 
 // OwnerCaps are the caps that an admin has set for an owner. Each takes the place of

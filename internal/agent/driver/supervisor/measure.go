@@ -9,7 +9,7 @@ import (
 
 // measure says what an instance used, once all of its processes have been reaped. A cgroup
 // knows the peak of their memory together. Without one, the kernel keeps only that of the
-// largest, which is a lower bound.
+// largest, and Linux starts the count of the command at the size of the supervisor.
 func measure(group cgroup) (peakMemory int64, cpuTime time.Duration) {
 	var children syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children) // it fails only for bad arguments
