@@ -207,9 +207,9 @@ func TestEachKindOfErrorHasItsType(t *testing.T) {
 func TestTokensKeepTheirCaps(t *testing.T) {
 	s := start(t, 1)
 	caps := client.Caps{Resources: map[string]string{"cpu": "1", "gpu": "0"}, MaxPriority: new(5), TimeLimit: time.Hour, Tolerate: []string{"lab"}, Mutual: true}
-	made, secret, err := s.Admin.CreateToken(t.Context(), client.TokenRequest{Name: "alice", Role: client.RoleUser, UnixUser: "al", Caps: caps, TTL: time.Hour})
+	made, secret, err := s.Admin.CreateToken(t.Context(), client.TokenRequest{Name: "alice", Role: client.RoleUser, UnixUser: "al", Team: "vision", Share: 2, Caps: caps, TTL: time.Hour})
 	check(t, err)
-	want := client.Token{ID: made.ID, Name: "alice", Role: client.RoleUser, UnixUser: "al", Caps: caps, Created: made.Created, Expires: made.Created.Add(time.Hour)}
+	want := client.Token{ID: made.ID, Name: "alice", Role: client.RoleUser, UnixUser: "al", Team: "vision", Share: 2, Caps: caps, Created: made.Created, Expires: made.Created.Add(time.Hour)}
 	alice := s.Client(client.Options{Token: secret})
 	info, err := alice.Info(t.Context())
 	check(t, err)
