@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"time"
+
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/job"
 )
@@ -16,10 +18,10 @@ type Snapshot struct {
 	Jobs []job.Job
 	// Users has the jobs that users and not admins submitted, by name, each with the
 	// Unix account that its token is bound to, or "". It is empty unless a node has Accounts.
-	Users       map[string]string
-	Running     []Running
-	Reservation *Reservation
-	Mix         Mix
+	Users        map[string]string
+	Running      []Running
+	Reservations []Reservation
+	Mix          Mix
 }
 
 // Running is an instance that holds room on a node.
@@ -43,6 +45,8 @@ type Reservation struct {
 	Job string
 	// Nodes has one entry for each instance that room is kept for.
 	Nodes []string
+	// FreeFor is how long other work may use that room.
+	FreeFor time.Duration
 }
 
 // Mix is what the thrifty strategy has learned about the work that a cluster gets.

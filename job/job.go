@@ -53,6 +53,9 @@ type Job struct {
 	Strategy Strategy
 	// Priority orders waiting work, higher first.
 	Priority int
+	// Preemptible lets Berth stop an instance, and queue it again, for any job that is not.
+	// In return it may use reserved room, and go past its owner's caps.
+	Preemptible bool
 
 	// NoWait fails an instance that cannot be placed at once.
 	NoWait bool

@@ -10,6 +10,7 @@ type Cause string
 const (
 	CauseQueued       Cause = "QUEUED"       // it has yet to be tried
 	CauseNoNode       Cause = "NO_NODE"      // no node can take it now
+	CauseCapped       Cause = "CAPPED"       // its owner runs as much as their caps allow
 	CauseBackoff      Cause = "BACKOFF"      // it follows a failure
 	CausePredecessors Cause = "PREDECESSORS" // the job's stopping instances must end first
 	CausePaused       Cause = "PAUSED"       // by a restore

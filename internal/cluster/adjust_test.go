@@ -84,7 +84,7 @@ func TestChangesInSlicesComeToTheSameAsInOneStep(t *testing.T) {
 
 func TestInstancesThatAreYetToBeLaunchedCountAlready(t *testing.T) {
 	l := batchLab(t)
-	ann := cluster.Caller{Name: "ann", Caps: cluster.Caps{Resources: map[string]int64{"cpu": 51_000}}}
+	ann := cluster.Caller{Name: "ann"}
 	answers, err := l.Submit(ann, l.jobs("name: web, count: 50, resources: {cpu: 1}"), false)
 	l.must(err)
 	if len(l.live("web")) == 50 || l.Adjusted(l.Adjustments()) {
@@ -93,9 +93,8 @@ func TestInstancesThatAreYetToBeLaunchedCountAlready(t *testing.T) {
 	if j := answers[0].Job; j.Waiting != 50 || j.Cause != report.CauseQueued || l.Counts().Waiting != 50 {
 		t.Errorf("the answer is %+v, and the counts are %+v", j, l.Counts())
 	}
-	_, err = l.Submit(ann, l.jobs("resources: {cpu: 2}"), false)
-	l.refused(err, refusal.Denied, "1 is left")
-	l.must(l.Scale(ann, "web", 51))
+	_, err = l.Submit(ann, l.jobs("count: 100000", "count: 100000", "count: 49951"), false)
+	l.refused(err, refusal.TooLarge, "your 50 that wait would pass the limit of 250000")
 }
 
 func TestAnInstanceThatEndsBeforeItsDismissalIsNotRestarted(t *testing.T) {

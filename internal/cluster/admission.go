@@ -3,21 +3,24 @@ package cluster
 // admissions are the jobs of a large submission that have yet to have their first turn.
 //
 // A submission's jobs are tried in the order given, whatever their priorities, so they
-// enter the scheduler's queue one at a time. Until then, they hold back the work that
-// would be behind them there, or a newcomer could take the room of an earlier job.
+// enter the scheduler's queue one at a time. Until then, they hold back work of lower
+// priority and their owners' later jobs, which could otherwise take their room.
 type admissions struct {
 	jobs []*jobState
-	// priority is the highest that any of them has had.
+	// priority is the highest that any of them has had, and owners has all their owners.
 	priority int
+	owners   map[*owner]bool
 	// current is having its turn, and the thrifty strategy has yet to learn from it.
 	current *jobState
 }
 
 func (a *admissions) add(jobs ...*jobState) {
 	for _, j := range jobs {
-		if len(a.jobs) == 0 || j.Priority > a.priority {
-			a.priority = j.Priority
+		priority, _ := splitPriority(j.Priority, j.OwnPriority)
+		if len(a.jobs) == 0 {
+			a.priority, a.owners = priority, map[*owner]bool{}
 		}
+		a.priority, a.owners[j.owner] = max(a.priority, priority), true
 		a.jobs = append(a.jobs, j)
 	}
 }
@@ -27,7 +30,8 @@ func (a *admissions) comeBefore(j *jobState) bool {
 	if len(a.jobs) == 0 || j == a.current {
 		return false
 	}
-	return j.Priority < a.priority || j.Priority == a.priority && j.ID > a.jobs[0].ID
+	priority, _ := splitPriority(j.Priority, j.OwnPriority)
+	return priority < a.priority || priority == a.priority && a.owners[j.owner] && j.ID > a.jobs[0].ID
 }
 
 // admitNext gives the next job its turn, and reports whether there was one.

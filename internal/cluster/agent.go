@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -222,6 +223,7 @@ func (c *Cluster) observeRunning(in *instance, fact Fact) {
 			in.enter(Running, byAgent)
 			in.Started = c.now
 		})
+		undo.Set(c.journal, &in.allocation().Since, int64(c.now)) // its time limit runs from now
 	}
 	if fact.LostOutput > in.LostOutput {
 		c.edit(in, func() { in.LostOutput = fact.LostOutput })

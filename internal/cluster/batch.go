@@ -12,7 +12,7 @@ import (
 // A Batch is a submission of so many jobs that recording them in one step would
 // hold up everyone else. It is made in slices, and is still whole or absent.
 //
-// First every job is checked, and its name and its share of the caller's caps are
+// First every job is checked, and its name and its count are
 // set aside, all in memory. Only that can end in a refusal. Then the jobs are created
 // and stored, but marked as part of an open batch, and none is queued. Last, one small
 // change closes the batch. Loading drops the jobs of a batch that was never closed.
@@ -20,8 +20,9 @@ import (
 //
 // A cluster has at most one batch, and whoever begins it must see it through.
 type Batch struct {
-	by      Caller
-	jobs    []job.Job
+	by   Caller
+	jobs []job.Job
+	// checks.added counts the instances of those that are checked and not yet created.
 	checks  checks
 	answers []report.Submission
 	// specs has the jobs checked so far, with their defaults filled in, and nil for one whose name is live.
@@ -31,9 +32,7 @@ type Batch struct {
 	// next is the first that has yet to be created.
 	next    int
 	created []*jobState
-	// promised is what those that are checked and not yet created ask for. checks.added counts their instances.
-	promised owner
-	revoked  bool
+	revoked bool
 }
 
 type batchChange struct {
@@ -84,12 +83,6 @@ func (c *Cluster) Stage(b *Batch) (done bool, err error) {
 }
 
 func (c *Cluster) checkSome(b *Batch) error {
-	b.checks.budget = c.budget(&b.by)
-	for resource := range b.checks.budget.left {
-		for _, change := range b.changes {
-			b.checks.budget.left[resource] += change.live.committed(resource)
-		}
-	}
 	for slice := c.NewSlice(); len(b.specs) < len(b.jobs) && !slice.Over(); {
 		var answer report.Submission
 		spec := new(b.jobs[len(b.specs)])
@@ -99,9 +92,7 @@ func (c *Cluster) checkSome(b *Batch) error {
 		case err != nil:
 			return refusal.New(class, "%s: %w", describe(b.jobs, len(b.specs)), err)
 		case live == nil:
-			b.promised.add(spec, int64(spec.Count))
 		case answer.Outcome != report.Attached || live.Rollout.isHalted() || live.Revoked:
-			b.promised.add(spec, int64(spec.Count))
 			b.changes = append(b.changes, batchChange{len(b.specs), live, spec})
 			spec = nil
 		default:
@@ -109,6 +100,9 @@ func (c *Cluster) checkSome(b *Batch) error {
 			spec, b.checks.added = nil, added
 		}
 		b.specs, b.answers = append(b.specs, spec), append(b.answers, answer)
+	}
+	if err := checkWaitingLimit(c.ownerNamed(b.by.Name).waiting, b.checks.added); err != nil && !b.by.Admin {
+		return err
 	}
 	return checkLiveLimit(c.counts.Waiting+c.counts.Active, b.checks.added)
 }
@@ -122,7 +116,6 @@ func (c *Cluster) createSome(b *Batch) {
 		if spec == nil {
 			continue
 		}
-		b.promised.add(spec, -int64(spec.Count))
 		b.checks.added -= spec.Count
 		j := c.create(&b.by, spec, nil, ForAdmission, slice)
 		c.editJob(j, func() { j.Batch, j.Revoked = c.counters.OpenBatch, b.revoked })

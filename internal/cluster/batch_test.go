@@ -93,9 +93,10 @@ func TestARefusedBatchLeavesNothing(t *testing.T) {
 	l.submit("name: a")
 }
 
-func TestABatchKeepsItsNamesAndItsShareOfTheCaps(t *testing.T) {
+func TestABatchKeepsItsNamesAndCountsAsItsOwnersWaitingWork(t *testing.T) {
 	l := batchLab(t)
-	ann := cluster.Caller{Name: "ann", Caps: cluster.Caps{Resources: map[string]int64{"cpu": 7000}}}
+	ann := cluster.Caller{Name: "ann"}
+	rest := l.jobs("count: 100000", "count: 100000", "count: 49998")
 	b := l.BeginBatch(ann, l.jobs(threeJobs...), false)
 	for slice := range 6 {
 		_, err := l.Stage(b)
@@ -104,14 +105,11 @@ func TestABatchKeepsItsNamesAndItsShareOfTheCaps(t *testing.T) {
 			t.Fatalf("taking a name of the batch gives %v", err)
 		}
 		if slice >= 2 {
-			_, err = l.Submit(ann, l.jobs("resources: {cpu: 2}"), false)
-			l.refused(err, refusal.Denied, "1 is left")
+			_, err = l.Submit(ann, rest, false)
+			l.refused(err, refusal.TooLarge, "your 3 that wait")
 		}
 	}
 	l.must(l.close(b))
-	_, err := l.Submit(ann, l.jobs("resources: {cpu: 1}"), false)
-	l.must(err)
-	l.refused(l.stage(l.BeginBatch(ann, l.jobs("name: d, resources: {cpu: 1}"), false)), refusal.Denied, "0 is left")
 }
 
 func TestRevokingAnOwnerPausesAllOfTheirBatch(t *testing.T) {

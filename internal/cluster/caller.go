@@ -24,7 +24,7 @@ type Caller struct {
 
 // Caps bounds a caller's jobs. The zero Caps bounds nothing.
 type Caps struct {
-	// Resources is the most that the caller's live instances may ask for in all, in the units
+	// Resources is the most that the caller's instances may hold at once, in the units
 	// of [job.Resources.Get]. A resource that is absent has no cap.
 	Resources   map[string]int64
 	MaxPriority *int
@@ -47,9 +47,16 @@ func submitter(admin bool, unixUser string) placement.Submitter {
 	return placement.Submitter{User: true, Account: unixUser}
 }
 
+func (caps *Caps) allowPriority(priority int) error {
+	if caps.MaxPriority != nil && priority > *caps.MaxPriority {
+		return fmt.Errorf("priority %d is above your token's cap; use %d or less", priority, *caps.MaxPriority)
+	}
+	return nil
+}
+
 func (caps *Caps) allow(spec *job.Job) error {
-	if caps.MaxPriority != nil && spec.Priority > *caps.MaxPriority {
-		return fmt.Errorf("priority %d is above your token's cap; use %d or less", spec.Priority, *caps.MaxPriority)
+	if err := caps.allowPriority(spec.Priority); err != nil {
+		return err
 	}
 	if caps.TimeLimit > 0 && spec.TimeLimit > caps.TimeLimit {
 		return fmt.Errorf("the time limit %s is above your token's cap; use %s or less", scalar.FormatDuration(spec.TimeLimit), scalar.FormatDuration(caps.TimeLimit))
@@ -57,6 +64,9 @@ func (caps *Caps) allow(spec *job.Job) error {
 	// A job that ignores SIGTERM runs on for its whole grace, so that must be bounded too.
 	if longest := max(caps.TimeLimit/10, job.DefaultStopGrace); caps.TimeLimit > 0 && spec.StopGrace > longest {
 		return fmt.Errorf("stopGrace %s is too long for your token's cap on time; use %s or less", scalar.FormatDuration(spec.StopGrace), scalar.FormatDuration(longest))
+	}
+	if err := caps.allowResources(spec); err != nil {
+		return err
 	}
 	if !caps.Restricted {
 		return nil
@@ -73,46 +83,23 @@ func (caps *Caps) allow(spec *job.Job) error {
 	return nil
 }
 
-// budget is what is left of a caller's resource caps during one request.
-type budget struct {
-	caps, left map[string]int64
-}
-
-func (c *Cluster) budget(by *Caller) budget {
-	caps := c.capsOf(by).Resources
-	if len(caps) == 0 {
-		return budget{}
-	}
-	b := budget{caps, map[string]int64{}}
-	for name, most := range b.caps {
-		b.left[name] = most - c.ownerNamed(by.Name).committed(name)
-		if c.batch != nil && c.batch.by.Name == by.Name {
-			b.left[name] -= c.batch.promised.asked.Get(name)
-		}
-	}
-	return b
-}
-
-// spend charges count instances of spec, in place of those of replaced if that is not nil.
-func (b budget) spend(spec *job.Job, count int, replaced *jobState) error {
-	if b.left == nil {
+// allowResources refuses a job that could never run under the caps. Preemptible work may go past one, unless that allows none.
+func (caps *Caps) allowResources(spec *job.Job) error {
+	if len(caps.Resources) == 0 {
 		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.left)) {
-		before := b.left[name]
-		if replaced != nil {
-			b.left[name] += replaced.committed(name)
+	for _, name := range slices.Sorted(maps.Keys(caps.Resources)) {
+		need, most, what := spec.Request().Get(name), caps.Resources[name], "an instance"
+		if spec.IsGang() && spec.Count > 1 {
+			need, what = need*int64(spec.Count), "the gang"
 		}
-		each := spec.Request().Get(name)
-		// Asking for no more than before is allowed even above the cap.
-		if allowed := max(b.left[name], b.left[name]-before); each > 0 && int64(count) > allowed/each {
-			if b.caps[name] == 0 {
-				return fmt.Errorf("your token allows no %s; drop it, or ask an admin", name)
-			}
-			return fmt.Errorf("your token caps %s at %s over all your instances, running or waiting, and %s is left for this job; ask for less, or stop other work",
-				name, job.FormatQuantity(name, b.caps[name]), job.FormatQuantity(name, max(b.left[name], 0)))
+		switch {
+		case need > 0 && most == 0:
+			return fmt.Errorf("your token allows no %s; drop it, or ask an admin", name)
+		case need > most && !spec.Preemptible:
+			return fmt.Errorf("your token caps %s at %s at once, and %s needs %s, so it could never run; ask for less, make it preemptible, or ask an admin",
+				name, job.FormatQuantity(name, most), what, job.FormatQuantity(name, need))
 		}
-		b.left[name] -= int64(count) * each
 	}
 	return nil
 }

@@ -84,7 +84,8 @@ func TestCaps(t *testing.T) {
 	l.contains(answers[0].Job.Spec.TimeLimit, "1h")
 	l.contains(answers[0].Warnings, "time limit of 1h]")
 	for fields, want := range map[string]string{
-		"resources: {cpu: 1.5}": "1 is left", "priority: 2": "priority 2", "timeLimit: 2d": "time limit 2d is above your token's cap; use 1h or",
+		"resources: {cpu: 3.5}": "could never run", "count: 4, gang: true, resources: {cpu: 1}": "the gang needs 4",
+		"priority: 2": "priority 2", "timeLimit: 2d": "time limit 2d is above your token's cap; use 1h or",
 		"tolerate: [y]": `tolerate "y"`, "affinities: [{not-with: a, mutual: true}]": "mutual", "stopGrace: 7m": "use 6m or less",
 	} {
 		_, err := l.Submit(ann, l.jobs(fields), false)
@@ -93,8 +94,11 @@ func TestCaps(t *testing.T) {
 		l.must(err)
 		l.contains(x.Notes, want)
 	}
-	l.refused(l.Scale(ann, "a", 4), refusal.Denied, "caps cpu at 3")
-	l.must(l.Scale(ann, "a", 3))
+	l.must(l.Scale(ann, "a", 4))
+	l.expect("a", "n1 n1 n1 -")
+	l.contains(l.job("a").Reason, "ann has a cap of cpu=3, and holds 3")
+	l.exit("a", 0, 0)
+	l.expect("a", "n1 n1 n1")
 }
 
 func TestFiveReplicasOverThreeNodesEndEvenAfterARollover(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/effort"
 )
 
@@ -21,6 +22,7 @@ type Config struct {
 const (
 	maxNodes         = 100_000
 	maxLiveInstances = 1_000_000
+	maxWaitingOfUser = 250_000
 	// maxPlanned bounds the memory of a dry run.
 	maxPlanned = 200_000
 )
@@ -49,7 +51,7 @@ func (l *ledger) Counts() Counts { return l.counts }
 
 // New returns an empty cluster.
 func New(config Config) *Cluster {
-	config.ReserveAfter = cmp.Or(config.ReserveAfter, time.Minute)
+	config.ReserveAfter = cmp.Or(config.ReserveAfter, sched.DefaultPatience)
 	config.KeepFor = cmp.Or(config.KeepFor, 7*24*time.Hour)
 	config.KeepInstances = cmp.Or(config.KeepInstances, 100_000)
 	config.KeepEvents = cmp.Or(config.KeepEvents, 100_000)

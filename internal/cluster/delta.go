@@ -71,19 +71,24 @@ func note[T any](l *ledger, list *[]*T, item *T, current *mark, m mark) {
 }
 
 func (l *ledger) currentCounters() Counters {
-	counters := l.counters
-	counters.ReservedFor, counters.Reserved = l.sched.Reservation()
-	return counters
+	if l.sched.ReservationsChanged() {
+		l.noteReservations()
+	}
+	return l.counters
 }
 
 func (a *Counters) equal(b Counters) bool {
 	return a.Job == b.Job && a.Instance == b.Instance && a.Event == b.Event && a.OpenBatch == b.OpenBatch &&
 		a.NodeEdit == b.NodeEdit && a.EditsAccepted == b.EditsAccepted &&
-		a.ReservedFor == b.ReservedFor && slices.Equal(a.Reserved, b.Reserved)
+		isSameList(a.Reservations, b.Reservations)
 }
+
+// isSameList compares lists that are replaced and never changed.
+func isSameList[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
 // Flush returns the changes since the last call, for committing.
 func (l *ledger) Flush() Delta {
+	l.noteAccounts()
 	x := l.changed
 	l.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()

@@ -14,7 +14,9 @@ func (c *Cluster) NewEpoch() {
 	// No cluster gives out an id every microsecond.
 	floor := uint64(c.now / 1000)
 	c.counters.Job, c.counters.Instance, c.counters.Event = max(c.counters.Job, floor), max(c.counters.Instance, floor), max(c.counters.Event, floor)
-	c.sched.CancelReservation()
+	for _, holder := range c.sched.Holders() {
+		c.sched.CancelReservation(holder)
+	}
 	// Until its agent has said what runs there, a node's free room is not known.
 	for _, id := range c.AgentNodes() {
 		n := c.nodes[id]
@@ -77,6 +79,5 @@ func (c *Cluster) pause(j *jobState, change func()) {
 			c.evictIfForced(in) // it can have no successor now
 		}
 	}
-	c.releaseIdleReservation(j)
 	c.todo.moves.resume(j)
 }

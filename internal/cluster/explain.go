@@ -60,18 +60,18 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 		return report.Explanation{}, refusal.New(refusal.Invalid, "%w", err)
 	}
 	spec.Name, spec.Count = cmp.Or(spec.Name, c.supposedName(&spec, nil, new(0))), max(spec.Count, 1)
+	caps := c.capsOf(by)
+	spec.TimeLimit = cmp.Or(spec.TimeLimit, caps.TimeLimit)
+	g := c.newcomer(by, &spec)
 	question := placement.Question{
-		Request: c.engine.NewRequestFor(&spec, by.submitter()), Count: spec.Count, Waiting: c.sched.SleepingRequests(), All: q.All, Nodes: q.Nodes,
-		Options: placement.Options{Ahead: c.sched.IsAhead(newcomersTurn(spec.Priority))},
+		Request: &g.Request, Count: spec.Count, Options: c.sched.Options(g), All: q.All, Nodes: q.Nodes,
+		Waiting: c.sched.WaitingRequests(), Before: c.sched.WaitersBefore(g, c.hasOwnPriority(by)), Allows: caps.mayAlter(&spec),
 	}
-	question.Before, question.Allows = c.sched.WaitersBefore(newcomersTurn(spec.Priority)), c.capsOf(by).mayAlter(&spec)
 	x, _ := c.engine.Explain(question)
-	replaced := c.names.latest[spec.Name]
-	if replaced != nil && replaced.Owner != by.Name {
-		replaced = nil
-	}
-	if err := cmp.Or(c.capsOf(by).allow(&spec), c.budget(by).spend(&spec, spec.Count, replaced)); err != nil {
+	if err := caps.allow(&spec); err != nil {
 		warnings = append(warnings, "a submission would be refused: "+err.Error())
+	} else {
+		c.explainQueue(&x, g, &spec, question.Allows)
 	}
 	for _, warning := range warnings {
 		if !slices.Contains(x.Notes, warning) {
@@ -81,10 +81,16 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	const mostTried = 5000
 	if x.Verdict == report.VerdictPlaceable && !spec.IsGang() && spec.Count > 1 {
 		for placed := range min(spec.Count, mostTried) {
-			if !c.engine.Place(&placement.Allocation{}, question.Request, question.Options) {
-				x.Notes = append(x.Notes, fmt.Sprintf("only %d of its %d instances fit now; for the next, %s", placed, spec.Count, c.engine.Reason(question)))
-				break
+			allocation, obstacle := &placement.Allocation{}, c.whyCapped(g)
+			if obstacle == "" && c.engine.Place(allocation, question.Request, question.Options) {
+				c.sched.Added(allocation, int64(c.now))
+				continue
 			}
+			if obstacle == "" {
+				obstacle = c.engine.Reason(question)
+			}
+			x.Notes = append(x.Notes, fmt.Sprintf("only %d of its %d instances fit now; for the next, %s", placed, spec.Count, obstacle))
+			break
 		}
 	}
 	return x, nil
@@ -104,7 +110,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	}
 	question := c.question(v)
 	question.All, question.Nodes = q.All, q.Nodes
-	question.Before = c.sched.WaitersBefore(v.turn())
+	question.Before = c.sched.WaitersBefore(&v.group, c.hasOwnPriority(by) && (by.Name == j.Owner || j.OwnPriority))
 	if by.Name == j.Owner {
 		question.Allows = c.capsOf(by).mayAlter(v.spec)
 	}
@@ -145,8 +151,8 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		if x.Verdict == report.VerdictPlaceable {
 			x.Verdict = report.VerdictWaiting
 		}
-	case c.holdsReservation(j):
-		x.Notes = append(x.Notes, c.reservationNote())
+	default:
+		c.explainQueue(&x, &v.group, v.spec, question.Allows)
 	}
 	if delay != "" {
 		x.Notes = append(x.Notes, delay)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/job"
 )
@@ -31,3 +32,41 @@ func (c *Cluster) AbandonAtCheckpoint(passes int, question func()) (finished boo
 
 // Effort counts all the work that the cluster has done, in about nanoseconds.
 func (c *Cluster) Effort() int64 { return c.meter.Spent() }
+
+// ReservedSpec is the version of a job that a node is reserved for.
+func (c *Cluster) ReservedSpec(node string) *job.Job {
+	for _, holder := range c.sched.Holders() {
+		if c.engine.ReservedFor(node) == &holder.Request {
+			return versionOfGroup(holder).spec
+		}
+	}
+	return nil
+}
+
+// NextReview is when reservations are next looked at, or 0.
+func (c *Cluster) NextReview() int64 { return c.sched.NextReview() }
+
+// CordonForAWhile closes nodes until reopen is called, which also gives back the reservations that the cordon has cost.
+func (c *Cluster) CordonForAWhile(ids []string) (reopen func(more []string)) {
+	held := map[*sched.Group[*instance]]sched.Reservation{}
+	holders := c.sched.Holders()
+	for _, g := range holders {
+		held[g], _ = g.Reservation()
+	}
+	set := func(ids []string, on bool) {
+		for _, id := range ids {
+			n := c.nodes[id]
+			c.editNode(n, func() { n.Cordoned = on })
+		}
+	}
+	set(ids, true)
+	return func(more []string) {
+		set(append(more, ids...), false)
+		for _, g := range holders {
+			if g.Waiting() > 0 {
+				c.sched.Reserve(g, held[g])
+			}
+		}
+		c.proceed()
+	}
+}

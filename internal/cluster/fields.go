@@ -21,7 +21,7 @@ func copyPublic(to, from *job.Job) {
 	to.Name, to.Count, to.Hold, to.Priority = from.Name, from.Count, from.Hold, from.Priority
 	to.Resources, to.Labels, to.Restart, to.ReplaceAfter = from.Resources, from.Labels, from.Restart, from.ReplaceAfter
 	to.NoWait, to.ScheduleTimeout, to.MatchTimeout = from.NoWait, from.ScheduleTimeout, from.MatchTimeout
-	to.TimeLimit, to.StopGrace = from.TimeLimit, from.StopGrace
+	to.TimeLimit, to.StopGrace, to.Preemptible = from.TimeLimit, from.StopGrace, from.Preemptible
 	copyPlacement(to, from)
 }
 

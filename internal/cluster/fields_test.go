@@ -37,7 +37,7 @@ func withField(t *testing.T, field reflect.StructField) job.Job {
 func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 	public := []string{
 		"Name", "Count", "Hold", "Resources", "Labels", "Affinities", "RequiredPriority", "PreferredPriority",
-		"PreferredAntiOtherLabels", "Limits", "Spread", "Gang", "Together", "Tolerate", "Strategy", "Priority",
+		"PreferredAntiOtherLabels", "Limits", "Spread", "Gang", "Together", "Tolerate", "Strategy", "Priority", "Preemptible",
 		"NoWait", "ScheduleTimeout", "MatchTimeout", "TimeLimit", "StopGrace", "Restart", "ReplaceAfter",
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[job.Job]()) {

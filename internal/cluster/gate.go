@@ -60,9 +60,9 @@ func (l *lifecycle) openGate(j *jobState, slice Slice) bool {
 		case kept == "" || !in.waitsFor(ForNode):
 		case v.spec.IsGang():
 			gang = v
-		case l.engine.PlaceOn(in.allocation(), v.request(), kept, placement.Options{Ahead: true}):
+		case l.engine.PlaceOn(in.allocation(), v.request(), kept, placement.Options{Pass: placement.PassAll}):
 			in.allocation().Standing = standing
-			l.sched.Added(in.allocation())
+			l.sched.Added(in.allocation(), int64(l.now))
 			l.recordPlacement(in)
 		}
 	}

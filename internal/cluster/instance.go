@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/berth/berth/internal/sched"
@@ -142,6 +143,7 @@ func (l *ledger) index(in *instance, sign int32) {
 	}
 	if in.Phase == Waiting {
 		j.waiting += sign
+		j.owner.waiting += int(sign)
 		l.counts.Waiting += int(sign)
 	} else {
 		j.active += sign
@@ -161,7 +163,6 @@ func (l *ledger) index(in *instance, sign int32) {
 	if in.Phase == Silent && (in.Stop != NotStopped || in.Role == Successor) {
 		j.silentMovers += sign
 	}
-	j.owner.add(in.version.spec, int64(sign))
 	if sign < 0 {
 		l.timers.Remove(in)
 		return
@@ -186,5 +187,5 @@ func (l *ledger) restoreAllocation(in *instance) {
 		devices = []placement.Device{}
 	}
 	l.engine.Restore(in.allocation(), request, in.Node, devices)
-	l.sched.Added(in.allocation())
+	l.sched.Added(in.allocation(), int64(cmp.Or(in.Started, in.PlacedAt, l.now)))
 }

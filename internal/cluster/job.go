@@ -50,10 +50,6 @@ type version struct {
 
 func (v *version) request() *placement.Request { return &v.group.Request }
 
-func (v *version) turn() sched.Turn {
-	return sched.Turn{Priority: v.job.Priority, Job: v.job.ID, Version: v.number}
-}
-
 func (j *jobState) current() *version { return j.versions[len(j.versions)-1] }
 
 func (j *jobState) version(number int) *version {
@@ -145,7 +141,7 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 	v.job = j
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
 	v.recovered, v.tokenCaps = record.Recovered, record.Caps
-	l.sched.Init(&v.group, v.spec, submitter(v.admin, v.unixUser), v.turn())
+	l.sched.Init(&v.group, v.spec, v.terms())
 	j.versions = append(j.versions, v)
 	if l.journal.Recording() {
 		l.journal.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
@@ -161,12 +157,10 @@ func (l *ledger) editJob(j *jobState, change func()) {
 		before := j.JobRecord
 		l.journal.OnUndo(func() { l.reindexJob(j, func() { j.JobRecord = before }) })
 	}
-	priority := j.Priority
 	l.reindexJob(j, change)
-	if j.Priority != priority {
-		for _, v := range j.versions {
-			l.sched.SetPriority(&v.group, j.Priority)
-		}
+	shared, own := splitPriority(j.Priority, j.OwnPriority)
+	for _, v := range j.versions {
+		l.sched.SetPriority(&v.group, shared, own)
 	}
 	l.meter.Spend(editEffort)
 	note(l, &l.changed.jobs, j, &j.mark, altered)
@@ -185,7 +179,7 @@ func (l *ledger) indexJob(j *jobState, sign int) {
 	}
 	l.counts.Jobs += sign
 	l.counts.Waiting += sign * j.Missing
-	j.owner.listGrowing(j, sign)
+	j.owner.waiting += sign * j.Missing
 	switch {
 	case !j.Rollout.isRunning():
 	case sign > 0:

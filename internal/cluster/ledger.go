@@ -50,6 +50,8 @@ type ledger struct {
 
 func newLedger(config Config) ledger {
 	scheduler := sched.New[*instance]()
+	scheduler.SetTime(1)
+	scheduler.SetPatience(config.ReserveAfter)
 	engine := scheduler.Engine()
 	return ledger{
 		registry: newRegistry(), config: config, now: 1,

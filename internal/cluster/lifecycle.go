@@ -66,8 +66,8 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, l.now, 0, Sole
 	})
 	l.restoreAllocation(in)
+	l.learnRunTime(in)
 	l.followEnd(in, role)
-	l.releaseIdleReservation(j)
 	l.todo.moves.resume(j)
 	l.noteEnding(j)
 }

@@ -26,6 +26,7 @@ func Load(config Config, records Records, now time.Time) (*Cluster, error) {
 
 func (c *Cluster) load(records Records) error {
 	c.loading = true
+	c.sched.SetTime(int64(c.now))
 	if records.Counters != nil {
 		c.counters = *records.Counters
 	}
@@ -37,12 +38,13 @@ func (c *Cluster) load(records Records) error {
 	}
 	c.loadNodes(records.Nodes)
 	for _, record := range records.Teams {
-		c.teamNamed(record.Name).TeamRecord = *record
+		c.teamNamed(record.Name).set(*record)
 	}
 	slices.SortFunc(records.Owners, func(a, b *OwnerRecord) int { return cmp.Compare(a.Name, b.Name) })
 	for _, record := range records.Owners {
 		o := c.ownerNamed(record.Name)
 		o.OwnerRecord, c.unixIDs[record.UnixID] = *record, true
+		c.tellScheduler(o, false)
 		if o.Stop.Last != 0 {
 			c.stopJobsLater(o)
 		}
@@ -168,8 +170,6 @@ func (l *ledger) loadWork(records Records) error {
 		}
 	}
 	slices.SortStableFunc(l.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
-	if j := l.jobs.get(l.counters.ReservedFor); j != nil && j.firstWaiting() != nil {
-		l.sched.Reserve(&j.firstWaiting().group, l.counters.Reserved)
-	}
+	l.loadQueue()
 	return nil
 }

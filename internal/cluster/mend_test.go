@@ -209,12 +209,13 @@ func (r *reader) followAndCheck() {
 func (r *reader) commitSteps() {
 	nodes, _, err := r.Nodes("", cluster.Page{})
 	r.must(err)
+	var open []string
 	for _, n := range nodes {
 		if !n.Cordoned {
-			r.uncordon = append(r.uncordon, n.ID)
+			open = append(open, n.ID)
 		}
 	}
-	r.must(r.Cordon(admin, r.uncordon, true))
+	reopen := r.CordonForAWhile(open)
 	for _, pair := range r.reopen {
 		r.must(r.cordonDevices(pair[1], pair[0], false))
 	}
@@ -239,7 +240,7 @@ func (r *reader) commitSteps() {
 		}
 	}
 	r.obey()
-	r.must(r.Cordon(admin, r.uncordon, false))
+	reopen(r.uncordon)
 }
 
 func (r *reader) fail(format string, args ...any) {

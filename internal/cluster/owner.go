@@ -2,60 +2,27 @@ package cluster
 
 import (
 	"hash/fnv"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/internal/input/scalar"
-	"github.com/berth/berth/job"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/report"
 )
 
 // owner is someone who has jobs, under the name of their tokens.
 type owner struct {
 	OwnerRecord
-	// asked is what their live instances ask for.
-	asked job.Resources
-	// growing has their jobs with missing instances, which are not in asked yet.
-	growing map[*jobState]struct{}
+	account *sched.Account[*instance]
+	// waiting counts their instances that have no node, launched or not.
+	waiting int
 	usage   usageLog
-}
-
-func (o *owner) listGrowing(j *jobState, sign int) {
-	switch {
-	case j.Missing == 0:
-	case sign < 0:
-		delete(o.growing, j)
-	case o.growing == nil:
-		o.growing = map[*jobState]struct{}{j: {}}
-	default:
-		o.growing[j] = struct{}{}
-	}
-}
-
-// committed is how much of a resource their instances ask for, launched or not.
-func (o *owner) committed(resource string) int64 {
-	sum := o.asked.Get(resource)
-	for j := range o.growing {
-		sum += int64(j.Missing) * j.current().spec.Request().Get(resource)
-	}
-	return sum
-}
-
-// committed is the part of that which a new version or count of the job takes the place of.
-func (j *jobState) committed(resource string) int64 {
-	sum := int64(j.Missing) * j.current().spec.Request().Get(resource)
-	if j.isDismissing() {
-		return sum
-	}
-	for _, v := range j.versions {
-		sum += int64(v.serving) * v.spec.Request().Get(resource)
-	}
-	return sum
 }
 
 func (l *ledger) ownerNamed(name string) *owner {
 	o := l.owners[name]
 	if o == nil {
-		o = &owner{OwnerRecord: OwnerRecord{Name: name}}
+		o = &owner{OwnerRecord: OwnerRecord{Name: name}, account: l.sched.NewAccount(name)}
 		l.owners[name] = o
 	}
 	return o
@@ -67,7 +34,9 @@ func (l *ledger) editOwner(o *owner, change func()) {
 		before := o.OwnerRecord
 		l.journal.OnUndo(func() { o.OwnerRecord = before })
 	}
+	caps := o.Caps.Resources
 	change()
+	l.tellScheduler(o, !maps.Equal(caps, o.Caps.Resources))
 	if !l.journal.InTrial() && !slices.Contains(l.changed.owners, &o.OwnerRecord) {
 		l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
 	}
@@ -89,28 +58,6 @@ func (l *ledger) giveUnixID(o *owner) {
 		if !l.unixIDs[id] {
 			l.unixIDs[id] = true
 			l.editOwner(o, func() { o.UnixID = id })
-		}
-	}
-}
-
-func (o *owner) add(spec *job.Job, count int64) { addRequests(&o.asked, spec, count) }
-
-// addRequests adds what count instances ask for to a sum.
-func addRequests(sum *job.Resources, spec *job.Job, count int64) {
-	need := spec.Request()
-	sum.CPU += count * need.CPU
-	sum.Memory += count * need.Memory
-	sum.GPU += count * need.GPU
-	if len(need.Named) == 0 {
-		return
-	}
-	if sum.Named == nil {
-		sum.Named = map[string]int64{}
-	}
-	for name, units := range need.Named {
-		sum.Named[name] += count * units
-		if sum.Named[name] == 0 {
-			delete(sum.Named, name)
 		}
 	}
 }

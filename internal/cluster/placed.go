@@ -84,17 +84,5 @@ func (l *lifecycle) question(v *version) placement.Question {
 	if count == 0 {
 		count = v.job.Count
 	}
-	return placement.Question{Request: v.request(), Count: max(count, 1), Options: l.sched.Options(&v.group), Waiting: l.sched.SleepingRequests()}
-}
-
-func (l *lifecycle) holdsReservation(j *jobState) bool {
-	holder, _ := l.sched.Reservation()
-	return holder == j.ID
-}
-
-// releaseIdleReservation cancels j's reservation once none of its instances waits for a node.
-func (l *lifecycle) releaseIdleReservation(j *jobState) {
-	if l.holdsReservation(j) && j.firstWaiting() == nil {
-		l.sched.CancelReservation()
-	}
+	return placement.Question{Request: v.request(), Count: max(count, 1), Options: l.sched.Options(&v.group), Waiting: l.sched.WaitingRequests()}
 }

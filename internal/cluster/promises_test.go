@@ -41,7 +41,7 @@ func (h *history) checkPlacements(plan report.Plan, old *oracle.World, before, a
 		if broken := world.Broken(in.Job, world.Node(in.Node), true); broken != "" {
 			h.t.Fatalf("%+v was placed on %s against %s", in.Job, in.Node, broken)
 		}
-		if best := world.Feasible(in.Job, true)[0]; best != in.Node && old.Reserved == nil && in.Job.Together == "" &&
+		if best := world.Feasible(in.Job, true)[0]; best != in.Node && old.Reservations == nil && in.Job.Together == "" &&
 			in.Job.Restart == job.RestartNever && in.Job.Strategy != job.StrategyThrifty {
 			h.t.Fatalf("%+v was placed on %s, but %s is better", in.Job, in.Node, best)
 		}
@@ -71,13 +71,9 @@ func (h *history) world() *oracle.World {
 		}
 		w.Running = append(w.Running, oracle.Instance{Job: r.Spec, Node: r.Node, Devices: r.Devices, Lost: r.Lost})
 	}
-	if s.Reservation != nil {
-		w.Reserved = s.Reservation.Nodes
-		for _, in := range slices.Backward(h.live(s.Reservation.Job)) {
-			if isReady(in) {
-				w.Reserver = h.specOf(in)
-			}
-		}
+	for _, r := range s.Reservations {
+		holder := h.ReservedSpec(r.Nodes[0])
+		w.Reservations = append(w.Reservations, oracle.Reservation{Job: holder, Nodes: r.Nodes})
 	}
 	return w
 }
@@ -97,13 +93,15 @@ func (h *history) checkWorld() {
 		if !isReady(in) {
 			continue
 		}
-		j, ahead := h.job(in.Job), true
-		if world.Reserver != nil {
-			holder := h.job(world.Reserver.Name)
-			ahead = stdcmp.Or(j.Spec.Priority-holder.Spec.Priority, len(holder.ID)-len(j.ID), stdcmp.Compare(holder.ID, j.ID)) >= 0
+		j, bound := h.job(in.Job), *world
+		// Only the reservations of the jobs before it bind it.
+		bound.Reservations = slices.DeleteFunc(slices.Clone(world.Reservations), func(r oracle.Reservation) bool {
+			holder := h.job(r.Job.Name)
 			h.seen["reservation"]++
-		}
-		if placed := world.Place(h.specOf(in), j.Waiting, ahead); placed != nil || in.Reason == "" {
+			order := stdcmp.Or(j.Spec.Priority-holder.Spec.Priority, len(holder.ID)-len(j.ID), stdcmp.Compare(holder.ID, j.ID))
+			return order > 0 || order == 0 && j.Version == 1
+		})
+		if placed := bound.Place(h.specOf(in), j.Waiting, false); placed != nil || in.Reason == "" {
 			h.t.Fatalf("%s/%d waits (%s), but could go to %v\n%+v", in.Job, in.Index, in.Reason, placed, h.specOf(in))
 		}
 		h.seen["waiting"]++

@@ -352,12 +352,27 @@ func (h *history) passReview() {
 }
 
 func (h *history) checkReload() {
+	// A restart reviews the reservations, so stop just after the cluster has done that too.
+	h.pass(time.Minute)
+	h.pass(max(0, time.Unix(0, h.NextReview()).Sub(h.now)))
+	h.catchUp()
 	h.passReview()
 	h.pass(0) // forgets what is past keeping, as catching up would
-	before := state(h.Cluster)
+	before := withoutGuesses(state(h.Cluster))
 	h.restart()
 	h.catchUp()
-	h.same("a restart changed the cluster", before, state(h.Cluster))
+	h.same("a restart changed the cluster", before, withoutGuesses(state(h.Cluster)))
+}
+
+// withoutGuesses drops the times of reservations, as a guess moves with the clock. One that is a bound is in its job's reason too.
+func withoutGuesses(state []any) []any {
+	for _, part := range state {
+		snapshot, _ := part.(fleet.Snapshot)
+		for i := range snapshot.Reservations {
+			snapshot.Reservations[i].FreeFor = 0
+		}
+	}
+	return state
 }
 
 // comeToRest brings every node back, and holds that all moves and stops then end.

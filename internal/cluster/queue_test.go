@@ -129,7 +129,7 @@ func TestReservationShunsServicesAndYieldsToPriority(t *testing.T) {
 	l.contains(l.job("large").Reason, "reserved for it on n2")
 	l.contains(l.submit("name: behind, resources: {cpu: 1}, affinities: [{on: NODE_ID=n2}]").Job.Reason, "reserved for large")
 	l.contains(l.explain("behind").Mends, "raise its priority above that of large")
-	l.submit("name: ahead, priority: 1, resources: {cpu: 1}, affinities: [{on: NODE_ID=n2}]")
+	l.submit("name: ahead, command: [other], priority: 1, resources: {cpu: 1}, affinities: [{on: NODE_ID=n2}]")
 	l.expect("ahead", "n2")
 	l.exit("ahead", 0, 0)
 	l.expect("behind", "-")

@@ -1,8 +1,8 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +37,8 @@ func (in *instance) cause() report.Cause {
 		return ""
 	case in.Wait == ForNode && (in.version.group.IsAwake() || j.isPlacing(&in.InstanceRecord)):
 		return report.CauseQueued
+	case in.Wait == ForNode && in.version.group.IsCapped():
+		return report.CauseCapped
 	}
 	return waitCauses[in.Wait]
 }
@@ -129,6 +131,8 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 		return fmt.Sprintf("restart %d in %s", in.Failures, time.Duration(in.Queued-r.cluster.now).Round(100*time.Millisecond))
 	case report.CauseQueued:
 		return queuedReason
+	case report.CauseCapped:
+		return cmp.Or(r.cluster.whyCapped(&in.version.group), "its turn has yet to come")
 	case report.CauseNoNode:
 		return r.whyNoNode(in.version)
 	}
@@ -197,17 +201,12 @@ func (r *reasons) whyNoNode(v *version) string {
 		reason = c.engine.Reason(q)
 		r.known[key] = reason
 	}
-	if c.holdsReservation(v.job) {
-		reason += "; " + c.reservationNote()
+	if !v.group.WaitsForOthers() {
+		return reason
 	}
-	return reason
-}
-
-func (c *Cluster) reservationNote() string {
-	_, reserved := c.sched.Reservation()
-	nodes := slices.Compact(slices.Sorted(slices.Values(reserved)))
-	if len(nodes) > 3 {
-		return "room is reserved for it on " + count(len(nodes), "node")
+	notes := append([]string{reason}, c.queueNotes(&v.group)...)
+	if mend, ok := c.backfillMend(&v.group); ok {
+		notes = append(notes, mend.Text)
 	}
-	return "room is reserved for it on " + strings.Join(nodes, ", ")
+	return strings.Join(notes, "; ")
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -41,7 +42,9 @@ type OwnerRecord struct {
 	Name string
 	// UnixID is the user and group id of their jobs that are bound to no account.
 	UnixID uint32
-	Stop   OwnerStop
+	// Account is their recent use and run times, as of the last Flush.
+	Account sched.Record
+	Stop    OwnerStop
 	// Share weighs them within their Team or, if that is empty, against teams and other lone owners. 0 means 1.
 	Team  string
 	Share int
@@ -81,16 +84,22 @@ func (i Instant) time() time.Time {
 	return time.Unix(0, int64(i)).UTC()
 }
 
-// Counters is the state of which there is one: the last ids given out, and the reservation.
+// Counters is the state of which there is one: the last ids given out, and the reservations.
 type Counters struct {
 	Job, Instance, Event, NodeEdit uint64
 	// OpenBatch is the number of the [Batch] whose jobs are being stored, or 0.
 	OpenBatch uint64
 	// EditsAccepted is set while the stored NodeEdits are a whole [FleetChange], or the rest of one.
 	EditsAccepted bool
-	// ReservedFor is a job's id, or 0. Reserved has a node for each instance that room is kept for.
-	ReservedFor uint64
-	Reserved    []string
+	// Reservations is replaced and never changed.
+	Reservations []ReservationRecord
+}
+
+// ReservationRecord is the room kept for a job's waiting instances.
+type ReservationRecord struct {
+	Job     uint64
+	Version int
+	sched.Reservation
 }
 
 // NodeRecord is a node, but for its attributes.
@@ -176,6 +185,8 @@ type JobRecord struct {
 	Name, Owner     string
 	Version         int
 	Count, Priority int
+	// OwnPriority is set if a Priority above 0 orders only its owner's jobs.
+	OwnPriority bool
 	// NextIndex is above every index used, so that finished work is never given out again.
 	NextIndex int
 	// Batch is the number of the [Batch] that made it, or 0.

@@ -81,7 +81,6 @@ func (l *lifecycle) recoverWaiting(in *instance, n *node, claim Claim) {
 		in.Node, in.Devices = n.ID, listDevices(claim.Devices)
 	})
 	l.restoreAllocation(in)
-	l.releaseIdleReservation(in.job())
 }
 
 // recoverEnded is for an instance that was given up while it ran on. How it ended stands, but it holds its room again.

@@ -63,7 +63,9 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	if outcome == report.Attached && !j.Rollout.isHalted() {
 		return
 	}
-	c.editJob(j, func() { j.Priority = spec.Priority })
+	if by.Name == j.Owner || spec.Priority != j.Priority {
+		c.setPriority(by, j, spec.Priority)
+	}
 	switch {
 	case outcome == report.Replaced:
 		c.endRollout(j)

@@ -150,6 +150,9 @@ func (j *jobState) blockedInstance() *instance {
 // whyBlocked says why an instance that must move has not.
 func (l *lifecycle) whyBlocked(in *instance) (reason string) {
 	j := in.job()
+	if !l.capsAllowMove(in) {
+		return in.String() + " keeps running, as its successor would take " + j.Owner + " past a cap"
+	}
 	q := l.question(j.current())
 	l.engine.Suppose(func() {
 		switch {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/berth/berth/internal/input/refusal"
@@ -27,10 +28,10 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 	case j.current().spec.IsGang():
 		return refusal.New(refusal.Conflict, "job %q is a gang, whose members know its size; submit it again with the new count", name)
 	}
-	if err := c.budget(&by).spend(j.current().spec, count, j); err != nil {
+	if err := c.capsOf(&by).allowResources(j.current().spec); err != nil && count > j.Count {
 		return refusal.New(refusal.Denied, "job %q: %w", name, err)
 	}
-	if err := c.checkLive(count - j.Count); err != nil {
+	if err := cmp.Or(c.checkWaiting(&by, count-j.Count), c.checkLive(count-j.Count)); err != nil {
 		return err
 	}
 	c.record(report.Event{Actor: by.Name, Action: "job.scale", Job: name, Detail: fmt.Sprintf("from %d to %d", j.Count, count)})

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"iter"
-	"math"
 
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/placement"
@@ -19,7 +18,7 @@ func (w *worker) placeNext() bool {
 	if w.todo.admissions.comeBefore(v.job) {
 		return false
 	}
-	decision, _ := w.sched.Next()
+	decision := w.sched.Try(group)
 	switch decision.Verdict {
 	case sched.Placed:
 		w.recordPlacements(decision.Placed)
@@ -51,16 +50,15 @@ func (w *worker) lookForMatch(v *version, partners iter.Seq[*placement.Request])
 	}
 }
 
-// newcomersTurn is that of a job that has yet to be submitted.
-func newcomersTurn(priority int) sched.Turn {
-	return sched.Turn{Priority: priority, Job: math.MaxUint64}
-}
-
 // giveUp fails instances of v as unschedulable.
 func (w *worker) giveUp(v *version, why string, list []*instance) {
 	q := w.question(v)
 	q.Waiting = nil
-	outcome := Outcome{State: report.Failed, Reason: "unschedulable: " + why + w.engine.Reason(q), Unschedulable: true}
+	reason := w.whyCapped(&v.group)
+	if reason == "" {
+		reason = w.engine.Reason(q)
+	}
+	outcome := Outcome{State: report.Failed, Reason: "unschedulable: " + why + reason, Unschedulable: true}
 	for _, in := range list {
 		w.end(in, outcome, byScheduler)
 	}

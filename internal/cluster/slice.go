@@ -25,10 +25,8 @@ type todo struct {
 
 	// unreviewed is set by a command, a timer or a placement. Without one, a review would only repeat the last.
 	unreviewed bool
-	// reviewAt is when to reconsider the reservation and the blocked rollouts, or 0.
+	// reviewAt is when to try the blocked rollouts again, or 0.
 	reviewAt Instant
-	// overdueAt is when the next waiting job will have waited long enough to reserve, or 0.
-	overdueAt Instant
 }
 
 // Slice is an allowance of work.
@@ -78,9 +76,8 @@ func (w *worker) work(slice Slice) {
 	}
 	// This cannot wait: a job whose last instance has ended must not be stored as live.
 	w.afterEndings()
-	if w.todo.unreviewed && w.todo.reviewAt == 0 && (w.sched.NeedsReview() || len(w.rollouts) > 0) {
-		interval := min(max(w.config.ReserveAfter/4, 10*time.Millisecond), time.Second)
-		w.todo.reviewAt = w.now.add(interval)
+	if w.todo.unreviewed && w.todo.reviewAt == 0 && len(w.rollouts) > 0 {
+		w.todo.reviewAt = w.now.add(time.Second)
 	}
 }
 
@@ -98,9 +95,8 @@ func (w *worker) finish() {
 	}
 }
 
-// review moves the reservation to where it now belongs, and tries the blocked rollouts again.
+// review tries the blocked rollouts again.
 func (w *worker) review() {
-	w.todo.overdueAt = Instant(w.sched.Review(int64(w.now), w.config.ReserveAfter))
 	w.retryRollouts()
 	w.todo.reviewAt, w.todo.unreviewed = 0, false
 	w.work(w.NewSlice())

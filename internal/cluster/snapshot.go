@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -56,7 +58,8 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 		}
 		if listed > 0 {
 			spec := redacted(j.current().spec)
-			spec.Count, spec.Priority = min(listed, job.MaxCount), j.Priority
+			spec.Count = min(listed, job.MaxCount)
+			spec.Priority, _ = splitPriority(j.Priority, j.OwnPriority)
 			s.Jobs = append(s.Jobs, *spec)
 			if v := j.current(); exclusive && !v.admin {
 				if s.Users == nil {
@@ -66,8 +69,9 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 			}
 		}
 	}
-	if holder, nodes := l.sched.Reservation(); holder != 0 {
-		s.Reservation = &fleet.Reservation{Job: l.jobs.get(holder).Name, Nodes: nodes}
+	for _, holder := range l.sched.Holders() {
+		r, _ := holder.Reservation()
+		s.Reservations = append(s.Reservations, fleet.Reservation{Job: holder.Request.Name(), Nodes: r.Nodes, FreeFor: time.Duration(max(r.Until-int64(l.now), 0))})
 	}
 	return s
 }
@@ -82,6 +86,7 @@ func redacted(spec *job.Job) *job.Job {
 func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 	c := New(Config{})
 	c.offline = true
+	c.sched.SetPatience(0) // no time passes, so the reservations stay as the file has them
 	if err := c.register("", s.Types, s.Nodes); err != nil {
 		return nil, err
 	}
@@ -118,12 +123,13 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 	if err := c.checkLive(1); err != nil {
 		return nil, err
 	}
-	if r := s.Reservation; r != nil {
+	for _, r := range s.Reservations {
 		j := c.names.latest[r.Job]
-		if j == nil || j.firstWaiting() == nil || slices.ContainsFunc(r.Nodes, func(id string) bool { return c.nodes[id] == nil }) {
-			return nil, refusal.New(refusal.Invalid, "reservation: %q must be a waiting job, on nodes of this file; correct or drop it", r.Job)
+		isUnfit := func(id string) bool { return c.nodes[id] == nil || c.engine.ReservedFor(id) != nil }
+		if j == nil || j.firstWaiting() == nil || slices.ContainsFunc(r.Nodes, isUnfit) {
+			return nil, refusal.New(refusal.Invalid, "reservation: %q must be a waiting job, on nodes of this file that are kept for no other; correct or drop it", r.Job)
 		}
-		c.sched.Reserve(&j.firstWaiting().group, r.Nodes)
+		c.sched.Reserve(&j.firstWaiting().group, sched.Reservation{Nodes: r.Nodes, Until: int64(c.now.add(r.FreeFor)), Firm: true})
 	}
 	c.proceed()
 	c.finish()
@@ -202,6 +208,7 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	}
 	in := c.addInstance(v, record)
 	c.engine.Restore(in.allocation(), request, n.ID, listDevices(r.Devices))
+	c.sched.Added(in.allocation(), int64(c.now))
 	in.Devices = in.allocation().Devices()
 	return nil
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -38,7 +39,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	}
 	var few [1]*jobState
 	states := append(few[:0], make([]*jobState, len(jobs))...)
-	checks := checks{replace: replace, planning: planning, budget: c.budget(by)}
+	checks := checks{replace: replace, planning: planning}
 	if len(jobs) > 1 {
 		checks.names = make(map[string]bool, len(jobs))
 	}
@@ -49,7 +50,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		}
 		states[i] = live
 	}
-	if err := c.checkLive(checks.added); err != nil {
+	if err := cmp.Or(c.checkWaiting(by, checks.added), c.checkLive(checks.added)); err != nil {
 		return nil, err
 	}
 	names := checks.names
@@ -104,7 +105,6 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 // checks is what the check of one job needs to know of its request, and of the jobs before it there.
 type checks struct {
 	replace, planning bool
-	budget            budget
 	// names is nil for a request of one job.
 	names map[string]bool
 	// added counts the instances that those jobs would add.
@@ -128,9 +128,6 @@ func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Su
 		if err := c.compare(by, live, spec, so.replace, so.planning, answer); err != nil {
 			return nil, refusal.Conflict, err
 		}
-	}
-	if err := so.budget.spend(spec, spec.Count, live); err != nil {
-		return nil, refusal.Denied, err
 	}
 	so.added += spec.Count
 	if so.names != nil && spec.Name != "" {
@@ -160,6 +157,28 @@ func (c *Cluster) checkLive(added int) error {
 	return checkLiveLimit(live, added)
 }
 
+// checkWaiting keeps one user from filling the cluster's limit of live instances.
+func (c *Cluster) checkWaiting(by *Caller, added int) error {
+	if by.Admin || added <= 0 {
+		return nil
+	}
+	waiting := 0
+	if o := c.owners[by.Name]; o != nil {
+		waiting = o.waiting
+	}
+	if c.batch != nil && c.batch.by.Name == by.Name {
+		waiting += c.batch.checks.added
+	}
+	return checkWaitingLimit(waiting, added)
+}
+
+func checkWaitingLimit(waiting, added int) error {
+	if waiting+added > maxWaitingOfUser {
+		return refusal.New(refusal.TooLarge, "%d more instances on top of your %d that wait would pass the limit of %d for one user; submit them as others start", added, waiting, maxWaitingOfUser)
+	}
+	return nil
+}
+
 func checkLiveLimit(live, added int) error {
 	if added > 0 && live+added > maxLiveInstances {
 		return refusal.New(refusal.TooLarge, "%d more instances on top of %d would pass the limit of %d live ones; submit them as others end", added, live, maxLiveInstances)
@@ -184,6 +203,7 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 		spec.TimeLimit = caps.TimeLimit
 		answer.Warnings = append(answer.Warnings, "your token gives it a time limit of "+scalar.FormatDuration(spec.TimeLimit))
 	}
+	answer.Warnings = append(answer.Warnings, c.priorityWarnings(by, spec.Priority)...)
 	if answer.Warnings == nil {
 		answer.Warnings = []string{}
 	}
@@ -200,7 +220,7 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait 
 	}
 	j := c.addJob(JobRecord{
 		ID: c.counters.Job, Name: spec.Name, Owner: by.Name, Version: 1,
-		Count: spec.Count, Missing: spec.Count, NextIndex: spec.Count, Priority: spec.Priority, Submitted: c.now,
+		Count: spec.Count, Missing: spec.Count, NextIndex: spec.Count, Priority: spec.Priority, OwnPriority: c.hasOwnPriority(by), Submitted: c.now,
 	})
 	c.giveUnixID(j.owner)
 	c.addVersion(j, by.submitted(1, spec))

@@ -12,7 +12,10 @@ import (
 func (l *lifecycle) move(old *instance) bool {
 	v := old.job().current()
 	if v.spec.IsGang() || old.version.spec.IsGang() {
-		return l.moveGang(old.job())
+		return l.capsAllowMove(old) && l.moveGang(old.job())
+	}
+	if !l.capsAllowMove(old) {
+		return false
 	}
 	var place placement.Allocation
 	placed, beside := l.engine.PlaceSuccessor(&place, v.request(), old.allocation(), l.sched.Options(&v.group))
@@ -28,6 +31,15 @@ func (l *lifecycle) move(old *instance) bool {
 	return true
 }
 
+// capsAllowMove reports whether the job's present version may take the place of an instance, or of its gang.
+func (l *lifecycle) capsAllowMove(old *instance) bool {
+	j, count, oldCount := old.job(), 1, 1
+	if j.current().spec.IsGang() || old.version.spec.IsGang() {
+		count, oldCount = j.Count, int(j.active)
+	}
+	return l.sched.MayReplace(&j.current().group, count, &old.version.group, oldCount)
+}
+
 // launchAt makes a successor that takes over a place found for it.
 func (l *lifecycle) launchAt(v *version, record InstanceRecord, place *placement.Allocation, old *instance) {
 	if old != nil {
@@ -37,7 +49,7 @@ func (l *lifecycle) launchAt(v *version, record InstanceRecord, place *placement
 	l.engine.Remove(place)
 	l.engine.Restore(in.allocation(), v.request(), node, place.Devices())
 	in.allocation().Standing = place.Standing
-	l.sched.Added(in.allocation())
+	l.sched.Added(in.allocation(), int64(l.now))
 	l.recordPlacement(in)
 }
 

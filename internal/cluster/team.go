@@ -4,30 +4,39 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/berth/berth/internal/sched"
 )
 
 // team is a group of owners who share one place in the fair share's order.
 type team struct {
 	TeamRecord
+	queue sched.Team[*instance]
 }
 
 // teamNamed makes the team if need be. One that was never edited has no stored record.
 func (l *ledger) teamNamed(name string) *team {
 	t := l.teams[name]
 	if t == nil {
-		t = &team{TeamRecord: TeamRecord{Name: name}}
+		t = &team{TeamRecord: TeamRecord{Name: name}, queue: sched.Team[*instance]{Name: name}}
 		l.teams[name] = t
 	}
 	return t
+}
+
+func (t *team) set(record TeamRecord) {
+	t.TeamRecord = record
+	t.queue.SetShare(record.Share)
 }
 
 // editTeam changes a team's record.
 func (l *ledger) editTeam(t *team, change func()) {
 	if l.journal.Recording() {
 		before := t.TeamRecord
-		l.journal.OnUndo(func() { t.TeamRecord = before })
+		l.journal.OnUndo(func() { t.set(before) })
 	}
 	change()
+	t.set(t.TeamRecord)
 	if !l.journal.InTrial() && !slices.Contains(l.changed.teams, &t.TeamRecord) {
 		l.changed.teams = append(l.changed.teams, &t.TeamRecord)
 	}

@@ -62,16 +62,16 @@ func isRestartable(spec *job.Job) bool {
 // Advance moves the clock on to now, and does a slice of what has come due or was left over.
 func (w *worker) Advance(now time.Time) {
 	w.now = max(w.now, Instant(now.UnixNano()))
+	w.sched.SetTime(int64(w.now))
 	w.forgetOld()
+	isDue := func(at Instant) bool { return at != 0 && at <= w.now }
 	fired := w.todo.adjustments.isEmpty() && w.fireTimers(w.NewSlice())
 	if fired {
 		w.proceedWithin(w.NewSlice())
-	} else if w.todo.backlog {
+	} else if w.todo.backlog || isDue(Instant(w.sched.NextReview())) {
 		w.work(w.NewSlice())
 	}
-	isDue := func(at Instant) bool { return at != 0 && at <= w.now }
-	// Until the backlog is gone, it is not known who waits for room.
-	if !w.todo.backlog && (isDue(w.todo.reviewAt) || isDue(w.todo.overdueAt)) {
+	if !w.todo.backlog && isDue(w.todo.reviewAt) {
 		w.review()
 	}
 }
@@ -83,7 +83,7 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 		fired = true
 		due, what := in.nextTimer()
 		if what == unmatchedTooLong && due <= w.now {
-			w.lookForMatch(in.version, w.sched.SleepingRequests())
+			w.lookForMatch(in.version, w.sched.WaitingRequests())
 			due, what = in.nextTimer()
 		}
 		if due > w.now {
@@ -128,7 +128,7 @@ func (w *worker) NextDue() (time.Time, bool) {
 		return w.now.time(), true
 	}
 	due := Instant(0)
-	for _, at := range [...]Instant{w.todo.reviewAt, w.todo.overdueAt, w.history.oldest(w.config.KeepFor)} {
+	for _, at := range [...]Instant{w.todo.reviewAt, Instant(w.sched.NextReview()), w.history.oldest(w.config.KeepFor)} {
 		if at != 0 && (due == 0 || at < due) {
 			due = at
 		}

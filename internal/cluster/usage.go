@@ -241,3 +241,23 @@ func (l *ledger) loadUsage(records []*UsageRecord) {
 		l.changeHeld(change)
 	}
 }
+
+// addRequests adds what count instances ask for to a sum.
+func addRequests(sum *job.Resources, spec *job.Job, count int64) {
+	need := spec.Request()
+	sum.CPU += count * need.CPU
+	sum.Memory += count * need.Memory
+	sum.GPU += count * need.GPU
+	if len(need.Named) == 0 {
+		return
+	}
+	if sum.Named == nil {
+		sum.Named = map[string]int64{}
+	}
+	for name, units := range need.Named {
+		sum.Named[name] += count * units
+		if sum.Named[name] == 0 {
+			delete(sum.Named, name)
+		}
+	}
+}

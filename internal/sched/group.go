@@ -9,16 +9,15 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// Turn is a group's place in the queue: by priority, then by age.
-type Turn struct {
-	Priority int
-	// Job grows with each job. A job may have several groups, which Version tells apart.
-	Job     uint64
-	Version int
-}
-
-func (t Turn) compare(o Turn) int {
-	return cmp.Or(cmp.Compare(o.Priority, t.Priority), cmp.Compare(t.Job, o.Job), t.Version-o.Version)
+// Terms are those on which a group waits.
+type Terms[T any] struct {
+	Turn
+	// Account is its owner's. The groups that have none share one.
+	Account   *Account[T]
+	Submitter placement.Submitter
+	// Caps bounds what the account may hold once a member has been placed, in the units
+	// of [job.Resources.Get]. The map is never changed.
+	Caps map[string]int64
 }
 
 // Group is instances that ask for the same thing. The caller owns its memory, so that
@@ -28,15 +27,17 @@ type Group[T any] struct {
 
 	spec    *job.Job
 	turn    Turn
+	account *Account[T]
+	caps    map[string]int64
 	waiting heap.Heap[*Member[T]]
 	one     [1]*Member[T] // most groups never have more
 
 	class *class[T]
-	// Its places in its class and among the awake groups.
+	// Its places in its class and among its account's awake groups.
 	inClass, inAwake int32
-	// wokenFor has the nodes whose room woke it, if nothing else did. If others have
-	// taken that room by its turn, it goes back to sleep without being tried.
-	wokenFor []string
+	reservation      *reservation[T]
+	// estimate is nil until one is needed.
+	estimate *estimate
 }
 
 // Member is one instance of a group. The caller owns its memory too.
@@ -53,7 +54,7 @@ type Ticket struct {
 	// Index, and then ID, order a group's members.
 	Index int
 	ID    uint64
-	// Since is when it began to wait, in nanoseconds on the clock that [Scheduler.Review] is given.
+	// Since is when it began to wait, on the scheduler's clock.
 	Since int64
 	// Avoid lists nodes to use only if no other will do.
 	Avoid []string
@@ -66,21 +67,52 @@ func compareMembers[T any](a, b *Member[T]) int {
 	return cmp.Or(a.ticket.Index-b.ticket.Index, cmp.Compare(a.ticket.ID, b.ticket.ID))
 }
 
-func compareGroups[T any](a, b *Group[T]) int { return a.turn.compare(b.turn) }
+// groupOf returns the group that a request belongs to, or nil.
+func groupOf[T any](request *placement.Request) *Group[T] {
+	g, _ := request.Tag.(*Group[T])
+	return g
+}
+
+// Account is its owner's.
+func (g *Group[T]) Account() *Account[T] { return g.account }
 
 // Waiting counts the members in the queue.
 func (g *Group[T]) Waiting() int { return g.waiting.Len() }
 
+// together counts the members that its next turn would place.
+func (g *Group[T]) together() int {
+	switch {
+	case !g.spec.IsGang():
+		return 1
+	case g.Waiting() == 0:
+		return max(g.spec.Count, 1)
+	}
+	return g.Waiting()
+}
+
 // First returns the waiting member that is tried next, or nil.
 func (g *Group[T]) First() *Member[T] { return g.waiting.First() }
 
+// since is when that member began to wait, or Never.
+func (g *Group[T]) since() int64 {
+	if g.Waiting() == 0 {
+		return placement.Never
+	}
+	return g.First().ticket.Since
+}
+
 // Members lists the waiting members in order.
 func (g *Group[T]) Members() []*Member[T] {
-	return slices.SortedFunc(slices.Values(g.waiting.Items()), compareMembers)
+	members := slices.Clone(g.waiting.Items())
+	slices.SortFunc(members, compareMembers)
+	return members
 }
 
 // IsAwake reports whether g has yet to be tried since something changed for it.
 func (g *Group[T]) IsAwake() bool { return g.inAwake != 0 }
+
+// WaitsForOthers reports whether g was last found to need running work to end.
+func (g *Group[T]) WaitsForOthers() bool { return g.class != nil && g.class.lane != nil }
 
 // Class is equal for groups that wait behind the same obstacle. It is nil for one that has not failed.
 func (g *Group[T]) Class() any {

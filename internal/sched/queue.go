@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"time"
+
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
@@ -10,70 +12,115 @@ import (
 // through setAwake, setClass or setObstacle, which record their inverses.
 type queue[T any] struct {
 	journal *undo.Journal
-	awake   heap.Heap[*Group[T]]
+	// active has, in no order, the accounts with a group that is awake or a lane that is offered room.
+	active  []*Account[T]
 	classes map[classKey[T]]*class[T]
 
 	// The rest index the classes by what could help them.
 
-	// forRoom has those that freed room could help, by the nodes that they can reach.
-	forRoom map[string]map[*class[T]]struct{}
+	// pools has those that running work could help by ending, and lanes counts their lanes.
+	pools map[poolKey]*pool[T]
+	lanes int
+	// cappedAccounts have some that wait for their caps.
+	cappedAccounts map[*Account[T]]struct{}
 	// forLabels has those that an instance could help by coming or going.
 	forLabels placement.Watchlist[*class[T]]
-	// singular has those of one group with an obstacle of its own.
-	singular map[*class[T]]struct{}
+	// forNodes has those that a node's change could help by more than its room.
+	forNodes map[*class[T]]struct{}
 	// attributes counts, for each attribute, the classes whose rules read it.
 	attributes map[string]int
 
-	classOrder *heap.Order[*Group[T]]
+	awakeOrder, classOrder *heap.Order[*Group[T]]
+	offerOrder             *heap.Order[*lane[T]]
 }
 
 // class is an equivalence class of sleeping groups.
 type class[T any] struct {
+	// turn and since are those of its first member.
+	turn  Turn
+	since int64
+	treeNode[T]
+	lane *lane[T] // nil if it is in none
+
 	key      classKey[T]
 	groups   heap.Heap[*Group[T]]
 	obstacle placement.Obstacle
 	// request is that of any of its groups, as they all ask for the same.
 	request *placement.Request
 	watches []*placement.Watch[*class[T]]
-	// turn and since are those of its first member. A review reads them of every class, and is ten times as fast for the copy.
-	turn  Turn
-	since int64
+	hopeless hopelessness
+}
+
+// classKey has all that decides whether a group can be placed.
+type classKey[T any] struct {
+	account *Account[T]
+	capped  bool
+	// sole is set, and the rest is not, for a group whose obstacle is its own, such as a limit on its own instances.
+	sole *Group[T]
+
+	shape    string
+	together int
+	caps     uint64
+	// These decide which reserved room it may use.
+	lifetime    time.Duration
+	program     string
+	preemptible bool
+}
+
+func (g *Group[T]) classKey(obstacle placement.Obstacle, capped bool) classKey[T] {
+	key := classKey[T]{account: g.account, capped: capped}
+	if !obstacle.Shared || g.reservation != nil {
+		key.sole = g
+		return key
+	}
+	key.shape, key.together, key.preemptible = g.Request.Shape(), g.together(), g.turn.preemptible
+	if len(g.caps) > 0 {
+		key.caps = capsKey(g.caps)
+	}
+	if obstacle.Room || obstacle.Neighbours {
+		key.lifetime, key.program = g.lifetime(), g.spec.Program()
+	}
+	return key
 }
 
 // noteFirst follows a change to the groups of a class, or to their members. c may be nil.
 func (c *class[T]) noteFirst() {
-	if c == nil {
+	if c == nil || c.groups.Len() == 0 {
 		return
 	}
-	if g := c.groups.First(); g != nil && g.Waiting() > 0 {
-		c.turn, c.since = g.turn, g.First().ticket.Since
+	g := c.groups.First()
+	if c.turn == g.turn && c.since == g.since() {
+		return
 	}
-}
-
-type classKey[T any] struct {
-	shape string
-	// sole is set instead for a group whose obstacle is its own, such as a limit on its own instances.
-	sole *Group[T]
+	if c.lane != nil {
+		c.lane.root = c.lane.root.without(c)
+	}
+	c.turn, c.since = g.turn, g.since()
+	if c.lane != nil {
+		c.enterTree()
+	}
 }
 
 func newQueue[T any](journal *undo.Journal) queue[T] {
-	comesFirst := func(a, b *Group[T]) bool { return compareGroups(a, b) < 0 }
+	comesFirst := func(a, b *Group[T]) bool { return a.turn.compare(&b.turn) < 0 }
 	return queue[T]{
 		journal:    journal,
-		awake:      heap.New(&heap.Order[*Group[T]]{Less: comesFirst, Place: func(g *Group[T]) *int32 { return &g.inAwake }}, nil),
+		awakeOrder: &heap.Order[*Group[T]]{Less: comesFirst, Place: func(g *Group[T]) *int32 { return &g.inAwake }},
 		classOrder: &heap.Order[*Group[T]]{Less: comesFirst, Place: func(g *Group[T]) *int32 { return &g.inClass }},
-		classes:    map[classKey[T]]*class[T]{},
-		forRoom:    map[string]map[*class[T]]struct{}{},
-		singular:   map[*class[T]]struct{}{},
-		attributes: map[string]int{},
+		offerOrder: &heap.Order[*lane[T]]{
+			Less:  func(a, b *lane[T]) bool { return a.from.compare(&b.from) < 0 },
+			Place: func(l *lane[T]) *int32 { return &l.inOffered },
+		},
+		classes:        map[classKey[T]]*class[T]{},
+		pools:          map[poolKey]*pool[T]{},
+		cappedAccounts: map[*Account[T]]struct{}{},
+		forNodes:       map[*class[T]]struct{}{},
+		attributes:     map[string]int{},
 	}
 }
 
 // wake has a group tried again.
-func (q *queue[T]) wake(g *Group[T]) {
-	q.setAwake(g, true)
-	g.wokenFor = nil
-}
+func (q *queue[T]) wake(g *Group[T]) { q.setAwake(g, true) }
 
 func (q *queue[T]) wakeClass(c *class[T]) { q.wake(c.groups.First()) }
 
@@ -84,19 +131,9 @@ func (q *queue[T]) wakeWatchers(request *placement.Request) {
 	}
 }
 
-// wakeForRoom wakes a class because a node has room for it.
-func (q *queue[T]) wakeForRoom(c *class[T], node string) {
-	const mostNoted = 8
-	g := c.groups.First()
-	wantsOnlyRoom := c.obstacle.Shared && len(c.obstacle.Watch) == 0
-	switch {
-	case !wantsOnlyRoom || len(g.wokenFor) == mostNoted:
-		q.wake(g)
-	case !g.IsAwake():
-		q.setAwake(g, true)
-		g.wokenFor = []string{node}
-	case g.wokenFor != nil:
-		g.wokenFor = append(g.wokenFor, node)
+func (q *queue[T]) wakeCapped(a *Account[T]) {
+	for c := range a.capped {
+		q.wakeClass(c)
 	}
 }
 
@@ -120,12 +157,9 @@ func (q *queue[T]) leaveClass(g *Group[T]) {
 }
 
 // park puts a group that has just failed to sleep.
-func (q *queue[T]) park(g *Group[T], obstacle placement.Obstacle) {
+func (q *queue[T]) park(g *Group[T], obstacle placement.Obstacle, capped bool) {
 	q.setAwake(g, false)
-	key := classKey[T]{sole: g}
-	if obstacle.Shared {
-		key = classKey[T]{shape: g.Request.Shape()}
-	}
+	key := g.classKey(obstacle, capped)
 	if g.class == nil || g.class.key != key {
 		q.leaveClass(g)
 		c := q.classes[key]
@@ -135,8 +169,11 @@ func (q *queue[T]) park(g *Group[T], obstacle placement.Obstacle) {
 		}
 		q.setClass(g, c)
 	}
-	if g.class.groups.First() == g {
-		q.setObstacle(g.class, obstacle)
+	c := g.class
+	isSame := c.obstacle.Shared == obstacle.Shared && c.obstacle.Room == obstacle.Room &&
+		c.obstacle.Neighbours == obstacle.Neighbours && len(c.obstacle.Watch)+len(obstacle.Watch) == 0
+	if c.groups.First() == g && !isSame {
+		q.setObstacle(c, obstacle)
 	}
 }
 
@@ -147,11 +184,25 @@ func (q *queue[T]) setAwake(g *Group[T], awake bool) {
 	if q.journal.Recording() {
 		q.journal.OnUndo(func() { q.setAwake(g, !awake) })
 	}
-	g.wokenFor = nil
 	if awake {
-		q.awake.Add(g)
+		g.account.awake.Add(g)
 	} else {
-		q.awake.Remove(g)
+		g.account.awake.Remove(g)
+	}
+	q.noteActivity(g.account)
+}
+
+// noteActivity keeps q.active true for one account.
+func (q *queue[T]) noteActivity(a *Account[T]) {
+	isActive := a.awake.Len()+a.offered.Len() > 0
+	switch {
+	case isActive && a.inActive == 0:
+		q.active = append(q.active, a)
+		a.inActive = len(q.active)
+	case !isActive && a.inActive != 0:
+		last := q.active[len(q.active)-1]
+		q.active[a.inActive-1], last.inActive = last, a.inActive
+		q.active, a.inActive = q.active[:len(q.active)-1], 0
 	}
 }
 
@@ -164,18 +215,18 @@ func (q *queue[T]) setClass(g *Group[T], to *class[T]) {
 	g.class = to
 	if from != nil {
 		from.groups.Remove(g)
+		from.noteFirst()
 		if from.groups.Len() == 0 {
 			q.unregister(from)
 		}
 	}
 	if to != nil {
 		to.groups.Add(g)
+		to.noteFirst()
 		if to.groups.Len() == 1 {
 			q.register(to)
 		}
 	}
-	from.noteFirst()
-	to.noteFirst()
 }
 
 func (q *queue[T]) setObstacle(c *class[T], obstacle placement.Obstacle) {
@@ -183,46 +234,67 @@ func (q *queue[T]) setObstacle(c *class[T], obstacle placement.Obstacle) {
 		before := c.obstacle
 		q.journal.OnUndo(func() { q.setObstacle(c, before) })
 	}
+	// It stays in its lane if it can: an empty lane would go, and its offer with it.
+	staysInLane := c.lane != nil && (obstacle.Room || obstacle.Neighbours)
+	if staysInLane {
+		c.lane.root = c.lane.root.without(c)
+	} else if c.lane != nil {
+		q.leaveLane(c)
+	}
 	q.unwatch(c)
 	c.obstacle = obstacle
+	if staysInLane {
+		c.enterTree()
+	}
 	q.watch(c)
 }
 
 func (q *queue[T]) register(c *class[T]) {
 	q.classes[c.key] = c
-	if c.key.sole != nil {
-		q.singular[c] = struct{}{}
-	}
 	for name := range c.request.Attributes() {
 		q.attributes[name]++
 	}
 	q.watch(c)
+	if !c.key.capped {
+		return
+	}
+	a := c.key.account
+	if a.capped == nil {
+		a.capped = map[*class[T]]struct{}{}
+	}
+	a.capped[c], q.cappedAccounts[a] = struct{}{}, struct{}{}
 }
 
 func (q *queue[T]) unregister(c *class[T]) {
 	q.unwatch(c)
+	if c.lane != nil {
+		q.leaveLane(c)
+	}
 	for name := range c.request.Attributes() {
 		q.attributes[name]--
 		if q.attributes[name] == 0 {
 			delete(q.attributes, name)
 		}
 	}
-	delete(q.singular, c)
 	delete(q.classes, c.key)
+	a := c.key.account
+	delete(a.capped, c)
+	if len(a.capped) == 0 {
+		delete(q.cappedAccounts, a)
+	}
 }
 
 func (q *queue[T]) watch(c *class[T]) {
-	for _, selector := range c.obstacle.Watch {
+	o := &c.obstacle
+	for _, selector := range o.Watch {
 		c.watches = append(c.watches, q.forLabels.Add(selector, c))
 	}
-	if !c.obstacle.Room {
-		return
+	if !c.key.capped && (!o.Room || !o.Shared || len(o.Watch) > 0) {
+		q.forNodes[c] = struct{}{}
 	}
-	reach := c.request.Reach()
-	if q.forRoom[reach] == nil {
-		q.forRoom[reach] = map[*class[T]]struct{}{}
+	if c.lane == nil && (o.Room || o.Neighbours) {
+		q.joinLane(c)
 	}
-	q.forRoom[reach][c] = struct{}{}
 }
 
 func (q *queue[T]) unwatch(c *class[T]) {
@@ -230,9 +302,5 @@ func (q *queue[T]) unwatch(c *class[T]) {
 		q.forLabels.Remove(w)
 	}
 	c.watches = c.watches[:0]
-	reach := c.request.Reach()
-	delete(q.forRoom[reach], c)
-	if len(q.forRoom[reach]) == 0 {
-		delete(q.forRoom, reach)
-	}
+	delete(q.forNodes, c)
 }

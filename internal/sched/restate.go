@@ -14,7 +14,7 @@ import (
 
 // InitUnstated readies a group that must be given a job by [Scheduler.Restate] before it is tried.
 func (s *Scheduler[T]) InitUnstated(g *Group[T], turn Turn) {
-	g.turn = turn
+	g.turn, g.account = turn, s.anyone
 	g.waiting = heap.New(s.memberOrder, g.one[:])
 }
 
@@ -24,6 +24,7 @@ func (s *Scheduler[T]) Restate(g *Group[T], spec *job.Job) {
 	undo.Set(s.journal, &g.spec, spec)
 	undo.Set(s.journal, &g.Request, placement.Request{})
 	s.engine.Init(&g.Request, spec, placement.Submitter{})
+	g.Request.Tag = g
 	if g.Waiting() > 0 {
 		s.queue.wake(g)
 	}
@@ -31,4 +32,4 @@ func (s *Scheduler[T]) Restate(g *Group[T], spec *job.Job) {
 
 // Suspend puts a waiting group to sleep until [Scheduler.WakeAll] or a change to a
 // node. Instances that come and go do not wake it.
-func (s *Scheduler[T]) Suspend(g *Group[T]) { s.queue.park(g, placement.Obstacle{}) }
+func (s *Scheduler[T]) Suspend(g *Group[T]) { s.queue.park(g, placement.Obstacle{}, false) }

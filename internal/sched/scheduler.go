@@ -1,8 +1,8 @@
 package sched
 
 import (
-	"iter"
-	"slices"
+	"cmp"
+	"time"
 
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/internal/sched/heap"
@@ -16,13 +16,27 @@ type Scheduler[T any] struct {
 	engine  *placement.Engine
 	journal *undo.Journal
 	meter   *effort.Meter
+	// now is in nanoseconds.
+	now int64
 
 	queue  queue[T]
 	news   news
 	survey survey[T]
 	// surveysInARow counts those since a group last had a turn.
 	surveysInARow int
-	reservation   reservation
+
+	patience            time.Duration
+	reservations        map[poolKey]*reservation[T]
+	reservationsChanged bool
+	reviews             reviews
+	// prospects changes with whatever could give a reservation to a class for which there was none.
+	prospects uint64
+	// learned counts the runs that the accounts have been told of.
+	learned int
+
+	// anyone is the account of the groups that have none.
+	anyone  *Account[T]
+	changed []*Account[T]
 
 	memberOrder *heap.Order[*Member[T]]
 	placed      []*Member[T] // the memory of the last decision
@@ -31,32 +45,49 @@ type Scheduler[T any] struct {
 // New returns a scheduler with no nodes.
 func New[T any]() *Scheduler[T] {
 	engine := placement.New()
-	return &Scheduler[T]{
+	s := &Scheduler[T]{
 		engine: engine, journal: engine.Journal(), meter: engine.Meter(), queue: newQueue[T](engine.Journal()),
+		reservations: map[poolKey]*reservation[T]{}, prospects: engine.RoomEpoch(), reviews: reviews{next: placement.Never},
 		memberOrder: &heap.Order[*Member[T]]{
 			Less:  func(a, b *Member[T]) bool { return compareMembers(a, b) < 0 },
 			Place: func(m *Member[T]) *int32 { return &m.inGroup },
 		},
 	}
+	s.anyone = s.NewAccount("")
+	return s
 }
 
 // Engine is for asking. A change made through it wakes nobody, so it must be undone
 // before the scheduler is called again, or else be reported with [Scheduler.Added].
 func (s *Scheduler[T]) Engine() *placement.Engine { return s.engine }
 
+// SetTime moves the clock on, to a time in nanoseconds.
+func (s *Scheduler[T]) SetTime(now int64) { s.now = now }
+
 // Suppose runs trial, and undoes all that it did here and in whatever shares the engine's journal.
 func (s *Scheduler[T]) Suppose(trial func()) {
-	s.wakeForNews()
+	s.spreadNews()
+	s.settleOffers()
 	defer s.news.clear()
 	defer s.survey.drop()
+	defer s.queue.dropOffers()
 	s.journal.Suppose(trial)
 }
 
 // Init readies a group for a valid job, which must not change while the group is in use.
-func (s *Scheduler[T]) Init(g *Group[T], spec *job.Job, by placement.Submitter, turn Turn) {
-	g.spec, g.turn = spec, turn
+func (s *Scheduler[T]) Init(g *Group[T], spec *job.Job, terms Terms[T]) {
+	g.spec, g.turn, g.account, g.caps = spec, terms.Turn, cmp.Or(terms.Account, s.anyone), terms.Caps
+	g.turn.preemptible = spec.Preemptible
 	g.waiting = heap.New(s.memberOrder, g.one[:])
-	s.engine.Init(&g.Request, spec, by)
+	s.engine.Init(&g.Request, spec, terms.Submitter)
+	g.Request.Tag = g
+}
+
+// Variant is a group on g's terms for another job, to ask questions about.
+func (s *Scheduler[T]) Variant(g *Group[T], spec *job.Job) *Group[T] {
+	variant := &Group[T]{}
+	s.Init(variant, spec, Terms[T]{g.turn, g.account, g.Request.Submitter(), g.caps})
+	return variant
 }
 
 // Enqueue has a member of g wait for a node.
@@ -72,9 +103,18 @@ func (s *Scheduler[T]) Dequeue(g *Group[T], m *Member[T]) {
 		return
 	}
 	s.setWaiting(g, m, false)
-	if g.Waiting() == 0 {
-		s.queue.withdraw(g)
+	switch {
+	case g.Waiting() == 0:
+		s.withdraw(g)
+	case g.spec.IsGang():
+		s.queue.wake(g) // it is smaller now
 	}
+}
+
+func (s *Scheduler[T]) withdraw(g *Group[T]) {
+	s.queue.withdraw(g)
+	s.CancelReservation(g)
+	s.releaseCaps(g)
 }
 
 func (s *Scheduler[T]) setWaiting(g *Group[T], m *Member[T], waiting bool) {
@@ -89,14 +129,28 @@ func (s *Scheduler[T]) setWaiting(g *Group[T], m *Member[T], waiting bool) {
 	g.class.noteFirst()
 }
 
-// SetPriority moves a group in the queue.
-func (s *Scheduler[T]) SetPriority(g *Group[T], priority int) {
-	s.CancelReservation() // who is ahead of whom has changed
+// SetPriority moves a group in the queue; see [Turn].
+func (s *Scheduler[T]) SetPriority(g *Group[T], priority, own int) {
+	if g.turn.Priority == priority && g.turn.Own == own {
+		return
+	}
+	turn := g.turn
+	turn.Priority, turn.Own = priority, own
+	s.requeue(g, func() { undo.Set(s.journal, &g.turn, turn) })
+}
+
+// requeue makes a change to what orders or classes a group, which may be waiting.
+func (s *Scheduler[T]) requeue(g *Group[T], change func()) {
 	s.queue.withdraw(g)
-	undo.Set(s.journal, &g.turn.Priority, priority)
+	s.releaseCaps(g)
+	change()
 	if g.Waiting() > 0 {
 		s.queue.wake(g)
 	}
+	if g.reservation != nil {
+		s.openReserved(g.reservation) // others may outrank it now
+	}
+	s.askForReview()
 }
 
 // Verdict is what came of a group's turn.
@@ -126,45 +180,94 @@ type Decision[T any] struct {
 const turnEffort = 200
 
 // Peek returns the group whose turn is next, or nil if every waiting group sleeps.
-func (s *Scheduler[T]) Peek() *Group[T] {
-	s.wakeForNews()
-	return s.queue.awake.First()
+func (s *Scheduler[T]) Peek() (next *Group[T]) {
+	s.reviewIfDue()
+	s.spreadNews()
+	if len(s.queue.active) == 1 {
+		return s.firstOf(s.queue.active[0])
+	}
+	s.meter.Spend(20 * len(s.queue.active))
+	var best rank
+	// Backwards, as an account with nothing left to try gives its place to the last.
+	for i := len(s.queue.active) - 1; i >= 0; i-- {
+		a := s.queue.active[i]
+		if next != nil && !s.mayPrecede(a, &best) {
+			continue
+		}
+		g := s.firstOf(a)
+		if g == nil {
+			continue
+		}
+		rank := s.rankOf(g)
+		if next == nil || rank.compare(&best) < 0 {
+			next, best = g, rank
+		}
+	}
+	return next
 }
 
-// Next gives the first awake group its turn, and reports whether there was one.
+// mayPrecede reports, without a search, whether any group that an account has to try could come before a rank.
+func (s *Scheduler[T]) mayPrecede(a *Account[T], best *rank) bool {
+	if a.awake.Len() > 0 {
+		g := a.awake.First()
+		bound := s.bestRank(a, &g.turn, g.since())
+		if bound.compare(best) < 0 {
+			return true
+		}
+	}
+	if a.offered.Len() == 0 {
+		return false
+	}
+	bound := s.bestRank(a, &a.offered.First().from, a.offeredSince)
+	return bound.compare(best) < 0
+}
+
+// Next gives the next group its turn, and reports whether there was one.
 func (s *Scheduler[T]) Next() (Decision[T], bool) {
 	g := s.Peek()
 	if g == nil {
 		return Decision[T]{}, false
 	}
-	s.meter.Spend(turnEffort)
-	if s.roomIsGone(g) {
-		s.queue.setAwake(g, false)
-		return Decision[T]{Verdict: Blocked, Group: g}, true
-	}
-	if placed := s.Place(g); placed != nil {
-		if g.turn.Job == s.reservation.holder.Job {
-			s.CancelReservation()
-		}
-		return Decision[T]{Verdict: Placed, Group: g, Placed: placed}, true
-	}
-	obstacle := s.engine.Obstacle(&g.Request, g.Waiting(), s.Options(g))
-	switch {
-	case obstacle.Preference:
-		return Decision[T]{Verdict: MissesPreference, Group: g}, true
-	case g.spec.NoWait:
-		return Decision[T]{Verdict: MayNotWait, Group: g}, true
-	}
-	s.queue.park(g, obstacle)
-	return Decision[T]{Verdict: Blocked, Group: g}, true
+	return s.Try(g), true
 }
 
-// Place tries g's first waiting member, or its whole gang, out of turn. It returns those placed, or nil.
+// Try gives its turn to the group that [Scheduler.Peek] has just returned.
+func (s *Scheduler[T]) Try(g *Group[T]) Decision[T] {
+	s.meter.Spend(turnEffort)
+	s.queue.wake(g)
+	obstacle := placement.Obstacle{Shared: true}
+	_, isCapped := s.ExceededCap(g)
+	if !isCapped {
+		placed := s.Place(g)
+		if placed != nil {
+			return Decision[T]{Verdict: Placed, Group: g, Placed: placed}
+		}
+		obstacle = s.engine.Obstacle(&g.Request, g.Waiting(), s.Options(g))
+	}
+	switch {
+	case obstacle.Preference:
+		return Decision[T]{Verdict: MissesPreference, Group: g}
+	case g.spec.NoWait:
+		return Decision[T]{Verdict: MayNotWait, Group: g}
+	case isCapped:
+		s.CancelReservation(g)
+		s.claimCaps(g)
+	case !obstacle.Room && !obstacle.Neighbours:
+		s.releaseCaps(g)
+	}
+	s.queue.park(g, obstacle, isCapped)
+	s.noteRefusal(g)
+	if g.reservation == nil && (isCapped || g.WaitsForOthers()) {
+		s.reviewBy(after(g.since(), s.patience))
+	}
+	return Decision[T]{Verdict: Blocked, Group: g}
+}
+
+// Place tries g's first waiting member, or its whole gang, out of turn and whatever its caps. It returns those placed, or nil.
 func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 	options := s.Options(g)
 	if g.spec.IsGang() {
-		s.placed = g.Members()
-		if !s.placeGang(g, s.placed, options) {
+		if !s.placeGang(g, options) {
 			return nil
 		}
 	} else {
@@ -173,64 +276,41 @@ func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 			return nil
 		}
 	}
-	for _, m := range s.placed {
-		s.Dequeue(g, m)
+	s.CancelReservation(g)
+	s.releaseCaps(g)
+	// Backwards, as the last of a heap is the cheapest to take out.
+	for i := len(s.placed) - 1; i >= 0; i-- {
+		s.placed[i].Allocation.Since = s.now
+		s.Dequeue(g, s.placed[i])
+		s.noteIntrusion(g, &s.placed[i].Allocation)
 	}
+	s.charge(g, int64(len(s.placed)))
 	s.queue.wakeWatchers(&g.Request)
 	return s.placed
 }
 
-func (s *Scheduler[T]) placeGang(g *Group[T], members []*Member[T], options placement.Options) bool {
-	allocations := make([]*placement.Allocation, len(members))
-	for i, m := range members {
+func (s *Scheduler[T]) placeGang(g *Group[T], options placement.Options) bool {
+	if !s.engine.MightFit(&g.Request, g.Waiting(), options.Pass) {
+		return false
+	}
+	s.placed = g.Members()
+	allocations := make([]*placement.Allocation, len(s.placed))
+	for i, m := range s.placed {
 		allocations[i] = &m.Allocation
 	}
 	if s.engine.PlaceGang(allocations, &g.Request, options) {
 		return true
 	}
 	// Avoiding a node is worth less than starting.
-	return len(options.Avoid) > 0 && s.engine.PlaceGang(allocations, &g.Request, placement.Options{Ahead: options.Ahead})
+	return len(options.Avoid) > 0 && s.engine.PlaceGang(allocations, &g.Request, placement.Options{Pass: options.Pass})
 }
 
 // Options are those that g's next member would be placed with.
 func (s *Scheduler[T]) Options(g *Group[T]) placement.Options {
-	options := placement.Options{Ahead: s.IsAhead(g.turn)}
-	if first := g.First(); first != nil {
+	options := placement.Options{Pass: s.passOf(g)}
+	first := g.First()
+	if first != nil {
 		options.Avoid = first.ticket.Avoid
 	}
 	return options
-}
-
-// SleepingRequests yields what the sleeping groups ask for, in no order.
-func (s *Scheduler[T]) SleepingRequests() iter.Seq[*placement.Request] {
-	return func(yield func(*placement.Request) bool) {
-		for _, c := range s.queue.classes {
-			for _, g := range c.groups.Items() {
-				if !yield(&g.Request) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// WaitersBefore gives the groups that would be offered a mend's room before one with
-// this turn. Only an explanation that tries a mend pays for the list.
-func (s *Scheduler[T]) WaitersBefore(turn Turn) func() []placement.Waiter {
-	return func() (waiters []placement.Waiter) {
-		var before []*Group[T]
-		for _, c := range s.queue.classes {
-			s.meter.Spend(turnEffort * c.groups.Len())
-			for _, g := range c.groups.Items() {
-				if g.turn.Job != turn.Job && g.turn.compare(turn) < 0 {
-					before = append(before, g)
-				}
-			}
-		}
-		slices.SortFunc(before, compareGroups)
-		for _, g := range before {
-			waiters = append(waiters, placement.Waiter{Request: &g.Request, Count: g.Waiting(), Priority: g.turn.Priority, Ahead: s.IsAhead(g.turn)})
-		}
-		return waiters
-	}
 }

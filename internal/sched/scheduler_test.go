@@ -8,7 +8,6 @@ import (
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/sched"
-	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 
@@ -43,7 +42,7 @@ func (b *bench) enqueue(name string, cores int64, priority int, on ...string) {
 	}
 	group := &sched.Group[string]{}
 	b.members[name] = &sched.Member[string]{Value: name}
-	b.Init(group, spec, placement.Submitter{}, sched.Turn{Priority: priority, Job: uint64(len(b.members))})
+	b.Init(group, spec, sched.Terms[string]{Turn: sched.Turn{Priority: priority, Job: uint64(len(b.members))}})
 	b.Enqueue(group, b.members[name], sched.Ticket{})
 }
 
@@ -106,15 +105,16 @@ func TestOneFailureSpeaksForItsClass(t *testing.T) {
 func TestAReservationKeepsRoomFromLaterJobs(t *testing.T) {
 	b := newBench(t)
 	b.node("n1", 2)
+	b.SetPatience(time.Minute)
 	b.enqueue("first", 1, 0)
 	b.enqueue("large", 2, 0)
 	b.expect("first@n1 large?")
-	if next := b.Review(0, time.Minute); next != int64(time.Minute) {
+	if next := b.NextReview(); next != int64(time.Minute) {
 		t.Fatalf("the next review is at %d; want it in a minute", next)
 	}
-	b.Review(int64(time.Minute), time.Minute)
+	b.SetTime(int64(time.Minute))
 	b.enqueue("small", 1, 0)
-	b.expect("small?")
+	b.expect("large? small?")
 	b.Release(&b.members["first"].Allocation)
 	b.expect("large@n1 small?")
 }

@@ -5,51 +5,39 @@ import (
 	"slices"
 )
 
-const (
-	// Past manyNodes, trying a class is cheaper than asking about each node.
-	manyNodes = 64
-	// lookEffort is the cost of asking whether one node could help one class.
-	lookEffort = 500
-	// mostSurveys bounds those in a row that a caller may do in steps. Otherwise, with
-	// news during each, nothing would ever be placed.
-	mostSurveys = 4
-)
+// mostSurveys bounds those in a row that a caller may do in steps. Otherwise, with
+// news during each, nothing would ever be placed.
+const mostSurveys = 4
 
-// A survey asks of each sleeping class whether some news could help it. There may be
-// a hundred thousand, so it can stop between any two. Nobody has a turn until it is over.
+// A survey takes some news to each pool, and to each class that waits for more than room. There
+// may be a hundred thousand, so it can stop between any two. Nobody has a turn until it is over.
 type survey[T any] struct {
 	news news
-	// forChange has yet to hear of the changed nodes.
-	forChange []*class[T]
-	// reaches have yet to hear of the freed room. forRoom is what is left of the classes
-	// of the last one, and reached has the freed nodes that those can use.
-	reaches []string
-	forRoom []*class[T]
-	reached []string
+	// These have yet to hear it.
+	classes []*class[T]
+	pools   []*pool[T]
 }
 
-func (v *survey[T]) isOver() bool { return len(v.forChange)+len(v.reaches)+len(v.forRoom) == 0 }
+func (v *survey[T]) isOver() bool { return len(v.classes)+len(v.pools) == 0 }
 
-func (v *survey[T]) drop() {
-	v.forChange, v.reaches, v.forRoom = nil, nil, nil
-}
+func (v *survey[T]) drop() { v.classes, v.pools = nil, nil }
 
-// Prepare does one small step of what [Scheduler.Next] would otherwise do first, all
+// Prepare does one small step of what [Scheduler.Peek] would otherwise do first, all
 // at once, and reports whether there was one. It is for a caller who works in slices.
 func (s *Scheduler[T]) Prepare() bool {
 	if s.survey.isOver() && s.surveysInARow >= mostSurveys {
 		return false
 	}
-	return s.surveyOnce()
+	return s.reviewIfDue() || s.surveyOnce()
 }
 
-// HasWork reports whether some group is awake, or may be about to wake.
+// HasWork reports whether some group is due a turn, or may be about to be.
 func (s *Scheduler[T]) HasWork() bool {
-	return s.queue.awake.Len() > 0 || !s.survey.isOver() || !s.news.isEmpty() && len(s.queue.classes) > 0
+	return len(s.queue.active) > 0 || !s.survey.isOver() || !s.news.isEmpty() && len(s.queue.classes) > 0
 }
 
-// wakeForNews wakes the classes that the changes since its last call could help.
-func (s *Scheduler[T]) wakeForNews() {
+// spreadNews tells the classes of the changes since its last call.
+func (s *Scheduler[T]) spreadNews() {
 	for more := true; more; {
 		more = s.surveyOnce()
 	}
@@ -58,12 +46,13 @@ func (s *Scheduler[T]) wakeForNews() {
 
 func (s *Scheduler[T]) surveyOnce() bool {
 	switch v := &s.survey; {
-	case len(v.forChange) > 0:
-		s.offerChangedNodes(pop(&v.forChange))
-	case len(v.forRoom) > 0:
-		s.offerRoom(pop(&v.forRoom))
-	case len(v.reaches) > 0:
-		s.findReached(s.queue.forRoom[pop(&v.reaches)])
+	case len(v.classes) > 0:
+		s.offerChangedNodes(pop(&v.classes))
+	case len(v.pools) > 0:
+		p := pop(&v.pools)
+		if p.classes > 0 {
+			s.offerRoom(p, v.news.freed)
+		}
 	case !s.news.isEmpty():
 		s.startSurvey()
 	default:
@@ -85,19 +74,14 @@ func (s *Scheduler[T]) startSurvey() {
 	v.news, s.news = s.news, v.news
 	s.news.clear()
 	s.surveysInARow++
-	// A gang or a hard spread can be helped even by a node's going, so there is no telling for these.
 	if v.news.anyChange {
-		s.meter.Spend(len(s.queue.singular) * turnEffort)
-		for c := range s.queue.singular {
-			s.queue.wakeClass(c)
-		}
+		v.classes = slices.AppendSeq(v.classes, maps.Keys(s.queue.forNodes))
 	}
-	if len(v.news.changed) > 0 {
-		v.forChange = slices.AppendSeq(v.forChange, maps.Values(s.queue.classes))
-	}
+	v.news.freed = append(v.news.freed, v.news.changed...)
 	if len(v.news.freed) > 0 {
-		v.reaches = slices.AppendSeq(v.reaches, maps.Keys(s.queue.forRoom))
+		v.pools = slices.AppendSeq(v.pools, maps.Values(s.queue.pools))
 	}
+	s.meter.Spend(20 * (len(v.classes) + len(v.pools)))
 }
 
 func (s *Scheduler[T]) offerChangedNodes(c *class[T]) {
@@ -105,65 +89,16 @@ func (s *Scheduler[T]) offerChangedNodes(c *class[T]) {
 	if c.groups.Len() == 0 {
 		return
 	}
-	if len(news.changed) > manyNodes || news.domainsChanged && len(c.obstacle.Watch) > 0 {
+	// A gang or a hard spread can be helped even by a node's going, so there is no telling for an obstacle of its own.
+	if !c.obstacle.Shared || len(news.changed) > fewNodes || news.domainsChanged && len(c.obstacle.Watch) > 0 {
 		s.meter.Spend(turnEffort)
 		s.queue.wakeClass(c)
 		return
 	}
-	s.meter.Spend(len(news.changed) * lookEffort)
+	s.meter.Spend(len(news.changed) * 8 * lookEffort)
 	for _, node := range news.changed {
-		switch {
-		case c.obstacle.Room && s.engine.HasRoom(c.request, node) && s.engine.Reaches(c.request, node):
-			s.queue.wakeForRoom(c, node)
-		case !c.obstacle.Room && s.engine.CouldHold(c.request, node) && s.engine.Reaches(c.request, node):
+		if !c.obstacle.Room && s.engine.CouldHold(c.request, node) && s.engine.Reaches(c.request, node) {
 			s.queue.wakeClass(c) // even if the node is full, as the class must then wait for room there
 		}
 	}
-}
-
-// findReached asks, once for some classes that all reach the same nodes, which of the freed ones those are.
-func (s *Scheduler[T]) findReached(classes map[*class[T]]struct{}) {
-	v := &s.survey
-	if len(classes) == 0 {
-		return
-	}
-	if len(v.news.freed) <= manyNodes {
-		s.meter.Spend(len(v.news.freed) * lookEffort)
-		request := anyOf(classes).request
-		v.reached = slices.DeleteFunc(append(v.reached[:0], v.news.freed...), func(node string) bool { return !s.engine.Reaches(request, node) })
-		if len(v.reached) == 0 {
-			return
-		}
-	}
-	v.forRoom = slices.AppendSeq(v.forRoom, maps.Keys(classes))
-}
-
-func anyOf[T any](classes map[*class[T]]struct{}) *class[T] {
-	for c := range classes {
-		return c
-	}
-	return nil
-}
-
-func (s *Scheduler[T]) offerRoom(c *class[T]) {
-	if c.groups.Len() == 0 {
-		return
-	}
-	if len(s.survey.news.freed) > manyNodes {
-		s.meter.Spend(turnEffort)
-		s.queue.wakeClass(c)
-		return
-	}
-	s.meter.Spend(len(s.survey.reached) * lookEffort)
-	for _, node := range s.survey.reached {
-		if s.engine.HasRoom(c.request, node) {
-			s.queue.wakeForRoom(c, node)
-		}
-	}
-}
-
-// roomIsGone reports whether g was woken only for room that others have taken since.
-func (s *Scheduler[T]) roomIsGone(g *Group[T]) bool {
-	hasRoom := func(node string) bool { return s.engine.HasRoom(&g.Request, node) }
-	return g.wokenFor != nil && !slices.ContainsFunc(g.wokenFor, hasRoom)
 }

@@ -39,6 +39,8 @@ func (s *Scheduler[T]) SetNode(spec fleet.Node) {
 		s.noteNodeChange(spec)
 	}
 	s.engine.SetNode(spec)
+	s.noteProspects()
+	s.checkReservationOn(spec.ID)
 }
 
 func (s *Scheduler[T]) noteNodeChange(after fleet.Node) {
@@ -61,15 +63,24 @@ func (s *Scheduler[T]) changesAttributeInUse(before, after []fleet.Attribute) bo
 
 // RemoveNode forgets a node, which must hold no allocation.
 func (s *Scheduler[T]) RemoveNode(id string) {
-	if slices.Contains(s.reservation.nodes, id) {
-		s.CancelReservation()
+	holder := s.engine.ReservedFor(id)
+	if holder != nil {
+		s.CancelReservation(groupOf[T](holder))
 	}
+	s.noteProspects()
 	s.engine.RemoveNode(id)
 	s.news.anyChange = true
 }
 
-// Added tells the scheduler of an allocation that the caller has made through the engine.
-func (s *Scheduler[T]) Added(a *placement.Allocation) { s.queue.wakeWatchers(a.Request()) }
+// Added tells the scheduler of an allocation that the caller has made through the engine, for an instance that started at since.
+func (s *Scheduler[T]) Added(a *placement.Allocation, since int64) {
+	a.Since = since
+	g := groupOf[T](a.Request())
+	if g != nil {
+		s.charge(g, 1)
+	}
+	s.queue.wakeWatchers(a.Request())
+}
 
 // Release frees an allocation's room, if it holds any.
 func (s *Scheduler[T]) Release(a *placement.Allocation) {
@@ -79,10 +90,20 @@ func (s *Scheduler[T]) Release(a *placement.Allocation) {
 	s.noteRoom(a.Node())
 	s.engine.Remove(a)
 	s.queue.wakeWatchers(a.Request())
+	g := groupOf[T](a.Request())
+	if g == nil || g.Request.IsLasting() {
+		s.noteProspects()
+	}
+	s.askForReview()
+	if g != nil {
+		s.charge(g, -1)
+		s.meter.Spend(turnEffort * len(g.account.capped))
+		s.queue.wakeCapped(g.account)
+	}
 }
 
 func (s *Scheduler[T]) noteRoom(node string) {
-	if len(s.queue.forRoom) > 0 {
+	if len(s.queue.pools) > 0 {
 		s.news.freed = appendNode(s.news.freed, node)
 	}
 }

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/fleet"
 )
@@ -15,8 +17,8 @@ func EncodeSnapshot(s fleet.Snapshot) *berthv1.Snapshot {
 		Mix:     EncodeMix(s.Mix),
 		Users:   s.Users,
 	}
-	if r := s.Reservation; r != nil {
-		m.Reservation = &berthv1.Snapshot_Reservation{Job: r.Job, Nodes: r.Nodes}
+	for _, r := range s.Reservations {
+		m.Reservations = append(m.Reservations, &berthv1.Snapshot_Reservation{Job: r.Job, Nodes: r.Nodes, FreeFor: durationpb.New(r.FreeFor)})
 	}
 	return m
 }
@@ -24,8 +26,8 @@ func EncodeSnapshot(s fleet.Snapshot) *berthv1.Snapshot {
 // DecodeSnapshot undoes EncodeSnapshot.
 func DecodeSnapshot(m *berthv1.Snapshot) (s fleet.Snapshot, err error) {
 	s.Types, s.Users = DecodeTypes(m.GetTypes()), m.GetUsers()
-	if r := m.GetReservation(); r != nil {
-		s.Reservation = &fleet.Reservation{Job: r.Job, Nodes: r.Nodes}
+	for _, r := range m.GetReservations() {
+		s.Reservations = append(s.Reservations, fleet.Reservation{Job: r.Job, Nodes: r.Nodes, FreeFor: r.FreeFor.AsDuration()})
 	}
 	if s.Nodes, err = DecodeNodeSpecs(m.GetNodes()); err != nil {
 		return s, err

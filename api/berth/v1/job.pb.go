@@ -213,7 +213,10 @@ type Job struct {
 	NeverReplace bool `protobuf:"varint,27,opt,name=never_replace,json=neverReplace,proto3" json:"never_replace,omitempty"`
 	// Fails an instance for which no node has qualified for so long. Unlike
 	// schedule_timeout, it does not run while the instance waits only for room or its turn.
-	MatchTimeout  *durationpb.Duration `protobuf:"bytes,28,opt,name=match_timeout,json=matchTimeout,proto3" json:"match_timeout,omitempty"`
+	MatchTimeout *durationpb.Duration `protobuf:"bytes,28,opt,name=match_timeout,json=matchTimeout,proto3" json:"match_timeout,omitempty"`
+	// Lets Berth stop an instance, and queue it again, for any job that is not preemptible.
+	// In return it may use reserved room, and go past its owner's caps.
+	Preemptible   bool `protobuf:"varint,29,opt,name=preemptible,proto3" json:"preemptible,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +445,13 @@ func (x *Job) GetMatchTimeout() *durationpb.Duration {
 		return x.MatchTimeout
 	}
 	return nil
+}
+
+func (x *Job) GetPreemptible() bool {
+	if x != nil {
+		return x.Preemptible
+	}
+	return false
 }
 
 // Resources is an amount in exact units.
@@ -860,7 +870,7 @@ type Instance struct {
 	// Bytes of output that its node has not kept. While it runs, there may be more.
 	LostOutput int64 `protobuf:"varint,16,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
 	// The reason, for programs; empty where the state says it all. Later versions may add causes.
-	// Waiting: "QUEUED", "NO_NODE", "BACKOFF", "PREDECESSORS", "PAUSED", "REVOKED", "NODE_SILENT".
+	// Waiting: "QUEUED", "NO_NODE", "CAPPED", "BACKOFF", "PREDECESSORS", "PAUSED", "REVOKED", "NODE_SILENT".
 	// Stopping or ended: "STOPPED", "SCALED_DOWN", "REPLACED", "GANG", "TIME_LIMIT", "DRAINED",
 	// "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE".
 	Cause string `protobuf:"bytes,17,opt,name=cause,proto3" json:"cause,omitempty"`
@@ -1099,7 +1109,7 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\t\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfc\t\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x18\n" +
@@ -1134,7 +1144,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\arestart\x18\x19 \x01(\tR\arestart\x12>\n" +
 	"\rreplace_after\x18\x1a \x01(\v2\x19.google.protobuf.DurationR\freplaceAfter\x12#\n" +
 	"\rnever_replace\x18\x1b \x01(\bR\fneverReplace\x12>\n" +
-	"\rmatch_timeout\x18\x1c \x01(\v2\x19.google.protobuf.DurationR\fmatchTimeout\x1a6\n" +
+	"\rmatch_timeout\x18\x1c \x01(\v2\x19.google.protobuf.DurationR\fmatchTimeout\x12 \n" +
+	"\vpreemptible\x18\x1d \x01(\bR\vpreemptible\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +

@@ -9,6 +9,7 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -458,10 +459,10 @@ type Snapshot struct {
 	Types map[string]Attribute_Type `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=berth.v1.Attribute_Type"`
 	Nodes []*NodeSpec               `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// The live jobs, oldest first. Instances that running does not list are waiting.
-	Jobs        []*Job                `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
-	Running     []*Snapshot_Running   `protobuf:"bytes,4,rep,name=running,proto3" json:"running,omitempty"`
-	Reservation *Snapshot_Reservation `protobuf:"bytes,5,opt,name=reservation,proto3" json:"reservation,omitempty"`
-	Mix         *Mix                  `protobuf:"bytes,6,opt,name=mix,proto3" json:"mix,omitempty"`
+	Jobs         []*Job                  `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	Running      []*Snapshot_Running     `protobuf:"bytes,4,rep,name=running,proto3" json:"running,omitempty"`
+	Reservations []*Snapshot_Reservation `protobuf:"bytes,8,rep,name=reservations,proto3" json:"reservations,omitempty"`
+	Mix          *Mix                    `protobuf:"bytes,6,opt,name=mix,proto3" json:"mix,omitempty"`
 	// The jobs that users and not admins submitted, by name, each with the Unix account
 	// that its token is bound to, or "". It is empty unless a node has accounts.
 	Users         map[string]string `protobuf:"bytes,7,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -527,9 +528,9 @@ func (x *Snapshot) GetRunning() []*Snapshot_Running {
 	return nil
 }
 
-func (x *Snapshot) GetReservation() *Snapshot_Reservation {
+func (x *Snapshot) GetReservations() []*Snapshot_Reservation {
 	if x != nil {
-		return x.Reservation
+		return x.Reservations
 	}
 	return nil
 }
@@ -694,7 +695,9 @@ type Snapshot_Reservation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// One entry for each instance that room is kept for.
-	Nodes         []string `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []string `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// How long other work may use that room.
+	FreeFor       *durationpb.Duration `protobuf:"bytes,3,opt,name=free_for,json=freeFor,proto3" json:"free_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -739,6 +742,13 @@ func (x *Snapshot_Reservation) GetJob() string {
 func (x *Snapshot_Reservation) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *Snapshot_Reservation) GetFreeFor() *durationpb.Duration {
+	if x != nil {
+		return x.FreeFor
 	}
 	return nil
 }
@@ -824,7 +834,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"\xbf\x06\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\"\xbf\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12*\n" +
@@ -885,13 +895,13 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
 	"\x14CordonedDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xc3\x06\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\x81\a\n" +
 	"\bSnapshot\x123\n" +
 	"\x05types\x18\x01 \x03(\v2\x1d.berth.v1.Snapshot.TypesEntryR\x05types\x12(\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x12.berth.v1.NodeSpecR\x05nodes\x12!\n" +
 	"\x04jobs\x18\x03 \x03(\v2\r.berth.v1.JobR\x04jobs\x124\n" +
-	"\arunning\x18\x04 \x03(\v2\x1a.berth.v1.Snapshot.RunningR\arunning\x12@\n" +
-	"\vreservation\x18\x05 \x01(\v2\x1e.berth.v1.Snapshot.ReservationR\vreservation\x12\x1f\n" +
+	"\arunning\x18\x04 \x03(\v2\x1a.berth.v1.Snapshot.RunningR\arunning\x12B\n" +
+	"\freservations\x18\b \x03(\v2\x1e.berth.v1.Snapshot.ReservationR\freservations\x12\x1f\n" +
 	"\x03mix\x18\x06 \x01(\v2\r.berth.v1.MixR\x03mix\x123\n" +
 	"\x05users\x18\a \x03(\v2\x1d.berth.v1.Snapshot.UsersEntryR\x05users\x1a\xa1\x02\n" +
 	"\aRunning\x12\x12\n" +
@@ -904,10 +914,11 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\b\n" +
-	"\x06_index\x1a5\n" +
+	"\x06_index\x1ak\n" +
 	"\vReservation\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
-	"\x05nodes\x18\x02 \x03(\tR\x05nodes\x1aR\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodes\x124\n" +
+	"\bfree_for\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\afreeFor\x1aR\n" +
 	"\n" +
 	"TypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
@@ -915,7 +926,7 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
 	"UsersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01J\x04\b\x05\x10\x06\"\xf5\x01\n" +
 	"\x03Mix\x12\x12\n" +
 	"\x04seen\x18\x01 \x01(\x03R\x04seen\x12.\n" +
 	"\ademands\x18\x02 \x03(\v2\x14.berth.v1.Mix.DemandR\ademands\x1a\xa9\x01\n" +
@@ -962,8 +973,9 @@ var file_berth_v1_node_proto_goTypes = []any{
 	(*Resources)(nil),            // 18: berth.v1.Resources
 	(*Job)(nil),                  // 19: berth.v1.Job
 	(*DeviceNames)(nil),          // 20: berth.v1.DeviceNames
-	(Attribute_Type)(0),          // 21: berth.v1.Attribute.Type
-	(*Rule)(nil),                 // 22: berth.v1.Rule
+	(*durationpb.Duration)(nil),  // 21: google.protobuf.Duration
+	(Attribute_Type)(0),          // 22: berth.v1.Attribute.Type
+	(*Rule)(nil),                 // 23: berth.v1.Rule
 }
 var file_berth_v1_node_proto_depIdxs = []int32{
 	0,  // 0: berth.v1.Node.state:type_name -> berth.v1.Node.State
@@ -981,7 +993,7 @@ var file_berth_v1_node_proto_depIdxs = []int32{
 	3,  // 12: berth.v1.Snapshot.nodes:type_name -> berth.v1.NodeSpec
 	19, // 13: berth.v1.Snapshot.jobs:type_name -> berth.v1.Job
 	11, // 14: berth.v1.Snapshot.running:type_name -> berth.v1.Snapshot.Running
-	12, // 15: berth.v1.Snapshot.reservation:type_name -> berth.v1.Snapshot.Reservation
+	12, // 15: berth.v1.Snapshot.reservations:type_name -> berth.v1.Snapshot.Reservation
 	5,  // 16: berth.v1.Snapshot.mix:type_name -> berth.v1.Mix
 	14, // 17: berth.v1.Snapshot.users:type_name -> berth.v1.Snapshot.UsersEntry
 	16, // 18: berth.v1.Mix.demands:type_name -> berth.v1.Mix.Demand
@@ -990,15 +1002,16 @@ var file_berth_v1_node_proto_depIdxs = []int32{
 	20, // 21: berth.v1.NodeSpec.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
 	19, // 22: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
 	15, // 23: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
-	21, // 24: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
-	20, // 25: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	18, // 26: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
-	22, // 27: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	21, // 24: berth.v1.Snapshot.Reservation.free_for:type_name -> google.protobuf.Duration
+	22, // 25: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
+	20, // 26: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	18, // 27: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
+	23, // 28: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }

@@ -192,6 +192,8 @@ func (s builder) addProcess() {
 }
 
 func (s builder) addTimes() {
+	s.toggle("preemptible", "", "let the job use reserved room and go past your caps; it is stopped and queued again when other work needs its room",
+		func(j *job.Job, on bool) { j.Preemptible = on })
 	s.toggle("no-wait", "", "fail instead of waiting if the job cannot be placed now", func(j *job.Job, on bool) {
 		j.NoWait = on
 		if on {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
@@ -153,20 +154,26 @@ var jobs = document.Codec[[]job.Job]{
 var reservationSchema = document.NewSchema("a reservation", nil,
 	document.Bind("job", document.Word, func(r *fleet.Reservation) *string { return &r.Job }),
 	document.Bind("nodes", document.Words, func(r *fleet.Reservation) *[]string { return &r.Nodes }),
+	document.Bind("freeFor", jobfile.Duration, func(r *fleet.Reservation) *time.Duration { return &r.FreeFor }),
 )
 
+// readReservation takes one, or a list.
 func readReservation(o document.Object, s *fleet.Snapshot) {
 	v := o.Get("reservation")
-	if v != nil {
-		s.Reservation = new(reservationSchema.Read(o.Reader, v))
+	switch {
+	case v == nil:
+	case v.Kind == document.ListKind:
+		s.Reservations = document.ReadList(o, "reservation", reservationSchema.Read)
+	default:
+		s.Reservations = []fleet.Reservation{reservationSchema.Read(o.Reader, v)}
 	}
 }
 
 func writeReservation(s *fleet.Snapshot) *document.Value {
-	if s.Reservation == nil {
-		return nil
+	if len(s.Reservations) == 1 {
+		return reservationSchema.Write(s.Reservations[0])
 	}
-	return reservationSchema.Write(*s.Reservation)
+	return document.ListOf(reservationSchema.Read, reservationSchema.Write).Write(s.Reservations)
 }
 
 var (

@@ -94,7 +94,7 @@ func fullJobs() []job.Job {
 		RequiredPriority: true, PreferredPriority: new(true), PreferredAntiOtherLabels: true,
 		Limits: []job.Limit{{Match: has("a", ""), Per: "rack", Min: 1, Max: new(2), Mutual: true}, {Max: new(0)}},
 		Spread: []job.Spread{{Over: "zone", MaxSkew: 1, Match: has("app", "db")}},
-		Gang:   true, Together: "rack", Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7,
+		Gang:   true, Together: "rack", Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7, Preemptible: true,
 		ScheduleTimeout: 90 * time.Minute, MatchTimeout: time.Minute, TimeLimit: 49*time.Hour + 1, StopGrace: time.Millisecond, Restart: job.RestartOnFailure, ReplaceAfter: job.Never,
 	}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
@@ -117,7 +117,7 @@ func fullSnapshot() fleet.Snapshot {
 			{Node: "1e3", Job: "no", Index: new(0), Spec: &jobs[0], Devices: map[string][]string{"gpu": {"1"}}, Lost: true},
 			{Node: "bare", Spec: &jobs[0]}, {Node: "bare", Spec: &job.Job{}}, {Node: "bare"},
 		},
-		Reservation: &fleet.Reservation{Job: "no", Nodes: []string{"bare", "bare"}},
+		Reservations: []fleet.Reservation{{Job: "no", Nodes: []string{"bare", "bare"}, FreeFor: time.Hour}, {Job: "other"}},
 		Mix: fleet.Mix{Seen: 1<<62 + 1, Demands: []fleet.Demand{
 			{Resources: jobs[0].Resources, Rules: jobs[0].Affinities[:1], Tolerate: []string{"x"}, Count: 3, Price: -1 << 60}, {},
 		}},
@@ -159,7 +159,7 @@ var clusterWriters = map[string]func(io.Writer, fleet.Snapshot) error{"a.yaml": 
 
 func TestSnapshotsRoundTrip(t *testing.T) {
 	for name, write := range clusterWriters {
-		for _, want := range []fleet.Snapshot{fullSnapshot(), {}, {Reservation: &fleet.Reservation{}}} {
+		for _, want := range []fleet.Snapshot{fullSnapshot(), {}, {Reservations: []fleet.Reservation{{}}}} {
 			var out bytes.Buffer
 			if err := write(&out, want); err != nil {
 				t.Fatal(err)

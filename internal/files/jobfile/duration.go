@@ -11,7 +11,8 @@ import (
 )
 
 var (
-	duration     = document.Parsed(scalar.ParseDuration, writeDuration)
+	// Duration reads and writes a time as job files do.
+	Duration     = document.Parsed(scalar.ParseDuration, writeDuration)
 	replaceAfter = document.Parsed(ParseReplaceAfter, writeDuration)
 )
 

@@ -36,7 +36,7 @@ func (p *planner) reserveForNominees(pod *kube.Pod) {
 			p.scheduler.Release(n.room)
 		case !n.room.Placed():
 			p.engine.Restore(n.room, p.engine.NewRequest(translate.Nominee(n.pod)), n.pod.Nominated, nil)
-			p.scheduler.Added(n.room)
+			p.scheduler.Added(n.room, 0)
 		}
 	}
 }

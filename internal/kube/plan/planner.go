@@ -137,7 +137,7 @@ func (p *planner) bind(pod *kube.Pod, node string) {
 	request.Reword(&antiAffinity.Phrases)
 	allocation := &placement.Allocation{}
 	p.engine.Restore(allocation, request, node, nil)
-	p.scheduler.Added(allocation)
+	p.scheduler.Added(allocation, 0)
 	p.lowestPriority = min(p.lowestPriority, pod.Priority())
 	p.noteCaveats(pod, antiAffinity.Caveats)
 }

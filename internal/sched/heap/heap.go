@@ -58,6 +58,18 @@ func (h *Heap[T]) Remove(item T) {
 	}
 }
 
+// Fix follows a change to how item compares.
+func (h *Heap[T]) Fix(item T) { h.sift(int(*h.order.Place(item))-1, item) }
+
+// Clear removes every item.
+func (h *Heap[T]) Clear() {
+	for _, item := range h.items {
+		*h.order.Place(item) = 0
+	}
+	clear(h.items)
+	h.items = h.items[:0]
+}
+
 // sift finds the place of item, starting from the hole at.
 func (h *Heap[T]) sift(at int, item T) {
 	for at > 0 && h.order.Less(item, h.items[(at-1)/2]) {

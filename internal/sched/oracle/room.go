@@ -78,17 +78,15 @@ func (w *World) Load(n *fleet.Node, resource, device string) (load int64) {
 }
 
 func (w *World) hasRoom(j *job.Job, n *fleet.Node, ahead bool) bool {
-	kept := 0
-	for _, id := range w.Reserved {
-		if id == n.ID && !ahead {
-			kept++
-		}
+	reserver, kept := w.Reserved(n.ID)
+	if ahead {
+		kept = 0
 	}
 	for _, resource := range j.Request().Names() {
 		need, free := j.Request().Get(resource), w.free(n, resource)
 		names := devices(n, resource)
 		if len(names) == 0 && kept > 0 {
-			free -= int64(kept) * w.Reserver.Request().Get(resource)
+			free -= int64(kept) * reserver.Request().Get(resource)
 		}
 		if free < need {
 			return false
@@ -98,7 +96,7 @@ func (w *World) hasRoom(j *job.Job, n *fleet.Node, ahead bool) bool {
 		}
 		count, share := deviceNeed(j, resource)
 		if kept > 0 {
-			each, _ := deviceNeed(w.Reserver, resource)
+			each, _ := deviceNeed(reserver, resource)
 			count += kept * each
 		}
 		for _, device := range openDevices(n, resource) {

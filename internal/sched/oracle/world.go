@@ -15,11 +15,9 @@ import (
 
 // World is a cluster.
 type World struct {
-	Nodes   []fleet.Node
-	Running []Instance
-	// Reserver is the job that room is kept for, once on each entry of Reserved.
-	Reserver *job.Job
-	Reserved []string
+	Nodes        []fleet.Node
+	Running      []Instance
+	Reservations []Reservation
 }
 
 // Instance is something that holds room.
@@ -33,7 +31,7 @@ type Instance struct {
 
 // Clone returns a world whose lists can be changed.
 func (w *World) Clone() *World {
-	return &World{slices.Clone(w.Nodes), slices.Clone(w.Running), w.Reserver, w.Reserved}
+	return &World{slices.Clone(w.Nodes), slices.Clone(w.Running), w.Reservations}
 }
 
 // Node finds a node.
@@ -239,6 +237,9 @@ func (w *World) Broken(j *job.Job, n *fleet.Node, ahead bool) string {
 	}
 	if w.isGuarded(j, n) {
 		return "a mutual rule"
+	}
+	if !ahead && w.isKeptOut(j, n) {
+		return "a reservation"
 	}
 	return ""
 }

@@ -28,7 +28,7 @@ func askEverything(e *placement.Engine, j *job.Job) (answers []any) {
 	warnings, err := e.Review(j)
 	explanation, _ := e.Explain(question)
 	answers = append(answers, warnings, fmt.Sprint(err), explanation, e.Reason(question), e.Obstacle(request, j.Count, placement.Options{}),
-		e.IsPossible(question), e.FindReservation(request, j.Count))
+		e.IsPossible(question), e.FindReservation(request, j.Count, allEndSoon).Nodes)
 	e.Suppose(func() {
 		var a placement.Allocation
 		if e.Place(&a, request, placement.Options{}) {

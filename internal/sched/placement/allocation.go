@@ -1,5 +1,7 @@
 package placement
 
+import "iter"
+
 // Device is one GPU, or one named unit of another resource.
 type Device struct{ Resource, Name string }
 
@@ -13,6 +15,8 @@ type Allocation struct {
 	onNode, inRequest int32
 	// Standing is how its node stood when Place chose it.
 	Standing Standing
+	// Since is the caller's: when the instance started.
+	Since int64
 }
 
 // Placed reports whether alloc holds a node.
@@ -88,3 +92,20 @@ func (ix *index) account(alloc *Allocation, sign int) {
 	watches := ix.counting.Matching(alloc.request, func(t *tally) { ix.count(t, n.value(t.scope), sign) })
 	ix.meter.Spend(300 + 40*(len(alloc.request.labels)+watches))
 }
+
+// Allocations yields all that the nodes hold, in no order.
+func (ix *index) Allocations() iter.Seq[*Allocation] {
+	return func(yield func(*Allocation) bool) {
+		ix.meter.Spend(20 * (len(ix.nodes) + ix.allocations))
+		for i := range ix.all.All() {
+			for _, alloc := range ix.nodes[i].allocations {
+				if !yield(alloc) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Size counts the nodes and the allocations.
+func (ix *index) Size() int { return len(ix.byID) + ix.allocations }

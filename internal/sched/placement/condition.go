@@ -32,6 +32,8 @@ type condition interface {
 	watches(req *Request) []*counter
 	// reliesOn lists those of them whose end could count against a job with so many waiting.
 	reliesOn(req *Request, waiting int) []*counter
+	// repels lists those of them that must be few enough, so that their end could make the condition hold.
+	repels(req *Request) []repulsion
 	// requires lists the labels that req cannot start without, among those that are absent.
 	requires(req *Request, absent func(*counter) bool) []affinity.Selector
 
@@ -95,6 +97,7 @@ func (conditionDefaults) nodeCeiling(*index, *Request) func(*node) int          
 func (conditionDefaults) watches(*Request) []*counter                                { return nil }
 func (conditionDefaults) reliesOn(*Request, int) []*counter                          { return nil }
 func (conditionDefaults) requires(*Request, func(*counter) bool) []affinity.Selector { return nil }
+func (conditionDefaults) repels(*Request) []repulsion                                { return nil }
 func (conditionDefaults) phrase(*Request) Phrase                                     { return Phrase{} }
 func (conditionDefaults) blame(*funnel, int) string                                  { return "" }
 func (conditionDefaults) mend(*explainer, *node) edit                                { return edit{} }

@@ -144,6 +144,10 @@ func (c *atMost) nodeCeiling(ix *index, req *Request) func(*node) int {
 	return c.ceilingUpTo(ix, req, c.roomBelow(req))
 }
 
+func (c *atMost) repels(req *Request) []repulsion {
+	return []repulsion{{counter: c.counter(req), most: c.roomBelow(req)}}
+}
+
 func (c *atMost) text(req *Request) string { return c.limitText(req, "at most") }
 
 func (c *atMost) phrase(req *Request) Phrase { return req.phrases.ofLimit(c.at) }

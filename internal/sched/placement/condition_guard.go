@@ -17,6 +17,8 @@ func (c *unguarded) narrow(ix *index, _ *Request, set nodeset.Dense) { ix.dropGu
 
 func (c *unguarded) admits(ix *index, _ *Request, n *node) bool { return !ix.isGuarded(n, c.guard) }
 
+func (c *unguarded) repels(*Request) []repulsion { return []repulsion{{counter: c.guard.owners}} }
+
 func (c *unguarded) text(*Request) string { return c.guard.text }
 
 func (c *unguarded) failure(ix *index, req *Request, n *node) string {

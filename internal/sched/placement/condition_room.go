@@ -16,11 +16,11 @@ type hasRoom struct {
 func (hasRoom) traits() traits { return traits{order: orderRoom} }
 
 func (c hasRoom) narrow(ix *index, req *Request, set nodeset.Dense) {
-	ix.keepRoomy(set, req.shape.only(c.amount.name), true)
+	ix.keepRoomy(set, req.shape.only(c.amount.name), PassAll)
 }
 
 func (c hasRoom) admits(ix *index, req *Request, n *node) bool {
-	return ix.fits(n, req.shape.only(c.amount.name), true)
+	return ix.fits(n, req.shape.only(c.amount.name), PassAll)
 }
 
 func (c hasRoom) text(*Request) string { return c.amount.String() + " free" }
@@ -73,33 +73,37 @@ func (c hasRoom) mend(ex *explainer, n *node) edit {
 	return ex.askEdit(a, less)
 }
 
-// unreserved holds unless the room that a node has is kept for another job.
+// unreserved holds unless a node's room, or its freedom from some neighbours, is kept for another job.
 type unreserved struct {
 	conditionDefaults
-	holder string
+	reservation *reservation
 }
 
 func (unreserved) traits() traits { return traits{order: orderReservation, implicit: true} }
 
 func (c unreserved) narrow(ix *index, req *Request, set nodeset.Dense) {
-	for _, n := range ix.reservation.nodes {
+	for _, n := range c.reservation.nodes {
 		ix.step(30)
-		if !c.admits(ix, req, n) {
+		if ix.fits(n, req.shape, PassAll) && !ix.fits(n, req.shape, nil) {
 			set.Put(n.number, false)
 		}
 	}
+	c.reservation.dropKeptClear(ix, set, req)
 }
 
-func (unreserved) admits(ix *index, req *Request, n *node) bool {
-	return !ix.fits(n, req.shape, true) || ix.fits(n, req.shape, false)
+func (c unreserved) admits(ix *index, req *Request, n *node) bool {
+	defer ix.end(ix.lent)
+	set := ix.borrow(ix.all)
+	c.narrow(ix, req, set)
+	return set.Has(n.number)
 }
 
-func (c unreserved) text(*Request) string { return "not reserved for " + c.holder }
+func (c unreserved) text(*Request) string { return "not " + c.reservation.text() }
 
-func (c unreserved) blame(*funnel, int) string { return "reserved for " + c.holder }
+func (c unreserved) blame(*funnel, int) string { return c.reservation.text() }
 
-func (c unreserved) failure(*index, *Request, *node) string { return "reserved for " + c.holder }
+func (c unreserved) failure(*index, *Request, *node) string { return c.reservation.text() }
 
 func (c unreserved) mend(*explainer, *node) edit {
-	return edit{"", func(m *Mend) { m.above = c.holder }}
+	return edit{"", func(m *Mend) { m.passed = append(m.passed, c.reservation.holder) }}
 }

@@ -117,6 +117,14 @@ func (c *meetsRule) reliesOn(*Request, int) (counters []*counter) {
 	return counters
 }
 
+// repels goes by the first rule, as one is enough.
+func (c *meetsRule) repels(*Request) (list []repulsion) {
+	for _, unwanted := range c.rules[0].absent {
+		list = append(list, repulsion{counter: unwanted})
+	}
+	return list
+}
+
 func (c *meetsRule) requires(_ *Request, absent func(*counter) bool) (labels []affinity.Selector) {
 	for _, r := range c.rules {
 		first := slices.IndexFunc(r.present, absent)
@@ -162,6 +170,14 @@ func (c *missesRule) ceiling(req *Request) (scope string, most int, ok bool) {
 }
 
 func (c *missesRule) reliesOn(*Request, int) []*counter { return c.rule().absent }
+
+// repels names the first label that the rule needs: without that one, it does not match.
+func (c *missesRule) repels(*Request) []repulsion {
+	if len(c.rule().present) == 0 {
+		return nil
+	}
+	return []repulsion{{counter: c.rule().present[0]}}
+}
 
 func (c *missesRule) phrase(req *Request) Phrase { return req.phrases.ofRule(c.rule().index) }
 

@@ -12,6 +12,8 @@ type Engine struct {
 	thrifty  thrifty
 	// ranking is the memory that [Engine.match] reuses.
 	ranking matches
+	// slots is the memory that a search for a reservation reuses.
+	slots []slot
 }
 
 // New returns an engine with no nodes.

@@ -30,9 +30,10 @@ func (ix *index) allowed(req *Request) nodeset.Dense {
 }
 
 // feasible lends the set of nodes that could take req now.
-func (ix *index) feasible(req *Request, ahead bool) nodeset.Dense {
+func (ix *index) feasible(req *Request, pass Pass) nodeset.Dense {
 	set := ix.allowed(req)
-	ix.keepRoomy(set, req.shape, ahead)
+	ix.dropKeptClear(set, req, pass)
+	ix.keepRoomy(set, req.shape, pass)
 	return set
 }
 

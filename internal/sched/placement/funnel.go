@@ -41,8 +41,8 @@ func (ex *explainer) conditions(domain *value) []condition {
 	for _, a := range req.shape.amounts() {
 		list = append(list, hasRoom{amount: a})
 	}
-	if !ex.Options.Ahead {
-		list = append(list, unreserved{holder: ex.reservation.job})
+	for _, r := range ex.bindingByName(ex.Options.Pass) {
+		list = append(list, unreserved{reservation: r})
 	}
 	return list
 }

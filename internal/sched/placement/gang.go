@@ -12,6 +12,9 @@ import (
 // PlaceGang places all of members, in order and without backtracking, or none.
 func (e *Engine) PlaceGang(members []*Allocation, req *Request, o Options) bool {
 	defer e.end(e.begin())
+	if !e.MightFit(req, len(members), o.Pass) {
+		return false
+	}
 	placed, _ := e.placeGang(members, req, o, len(members))
 	return placed == len(members)
 }
@@ -40,7 +43,7 @@ func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least
 		try(nil)
 		return most, best
 	}
-	untried := e.feasible(req, o.Ahead)
+	untried := e.feasible(req, o.Pass)
 	scope := e.gangScope(req)
 	var bounds []domainBound
 	for mark := e.lent; ; e.end(mark) {
@@ -97,7 +100,7 @@ func (e *Engine) boundsNow(req *Request, o Options) []domainBound {
 	defer e.end(e.lent)
 	nodes := e.borrow(e.filter(req))
 	e.keepInScope(nodes, e.gangScope(req))
-	e.keepRoomy(nodes, req.shape, o.Ahead)
+	e.keepRoomy(nodes, req.shape, o.Pass)
 	for _, c := range req.shape.dynamic {
 		if !c.traits().mayRelent {
 			e.apply(nodes, req, c)

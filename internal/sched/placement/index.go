@@ -3,6 +3,7 @@ package placement
 import (
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 	"github.com/berth/berth/internal/sched/undo"
+	"github.com/berth/berth/job"
 )
 
 // index holds the nodes and allocations, as the sets that conditions are made from.
@@ -32,6 +33,10 @@ type index struct {
 	// partlyCordoned has the nodes with a cordon on some device.
 	partlyCordoned nodeset.Dense
 
+	// capacity is the whole fleet's, and fleetEpoch grows with every change to a node.
+	capacity   job.Resources
+	fleetEpoch uint64
+
 	columns map[string]*column
 	// byOwner is set once a rule has named one owner's attribute. Until then no
 	// memory goes to such columns.
@@ -44,7 +49,12 @@ type index struct {
 	spare, offering map[string]*nodeset.Sparse
 	// roomTouched has the nodes whose room has changed since the thrifty strategy last looked.
 	roomTouched nodeset.Dense
-	reservation reservation
+	// roomEpoch grows with every change to a node, its room or a reservation.
+	roomEpoch uint64
+	// reservations are in no order.
+	reservations []*reservation
+	// sawMutual is set once one has kept out a request for its mutual rules.
+	sawMutual bool
 
 	allocations int
 	labels      labelIndex
@@ -58,6 +68,7 @@ type index struct {
 
 func (ix *index) init() {
 	ix.byID = map[string]*node{}
+	ix.roomEpoch = 1
 	ix.columns = map[string]*column{}
 	ix.spare = map[string]*nodeset.Sparse{}
 	ix.offering = map[string]*nodeset.Sparse{}

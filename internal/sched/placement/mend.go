@@ -23,8 +23,8 @@ type Mend struct {
 	report.Mend
 	Job   *job.Job
 	Count int
-	// Ahead lets the job use reserved room.
-	Ahead bool
+	// Pass says which reserved room the job may then use.
+	Pass Pass
 	// Revive and Uncordon list nodes.
 	Revive, Uncordon []string
 	// UncordonDevices has the devices to open, by node and then resource.
@@ -42,6 +42,8 @@ type Mend struct {
 	resubmits bool
 	// above is the waiting job that this one must pass, if any.
 	above string
+	// passed are the holders of reservations that it must pass.
+	passed []*Request
 	// placed counts the waiting instances that the trial found a node for.
 	placed int
 }
@@ -95,7 +97,7 @@ func (ex *explainer) mends(remedies []remedy) (mends []Mend) {
 }
 
 func newMend(q *Question, r remedy) Mend {
-	m := Mend{Job: editable(q.Request.job), Count: q.Count, Ahead: q.Options.Ahead, Free: map[string]job.Resources{}}
+	m := Mend{Job: editable(q.Request.job), Count: q.Count, Free: map[string]job.Resources{}}
 	for _, step := range r {
 		step.apply(&m)
 	}

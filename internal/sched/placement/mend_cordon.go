@@ -106,7 +106,7 @@ func (ex *explainer) cordonRemedy(closed []*node, withNodes bool) (r remedy) {
 			spec.CordonedDevices, spec.Cordoned = nil, spec.Cordoned && !withNodes
 			ex.SetNode(spec)
 		}
-		for _, n := range ex.findReservation(ex.Request, ex.Count) {
+		for _, n := range ex.nearestRoom(ex.Request, ex.Count) {
 			taken[n]++
 		}
 	})

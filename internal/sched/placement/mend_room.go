@@ -162,7 +162,7 @@ func (ex *explainer) roomForAll() (r remedy) {
 		return nil
 	}
 	taken := map[*node]int64{}
-	for _, n := range ex.findReservation(ex.Request, ex.Count) {
+	for _, n := range ex.nearestRoom(ex.Request, ex.Count) {
 		taken[n]++
 	}
 	var ended []*Allocation

@@ -10,10 +10,14 @@ import (
 type Waiter struct {
 	Request *Request
 	// Count is the number of its instances that wait.
-	Count    int
+	Count int
+	// The question's job would come before it with a higher Priority, unless it is Fixed.
 	Priority int
-	// Ahead lets it use reserved room.
-	Ahead bool
+	Fixed    bool
+	Pass     Pass
+	// Forecast is set if it has waited long enough to reserve room. Of those with an equal Pool, only one does.
+	Forecast *Forecast
+	Pool     any
 }
 
 const (
@@ -32,6 +36,8 @@ type mendTrial struct {
 	question *Question
 	// placements counts the tries to place an instance, as a measure of time spent.
 	placements int
+	// waiters indexes the question's queue, once it is needed.
+	waiters map[*Request]*Waiter
 }
 
 // outcome is where one way of carrying out a mend leads.
@@ -45,52 +51,75 @@ type outcome struct {
 // verify reports whether m works, and fills in where it leads. It adds a raise of
 // priority if the job needs one to get what m makes available.
 func (t *mendTrial) verify(m *Mend) bool {
-	if m.above != "" {
-		t.pass(m, m.above)
+	m.Pass = func(holder *Request) bool { return t.lets(m, holder) }
+	for _, holder := range m.passed {
+		if !t.pass(m, holder) {
+			return false
+		}
 	}
 	// Each round puts the job before another, so there are few.
 	for {
 		o, works := t.carryOut(m)
-		if works {
+		switch {
+		case works:
 			m.Node, m.Fits, m.placed = o.node, o.fits, o.placed
 			return true
-		}
-		holder := t.engine.reservation.job
-		switch {
-		case o.rival != nil:
-			t.passWaiter(m, o.rival)
-		case !m.Ahead && holder != "":
-			t.pass(m, holder)
-		default:
+		case o.rival != nil && !t.pass(m, o.rival.Request):
+			return false
+		case o.rival == nil && !t.passHolders(m):
 			return false
 		}
 	}
 }
 
-// pass puts m's job before the holder of the reservation.
-func (t *mendTrial) pass(m *Mend, holder string) {
-	m.above, m.Ahead = holder, true
+// lets is the pass of m's job.
+func (t *mendTrial) lets(m *Mend, holder *Request) bool {
+	if t.question.Options.Pass.Lets(holder) {
+		return true
+	}
+	if m.above == "" {
+		return false
+	}
 	w := t.waiter(holder)
-	if w != nil {
-		t.passWaiter(m, w)
-	}
+	return w == nil || m.outranks(w)
 }
 
-func (t *mendTrial) passWaiter(m *Mend, w *Waiter) {
-	m.above, m.Job.Priority = w.Request.job.Name, w.Priority+1
-	holder := t.waiter(t.engine.reservation.job)
-	if holder != nil && holder.Priority < m.Job.Priority {
-		m.Ahead = true
-	}
+func (m *Mend) outranks(w *Waiter) bool {
+	return m.above != "" && !w.Fixed && w.Priority < m.Job.Priority
 }
 
-func (t *mendTrial) waiter(name string) *Waiter {
-	queue := t.question.queue()
-	t.engine.step(10 * len(queue))
-	if i := slices.IndexFunc(queue, func(w Waiter) bool { return w.Request.job.Name == name }); i >= 0 {
-		return &queue[i]
+// pass puts m's job before another, and reports whether a priority can do that.
+func (t *mendTrial) pass(m *Mend, other *Request) bool {
+	w := t.waiter(other)
+	switch {
+	case w == nil:
+		m.above = other.job.Name
+	case w.Fixed:
+		return false
+	case !m.outranks(w):
+		m.above, m.Job.Priority = other.job.Name, max(m.Job.Priority, w.Priority+1)
 	}
-	return nil
+	return true
+}
+
+// passHolders puts m's job before the holders of the reservations that bind it, and reports whether there was one that it can pass.
+func (t *mendTrial) passHolders(m *Mend) (passed bool) {
+	for _, r := range t.engine.bindingByName(m.Pass) {
+		passed = t.pass(m, r.holder) || passed
+	}
+	return passed
+}
+
+func (t *mendTrial) waiter(req *Request) *Waiter {
+	if t.waiters == nil {
+		queue := t.question.queue()
+		t.engine.step(50 * len(queue))
+		t.waiters = make(map[*Request]*Waiter, len(queue))
+		for i := range queue {
+			t.waiters[queue[i].Request] = &queue[i]
+		}
+	}
+	return t.waiters[req]
 }
 
 // carryOut tries m. Where the reader chooses how to free room, the job must fit
@@ -161,7 +190,7 @@ func (t *mendTrial) play(m *Mend, free func()) (o outcome) {
 		free()
 		// If the cluster is as it was, only this job's own coming can let another in.
 		var rivals []Waiter
-		if replaced+len(m.Revive)+len(m.Uncordon)+len(m.UncordonDevices)+len(m.End)+len(m.Free) > 0 {
+		if replaced > 0 || m.changesCluster() {
 			rivals = t.rivals(m)
 		} else if m.Count > 1 && !m.Job.IsGang() {
 			rivals = e.followers(t.rivals(m), request)
@@ -182,27 +211,38 @@ func (t *mendTrial) rivals(m *Mend) []Waiter {
 	if m.above == "" {
 		return queue
 	}
-	if passed := slices.IndexFunc(queue, func(w Waiter) bool { return w.Priority < m.Job.Priority }); passed >= 0 {
-		return queue[:passed]
-	}
-	return queue
+	t.engine.step(10 * len(queue))
+	return slices.DeleteFunc(slices.Clone(queue), func(w Waiter) bool { return m.outranks(&w) })
 }
 
 // runQueue places rivals and then m's job, whose first instances only make up for those replaced.
 func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome) {
-	e := t.engine
-	request, options := e.NewRequestFor(m.Job, t.question.Request.submitter), Options{Ahead: m.Ahead}
 	limit := t.placements + replaced + mostInstancesTried + mostTurns
 	var served bool
 	o.rival, served = t.serve(rivals, limit)
 	if !served {
 		return o
 	}
+	var reserver *Waiter
+	if m.changesCluster() || replaced > 0 {
+		reserver = t.reserveAfresh(rivals)
+	}
+	o = t.placeMended(m, rivals, replaced, limit, o.rival)
+	if o.placed == 0 && o.rival == nil && reserver != nil && !m.Pass.Lets(reserver.Request) {
+		o.rival = reserver
+	}
+	return o
+}
+
+// placeMended is the second half of runQueue. rival is the first that the first half placed.
+func (t *mendTrial) placeMended(m *Mend, rivals []Waiter, replaced, limit int, rival *Waiter) outcome {
+	e, o := t.engine, outcome{rival: rival}
+	request, options := e.NewRequestFor(m.Job, t.question.Request.submitter), Options{Pass: m.Pass}
 	if m.Job.IsGang() {
 		t.placements += m.Count
 		first := e.wouldPlace(request, m.Count, options)
 		if first != nil {
-			o.node, o.fits, o.placed = first.spec.ID, e.feasible(request, m.Ahead).Count(), m.Count
+			o.node, o.fits, o.placed = first.spec.ID, e.feasible(request, m.Pass).Count(), m.Count
 		}
 		return o
 	}
@@ -211,7 +251,7 @@ func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome)
 	for i, alloc := range newAllocations(replaced + min(m.Count, mostInstancesTried)) {
 		e.end(mark)
 		if i == replaced {
-			o.fits = e.feasible(request, m.Ahead).Count()
+			o.fits = e.feasible(request, m.Pass).Count()
 		}
 		t.placements++
 		if !e.Place(alloc, request, options) {
@@ -228,6 +268,40 @@ func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome)
 		}
 	}
 	return o
+}
+
+func (m *Mend) changesCluster() bool {
+	return len(m.Revive)+len(m.Uncordon)+len(m.UncordonDevices)+len(m.End)+len(m.Free) > 0
+}
+
+// reserveAfresh moves the reservations of those that still wait, as the scheduler would
+// before it gave out any more room. It returns the first of them that gets one.
+func (t *mendTrial) reserveAfresh(waiters []Waiter) (first *Waiter) {
+	const mostSearches = 8
+	e := t.engine
+	var served []any
+	searches := 0
+	for i := range waiters {
+		w := &waiters[i]
+		if w.Count == 0 || w.Forecast == nil || slices.Contains(served, w.Pool) || searches == mostSearches {
+			continue
+		}
+		searches++
+		t.placements += len(e.byID) / 20
+		count := 1
+		if w.Request.job.IsGang() {
+			count = w.Count
+		}
+		nodes := e.FindReservation(w.Request, count, w.Forecast).Nodes
+		for _, id := range nodes {
+			e.Reserve(e.byID[id].reservedFor, nil)
+		}
+		e.Reserve(w.Request, nodes)
+		if nodes != nil {
+			first, served = cmp.Or(first, w), append(served, w.Pool)
+		}
+	}
+	return first
 }
 
 // followers lists the waiters whose rules count req's instances, and so may get a turn after each.
@@ -262,7 +336,7 @@ func (t *mendTrial) serve(waiters []Waiter, limit int) (first *Waiter, served bo
 
 // placeNext places w's next instance or its whole gang, and lowers w.Count to match.
 func (t *mendTrial) placeNext(w *Waiter) (placed bool) {
-	e, options := t.engine, Options{Ahead: w.Ahead}
+	e, options := t.engine, Options{Pass: w.Pass}
 	count := 1
 	if w.Request.job.IsGang() {
 		count = w.Count
@@ -275,9 +349,7 @@ func (t *mendTrial) placeNext(w *Waiter) (placed bool) {
 		return false
 	}
 	w.Count -= count
-	if w.Request.job.Name == e.reservation.job {
-		e.Reserve(nil, nil)
-	}
+	e.Reserve(w.Request, nil)
 	return true
 }
 

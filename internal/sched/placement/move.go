@@ -11,11 +11,11 @@ import (
 // and must not start until old has ended.
 func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation, o Options) (placed, beside bool) {
 	defer e.end(e.begin())
-	now := e.feasible(req, o.Ahead)
+	now := e.feasible(req, o.Pass)
 	var best choice
 	e.Suppose(func() {
 		e.Remove(old)
-		later := e.feasible(req, o.Ahead)
+		later := e.feasible(req, o.Pass)
 		now.And(later)
 		best = e.choose(req, later, o)
 		if best.node == nil || now.Empty() {

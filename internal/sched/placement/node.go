@@ -13,10 +13,11 @@ type node struct {
 	number int
 	free   size
 	class  *class
-	// reserved counts the reserving job's instances that room is kept for here.
-	reserved int64
-	stocks   []stock
-	lasting  size // taken by work that is not expected to end
+	// reserved counts the instances of reservedFor that room is kept for here.
+	reserved    int64
+	reservedFor *Request
+	stocks      []stock
+	lasting     size // taken by work that is not expected to end
 
 	spec        fleet.Node
 	self        *value   // its NODE_ID, which is its domain in the node scope
@@ -96,6 +97,7 @@ func (ix *index) attach(n *node) {
 	ix.byID[n.spec.ID] = n
 	ix.all.Put(n.number, true)
 	n.self = ix.enter(n, fleet.NodeID, n.spec.ID)
+	ix.addCapacity(n, 1)
 	ix.describe(n, n.spec)
 }
 
@@ -114,12 +116,31 @@ func (ix *index) describe(n *node, spec fleet.Node) {
 	ix.changes.note(n.number)
 	ix.meter.Spend(1000 + 300*len(spec.Attributes) + 30*len(n.allocations))
 	ix.markOffered(n, false)
+	ix.addCapacity(n, -1)
 	n.spec = spec
+	ix.addCapacity(n, 1)
 	ix.markOffered(n, true)
 	ix.flag(n)
 	ix.setAttributes(n)
 	ix.restock(n)
 }
+
+func (ix *index) addCapacity(n *node, sign int64) {
+	ix.fleetEpoch++
+	total, own := &ix.capacity, &n.spec.Resources
+	total.CPU += sign * own.CPU
+	total.Memory += sign * own.Memory
+	total.GPU += sign * own.GPU
+	for name, units := range own.Named {
+		setAmount(total, name, total.Named[name]+sign*units)
+	}
+}
+
+// Capacity is how much of a resource all the nodes have.
+func (ix *index) Capacity(resource string) int64 { return ix.capacity.Get(resource) }
+
+// FleetEpoch grows with every change to a node.
+func (ix *index) FleetEpoch() uint64 { return ix.fleetEpoch }
 
 func (ix *index) flag(n *node) {
 	ix.down.Put(n.number, n.spec.Down)

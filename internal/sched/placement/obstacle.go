@@ -11,8 +11,8 @@ import (
 // Obstacle says what must happen before a failed placement could succeed. A
 // change to a node might be enough too: for a Shared obstacle, only to one that req can then reach.
 type Obstacle struct {
-	// Shared is set if every request of the same Shape must fail too, as long as
-	// it is no further ahead.
+	// Shared is set if every request of the same Shape must fail too, given the
+	// same pass and, for a gang, the same size.
 	Shared bool
 	// Room is set if freed room might help; see [Engine.HasRoom].
 	Room bool
@@ -20,6 +20,8 @@ type Obstacle struct {
 	Watch []affinity.Selector
 	// Preference is set if only preferredAntiOtherLabels stands in the way.
 	Preference bool
+	// Neighbours is set if the end of some instances might help, through its rules or theirs.
+	Neighbours bool
 }
 
 // Shape is equal for requests that ask for the same, whatever their labels.
@@ -31,9 +33,10 @@ func (req *Request) Reach() string { return req.shape.filter.key }
 // Reaches reports whether req could use the node by its state and attributes.
 func (ix *index) Reaches(req *Request, id string) bool {
 	n := ix.byID[id]
-	if n == nil {
-		return false
-	}
+	return n != nil && ix.reaches(req, n)
+}
+
+func (ix *index) reaches(req *Request, n *node) bool {
 	// Making the filter would cost as much as the fleet is large, for each class that sleeps.
 	known := req.shape.filter.entry
 	if known != nil && known.value.epoch == ix.changes.epoch {
@@ -45,7 +48,7 @@ func (ix *index) Reaches(req *Request, id string) bool {
 // HasRoom reports whether a node has room for one instance of req, reserved or not.
 func (ix *index) HasRoom(req *Request, id string) bool {
 	n := ix.byID[id]
-	return n != nil && ix.fits(n, req.shape, true)
+	return n != nil && ix.fits(n, req.shape, PassAll)
 }
 
 // CouldHold reports whether a node would have room for one instance of req if it were empty.
@@ -88,8 +91,11 @@ func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	if q.hardened {
 		return Obstacle{Room: true, Watch: e.watches(req, true), Preference: e.blamesPreference(req, count, o)}
 	}
+	if req.job.IsGang() && len(q.dynamic) == 0 && !e.MightFit(req, count, o.Pass) {
+		return Obstacle{Shared: true, Room: true}
+	}
 	roomy := e.borrow(set)
-	e.keepRoomy(roomy, q, o.Ahead)
+	e.keepRoomy(roomy, q, o.Pass)
 	for _, c := range q.dynamic {
 		if c.traits().shared {
 			e.apply(set, req, c)
@@ -97,13 +103,13 @@ func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	}
 	switch {
 	case set.Empty():
-		return Obstacle{Shared: true, Watch: e.watches(req, false)}
+		return Obstacle{Shared: true, Watch: e.watches(req, false), Neighbours: e.isRepelled(req)}
 	case roomy.Empty():
 		return Obstacle{Shared: true, Room: true}
 	case !set.Meets(roomy):
 		return Obstacle{Shared: true, Room: true, Watch: e.watches(req, false)}
 	}
-	return Obstacle{Room: req.job.IsGang() || !e.allowed(req).Empty(), Watch: e.watches(req, true)}
+	return Obstacle{Room: req.job.IsGang() || !e.allowed(req).Empty(), Watch: e.watches(req, true), Neighbours: e.isRepelled(req)}
 }
 
 // watches lists what req's instance rules count, and with own, its limits, hard
@@ -133,6 +139,16 @@ func (e *Engine) blamesPreference(req *Request, count int, o Options) bool {
 	relaxed.PreferredAntiOtherLabels = false
 	soft := e.NewRequestFor(&relaxed, req.submitter)
 	return e.allowed(req).Empty() && !e.allowed(soft).Empty() || e.wouldPlace(soft, count, o) != nil
+}
+
+// WouldPlace returns the node of req's next instance, the first of count in a gang, or "" if there is none.
+func (e *Engine) WouldPlace(req *Request, count int, o Options) string {
+	defer e.end(e.begin())
+	n := e.wouldPlace(req, count, o)
+	if n == nil {
+		return ""
+	}
+	return n.spec.ID
 }
 
 // wouldPlace returns the node of req's next instance, the first of count in a

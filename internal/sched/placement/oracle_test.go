@@ -27,6 +27,16 @@ type twin struct {
 	world       *oracle.World
 	allocations []*placement.Allocation // as world.Running
 	seen        map[string]int
+	reserver    *placement.Request
+}
+
+var allEndSoon = &placement.Forecast{End: func(*placement.Allocation) placement.End { return placement.End{At: 1, Sure: true} }}
+
+func optionsIf(ahead bool) placement.Options {
+	if ahead {
+		return placement.Options{Pass: placement.PassAll}
+	}
+	return placement.Options{}
 }
 
 func TestEngineAgreesWithOracle(t *testing.T) {
@@ -66,13 +76,13 @@ func (w *twin) step(mayTry bool) {
 	case roll < 38 && len(w.allocations) > 0:
 		w.end(d.IntN(len(w.allocations)))
 	case roll < 42 && mayTry:
-		world, allocations := w.world.Clone(), slices.Clone(w.allocations)
+		world, allocations, reserver := w.world.Clone(), slices.Clone(w.allocations), w.reserver
 		w.engine.Suppose(func() {
 			for range 5 {
 				w.step(false)
 			}
 		})
-		w.world, w.allocations = world, allocations
+		w.world, w.allocations, w.reserver = world, allocations, reserver
 	case roll < 46:
 		w.reserve()
 	case roll < 50 && len(w.allocations) > 0:
@@ -120,8 +130,8 @@ func (w *twin) removeNode() {
 			w.end(i)
 		}
 	}
-	w.engine.Reserve(nil, nil)
-	w.world.Reserved = nil
+	w.engine.Reserve(w.reserver, nil)
+	w.world.Reservations = nil
 	w.engine.RemoveNode(id)
 	w.world.Nodes = slices.Delete(w.world.Nodes, at, at+1)
 }
@@ -134,7 +144,9 @@ func (w *twin) end(i int) {
 func (w *twin) reserve() {
 	j := w.dice.Job("reserver")
 	request := w.engine.NewRequest(&j)
-	ids := w.engine.FindReservation(request, j.Count)
+	w.engine.Reserve(w.reserver, nil)
+	w.reserver = request
+	ids := w.engine.FindReservation(request, j.Count, allEndSoon).Nodes
 	empty := w.world.Clone()
 	empty.Running = nil
 	for _, id := range ids {
@@ -146,7 +158,7 @@ func (w *twin) reserve() {
 		w.seen["reserved"]++
 	}
 	w.engine.Reserve(request, ids)
-	w.world.Reserver, w.world.Reserved = &j, ids
+	w.world.Reservations = []oracle.Reservation{{Job: &j, Nodes: ids}}
 }
 
 func (w *twin) checkDrift(i int) {
@@ -176,7 +188,7 @@ func (w *twin) submit() {
 	if err := j.Validate(); err != nil {
 		w.Fatal(err)
 	}
-	request, options := w.engine.NewRequest(&j), placement.Options{Ahead: ahead}
+	request, options := w.engine.NewRequest(&j), optionsIf(ahead)
 	for range j.Count {
 		want := w.world.Place(&j, j.Count, ahead)
 		if w.dice.OneIn(2) {
@@ -232,7 +244,7 @@ func (w *twin) checkExplanation(j *job.Job, q placement.Question, want []oracle.
 		w.Fatalf("%+v: explained as %s on %q, but it goes to %v", j, x.Verdict, x.Node, want)
 	}
 	if x.Index == 0 {
-		w.checkNodes(j, x, q.Options.Ahead)
+		w.checkNodes(j, x, q.Options.Pass != nil)
 	}
 	if x.Verdict == report.VerdictImpossible {
 		w.checkImpossible(j)
@@ -316,9 +328,9 @@ func (w *twin) checkMend(request *placement.Request, j *job.Job, m placement.Men
 		w.Fatalf("the mend %q makes an invalid job: %v", m.Text, err)
 	}
 	for range replaced {
-		world.Running = append(world.Running, world.Place(m.Job, 1, m.Ahead)...)
+		world.Running = append(world.Running, world.Place(m.Job, 1, m.Pass.Lets(w.reserver))...)
 	}
-	placed := world.Place(m.Job, m.Count, m.Ahead)
+	placed := world.Place(m.Job, m.Count, m.Pass.Lets(w.reserver))
 	if placed == nil || placed[0].Node != m.Node && len(m.Free) == 0 {
 		w.Fatalf("the mend %q should put %+v on %s, but it goes to %v", m.Text, m.Job, m.Node, placed)
 	}

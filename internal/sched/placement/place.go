@@ -8,9 +8,8 @@ import (
 
 // Options are the parts of a placement that belong to the moment, not the job.
 type Options struct {
-	// Ahead lets the instance use reserved room: it is the reserving job's, or
-	// comes before it in the queue.
-	Ahead bool
+	// Pass says which reserved room the instance may use.
+	Pass Pass
 	// Avoid lists nodes to use only if no other is feasible.
 	Avoid []string
 }
@@ -55,25 +54,26 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 				others.Put(n.number, false)
 			}
 		}
-		if c = e.choose(req, others, Options{Ahead: o.Ahead}); c.node != nil {
+		if c = e.choose(req, others, Options{Pass: o.Pass}); c.node != nil {
 			return c
 		}
 	}
 	q := req.shape
 	e.keepSpare(candidates, q)
+	e.dropKeptClear(candidates, req, o.Pass)
 	m := e.match(q)
 	if !q.ranked {
-		c.node, c.devices = e.pick(q, candidates, o.Ahead)
+		c.node, c.devices = e.pick(q, candidates, o.Pass)
 	} else {
 		// The best tier usually has room. Only if it has none is room worked out
 		// for every candidate, and then the second try cannot fail the same way.
 		best := e.borrow(candidates)
 		e.keepBest(best, req, m)
-		c.node, c.devices = e.pick(q, best, o.Ahead)
+		c.node, c.devices = e.pick(q, best, o.Pass)
 		if c.node == nil {
-			e.keepRoomy(candidates, q, o.Ahead)
+			e.keepRoomy(candidates, q, o.Pass)
 			e.keepBest(candidates, req, m)
-			c.node, c.devices = e.pick(q, candidates, o.Ahead)
+			c.node, c.devices = e.pick(q, candidates, o.Pass)
 		}
 	}
 	if c.node != nil {

@@ -35,6 +35,8 @@ type Request struct {
 	// the job's own instances cannot be shared through the shape.
 	counters []*counter
 	phrases  *Phrases
+	// Tag is the caller's, to find its way back from a request or an allocation.
+	Tag any
 
 	// Most jobs are small, and then need no memory beyond the request's own.
 	fewLabels      [2]label
@@ -74,6 +76,15 @@ func (e *Engine) NewRequestFor(j *job.Job, by Submitter) *Request {
 	e.Init(req, j, by)
 	return req
 }
+
+// IsLasting reports whether req's instances are not expected to end by themselves.
+func (req *Request) IsLasting() bool { return req.shape.lasting }
+
+// Name is that of req's job.
+func (req *Request) Name() string { return req.job.Name }
+
+// Allocations are req's, in no order. The caller must not change or keep the list.
+func (req *Request) Allocations() []*Allocation { return req.allocations }
 
 // Submitter is who req's job is placed for.
 func (req *Request) Submitter() Submitter { return req.submitter }

@@ -1,299 +1,164 @@
 package placement
 
 import (
-	"cmp"
-	"math"
+	"iter"
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
-// reservation is the room kept for one waiting job. Each node's share of it is
-// in node.reserved.
+// A reservation keeps nodes ready for one waiting request. It keeps room there, and
+// it keeps out the neighbours that would rule those nodes out. A node serves one
+// reservation at a time, and has its share of it in node.reserved.
+//
+// The engine does not know who deserves a reservation, or who may use its room all
+// the same. The caller says that, with a [Pass].
 type reservation struct {
-	job   string
-	shape *shape
+	holder *Request
+	// ids has a node for each instance, and nodes has each of those once.
 	ids   []string
 	nodes []*node
+	// repelled is what the holder's own conditions need to be few.
+	repelled []repulsion
 }
+
+// repulsion is a bound on the instances in a domain, which a request needs to hold before it can go there.
+type repulsion struct {
+	counter *counter
+	most    int
+}
+
+// Pass says whether an instance may use what is reserved for a holder. The nil Pass lets it use nothing.
+type Pass func(holder *Request) bool
+
+// PassAll ignores every reservation.
+func PassAll(*Request) bool { return true }
+
+// Lets is p, for a Pass that may be nil.
+func (p Pass) Lets(holder *Request) bool { return p != nil && p(holder) }
+
+func (n *node) isKeptFrom(pass Pass) bool { return n.reserved > 0 && !pass.Lets(n.reservedFor) }
+
+func (r *reservation) text() string { return "reserved for " + r.holder.job.Name }
 
 // Reserve keeps room for one instance of req on each of ids, which may repeat. It
-// replaces the last reservation, and no ids means none. A node must be taken
-// out of the reservation before it is removed.
+// replaces what req had, and no ids means nothing. None of the nodes may be reserved
+// for another request, and a node must leave its reservation before it is removed.
 func (ix *index) Reserve(req *Request, ids []string) {
-	before := ix.reservation
+	var before []string
+	at := slices.IndexFunc(ix.reservations, func(r *reservation) bool { return r.holder == req })
+	if at >= 0 {
+		before = ix.reservations[at].ids
+		for _, n := range ix.reservations[at].nodes {
+			n.reserved, n.reservedFor = 0, nil
+		}
+		ix.reservations = slices.Delete(ix.reservations, at, at+1)
+	}
+	if len(before)+len(ids) == 0 {
+		return
+	}
 	if ix.journal.Recording() {
-		ix.journal.OnUndo(func() { ix.reserve(before) })
+		ix.journal.OnUndo(func() { ix.Reserve(req, before) })
 	}
+	ix.roomEpoch++
+	ix.meter.Spend(50 * len(ids))
 	if len(ids) == 0 {
-		ix.reserve(reservation{})
-	} else {
-		ix.reserve(reservation{job: req.job.Name, shape: req.shape, ids: ids})
+		return
 	}
-}
-
-func (ix *index) reserve(r reservation) {
-	for _, n := range ix.reservation.nodes {
-		n.reserved = 0
-	}
-	ix.meter.Spend(50 * len(r.ids))
-	r.nodes = nil
-	for _, id := range r.ids {
+	r := &reservation{holder: req, ids: ids, nodes: make([]*node, 0, min(len(ids), len(ix.byID)))}
+	for _, id := range ids {
 		n := ix.byID[id]
 		n.reserved++
 		if n.reserved == 1 {
+			n.reservedFor = req
 			r.nodes = append(r.nodes, n)
 		}
 	}
-	ix.reservation = r
-}
-
-// FindReservation finds nodes for count instances of req as if room were no object, but
-// for each node's whole capacity. It takes those where the room is closest to
-// being free, and returns nil if req waits for anything but room.
-func (e *Engine) FindReservation(req *Request, count int) []string {
-	defer e.end(e.begin())
-	var ids []string
-	for _, n := range e.findReservation(req, count) {
-		ids = append(ids, n.spec.ID)
-	}
-	return ids
-}
-
-func (e *Engine) findReservation(req *Request, count int) []*node {
-	defer e.end(e.lent)
-	s := reservationSearch{engine: e, request: req, count: count}
-	if count == 1 {
-		return s.single()
-	}
-	candidates := s.candidates()
-	if req.job.Together == "" {
-		nodes, _ := s.fill(candidates)
-		return nodes
-	}
-	// A gang waits for its furthest member, so that decides between domains.
-	var best []*node
-	lowest := int64(outOfReach)
-	for _, d := range s.domains(candidates) {
-		if d.nearest.distance >= lowest {
-			break
-		}
-		nodes, furthest := s.fill(d.candidates)
-		if nodes != nil && furthest < lowest {
-			best, lowest = nodes, furthest
-		}
-	}
-	return best
-}
-
-// reservationSearch looks for the nodes on which to keep room for count instances.
-type reservationSearch struct {
-	engine  *Engine
-	request *Request
-	count   int
-}
-
-// reservationCandidate is a node that is large enough, whatever runs there now.
-type reservationCandidate struct {
-	node *node
-	// taken counts the instances that the search has put there, of at most capacity.
-	taken, capacity int64
-	// distance is how far it is from having room for one more.
-	distance int64
-	place    int32
-}
-
-const outOfReach = math.MaxInt64
-
-func compareCandidates(a, b *reservationCandidate) int {
-	if a.distance != b.distance {
-		return cmp.Compare(a.distance, b.distance)
-	}
-	return strings.Compare(a.node.spec.ID, b.node.spec.ID)
-}
-
-var nearestFirst = &heap.Order[*reservationCandidate]{
-	Less:  func(a, b *reservationCandidate) bool { return compareCandidates(a, b) < 0 },
-	Place: func(c *reservationCandidate) *int32 { return &c.place },
-}
-
-// single is the search for one instance, which is the usual one and needs no list.
-func (s *reservationSearch) single() []*node {
-	e, q := s.engine, s.request.shape
-	nodes := e.allowed(s.request)
-	if !e.anyCouldHold(nodes, q) {
-		return nil
-	}
-	nearest := reservationCandidate{distance: outOfReach}
-	for i := range nodes.All() {
-		e.step(50)
-		c := reservationCandidate{node: e.nodes[i], capacity: e.nodes[i].copies(q)}
-		c.measure(q)
-		if c.distance != outOfReach && compareCandidates(&c, &nearest) < 0 {
-			nearest = c
-		}
-	}
-	return []*node{nearest.node}
-}
-
-// candidates leaves out the nodes that no instance of the search could ever use.
-func (s *reservationSearch) candidates() []*reservationCandidate {
-	e, req := s.engine, s.request
-	nodes := e.borrow(e.filter(req))
 	for _, c := range req.shape.dynamic {
-		if !c.traits().mayRelent {
-			e.apply(nodes, req, c)
-		}
+		r.repelled = append(r.repelled, c.repels(req)...)
 	}
-	if !e.anyCouldHold(nodes, req.shape) {
+	ix.reservations = append(ix.reservations, r)
+}
+
+// ReservedFor returns the request that a node is kept for, or nil.
+func (ix *index) ReservedFor(id string) *Request {
+	n := ix.byID[id]
+	if n == nil {
 		return nil
 	}
-	capacity := e.capacityFor(req)
-	block := make([]reservationCandidate, 0, nodes.Count())
-	list := make([]*reservationCandidate, 0, cap(block))
-	for i := range nodes.All() {
-		e.step(80)
-		c := reservationCandidate{node: e.nodes[i], capacity: capacity(e.nodes[i])}
-		c.measure(req.shape)
-		if c.distance != outOfReach {
-			block = append(block, c)
-			list = append(list, &block[len(block)-1])
-		}
-	}
-	return list
+	return n.reservedFor
 }
 
-// reservationDomain is the candidates in one domain of a gang's scope.
-type reservationDomain struct {
-	candidates []*reservationCandidate
-	// nearest is the best of those that the first member may use.
-	nearest *reservationCandidate
-	// capacity is how many members they could hold if they were empty.
-	capacity int64
+// KeepsNeighboursOut reports whether req's reservation may have turned some request away by its labels or mutual rules.
+func (ix *index) KeepsNeighboursOut(req *Request) bool {
+	return ix.sawMutual || req.MindsNeighbours()
 }
 
-// domains groups the candidates, and lists the domains that might do, nearest first.
-func (s *reservationSearch) domains(candidates []*reservationCandidate) (list []*reservationDomain) {
-	e, req := s.engine, s.request
-	scope, allowed := e.gangScope(req), e.allowed(req)
-	byValue := map[*value]*reservationDomain{}
-	for _, c := range candidates {
-		e.step(80)
-		d := byValue[c.node.value(scope)]
-		if d == nil {
-			d = &reservationDomain{}
-			byValue[c.node.value(scope)] = d
-			list = append(list, d)
-		}
-		d.candidates = append(d.candidates, c)
-		d.capacity += c.capacity
-		if allowed.Has(c.node.number) && (d.nearest == nil || compareCandidates(c, d.nearest) < 0) {
-			d.nearest = c
-		}
-	}
-	list = slices.DeleteFunc(list, func(d *reservationDomain) bool { return d.nearest == nil || d.capacity < int64(s.count) })
-	slices.SortFunc(list, func(a, b *reservationDomain) int { return compareCandidates(a.nearest, b.nearest) })
-	return list
-}
-
-// measure runs with the instances taken so far on the node, so its free room allows for them.
-func (c *reservationCandidate) measure(q *shape) {
-	const behindLasting = 1 << 40
-	n := c.node
-	if c.capacity <= c.taken {
-		c.distance = outOfReach
-		return
-	}
-	c.distance = 2 * n.shortfall(q)
-	// Room that is already kept has been freeing up, so it wins a tie.
-	if n.reserved <= c.taken {
-		c.distance++
-	}
-	wanted := c.taken + 1
-	if q.lasting {
-		wanted = 1 // those taken are in n.lasting
-	}
-	stuck := !n.capacity().plus(n.lasting, -1).holds(size{}.plus(q.need, wanted))
-	for _, a := range q.extras {
-		s := n.stock(a.name)
-		stuck = stuck || s.capacity-s.lasting < wanted*a.units
-	}
-	if stuck {
-		c.distance += behindLasting
-	}
-}
-
-// fill gives each instance in turn the nearest candidate that the rules allow, and
-// says how far the furthest was. It returns nil if one finds none.
-func (s *reservationSearch) fill(candidates []*reservationCandidate) (nodes []*node, furthest int64) {
-	e, req := s.engine, s.request
-	open := heap.New(nearestFirst, make([]*reservationCandidate, 0, len(candidates)))
-	for _, c := range candidates {
-		e.step(30)
-		open.Add(c)
-	}
-	e.Suppose(func() {
-		for range s.count {
-			c := s.takeNearest(&open)
-			if c == nil {
-				nodes = nil
+// binding yields the reservations that pass does not open, in no order.
+func (ix *index) binding(pass Pass) iter.Seq[*reservation] {
+	return func(yield func(*reservation) bool) {
+		for _, r := range ix.reservations {
+			ix.meter.Spend(30)
+			if !pass.Lets(r.holder) && !yield(r) {
 				return
 			}
-			nodes = append(nodes, c.node)
-			furthest = max(furthest, c.distance)
-			e.add(&Allocation{}, req, c.node, c.node.pickDevices(req.shape))
-			c.taken++
-			c.measure(req.shape)
-			if c.distance != outOfReach {
-				open.Add(c)
+		}
+	}
+}
+
+func (ix *index) bindingByName(pass Pass) []*reservation {
+	byName := func(a, b *reservation) int { return strings.Compare(a.holder.job.Name, b.holder.job.Name) }
+	return slices.SortedFunc(ix.binding(pass), byName)
+}
+
+// dropKeptClear drops the nodes where an instance of req would be a neighbour that a reservation cannot have.
+func (ix *index) dropKeptClear(set nodeset.Dense, req *Request, pass Pass) {
+	for _, r := range ix.reservations {
+		if len(r.repelled)+len(req.shape.guards) > 0 && !pass.Lets(r.holder) {
+			r.dropKeptClear(ix, set, req)
+		}
+	}
+}
+
+func (r *reservation) dropKeptClear(ix *index, set nodeset.Dense, req *Request) {
+	dropDomains := func(scope string) {
+		column := ix.column(scope)
+		var last *value
+		for _, n := range r.nodes {
+			ix.meter.Spend(30)
+			domain := n.value(column)
+			if domain != nil && domain != last {
+				domain.nodes.DropFrom(set)
 			}
+			last = domain
 		}
-	})
-	return nodes, furthest
+	}
+	ix.meter.Spend(40 * (len(r.repelled) + len(req.shape.guards)))
+	for _, unwanted := range r.repelled {
+		if req.matches(unwanted.counter.match) {
+			dropDomains(unwanted.counter.scope)
+		}
+	}
+	// Its own mutual rules would keep the holder out just as well.
+	for i := range req.shape.guards {
+		g := &req.shape.guards[i]
+		if len(g.match) > 0 && r.holder.matches(g.match) {
+			ix.sawMutual = true
+			dropDomains(g.scope)
+		}
+	}
 }
 
-// takeNearest takes out the nearest candidate that the rules allow now, if there is one.
-func (s *reservationSearch) takeNearest(open *heap.Heap[*reservationCandidate]) *reservationCandidate {
-	e, req := s.engine, s.request
-	for open.Len() > 0 {
-		e.step(300)
-		c := open.First()
-		allowed, mayRelent := s.judge(c.node)
-		if !allowed && mayRelent {
-			break
-		}
-		open.Remove(c)
-		if allowed {
-			return c
-		}
-	}
-	// The nearest must stay in the heap for a later instance, so look past it.
-	defer e.end(e.lent)
-	var nearest *reservationCandidate
-	allowed := e.allowed(req)
-	e.step(10 * open.Len())
-	for _, c := range open.Items() {
-		if allowed.Has(c.node.number) && (nearest == nil || compareCandidates(c, nearest) < 0) {
-			nearest = c
-		}
-	}
-	if nearest != nil {
-		open.Remove(nearest)
-	}
-	return nearest
+// isRepelled reports whether some instances could be in req's way by their labels or their mutual rules.
+func (ix *index) isRepelled(req *Request) bool {
+	return req.MindsNeighbours() || len(ix.guardsOn(req)) > 0
 }
 
-// judge reports whether the rules let the next instance use n and, if not, whether a later one might.
-func (s *reservationSearch) judge(n *node) (allowed, mayRelent bool) {
-	e, req := s.engine, s.request
-	if slices.ContainsFunc(e.guardsOn(req), func(g *guard) bool { return e.isGuarded(n, g) }) {
-		return false, false
-	}
-	for _, c := range req.shape.dynamic {
-		if !c.admits(&e.index, req, n) {
-			return false, c.traits().mayRelent
-		}
-	}
-	return true, false
+// MindsNeighbours reports whether req's own conditions keep it away from some instances.
+func (req *Request) MindsNeighbours() bool {
+	return slices.ContainsFunc(req.shape.dynamic, func(c condition) bool { return len(c.repels(req)) > 0 })
 }
+
+// DependsOnInstances reports whether some of req's own conditions can change as instances come and go.
+func (req *Request) DependsOnInstances() bool { return len(req.shape.dynamic) > 0 }

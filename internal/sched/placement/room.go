@@ -146,13 +146,13 @@ func (ix *index) keepSpare(set nodeset.Dense, q *shape) {
 	}
 }
 
-// fits reports whether n has room for q. Unless ahead, reserved room does not
-// count: for devices, that is the least loaded ones.
-func (ix *index) fits(n *node, q *shape, ahead bool) bool {
+// fits reports whether n has room for q. Reserved room counts only with a pass:
+// for devices, that is the least loaded ones.
+func (ix *index) fits(n *node, q *shape, pass Pass) bool {
 	free, kept := n.free, int64(0)
-	if n.reserved > 0 && !ahead {
+	if n.isKeptFrom(pass) {
 		kept = n.reserved
-		free = free.plus(ix.reservation.shape.need, -kept)
+		free = free.plus(n.reservedFor.shape.need, -kept)
 	}
 	if !free.holds(q.need) {
 		return false
@@ -161,7 +161,7 @@ func (ix *index) fits(n *node, q *shape, ahead bool) bool {
 		s := n.stock(a.name)
 		want, _ := a.split()
 		if kept > 0 {
-			each, _ := ix.reservation.shape.extra(a.name).split()
+			each, _ := n.reservedFor.shape.extra(a.name).split()
 			want += kept * each
 		}
 		// The totals matter too, for what was placed before its devices had names.
@@ -173,7 +173,7 @@ func (ix *index) fits(n *node, q *shape, ahead bool) bool {
 }
 
 // keepRoomy drops the nodes without room for q.
-func (ix *index) keepRoomy(set nodeset.Dense, q *shape, ahead bool) {
+func (ix *index) keepRoomy(set nodeset.Dense, q *shape, pass Pass) {
 	defer ix.end(ix.lent)
 	roomy := ix.borrow(nil)
 	ix.step(ix.classes.addHolding(roomy, q.need))
@@ -182,14 +182,16 @@ func (ix *index) keepRoomy(set nodeset.Dense, q *shape, ahead bool) {
 		ix.keepSpare(set, q)
 		for i := range set.All() {
 			ix.step(40)
-			set.Put(i, ix.fits(ix.nodes[i], q, ahead))
+			set.Put(i, ix.fits(ix.nodes[i], q, pass))
 		}
 		return
 	}
-	ix.step(10 * len(ix.reservation.nodes))
-	for _, n := range ix.reservation.nodes {
-		if !ix.fits(n, q, ahead) {
-			set.Put(n.number, false)
+	for r := range ix.binding(pass) {
+		ix.step(10 * len(r.nodes))
+		for _, n := range r.nodes {
+			if !ix.fits(n, q, nil) {
+				set.Put(n.number, false)
+			}
 		}
 	}
 }
@@ -222,6 +224,7 @@ func (ix *index) noteRoom(n *node) {
 }
 
 func (ix *index) roomChanged(n *node) {
+	ix.roomEpoch++
 	ix.noteRoom(n)
 	ix.classes.update(n)
 	ix.roomTouched.Put(n.number, true)

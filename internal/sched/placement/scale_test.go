@@ -172,7 +172,7 @@ func BenchmarkWaiting(b *testing.B) {
 		run("Place", func(i int) { e.Place(&placement.Allocation{}, requests[i], placement.Options{}) })
 		run("Obstacle", func(i int) { e.Obstacle(requests[i], 1, placement.Options{}) })
 		run("Reason", func(i int) { e.Reason(placement.Question{Request: requests[i], Count: 1}) })
-		run("FindReservation", func(i int) { e.FindReservation(requests[i], 1) })
+		run("FindReservation", func(i int) { e.FindReservation(requests[i], 1, allEndSoon) })
 	}
 }
 

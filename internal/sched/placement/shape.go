@@ -44,12 +44,13 @@ func isAnti(group int) bool {
 // shape is a job compiled for placing. Jobs that differ only in name, labels
 // and what they run share one.
 type shape struct {
-	key      string
-	need     size
-	extras   []amount
-	strategy job.Strategy
-	lasting  bool
-	packing  *gpupack.Need // nil until the thrifty strategy needs it
+	key       string
+	need      size
+	extras    []amount
+	strategy  job.Strategy
+	lasting   bool
+	packing   *gpupack.Need // nil until the thrifty strategy needs it
+	vacancies vacancies
 	*terms
 }
 

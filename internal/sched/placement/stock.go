@@ -40,6 +40,8 @@ func unitOf(name string) int64 {
 // unit is how much of the resource one device is.
 func (s *stock) unit() int64 { return unitOf(s.name) }
 
+func (a amount) isShare() bool { return a.units < unitOf(a.name) }
+
 // split says how many devices a request takes, and how much of each.
 func (a amount) split() (devices, each int64) {
 	unit := unitOf(a.name)

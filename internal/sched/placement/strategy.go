@@ -20,7 +20,7 @@ type search struct {
 	engine     *Engine
 	shape      *shape
 	candidates nodeset.Dense
-	ahead      bool
+	pass       Pass
 	// sign is 1 to seek the largest free share, and -1 the smallest.
 	sign int
 
@@ -34,11 +34,11 @@ type search struct {
 }
 
 // pick applies the strategy to the candidates that have room.
-func (e *Engine) pick(q *shape, candidates nodeset.Dense, ahead bool) (*node, []Device) {
+func (e *Engine) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	if q.strategy == job.StrategyThrifty {
-		return e.thrifty.pick(q, candidates, ahead)
+		return e.thrifty.pick(q, candidates, pass)
 	}
-	s := search{engine: e, shape: q, candidates: candidates, ahead: ahead, sign: -1, score: math.Inf(-1), budget: 32}
+	s := search{engine: e, shape: q, candidates: candidates, pass: pass, sign: -1, score: math.Inf(-1), budget: 32}
 	if q.strategy == job.StrategySpread {
 		s.sign = 1
 	}
@@ -72,7 +72,7 @@ func (s *search) run() {
 		s.scanned++
 		r := &e.rooms[i]
 		score := sign * (float64(r.free.cpu-need.cpu)*r.perCPU + float64(r.free.memory-need.memory)*r.perMemory)
-		if score >= s.score-margin && r.free.holds(need) && e.fits(e.nodes[i], s.shape, s.ahead) {
+		if score >= s.score-margin && r.free.holds(need) && e.fits(e.nodes[i], s.shape, s.pass) {
 			s.offer(e.nodes[i])
 		}
 	}
@@ -108,7 +108,7 @@ func (s *search) visit(c *class) {
 			return
 		}
 		n := s.engine.nodes[i]
-		if s.engine.fits(n, s.shape, s.ahead) {
+		if s.engine.fits(n, s.shape, s.pass) {
 			s.offer(n)
 			return
 		}

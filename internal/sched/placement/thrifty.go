@@ -127,14 +127,14 @@ func (q *shape) packingNeed() *gpupack.Need {
 }
 
 // pick finds the candidate with the least loss, and the devices to take there.
-func (th *thrifty) pick(q *shape, candidates nodeset.Dense, ahead bool) (*node, []Device) {
+func (th *thrifty) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	e := th.engine
 	count := candidates.Count()
 	if count == 0 {
 		return nil, nil
 	}
 	model := th.currentModel()
-	s := lossSearch{index: &e.index, shape: q, ahead: ahead, losses: model.Losses(q.packingNeed()), least: gpupack.NoRoom - 1}
+	s := lossSearch{index: &e.index, shape: q, pass: pass, losses: model.Losses(q.packingNeed()), least: gpupack.NoRoom - 1}
 	unseen := 0
 	if count > model.Groups() {
 		s.walkGroups(candidates)
@@ -160,7 +160,7 @@ func (th *thrifty) pick(q *shape, candidates nodeset.Dense, ahead bool) (*node, 
 type lossSearch struct {
 	index  *index
 	shape  *shape
-	ahead  bool
+	pass   Pass
 	losses gpupack.Losses
 
 	best  *node
@@ -184,7 +184,7 @@ func (s *lossSearch) walkGroups(candidates nodeset.Dense) {
 
 // mustLeaveRoom reports whether n has reserved room that the request must leave. That is
 // the least loaded devices, which pickDevices' choice keeps clear of.
-func (s *lossSearch) mustLeaveRoom(n *node) bool { return n.reserved > 0 && !s.ahead }
+func (s *lossSearch) mustLeaveRoom(n *node) bool { return n.isKeptFrom(s.pass) }
 
 // offer returns the loss in n's group.
 func (s *lossSearch) offer(n *node) *gpupack.Loss {
@@ -192,11 +192,11 @@ func (s *lossSearch) offer(n *node) *gpupack.Loss {
 	loss := s.losses.Known(n.number)
 	if loss == nil {
 		s.index.step(30)
-		loss = s.losses.Evaluate(n.number, s.index.fits(n, s.shape, true))
+		loss = s.losses.Evaluate(n.number, s.index.fits(n, s.shape, PassAll))
 	}
 	own := loss.Least
 	if own <= s.least && s.mustLeaveRoom(n) {
-		if !s.index.fits(n, s.shape, false) {
+		if !s.index.fits(n, s.shape, nil) {
 			return loss
 		}
 		own = loss.Fullest

@@ -122,7 +122,7 @@ func plainChoice(w *oracle.World, j *job.Job, mix fleet.Mix, ahead bool) (best o
 			options = append(options, option{in, merit, before - plainWorth(after, n, mix), load})
 		}
 		share := j.Request().GPU
-		if share == 0 || share >= 1000 || !ahead && slices.Contains(w.Reserved, n.ID) {
+		if share == 0 || share >= 1000 || !ahead && isReserved(w, n.ID) {
 			try(here.PickDevices(j, n), 0)
 			continue
 		}

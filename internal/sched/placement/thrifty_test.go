@@ -82,13 +82,14 @@ func (w *thriftyTwin) step(mayTry bool) {
 	case roll < 28 && len(w.allocations) > 0:
 		w.end(w.dice.IntN(len(w.allocations)))
 	case roll < 33 && mayTry:
-		world, allocations, mix := w.world.Clone(), slices.Clone(w.allocations), w.engine.Mix()
+		world, allocations, reserver, mix := w.world.Clone(), slices.Clone(w.allocations), w.reserver, w.engine.Mix()
 		w.engine.Suppose(func() {
 			for range 6 {
 				w.step(false)
 			}
 		})
-		if w.world, w.allocations = world, allocations; !cmp.Equal(mix, w.engine.Mix()) {
+		w.world, w.allocations, w.reserver = world, allocations, reserver
+		if !cmp.Equal(mix, w.engine.Mix()) {
 			w.Fatalf("a trial changed the mix:\n%s", cmp.Diff(mix, w.engine.Mix()))
 		}
 	case roll < 38:
@@ -105,7 +106,7 @@ func (w *thriftyTwin) submit(j job.Job) {
 	for range j.Count {
 		want, found := plainChoice(w.world, &j, mix, ahead)
 		r := &placement.Allocation{}
-		if placed := w.engine.Place(r, request, placement.Options{Ahead: ahead}); placed != found {
+		if placed := w.engine.Place(r, request, optionsIf(ahead)); placed != found {
 			w.Fatalf("%+v: placed is %v, and the reference says %+v", j, placed, want)
 		} else if !placed {
 			w.seen["unplaced"]++
@@ -118,7 +119,7 @@ func (w *thriftyTwin) submit(j job.Job) {
 		for outcome, happened := range map[string]bool{
 			"placed": true, "not the first node": first.Node != want.Node,
 			"not the fullest GPU":  !cmp.Equal(want.Devices, w.world.PickDevices(&j, w.world.Node(want.Node))),
-			"beside a reservation": !ahead && slices.Contains(w.world.Reserved, want.Node),
+			"beside a reservation": !ahead && isReserved(w.world, want.Node),
 		} {
 			if happened {
 				w.seen[outcome]++
@@ -257,4 +258,9 @@ func BenchmarkThrifty(b *testing.B) {
 			})
 		}
 	})
+}
+
+func isReserved(w *oracle.World, node string) bool {
+	_, count := w.Reserved(node)
+	return count > 0
 }

@@ -19,14 +19,14 @@ import (
 func encodeCounters(r *cluster.Counters) *storedv1.Counters {
 	return &storedv1.Counters{
 		Job: r.Job, Instance: r.Instance, Event: r.Event, OpenBatch: r.OpenBatch,
-		NodeEdit: r.NodeEdit, EditsAccepted: r.EditsAccepted, ReservedFor: r.ReservedFor, Reserved: r.Reserved,
+		NodeEdit: r.NodeEdit, EditsAccepted: r.EditsAccepted, Reservations: wire.Each(r.Reservations, encodeReservation),
 	}
 }
 
 func decodeCounters(m *storedv1.Counters) *cluster.Counters {
 	return &cluster.Counters{
 		Job: m.Job, Instance: m.Instance, Event: m.Event, OpenBatch: m.OpenBatch,
-		NodeEdit: m.NodeEdit, EditsAccepted: m.EditsAccepted, ReservedFor: m.ReservedFor, Reserved: m.Reserved,
+		NodeEdit: m.NodeEdit, EditsAccepted: m.EditsAccepted, Reservations: decodeReservations(m),
 	}
 }
 
@@ -104,7 +104,7 @@ func decodeNodeEdit(m *storedv1.NodeEdit) cluster.NodeEdit {
 func encodeOwner(r *cluster.OwnerRecord) *storedv1.Owner {
 	return &storedv1.Owner{
 		Name: r.Name, UnixId: r.UnixID, StopBy: r.Stop.By, StopKill: r.Stop.Kill, StopAfter: r.Stop.After, StopLast: r.Stop.Last,
-		Team: r.Team, Share: int64(r.Share), ResourceCaps: r.Caps.Resources, TimeLimit: (*int64)(r.Caps.TimeLimit),
+		Account: encodeAccount(r.Account), Team: r.Team, Share: int64(r.Share), ResourceCaps: r.Caps.Resources, TimeLimit: (*int64)(r.Caps.TimeLimit),
 		MaxPriority: wire.EncodeOptional(r.Caps.MaxPriority), NoMaxPriority: r.Caps.NoMaxPriority,
 	}
 }
@@ -112,7 +112,7 @@ func encodeOwner(r *cluster.OwnerRecord) *storedv1.Owner {
 func decodeOwner(m *storedv1.Owner) *cluster.OwnerRecord {
 	return &cluster.OwnerRecord{
 		Name: m.Name, UnixID: m.UnixId, Stop: cluster.OwnerStop{By: m.StopBy, Kill: m.StopKill, After: m.StopAfter, Last: m.StopLast},
-		Team: m.Team, Share: int(m.Share),
+		Account: decodeAccount(m.Account), Team: m.Team, Share: int(m.Share),
 		Caps: cluster.OwnerCaps{
 			Resources: m.ResourceCaps, TimeLimit: (*time.Duration)(m.TimeLimit),
 			MaxPriority: wire.DecodeOptional(m.MaxPriority), NoMaxPriority: m.NoMaxPriority,
@@ -156,7 +156,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		Result: encodeOutcome(r.Result), Stopped: r.Stopped, Paused: r.Paused,
 		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers,
 		DismissalCause: uint32(r.Dismissal.Cause), DismissalReason: r.Dismissal.Reason, DismissalKill: r.Dismissal.Kill,
-		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated, PlacingFrom: r.PlacingFrom,
+		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated, OwnPriority: r.OwnPriority, PlacingFrom: r.PlacingFrom,
 		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
 		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
 	}
@@ -169,7 +169,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
 		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rollout: decodeRollout(m),
 		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
-		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, PlacingFrom: m.PlacingFrom,
+		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, OwnPriority: m.OwnPriority, PlacingFrom: m.PlacingFrom,
 	}
 }
 

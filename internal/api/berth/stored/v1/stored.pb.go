@@ -28,14 +28,16 @@ const (
 )
 
 type Counters struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Job         uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
-	Instance    uint64                 `protobuf:"varint,2,opt,name=instance,proto3" json:"instance,omitempty"`
-	Event       uint64                 `protobuf:"varint,3,opt,name=event,proto3" json:"event,omitempty"`
-	ReservedFor uint64                 `protobuf:"varint,4,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
-	Reserved    []string               `protobuf:"bytes,5,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Job      uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
+	Instance uint64                 `protobuf:"varint,2,opt,name=instance,proto3" json:"instance,omitempty"`
+	Event    uint64                 `protobuf:"varint,3,opt,name=event,proto3" json:"event,omitempty"`
+	// Format 1 kept its one reservation in these two.
+	ReservedFor uint64   `protobuf:"varint,4,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
+	Reserved    []string `protobuf:"bytes,5,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	// Jobs with this batch were never wholly submitted, and are dropped at a load.
-	OpenBatch uint64 `protobuf:"varint,6,opt,name=open_batch,json=openBatch,proto3" json:"open_batch,omitempty"`
+	OpenBatch    uint64         `protobuf:"varint,6,opt,name=open_batch,json=openBatch,proto3" json:"open_batch,omitempty"`
+	Reservations []*Reservation `protobuf:"bytes,15,rep,name=reservations,proto3" json:"reservations,omitempty"`
 	// Without this, a load drops every NodeEdit.
 	EditsAccepted bool   `protobuf:"varint,7,opt,name=edits_accepted,json=editsAccepted,proto3" json:"edits_accepted,omitempty"`
 	NodeEdit      uint64 `protobuf:"varint,8,opt,name=node_edit,json=nodeEdit,proto3" json:"node_edit,omitempty"`
@@ -113,6 +115,13 @@ func (x *Counters) GetOpenBatch() uint64 {
 		return x.OpenBatch
 	}
 	return 0
+}
+
+func (x *Counters) GetReservations() []*Reservation {
+	if x != nil {
+		return x.Reservations
+	}
+	return nil
 }
 
 func (x *Counters) GetEditsAccepted() bool {
@@ -238,6 +247,161 @@ func (x *NodeEdit) GetDetail() string {
 	return ""
 }
 
+type Reservation struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Job     uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
+	Version int64                  `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Nodes   []string               `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Made    int64                  `protobuf:"fixed64,4,opt,name=made,proto3" json:"made,omitempty"`
+	// Set only if time limits make it a bound.
+	Until         int64 `protobuf:"fixed64,5,opt,name=until,proto3" json:"until,omitempty"`
+	Sure          bool  `protobuf:"varint,6,opt,name=sure,proto3" json:"sure,omitempty"`
+	Firm          bool  `protobuf:"varint,7,opt,name=firm,proto3" json:"firm,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reservation) Reset() {
+	*x = Reservation{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reservation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reservation) ProtoMessage() {}
+
+func (x *Reservation) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
+func (*Reservation) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Reservation) GetJob() uint64 {
+	if x != nil {
+		return x.Job
+	}
+	return 0
+}
+
+func (x *Reservation) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Reservation) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *Reservation) GetMade() int64 {
+	if x != nil {
+		return x.Made
+	}
+	return 0
+}
+
+func (x *Reservation) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+func (x *Reservation) GetSure() bool {
+	if x != nil {
+		return x.Sure
+	}
+	return false
+}
+
+func (x *Reservation) GetFirm() bool {
+	if x != nil {
+		return x.Firm
+	}
+	return false
+}
+
+// Account is what an owner's place in the queue follows from.
+type Account struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Units times seconds by resource, halving in a week, as of at.
+	Used          map[string]float64 `protobuf:"bytes,1,rep,name=used,proto3" json:"used,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	At            int64              `protobuf:"fixed64,2,opt,name=at,proto3" json:"at,omitempty"`
+	Runs          []*Account_Run     `protobuf:"bytes,3,rep,name=runs,proto3" json:"runs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Account) Reset() {
+	*x = Account{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Account) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Account) ProtoMessage() {}
+
+func (x *Account) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Account.ProtoReflect.Descriptor instead.
+func (*Account) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Account) GetUsed() map[string]float64 {
+	if x != nil {
+		return x.Used
+	}
+	return nil
+}
+
+func (x *Account) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *Account) GetRuns() []*Account_Run {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
 // Demand is one demand of the learned mix. Ids rise in the mix's order.
 type Demand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -250,7 +414,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -262,7 +426,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -275,7 +439,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Demand) GetId() uint64 {
@@ -302,7 +466,7 @@ type Prices struct {
 
 func (x *Prices) Reset() {
 	*x = Prices{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -314,7 +478,7 @@ func (x *Prices) String() string {
 func (*Prices) ProtoMessage() {}
 
 func (x *Prices) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -327,7 +491,7 @@ func (x *Prices) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prices.ProtoReflect.Descriptor instead.
 func (*Prices) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Prices) GetPrices() []int64 {
@@ -364,7 +528,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -376,7 +540,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -389,7 +553,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{4}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Node) GetId() string {
@@ -535,13 +699,14 @@ type Owner struct {
 	MaxPriority   *int32           `protobuf:"zigzag32,10,opt,name=max_priority,json=maxPriority,proto3,oneof" json:"max_priority,omitempty"`
 	NoMaxPriority bool             `protobuf:"varint,11,opt,name=no_max_priority,json=noMaxPriority,proto3" json:"no_max_priority,omitempty"`
 	TimeLimit     *int64           `protobuf:"varint,12,opt,name=time_limit,json=timeLimit,proto3,oneof" json:"time_limit,omitempty"`
+	Account       *Account         `protobuf:"bytes,15,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +718,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +731,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{5}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Owner) GetName() string {
@@ -653,6 +818,13 @@ func (x *Owner) GetTimeLimit() int64 {
 	return 0
 }
 
+func (x *Owner) GetAccount() *Account {
+	if x != nil {
+		return x.Account
+	}
+	return nil
+}
+
 type Team struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -663,7 +835,7 @@ type Team struct {
 
 func (x *Team) Reset() {
 	*x = Team{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +847,7 @@ func (x *Team) String() string {
 func (*Team) ProtoMessage() {}
 
 func (x *Team) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +860,7 @@ func (x *Team) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Team.ProtoReflect.Descriptor instead.
 func (*Team) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{6}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Team) GetName() string {
@@ -724,7 +896,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -736,7 +908,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -749,7 +921,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Usage) GetOwner() string {
@@ -818,7 +990,7 @@ type AttributeSet struct {
 
 func (x *AttributeSet) Reset() {
 	*x = AttributeSet{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +1002,7 @@ func (x *AttributeSet) String() string {
 func (*AttributeSet) ProtoMessage() {}
 
 func (x *AttributeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +1015,7 @@ func (x *AttributeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeSet.ProtoReflect.Descriptor instead.
 func (*AttributeSet) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AttributeSet) GetHolder() string {
@@ -876,7 +1048,7 @@ type Spec struct {
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1060,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1073,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Spec) GetJob() uint64 {
@@ -966,7 +1138,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -978,7 +1150,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -991,7 +1163,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Outcome) GetState() v1.State {
@@ -1064,6 +1236,7 @@ type Job struct {
 	Missing         int64    `protobuf:"varint,30,opt,name=missing,proto3" json:"missing,omitempty"`
 	GrowFrom        int64    `protobuf:"varint,31,opt,name=grow_from,json=growFrom,proto3" json:"grow_from,omitempty"`
 	Gated           bool     `protobuf:"varint,32,opt,name=gated,proto3" json:"gated,omitempty"`
+	OwnPriority     bool     `protobuf:"varint,39,opt,name=own_priority,json=ownPriority,proto3" json:"own_priority,omitempty"`
 	// Instances from this id on are of a gang that was never wholly placed, and wait again after a load.
 	PlacingFrom   uint64 `protobuf:"varint,40,opt,name=placing_from,json=placingFrom,proto3" json:"placing_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1072,7 +1245,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1257,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1270,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Job) GetId() uint64 {
@@ -1324,6 +1497,13 @@ func (x *Job) GetGated() bool {
 	return false
 }
 
+func (x *Job) GetOwnPriority() bool {
+	if x != nil {
+		return x.OwnPriority
+	}
+	return false
+}
+
 func (x *Job) GetPlacingFrom() uint64 {
 	if x != nil {
 		return x.PlacingFrom
@@ -1373,7 +1553,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1565,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1578,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -1604,6 +1784,74 @@ func (x *Instance) GetCpuTime() int64 {
 	return 0
 }
 
+type Account_Run struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Program       uint32                 `protobuf:"fixed32,1,opt,name=program,proto3" json:"program,omitempty"`
+	Size          uint32                 `protobuf:"fixed32,2,opt,name=size,proto3" json:"size,omitempty"`
+	Limit         int64                  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Took          int64                  `protobuf:"varint,4,opt,name=took,proto3" json:"took,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Account_Run) Reset() {
+	*x = Account_Run{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Account_Run) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Account_Run) ProtoMessage() {}
+
+func (x *Account_Run) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Account_Run.ProtoReflect.Descriptor instead.
+func (*Account_Run) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{3, 0}
+}
+
+func (x *Account_Run) GetProgram() uint32 {
+	if x != nil {
+		return x.Program
+	}
+	return 0
+}
+
+func (x *Account_Run) GetSize() uint32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Account_Run) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *Account_Run) GetTook() int64 {
+	if x != nil {
+		return x.Took
+	}
+	return 0
+}
+
 type Instance_Device struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Resource      string                 `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
@@ -1614,7 +1862,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1874,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1887,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{14, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -1660,7 +1908,7 @@ var File_berth_stored_v1_stored_proto protoreflect.FileDescriptor
 
 const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\xf0\x01\n" +
+	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\xb2\x02\n" +
 	"\bCounters\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x14\n" +
@@ -1668,7 +1916,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\freserved_for\x18\x04 \x01(\x04R\vreservedFor\x12\x1a\n" +
 	"\breserved\x18\x05 \x03(\tR\breserved\x12\x1d\n" +
 	"\n" +
-	"open_batch\x18\x06 \x01(\x04R\topenBatch\x12%\n" +
+	"open_batch\x18\x06 \x01(\x04R\topenBatch\x12@\n" +
+	"\freservations\x18\x0f \x03(\v2\x1c.berth.stored.v1.ReservationR\freservations\x12%\n" +
 	"\x0eedits_accepted\x18\a \x01(\bR\reditsAccepted\x12\x1b\n" +
 	"\tnode_edit\x18\b \x01(\x04R\bnodeEdit\"\x8b\x03\n" +
 	"\bNodeEdit\x12\x16\n" +
@@ -1685,7 +1934,27 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06detail\x18\t \x01(\tR\x06detail\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"F\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xa1\x01\n" +
+	"\vReservation\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x14\n" +
+	"\x05nodes\x18\x03 \x03(\tR\x05nodes\x12\x12\n" +
+	"\x04made\x18\x04 \x01(\x10R\x04made\x12\x14\n" +
+	"\x05until\x18\x05 \x01(\x10R\x05until\x12\x12\n" +
+	"\x04sure\x18\x06 \x01(\bR\x04sure\x12\x12\n" +
+	"\x04firm\x18\a \x01(\bR\x04firm\"\x9b\x02\n" +
+	"\aAccount\x126\n" +
+	"\x04used\x18\x01 \x03(\v2\".berth.stored.v1.Account.UsedEntryR\x04used\x12\x0e\n" +
+	"\x02at\x18\x02 \x01(\x10R\x02at\x120\n" +
+	"\x04runs\x18\x03 \x03(\v2\x1c.berth.stored.v1.Account.RunR\x04runs\x1a]\n" +
+	"\x03Run\x12\x18\n" +
+	"\aprogram\x18\x01 \x01(\aR\aprogram\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\aR\x04size\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x03R\x05limit\x12\x12\n" +
+	"\x04took\x18\x04 \x01(\x03R\x04took\x1a7\n" +
+	"\tUsedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"F\n" +
 	"\x06Demand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
@@ -1720,7 +1989,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a\\\n" +
 	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xf4\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xa8\x04\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
 	"\aunix_id\x18\x02 \x01(\rR\x06unixId\x12\x17\n" +
@@ -1736,7 +2005,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	" \x01(\x11H\x00R\vmaxPriority\x88\x01\x01\x12&\n" +
 	"\x0fno_max_priority\x18\v \x01(\bR\rnoMaxPriority\x12\"\n" +
 	"\n" +
-	"time_limit\x18\f \x01(\x03H\x01R\ttimeLimit\x88\x01\x01\x1a?\n" +
+	"time_limit\x18\f \x01(\x03H\x01R\ttimeLimit\x88\x01\x01\x122\n" +
+	"\aaccount\x18\x0f \x01(\v2\x18.berth.stored.v1.AccountR\aaccount\x1a?\n" +
 	"\x11ResourceCapsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x12R\x05value:\x028\x01B\x0f\n" +
@@ -1779,7 +2049,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xc8\a\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xeb\a\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1815,6 +2085,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\amissing\x18\x1e \x01(\x03R\amissing\x12\x1b\n" +
 	"\tgrow_from\x18\x1f \x01(\x03R\bgrowFrom\x12\x14\n" +
 	"\x05gated\x18  \x01(\bR\x05gated\x12!\n" +
+	"\fown_priority\x18' \x01(\bR\vownPriority\x12!\n" +
 	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\"\xd9\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
@@ -1866,63 +2137,71 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),        // 0: berth.stored.v1.Counters
 	(*NodeEdit)(nil),        // 1: berth.stored.v1.NodeEdit
-	(*Demand)(nil),          // 2: berth.stored.v1.Demand
-	(*Prices)(nil),          // 3: berth.stored.v1.Prices
-	(*Node)(nil),            // 4: berth.stored.v1.Node
-	(*Owner)(nil),           // 5: berth.stored.v1.Owner
-	(*Team)(nil),            // 6: berth.stored.v1.Team
-	(*Usage)(nil),           // 7: berth.stored.v1.Usage
-	(*AttributeSet)(nil),    // 8: berth.stored.v1.AttributeSet
-	(*Spec)(nil),            // 9: berth.stored.v1.Spec
-	(*Outcome)(nil),         // 10: berth.stored.v1.Outcome
-	(*Job)(nil),             // 11: berth.stored.v1.Job
-	(*Instance)(nil),        // 12: berth.stored.v1.Instance
-	nil,                     // 13: berth.stored.v1.NodeEdit.DevicesEntry
-	nil,                     // 14: berth.stored.v1.Node.DevicesEntry
-	nil,                     // 15: berth.stored.v1.Node.CordonedDevicesEntry
-	nil,                     // 16: berth.stored.v1.Node.UnavailableDevicesEntry
-	nil,                     // 17: berth.stored.v1.Owner.ResourceCapsEntry
-	nil,                     // 18: berth.stored.v1.Usage.NamedEntry
-	nil,                     // 19: berth.stored.v1.Spec.CapsEntry
-	(*Instance_Device)(nil), // 20: berth.stored.v1.Instance.Device
-	(*v1.Attribute)(nil),    // 21: berth.v1.Attribute
-	(*v1.Mix_Demand)(nil),   // 22: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),    // 23: berth.v1.Resources
-	(*v1.Job)(nil),          // 24: berth.v1.Job
-	(v1.State)(0),           // 25: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 26: berth.v1.DeviceNames
+	(*Reservation)(nil),     // 2: berth.stored.v1.Reservation
+	(*Account)(nil),         // 3: berth.stored.v1.Account
+	(*Demand)(nil),          // 4: berth.stored.v1.Demand
+	(*Prices)(nil),          // 5: berth.stored.v1.Prices
+	(*Node)(nil),            // 6: berth.stored.v1.Node
+	(*Owner)(nil),           // 7: berth.stored.v1.Owner
+	(*Team)(nil),            // 8: berth.stored.v1.Team
+	(*Usage)(nil),           // 9: berth.stored.v1.Usage
+	(*AttributeSet)(nil),    // 10: berth.stored.v1.AttributeSet
+	(*Spec)(nil),            // 11: berth.stored.v1.Spec
+	(*Outcome)(nil),         // 12: berth.stored.v1.Outcome
+	(*Job)(nil),             // 13: berth.stored.v1.Job
+	(*Instance)(nil),        // 14: berth.stored.v1.Instance
+	nil,                     // 15: berth.stored.v1.NodeEdit.DevicesEntry
+	(*Account_Run)(nil),     // 16: berth.stored.v1.Account.Run
+	nil,                     // 17: berth.stored.v1.Account.UsedEntry
+	nil,                     // 18: berth.stored.v1.Node.DevicesEntry
+	nil,                     // 19: berth.stored.v1.Node.CordonedDevicesEntry
+	nil,                     // 20: berth.stored.v1.Node.UnavailableDevicesEntry
+	nil,                     // 21: berth.stored.v1.Owner.ResourceCapsEntry
+	nil,                     // 22: berth.stored.v1.Usage.NamedEntry
+	nil,                     // 23: berth.stored.v1.Spec.CapsEntry
+	(*Instance_Device)(nil), // 24: berth.stored.v1.Instance.Device
+	(*v1.Attribute)(nil),    // 25: berth.v1.Attribute
+	(*v1.Mix_Demand)(nil),   // 26: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),    // 27: berth.v1.Resources
+	(*v1.Job)(nil),          // 28: berth.v1.Job
+	(v1.State)(0),           // 29: berth.v1.State
+	(*v1.DeviceNames)(nil),  // 30: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	4,  // 0: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
-	21, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
-	13, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
-	22, // 3: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	23, // 4: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	14, // 5: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	15, // 6: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	16, // 7: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
-	17, // 8: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
-	18, // 9: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
-	21, // 10: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	24, // 11: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	19, // 12: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
-	25, // 13: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	10, // 14: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	10, // 15: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	20, // 16: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	26, // 17: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	26, // 18: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	26, // 19: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	26, // 20: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	2,  // 0: berth.stored.v1.Counters.reservations:type_name -> berth.stored.v1.Reservation
+	6,  // 1: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
+	25, // 2: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
+	15, // 3: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
+	17, // 4: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
+	16, // 5: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
+	26, // 6: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	27, // 7: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	18, // 8: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	19, // 9: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	20, // 10: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
+	21, // 11: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
+	3,  // 12: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
+	22, // 13: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
+	25, // 14: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	28, // 15: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	23, // 16: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
+	29, // 17: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	12, // 18: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	12, // 19: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	24, // 20: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	30, // 21: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // 22: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // 23: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // 24: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -1930,14 +2209,14 @@ func file_berth_stored_v1_stored_proto_init() {
 	if File_berth_stored_v1_stored_proto != nil {
 		return
 	}
-	file_berth_stored_v1_stored_proto_msgTypes[5].OneofWrappers = []any{}
+	file_berth_stored_v1_stored_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,216 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/effort"
+	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
+)
+
+// How far a forecast may look for the whole queue, and for one job.
+const queueForecastEffort, jobForecastEffort = 300 * effort.Millisecond, 10 * effort.Millisecond
+
+// QueueQuery picks part of the queue. Zero fields pick all.
+type QueueQuery struct {
+	Owner string
+	Limit int
+}
+
+// Queue lists the waiting jobs in order. Those that wait for something else before they wait for a node come last.
+// It is a question: it changes nothing, and may be long.
+func (c *Cluster) Queue(by Caller, q QueueQuery) report.Queue {
+	answer := report.Queue{Jobs: []report.Queued{}}
+	c.suppose(func(*dryRun) {
+		c.proceed()
+		c.finish()
+		starts := c.sched.Forecast(nil, queueForecastEffort)
+		reasons := c.newReasons()
+		for i, j := range c.waitingJobs() {
+			switch {
+			case q.Owner != "" && j.Owner != q.Owner:
+			case q.Limit > 0 && len(answer.Jobs) == q.Limit:
+				answer.Omitted++
+			default:
+				c.meter.Spend(editEffort)
+				c.meter.Checkpoint()
+				answer.Jobs = append(answer.Jobs, reasons.queued(&by, j, i+1, starts))
+			}
+		}
+	})
+	return answer
+}
+
+func (l *ledger) waitingJobs() (jobs []*jobState) {
+	listed := map[*jobState]bool{}
+	for _, g := range l.sched.Order() {
+		j := versionOfGroup(g).job
+		if !listed[j] {
+			listed[j], jobs = true, append(jobs, j)
+		}
+	}
+	l.meter.Spend(scanEffort * l.jobs.len())
+	for j := range l.jobs.after(0) {
+		if j.waiting > 0 && !listed[j] {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}
+
+func (r *reasons) queued(by *Caller, j *jobState, position int, starts map[*sched.Group[*instance]]sched.Start) report.Queued {
+	in := j.waitingInstance()
+	entry := report.Queued{
+		Job: j.Name, ID: formatID(j.ID), Owner: j.Owner, Position: position, Priority: j.Priority, Waiting: int(j.waiting),
+		Since: in.Queued.time(), Cause: in.cause(), Reason: r.ofInstance(by, in), Reserved: []string{},
+	}
+	g := &in.version.group
+	start, known := starts[g]
+	if reservation, ok := g.Reservation(); ok {
+		entry.Reserved = distinct(reservation.Nodes)
+		if reservation.Sure && reservation.Until != 0 {
+			entry.StartsBy = new(Instant(reservation.Until).time())
+			start.At = min(start.At, reservation.Until)
+		}
+	}
+	if known {
+		entry.StartsAbout = new(Instant(start.At).time())
+	}
+	return entry
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// whyCapped says which cap keeps a group waiting, or is "".
+func (l *ledger) whyCapped(g *sched.Group[*instance]) string {
+	x, isCapped := l.sched.ExceededCap(g)
+	if !isCapped {
+		return ""
+	}
+	owner, most, held := g.Account().Name, job.FormatQuantity(x.Resource, x.Cap), job.FormatQuantity(x.Resource, x.Held)
+	reason := fmt.Sprintf("%s has a cap of %s=%s, and holds %s", owner, x.Resource, most, held)
+	if x.KeptFor != nil {
+		reason += "; the rest is kept for " + x.KeptFor.Request.Name() + ", which has waited longer"
+	}
+	return reason
+}
+
+// queueNotes say what the queue has to do with a group's wait for room: its reservation, or who is ahead.
+func (l *ledger) queueNotes(g *sched.Group[*instance]) (notes []string) {
+	if r, ok := g.Reservation(); ok {
+		return []string{l.reservationNote(r)}
+	}
+	rival := l.sched.Rival(g)
+	if rival == nil {
+		return nil
+	}
+	theirs, own := rival.Account(), g.Account()
+	who := rival.Request.Name()
+	if theirs != own {
+		who += " of " + theirs.Name
+	}
+	var why string
+	switch l.sched.Ground(rival, g) {
+	case sched.NotPreemptible:
+		why = "it is not preemptible"
+	case sched.HigherPriority:
+		why = "it has a higher priority"
+	case sched.LongWait:
+		why = "it has waited for over " + scalar.FormatDuration(sched.OverdueAfter)
+	case sched.TeamUsedLess:
+		why = fmt.Sprintf("%s has used less of its share than %s", party(theirs), party(own))
+	case sched.OwnerUsedLess:
+		why = fmt.Sprintf("%s has used less of their share than %s", theirs.Name, own.Name)
+	case sched.Shorter:
+		why = "it is shorter, and its owner's use is close"
+	case sched.Older:
+		why = "it is older"
+	}
+	return []string{who + " is ahead, as " + why}
+}
+
+// party is who stands for an account against other teams.
+func party(a *sched.Account[*instance]) string {
+	if a.Team() == nil {
+		return a.Name
+	}
+	return "team " + a.Team().Name
+}
+
+func (l *ledger) reservationNote(r sched.Reservation) string {
+	nodes := distinct(r.Nodes)
+	note := "room is reserved for it on " + strings.Join(nodes, ", ")
+	if len(nodes) > 3 {
+		note = "room is reserved for it on " + count(len(nodes), "node")
+	}
+	if r.Sure && r.Until > int64(l.now) {
+		note += ", and it starts within " + l.timeUntil(r.Until)
+	}
+	return note
+}
+
+// timeUntil rounds up, to what a person would say.
+func (l *ledger) timeUntil(at int64) string {
+	d, unit := time.Duration(at-int64(l.now)), time.Second
+	switch {
+	case d > 10*time.Hour:
+		unit = time.Hour
+	case d > 5*time.Minute:
+		unit = time.Minute
+	}
+	return scalar.FormatDuration((max(d, 1) + unit - 1).Truncate(unit))
+}
+
+// backfillMend offers a time limit with which a group would be let into reserved room.
+func (l *ledger) backfillMend(g *sched.Group[*instance]) (report.Mend, bool) {
+	limit, node, ok := l.sched.LimitToStart(g)
+	return report.Mend{Text: "with --time-limit " + scalar.FormatDuration(limit) + " it starts now", Node: node, Fits: 1}, ok
+}
+
+// explainQueue adds to the explanation of a group that has no node what only the queue knows.
+// spec is the group's, and mayAlter is as in [placement.Question].
+func (l *ledger) explainQueue(x *report.Explanation, g *sched.Group[*instance], spec *job.Job, mayAlter func(*job.Job) bool) {
+	capped := l.whyCapped(g)
+	if x.Verdict == report.VerdictImpossible || x.Verdict == report.VerdictPlaceable && capped == "" {
+		return
+	}
+	if capped != "" {
+		if x.Verdict == report.VerdictWaiting {
+			x.Notes = append(x.Notes, "besides, "+x.Summary)
+		}
+		x.Verdict, x.Summary, x.Node, x.Why, x.Mends = report.VerdictWaiting, capped, "", []string{}, []report.Mend{}
+	} else {
+		x.Notes = append(x.Notes, l.queueNotes(g)...)
+	}
+	if mend, ok := l.backfillMend(g); ok {
+		x.Mends = slices.Insert(x.Mends, 0, mend)
+	}
+	yielding := *spec
+	yielding.Preemptible = true
+	if !spec.Preemptible && !l.offline && (mayAlter == nil || mayAlter(&yielding)) {
+		node := l.sched.WouldStart(l.sched.Variant(g, &yielding))
+		if node != "" {
+			x.Mends = append(x.Mends, report.Mend{Text: "with --preemptible it starts now, but gives way to other work", Node: node, Fits: 1})
+		}
+	}
+	if g.Waiting() > 0 && !l.offline {
+		x.Notes = append(x.Notes, l.placeInQueue(g)...)
+	}
+}
+
+func (l *ledger) placeInQueue(g *sched.Group[*instance]) (notes []string) {
+	jobs := l.waitingJobs()
+	if len(jobs) > 1 {
+		notes = append(notes, fmt.Sprintf("it is number %d of %d in the queue", slices.Index(jobs, versionOfGroup(g).job)+1, len(jobs)))
+	}
+	start, known := l.sched.Forecast(g, jobForecastEffort)[g]
+	if known && !start.Blind {
+		notes = append(notes, "it should start in about "+l.timeUntil(start.At))
+	}
+	return notes
+}

@@ -1,0 +1,151 @@
+package sched
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/internal/sched/heap"
+	"github.com/berth/berth/internal/sched/placement"
+)
+
+// waitingGroups yields the groups in the queue, in no order.
+func (s *Scheduler[T]) waitingGroups() iter.Seq[*Group[T]] {
+	return func(yield func(*Group[T]) bool) {
+		for _, c := range s.queue.classes {
+			s.meter.Spend(50 * c.groups.Len())
+			for _, g := range c.groups.Items() {
+				if !yield(g) {
+					return
+				}
+			}
+		}
+		for _, a := range s.queue.active {
+			for _, g := range a.awake.Items() {
+				if g.class == nil && !yield(g) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// WaitingRequests yields what the groups that have failed ask for, in no order.
+func (s *Scheduler[T]) WaitingRequests() iter.Seq[*placement.Request] {
+	return func(yield func(*placement.Request) bool) {
+		for g := range s.waitingGroups() {
+			if g.class != nil && !yield(&g.Request) {
+				return
+			}
+		}
+	}
+}
+
+// line is the rest of one account's groups, while they are merged with others'.
+type line[T any] struct {
+	groups []*Group[T]
+	rank   rank
+	place  int32
+}
+
+// Order lists the waiting groups as they would go if room were no object: each is
+// charged to its owner before the next is chosen, so two floods take turns.
+func (s *Scheduler[T]) Order() []*Group[T] { return s.inOrder(s.waitingGroups(), true) }
+
+func (s *Scheduler[T]) inOrder(groups iter.Seq[*Group[T]], charging bool) (order []*Group[T]) {
+	byAccount := map[*Account[T]][]*Group[T]{}
+	for g := range groups {
+		byAccount[g.account] = append(byAccount[g.account], g)
+	}
+	lines := heap.New(&heap.Order[*line[T]]{
+		Less:  func(a, b *line[T]) bool { return a.rank.compare(&b.rank) < 0 },
+		Place: func(l *line[T]) *int32 { return &l.place },
+	}, nil)
+	for _, groups := range byAccount {
+		s.meter.Spend(400 * len(groups))
+		s.meter.Checkpoint()
+		slices.SortFunc(groups, func(a, b *Group[T]) int { return a.turn.compare(&b.turn) })
+		lines.Add(&line[T]{groups: groups, rank: s.rankOf(groups[0])})
+	}
+	s.journal.Suppose(func() {
+		for lines.Len() > 1 {
+			s.meter.Spend(300)
+			s.meter.Checkpoint()
+			l := lines.First()
+			g := l.groups[0]
+			// A charge to a team mate only ever puts a line further back.
+			rank := s.rankOf(g)
+			if rank != l.rank {
+				l.rank = rank
+				lines.Fix(l)
+				continue
+			}
+			order, l.groups = append(order, g), l.groups[1:]
+			if charging {
+				s.charge(g, int64(g.Waiting()))
+			}
+			if len(l.groups) == 0 {
+				lines.Remove(l)
+				continue
+			}
+			l.rank = s.rankOf(l.groups[0])
+			lines.Fix(l)
+		}
+	})
+	if lines.Len() > 0 {
+		order = append(order, lines.First().groups...)
+	}
+	return order
+}
+
+// Rival returns the first group that is ahead of g for the same room, or nil.
+func (s *Scheduler[T]) Rival(g *Group[T]) (first *Group[T]) {
+	p := s.queue.pools[g.poolKey()]
+	if p == nil {
+		return nil
+	}
+	var best rank
+	for _, l := range p.list {
+		other := l.root.first().groups.First()
+		if other.turn.Job == g.turn.Job || s.compare(other, g) > 0 {
+			continue
+		}
+		rank := s.rankOf(other)
+		if first == nil || rank.compare(&best) < 0 {
+			first, best = other, rank
+		}
+	}
+	return first
+}
+
+// WaitersBefore gives the groups that would be offered a mend's room before g, and those
+// that hold reservations. With isOwn, a priority that g's owner sets orders only their own
+// work. Only an explanation that tries a mend pays for the list.
+func (s *Scheduler[T]) WaitersBefore(g *Group[T], isOwn bool) func() []placement.Waiter {
+	before := func(yield func(*Group[T]) bool) {
+		for other := range s.waitingGroups() {
+			isFirst := s.compare(other, g) < 0 || other.reservation != nil && !s.passes(g, other.reservation)
+			if other.turn.Job != g.turn.Job && !other.IsCapped() && isFirst && !yield(other) {
+				return
+			}
+		}
+	}
+	return func() (waiters []placement.Waiter) {
+		for _, other := range s.inOrder(before, false) {
+			w := placement.Waiter{Request: &other.Request, Count: other.Waiting(), Priority: other.turn.Priority, Pass: s.passOf(other)}
+			if s.hasWaitedLong(other.since()) {
+				w.Forecast, w.Pool = s.forecastFor(other), other.poolKey()
+			}
+			switch {
+			case g.turn.preemptible && !other.turn.preemptible:
+				w.Fixed = true
+			case !isOwn:
+			case other.account == g.account && other.turn.Priority == 0:
+				w.Priority = other.turn.Own
+			default:
+				w.Fixed = other.turn.Priority >= 0
+			}
+			waiters = append(waiters, w)
+		}
+		return waiters
+	}
+}

@@ -1,0 +1,170 @@
+package sched
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/berth/berth/internal/sched/placement"
+)
+
+// Turn is a group's place among its owner's groups. It changes only if the owner says so.
+type Turn struct {
+	// Priority orders the work of all owners, and Own only that of one. Higher goes first.
+	Priority, Own int
+	// Job grows with each job. A job may have several groups, which Version tells apart.
+	Job     uint64
+	Version int
+
+	// preemptible work goes after all other, as it would only have to give way to it.
+	preemptible bool
+}
+
+func (t *Turn) compare(o *Turn) int {
+	order := t.compareTier(o)
+	switch {
+	case order != 0:
+		return order
+	case t.Own != o.Own:
+		return cmp.Compare(o.Own, t.Own)
+	case t.Job != o.Job:
+		return cmp.Compare(t.Job, o.Job)
+	}
+	return t.Version - o.Version
+}
+
+func (t *Turn) compareTier(o *Turn) int {
+	switch {
+	case t.preemptible == o.preemptible:
+		return cmp.Compare(o.Priority, t.Priority)
+	case t.preemptible:
+		return 1
+	}
+	return -1
+}
+
+const (
+	// OverdueAfter is the wait after which a job goes first, whatever its owner has used.
+	OverdueAfter = 48 * time.Hour
+	// An owner who holds floodPart of the fleet, and floodTimes what a job asks for, is not being starved.
+	// Their job is never overdue, or a flood would shut everyone else out from its third day on.
+	floodPart, floodTimes = 0.75, 4
+	// mostLengthCounts bounds how much a job's length counts, as a multiple of its owner's past use.
+	mostLengthCounts = 10
+)
+
+// rank is a group's place among the groups of other owners, at one moment.
+//
+// Fair share goes by recent use over share: first the team's, then the owner's. The length
+// of the job counts too, as if it had the whole fleet for that long. Between owners whose use
+// is close, the shorter job then goes first, and that is most of what cuts the mean wait. It
+// is bounded by the owner's past use, so that a newcomer goes first with a job of any length.
+type rank struct {
+	turn *Turn
+	// overdue is when it began to wait if that is long ago, or else Never.
+	overdue     int64
+	team, owner float64
+	job         uint64
+}
+
+func (r *rank) compare(o *rank) int {
+	order := r.turn.compareTier(o.turn)
+	switch {
+	case order != 0:
+		return order
+	case r.overdue != o.overdue:
+		return cmp.Compare(r.overdue, o.overdue)
+	case r.team != o.team:
+		return cmp.Compare(r.team, o.team)
+	case r.owner != o.owner:
+		return cmp.Compare(r.owner, o.owner)
+	}
+	return cmp.Compare(r.job, o.job)
+}
+
+func (s *Scheduler[T]) rankOf(g *Group[T]) rank {
+	s.meter.Spend(30)
+	standing := s.standingOf(g.account)
+	length := 0.0
+	if standing.past > 0 {
+		length = min(g.estimated().length, mostLengthCounts*standing.past)
+	}
+	r := s.rankWith(g.account, &g.turn, g.since(), length)
+	isFlood := r.overdue != placement.Never && standing.holding >= floodPart && standing.holding >= floodTimes*size(s.engine, g.spec.Request(), g.together())
+	if isFlood {
+		r.overdue = placement.Never
+	}
+	return r
+}
+
+func (s *Scheduler[T]) rankWith(a *Account[T], turn *Turn, since int64, length float64) rank {
+	r := rank{turn: turn, overdue: placement.Never, job: turn.Job}
+	if since <= s.now-int64(OverdueAfter) {
+		r.overdue = since
+	}
+	r.owner = (s.standingOf(a).total + length) / float64(a.share)
+	r.team = r.owner
+	if a.team != nil {
+		r.team = s.standingOfTeam(a.team).total / float64(max(a.team.share, 1))
+	}
+	return r
+}
+
+// bestRank is no worse than the rank of any of a's groups from a turn on, if none has waited since before since.
+func (s *Scheduler[T]) bestRank(a *Account[T], from *Turn, since int64) rank {
+	r := s.rankWith(a, from, since, 0)
+	if from.Own > 0 {
+		r.job = 0 // older jobs may follow
+	}
+	return r
+}
+
+// compare orders two groups as the queue does now. It is not transitive across
+// owners and their own priorities, so sorting goes by turn or by rank alone.
+func (s *Scheduler[T]) compare(a, b *Group[T]) int {
+	if a.account == b.account {
+		return a.turn.compare(&b.turn)
+	}
+	first, second := s.rankOf(a), s.rankOf(b)
+	return first.compare(&second)
+}
+
+// Ground is why one group comes before another.
+type Ground uint8
+
+// The grounds, from the weightiest.
+const (
+	NotPreemptible Ground = iota + 1
+	HigherPriority
+	LongWait
+	TeamUsedLess
+	OwnerUsedLess
+	Shorter
+	Older
+)
+
+// Ground says why first comes before second.
+func (s *Scheduler[T]) Ground(first, second *Group[T]) Ground {
+	a, b := s.rankOf(first), s.rankOf(second)
+	sameOwner := first.account == second.account
+	switch {
+	case a.turn.preemptible != b.turn.preemptible:
+		return NotPreemptible
+	case a.turn.Priority != b.turn.Priority, sameOwner && a.turn.Own != b.turn.Own:
+		return HigherPriority
+	case sameOwner:
+		return Older
+	case a.overdue != b.overdue:
+		return LongWait
+	case a.team == b.team && a.owner == b.owner:
+		return Older
+	}
+	// Without their lengths, the use of their teams or of their owners must decide.
+	c, d := s.bestRank(first.account, a.turn, placement.Never), s.bestRank(second.account, b.turn, placement.Never)
+	switch {
+	case c.team < d.team && (first.account.team != nil || second.account.team != nil):
+		return TeamUsedLess
+	case c.team <= d.team && c.owner < d.owner:
+		return OwnerUsedLess
+	}
+	return Shorter
+}
