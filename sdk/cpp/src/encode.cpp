@@ -158,6 +158,7 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"tolerate", o.tolerate},
       {"strategy", o.strategy},
       {"priority", o.priority},
+      {"preemptible", o.preemptible},
       {"noWait", o.noWait},
       {"timeLimit", DurationIfSet("timeLimit", o.timeLimit)},
       {"stopGrace", DurationIfSet("stopGrace", o.stopGrace)},

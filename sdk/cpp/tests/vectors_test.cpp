@@ -83,6 +83,7 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "tolerate", o.tolerate);
   Take(from, "strategy", o.strategy);
   Take(from, "priority", o.priority);
+  Take(from, "preemptible", o.preemptible);
   TakeTime(from, "scheduleTimeoutMs", o.scheduleTimeout);
   TakeTime(from, "matchTimeoutMs", o.matchTimeout);
   Take(from, "noWait", o.noWait);

@@ -78,6 +78,9 @@ struct InvokeOptions {
   std::string strategy;
   /// Orders waiting work, higher first.
   int priority = 0;
+  /// Lets the job use reserved room and go past its owner's caps.
+  /// It is stopped and queued again when other work needs its room.
+  bool preemptible = false;
 
   /// Fails an instance that has waited so long for a node. Zero is no limit.
   /// Until you set it, its 30 seconds stand in for matchTimeout, and so do not run in a mere queue.

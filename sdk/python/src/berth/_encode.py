@@ -49,6 +49,7 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         tolerate=listed(o.tolerate, str),
         strategy=o.strategy,
         priority=o.priority,
+        preemptible=o.preemptible,
         noWait=o.no_wait,
         **_timeouts(o),
         timeLimit=_time("time_limit", o.time_limit),

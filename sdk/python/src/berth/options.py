@@ -53,6 +53,11 @@ class InvokeOptions:
     strategy: Literal["spread", "pack", "thrifty"] | None = None
     priority: int = 0
     """Orders waiting work, higher first."""
+    preemptible: bool = False
+    """Lets the job use reserved room and go past its owner's caps.
+
+    It is stopped and queued again when other work needs its room.
+    """
 
     schedule_timeout: float | None = _DEFAULT_TIMEOUT
     """Fails an instance that has waited so long for a node. None or 0 is no limit.

@@ -183,6 +183,15 @@ public final class InvokeOptions {
       return this;
     }
 
+    /**
+     * Lets the job use reserved room and go past its owner's caps.
+     * It is stopped and queued again when other work needs its room.
+     */
+    public Builder preemptible(boolean on) {
+      job.set("preemptible", on);
+      return this;
+    }
+
     /** Fails an instance that has waited so long for a node, whatever it waits for. Zero is no limit. */
     public Builder scheduleTimeout(Duration time) {
       scheduleTimeout = Objects.requireNonNull(time, "scheduleTimeout");

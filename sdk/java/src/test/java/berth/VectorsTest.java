@@ -48,6 +48,7 @@ class VectorsTest {
       case "tolerate" -> options.tolerate(texts(value));
       case "strategy" -> options.strategy(value.getAsString());
       case "priority" -> options.priority(value.getAsInt());
+      case "preemptible" -> options.preemptible(value.getAsBoolean());
       case "scheduleTimeoutMs" -> options.scheduleTimeout(Duration.ofMillis(value.getAsLong()));
       case "matchTimeoutMs" -> options.matchTimeout(Duration.ofMillis(value.getAsLong()));
       case "noWait" -> options.noWait(value.getAsBoolean());
