@@ -75,6 +75,7 @@ func TestEveryChangeHasADryRunAndIsMadeOnce(t *testing.T) {
 	}{
 		{"submit", true, func(o options) error { _, err := c.Submit(ctx, web, o...); return err }},
 		{"scale", true, func(o options) error { return c.Scale(ctx, client.Named("web"), 3, o...) }},
+		{"priority", false, func(o options) error { _, err := c.SetPriority(ctx, client.Named("web"), -3, o...); return err }},
 		{"drain", true, func(o options) error { _, err := c.Drain(ctx, []string{"n1"}, o...); return err }},
 		{"uncordon", false, func(o options) error { return c.Uncordon(ctx, []string{"n1"}, o...) }},
 		{"cordon", false, func(o options) error { return c.Cordon(ctx, []string{"n2"}, o...) }},

@@ -21,14 +21,15 @@ const (
 	RoleNode   Role = "node"   // lets an agent join, and speak for its node
 )
 
-// Caps bound what a user's jobs may ask for. The zero value bounds no amount,
+// Caps bound what a user's jobs may ask for and hold. The zero value bounds no amount,
 // and allows neither dedicated nodes nor mutual rules.
 type Caps struct {
-	// Resources may be asked for at once, over all live instances: {"cpu": "64", "memory": "1Ti"}.
-	// "0" allows none, and a resource that is absent has no cap.
-	Resources   map[string]string `json:"resources"`
-	MaxPriority *int              `json:"maxPriority"`
-	TimeLimit   time.Duration     `json:"timeLimitNanos"`
+	// Resources is the most that their instances may hold at once: {"cpu": "64", "memory": "1Ti"}. More work waits,
+	// unless it is preemptible. "0" allows none, even to preemptible work, and a resource that is absent has no cap.
+	Resources map[string]string `json:"resources"`
+	// MaxPriority is the highest allowed. Without it, a priority above 0 orders only its owner's jobs.
+	MaxPriority *int          `json:"maxPriority"`
+	TimeLimit   time.Duration `json:"timeLimitNanos"`
 	// Tolerate lists the dedications that the jobs may tolerate.
 	Tolerate []string `json:"tolerate"`
 	// Mutual allows mutual rules and limits.

@@ -18,7 +18,7 @@ type Queued struct {
 	Position int       `json:"position"`
 	Priority int       `json:"priority"`
 	Waiting  int       `json:"waiting"`
-	Since    time.Time `json:"since"`
+	Since    time.Time `json:"since,omitzero"`
 	Reason   string    `json:"reason"`
 	Cause    Cause     `json:"cause"`
 	// Reserved lists the nodes on which room is kept for it.

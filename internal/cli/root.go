@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/cli/admin"
 	"github.com/berth/berth/internal/cli/ask"
 	"github.com/berth/berth/internal/cli/attr"
+	"github.com/berth/berth/internal/cli/cmdline"
 	"github.com/berth/berth/internal/cli/demo"
 	"github.com/berth/berth/internal/cli/jobs"
 	"github.com/berth/berth/internal/cli/nodes"
@@ -20,6 +21,7 @@ import (
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	sess := session.New(stdin, stdout, stderr)
 	root := newRoot(sess)
+	args = cmdline.ProtectNegative(root, args)
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	return sess.Finish(root.ExecuteC())
 }
@@ -48,10 +50,12 @@ func newRoot(sess *session.Session) *cobra.Command {
 		jobs.WaitCommand(sess),
 		jobs.StopCommand(sess),
 		jobs.ScaleCommand(sess),
+		jobs.PriorityCommand(sess),
 		jobs.RebalanceCommand(sess),
 	)
 	group(root, "Ask why, and what if:",
 		ask.UICommand(sess),
+		ask.QueueCommand(sess),
 		ask.ExplainCommand(sess),
 		ask.PlanCommand(sess),
 		ask.ReplayCommand(sess),

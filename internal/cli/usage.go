@@ -44,7 +44,7 @@ func unknownCommand(cmd *cobra.Command, args []string) error {
 
 // commonGuesses are what people type who come from other schedulers, or who guess.
 var commonGuesses = map[string]string{
-	"submit": "run", "apply": "run -f", "jobs": "ps", "queue": "ps", "status": "ps", "ls": "ps", "list": "ps",
+	"submit": "run", "apply": "run -f", "jobs": "ps", "squeue": "queue", "status": "ps", "ls": "ps", "list": "ps",
 	"cancel": "stop", "kill": "stop", "delete": "stop", "rm": "stop", "describe": "explain", "why": "explain",
 	"server": "start --master", "agent": "start --join", "join": "start --join", "logout": "login --forget",
 	"drain": "node drain", "cordon": "node cordon", "uncordon": "node uncordon", "label": "attr set",

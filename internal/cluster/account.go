@@ -72,7 +72,7 @@ func (c *Cluster) SetPriority(by Caller, ref string, priority int) error {
 	}
 	c.record(report.Event{Actor: by.Name, Action: "job.priority", Job: j.Name, Detail: fmt.Sprintf("from %d to %d", j.Priority, priority)})
 	c.setPriority(&by, j, priority)
-	c.dryRun.warn(c.priorityWarnings(&by, priority)...)
+	c.dryRun.warn(c.PriorityWarnings(&by, priority)...)
 	c.proceed()
 	return nil
 }
@@ -81,7 +81,8 @@ func (l *ledger) setPriority(by *Caller, j *jobState, priority int) {
 	l.editJob(j, func() { j.Priority, j.OwnPriority = priority, l.hasOwnPriority(by) })
 }
 
-func (l *ledger) priorityWarnings(by *Caller, priority int) []string {
+// PriorityWarnings says if a priority that the caller gives will do less than they may expect.
+func (l *ledger) PriorityWarnings(by *Caller, priority int) []string {
 	if priority <= 0 || !l.hasOwnPriority(by) {
 		return nil
 	}

@@ -203,7 +203,7 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 		spec.TimeLimit = caps.TimeLimit
 		answer.Warnings = append(answer.Warnings, "your token gives it a time limit of "+scalar.FormatDuration(spec.TimeLimit))
 	}
-	answer.Warnings = append(answer.Warnings, c.priorityWarnings(by, spec.Priority)...)
+	answer.Warnings = append(answer.Warnings, c.PriorityWarnings(by, spec.Priority)...)
 	if answer.Warnings == nil {
 		answer.Warnings = []string{}
 	}

@@ -29,10 +29,10 @@ var allowed = map[string][]string{
 	"viewer user admin": {
 		"GetInfo", "GetJob", "ListJobs", "GetInstance", "ListInstances", "GetNode", "ListNodes", "ListAttributes", "ListEvents",
 		"GetSnapshot", "ListOwners", "ListTeams", "GetUsage", "Plan", "Explain", "Wait", "Watch", "FollowEvents", "GET /metrics", "GET /ws/v1/cluster/nodes", "GET /ws/v1/cluster/nodes/n1",
-		"FindNodes", "WatchFleet", "CreateTicket",
+		"FindNodes", "GetQueue", "WatchFleet", "CreateTicket",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 	},
-	"user admin": {"Submit", "Stop", "Scale", "Rebalance", "Logs"},
+	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "Rebalance", "Logs"},
 	"admin": {
 		"Resume", "AddNodes", "RemoveNodes", "Cordon", "Uncordon", "Drain", "ChangeAttributes", "Retype",
 		"SetOwner", "SetTeam", "CreateToken", "ListTokens", "RevokeToken", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",

@@ -156,12 +156,13 @@ func (x *Token) GetOwnerCaps() bool {
 	return false
 }
 
-// Caps bound what a user's jobs may ask for.
+// Caps bound what a user's jobs may ask for and hold.
 type Caps struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Asked for at once, over all live instances: {"cpu": "64", "gpu": "4"}.
-	// "0" allows none, and a resource that is absent has no cap.
-	Resources   map[string]string    `protobuf:"bytes,1,rep,name=resources,proto3" json:"resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The most that their instances may hold at once: {"cpu": "64", "gpu": "4"}. More work waits, unless it is preemptible.
+	// "0" allows none, even to preemptible work, and a resource that is absent has no cap.
+	Resources map[string]string `protobuf:"bytes,1,rep,name=resources,proto3" json:"resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The highest priority allowed. Without it, a priority above 0 orders only its owner's jobs.
 	MaxPriority *int32               `protobuf:"varint,2,opt,name=max_priority,json=maxPriority,proto3,oneof" json:"max_priority,omitempty"`
 	TimeLimit   *durationpb.Duration `protobuf:"bytes,3,opt,name=time_limit,json=timeLimit,proto3" json:"time_limit,omitempty"`
 	// The dedications that the jobs may tolerate.

@@ -24,11 +24,12 @@ var File_berth_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto2\xb7\x15\n" +
+	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto2\xc6\x16\n" +
 	"\fBerthService\x12;\n" +
 	"\x06Submit\x12\x17.berth.v1.SubmitRequest\x1a\x18.berth.v1.SubmitResponse\x125\n" +
 	"\x04Stop\x12\x15.berth.v1.StopRequest\x1a\x16.berth.v1.StopResponse\x128\n" +
-	"\x05Scale\x12\x16.berth.v1.ScaleRequest\x1a\x17.berth.v1.ScaleResponse\x12D\n" +
+	"\x05Scale\x12\x16.berth.v1.ScaleRequest\x1a\x17.berth.v1.ScaleResponse\x12J\n" +
+	"\vSetPriority\x12\x1c.berth.v1.SetPriorityRequest\x1a\x1d.berth.v1.SetPriorityResponse\x12D\n" +
 	"\tRebalance\x12\x1a.berth.v1.RebalanceRequest\x1a\x1b.berth.v1.RebalanceResponse\x12;\n" +
 	"\x06Resume\x12\x17.berth.v1.ResumeRequest\x1a\x18.berth.v1.ResumeResponse\x12;\n" +
 	"\x06GetJob\x12\x17.berth.v1.GetJobRequest\x1a\x18.berth.v1.GetJobResponse\x12A\n" +
@@ -39,6 +40,7 @@ const file_berth_v1_service_proto_rawDesc = "" +
 	"\x04Logs\x12\x15.berth.v1.LogsRequest\x1a\x16.berth.v1.LogsResponse0\x01\x125\n" +
 	"\x04Plan\x12\x15.berth.v1.PlanRequest\x1a\x16.berth.v1.PlanResponse\x12>\n" +
 	"\aExplain\x12\x18.berth.v1.ExplainRequest\x1a\x19.berth.v1.ExplainResponse\x12A\n" +
+	"\bGetQueue\x12\x19.berth.v1.GetQueueRequest\x1a\x1a.berth.v1.GetQueueResponse\x12A\n" +
 	"\bAddNodes\x12\x19.berth.v1.AddNodesRequest\x1a\x1a.berth.v1.AddNodesResponse\x12J\n" +
 	"\vRemoveNodes\x12\x1c.berth.v1.RemoveNodesRequest\x1a\x1d.berth.v1.RemoveNodesResponse\x12;\n" +
 	"\x06Cordon\x12\x17.berth.v1.CordonRequest\x1a\x18.berth.v1.CordonResponse\x12A\n" +
@@ -75,167 +77,175 @@ var file_berth_v1_service_proto_goTypes = []any{
 	(*SubmitRequest)(nil),            // 0: berth.v1.SubmitRequest
 	(*StopRequest)(nil),              // 1: berth.v1.StopRequest
 	(*ScaleRequest)(nil),             // 2: berth.v1.ScaleRequest
-	(*RebalanceRequest)(nil),         // 3: berth.v1.RebalanceRequest
-	(*ResumeRequest)(nil),            // 4: berth.v1.ResumeRequest
-	(*GetJobRequest)(nil),            // 5: berth.v1.GetJobRequest
-	(*ListJobsRequest)(nil),          // 6: berth.v1.ListJobsRequest
-	(*GetInstanceRequest)(nil),       // 7: berth.v1.GetInstanceRequest
-	(*ListInstancesRequest)(nil),     // 8: berth.v1.ListInstancesRequest
-	(*WaitRequest)(nil),              // 9: berth.v1.WaitRequest
-	(*LogsRequest)(nil),              // 10: berth.v1.LogsRequest
-	(*PlanRequest)(nil),              // 11: berth.v1.PlanRequest
-	(*ExplainRequest)(nil),           // 12: berth.v1.ExplainRequest
-	(*AddNodesRequest)(nil),          // 13: berth.v1.AddNodesRequest
-	(*RemoveNodesRequest)(nil),       // 14: berth.v1.RemoveNodesRequest
-	(*CordonRequest)(nil),            // 15: berth.v1.CordonRequest
-	(*UncordonRequest)(nil),          // 16: berth.v1.UncordonRequest
-	(*DrainRequest)(nil),             // 17: berth.v1.DrainRequest
-	(*GetNodeRequest)(nil),           // 18: berth.v1.GetNodeRequest
-	(*ListNodesRequest)(nil),         // 19: berth.v1.ListNodesRequest
-	(*FindNodesRequest)(nil),         // 20: berth.v1.FindNodesRequest
-	(*ChangeAttributesRequest)(nil),  // 21: berth.v1.ChangeAttributesRequest
-	(*RetypeRequest)(nil),            // 22: berth.v1.RetypeRequest
-	(*ListAttributesRequest)(nil),    // 23: berth.v1.ListAttributesRequest
-	(*GetSnapshotRequest)(nil),       // 24: berth.v1.GetSnapshotRequest
-	(*ListEventsRequest)(nil),        // 25: berth.v1.ListEventsRequest
-	(*FollowEventsRequest)(nil),      // 26: berth.v1.FollowEventsRequest
-	(*WatchRequest)(nil),             // 27: berth.v1.WatchRequest
-	(*WatchFleetRequest)(nil),        // 28: berth.v1.WatchFleetRequest
-	(*ListOwnersRequest)(nil),        // 29: berth.v1.ListOwnersRequest
-	(*SetOwnerRequest)(nil),          // 30: berth.v1.SetOwnerRequest
-	(*ListTeamsRequest)(nil),         // 31: berth.v1.ListTeamsRequest
-	(*SetTeamRequest)(nil),           // 32: berth.v1.SetTeamRequest
-	(*GetUsageRequest)(nil),          // 33: berth.v1.GetUsageRequest
-	(*CreateTokenRequest)(nil),       // 34: berth.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),        // 35: berth.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),       // 36: berth.v1.RevokeTokenRequest
-	(*CreateTicketRequest)(nil),      // 37: berth.v1.CreateTicketRequest
-	(*GetInfoRequest)(nil),           // 38: berth.v1.GetInfoRequest
-	(*BackupRequest)(nil),            // 39: berth.v1.BackupRequest
-	(*SubmitResponse)(nil),           // 40: berth.v1.SubmitResponse
-	(*StopResponse)(nil),             // 41: berth.v1.StopResponse
-	(*ScaleResponse)(nil),            // 42: berth.v1.ScaleResponse
-	(*RebalanceResponse)(nil),        // 43: berth.v1.RebalanceResponse
-	(*ResumeResponse)(nil),           // 44: berth.v1.ResumeResponse
-	(*GetJobResponse)(nil),           // 45: berth.v1.GetJobResponse
-	(*ListJobsResponse)(nil),         // 46: berth.v1.ListJobsResponse
-	(*GetInstanceResponse)(nil),      // 47: berth.v1.GetInstanceResponse
-	(*ListInstancesResponse)(nil),    // 48: berth.v1.ListInstancesResponse
-	(*WaitResponse)(nil),             // 49: berth.v1.WaitResponse
-	(*LogsResponse)(nil),             // 50: berth.v1.LogsResponse
-	(*PlanResponse)(nil),             // 51: berth.v1.PlanResponse
-	(*ExplainResponse)(nil),          // 52: berth.v1.ExplainResponse
-	(*AddNodesResponse)(nil),         // 53: berth.v1.AddNodesResponse
-	(*RemoveNodesResponse)(nil),      // 54: berth.v1.RemoveNodesResponse
-	(*CordonResponse)(nil),           // 55: berth.v1.CordonResponse
-	(*UncordonResponse)(nil),         // 56: berth.v1.UncordonResponse
-	(*DrainResponse)(nil),            // 57: berth.v1.DrainResponse
-	(*GetNodeResponse)(nil),          // 58: berth.v1.GetNodeResponse
-	(*ListNodesResponse)(nil),        // 59: berth.v1.ListNodesResponse
-	(*FindNodesResponse)(nil),        // 60: berth.v1.FindNodesResponse
-	(*ChangeAttributesResponse)(nil), // 61: berth.v1.ChangeAttributesResponse
-	(*RetypeResponse)(nil),           // 62: berth.v1.RetypeResponse
-	(*ListAttributesResponse)(nil),   // 63: berth.v1.ListAttributesResponse
-	(*GetSnapshotResponse)(nil),      // 64: berth.v1.GetSnapshotResponse
-	(*ListEventsResponse)(nil),       // 65: berth.v1.ListEventsResponse
-	(*FollowEventsResponse)(nil),     // 66: berth.v1.FollowEventsResponse
-	(*WatchResponse)(nil),            // 67: berth.v1.WatchResponse
-	(*WatchFleetResponse)(nil),       // 68: berth.v1.WatchFleetResponse
-	(*ListOwnersResponse)(nil),       // 69: berth.v1.ListOwnersResponse
-	(*SetOwnerResponse)(nil),         // 70: berth.v1.SetOwnerResponse
-	(*ListTeamsResponse)(nil),        // 71: berth.v1.ListTeamsResponse
-	(*SetTeamResponse)(nil),          // 72: berth.v1.SetTeamResponse
-	(*GetUsageResponse)(nil),         // 73: berth.v1.GetUsageResponse
-	(*CreateTokenResponse)(nil),      // 74: berth.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),       // 75: berth.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 76: berth.v1.RevokeTokenResponse
-	(*CreateTicketResponse)(nil),     // 77: berth.v1.CreateTicketResponse
-	(*GetInfoResponse)(nil),          // 78: berth.v1.GetInfoResponse
-	(*BackupResponse)(nil),           // 79: berth.v1.BackupResponse
+	(*SetPriorityRequest)(nil),       // 3: berth.v1.SetPriorityRequest
+	(*RebalanceRequest)(nil),         // 4: berth.v1.RebalanceRequest
+	(*ResumeRequest)(nil),            // 5: berth.v1.ResumeRequest
+	(*GetJobRequest)(nil),            // 6: berth.v1.GetJobRequest
+	(*ListJobsRequest)(nil),          // 7: berth.v1.ListJobsRequest
+	(*GetInstanceRequest)(nil),       // 8: berth.v1.GetInstanceRequest
+	(*ListInstancesRequest)(nil),     // 9: berth.v1.ListInstancesRequest
+	(*WaitRequest)(nil),              // 10: berth.v1.WaitRequest
+	(*LogsRequest)(nil),              // 11: berth.v1.LogsRequest
+	(*PlanRequest)(nil),              // 12: berth.v1.PlanRequest
+	(*ExplainRequest)(nil),           // 13: berth.v1.ExplainRequest
+	(*GetQueueRequest)(nil),          // 14: berth.v1.GetQueueRequest
+	(*AddNodesRequest)(nil),          // 15: berth.v1.AddNodesRequest
+	(*RemoveNodesRequest)(nil),       // 16: berth.v1.RemoveNodesRequest
+	(*CordonRequest)(nil),            // 17: berth.v1.CordonRequest
+	(*UncordonRequest)(nil),          // 18: berth.v1.UncordonRequest
+	(*DrainRequest)(nil),             // 19: berth.v1.DrainRequest
+	(*GetNodeRequest)(nil),           // 20: berth.v1.GetNodeRequest
+	(*ListNodesRequest)(nil),         // 21: berth.v1.ListNodesRequest
+	(*FindNodesRequest)(nil),         // 22: berth.v1.FindNodesRequest
+	(*ChangeAttributesRequest)(nil),  // 23: berth.v1.ChangeAttributesRequest
+	(*RetypeRequest)(nil),            // 24: berth.v1.RetypeRequest
+	(*ListAttributesRequest)(nil),    // 25: berth.v1.ListAttributesRequest
+	(*GetSnapshotRequest)(nil),       // 26: berth.v1.GetSnapshotRequest
+	(*ListEventsRequest)(nil),        // 27: berth.v1.ListEventsRequest
+	(*FollowEventsRequest)(nil),      // 28: berth.v1.FollowEventsRequest
+	(*WatchRequest)(nil),             // 29: berth.v1.WatchRequest
+	(*WatchFleetRequest)(nil),        // 30: berth.v1.WatchFleetRequest
+	(*ListOwnersRequest)(nil),        // 31: berth.v1.ListOwnersRequest
+	(*SetOwnerRequest)(nil),          // 32: berth.v1.SetOwnerRequest
+	(*ListTeamsRequest)(nil),         // 33: berth.v1.ListTeamsRequest
+	(*SetTeamRequest)(nil),           // 34: berth.v1.SetTeamRequest
+	(*GetUsageRequest)(nil),          // 35: berth.v1.GetUsageRequest
+	(*CreateTokenRequest)(nil),       // 36: berth.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),        // 37: berth.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),       // 38: berth.v1.RevokeTokenRequest
+	(*CreateTicketRequest)(nil),      // 39: berth.v1.CreateTicketRequest
+	(*GetInfoRequest)(nil),           // 40: berth.v1.GetInfoRequest
+	(*BackupRequest)(nil),            // 41: berth.v1.BackupRequest
+	(*SubmitResponse)(nil),           // 42: berth.v1.SubmitResponse
+	(*StopResponse)(nil),             // 43: berth.v1.StopResponse
+	(*ScaleResponse)(nil),            // 44: berth.v1.ScaleResponse
+	(*SetPriorityResponse)(nil),      // 45: berth.v1.SetPriorityResponse
+	(*RebalanceResponse)(nil),        // 46: berth.v1.RebalanceResponse
+	(*ResumeResponse)(nil),           // 47: berth.v1.ResumeResponse
+	(*GetJobResponse)(nil),           // 48: berth.v1.GetJobResponse
+	(*ListJobsResponse)(nil),         // 49: berth.v1.ListJobsResponse
+	(*GetInstanceResponse)(nil),      // 50: berth.v1.GetInstanceResponse
+	(*ListInstancesResponse)(nil),    // 51: berth.v1.ListInstancesResponse
+	(*WaitResponse)(nil),             // 52: berth.v1.WaitResponse
+	(*LogsResponse)(nil),             // 53: berth.v1.LogsResponse
+	(*PlanResponse)(nil),             // 54: berth.v1.PlanResponse
+	(*ExplainResponse)(nil),          // 55: berth.v1.ExplainResponse
+	(*GetQueueResponse)(nil),         // 56: berth.v1.GetQueueResponse
+	(*AddNodesResponse)(nil),         // 57: berth.v1.AddNodesResponse
+	(*RemoveNodesResponse)(nil),      // 58: berth.v1.RemoveNodesResponse
+	(*CordonResponse)(nil),           // 59: berth.v1.CordonResponse
+	(*UncordonResponse)(nil),         // 60: berth.v1.UncordonResponse
+	(*DrainResponse)(nil),            // 61: berth.v1.DrainResponse
+	(*GetNodeResponse)(nil),          // 62: berth.v1.GetNodeResponse
+	(*ListNodesResponse)(nil),        // 63: berth.v1.ListNodesResponse
+	(*FindNodesResponse)(nil),        // 64: berth.v1.FindNodesResponse
+	(*ChangeAttributesResponse)(nil), // 65: berth.v1.ChangeAttributesResponse
+	(*RetypeResponse)(nil),           // 66: berth.v1.RetypeResponse
+	(*ListAttributesResponse)(nil),   // 67: berth.v1.ListAttributesResponse
+	(*GetSnapshotResponse)(nil),      // 68: berth.v1.GetSnapshotResponse
+	(*ListEventsResponse)(nil),       // 69: berth.v1.ListEventsResponse
+	(*FollowEventsResponse)(nil),     // 70: berth.v1.FollowEventsResponse
+	(*WatchResponse)(nil),            // 71: berth.v1.WatchResponse
+	(*WatchFleetResponse)(nil),       // 72: berth.v1.WatchFleetResponse
+	(*ListOwnersResponse)(nil),       // 73: berth.v1.ListOwnersResponse
+	(*SetOwnerResponse)(nil),         // 74: berth.v1.SetOwnerResponse
+	(*ListTeamsResponse)(nil),        // 75: berth.v1.ListTeamsResponse
+	(*SetTeamResponse)(nil),          // 76: berth.v1.SetTeamResponse
+	(*GetUsageResponse)(nil),         // 77: berth.v1.GetUsageResponse
+	(*CreateTokenResponse)(nil),      // 78: berth.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),       // 79: berth.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),      // 80: berth.v1.RevokeTokenResponse
+	(*CreateTicketResponse)(nil),     // 81: berth.v1.CreateTicketResponse
+	(*GetInfoResponse)(nil),          // 82: berth.v1.GetInfoResponse
+	(*BackupResponse)(nil),           // 83: berth.v1.BackupResponse
 }
 var file_berth_v1_service_proto_depIdxs = []int32{
 	0,  // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
 	1,  // 1: berth.v1.BerthService.Stop:input_type -> berth.v1.StopRequest
 	2,  // 2: berth.v1.BerthService.Scale:input_type -> berth.v1.ScaleRequest
-	3,  // 3: berth.v1.BerthService.Rebalance:input_type -> berth.v1.RebalanceRequest
-	4,  // 4: berth.v1.BerthService.Resume:input_type -> berth.v1.ResumeRequest
-	5,  // 5: berth.v1.BerthService.GetJob:input_type -> berth.v1.GetJobRequest
-	6,  // 6: berth.v1.BerthService.ListJobs:input_type -> berth.v1.ListJobsRequest
-	7,  // 7: berth.v1.BerthService.GetInstance:input_type -> berth.v1.GetInstanceRequest
-	8,  // 8: berth.v1.BerthService.ListInstances:input_type -> berth.v1.ListInstancesRequest
-	9,  // 9: berth.v1.BerthService.Wait:input_type -> berth.v1.WaitRequest
-	10, // 10: berth.v1.BerthService.Logs:input_type -> berth.v1.LogsRequest
-	11, // 11: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
-	12, // 12: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
-	13, // 13: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
-	14, // 14: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
-	15, // 15: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
-	16, // 16: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
-	17, // 17: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
-	18, // 18: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
-	19, // 19: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
-	20, // 20: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
-	21, // 21: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
-	22, // 22: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
-	23, // 23: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
-	24, // 24: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
-	25, // 25: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
-	26, // 26: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
-	27, // 27: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
-	28, // 28: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
-	29, // 29: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
-	30, // 30: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
-	31, // 31: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
-	32, // 32: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
-	33, // 33: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
-	34, // 34: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	35, // 35: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	36, // 36: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	37, // 37: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
-	38, // 38: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
-	39, // 39: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
-	40, // 40: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
-	41, // 41: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
-	42, // 42: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
-	43, // 43: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
-	44, // 44: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
-	45, // 45: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
-	46, // 46: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
-	47, // 47: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
-	48, // 48: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	49, // 49: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
-	50, // 50: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
-	51, // 51: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
-	52, // 52: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
-	53, // 53: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
-	54, // 54: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	55, // 55: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
-	56, // 56: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
-	57, // 57: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
-	58, // 58: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
-	59, // 59: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	60, // 60: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
-	61, // 61: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
-	62, // 62: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
-	63, // 63: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	64, // 64: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
-	65, // 65: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
-	66, // 66: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
-	67, // 67: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
-	68, // 68: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
-	69, // 69: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
-	70, // 70: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
-	71, // 71: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
-	72, // 72: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
-	73, // 73: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
-	74, // 74: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	75, // 75: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	76, // 76: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	77, // 77: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
-	78, // 78: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
-	79, // 79: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
-	40, // [40:80] is the sub-list for method output_type
-	0,  // [0:40] is the sub-list for method input_type
+	3,  // 3: berth.v1.BerthService.SetPriority:input_type -> berth.v1.SetPriorityRequest
+	4,  // 4: berth.v1.BerthService.Rebalance:input_type -> berth.v1.RebalanceRequest
+	5,  // 5: berth.v1.BerthService.Resume:input_type -> berth.v1.ResumeRequest
+	6,  // 6: berth.v1.BerthService.GetJob:input_type -> berth.v1.GetJobRequest
+	7,  // 7: berth.v1.BerthService.ListJobs:input_type -> berth.v1.ListJobsRequest
+	8,  // 8: berth.v1.BerthService.GetInstance:input_type -> berth.v1.GetInstanceRequest
+	9,  // 9: berth.v1.BerthService.ListInstances:input_type -> berth.v1.ListInstancesRequest
+	10, // 10: berth.v1.BerthService.Wait:input_type -> berth.v1.WaitRequest
+	11, // 11: berth.v1.BerthService.Logs:input_type -> berth.v1.LogsRequest
+	12, // 12: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
+	13, // 13: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
+	14, // 14: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
+	15, // 15: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
+	16, // 16: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
+	17, // 17: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
+	18, // 18: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
+	19, // 19: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
+	20, // 20: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
+	21, // 21: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
+	22, // 22: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
+	23, // 23: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
+	24, // 24: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
+	25, // 25: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
+	26, // 26: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
+	27, // 27: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
+	28, // 28: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
+	29, // 29: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
+	30, // 30: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
+	31, // 31: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
+	32, // 32: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
+	33, // 33: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
+	34, // 34: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
+	35, // 35: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
+	36, // 36: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	37, // 37: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	38, // 38: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	39, // 39: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
+	40, // 40: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
+	41, // 41: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
+	42, // 42: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
+	43, // 43: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
+	44, // 44: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
+	45, // 45: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
+	46, // 46: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
+	47, // 47: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
+	48, // 48: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
+	49, // 49: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
+	50, // 50: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	51, // 51: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	52, // 52: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
+	53, // 53: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
+	54, // 54: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
+	55, // 55: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
+	56, // 56: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
+	57, // 57: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
+	58, // 58: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	59, // 59: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
+	60, // 60: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
+	61, // 61: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
+	62, // 62: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
+	63, // 63: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	64, // 64: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
+	65, // 65: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
+	66, // 66: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
+	67, // 67: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	68, // 68: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
+	69, // 69: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
+	70, // 70: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
+	71, // 71: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
+	72, // 72: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
+	73, // 73: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
+	74, // 74: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
+	75, // 75: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
+	76, // 76: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
+	77, // 77: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
+	78, // 78: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	79, // 79: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	80, // 80: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	81, // 81: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
+	82, // 82: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
+	83, // 83: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
+	42, // [42:84] is the sub-list for method output_type
+	0,  // [0:42] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -251,6 +261,7 @@ func file_berth_v1_service_proto_init() {
 	file_berth_v1_job_calls_proto_init()
 	file_berth_v1_node_calls_proto_init()
 	file_berth_v1_owner_proto_init()
+	file_berth_v1_queue_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

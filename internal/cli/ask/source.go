@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,10 +23,11 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// source answers plan and explain. It is a server, a cluster file or a Kubernetes dump.
+// source answers plan, explain and queue. It is a server, a cluster file or a Kubernetes dump.
 type source interface {
 	Plan(context.Context, []job.Job, fleet.WhatIf) (report.Plan, error)
 	Explain(context.Context, client.Question) (report.Explanation, error)
+	Queue(context.Context, client.QueueQuery) (report.Queue, error)
 	Close()
 }
 
@@ -40,6 +42,16 @@ func (o clusterFile) Plan(_ context.Context, jobs []job.Job, whatIf fleet.WhatIf
 
 func (o clusterFile) Explain(_ context.Context, q client.Question) (report.Explanation, error) {
 	return o.cluster.Explain(offlineCaller, cluster.Question(q))
+}
+
+// Queue leaves out the owners and the times, which a file does not have.
+func (o clusterFile) Queue(_ context.Context, q client.QueueQuery) (report.Queue, error) {
+	queue := o.cluster.Queue(offlineCaller, cluster.QueueQuery(q))
+	for i := range queue.Jobs {
+		j := &queue.Jobs[i]
+		j.Owner, j.Since, j.StartsBy, j.StartsAbout = "", time.Time{}, nil, nil
+	}
+	return queue, nil
 }
 
 func (clusterFile) Close() {}
@@ -72,6 +84,10 @@ func (d kubeDump) Explain(_ context.Context, q client.Question) (report.Explanat
 		q.Name = before + d.namespace + "/" + name // what comes before can only be a kind
 	}
 	return d.cluster.Explain(kubeplan.Question{Name: q.Name, Job: q.Job, WhatIf: q.WhatIf, All: q.All, Nodes: q.Nodes})
+}
+
+func (kubeDump) Queue(context.Context, client.QueueQuery) (report.Queue, error) {
+	return report.Queue{}, session.Usagef("a Kubernetes dump has no Berth queue; 'berth plan' shows where its pending pods would go")
 }
 
 func (kubeDump) Close() {}

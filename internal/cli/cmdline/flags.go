@@ -26,6 +26,11 @@ func AddFormatFlag(cmd *cobra.Command, names ...string) *Format {
 	f := &Format{names[0], names}
 	cmd.Flags().VarP(f, "output", "o", "the output `FORMAT`: "+strings.Join(names, " or "))
 	CompleteWith(cmd, "output", names...)
+	if slices.Contains(names, "json") {
+		// People guess it from other tools. The help shows only the one way.
+		cmd.Flags().BoolFunc("json", "the same as -o json", f.setJSON)
+		cmd.Flags().Lookup("json").Hidden = true
+	}
 	return f
 }
 
@@ -44,6 +49,13 @@ func (f *Format) Set(text string) error {
 	}
 	f.Name = strings.ToLower(text)
 	return nil
+}
+
+func (f *Format) setJSON(text string) error {
+	if text != "true" {
+		return fmt.Errorf("it takes no value; drop =%s", text)
+	}
+	return f.Set("json")
 }
 
 // CompleteWith gives the shell a flag's values to complete.

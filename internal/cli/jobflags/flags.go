@@ -158,7 +158,7 @@ func (s builder) addGroups() {
 	})
 	s.word("strategy", "the `STRATEGY` that picks among equally good nodes: spread (the default), pack, or thrifty (the default with GPUs)",
 		func(j *job.Job, text string) { j.Strategy = job.Strategy(strings.ToLower(text)) })
-	s.one("priority", "priority", "the job's priority `N`; waiting jobs with a higher one are tried first", func(j *job.Job, text string) (err error) {
+	s.one("priority", "priority", "the job's priority `N`; higher goes first, but above 0 only among your own jobs unless your token has a --max-priority", func(j *job.Job, text string) (err error) {
 		j.Priority, err = cmdline.WholeNumber(text, -1<<31)
 		return err
 	})

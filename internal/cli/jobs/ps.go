@@ -123,7 +123,7 @@ func printInstances(sess *session.Session, list processList, now time.Time, oneJ
 		n := sharingRow(rest)
 		since := cmp.Or(in.Started, in.Created)
 		until := cmp.Or(in.Ended, now)
-		row := []any{show.Instances(in.Job, in.Index, n), paintState(in), in.Node, elapsed(until.Sub(since)), pick.JobRef(in.JobID)}
+		row := []any{show.Instances(in.Job, in.Index, n), paintState(in), in.Node, terminal.Elapsed(until.Sub(since)), pick.JobRef(in.JobID)}
 		if shared {
 			row = append(row, jobs[in.JobID].Owner)
 		}
@@ -201,22 +201,7 @@ func usedCells(in report.Instance) []any {
 	if in.CPUTime < time.Minute {
 		return []any{memory, fmt.Sprintf("%.2fs", in.CPUTime.Seconds())}
 	}
-	return []any{memory, elapsed(in.CPUTime)}
-}
-
-// elapsed gives the two largest units.
-func elapsed(d time.Duration) string {
-	s := max(0, int(d/time.Second))
-	switch {
-	case s < 60:
-		return fmt.Sprintf("%ds", s)
-	case s < 3600:
-		return fmt.Sprintf("%dm%02ds", s/60, s%60)
-	case s < 86400:
-		return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
-	default:
-		return fmt.Sprintf("%dd%02dh", s/86400, s/3600%24)
-	}
+	return []any{memory, terminal.Elapsed(in.CPUTime)}
 }
 
 // printJobNotes says what no row of the table does, such as that a rollover has halted.

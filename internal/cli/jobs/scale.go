@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/cli/pick"
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/cli/terminal"
+	"github.com/berth/berth/report"
 )
 
 // ScaleCommand makes 'berth scale'.
@@ -41,18 +43,25 @@ may have gaps.`,
 		if p.DryRun {
 			return change.PrintPreview(sess, p)
 		}
-		j, err := c.Job(ctx, client.Named(name))
-		if err != nil {
-			return err
-		}
-		if j.Waiting > 0 {
-			noteWaiting(sess, j)
-		}
-		if p.Format.IsJSON() {
-			return sess.Stdout.JSON(j)
-		}
-		sess.Stdout.Linef("%s is scaled to %s.", name, terminal.Plural(j.Count, "instance"))
-		return nil
+		return printChanged(ctx, sess, c, name, p.Format, func(j report.Job) string {
+			return fmt.Sprintf("%s is scaled to %s.", name, terminal.Plural(j.Count, "instance"))
+		})
 	})
 	return cmd
+}
+
+// printChanged prints a job that was just changed, as JSON or as the line that describe gives, and says if it waits.
+func printChanged(ctx context.Context, sess *session.Session, c *client.Client, name string, format *cmdline.Format, describe func(report.Job) string) error {
+	j, err := c.Job(ctx, client.Named(name))
+	if err != nil {
+		return err
+	}
+	if j.Waiting > 0 {
+		noteWaiting(sess, j)
+	}
+	if format.IsJSON() {
+		return sess.Stdout.JSON(j)
+	}
+	sess.Stdout.Linef("%s", describe(j))
+	return nil
 }

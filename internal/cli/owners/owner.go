@@ -96,7 +96,7 @@ bind an admin's token.`,
 	f := cmd.Flags()
 	f.StringVar(&to.Team, "team", "", "put the owner in this `TEAM`")
 	share := f.Int("share", 0, "the owner's weight `N` within their team or, without one, against teams and other lone owners")
-	amounts := f.StringSlice("cap", nil, "cap these resources, as `cpu=8,gpu=2,memory=none`; 0 allows none")
+	amounts := f.StringSlice("cap", nil, "the most that their jobs may hold at once, as `cpu=8,gpu=2,memory=none`; more work waits, and 0 allows none")
 	f.Func("max-priority", "the highest priority `N` that their jobs may have, or none", func(text string) error { return setMaxPriority(&to.Caps, text) })
 	f.Func("time-limit", "the longest `TIME` that their new jobs' instances may run, or none", func(text string) error { return setTimeLimit(&to.Caps, text) })
 	f.StringSliceVar(&to.Clear, "clear", nil, "forget each `SETTING`: team, share, cap, max-priority or time-limit")

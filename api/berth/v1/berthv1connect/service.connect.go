@@ -39,6 +39,9 @@ const (
 	BerthServiceStopProcedure = "/berth.v1.BerthService/Stop"
 	// BerthServiceScaleProcedure is the fully-qualified name of the BerthService's Scale RPC.
 	BerthServiceScaleProcedure = "/berth.v1.BerthService/Scale"
+	// BerthServiceSetPriorityProcedure is the fully-qualified name of the BerthService's SetPriority
+	// RPC.
+	BerthServiceSetPriorityProcedure = "/berth.v1.BerthService/SetPriority"
 	// BerthServiceRebalanceProcedure is the fully-qualified name of the BerthService's Rebalance RPC.
 	BerthServiceRebalanceProcedure = "/berth.v1.BerthService/Rebalance"
 	// BerthServiceResumeProcedure is the fully-qualified name of the BerthService's Resume RPC.
@@ -61,6 +64,8 @@ const (
 	BerthServicePlanProcedure = "/berth.v1.BerthService/Plan"
 	// BerthServiceExplainProcedure is the fully-qualified name of the BerthService's Explain RPC.
 	BerthServiceExplainProcedure = "/berth.v1.BerthService/Explain"
+	// BerthServiceGetQueueProcedure is the fully-qualified name of the BerthService's GetQueue RPC.
+	BerthServiceGetQueueProcedure = "/berth.v1.BerthService/GetQueue"
 	// BerthServiceAddNodesProcedure is the fully-qualified name of the BerthService's AddNodes RPC.
 	BerthServiceAddNodesProcedure = "/berth.v1.BerthService/AddNodes"
 	// BerthServiceRemoveNodesProcedure is the fully-qualified name of the BerthService's RemoveNodes
@@ -133,6 +138,8 @@ type BerthServiceClient interface {
 	Stop(context.Context, *v1.StopRequest) (*v1.StopResponse, error)
 	// Scale changes the count of a live job.
 	Scale(context.Context, *v1.ScaleRequest) (*v1.ScaleResponse, error)
+	// SetPriority moves a live job in the queue, and restarts nothing.
+	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
 	Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error)
 	// Resume lets work start that a restored backup showed as not yet started.
@@ -153,6 +160,8 @@ type BerthServiceClient interface {
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
 	// Explain says where a job's instance can go, and why not elsewhere.
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
+	// GetQueue gives the waiting jobs in order, with why each waits and when it should start.
+	GetQueue(context.Context, *v1.GetQueueRequest) (*v1.GetQueueResponse, error)
 	// AddNodes registers or updates external nodes.
 	AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error)
 	// RemoveNodes forgets nodes.
@@ -238,6 +247,12 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(berthServiceMethods.ByName("Scale")),
 			connect.WithClientOptions(opts...),
 		),
+		setPriority: connect.NewClient[v1.SetPriorityRequest, v1.SetPriorityResponse](
+			httpClient,
+			baseURL+BerthServiceSetPriorityProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("SetPriority")),
+			connect.WithClientOptions(opts...),
+		),
 		rebalance: connect.NewClient[v1.RebalanceRequest, v1.RebalanceResponse](
 			httpClient,
 			baseURL+BerthServiceRebalanceProcedure,
@@ -296,6 +311,12 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceExplainProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("Explain")),
+			connect.WithClientOptions(opts...),
+		),
+		getQueue: connect.NewClient[v1.GetQueueRequest, v1.GetQueueResponse](
+			httpClient,
+			baseURL+BerthServiceGetQueueProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("GetQueue")),
 			connect.WithClientOptions(opts...),
 		),
 		addNodes: connect.NewClient[v1.AddNodesRequest, v1.AddNodesResponse](
@@ -468,6 +489,7 @@ type berthServiceClient struct {
 	submit           *connect.Client[v1.SubmitRequest, v1.SubmitResponse]
 	stop             *connect.Client[v1.StopRequest, v1.StopResponse]
 	scale            *connect.Client[v1.ScaleRequest, v1.ScaleResponse]
+	setPriority      *connect.Client[v1.SetPriorityRequest, v1.SetPriorityResponse]
 	rebalance        *connect.Client[v1.RebalanceRequest, v1.RebalanceResponse]
 	resume           *connect.Client[v1.ResumeRequest, v1.ResumeResponse]
 	getJob           *connect.Client[v1.GetJobRequest, v1.GetJobResponse]
@@ -478,6 +500,7 @@ type berthServiceClient struct {
 	logs             *connect.Client[v1.LogsRequest, v1.LogsResponse]
 	plan             *connect.Client[v1.PlanRequest, v1.PlanResponse]
 	explain          *connect.Client[v1.ExplainRequest, v1.ExplainResponse]
+	getQueue         *connect.Client[v1.GetQueueRequest, v1.GetQueueResponse]
 	addNodes         *connect.Client[v1.AddNodesRequest, v1.AddNodesResponse]
 	removeNodes      *connect.Client[v1.RemoveNodesRequest, v1.RemoveNodesResponse]
 	cordon           *connect.Client[v1.CordonRequest, v1.CordonResponse]
@@ -528,6 +551,15 @@ func (c *berthServiceClient) Stop(ctx context.Context, req *v1.StopRequest) (*v1
 // Scale calls berth.v1.BerthService.Scale.
 func (c *berthServiceClient) Scale(ctx context.Context, req *v1.ScaleRequest) (*v1.ScaleResponse, error) {
 	response, err := c.scale.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetPriority calls berth.v1.BerthService.SetPriority.
+func (c *berthServiceClient) SetPriority(ctx context.Context, req *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error) {
+	response, err := c.setPriority.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -614,6 +646,15 @@ func (c *berthServiceClient) Plan(ctx context.Context, req *v1.PlanRequest) (*v1
 // Explain calls berth.v1.BerthService.Explain.
 func (c *berthServiceClient) Explain(ctx context.Context, req *v1.ExplainRequest) (*v1.ExplainResponse, error) {
 	response, err := c.explain.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetQueue calls berth.v1.BerthService.GetQueue.
+func (c *berthServiceClient) GetQueue(ctx context.Context, req *v1.GetQueueRequest) (*v1.GetQueueResponse, error) {
+	response, err := c.getQueue.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -855,6 +896,8 @@ type BerthServiceHandler interface {
 	Stop(context.Context, *v1.StopRequest) (*v1.StopResponse, error)
 	// Scale changes the count of a live job.
 	Scale(context.Context, *v1.ScaleRequest) (*v1.ScaleResponse, error)
+	// SetPriority moves a live job in the queue, and restarts nothing.
+	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
 	Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error)
 	// Resume lets work start that a restored backup showed as not yet started.
@@ -875,6 +918,8 @@ type BerthServiceHandler interface {
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
 	// Explain says where a job's instance can go, and why not elsewhere.
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
+	// GetQueue gives the waiting jobs in order, with why each waits and when it should start.
+	GetQueue(context.Context, *v1.GetQueueRequest) (*v1.GetQueueResponse, error)
 	// AddNodes registers or updates external nodes.
 	AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error)
 	// RemoveNodes forgets nodes.
@@ -956,6 +1001,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(berthServiceMethods.ByName("Scale")),
 		connect.WithHandlerOptions(opts...),
 	)
+	berthServiceSetPriorityHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceSetPriorityProcedure,
+		svc.SetPriority,
+		connect.WithSchema(berthServiceMethods.ByName("SetPriority")),
+		connect.WithHandlerOptions(opts...),
+	)
 	berthServiceRebalanceHandler := connect.NewUnaryHandlerSimple(
 		BerthServiceRebalanceProcedure,
 		svc.Rebalance,
@@ -1014,6 +1065,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceExplainProcedure,
 		svc.Explain,
 		connect.WithSchema(berthServiceMethods.ByName("Explain")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceGetQueueHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceGetQueueProcedure,
+		svc.GetQueue,
+		connect.WithSchema(berthServiceMethods.ByName("GetQueue")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServiceAddNodesHandler := connect.NewUnaryHandlerSimple(
@@ -1186,6 +1243,8 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceStopHandler.ServeHTTP(w, r)
 		case BerthServiceScaleProcedure:
 			berthServiceScaleHandler.ServeHTTP(w, r)
+		case BerthServiceSetPriorityProcedure:
+			berthServiceSetPriorityHandler.ServeHTTP(w, r)
 		case BerthServiceRebalanceProcedure:
 			berthServiceRebalanceHandler.ServeHTTP(w, r)
 		case BerthServiceResumeProcedure:
@@ -1206,6 +1265,8 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServicePlanHandler.ServeHTTP(w, r)
 		case BerthServiceExplainProcedure:
 			berthServiceExplainHandler.ServeHTTP(w, r)
+		case BerthServiceGetQueueProcedure:
+			berthServiceGetQueueHandler.ServeHTTP(w, r)
 		case BerthServiceAddNodesProcedure:
 			berthServiceAddNodesHandler.ServeHTTP(w, r)
 		case BerthServiceRemoveNodesProcedure:
@@ -1281,6 +1342,10 @@ func (UnimplementedBerthServiceHandler) Scale(context.Context, *v1.ScaleRequest)
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Scale is not implemented"))
 }
 
+func (UnimplementedBerthServiceHandler) SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.SetPriority is not implemented"))
+}
+
 func (UnimplementedBerthServiceHandler) Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Rebalance is not implemented"))
 }
@@ -1319,6 +1384,10 @@ func (UnimplementedBerthServiceHandler) Plan(context.Context, *v1.PlanRequest) (
 
 func (UnimplementedBerthServiceHandler) Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Explain is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) GetQueue(context.Context, *v1.GetQueueRequest) (*v1.GetQueueResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.GetQueue is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error) {

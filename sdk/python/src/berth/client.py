@@ -16,7 +16,7 @@ from ._encode import Command, Message
 from .errors import InvalidError
 from .job import Job
 from .options import InvokeOptions
-from .replies import Explanation, Node, Plan, UsageReport
+from .replies import Explanation, Node, Plan, Queue, UsageReport
 
 _log = logging.getLogger("berth")
 
@@ -93,6 +93,10 @@ class Client:
         """Says where a job could go, and why not elsewhere, without submitting it."""
         spec = _encode.job(None if hold else [], options)
         return decode(Explanation, self._channel.call("Explain", {"spec": spec})["explanation"])
+
+    def queue(self, *, owner: str = "", limit: int = 0) -> Queue:
+        """Lists the waiting jobs in order: everyone's or one owner's, and all or the first `limit`."""
+        return decode(Queue, self._channel.call("GetQueue", {"owner": owner, "limit": limit}))
 
     def nodes(self, selector: str = "") -> Iterator[Node]:
         """Yields, by id, the nodes that match a selector such as "disk=ssd, cores>=16"."""

@@ -92,6 +92,11 @@ class Job:
         """
         self._channel.call("Stop", {"jobId": self.id, "force": force, "requestId": uuid.uuid4().hex})
 
+    def set_priority(self, priority: int) -> list[str]:
+        """Moves the job in the queue, and restarts nothing. It returns warnings."""
+        request = {"jobId": self.id, "priority": priority, "requestId": uuid.uuid4().hex}
+        return list(self._channel.call("SetPriority", request)["warnings"])
+
     def explain(self, index: int | None = None) -> Explanation:
         """Says where an instance (by default the next) is or can go, and why not elsewhere."""
         reply = self._channel.call("Explain", {"job": f"@{self.id}", "index": index})

@@ -200,3 +200,33 @@ class Explanation:
     notes: list[str]
     nodes: list[NodeVerdict]
     omitted: int
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """A job with waiting instances. Its reason and its times, in RFC 3339, are those of the next one."""
+
+    job: str
+    id: str
+    owner: str
+    position: int
+    """From 1, among all owners' jobs."""
+    priority: int
+    waiting: int
+    since: str
+    reason: str
+    cause: str
+    reserved: list[str]
+    """The nodes on which room is kept for it."""
+    starts_by: str | None = None
+    """A bound, if it has a reservation and all the work in its way has a time limit."""
+    starts_about: str | None = None
+    """An estimate, if there is one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    """The waiting jobs in order, and how many more there are past the limit."""
+
+    queue: list[Queued]
+    omitted: int
