@@ -73,6 +73,14 @@ func (c *Cluster) isFleetChanging() bool {
 // EditingNodes reports whether an accepted change has yet to reach some of its nodes.
 func (l *lifecycle) EditingNodes() bool { return len(l.todo.adjustments.edits) > 0 }
 
+// CheckFleetWhole gives [ErrFleetChanging] while a reader would see half a change.
+func (c *Cluster) CheckFleetWhole() error {
+	if c.EditingNodes() {
+		return ErrFleetChanging
+	}
+	return nil
+}
+
 // ChangeFleetAtOnce runs a command if it is small, and otherwise returns [ErrLargeChange].
 func (c *Cluster) ChangeFleetAtOnce(command FleetCommand) (err error) {
 	const mostSlices = 3

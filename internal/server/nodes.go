@@ -80,7 +80,7 @@ func (s *service) GetNode(ctx context.Context, r *berthv1.GetNodeRequest) (*bert
 
 func (s *service) ListNodes(ctx context.Context, r *berthv1.ListNodesRequest) (*berthv1.ListNodesResponse, error) {
 	nodes, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Node, string, error) {
-		return c.Nodes(r.Selector, page)
+		return nodesPage(c, r.Selector, page)
 	})
 	return &berthv1.ListNodesResponse{Nodes: wire.Each(nodes, wire.EncodeNode), NextPageToken: next}, err
 }
@@ -109,6 +109,9 @@ func (s *service) Retype(ctx context.Context, r *berthv1.RetypeRequest) (*berthv
 
 func (s *service) ListAttributes(ctx context.Context, r *berthv1.ListAttributesRequest) (*berthv1.ListAttributesResponse, error) {
 	holders, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Holder, string, error) {
+		if err := c.CheckFleetWhole(); err != nil {
+			return nil, "", err
+		}
 		holders, next := c.Holders(page)
 		return holders, next, nil
 	})

@@ -86,7 +86,14 @@ func readAll[T any](ctx context.Context, s *service, list lister[T]) ([]T, error
 }
 
 func allNodes(c *cluster.Cluster, page cluster.Page) ([]report.Node, string, error) {
-	return c.Nodes("", page)
+	return nodesPage(c, "", page)
+}
+
+func nodesPage(c *cluster.Cluster, selector string, page cluster.Page) ([]report.Node, string, error) {
+	if err := c.CheckFleetWhole(); err != nil {
+		return nil, "", err
+	}
+	return c.Nodes(selector, page)
 }
 
 func pageSize(asked int32) int {

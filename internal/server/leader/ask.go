@@ -27,6 +27,9 @@ func (l *Leader) Ask(ctx context.Context, asker string, question func(*cluster.C
 	finished := false
 	err := l.briefTurn.take(ctx, asker, func() error {
 		return l.Do(ctx, func(c *cluster.Cluster) error {
+			if err := c.CheckFleetWhole(); err != nil {
+				return err
+			}
 			finished = c.Briefly(func() { answer = question(c) })
 			return nil
 		})
