@@ -27,4 +27,6 @@ type Queued struct {
 	StartsBy *time.Time `json:"startsBy"`
 	// StartsAbout is an estimate, and nil if there is none.
 	StartsAbout *time.Time `json:"startsAbout"`
+	// Blind is set if StartsAbout is little more than a default: it waits for work that has no time limit and has never run before.
+	Blind bool `json:"blind"`
 }

@@ -79,7 +79,7 @@ func (r *reasons) queued(by *Caller, j *jobState, position int, starts map[*sche
 		}
 	}
 	if known {
-		entry.StartsAbout = new(Instant(start.At).time())
+		entry.StartsAbout, entry.Blind = new(Instant(start.At).time()), start.Blind
 	}
 	return entry
 }
@@ -112,7 +112,7 @@ func (l *ledger) queueNotes(g *sched.Group[*instance]) (notes []string) {
 	theirs, own := rival.Account(), g.Account()
 	who := rival.Request.Name()
 	if theirs != own {
-		who += " of " + theirs.Name
+		who = theirs.Name + "'s job " + who
 	}
 	var why string
 	switch l.sched.Ground(rival, g) {
@@ -154,16 +154,8 @@ func (l *ledger) reservationNote(r sched.Reservation) string {
 	return note
 }
 
-// timeUntil rounds up, to what a person would say.
 func (l *ledger) timeUntil(at int64) string {
-	d, unit := time.Duration(at-int64(l.now)), time.Second
-	switch {
-	case d > 10*time.Hour:
-		unit = time.Hour
-	case d > 5*time.Minute:
-		unit = time.Minute
-	}
-	return scalar.FormatDuration((max(d, 1) + unit - 1).Truncate(unit))
+	return scalar.FormatWait(time.Duration(at - int64(l.now)))
 }
 
 // backfillMend offers a time limit with which a group would be let into reserved room.
@@ -207,6 +199,9 @@ func (l *ledger) placeInQueue(g *sched.Group[*instance]) (notes []string) {
 	jobs := l.waitingJobs()
 	if len(jobs) > 1 {
 		notes = append(notes, fmt.Sprintf("it is number %d of %d in the queue", slices.Index(jobs, versionOfGroup(g).job)+1, len(jobs)))
+	}
+	if l.sched.IsUnreservable(g) {
+		notes = append(notes, "no room is reserved for it, as no node that it can use is expected to come free; services and held jobs do not end by themselves")
 	}
 	start, known := l.sched.Forecast(g, jobForecastEffort)[g]
 	if known && !start.Blind {

@@ -97,8 +97,39 @@ func (s *Scheduler[T]) inOrder(groups iter.Seq[*Group[T]], charging bool) (order
 	return order
 }
 
+// IsUnreservable reports whether a review has looked for room to reserve for g, and found that none will come free.
+func (s *Scheduler[T]) IsUnreservable(g *Group[T]) bool {
+	return g.WaitsForOthers() && g.reservation == nil && s.isHopeless(g.class)
+}
+
 // Rival returns the first group that is ahead of g for the same room, or nil.
-func (s *Scheduler[T]) Rival(g *Group[T]) (first *Group[T]) {
+func (s *Scheduler[T]) Rival(g *Group[T]) *Group[T] {
+	first := s.rivalInPool(g)
+	if first == nil {
+		return s.rivalHolder(g)
+	}
+	return first
+}
+
+// rivalHolder finds one in another pool, by its reservation on a node that g could use.
+func (s *Scheduler[T]) rivalHolder(g *Group[T]) (first *Group[T]) {
+	couldUse := func(node string) bool {
+		s.meter.Spend(lookEffort)
+		return s.engine.Reaches(&g.Request, node) && s.engine.CouldHold(&g.Request, node)
+	}
+	for _, r := range s.reservations {
+		isAhead := r.group.turn.Job != g.turn.Job && s.compare(r.group, g) < 0
+		if !isAhead || !slices.ContainsFunc(r.Nodes, couldUse) {
+			continue
+		}
+		if first == nil || s.compare(r.group, first) < 0 {
+			first = r.group
+		}
+	}
+	return first
+}
+
+func (s *Scheduler[T]) rivalInPool(g *Group[T]) (first *Group[T]) {
 	p := s.queue.pools[g.poolKey()]
 	if p == nil {
 		return nil

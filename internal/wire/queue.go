@@ -15,7 +15,7 @@ func EncodeQueue(q report.Queue) *berthv1.GetQueueResponse {
 		return &berthv1.Queued{
 			Job: j.Job, Id: j.ID, Owner: j.Owner, Position: EncodeInt(j.Position), Priority: EncodeInt(j.Priority), Waiting: EncodeInt(j.Waiting),
 			Since: EncodeTime(j.Since), Reason: j.Reason, Cause: string(j.Cause), Reserved: j.Reserved,
-			StartsBy: encodeOptionalTime(j.StartsBy), StartsAbout: encodeOptionalTime(j.StartsAbout),
+			StartsBy: encodeOptionalTime(j.StartsBy), StartsAbout: encodeOptionalTime(j.StartsAbout), Blind: j.Blind,
 		}
 	})
 	return &berthv1.GetQueueResponse{Queue: jobs, Omitted: EncodeInt(q.Omitted)}
@@ -27,7 +27,7 @@ func DecodeQueue(m *berthv1.GetQueueResponse) report.Queue {
 		return report.Queued{
 			Job: j.Job, ID: j.Id, Owner: j.Owner, Position: int(j.Position), Priority: int(j.Priority), Waiting: int(j.Waiting),
 			Since: DecodeTime(j.Since), Reason: j.Reason, Cause: report.Cause(j.Cause), Reserved: listed(j.Reserved),
-			StartsBy: decodeOptionalTime(j.StartsBy), StartsAbout: decodeOptionalTime(j.StartsAbout),
+			StartsBy: decodeOptionalTime(j.StartsBy), StartsAbout: decodeOptionalTime(j.StartsAbout), Blind: j.Blind,
 		}
 	})
 	return report.Queue{Jobs: listed(jobs), Omitted: int(m.GetOmitted())}

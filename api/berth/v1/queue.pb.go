@@ -150,7 +150,9 @@ type Queued struct {
 	// A bound. It is set if the job has a reservation, and all the work in its way has a time limit.
 	StartsBy *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=starts_by,json=startsBy,proto3" json:"starts_by,omitempty"`
 	// An estimate, if there is one.
-	StartsAbout   *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=starts_about,json=startsAbout,proto3" json:"starts_about,omitempty"`
+	StartsAbout *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=starts_about,json=startsAbout,proto3" json:"starts_about,omitempty"`
+	// The estimate is little more than a default: the job waits for work that has no time limit and has never run before.
+	Blind         bool `protobuf:"varint,13,opt,name=blind,proto3" json:"blind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -267,6 +269,13 @@ func (x *Queued) GetStartsAbout() *timestamppb.Timestamp {
 		return x.StartsAbout
 	}
 	return nil
+}
+
+func (x *Queued) GetBlind() bool {
+	if x != nil {
+		return x.Blind
+	}
+	return false
 }
 
 type SetPriorityRequest struct {
@@ -411,7 +420,7 @@ const file_berth_v1_queue_proto_rawDesc = "" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\"T\n" +
 	"\x10GetQueueResponse\x12&\n" +
 	"\x05queue\x18\x01 \x03(\v2\x10.berth.v1.QueuedR\x05queue\x12\x18\n" +
-	"\aomitted\x18\x02 \x01(\x05R\aomitted\"\x86\x03\n" +
+	"\aomitted\x18\x02 \x01(\x05R\aomitted\"\x9c\x03\n" +
 	"\x06Queued\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
@@ -425,7 +434,8 @@ const file_berth_v1_queue_proto_rawDesc = "" +
 	"\breserved\x18\n" +
 	" \x03(\tR\breserved\x127\n" +
 	"\tstarts_by\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\bstartsBy\x12=\n" +
-	"\fstarts_about\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\vstartsAbout\"\xa3\x01\n" +
+	"\fstarts_about\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\vstartsAbout\x12\x14\n" +
+	"\x05blind\x18\r \x01(\bR\x05blind\"\xa3\x01\n" +
 	"\x12SetPriorityRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1f\n" +
 	"\bpriority\x18\x02 \x01(\x05H\x00R\bpriority\x88\x01\x01\x12\x15\n" +

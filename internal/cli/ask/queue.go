@@ -24,8 +24,8 @@ func QueueCommand(sess *session.Session) *cobra.Command {
 further down still starts first if it fits room that those above it cannot use.
 
 WAITING counts a job's waiting instances; the other columns are about the next of them.
-STARTS-IN is an estimate, from time limits and earlier runs. AT-LATEST is a bound, for a job
-that has room reserved behind work with time limits.`,
+STARTS-IN is an estimate from time limits and earlier runs, and is unknown behind work that
+has neither. AT-LATEST is a bound, for a job that has room reserved behind work with time limits.`,
 		Example: `  berth queue
   berth queue --mine
   berth queue -o json`,

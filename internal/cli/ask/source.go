@@ -49,7 +49,7 @@ func (o clusterFile) Queue(_ context.Context, q client.QueueQuery) (report.Queue
 	queue := o.cluster.Queue(offlineCaller, cluster.QueueQuery(q))
 	for i := range queue.Jobs {
 		j := &queue.Jobs[i]
-		j.Owner, j.Since, j.StartsBy, j.StartsAbout = "", time.Time{}, nil, nil
+		j.Owner, j.Since, j.StartsBy, j.StartsAbout, j.Blind = "", time.Time{}, nil, nil, false
 	}
 	return queue, nil
 }

@@ -3,10 +3,12 @@ package cmdline
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
@@ -27,9 +29,7 @@ func AddFormatFlag(cmd *cobra.Command, names ...string) *Format {
 	cmd.Flags().VarP(f, "output", "o", "the output `FORMAT`: "+strings.Join(names, " or "))
 	CompleteWith(cmd, "output", names...)
 	if slices.Contains(names, "json") {
-		// People guess it from other tools. The help shows only the one way.
-		cmd.Flags().BoolFunc("json", "the same as -o json", f.setJSON)
-		cmd.Flags().Lookup("json").Hidden = true
+		addJSONFlag(cmd.Flags())
 	}
 	return f
 }
@@ -51,11 +51,19 @@ func (f *Format) Set(text string) error {
 	return nil
 }
 
-func (f *Format) setJSON(text string) error {
-	if text != "true" {
-		return fmt.Errorf("it takes no value; drop =%s", text)
-	}
-	return f.Set("json")
+// addJSONFlag takes --json, which people guess from other tools, for -o json. The help shows only the one way.
+func addJSONFlag(flags *pflag.FlagSet) {
+	flags.BoolFunc("json", "the same as -o json", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if err != nil {
+			return fmt.Errorf("it takes no value; drop =%s", text)
+		}
+		if !on {
+			return nil
+		}
+		return flags.Set("output", "json")
+	})
+	flags.Lookup("json").Hidden = true
 }
 
 // CompleteWith gives the shell a flag's values to complete.

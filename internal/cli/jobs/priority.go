@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,13 @@ import (
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/report"
 )
+
+// prioritized is the JSON of 'berth priority'. A job's own leaves out its spec, and so its priority.
+type prioritized struct {
+	report.Job
+	Priority int      `json:"priority"`
+	Warnings []string `json:"warnings"`
+}
 
 // PriorityCommand makes 'berth priority'.
 func PriorityCommand(sess *session.Session) *cobra.Command {
@@ -49,9 +55,15 @@ a --max-priority.`,
 			return change.PrintPreview(sess, p) // the plan has the warnings
 		}
 		sess.Warn(warnings...)
-		return printChanged(ctx, sess, c, name, p.Format, func(j report.Job) string {
-			return fmt.Sprintf("%s now has priority %d.", name, j.Spec.Priority)
-		})
+		j, err := changedJob(ctx, sess, c, name)
+		if err != nil {
+			return err
+		}
+		if p.Format.IsJSON() {
+			return sess.Stdout.JSON(prioritized{j, j.Spec.Priority, append([]string{}, warnings...)})
+		}
+		sess.Stdout.Linef("%s now has priority %d.", name, j.Spec.Priority)
+		return nil
 	})
 	return cmd
 }

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -43,25 +42,24 @@ may have gaps.`,
 		if p.DryRun {
 			return change.PrintPreview(sess, p)
 		}
-		return printChanged(ctx, sess, c, name, p.Format, func(j report.Job) string {
-			return fmt.Sprintf("%s is scaled to %s.", name, terminal.Plural(j.Count, "instance"))
-		})
+		j, err := changedJob(ctx, sess, c, name)
+		if err != nil {
+			return err
+		}
+		if p.Format.IsJSON() {
+			return sess.Stdout.JSON(j)
+		}
+		sess.Stdout.Linef("%s is scaled to %s.", name, terminal.Plural(j.Count, "instance"))
+		return nil
 	})
 	return cmd
 }
 
-// printChanged prints a job that was just changed, as JSON or as the line that describe gives, and says if it waits.
-func printChanged(ctx context.Context, sess *session.Session, c *client.Client, name string, format *cmdline.Format, describe func(report.Job) string) error {
+// changedJob gets a job that was just changed, and says why it waits, if it does.
+func changedJob(ctx context.Context, sess *session.Session, c *client.Client, name string) (report.Job, error) {
 	j, err := c.Job(ctx, client.Named(name))
-	if err != nil {
-		return err
-	}
-	if j.Waiting > 0 {
+	if err == nil && j.Waiting > 0 {
 		noteWaiting(sess, j)
 	}
-	if format.IsJSON() {
-		return sess.Stdout.JSON(j)
-	}
-	sess.Stdout.Linef("%s", describe(j))
-	return nil
+	return j, err
 }

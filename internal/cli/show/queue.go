@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/cli/terminal"
+	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/report"
 )
 
@@ -25,11 +26,15 @@ func Queue(sess *session.Session, queue report.Queue, owner string, now time.Tim
 		if !j.Since.IsZero() {
 			waited = terminal.Elapsed(now.Sub(j.Since))
 		}
-		t.Row(j.Position, j.Job, j.Owner, j.Priority, j.Waiting, waited, timeLeft("~", j.StartsAbout, now), timeLeft("", j.StartsBy, now), j.Reason)
+		estimate := timeLeft("~", j.StartsAbout, now)
+		if j.Blind {
+			estimate = "unknown"
+		}
+		t.Row(j.Position, j.Job, j.Owner, j.Priority, j.Waiting, waited, estimate, timeLeft("", j.StartsBy, now), j.Reason)
 	}
 	t.Print()
 	if queue.Omitted > 0 {
-		sess.Stdout.Linef("%s", terminal.Faint("and "+terminal.Plural(queue.Omitted, "more job")+": --limit 0 lists all, and --mine only yours"))
+		sess.Stdout.Linef("%s", terminal.Faint("and "+terminal.Plural(queue.Omitted, "more job")+": --limit 0 lists them"))
 	}
 }
 
@@ -40,5 +45,5 @@ func timeLeft(prefix string, at *time.Time, now time.Time) string {
 	case at.Sub(now) < time.Second:
 		return "now"
 	}
-	return prefix + terminal.Elapsed(at.Sub(now))
+	return prefix + scalar.FormatWait(at.Sub(now))
 }

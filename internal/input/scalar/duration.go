@@ -48,3 +48,16 @@ func FormatDuration(d time.Duration) string {
 	}
 	return d.String()
 }
+
+// FormatWait writes a time that lies ahead, rounded up to what a person would say.
+func FormatWait(d time.Duration) string {
+	unit := time.Second
+	switch {
+	case d > 10*time.Hour:
+		unit = time.Hour
+	case d > 5*time.Minute:
+		unit = time.Minute
+	}
+	d = min(max(d, 1), math.MaxInt64-unit)
+	return FormatDuration((d + unit - 1).Truncate(unit))
+}

@@ -31,6 +31,15 @@ def test_a_finished_job_shows_what_it_used(client):
     assert client.usage(since=86400, step=3600).usage[0].start
 
 
+def test_a_priority_moves_a_job_in_the_queue(client):
+    first, second = (client.hold(yr.InvokeOptions(resources={"cpu": 10_000})) for _ in range(2))
+    assert [j.id for j in client.queue().queue] == [first.id, second.id]
+    assert first.set_priority(-1) == []
+    head = client.queue(limit=1)
+    assert [(j.id, j.position, j.starts_by) for j in head.queue] == [(second.id, 1, None)]
+    assert head.omitted == 1
+
+
 def test_output_is_in_order_of_index(client):
     job = client.submit(["printenv", "BERTH_INDEX"], yr.InvokeOptions(count=3))
     assert job.output() == "0\n1\n2\n"

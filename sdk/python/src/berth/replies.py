@@ -222,6 +222,8 @@ class Queued:
     """A bound, if it has a reservation and all the work in its way has a time limit."""
     starts_about: str | None = None
     """An estimate, if there is one."""
+    blind: bool = False
+    """The estimate is little more than a default, as nothing is known of the work in its way."""
 
 
 @dataclass(frozen=True, slots=True)
