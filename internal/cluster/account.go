@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -126,10 +127,9 @@ func (l *ledger) noteAccounts() {
 	}
 }
 
-// noteReservations does the same for the reservations. A time that is only a guess
-// moves with the clock, and a review finds it again, so it is not worth a write.
-func (l *ledger) noteReservations() {
-	var records []ReservationRecord
+// reservationRecords leaves out a time that is only a guess. That moves with
+// the clock, and a review finds it again, so it is not worth a write.
+func (l *ledger) reservationRecords() (records []ReservationRecord) {
 	for _, holder := range l.sched.Holders() {
 		v := versionOfGroup(holder)
 		r, _ := holder.Reservation()
@@ -138,17 +138,54 @@ func (l *ledger) noteReservations() {
 		}
 		records = append(records, ReservationRecord{v.job.ID, v.number, r})
 	}
-	if !reflect.DeepEqual(records, l.counters.Reservations) {
-		l.counters.Reservations = records
+	return records
+}
+
+// flushReservations finds those that have changed. Each is a record of its own, as a gang's may name thousands of nodes.
+func (l *ledger) flushReservations(d *Delta) {
+	// After a load the store may have some that were not taken up, and so will never be reported as changed.
+	if !l.sched.ReservationsChanged() && len(l.storedReservations) == l.sched.Reservations() {
+		return
 	}
+	type holder struct {
+		job     uint64
+		version int
+	}
+	stored := map[holder]ReservationRecord{}
+	for _, r := range l.storedReservations {
+		stored[holder{r.Job, r.Version}] = r
+	}
+	records := l.reservationRecords()
+	for _, r := range records {
+		if !reflect.DeepEqual(r, stored[holder{r.Job, r.Version}]) {
+			d.Reservations = append(d.Reservations, r)
+		}
+		delete(stored, holder{r.Job, r.Version})
+	}
+	for _, r := range l.storedReservations {
+		if _, isGone := stored[holder{r.Job, r.Version}]; isGone {
+			d.Gone.Reservations = append(d.Gone.Reservations, r)
+		}
+	}
+	l.storedReservations = records
 }
 
 // loadQueue comes after the instances have been loaded.
-func (l *ledger) loadQueue() {
+func (l *ledger) loadQueue(reservations []ReservationRecord) {
 	for _, o := range l.owners {
 		o.account.Restore(o.Account)
+		j := l.jobs.get(o.Account.CapsJob)
+		if j == nil {
+			continue
+		}
+		v := j.version(o.Account.CapsVersion)
+		if v != nil && v.group.Waiting() > 0 {
+			l.sched.KeepCapsFor(&v.group)
+		}
 	}
-	for _, r := range l.counters.Reservations {
+	// That of format 1 comes first, as it lingers until the counters next change.
+	slices.SortFunc(reservations, func(a, b ReservationRecord) int { return cmp.Compare(a.Made, b.Made) })
+	for _, r := range reservations {
 		j := l.jobs.get(r.Job)
 		if j == nil {
 			continue

@@ -111,7 +111,7 @@ func BenchmarkExplainBehindALongQueue(b *testing.B) {
 }
 
 // rackLab has nodes of 64 CPU in 5 zones and in racks of 20, and a service of 1 CPU that is spread over the zones.
-func rackLab(b *testing.B, nodeCount, instances int) *lab {
+func rackLab(b testing.TB, nodeCount, instances int) *lab {
 	l := newLab(b, cluster.Config{})
 	nodes := make([]fleet.Node, nodeCount)
 	for i := range nodes {

@@ -24,11 +24,13 @@ type Gone struct {
 	Demands, NodeEdits      []uint64
 	Specs                   []SpecRecord
 	Usage                   []*UsageRecord
+	Reservations            []ReservationRecord
 }
 
 // Empty reports whether nothing changed.
 func (d *Delta) Empty() bool {
 	return d.Counters == nil && d.Mix == nil && len(d.Gone.Nodes)+len(d.Gone.Jobs)+len(d.Gone.Instances)+len(d.Gone.Events)+len(d.Gone.Specs)+len(d.Gone.NodeEdits)+
+		len(d.Reservations)+len(d.Gone.Reservations)+
 		len(d.Nodes)+len(d.Attributes)+len(d.Owners)+len(d.Teams)+len(d.Usage)+len(d.Jobs)+len(d.Specs)+len(d.Instances)+len(d.Events)+len(d.NodeEdits) == 0
 }
 
@@ -70,22 +72,6 @@ func note[T any](l *ledger, list *[]*T, item *T, current *mark, m mark) {
 	*current = max(*current, m)
 }
 
-func (l *ledger) currentCounters() Counters {
-	if l.sched.ReservationsChanged() {
-		l.noteReservations()
-	}
-	return l.counters
-}
-
-func (a *Counters) equal(b Counters) bool {
-	return a.Job == b.Job && a.Instance == b.Instance && a.Event == b.Event && a.OpenBatch == b.OpenBatch &&
-		a.NodeEdit == b.NodeEdit && a.EditsAccepted == b.EditsAccepted &&
-		isSameList(a.Reservations, b.Reservations)
-}
-
-// isSameList compares lists that are replaced and never changed.
-func isSameList[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
-
 // Flush returns the changes since the last call, for committing.
 func (l *ledger) Flush() Delta {
 	l.noteAccounts()
@@ -94,12 +80,13 @@ func (l *ledger) Flush() Delta {
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()
 	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
 	d.NodeEdits = x.edits
+	l.flushReservations(&d)
 	d.Owners, d.Teams = x.owners, x.teams
 	for _, u := range x.usage {
 		d.Usage = u.flush(d.Usage)
 	}
-	if counters := l.currentCounters(); !counters.equal(x.stored) {
-		l.changed.stored = counters
+	if l.counters != x.stored {
+		l.changed.stored = l.counters
 		d.Counters = &l.changed.stored
 	}
 	if x.mix {

@@ -62,6 +62,7 @@ func TestNoStepExceedsItsBound(t *testing.T) {
 		l := &load{lab: newLab(t, cluster.Config{SliceEffort: testSlice})}
 		l.changeHugeFleet()
 	})
+	t.Run("one long queue", func(t *testing.T) { askAboutALongQueue(t) })
 	if sliced == 0 || abandoned == 0 {
 		t.Errorf("%d steps were cut short, and %d questions; the commands are too small to test the bound", sliced, abandoned)
 	}

@@ -70,3 +70,9 @@ func (c *Cluster) CordonForAWhile(ids []string) (reopen func(more []string)) {
 		c.proceed()
 	}
 }
+
+// IsFirm reports whether a job has a reservation that fair share can no longer give to another.
+func (c *Cluster) IsFirm(name string) bool {
+	r, _ := c.names.live(name).current().group.Reservation()
+	return r.Firm
+}

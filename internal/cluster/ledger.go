@@ -41,9 +41,11 @@ type ledger struct {
 	history     history
 
 	// loading is set while stored records are put in, which are no changes to store.
-	loading   bool
-	changed   changes
-	storedMix storedMix
+	loading bool
+	// storedReservations is what the store has, as of the last Flush.
+	storedReservations []ReservationRecord
+	changed            changes
+	storedMix          storedMix
 	// dryRun follows a trial, to say what it did. It is nil at other times, and its methods then do nothing.
 	dryRun *dryRun
 }

@@ -58,6 +58,7 @@ func (c *Cluster) load(records Records) error {
 	}
 	c.Flush()
 	c.loading = false
+	c.storedReservations = records.Reservations
 	c.loadUsage(records.Usage)
 	c.migrateOwners()
 	c.loadEdits(records.NodeEdits)
@@ -170,6 +171,6 @@ func (l *ledger) loadWork(records Records) error {
 		}
 	}
 	slices.SortStableFunc(l.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
-	l.loadQueue()
+	l.loadQueue(records.Reservations)
 	return nil
 }

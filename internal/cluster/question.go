@@ -44,7 +44,7 @@ type Copy struct {
 // Copy takes far less time than building the copy's indexes, which is left to [Copy.Ask].
 func (l *lifecycle) Copy() *Copy {
 	l.noteAccounts()
-	records := Records{Counters: new(l.currentCounters()), Mix: new(l.engine.Mix()), NodeEdits: l.todo.adjustments.edits}
+	records := Records{Counters: new(l.counters), Reservations: l.reservationRecords(), Mix: new(l.engine.Mix()), NodeEdits: l.todo.adjustments.edits}
 	nodes := make([]NodeRecord, 0, len(l.nodes))
 	records.Nodes = make([]*NodeRecord, 0, len(l.nodes))
 	// The engine has them nearly in order of id, which leaves the load little to sort.

@@ -73,7 +73,7 @@ func (r *reasons) queued(by *Caller, j *jobState, position int, starts map[*sche
 	start, known := starts[g]
 	if reservation, ok := g.Reservation(); ok {
 		entry.Reserved = distinct(reservation.Nodes)
-		if reservation.Sure && reservation.Until != 0 {
+		if reservation.Sure && reservation.Until != 0 && !r.cluster.sched.IsOvertaken(g) {
 			entry.StartsBy = new(Instant(reservation.Until).time())
 			start.At = min(start.At, reservation.Until)
 		}
@@ -102,7 +102,7 @@ func (l *ledger) whyCapped(g *sched.Group[*instance]) string {
 
 // queueNotes say what the queue has to do with a group's wait for room: its reservation, or who is ahead.
 func (l *ledger) queueNotes(g *sched.Group[*instance]) (notes []string) {
-	if r, ok := g.Reservation(); ok {
+	if r, ok := g.Reservation(); ok && !l.sched.IsOvertaken(g) {
 		return []string{l.reservationNote(r)}
 	}
 	rival := l.sched.Rival(g)

@@ -25,6 +25,8 @@ type Records struct {
 	NodeEdits  []NodeEdit
 	Usage      []*UsageRecord
 
+	Reservations []ReservationRecord
+
 	// Mix is what the thrifty strategy has learned. Its demands are in Demands, and their
 	// prices, in the same order, in Prices. In format 1 and in a [Copy], Mix is whole instead.
 	Mix     *fleet.Mix
@@ -91,8 +93,6 @@ type Counters struct {
 	OpenBatch uint64
 	// EditsAccepted is set while the stored NodeEdits are a whole [FleetChange], or the rest of one.
 	EditsAccepted bool
-	// Reservations is replaced and never changed.
-	Reservations []ReservationRecord
 }
 
 // ReservationRecord is the room kept for a job's waiting instances.

@@ -15,7 +15,7 @@ func (w *worker) placeNext() bool {
 		return false
 	}
 	v := group.First().Value.version
-	if w.todo.admissions.comeBefore(v.job) {
+	if w.todo.admissions.comeBefore(v.job) && !w.sched.WouldSleep(group) {
 		return false
 	}
 	decision := w.sched.Try(group)

@@ -240,11 +240,17 @@ type Record struct {
 	Used map[string]float64
 	At   int64
 	Runs []Run
+	// CapsJob and CapsVersion name its capHolder, if it has one. Only [Scheduler.KeepCapsFor] restores that.
+	CapsJob     uint64
+	CapsVersion int
 }
 
 // Record returns a's. It shares nothing that changes.
 func (a *Account[T]) Record() Record {
 	r := Record{At: a.at, Runs: a.history.runs}
+	if a.capHolder != nil {
+		r.CapsJob, r.CapsVersion = a.capHolder.turn.Job, a.capHolder.turn.Version
+	}
 	for _, b := range a.balances {
 		if b.used == 0 {
 			continue

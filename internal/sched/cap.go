@@ -19,8 +19,9 @@ type Excess[T any] struct {
 // Preemptible work neither counts nor is bound.
 //
 // Small jobs could keep a cap full for ever, as they could a node. So the first of an
-// account's groups that has waited long for its caps becomes the account's capHolder,
-// and those behind it must leave enough for it.
+// account's groups that has waited long for its caps, or has a reservation, becomes the
+// account's capHolder, and those behind it must leave enough for it. It stays so until
+// it starts, or until a review finds that no room will come for it.
 func (s *Scheduler[T]) ExceededCap(g *Group[T]) (x Excess[T], exceeded bool) {
 	if len(g.caps) == 0 || g.spec.Preemptible {
 		return x, false
@@ -48,6 +49,15 @@ func (s *Scheduler[T]) ExceededCap(g *Group[T]) (x Excess[T], exceeded bool) {
 // needs is how much of a resource g's next turn would take.
 func (g *Group[T]) needs(resource string) int64 {
 	return g.spec.Request().Get(resource) * int64(g.together())
+}
+
+// needsUnderCaps is needs, for each resource that has a cap.
+func (g *Group[T]) needsUnderCaps() map[string]int64 {
+	needs := make(map[string]int64, len(g.caps))
+	for resource := range g.caps {
+		needs[resource] = g.needs(resource)
+	}
+	return needs
 }
 
 // MayReplace reports whether count of g's instances may take the place of as many of old's, under g's caps.
@@ -99,18 +109,34 @@ func (s *Scheduler[T]) mayHoldCaps(g *Group[T]) bool {
 	return s.hasWaitedLong(g.since())
 }
 
-// claimCaps makes a capped group its account's capHolder, if it deserves to be.
+// deservesCaps reports whether g has a better claim than its account's capHolder.
+func (s *Scheduler[T]) deservesCaps(g *Group[T]) bool {
+	holder := g.account.capHolder
+	isBound := len(g.caps) > 0 && !g.spec.Preemptible
+	return isBound && (holder == nil || g.turn.compare(&holder.turn) < 0) && s.mayHoldCaps(g)
+}
+
+// claimCaps makes a group its account's capHolder, if it deserves to be.
 func (s *Scheduler[T]) claimCaps(g *Group[T]) {
-	a := g.account
-	if (a.capHolder == nil || g.turn.compare(&a.capHolder.turn) < 0) && s.mayHoldCaps(g) {
-		undo.Set(s.journal, &a.capHolder, g)
+	if s.deservesCaps(g) {
+		s.KeepCapsFor(g)
 	}
+}
+
+// KeepCapsFor makes a waiting group its account's capHolder.
+func (s *Scheduler[T]) KeepCapsFor(g *Group[T]) {
+	if g.account.capHolder != nil {
+		s.queue.wakeCapped(g.account) // it may need less than the last
+	}
+	undo.Set(s.journal, &g.account.capHolder, g)
+	s.noteChanged(g.account)
 }
 
 // releaseCaps ends g's claim on its account's caps, if it has one.
 func (s *Scheduler[T]) releaseCaps(g *Group[T]) {
 	if g.account.capHolder == g {
 		undo.Set(s.journal, &g.account.capHolder, nil)
+		s.noteChanged(g.account)
 		s.queue.wakeCapped(g.account)
 	}
 }
@@ -122,11 +148,18 @@ func (s *Scheduler[T]) reviewCaps(next int64) int64 {
 		if a.capHolder != nil && !s.mayHoldCaps(a.capHolder) {
 			s.releaseCaps(a.capHolder)
 		}
+		var first *Group[T]
 		for c := range a.capped {
-			s.claimCaps(c.groups.First())
+			g := c.groups.First()
+			if (first == nil || g.turn.compare(&first.turn) < 0) && s.deservesCaps(g) {
+				first = g
+			}
 			if !s.hasWaitedLong(c.since) {
 				next = min(next, after(c.since, s.patience))
 			}
+		}
+		if first != nil {
+			s.KeepCapsFor(first)
 		}
 	}
 	return next

@@ -148,6 +148,13 @@ func (s *Scheduler[T]) rivalInPool(g *Group[T]) (first *Group[T]) {
 	return first
 }
 
+// IsOvertaken reports whether a waiting group has the better claim to the room that is reserved for g.
+// A review would give it the reservation, once it has waited long enough.
+func (s *Scheduler[T]) IsOvertaken(g *Group[T]) bool {
+	rival := s.Rival(g)
+	return rival != nil && !s.isHopeless(rival.class) && s.outranks(rival, g.reservation)
+}
+
 // WaitersBefore gives the groups that would be offered a mend's room before g, and those
 // that hold reservations. With isOwn, a priority that g's owner sets orders only their own
 // work. Only an explanation that tries a mend pays for the list.

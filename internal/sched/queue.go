@@ -46,8 +46,8 @@ type class[T any] struct {
 	groups   heap.Heap[*Group[T]]
 	obstacle placement.Obstacle
 	// request is that of any of its groups, as they all ask for the same.
-	request *placement.Request
-	watches []*placement.Watch[*class[T]]
+	request  *placement.Request
+	watches  []*placement.Watch[*class[T]]
 	hopeless hopelessness
 }
 
@@ -61,6 +61,8 @@ type classKey[T any] struct {
 	shape    string
 	together int
 	caps     uint64
+	// underCaps, with caps, is all that counts for a group that is capped.
+	underCaps uint64
 	// These decide which reserved room it may use.
 	lifetime    time.Duration
 	program     string
@@ -71,6 +73,10 @@ func (g *Group[T]) classKey(obstacle placement.Obstacle, capped bool) classKey[T
 	key := classKey[T]{account: g.account, capped: capped}
 	if !obstacle.Shared || g.reservation != nil {
 		key.sole = g
+		return key
+	}
+	if capped {
+		key.caps, key.underCaps = capsKey(g.caps), capsKey(g.needsUnderCaps())
 		return key
 	}
 	key.shape, key.together, key.preemptible = g.Request.Shape(), g.together(), g.turn.preemptible

@@ -63,6 +63,9 @@ func (s *Scheduler[T]) Holders() []*Group[T] {
 	return holders
 }
 
+// Reservations counts them.
+func (s *Scheduler[T]) Reservations() int { return len(s.reservations) }
+
 // ReservationsChanged reports whether any has, outside a trial, since it was last called.
 func (s *Scheduler[T]) ReservationsChanged() (changed bool) {
 	changed, s.reservationsChanged = s.reservationsChanged, false

@@ -174,7 +174,7 @@ func (r *reviewer[T]) consider(l *lane[T], best *claim[T]) {
 	}
 	c := l.root.find(nil, isOldEnough, func(c *class[T]) bool {
 		_, isCapped := r.ExceededCap(c.groups.First())
-		return !r.isHopeless(c) && !isCapped && !slices.Contains(r.crowdedOut, c)
+		return !r.isHopeless(c) && (!isCapped || r.deservesCaps(c.groups.First())) && !slices.Contains(r.crowdedOut, c)
 	})
 	if c == nil {
 		return
@@ -235,20 +235,47 @@ func (r *reviewer[T]) grant(c claim[T]) bool {
 	var found placement.Prospect
 	_, isCapped := r.ExceededCap(g)
 	if !isCapped {
-		found = r.engine.FindReservation(&g.Request, g.together(), forecast)
+		found = r.findNodes(g, forecast)
 	}
 	switch {
 	case found.Nodes != nil:
 		r.renew(g, found, forecast.Made)
+		r.claimCaps(g)
 		return true
-	case g.class == nil || isCapped:
+	case isCapped:
+		// Its owner's other jobs have filled the caps while it slept, and it must stop them doing so for ever.
+		r.claimCaps(g)
+		r.queue.wake(g)
+	case g.class == nil:
 	case isCrowded:
 		r.crowdedOut = append(r.crowdedOut, g.class)
 	default:
 		r.noteHopeless(g)
+		r.releaseCaps(g)
 	}
 	r.CancelReservation(g)
 	return false
+}
+
+// findNodes searches for g's reservation. One whose time is a bound stays with
+// nodes that keep the bound, however soon a guess says that others will be ready.
+func (s *Scheduler[T]) findNodes(g *Group[T], forecast *placement.Forecast) placement.Prospect {
+	old := g.reservation
+	if old != nil && old.Sure {
+		sure := *forecast
+		sure.End = func(a *placement.Allocation) placement.End {
+			end := forecast.End(a)
+			if !end.Sure {
+				end.At = placement.Never
+			}
+			return end
+		}
+		found := s.engine.FindReservation(&g.Request, g.together(), &sure)
+		if found.Nodes != nil && found.At <= old.Until {
+			return found
+		}
+	}
+	return s.engine.FindReservation(&g.Request, g.together(), forecast)
 }
 
 // renew gives g the nodes that have been found for it, and works out the reservation's time.

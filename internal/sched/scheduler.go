@@ -186,10 +186,10 @@ func (s *Scheduler[T]) Peek() (next *Group[T]) {
 	if len(s.queue.active) == 1 {
 		return s.firstOf(s.queue.active[0])
 	}
-	s.meter.Spend(20 * len(s.queue.active))
 	var best rank
 	// Backwards, as an account with nothing left to try gives its place to the last.
 	for i := len(s.queue.active) - 1; i >= 0; i-- {
+		s.meter.Spend(20)
 		a := s.queue.active[i]
 		if next != nil && !s.mayPrecede(a, &best) {
 			continue
@@ -197,6 +197,11 @@ func (s *Scheduler[T]) Peek() (next *Group[T]) {
 		g := s.firstOf(a)
 		if g == nil {
 			continue
+		}
+		// A search has found room for one that sleeps, so only its caps or its neighbours could be in its way.
+		isInDoubt := g.IsAwake() || len(g.caps) > 0 || !g.class.obstacle.Shared || g.Request.DependsOnInstances()
+		if isInDoubt && s.WouldSleep(g) {
+			return g
 		}
 		rank := s.rankOf(g)
 		if next == nil || rank.compare(&best) < 0 {
@@ -206,11 +211,32 @@ func (s *Scheduler[T]) Peek() (next *Group[T]) {
 	return next
 }
 
+// WouldSleep reports whether g's turn would surely end with its going to sleep.
+//
+// Such a group has its turn at once. It takes nothing from anyone, so there is no need to compare
+// a thousand owners for it. And each owner must be ranked by the first job of theirs that can
+// start, or the order would depend on which of the others happen to be awake.
+func (s *Scheduler[T]) WouldSleep(g *Group[T]) bool {
+	if g.spec.NoWait || g.spec.PreferredAntiOtherLabels {
+		return false
+	}
+	_, isCapped := s.ExceededCap(g)
+	const smallGang = 16
+	isPlain := g.spec.Together == "" && !g.Request.DependsOnInstances() && len(g.spec.Labels) == 0
+	if !isCapped && (g.together() > smallGang || g.together() > 1 && isPlain) {
+		return !s.engine.MightFit(&g.Request, g.together(), s.passOf(g))
+	}
+	return isCapped || s.engine.WouldPlace(&g.Request, g.together(), s.Options(g)) == ""
+}
+
 // mayPrecede reports, without a search, whether any group that an account has to try could come before a rank.
 func (s *Scheduler[T]) mayPrecede(a *Account[T], best *rank) bool {
 	if a.awake.Len() > 0 {
 		g := a.awake.First()
 		bound := s.bestRank(a, &g.turn, g.since())
+		if g.turn.Own > 0 && a.awake.Len() > 1 {
+			bound.overdue = 0 // one that is overdue may follow
+		}
 		if bound.compare(best) < 0 {
 			return true
 		}
@@ -255,9 +281,11 @@ func (s *Scheduler[T]) Try(g *Group[T]) Decision[T] {
 	case !obstacle.Room && !obstacle.Neighbours:
 		s.releaseCaps(g)
 	}
+	// A review may wake a group. If its failing again then asked for another, they would never end.
+	before, wasKnown := g.class, (g.IsCapped() || g.WaitsForOthers()) && s.hasWaitedLong(g.since())
 	s.queue.park(g, obstacle, isCapped)
 	s.noteRefusal(g)
-	if g.reservation == nil && (isCapped || g.WaitsForOthers()) {
+	if g.reservation == nil && (isCapped || g.WaitsForOthers()) && !(wasKnown && g.class == before) {
 		s.reviewBy(after(g.since(), s.patience))
 	}
 	return Decision[T]{Verdict: Blocked, Group: g}

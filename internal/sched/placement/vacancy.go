@@ -123,17 +123,34 @@ func (e *Engine) countVacancies(req *Request, enough int64) vacancies {
 	for i := range nodes.All() {
 		e.step(25)
 		n := e.nodes[i]
-		if n.reserved > 0 && !e.fits(n, q, nil) {
-			v.addKept(n.reservedFor, n.copiesNow(q))
-			continue
+		copies := n.copiesNow(q)
+		if n.reserved > 0 {
+			open := min(copies, e.copiesBesideReservation(req, n))
+			v.addKept(n.reservedFor, copies-open)
+			copies = open
 		}
-		v.open += n.copiesNow(q)
+		v.open += copies
 		if v.open >= enough {
 			return v
 		}
 	}
 	v.complete = true
 	return v
+}
+
+// copiesBesideReservation is no fewer than the instances of req that a node has room for without a pass.
+func (e *Engine) copiesBesideReservation(req *Request, n *node) int64 {
+	if !e.fits(n, req.shape, nil) {
+		return 0
+	}
+	opening, _ := e.OpeningOn(req, n.spec.ID)
+	most := int64(math.MaxInt32)
+	for i, need := range req.Need() {
+		if need > 0 {
+			most = min(most, opening.Open[i]/need)
+		}
+	}
+	return max(most, 1)
 }
 
 func (v *vacancies) addKept(holder *Request, count int64) {

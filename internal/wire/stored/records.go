@@ -19,14 +19,14 @@ import (
 func encodeCounters(r *cluster.Counters) *storedv1.Counters {
 	return &storedv1.Counters{
 		Job: r.Job, Instance: r.Instance, Event: r.Event, OpenBatch: r.OpenBatch,
-		NodeEdit: r.NodeEdit, EditsAccepted: r.EditsAccepted, Reservations: wire.Each(r.Reservations, encodeReservation),
+		NodeEdit: r.NodeEdit, EditsAccepted: r.EditsAccepted,
 	}
 }
 
 func decodeCounters(m *storedv1.Counters) *cluster.Counters {
 	return &cluster.Counters{
 		Job: m.Job, Instance: m.Instance, Event: m.Event, OpenBatch: m.OpenBatch,
-		NodeEdit: m.NodeEdit, EditsAccepted: m.EditsAccepted, Reservations: decodeReservations(m),
+		NodeEdit: m.NodeEdit, EditsAccepted: m.EditsAccepted,
 	}
 }
 

@@ -32,6 +32,7 @@ const (
 	specKey      = "c/s/"
 	instanceKey  = "c/i/"
 	eventKey     = "c/e/"
+	reservedKey  = "c/r/"
 )
 
 func numbered(prefix string, id uint64) string {
@@ -40,6 +41,10 @@ func numbered(prefix string, id uint64) string {
 
 func keyOfSpec(r cluster.SpecRecord) string {
 	return numbered(specKey, r.Job) + "/" + strconv.Itoa(r.Version)
+}
+
+func keyOfReservation(r cluster.ReservationRecord) string {
+	return numbered(reservedKey, r.Job) + "/" + strconv.Itoa(r.Version)
 }
 
 func keyOfUsage(r *cluster.UsageRecord) string {
@@ -63,6 +68,12 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 	}
 	for _, number := range d.Gone.NodeEdits {
 		put(numbered(nodeEditKey, number), nil)
+	}
+	for _, r := range d.Reservations {
+		write(keyOfReservation(r), encodeReservation(r))
+	}
+	for _, r := range d.Gone.Reservations {
+		put(keyOfReservation(r), nil)
 	}
 	for _, id := range d.Gone.Nodes {
 		put(nodeKey+id, nil)
@@ -177,6 +188,11 @@ func Decode(into *cluster.Records, key string, value []byte) (err error) {
 	case is(countersKey):
 		if m := (&storedv1.Counters{}); read(m) {
 			into.Counters = decodeCounters(m)
+			into.Reservations = append(into.Reservations, decodeFormat1Reservation(m)...)
+		}
+	case is(reservedKey):
+		if m := (&storedv1.Reservation{}); read(m) {
+			into.Reservations = append(into.Reservations, decodeReservation(m))
 		}
 	case is(mixKey):
 		if m := (&berthv1.Mix{}); read(m) {

@@ -36,8 +36,7 @@ type Counters struct {
 	ReservedFor uint64   `protobuf:"varint,4,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
 	Reserved    []string `protobuf:"bytes,5,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	// Jobs with this batch were never wholly submitted, and are dropped at a load.
-	OpenBatch    uint64         `protobuf:"varint,6,opt,name=open_batch,json=openBatch,proto3" json:"open_batch,omitempty"`
-	Reservations []*Reservation `protobuf:"bytes,15,rep,name=reservations,proto3" json:"reservations,omitempty"`
+	OpenBatch uint64 `protobuf:"varint,6,opt,name=open_batch,json=openBatch,proto3" json:"open_batch,omitempty"`
 	// Without this, a load drops every NodeEdit.
 	EditsAccepted bool   `protobuf:"varint,7,opt,name=edits_accepted,json=editsAccepted,proto3" json:"edits_accepted,omitempty"`
 	NodeEdit      uint64 `protobuf:"varint,8,opt,name=node_edit,json=nodeEdit,proto3" json:"node_edit,omitempty"`
@@ -115,13 +114,6 @@ func (x *Counters) GetOpenBatch() uint64 {
 		return x.OpenBatch
 	}
 	return 0
-}
-
-func (x *Counters) GetReservations() []*Reservation {
-	if x != nil {
-		return x.Reservations
-	}
-	return nil
 }
 
 func (x *Counters) GetEditsAccepted() bool {
@@ -344,9 +336,12 @@ func (x *Reservation) GetFirm() bool {
 type Account struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Units times seconds by resource, halving in a week, as of at.
-	Used          map[string]float64 `protobuf:"bytes,1,rep,name=used,proto3" json:"used,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
-	At            int64              `protobuf:"fixed64,2,opt,name=at,proto3" json:"at,omitempty"`
-	Runs          []*Account_Run     `protobuf:"bytes,3,rep,name=runs,proto3" json:"runs,omitempty"`
+	Used map[string]float64 `protobuf:"bytes,1,rep,name=used,proto3" json:"used,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	At   int64              `protobuf:"fixed64,2,opt,name=at,proto3" json:"at,omitempty"`
+	Runs []*Account_Run     `protobuf:"bytes,3,rep,name=runs,proto3" json:"runs,omitempty"`
+	// The waiting version of a job that the owner's later jobs must leave enough of the caps for.
+	CapsJob       uint64 `protobuf:"varint,4,opt,name=caps_job,json=capsJob,proto3" json:"caps_job,omitempty"`
+	CapsVersion   int64  `protobuf:"varint,5,opt,name=caps_version,json=capsVersion,proto3" json:"caps_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,6 +395,20 @@ func (x *Account) GetRuns() []*Account_Run {
 		return x.Runs
 	}
 	return nil
+}
+
+func (x *Account) GetCapsJob() uint64 {
+	if x != nil {
+		return x.CapsJob
+	}
+	return 0
+}
+
+func (x *Account) GetCapsVersion() int64 {
+	if x != nil {
+		return x.CapsVersion
+	}
+	return 0
 }
 
 // Demand is one demand of the learned mix. Ids rise in the mix's order.
@@ -1908,7 +1917,7 @@ var File_berth_stored_v1_stored_proto protoreflect.FileDescriptor
 
 const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\xb2\x02\n" +
+	"\x1cberth/stored/v1/stored.proto\x12\x0fberth.stored.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\"\xf0\x01\n" +
 	"\bCounters\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x14\n" +
@@ -1916,8 +1925,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\freserved_for\x18\x04 \x01(\x04R\vreservedFor\x12\x1a\n" +
 	"\breserved\x18\x05 \x03(\tR\breserved\x12\x1d\n" +
 	"\n" +
-	"open_batch\x18\x06 \x01(\x04R\topenBatch\x12@\n" +
-	"\freservations\x18\x0f \x03(\v2\x1c.berth.stored.v1.ReservationR\freservations\x12%\n" +
+	"open_batch\x18\x06 \x01(\x04R\topenBatch\x12%\n" +
 	"\x0eedits_accepted\x18\a \x01(\bR\reditsAccepted\x12\x1b\n" +
 	"\tnode_edit\x18\b \x01(\x04R\bnodeEdit\"\x8b\x03\n" +
 	"\bNodeEdit\x12\x16\n" +
@@ -1942,11 +1950,13 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x04made\x18\x04 \x01(\x10R\x04made\x12\x14\n" +
 	"\x05until\x18\x05 \x01(\x10R\x05until\x12\x12\n" +
 	"\x04sure\x18\x06 \x01(\bR\x04sure\x12\x12\n" +
-	"\x04firm\x18\a \x01(\bR\x04firm\"\x9b\x02\n" +
+	"\x04firm\x18\a \x01(\bR\x04firm\"\xd9\x02\n" +
 	"\aAccount\x126\n" +
 	"\x04used\x18\x01 \x03(\v2\".berth.stored.v1.Account.UsedEntryR\x04used\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x10R\x02at\x120\n" +
-	"\x04runs\x18\x03 \x03(\v2\x1c.berth.stored.v1.Account.RunR\x04runs\x1a]\n" +
+	"\x04runs\x18\x03 \x03(\v2\x1c.berth.stored.v1.Account.RunR\x04runs\x12\x19\n" +
+	"\bcaps_job\x18\x04 \x01(\x04R\acapsJob\x12!\n" +
+	"\fcaps_version\x18\x05 \x01(\x03R\vcapsVersion\x1a]\n" +
 	"\x03Run\x12\x18\n" +
 	"\aprogram\x18\x01 \x01(\aR\aprogram\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\aR\x04size\x12\x14\n" +
@@ -2172,36 +2182,35 @@ var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*v1.DeviceNames)(nil),  // 30: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
-	2,  // 0: berth.stored.v1.Counters.reservations:type_name -> berth.stored.v1.Reservation
-	6,  // 1: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
-	25, // 2: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
-	15, // 3: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
-	17, // 4: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
-	16, // 5: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
-	26, // 6: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	27, // 7: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	18, // 8: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	19, // 9: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	20, // 10: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
-	21, // 11: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
-	3,  // 12: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
-	22, // 13: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
-	25, // 14: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	28, // 15: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	23, // 16: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
-	29, // 17: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	12, // 18: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	12, // 19: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	24, // 20: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	30, // 21: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // 22: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // 23: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // 24: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	6,  // 0: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
+	25, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
+	15, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
+	17, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
+	16, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
+	26, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	27, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	18, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	19, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	20, // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
+	21, // 10: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
+	3,  // 11: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
+	22, // 12: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
+	25, // 13: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	28, // 14: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	23, // 15: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
+	29, // 16: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	12, // 17: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	12, // 18: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	24, // 19: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	30, // 20: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // 21: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // 22: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // 23: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
