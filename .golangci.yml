@@ -167,7 +167,7 @@ linters:
           files: ["**/internal/agent/**", "!$test"]
           allow:
             [$gostd, github.com/berth/berth/internal/wire$, github.com/berth/berth/internal/wire/protocol$,
-             connectrpc.com/connect, github.com/klauspost/cpuid, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text,
+             connectrpc.com/connect, github.com/creack/pty, github.com/berth/berth/api/berth/v1$, github.com/klauspost/cpuid, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text,
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/agent,
              github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/login/token$]

@@ -12,13 +12,12 @@ import (
 // Backup writes all stored state to w, the cluster's keys and jobs' environments
 // included. After an error, what was written is of no use.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
-	// A backup cannot resume, so the search for a server is left to a call that can.
-	if _, err := c.Info(ctx); err != nil {
+	s, err := c.findServer(ctx)
+	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, _ := c.pick()
 	pieces, err := s.api.Backup(ctx, &berthv1.BackupRequest{})
 	if err == nil {
 		for pieces.Receive() {

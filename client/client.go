@@ -63,6 +63,8 @@ type api = berthv1connect.BerthServiceClient
 type server struct {
 	url string
 	api api
+	// bulk gives each call a connection of its own.
+	bulk api
 }
 
 // New makes a client. It reads settings, and connects only on the first call.
@@ -92,7 +94,7 @@ func (c *Client) aim(addrs string) error {
 		if err != nil {
 			return fail(ErrInvalid, "the address from %s: %w", c.origin.addrFrom, err)
 		}
-		servers = append(servers, server{url, berthv1connect.NewBerthServiceClient(c.http, url)})
+		servers = append(servers, server{url, berthv1connect.NewBerthServiceClient(c.http, url), berthv1connect.NewBerthServiceClient(token.Unshared(c.http), url)})
 	}
 	c.servers.Store(&servers)
 	return nil

@@ -5,6 +5,10 @@
 //	server [FLAG...]          start a server, and set BERTH_ADDR and BERTH_TOKEN; it has an agent if --node-id is given
 //	agent NODE [FLAG...]      start an agent, with 4 CPUs and 8Gi unless it says otherwise, and wait until it is up
 //	spawn NAME COMMAND...     start a command; its output goes to the files NAME.out and NAME.err
+//	terminal NAME COMMAND...  spawn it on a terminal of 30 rows and 100 columns, whose screen is NAME.out
+//	type NAME KEYS            type on that terminal, with Go's escapes
+//	resize NAME ROWS COLUMNS  change its size
+//	restored NAME             its modes are as they were at the start
 //	signal NAME SIGNAL        send INT, TERM, STOP or CONT to the server, a node's agent or a spawned command
 //	kill9 NAME                kill it, and wait until it has gone
 //	exits NAME STATUS         wait until it ends, with that status
@@ -68,6 +72,10 @@ func TestScripts(t *testing.T) {
 			"server":     takes(0, server),
 			"agent":      takes(1, agent),
 			"spawn":      takes(2, spawn),
+			"terminal":   takes(2, terminal),
+			"type":       takes(2, typeKeys),
+			"resize":     takes(3, resize),
+			"restored":   takes(1, restored),
 			"signal":     takes(2, signal),
 			"kill9":      takes(1, kill9),
 			"exits":      takes(2, exits),

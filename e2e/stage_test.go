@@ -31,7 +31,8 @@ type stageKey struct{}
 
 type child struct {
 	*exec.Cmd
-	ended chan struct{}
+	ended  chan struct{}
+	window *window // nil unless it runs on a terminal
 }
 
 func stageOf(ts *testscript.TestScript) *stage { return ts.Value(stageKey{}).(*stage) }
@@ -45,7 +46,7 @@ func (c *child) running() bool {
 	}
 }
 
-func spawn(ts *testscript.TestScript, args []string) {
+func prepareChild(ts *testscript.TestScript, args []string) *child {
 	s, name, program := stageOf(ts), args[0], args[1]
 	if old := s.children[name]; old != nil && old.running() {
 		ts.Fatalf("%s is still running", name)
@@ -53,13 +54,18 @@ func spawn(ts *testscript.TestScript, args []string) {
 	if program == "berth" {
 		program = binary
 	}
-	c := &child{exec.Command(program, args[2:]...), make(chan struct{})}
+	c := &child{Cmd: exec.Command(program, args[2:]...), ended: make(chan struct{})}
 	c.Dir, c.Env = ts.MkAbs("."), slices.Clone(s.env.Vars)
 	for _, variable := range passedOn {
 		if value := ts.Getenv(variable); value != "" {
 			c.Env = append(c.Env, variable+"="+value)
 		}
 	}
+	return c
+}
+
+func spawn(ts *testscript.TestScript, args []string) {
+	s, name, c := stageOf(ts), args[0], prepareChild(ts, args)
 	stdout, err := os.Create(s.path(name + ".out"))
 	ts.Check(err)
 	defer stdout.Close()
@@ -67,8 +73,12 @@ func spawn(ts *testscript.TestScript, args []string) {
 	ts.Check(err)
 	defer stderr.Close()
 	c.Stdout, c.Stderr = stdout, stderr
+	c.start(ts, name)
+}
+
+func (c *child) start(ts *testscript.TestScript, name string) {
 	ts.Check(c.Start())
-	s.children[name] = c
+	stageOf(ts).children[name] = c
 	go func() {
 		_ = c.Wait() // the status is in ProcessState
 		close(c.ended)

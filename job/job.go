@@ -27,6 +27,10 @@ type Job struct {
 	// SubmitDir is where the job starts if Workdir is empty. A node that lacks
 	// it uses a scratch directory. The CLI gives its own working directory.
 	SubmitDir string
+	// Stdin keeps standard input open for whoever attaches. Without it, standard input is empty.
+	Stdin bool
+	// TTY is Stdin, with a terminal for all three streams. LINES and COLUMNS in Env give its first size.
+	TTY bool
 
 	// Resources is what each instance asks for; see [Job.Request].
 	Resources Resources
@@ -163,6 +167,9 @@ func (j *Job) Program() string {
 	}
 	return "?"
 }
+
+// TakesInput reports whether anything can be written to an instance's standard input.
+func (j *Job) TakesInput() bool { return j.Stdin || j.TTY }
 
 // IsGang reports whether the instances are placed all or none.
 func (j *Job) IsGang() bool { return j.Gang || j.Together != "" }

@@ -52,7 +52,7 @@ func faultAt(field string, index int, err error) error {
 func (j *Job) Validate() error {
 	for _, check := range [...]func(*Job) error{
 		(*Job).checkName, (*Job).checkNumbers, (*Job).checkWords, (*Job).checkSize,
-		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkProcess,
+		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkInput, (*Job).checkProcess,
 	} {
 		if err := check(j); err != nil {
 			return err
@@ -239,6 +239,22 @@ func (j *Job) checkScopes() error {
 		if err := scalar.CheckName(j.Together); err != nil {
 			return &FieldError{"together", err}
 		}
+	}
+	return nil
+}
+
+func (j *Job) checkInput() error {
+	field := "stdin"
+	if j.TTY {
+		field = "tty"
+	}
+	repeats := j.Preemptible || j.Restart == RestartAlways || j.Restart == RestartOnFailure
+	switch {
+	case !j.TakesInput():
+	case j.Hold:
+		return fault(field, "a held job runs nothing that could read input; drop hold or %s", field)
+	case repeats:
+		return fault(field, "input can be read only once, and this job may be started again; drop restart and preemptible, or put the input in a file")
 	}
 	return nil
 }

@@ -112,19 +112,18 @@ func (a *agent) runSession(ctx context.Context, server string) (*session, error)
 }
 
 func (a *agent) attach(ctx context.Context, server string, credential token.Token) (*session, error) {
-	s := &session{agent: a, server: server}
+	s := &session{agent: a, server: server, credential: credential}
 	return s, a.call(server, credential, func(client agentv1connect.AgentServiceClient) error { return s.serve(ctx, client) })
 }
 
-// call gives each use a connection of its own, so that none inherits a dead one.
+// call gives each use a connection of its own, so that none inherits a dead one or holds up another.
 func (a *agent) call(server string, t token.Token, use func(agentv1connect.AgentServiceClient) error) error {
 	client, err := token.Client(t, a.caFile)
 	if err != nil {
 		return err
 	}
-	defer client.CloseIdleConnections()
 	// Compression would cost the server far more memory for each stream than it saves on the wire.
-	return use(agentv1connect.NewAgentServiceClient(client, server,
+	return use(agentv1connect.NewAgentServiceClient(token.Unshared(client), server,
 		connect.WithReadMaxBytes(maxMessage), connect.WithAcceptCompression("gzip", nil, nil)))
 }
 

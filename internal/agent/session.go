@@ -15,6 +15,7 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
+	"github.com/berth/berth/internal/login/token"
 )
 
 var (
@@ -25,11 +26,13 @@ var (
 // session is one stream to one server.
 //
 // Its goroutines are the receiver (serve), the sender of heartbeats, the
-// reconciler, and one for each relay of output. Only the reconciler starts and
+// reconciler, and one for each relay of output and each tunnel. Only the reconciler starts and
 // stops instances, so a slow start delays neither heartbeats nor other readers' output.
 type session struct {
 	*agent
 	server string
+	// credential is the one that the stream was opened with.
+	credential token.Token
 
 	stream  *connect.BidiStreamForClientSimple[agentv1.AttachRequest, agentv1.AttachResponse]
 	sending sync.Mutex
@@ -128,6 +131,8 @@ func (s *session) dispatch(ctx context.Context, message *agentv1.AttachResponse)
 		step = func() { s.assign(ctx, m.Assignments.GetAssignments()) }
 	case *agentv1.AttachResponse_LogOpen:
 		step = s.openRelay(ctx, m.LogOpen)
+	case *agentv1.AttachResponse_TunnelWanted:
+		step = func() { s.work.Go(func() { s.serveTunnel(ctx, m.TunnelWanted.GetTunnel()) }) }
 	case *agentv1.AttachResponse_LogCredit:
 		s.withRelay(m.LogCredit.GetRelay(), func(r *relay) { r.grant(m.LogCredit.GetCredit()) })
 	case *agentv1.AttachResponse_LogClose:

@@ -71,7 +71,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r = r.WithContext(ctx)
 	switch {
-	case following: // it keeps no body
+	case following, route.bulk: // it keeps no body
 	case r.URL.Path == agentv1connect.AgentServiceAttachProcedure: // the hub has its own budget
 	case route.long:
 		intake.LimitLong(r)

@@ -84,13 +84,17 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, untie := tie(r.Context(), reign)
 	defer untie()
+	client := p.client
+	if routes[r.URL.Path].bulk {
+		client = token.Unshared(client)
+	}
 	reverse := httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Host = r.In.Host // the leader compares a browser's Origin with it
 			r.Out.Header.Set(forwardedHeader, "1")
 		},
-		Transport:     p.client.Transport,
+		Transport:     client.Transport,
 		FlushInterval: -1,
 		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, 0),
 		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { p.refuse(w, r, errNoAnswer(target, err)) },

@@ -27,6 +27,9 @@ type route struct {
 	least auth.Role
 	// long marks streams and long waits, which end with their token and with the server.
 	long bool
+	// bulk marks long calls that carry users' bytes without bound. Each is bounded message by
+	// message, and a follower passes it on over a connection of its own.
+	bulk bool
 }
 
 // routes is the whole of who may call what. A path that is not here reaches no handler.
@@ -73,6 +76,7 @@ var routes = map[string]route{
 	v1.BerthServiceSetPriorityProcedure: {least: auth.User},
 	v1.BerthServiceRebalanceProcedure:   {least: auth.User},
 	v1.BerthServiceLogsProcedure:        {least: auth.User, long: true},
+	v1.BerthServiceTunnelProcedure:      {least: auth.User, long: true, bulk: true},
 
 	v1.BerthServiceResumeProcedure:           {least: auth.Admin},
 	v1.BerthServiceAddNodesProcedure:         {least: auth.Admin},
@@ -94,6 +98,7 @@ var routes = map[string]route{
 	// These also check which node the token speaks for.
 	agentv1connect.AgentServiceEnrollProcedure: {least: auth.Node},
 	agentv1connect.AgentServiceAttachProcedure: {least: auth.Node, long: true},
+	agentv1connect.AgentServiceTunnelProcedure: {least: auth.Node, long: true, bulk: true},
 }
 
 func routeOf(r *http.Request) (route, error) {

@@ -27,6 +27,8 @@ import (
 
 const (
 	maxRequest = 64 << 20
+	// maxBulkMessage bounds each message of a bulk route.
+	maxBulkMessage = 256 << 10
 	// leastCompressed is high because gzip costs more than it saves on all but long lists.
 	leastCompressed = 256 << 10
 )
@@ -95,6 +97,8 @@ func New(config Config) (*Server, error) {
 	)
 	reflector := grpcreflect.NewStaticReflector(berthv1connect.BerthServiceName, yarn.ServiceName, grpchealth.HealthV1ServiceName)
 	s.mux.Handle(berthv1connect.NewBerthServiceHandler(s.service, options))
+	_, bulk := berthv1connect.NewBerthServiceHandler(s.service, options, connect.WithReadMaxBytes(maxBulkMessage))
+	s.mux.Handle(berthv1connect.BerthServiceTunnelProcedure, bulk)
 	s.mux.Handle(yarn.RPC(s.service.yarnBackend(), options))
 	s.mux.Handle(yarnRoutes, yarn.REST(s.service.yarnBackend()))
 	s.mux.Handle(s.service.hub.Handler(codecs(), connect.WithInterceptors(excesses{})))

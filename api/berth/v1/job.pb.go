@@ -216,7 +216,11 @@ type Job struct {
 	MatchTimeout *durationpb.Duration `protobuf:"bytes,28,opt,name=match_timeout,json=matchTimeout,proto3" json:"match_timeout,omitempty"`
 	// Lets Berth stop an instance, and queue it again, for any job that is not preemptible.
 	// In return it may use reserved room, and go past its owner's caps.
-	Preemptible   bool `protobuf:"varint,29,opt,name=preemptible,proto3" json:"preemptible,omitempty"`
+	Preemptible bool `protobuf:"varint,29,opt,name=preemptible,proto3" json:"preemptible,omitempty"`
+	// Keeps standard input open for a Tunnel. Without it, standard input is empty.
+	Stdin bool `protobuf:"varint,40,opt,name=stdin,proto3" json:"stdin,omitempty"`
+	// Is stdin, with a terminal for all three streams. LINES and COLUMNS in env give its first size.
+	Tty           bool `protobuf:"varint,41,opt,name=tty,proto3" json:"tty,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -450,6 +454,20 @@ func (x *Job) GetMatchTimeout() *durationpb.Duration {
 func (x *Job) GetPreemptible() bool {
 	if x != nil {
 		return x.Preemptible
+	}
+	return false
+}
+
+func (x *Job) GetStdin() bool {
+	if x != nil {
+		return x.Stdin
+	}
+	return false
+}
+
+func (x *Job) GetTty() bool {
+	if x != nil {
+		return x.Tty
 	}
 	return false
 }
@@ -1109,7 +1127,8 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfc\t\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa4\n" +
+	"\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x18\n" +
@@ -1145,7 +1164,9 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\rreplace_after\x18\x1a \x01(\v2\x19.google.protobuf.DurationR\freplaceAfter\x12#\n" +
 	"\rnever_replace\x18\x1b \x01(\bR\fneverReplace\x12>\n" +
 	"\rmatch_timeout\x18\x1c \x01(\v2\x19.google.protobuf.DurationR\fmatchTimeout\x12 \n" +
-	"\vpreemptible\x18\x1d \x01(\bR\vpreemptible\x1a6\n" +
+	"\vpreemptible\x18\x1d \x01(\bR\vpreemptible\x12\x14\n" +
+	"\x05stdin\x18( \x01(\bR\x05stdin\x12\x10\n" +
+	"\x03tty\x18) \x01(\bR\x03tty\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +

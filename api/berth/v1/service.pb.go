@@ -24,7 +24,7 @@ var File_berth_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto2\xc6\x16\n" +
+	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x15berth/v1/tunnel.proto2\x87\x17\n" +
 	"\fBerthService\x12;\n" +
 	"\x06Submit\x12\x17.berth.v1.SubmitRequest\x1a\x18.berth.v1.SubmitResponse\x125\n" +
 	"\x04Stop\x12\x15.berth.v1.StopRequest\x1a\x16.berth.v1.StopResponse\x128\n" +
@@ -37,7 +37,8 @@ const file_berth_v1_service_proto_rawDesc = "" +
 	"\vGetInstance\x12\x1c.berth.v1.GetInstanceRequest\x1a\x1d.berth.v1.GetInstanceResponse\x12P\n" +
 	"\rListInstances\x12\x1e.berth.v1.ListInstancesRequest\x1a\x1f.berth.v1.ListInstancesResponse\x125\n" +
 	"\x04Wait\x12\x15.berth.v1.WaitRequest\x1a\x16.berth.v1.WaitResponse\x127\n" +
-	"\x04Logs\x12\x15.berth.v1.LogsRequest\x1a\x16.berth.v1.LogsResponse0\x01\x125\n" +
+	"\x04Logs\x12\x15.berth.v1.LogsRequest\x1a\x16.berth.v1.LogsResponse0\x01\x12?\n" +
+	"\x06Tunnel\x12\x17.berth.v1.TunnelRequest\x1a\x18.berth.v1.TunnelResponse(\x010\x01\x125\n" +
 	"\x04Plan\x12\x15.berth.v1.PlanRequest\x1a\x16.berth.v1.PlanResponse\x12>\n" +
 	"\aExplain\x12\x18.berth.v1.ExplainRequest\x1a\x19.berth.v1.ExplainResponse\x12A\n" +
 	"\bGetQueue\x12\x19.berth.v1.GetQueueRequest\x1a\x1a.berth.v1.GetQueueResponse\x12A\n" +
@@ -86,78 +87,80 @@ var file_berth_v1_service_proto_goTypes = []any{
 	(*ListInstancesRequest)(nil),     // 9: berth.v1.ListInstancesRequest
 	(*WaitRequest)(nil),              // 10: berth.v1.WaitRequest
 	(*LogsRequest)(nil),              // 11: berth.v1.LogsRequest
-	(*PlanRequest)(nil),              // 12: berth.v1.PlanRequest
-	(*ExplainRequest)(nil),           // 13: berth.v1.ExplainRequest
-	(*GetQueueRequest)(nil),          // 14: berth.v1.GetQueueRequest
-	(*AddNodesRequest)(nil),          // 15: berth.v1.AddNodesRequest
-	(*RemoveNodesRequest)(nil),       // 16: berth.v1.RemoveNodesRequest
-	(*CordonRequest)(nil),            // 17: berth.v1.CordonRequest
-	(*UncordonRequest)(nil),          // 18: berth.v1.UncordonRequest
-	(*DrainRequest)(nil),             // 19: berth.v1.DrainRequest
-	(*GetNodeRequest)(nil),           // 20: berth.v1.GetNodeRequest
-	(*ListNodesRequest)(nil),         // 21: berth.v1.ListNodesRequest
-	(*FindNodesRequest)(nil),         // 22: berth.v1.FindNodesRequest
-	(*ChangeAttributesRequest)(nil),  // 23: berth.v1.ChangeAttributesRequest
-	(*RetypeRequest)(nil),            // 24: berth.v1.RetypeRequest
-	(*ListAttributesRequest)(nil),    // 25: berth.v1.ListAttributesRequest
-	(*GetSnapshotRequest)(nil),       // 26: berth.v1.GetSnapshotRequest
-	(*ListEventsRequest)(nil),        // 27: berth.v1.ListEventsRequest
-	(*FollowEventsRequest)(nil),      // 28: berth.v1.FollowEventsRequest
-	(*WatchRequest)(nil),             // 29: berth.v1.WatchRequest
-	(*WatchFleetRequest)(nil),        // 30: berth.v1.WatchFleetRequest
-	(*ListOwnersRequest)(nil),        // 31: berth.v1.ListOwnersRequest
-	(*SetOwnerRequest)(nil),          // 32: berth.v1.SetOwnerRequest
-	(*ListTeamsRequest)(nil),         // 33: berth.v1.ListTeamsRequest
-	(*SetTeamRequest)(nil),           // 34: berth.v1.SetTeamRequest
-	(*GetUsageRequest)(nil),          // 35: berth.v1.GetUsageRequest
-	(*CreateTokenRequest)(nil),       // 36: berth.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),        // 37: berth.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),       // 38: berth.v1.RevokeTokenRequest
-	(*CreateTicketRequest)(nil),      // 39: berth.v1.CreateTicketRequest
-	(*GetInfoRequest)(nil),           // 40: berth.v1.GetInfoRequest
-	(*BackupRequest)(nil),            // 41: berth.v1.BackupRequest
-	(*SubmitResponse)(nil),           // 42: berth.v1.SubmitResponse
-	(*StopResponse)(nil),             // 43: berth.v1.StopResponse
-	(*ScaleResponse)(nil),            // 44: berth.v1.ScaleResponse
-	(*SetPriorityResponse)(nil),      // 45: berth.v1.SetPriorityResponse
-	(*RebalanceResponse)(nil),        // 46: berth.v1.RebalanceResponse
-	(*ResumeResponse)(nil),           // 47: berth.v1.ResumeResponse
-	(*GetJobResponse)(nil),           // 48: berth.v1.GetJobResponse
-	(*ListJobsResponse)(nil),         // 49: berth.v1.ListJobsResponse
-	(*GetInstanceResponse)(nil),      // 50: berth.v1.GetInstanceResponse
-	(*ListInstancesResponse)(nil),    // 51: berth.v1.ListInstancesResponse
-	(*WaitResponse)(nil),             // 52: berth.v1.WaitResponse
-	(*LogsResponse)(nil),             // 53: berth.v1.LogsResponse
-	(*PlanResponse)(nil),             // 54: berth.v1.PlanResponse
-	(*ExplainResponse)(nil),          // 55: berth.v1.ExplainResponse
-	(*GetQueueResponse)(nil),         // 56: berth.v1.GetQueueResponse
-	(*AddNodesResponse)(nil),         // 57: berth.v1.AddNodesResponse
-	(*RemoveNodesResponse)(nil),      // 58: berth.v1.RemoveNodesResponse
-	(*CordonResponse)(nil),           // 59: berth.v1.CordonResponse
-	(*UncordonResponse)(nil),         // 60: berth.v1.UncordonResponse
-	(*DrainResponse)(nil),            // 61: berth.v1.DrainResponse
-	(*GetNodeResponse)(nil),          // 62: berth.v1.GetNodeResponse
-	(*ListNodesResponse)(nil),        // 63: berth.v1.ListNodesResponse
-	(*FindNodesResponse)(nil),        // 64: berth.v1.FindNodesResponse
-	(*ChangeAttributesResponse)(nil), // 65: berth.v1.ChangeAttributesResponse
-	(*RetypeResponse)(nil),           // 66: berth.v1.RetypeResponse
-	(*ListAttributesResponse)(nil),   // 67: berth.v1.ListAttributesResponse
-	(*GetSnapshotResponse)(nil),      // 68: berth.v1.GetSnapshotResponse
-	(*ListEventsResponse)(nil),       // 69: berth.v1.ListEventsResponse
-	(*FollowEventsResponse)(nil),     // 70: berth.v1.FollowEventsResponse
-	(*WatchResponse)(nil),            // 71: berth.v1.WatchResponse
-	(*WatchFleetResponse)(nil),       // 72: berth.v1.WatchFleetResponse
-	(*ListOwnersResponse)(nil),       // 73: berth.v1.ListOwnersResponse
-	(*SetOwnerResponse)(nil),         // 74: berth.v1.SetOwnerResponse
-	(*ListTeamsResponse)(nil),        // 75: berth.v1.ListTeamsResponse
-	(*SetTeamResponse)(nil),          // 76: berth.v1.SetTeamResponse
-	(*GetUsageResponse)(nil),         // 77: berth.v1.GetUsageResponse
-	(*CreateTokenResponse)(nil),      // 78: berth.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),       // 79: berth.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 80: berth.v1.RevokeTokenResponse
-	(*CreateTicketResponse)(nil),     // 81: berth.v1.CreateTicketResponse
-	(*GetInfoResponse)(nil),          // 82: berth.v1.GetInfoResponse
-	(*BackupResponse)(nil),           // 83: berth.v1.BackupResponse
+	(*TunnelRequest)(nil),            // 12: berth.v1.TunnelRequest
+	(*PlanRequest)(nil),              // 13: berth.v1.PlanRequest
+	(*ExplainRequest)(nil),           // 14: berth.v1.ExplainRequest
+	(*GetQueueRequest)(nil),          // 15: berth.v1.GetQueueRequest
+	(*AddNodesRequest)(nil),          // 16: berth.v1.AddNodesRequest
+	(*RemoveNodesRequest)(nil),       // 17: berth.v1.RemoveNodesRequest
+	(*CordonRequest)(nil),            // 18: berth.v1.CordonRequest
+	(*UncordonRequest)(nil),          // 19: berth.v1.UncordonRequest
+	(*DrainRequest)(nil),             // 20: berth.v1.DrainRequest
+	(*GetNodeRequest)(nil),           // 21: berth.v1.GetNodeRequest
+	(*ListNodesRequest)(nil),         // 22: berth.v1.ListNodesRequest
+	(*FindNodesRequest)(nil),         // 23: berth.v1.FindNodesRequest
+	(*ChangeAttributesRequest)(nil),  // 24: berth.v1.ChangeAttributesRequest
+	(*RetypeRequest)(nil),            // 25: berth.v1.RetypeRequest
+	(*ListAttributesRequest)(nil),    // 26: berth.v1.ListAttributesRequest
+	(*GetSnapshotRequest)(nil),       // 27: berth.v1.GetSnapshotRequest
+	(*ListEventsRequest)(nil),        // 28: berth.v1.ListEventsRequest
+	(*FollowEventsRequest)(nil),      // 29: berth.v1.FollowEventsRequest
+	(*WatchRequest)(nil),             // 30: berth.v1.WatchRequest
+	(*WatchFleetRequest)(nil),        // 31: berth.v1.WatchFleetRequest
+	(*ListOwnersRequest)(nil),        // 32: berth.v1.ListOwnersRequest
+	(*SetOwnerRequest)(nil),          // 33: berth.v1.SetOwnerRequest
+	(*ListTeamsRequest)(nil),         // 34: berth.v1.ListTeamsRequest
+	(*SetTeamRequest)(nil),           // 35: berth.v1.SetTeamRequest
+	(*GetUsageRequest)(nil),          // 36: berth.v1.GetUsageRequest
+	(*CreateTokenRequest)(nil),       // 37: berth.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),        // 38: berth.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),       // 39: berth.v1.RevokeTokenRequest
+	(*CreateTicketRequest)(nil),      // 40: berth.v1.CreateTicketRequest
+	(*GetInfoRequest)(nil),           // 41: berth.v1.GetInfoRequest
+	(*BackupRequest)(nil),            // 42: berth.v1.BackupRequest
+	(*SubmitResponse)(nil),           // 43: berth.v1.SubmitResponse
+	(*StopResponse)(nil),             // 44: berth.v1.StopResponse
+	(*ScaleResponse)(nil),            // 45: berth.v1.ScaleResponse
+	(*SetPriorityResponse)(nil),      // 46: berth.v1.SetPriorityResponse
+	(*RebalanceResponse)(nil),        // 47: berth.v1.RebalanceResponse
+	(*ResumeResponse)(nil),           // 48: berth.v1.ResumeResponse
+	(*GetJobResponse)(nil),           // 49: berth.v1.GetJobResponse
+	(*ListJobsResponse)(nil),         // 50: berth.v1.ListJobsResponse
+	(*GetInstanceResponse)(nil),      // 51: berth.v1.GetInstanceResponse
+	(*ListInstancesResponse)(nil),    // 52: berth.v1.ListInstancesResponse
+	(*WaitResponse)(nil),             // 53: berth.v1.WaitResponse
+	(*LogsResponse)(nil),             // 54: berth.v1.LogsResponse
+	(*TunnelResponse)(nil),           // 55: berth.v1.TunnelResponse
+	(*PlanResponse)(nil),             // 56: berth.v1.PlanResponse
+	(*ExplainResponse)(nil),          // 57: berth.v1.ExplainResponse
+	(*GetQueueResponse)(nil),         // 58: berth.v1.GetQueueResponse
+	(*AddNodesResponse)(nil),         // 59: berth.v1.AddNodesResponse
+	(*RemoveNodesResponse)(nil),      // 60: berth.v1.RemoveNodesResponse
+	(*CordonResponse)(nil),           // 61: berth.v1.CordonResponse
+	(*UncordonResponse)(nil),         // 62: berth.v1.UncordonResponse
+	(*DrainResponse)(nil),            // 63: berth.v1.DrainResponse
+	(*GetNodeResponse)(nil),          // 64: berth.v1.GetNodeResponse
+	(*ListNodesResponse)(nil),        // 65: berth.v1.ListNodesResponse
+	(*FindNodesResponse)(nil),        // 66: berth.v1.FindNodesResponse
+	(*ChangeAttributesResponse)(nil), // 67: berth.v1.ChangeAttributesResponse
+	(*RetypeResponse)(nil),           // 68: berth.v1.RetypeResponse
+	(*ListAttributesResponse)(nil),   // 69: berth.v1.ListAttributesResponse
+	(*GetSnapshotResponse)(nil),      // 70: berth.v1.GetSnapshotResponse
+	(*ListEventsResponse)(nil),       // 71: berth.v1.ListEventsResponse
+	(*FollowEventsResponse)(nil),     // 72: berth.v1.FollowEventsResponse
+	(*WatchResponse)(nil),            // 73: berth.v1.WatchResponse
+	(*WatchFleetResponse)(nil),       // 74: berth.v1.WatchFleetResponse
+	(*ListOwnersResponse)(nil),       // 75: berth.v1.ListOwnersResponse
+	(*SetOwnerResponse)(nil),         // 76: berth.v1.SetOwnerResponse
+	(*ListTeamsResponse)(nil),        // 77: berth.v1.ListTeamsResponse
+	(*SetTeamResponse)(nil),          // 78: berth.v1.SetTeamResponse
+	(*GetUsageResponse)(nil),         // 79: berth.v1.GetUsageResponse
+	(*CreateTokenResponse)(nil),      // 80: berth.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),       // 81: berth.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),      // 82: berth.v1.RevokeTokenResponse
+	(*CreateTicketResponse)(nil),     // 83: berth.v1.CreateTicketResponse
+	(*GetInfoResponse)(nil),          // 84: berth.v1.GetInfoResponse
+	(*BackupResponse)(nil),           // 85: berth.v1.BackupResponse
 }
 var file_berth_v1_service_proto_depIdxs = []int32{
 	0,  // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
@@ -172,80 +175,82 @@ var file_berth_v1_service_proto_depIdxs = []int32{
 	9,  // 9: berth.v1.BerthService.ListInstances:input_type -> berth.v1.ListInstancesRequest
 	10, // 10: berth.v1.BerthService.Wait:input_type -> berth.v1.WaitRequest
 	11, // 11: berth.v1.BerthService.Logs:input_type -> berth.v1.LogsRequest
-	12, // 12: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
-	13, // 13: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
-	14, // 14: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
-	15, // 15: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
-	16, // 16: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
-	17, // 17: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
-	18, // 18: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
-	19, // 19: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
-	20, // 20: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
-	21, // 21: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
-	22, // 22: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
-	23, // 23: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
-	24, // 24: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
-	25, // 25: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
-	26, // 26: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
-	27, // 27: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
-	28, // 28: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
-	29, // 29: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
-	30, // 30: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
-	31, // 31: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
-	32, // 32: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
-	33, // 33: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
-	34, // 34: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
-	35, // 35: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
-	36, // 36: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	37, // 37: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	38, // 38: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	39, // 39: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
-	40, // 40: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
-	41, // 41: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
-	42, // 42: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
-	43, // 43: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
-	44, // 44: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
-	45, // 45: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
-	46, // 46: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
-	47, // 47: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
-	48, // 48: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
-	49, // 49: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
-	50, // 50: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
-	51, // 51: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	52, // 52: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
-	53, // 53: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
-	54, // 54: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
-	55, // 55: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
-	56, // 56: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
-	57, // 57: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
-	58, // 58: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	59, // 59: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
-	60, // 60: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
-	61, // 61: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
-	62, // 62: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
-	63, // 63: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	64, // 64: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
-	65, // 65: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
-	66, // 66: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
-	67, // 67: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	68, // 68: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
-	69, // 69: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
-	70, // 70: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
-	71, // 71: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
-	72, // 72: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
-	73, // 73: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
-	74, // 74: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
-	75, // 75: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
-	76, // 76: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
-	77, // 77: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
-	78, // 78: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	79, // 79: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	80, // 80: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	81, // 81: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
-	82, // 82: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
-	83, // 83: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
-	42, // [42:84] is the sub-list for method output_type
-	0,  // [0:42] is the sub-list for method input_type
+	12, // 12: berth.v1.BerthService.Tunnel:input_type -> berth.v1.TunnelRequest
+	13, // 13: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
+	14, // 14: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
+	15, // 15: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
+	16, // 16: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
+	17, // 17: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
+	18, // 18: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
+	19, // 19: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
+	20, // 20: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
+	21, // 21: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
+	22, // 22: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
+	23, // 23: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
+	24, // 24: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
+	25, // 25: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
+	26, // 26: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
+	27, // 27: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
+	28, // 28: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
+	29, // 29: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
+	30, // 30: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
+	31, // 31: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
+	32, // 32: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
+	33, // 33: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
+	34, // 34: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
+	35, // 35: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
+	36, // 36: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
+	37, // 37: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	38, // 38: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	39, // 39: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	40, // 40: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
+	41, // 41: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
+	42, // 42: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
+	43, // 43: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
+	44, // 44: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
+	45, // 45: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
+	46, // 46: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
+	47, // 47: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
+	48, // 48: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
+	49, // 49: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
+	50, // 50: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
+	51, // 51: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	52, // 52: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	53, // 53: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
+	54, // 54: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
+	55, // 55: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
+	56, // 56: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
+	57, // 57: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
+	58, // 58: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
+	59, // 59: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
+	60, // 60: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	61, // 61: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
+	62, // 62: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
+	63, // 63: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
+	64, // 64: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
+	65, // 65: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	66, // 66: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
+	67, // 67: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
+	68, // 68: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
+	69, // 69: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	70, // 70: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
+	71, // 71: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
+	72, // 72: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
+	73, // 73: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
+	74, // 74: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
+	75, // 75: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
+	76, // 76: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
+	77, // 77: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
+	78, // 78: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
+	79, // 79: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
+	80, // 80: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	81, // 81: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	82, // 82: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	83, // 83: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
+	84, // 84: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
+	85, // 85: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
+	43, // [43:86] is the sub-list for method output_type
+	0,  // [0:43] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -262,6 +267,7 @@ func file_berth_v1_service_proto_init() {
 	file_berth_v1_node_calls_proto_init()
 	file_berth_v1_owner_proto_init()
 	file_berth_v1_queue_proto_init()
+	file_berth_v1_tunnel_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -85,15 +85,21 @@ func (s builder) word(name, usage string, set func(*job.Job, string)) {
 
 // toggle declares a boolean flag.
 func (s builder) toggle(name, field, usage string, set func(*job.Job, bool)) {
-	s.one(name, field, usage, func(j *job.Job, text string) error {
-		on, err := strconv.ParseBool(text)
+	s.shortToggle(name, "", field, usage, set)
+}
+
+// shortToggle declares a boolean flag that also has a letter.
+func (s builder) shortToggle(name, letter, field, usage string, set func(*job.Job, bool)) {
+	f := &flagValue{name: name, kind: "bool", field: field, apply: func(j *job.Job, texts []string) error {
+		on, err := strconv.ParseBool(texts[0])
 		if err != nil {
-			return fmt.Errorf("%q is neither true nor false", text)
+			return fmt.Errorf("%q is neither true nor false", texts[0])
 		}
 		set(j, on)
 		return nil
-	}).kind = "bool"
-	s.set.Lookup(name).NoOptDefVal = "true"
+	}}
+	s.set.VarPF(f, name, letter, usage).NoOptDefVal = "true"
+	s.all = append(s.all, f)
 }
 
 // time declares a flag that takes a duration.

@@ -187,6 +187,8 @@ func (s builder) addProcess() {
 		return nil
 	})
 	s.word("workdir", "start in `DIR`, which must exist on the node (default: the current directory, if the node has it)", func(j *job.Job, text string) { j.Workdir = text })
+	s.shortToggle("interactive", "i", "stdin", "pass standard input to the job", func(j *job.Job, on bool) { j.Stdin = on })
+	s.shortToggle("tty", "t", "tty", "give the job a terminal, and connect this one to it", func(j *job.Job, on bool) { j.TTY = on })
 	s.word("restart", "the restart `POLICY`: never (the default), on-failure or always",
 		func(j *job.Job, text string) { j.Restart = job.Restart(strings.ToLower(text)) })
 }

@@ -32,10 +32,12 @@ func RunCommand(sess *session.Session) *cobra.Command {
 Berth itself failed. If the job has to wait, run says why.
 
 Ctrl-C or SIGTERM stops the job, unless it had been submitted before this command.
+With -it, Ctrl-C goes to the job once it runs, and Ctrl-P Ctrl-Q leaves it running.
 
 ` + jobflags.RulesHelp,
 		Example: `  berth run --on 'disk=ssd, cpu.cores>=16' -- make test
   berth run -d --name db --count 3 --label app:db --not-with 'app=db @rack' -- ./db
+  berth run -it --gpu 1 -- bash
   berth run --dry-run -f jobs.yaml`,
 	}
 	f := &runFlags{}
@@ -48,14 +50,18 @@ Ctrl-C or SIGTERM stops the job, unless it had been submitted before this comman
 		if len(args) > 0 && cmd.ArgsLenAtDash() < 0 && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(args[0])) {
 			return session.Usagef("%s looks like a job file; write -f before it, or -- if it is a program", args[0])
 		}
-		err := run(cmd.Context(), sess, f, args)
-		_, hasStatus := errors.AsType[session.Exit](err)
-		if err != nil && !hasStatus && session.StatusOf(err) != session.StatusUsage {
-			return session.Exit{Status: statusBerthFailed, Cause: err}
-		}
-		return err
+		return berthsOwn(run(cmd.Context(), sess, f, args))
 	}
 	return cmd
+}
+
+// berthsOwn gives Berth's own failures their status, in a command that otherwise exits with the user's.
+func berthsOwn(err error) error {
+	_, hasStatus := errors.AsType[session.Exit](err)
+	if err != nil && !hasStatus && session.StatusOf(err) != session.StatusUsage {
+		return session.Exit{Status: statusBerthFailed, Cause: err}
+	}
+	return err
 }
 
 func run(ctx context.Context, sess *session.Session, f *runFlags, command []string) error {
@@ -64,6 +70,9 @@ func run(ctx context.Context, sess *session.Session, f *runFlags, command []stri
 	}
 	jobs, err := jobflags.Read(sess, f.job, command, jobfile.Options{})
 	if err != nil {
+		return err
+	}
+	if err := prepareInput(sess, jobs, f.detach); err != nil {
 		return err
 	}
 	c, err := sess.Connect()
@@ -95,7 +104,11 @@ func run(ctx context.Context, sess *session.Session, f *runFlags, command []stri
 	if f.detach {
 		return detach(sess, answers, f.preview.Format)
 	}
-	return follow(ctx, interrupted, sess, c, answers)
+	output := func(ctx context.Context) error { return follow(ctx, interrupted, sess, c, answers) }
+	if jobs[0].TakesInput() {
+		return alongside(ctx, func(ctx context.Context) error { return feedJob(ctx, sess, c, answers[0].Job) }, output)
+	}
+	return output(ctx)
 }
 
 func noteOutcome(sess *session.Session, answer report.Submission, detached bool) {

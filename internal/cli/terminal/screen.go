@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -19,6 +20,8 @@ import (
 // the first failed write for the end of the command, so callers need not check each.
 type Screen struct {
 	colour bool
+	// raw is set while the terminal does not return to the margin by itself.
+	raw atomic.Bool
 
 	mu  sync.Mutex
 	out io.Writer
@@ -69,6 +72,9 @@ func (s *Screen) Linef(format string, args ...any) {
 		default:
 			shown[i] = s.Render(arg)
 		}
+	}
+	if s.raw.Load() {
+		format = "\r\n" + format + "\r"
 	}
 	fmt.Fprintf(s, format+"\n", shown...)
 }

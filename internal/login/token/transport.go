@@ -28,6 +28,16 @@ func Client(t Token, caFile string) (*http.Client, error) {
 	}, nil
 }
 
+// Unshared returns a client like the given one, which must be from Client, that gives each
+// request a connection of its own. HTTP/2's flow control and TCP's queue are shared by the
+// streams of a connection, so one that is busy, or is not being read, would delay the rest.
+func Unshared(client *http.Client) *http.Client {
+	shared := client.Transport.(*transport)
+	unshared := *client
+	unshared.Transport = &transport{token: shared.token, roots: shared.roots, unshared: true}
+	return &unshared
+}
+
 // Transport speaks HTTP/2, with pings that find a dead peer, and adds t to each
 // request that has no Authorization header. A t with only its CA set adds nothing.
 //
@@ -53,8 +63,9 @@ func Transport(t Token, caFile string) (http.RoundTripper, error) {
 type origin struct{ scheme, host string }
 
 type transport struct {
-	token Token
-	roots *x509.CertPool // nil means the system's
+	token    Token
+	roots    *x509.CertPool // nil means the system's
+	unshared bool
 
 	mu sync.Mutex
 	// origins has a transport for each host, because a TLS callback is not told which IP address was dialled.
@@ -73,15 +84,22 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		r.Header.Set("Authorization", "Bearer "+t.token.String())
 	}
-	t.mu.Lock()
-	next := t.origins[to]
-	if next == nil {
-		next = t.connect(to)
-		t.origins[to] = next
-	}
-	t.mu.Unlock()
-	reply, err := next.RoundTrip(r)
+	reply, err := t.pick(to).RoundTrip(r)
 	return reply, blameProxy(err)
+}
+
+func (t *transport) pick(to origin) *http.Transport {
+	if t.unshared {
+		next := t.connect(to)
+		next.DisableKeepAlives = true // so the connection ends with its request
+		return next
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.origins[to] == nil {
+		t.origins[to] = t.connect(to)
+	}
+	return t.origins[to]
 }
 
 // CloseIdleConnections is called by http.Client's method of that name.

@@ -1,5 +1,5 @@
 // Package agents is the server's side of the agents' protocol. It passes
-// assignments down and facts up, notices silent nodes, and relays logs.
+// assignments down and facts up, notices silent nodes, and relays logs and tunnels.
 //
 // The [Hub] has one session for each attached agent. A session has a goroutine
 // that listens (session.go) and one that commits what was heard and sends the

@@ -44,7 +44,8 @@ type Hub struct {
 	downAfter time.Duration
 	log       *slog.Logger
 	// budget is apart from the API's, so that a flood of requests cuts off no agent.
-	budget intake.Budget
+	budget  intake.Budget
+	tunnels tunnels
 
 	// mu is taken inside the leader's loop, so it is never held across a call to the leader.
 	mu sync.Mutex
@@ -87,7 +88,13 @@ type exchangeKey struct{}
 // [auth.NewContext]; the Hub checks its role, and ends the stream with its token.
 func (h *Hub) Handler(options ...connect.HandlerOption) (string, http.Handler) {
 	path, handler := agentv1connect.NewAgentServiceHandler(service{h}, connect.WithHandlerOptions(options...), connect.WithReadMaxBytes(maxMessage))
+	_, tunnels := agentv1connect.NewAgentServiceHandler(service{h}, connect.WithHandlerOptions(options...), connect.WithReadMaxBytes(smallMessage))
 	return path, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == agentv1connect.AgentServiceTunnelProcedure {
+			x := exchange{controller: http.NewResponseController(w)}
+			tunnels.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
+			return
+		}
 		x := exchange{http.NewResponseController(w), h.budget.Meter(r, smallMessage)}
 		defer x.body.Release()
 		handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))

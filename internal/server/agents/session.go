@@ -32,13 +32,14 @@ var (
 // session is one agent's stream. One goroutine listens and another runs the sync loop, so
 // that a heartbeat never waits for a commit.
 type session struct {
-	hub    *Hub
-	stream *connect.BidiStream[agentv1.AttachRequest, agentv1.AttachResponse]
-	body   *intake.Body
-	ctx    context.Context
-	end    context.CancelCauseFunc
-	agent  *agentv1.Agent
-	host   string
+	hub      *Hub
+	stream   *connect.BidiStream[agentv1.AttachRequest, agentv1.AttachResponse]
+	body     *intake.Body
+	ctx      context.Context
+	end      context.CancelCauseFunc
+	agent    *agentv1.Agent
+	host     string
+	protocol uint32
 
 	// heard is set by any message, and cleared by each sweep.
 	heard atomic.Bool
@@ -133,6 +134,7 @@ func (s *session) greet(node string) (*agentv1.Hello, error) {
 	}
 	hello := first.GetHello()
 	s.agent, s.host = hello.GetAgent(), hello.GetReport().GetHost()
+	s.protocol = hello.GetReport().GetProtocol()
 	if err := s.hub.checkAgent(s.agent); err != nil {
 		return nil, err
 	}

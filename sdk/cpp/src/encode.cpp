@@ -159,6 +159,8 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"strategy", o.strategy},
       {"priority", o.priority},
       {"preemptible", o.preemptible},
+      {"stdin", o.openStdin},
+      {"tty", o.tty},
       {"noWait", o.noWait},
       {"timeLimit", DurationIfSet("timeLimit", o.timeLimit)},
       {"stopGrace", DurationIfSet("stopGrace", o.stopGrace)},

@@ -84,6 +84,8 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "strategy", o.strategy);
   Take(from, "priority", o.priority);
   Take(from, "preemptible", o.preemptible);
+  Take(from, "stdin", o.openStdin);
+  Take(from, "tty", o.tty);
   TakeTime(from, "scheduleTimeoutMs", o.scheduleTimeout);
   TakeTime(from, "matchTimeoutMs", o.matchTimeout);
   Take(from, "noWait", o.noWait);

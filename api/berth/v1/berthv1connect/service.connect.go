@@ -60,6 +60,8 @@ const (
 	BerthServiceWaitProcedure = "/berth.v1.BerthService/Wait"
 	// BerthServiceLogsProcedure is the fully-qualified name of the BerthService's Logs RPC.
 	BerthServiceLogsProcedure = "/berth.v1.BerthService/Logs"
+	// BerthServiceTunnelProcedure is the fully-qualified name of the BerthService's Tunnel RPC.
+	BerthServiceTunnelProcedure = "/berth.v1.BerthService/Tunnel"
 	// BerthServicePlanProcedure is the fully-qualified name of the BerthService's Plan RPC.
 	BerthServicePlanProcedure = "/berth.v1.BerthService/Plan"
 	// BerthServiceExplainProcedure is the fully-qualified name of the BerthService's Explain RPC.
@@ -156,6 +158,8 @@ type BerthServiceClient interface {
 	Wait(context.Context, *v1.WaitRequest) (*v1.WaitResponse, error)
 	// Logs streams the output of a job's instances to its owner or an admin.
 	Logs(context.Context, *v1.LogsRequest) (*connect.ServerStreamForClient[v1.LogsResponse], error)
+	// Tunnel carries bytes between an instance and its owner or an admin. It needs HTTP/2, and is best given a connection of its own.
+	Tunnel(context.Context) (*connect.BidiStreamForClientSimple[v1.TunnelRequest, v1.TunnelResponse], error)
 	// Plan says where jobs would land, and changes nothing.
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
 	// Explain says where a job's instance can go, and why not elsewhere.
@@ -299,6 +303,12 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceLogsProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("Logs")),
+			connect.WithClientOptions(opts...),
+		),
+		tunnel: connect.NewClient[v1.TunnelRequest, v1.TunnelResponse](
+			httpClient,
+			baseURL+BerthServiceTunnelProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("Tunnel")),
 			connect.WithClientOptions(opts...),
 		),
 		plan: connect.NewClient[v1.PlanRequest, v1.PlanResponse](
@@ -498,6 +508,7 @@ type berthServiceClient struct {
 	listInstances    *connect.Client[v1.ListInstancesRequest, v1.ListInstancesResponse]
 	wait             *connect.Client[v1.WaitRequest, v1.WaitResponse]
 	logs             *connect.Client[v1.LogsRequest, v1.LogsResponse]
+	tunnel           *connect.Client[v1.TunnelRequest, v1.TunnelResponse]
 	plan             *connect.Client[v1.PlanRequest, v1.PlanResponse]
 	explain          *connect.Client[v1.ExplainRequest, v1.ExplainResponse]
 	getQueue         *connect.Client[v1.GetQueueRequest, v1.GetQueueResponse]
@@ -632,6 +643,11 @@ func (c *berthServiceClient) Wait(ctx context.Context, req *v1.WaitRequest) (*v1
 // Logs calls berth.v1.BerthService.Logs.
 func (c *berthServiceClient) Logs(ctx context.Context, req *v1.LogsRequest) (*connect.ServerStreamForClient[v1.LogsResponse], error) {
 	return c.logs.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Tunnel calls berth.v1.BerthService.Tunnel.
+func (c *berthServiceClient) Tunnel(ctx context.Context) (*connect.BidiStreamForClientSimple[v1.TunnelRequest, v1.TunnelResponse], error) {
+	return c.tunnel.CallBidiStreamSimple(ctx)
 }
 
 // Plan calls berth.v1.BerthService.Plan.
@@ -914,6 +930,8 @@ type BerthServiceHandler interface {
 	Wait(context.Context, *v1.WaitRequest) (*v1.WaitResponse, error)
 	// Logs streams the output of a job's instances to its owner or an admin.
 	Logs(context.Context, *v1.LogsRequest, *connect.ServerStream[v1.LogsResponse]) error
+	// Tunnel carries bytes between an instance and its owner or an admin. It needs HTTP/2, and is best given a connection of its own.
+	Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error
 	// Plan says where jobs would land, and changes nothing.
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
 	// Explain says where a job's instance can go, and why not elsewhere.
@@ -1053,6 +1071,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceLogsProcedure,
 		svc.Logs,
 		connect.WithSchema(berthServiceMethods.ByName("Logs")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceTunnelHandler := connect.NewBidiStreamHandler(
+		BerthServiceTunnelProcedure,
+		svc.Tunnel,
+		connect.WithSchema(berthServiceMethods.ByName("Tunnel")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServicePlanHandler := connect.NewUnaryHandlerSimple(
@@ -1261,6 +1285,8 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceWaitHandler.ServeHTTP(w, r)
 		case BerthServiceLogsProcedure:
 			berthServiceLogsHandler.ServeHTTP(w, r)
+		case BerthServiceTunnelProcedure:
+			berthServiceTunnelHandler.ServeHTTP(w, r)
 		case BerthServicePlanProcedure:
 			berthServicePlanHandler.ServeHTTP(w, r)
 		case BerthServiceExplainProcedure:
@@ -1376,6 +1402,10 @@ func (UnimplementedBerthServiceHandler) Wait(context.Context, *v1.WaitRequest) (
 
 func (UnimplementedBerthServiceHandler) Logs(context.Context, *v1.LogsRequest, *connect.ServerStream[v1.LogsResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Logs is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Tunnel is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error) {

@@ -5,15 +5,15 @@ package process
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/berth/berth/internal/agent/driver"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/job"
 )
 
 // ErrNotFound means that the node has no record of an instance.
-var ErrNotFound = errors.New("this node has no record of the instance")
+var ErrNotFound = refusal.New(refusal.NotFound, "its node has no record of the instance; it never started there, or has aged out")
 
 // Driver runs tasks as plain processes. It is safe for concurrent use.
 type Driver struct{ table *supervisor.Table }
@@ -28,6 +28,8 @@ func (d *Driver) Start(task driver.Task) {
 		Command:     task.Job.Command,
 		Workdir:     task.Job.Workdir,
 		SubmitDir:   task.Job.SubmitDir,
+		Stdin:       task.Job.Stdin,
+		TTY:         task.Job.TTY,
 		CPU:         task.Job.Resources.CPU,
 		Memory:      task.Job.Resources.Memory, // as stated, so a job that states none has no limit
 		TimeLimit:   task.Job.TimeLimit,
@@ -76,6 +78,15 @@ func (d *Driver) Output(ctx context.Context, id string, from supervisor.Offsets,
 		return 0, ErrNotFound
 	}
 	return p.Output(ctx, from, follow, emit)
+}
+
+// Call opens a way to a live instance's standard input, or to a further command in it.
+func (d *Driver) Call(ctx context.Context, id string, request supervisor.Request) (*supervisor.Call, error) {
+	p := d.table.Get(id)
+	if p == nil {
+		return nil, ErrNotFound
+	}
+	return p.Call(ctx, request)
 }
 
 // Remove deletes all that an ended instance has left on the node.

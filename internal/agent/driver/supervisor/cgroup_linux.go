@@ -110,18 +110,23 @@ func (c cgroup) divide(pid int) (cgroup, error) {
 	return jobs, nil
 }
 
-// create makes the cgroup, and has a process started with the attributes born
-// in it, so that it is never without its limit. Call release after the fork.
-func (c cgroup) create(spec Spec, attributes *syscall.SysProcAttr) (release func(), err error) {
+// create makes the cgroup, with its limits.
+func (c cgroup) create(spec Spec) error {
 	if c == "" {
-		return func() {}, nil
+		return nil
 	}
 	c.joinLeaf()
 	if err := os.Mkdir(string(c), 0o755); err != nil {
-		return nil, err
+		return err
 	}
-	if err := c.limit(spec); err != nil {
-		return nil, err
+	return c.limit(spec)
+}
+
+// receive has a process started with the attributes born in the cgroup, so that
+// it is never without its limit. Call release after the fork.
+func (c cgroup) receive(attributes *syscall.SysProcAttr) (release func(), err error) {
+	if c == "" {
+		return func() {}, nil
 	}
 	dir, err := os.Open(string(c))
 	if err != nil {

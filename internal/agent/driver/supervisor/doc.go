@@ -17,6 +17,7 @@
 //	control       a FIFO; each byte is an order: stop, kill, or a new bound on the log
 //	events        a FIFO; a byte tells the agent to look again, and its end that the supervisor is done
 //	started.json  the command has started, and what was made for it
+//	socket        takes calls, for standard input and for further commands; see [Call]
 //	outcome.json  the whole process tree has ended, and how
 //	output.N      standard output and standard error, in frames
 //	lost          how much output was not kept

@@ -25,6 +25,7 @@ type launch struct {
 	notes   []string // for the first lines of the log
 	created started
 	pid     int
+	streams *streams
 }
 
 func (l *launch) start() (err error) {
@@ -54,7 +55,7 @@ func (l *launch) start() (err error) {
 	if err != nil {
 		return err
 	}
-	return l.fork()
+	return l.forkMain()
 }
 
 func (l *launch) enterWorkdir() error {
@@ -166,26 +167,29 @@ func (l *launch) findProgram() error {
 	}
 }
 
-func (l *launch) fork() error {
-	null, err := os.Open(os.DevNull)
+func (l *launch) forkMain() (err error) {
+	if l.spec.TTY {
+		l.streams, err = openTerminal(l.account, takeWindowSize(l.env))
+	} else {
+		l.streams, err = openPipes(l.account, l.spec.Stdin)
+	}
 	if err != nil {
 		return nodeFault{err}
 	}
-	defer null.Close()
-	files := []uintptr{null.Fd()}
-	for _, stream := range []stream{stdout, stderr} {
-		pipe, err := l.output.capture(stream)
-		if err != nil {
-			return nodeFault{err}
-		}
-		defer pipe.Close()
-		// Or the job could not open /dev/stdout. Where pipes have no owner, it can anyway.
-		_ = pipe.Chown(l.account.uid, l.account.gid)
-		files = append(files, pipe.Fd())
+	defer l.streams.closeTheirs()
+	for s, from := range l.streams.outputs {
+		l.output.capture(stream(s), from)
 	}
+	if err := l.cgroup.create(l.spec); err != nil {
+		return nodeFault{fmt.Errorf("setting up a cgroup: %w", err)}
+	}
+	return l.fork()
+}
+
+func (l *launch) fork() error {
 	attributes := commandAttributes()
-	attributes.Credential = l.account.credential()
-	release, err := l.cgroup.create(l.spec, attributes)
+	attributes.Credential, attributes.Setctty = l.account.credential(), l.streams.terminal
+	release, err := l.cgroup.receive(attributes)
 	if err != nil {
 		return nodeFault{fmt.Errorf("setting up a cgroup: %w", err)}
 	}
@@ -194,7 +198,7 @@ func (l *launch) fork() error {
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
 		env = append(env, name+"="+l.env[name])
 	}
-	l.pid, err = syscall.ForkExec(l.path, l.spec.Command, &syscall.ProcAttr{Env: env, Files: files, Sys: attributes})
+	l.pid, err = syscall.ForkExec(l.path, l.spec.Command, &syscall.ProcAttr{Env: env, Files: l.streams.descriptors(), Sys: attributes})
 	switch {
 	case err == nil:
 		return nil

@@ -21,6 +21,7 @@ const (
 	outcomeFile = "outcome.json"
 	lostFile    = "lost"
 	crashFile   = "crash"
+	socketFile  = "socket"
 	draftSuffix = ".new"
 )
 
@@ -32,6 +33,9 @@ type Spec struct {
 	// Workdir must be usable. SubmitDir gives way to a scratch directory if it is not.
 	Workdir   string `json:"workdir,omitempty"`
 	SubmitDir string `json:"submitDir,omitempty"`
+	// Stdin gives the command a pipe that callers write to, and TTY a terminal in place of all three pipes.
+	Stdin bool `json:"stdin,omitempty"`
+	TTY   bool `json:"tty,omitempty"`
 	// Account is a Unix user's name or number; empty means the agent's own.
 	Account string `json:"account,omitempty"`
 	// Owner, in place of Account, is an id that no account has.

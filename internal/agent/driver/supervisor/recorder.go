@@ -161,43 +161,35 @@ func (r *recorder) lose(bytes int64) {
 	}
 }
 
-// capture returns a pipe whose contents are recorded as s.
-func (r *recorder) capture(s stream) (*os.File, error) {
-	from, to, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
+// capture records what is read from a pipe or a terminal as s.
+func (r *recorder) capture(s stream, from *os.File) {
 	r.pipes = append(r.pipes, from)
-	r.copies.Go(func() {
-		frame := make([]byte, headerSize+maxFrameData)
-		for {
-			n, err := from.Read(frame[headerSize:])
-			if err != nil {
-				break
-			}
-			r.write(s, frame[:headerSize+n])
-		}
-		r.drain(s, from, frame)
-	})
-	return to, nil
+	r.copies.Go(func() { copyOutput(from, func(frame []byte) { r.write(s, frame) }) })
 }
 
-// drain takes what is in the pipe now, and no more than a pipe can hold.
-func (r *recorder) drain(s stream, pipe *os.File, frame []byte) {
-	raw, err := pipe.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = raw.Control(func(fd uintptr) {
-		for left := 1 << 20; left > 0; {
-			n, _ := syscall.Read(int(fd), frame[headerSize:])
-			if n <= 0 {
-				return
-			}
-			r.write(s, frame[:headerSize+n])
-			left -= n
+// copyOutput emits what it reads, with room for a header before it. When a read fails or
+// meets its deadline, it takes what is in the pipe then, and no more than a pipe can hold.
+func copyOutput(from *os.File, emit func(frame []byte)) {
+	frame := make([]byte, headerSize+maxFrameData)
+	for {
+		n, err := from.Read(frame[headerSize:])
+		if err != nil {
+			break
 		}
-	})
+		emit(frame[:headerSize+n])
+	}
+	for left := 1 << 20; left > 0; {
+		n := 0
+		_ = withDescriptor(from, func(fd int) (err error) { // a failure reads nothing
+			n, err = syscall.Read(fd, frame[headerSize:])
+			return err
+		})
+		if n <= 0 {
+			return
+		}
+		emit(frame[:headerSize+n])
+		left -= n
+	}
 }
 
 // close does not wait for the pipes to end: the job may have handed them to a

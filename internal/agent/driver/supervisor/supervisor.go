@@ -88,11 +88,13 @@ func run(dir string, in intent) Outcome {
 		output.note(outcome.Reason)
 		return outcome
 	}
+	calls := serveCalls(dir, &l)
+	defer calls.close()
 	if err := writeRecord(dir, startedFile, l.created); err != nil {
 		fmt.Fprintln(os.Stderr, err) // the command runs, and must be seen to its end all the same
 	}
 	wakeAgent(eventChanged)
-	outcome := superviseCommand(l.pid, in.Spec, group, readOrders(output))
+	outcome := superviseCommand(l.pid, in.Spec, group, readOrders(output), calls)
 	outcome.PeakMemory, outcome.CPUTime = measure(group)
 	if *outcome.ExitCode != 0 && !outcome.Stopped {
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
@@ -101,7 +103,7 @@ func run(dir string, in intent) Outcome {
 }
 
 // superviseCommand returns once the command and all its descendants have ended.
-func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte) Outcome {
+func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte, calls *callServer) Outcome {
 	exited, emptied := reap(pid)
 	var limit, kill <-chan time.Time
 	if spec.TimeLimit > 0 {
@@ -114,6 +116,7 @@ func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte) Outc
 			kill = time.After(spec.StopGrace)
 		}
 		processes.terminate()
+		calls.hangUp()
 	}
 	var outcome Outcome
 	for pause := 5 * time.Millisecond; ; {
@@ -130,9 +133,16 @@ func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte) Outc
 			outcome.Stopped, outcome.TimedOut = true, true
 			outcome.Reason = fmt.Sprintf("reached its time limit of %s", scalar.FormatDuration(spec.TimeLimit))
 			terminate()
+		case e := <-calls.execs:
+			calls.start(e, outcome.ExitCode != nil)
 		case exit := <-exited:
+			if !exit.main {
+				calls.reaped(exit)
+				continue
+			}
 			outcome.setStatus(exit.status)
-			if exit.survivors {
+			// A command may have been started since the reaper looked for survivors.
+			if exit.survivors || len(calls.running) > 0 {
 				terminate()
 			}
 			limit = nil
@@ -150,23 +160,28 @@ func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte) Outc
 }
 
 func (o *Outcome) setStatus(status syscall.WaitStatus) {
-	code := status.ExitStatus()
-	if status.Signaled() {
-		code = 128 + int(status.Signal())
-		if !o.Stopped {
-			o.Reason = fmt.Sprintf("killed by signal %d", int(status.Signal()))
-			name := unix.SignalName(status.Signal())
-			if name != "" {
-				o.Reason += " (" + name + ")"
-			}
+	o.ExitCode = new(exitCode(status))
+	if status.Signaled() && !o.Stopped {
+		o.Reason = fmt.Sprintf("killed by signal %d", int(status.Signal()))
+		name := unix.SignalName(status.Signal())
+		if name != "" {
+			o.Reason += " (" + name + ")"
 		}
 	}
-	o.ExitCode = &code
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
 }
 
 type exit struct {
-	status    syscall.WaitStatus
-	survivors bool
+	pid    int
+	status syscall.WaitStatus
+	// main marks the instance's own command, and survivors that it has left processes behind.
+	main, survivors bool
 }
 
 // reap collects every child. Orphans become the supervisor's children, so
@@ -182,9 +197,14 @@ func reap(main int) (<-chan exit, <-chan struct{}) {
 				return
 			}
 			if pid == main {
-				_, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
-				exited <- exit{status, !errors.Is(err, syscall.ECHILD)}
 				main = 0 // the number is free for reuse
+				var otherStatus syscall.WaitStatus
+				other, err := syscall.Wait4(-1, &otherStatus, syscall.WNOHANG, nil)
+				exited <- exit{pid: pid, status: status, main: true, survivors: !errors.Is(err, syscall.ECHILD)}
+				pid, status = other, otherStatus
+			}
+			if pid > 0 {
+				exited <- exit{pid: pid, status: status}
 			}
 		}
 	}()

@@ -18,6 +18,9 @@ func openEvents(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
+// socketPath goes through the directory's descriptor, as the path of a socket may have only 107 bytes.
+func socketPath(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketFile) }
+
 func commandAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
@@ -41,17 +44,21 @@ func becomeSubreaper(mark uint64) error {
 // killMarked kills the processes that bear a mark, and their descendants. It
 // returns how many were still alive.
 func killMarked(mark uint64) (alive int) {
-	text := fmt.Appendf(nil, " %d ", mark)
-	for _, t := range descendants(func(t proc) bool {
-		limits, err := os.ReadFile(fmt.Sprintf("/proc/%d/limits", t.pid))
-		return err == nil && bytes.Contains(limits, text)
-	}) {
+	for _, t := range marked(mark) {
 		t.signal(syscall.SIGKILL)
 		if !t.zombie {
 			alive++
 		}
 	}
 	return alive
+}
+
+func marked(mark uint64) []proc {
+	text := fmt.Appendf(nil, " %d ", mark)
+	return descendants(func(t proc) bool {
+		limits, err := os.ReadFile(fmt.Sprintf("/proc/%d/limits", t.pid))
+		return err == nil && bytes.Contains(limits, text)
+	})
 }
 
 // tree is a supervisor's descendants.

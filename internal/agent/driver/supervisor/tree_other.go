@@ -25,6 +25,8 @@ func openEvents(path string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
+func socketPath(dir *os.File) string { return dir.Name() + "/" + socketFile }
+
 func commandAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 // Only Linux can follow a process that leaves its group or outlives its supervisor.
@@ -39,3 +41,6 @@ func (f *tree) kill()      { _ = syscall.Kill(-f.main, syscall.SIGKILL) }
 
 // abandon kills what the command left in its group, as there is no way to wait for it.
 func (f *tree) abandon() { f.kill() }
+
+// HoldsSocket cannot tell here, and so says no.
+func (p *Process) HoldsSocket(uint64, uint32) bool { return false }

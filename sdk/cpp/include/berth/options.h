@@ -78,6 +78,10 @@ struct InvokeOptions {
   std::string strategy;
   /// Orders waiting work, higher first.
   int priority = 0;
+  /// Keeps standard input open for `berth attach`. The macro `stdin` has the field's own name.
+  bool openStdin = false;
+  /// Is openStdin, with a terminal for all three streams.
+  bool tty = false;
   /// Lets the job use reserved room and go past its owner's caps.
   /// It is stopped and queued again when other work needs its room.
   bool preemptible = false;

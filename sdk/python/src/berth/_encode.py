@@ -50,6 +50,8 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         strategy=o.strategy,
         priority=o.priority,
         preemptible=o.preemptible,
+        stdin=o.stdin,
+        tty=o.tty,
         noWait=o.no_wait,
         **_timeouts(o),
         timeLimit=_time("time_limit", o.time_limit),

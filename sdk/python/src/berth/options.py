@@ -53,6 +53,10 @@ class InvokeOptions:
     strategy: Literal["spread", "pack", "thrifty"] | None = None
     priority: int = 0
     """Orders waiting work, higher first."""
+    stdin: bool = False
+    """Keeps standard input open for `berth attach`."""
+    tty: bool = False
+    """Is `stdin`, with a terminal for all three streams."""
     preemptible: bool = False
     """Lets the job use reserved room and go past its owner's caps.
 

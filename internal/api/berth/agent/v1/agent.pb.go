@@ -408,6 +408,7 @@ type AttachResponse struct {
 	//	*AttachResponse_LogOpen
 	//	*AttachResponse_LogCredit
 	//	*AttachResponse_LogClose
+	//	*AttachResponse_TunnelWanted
 	Message       isAttachResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -504,6 +505,15 @@ func (x *AttachResponse) GetLogClose() *LogClose {
 	return nil
 }
 
+func (x *AttachResponse) GetTunnelWanted() *TunnelWanted {
+	if x != nil {
+		if x, ok := x.Message.(*AttachResponse_TunnelWanted); ok {
+			return x.TunnelWanted
+		}
+	}
+	return nil
+}
+
 type isAttachResponse_Message interface {
 	isAttachResponse_Message()
 }
@@ -532,6 +542,10 @@ type AttachResponse_LogClose struct {
 	LogClose *LogClose `protobuf:"bytes,6,opt,name=log_close,json=logClose,proto3,oneof"`
 }
 
+type AttachResponse_TunnelWanted struct {
+	TunnelWanted *TunnelWanted `protobuf:"bytes,10,opt,name=tunnel_wanted,json=tunnelWanted,proto3,oneof"`
+}
+
 func (*AttachResponse_Welcome) isAttachResponse_Message() {}
 
 func (*AttachResponse_Heartbeat) isAttachResponse_Message() {}
@@ -543,6 +557,8 @@ func (*AttachResponse_LogOpen) isAttachResponse_Message() {}
 func (*AttachResponse_LogCredit) isAttachResponse_Message() {}
 
 func (*AttachResponse_LogClose) isAttachResponse_Message() {}
+
+func (*AttachResponse_TunnelWanted) isAttachResponse_Message() {}
 
 type Hello struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1855,11 +1871,262 @@ func (x *LogEnd) GetMissing() int64 {
 	return 0
 }
 
+// TunnelWanted asks the agent to call Tunnel, as a user waits there.
+type TunnelWanted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tunnel        uint64                 `protobuf:"varint,1,opt,name=tunnel,proto3" json:"tunnel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelWanted) Reset() {
+	*x = TunnelWanted{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelWanted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelWanted) ProtoMessage() {}
+
+func (x *TunnelWanted) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelWanted.ProtoReflect.Descriptor instead.
+func (*TunnelWanted) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *TunnelWanted) GetTunnel() uint64 {
+	if x != nil {
+		return x.Tunnel
+	}
+	return 0
+}
+
+// TunnelRequest may be empty. Sending one shows an agent that is not reading whether the tunnel is still there.
+type TunnelRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Message:
+	//
+	//	*TunnelRequest_Tunnel
+	//	*TunnelRequest_ForUser
+	//	*TunnelRequest_End
+	Message       isTunnelRequest_Message `protobuf_oneof:"message"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelRequest) Reset() {
+	*x = TunnelRequest{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelRequest) ProtoMessage() {}
+
+func (x *TunnelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelRequest.ProtoReflect.Descriptor instead.
+func (*TunnelRequest) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *TunnelRequest) GetMessage() isTunnelRequest_Message {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *TunnelRequest) GetTunnel() uint64 {
+	if x != nil {
+		if x, ok := x.Message.(*TunnelRequest_Tunnel); ok {
+			return x.Tunnel
+		}
+	}
+	return 0
+}
+
+func (x *TunnelRequest) GetForUser() *v1.TunnelResponse {
+	if x != nil {
+		if x, ok := x.Message.(*TunnelRequest_ForUser); ok {
+			return x.ForUser
+		}
+	}
+	return nil
+}
+
+func (x *TunnelRequest) GetEnd() *TunnelEnd {
+	if x != nil {
+		if x, ok := x.Message.(*TunnelRequest_End); ok {
+			return x.End
+		}
+	}
+	return nil
+}
+
+type isTunnelRequest_Message interface {
+	isTunnelRequest_Message()
+}
+
+type TunnelRequest_Tunnel struct {
+	// The first message: the number from TunnelWanted.
+	Tunnel uint64 `protobuf:"varint,1,opt,name=tunnel,proto3,oneof"`
+}
+
+type TunnelRequest_ForUser struct {
+	ForUser *v1.TunnelResponse `protobuf:"bytes,2,opt,name=for_user,json=forUser,proto3,oneof"`
+}
+
+type TunnelRequest_End struct {
+	End *TunnelEnd `protobuf:"bytes,3,opt,name=end,proto3,oneof"`
+}
+
+func (*TunnelRequest_Tunnel) isTunnelRequest_Message() {}
+
+func (*TunnelRequest_ForUser) isTunnelRequest_Message() {}
+
+func (*TunnelRequest_End) isTunnelRequest_Message() {}
+
+type TunnelResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	FromUser      *v1.TunnelRequest      `protobuf:"bytes,1,opt,name=from_user,json=fromUser,proto3" json:"from_user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelResponse) Reset() {
+	*x = TunnelResponse{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelResponse) ProtoMessage() {}
+
+func (x *TunnelResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelResponse.ProtoReflect.Descriptor instead.
+func (*TunnelResponse) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *TunnelResponse) GetFromUser() *v1.TunnelRequest {
+	if x != nil {
+		return x.FromUser
+	}
+	return nil
+}
+
+// TunnelEnd is an agent's last message. A tunnel that ends without one has broken.
+type TunnelEnd struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Error string                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// With error: what was asked for is not there, or is not the instance's.
+	NotFound      bool `protobuf:"varint,2,opt,name=not_found,json=notFound,proto3" json:"not_found,omitempty"`
+	Denied        bool `protobuf:"varint,3,opt,name=denied,proto3" json:"denied,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelEnd) Reset() {
+	*x = TunnelEnd{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelEnd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelEnd) ProtoMessage() {}
+
+func (x *TunnelEnd) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelEnd.ProtoReflect.Descriptor instead.
+func (*TunnelEnd) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *TunnelEnd) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *TunnelEnd) GetNotFound() bool {
+	if x != nil {
+		return x.NotFound
+	}
+	return false
+}
+
+func (x *TunnelEnd) GetDenied() bool {
+	if x != nil {
+		return x.Denied
+	}
+	return false
+}
+
 var File_berth_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/agent/v1/agent.proto\x12\x0eberth.agent.v1\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\"W\n" +
+	"\x1aberth/agent/v1/agent.proto\x12\x0eberth.agent.v1\x1a\x12berth/v1/job.proto\x1a\x15berth/v1/tunnel.proto\x1a\x1egoogle/protobuf/duration.proto\"W\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
@@ -1877,7 +2144,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05facts\x18\x04 \x01(\v2\x15.berth.agent.v1.FactsH\x00R\x05facts\x124\n" +
 	"\blog_data\x18\x05 \x01(\v2\x17.berth.agent.v1.LogDataH\x00R\alogData\x121\n" +
 	"\alog_end\x18\x06 \x01(\v2\x16.berth.agent.v1.LogEndH\x00R\x06logEndB\t\n" +
-	"\amessage\"\xf7\x02\n" +
+	"\amessage\"\xbc\x03\n" +
 	"\x0eAttachResponse\x123\n" +
 	"\awelcome\x18\x01 \x01(\v2\x17.berth.agent.v1.WelcomeH\x00R\awelcome\x129\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.berth.agent.v1.HeartbeatH\x00R\theartbeat\x12?\n" +
@@ -1885,7 +2152,9 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\blog_open\x18\x04 \x01(\v2\x17.berth.agent.v1.LogOpenH\x00R\alogOpen\x12:\n" +
 	"\n" +
 	"log_credit\x18\x05 \x01(\v2\x19.berth.agent.v1.LogCreditH\x00R\tlogCredit\x127\n" +
-	"\tlog_close\x18\x06 \x01(\v2\x18.berth.agent.v1.LogCloseH\x00R\blogCloseB\t\n" +
+	"\tlog_close\x18\x06 \x01(\v2\x18.berth.agent.v1.LogCloseH\x00R\blogClose\x12C\n" +
+	"\rtunnel_wanted\x18\n" +
+	" \x01(\v2\x1c.berth.agent.v1.TunnelWantedH\x00R\ftunnelWantedB\t\n" +
 	"\amessage\"\x99\x01\n" +
 	"\x05Hello\x12+\n" +
 	"\x05agent\x18\x01 \x01(\v2\x15.berth.agent.v1.AgentR\x05agent\x122\n" +
@@ -2012,7 +2281,20 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05relay\x18\x01 \x01(\x04R\x05relay\x12\x1b\n" +
 	"\tnot_found\x18\x02 \x01(\bR\bnotFound\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12\x18\n" +
-	"\amissing\x18\x04 \x01(\x03R\amissing*]\n" +
+	"\amissing\x18\x04 \x01(\x03R\amissing\"&\n" +
+	"\fTunnelWanted\x12\x16\n" +
+	"\x06tunnel\x18\x01 \x01(\x04R\x06tunnel\"\x9a\x01\n" +
+	"\rTunnelRequest\x12\x18\n" +
+	"\x06tunnel\x18\x01 \x01(\x04H\x00R\x06tunnel\x125\n" +
+	"\bfor_user\x18\x02 \x01(\v2\x18.berth.v1.TunnelResponseH\x00R\aforUser\x12-\n" +
+	"\x03end\x18\x03 \x01(\v2\x19.berth.agent.v1.TunnelEndH\x00R\x03endB\t\n" +
+	"\amessage\"F\n" +
+	"\x0eTunnelResponse\x124\n" +
+	"\tfrom_user\x18\x01 \x01(\v2\x17.berth.v1.TunnelRequestR\bfromUser\"V\n" +
+	"\tTunnelEnd\x12\x14\n" +
+	"\x05error\x18\x01 \x01(\tR\x05error\x12\x1b\n" +
+	"\tnot_found\x18\x02 \x01(\bR\bnotFound\x12\x16\n" +
+	"\x06denied\x18\x03 \x01(\bR\x06denied*]\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -2020,10 +2302,11 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x03\x12\v\n" +
 	"\aSTOPPED\x10\x04\x12\b\n" +
-	"\x04LOST\x10\x052\xa4\x01\n" +
+	"\x04LOST\x10\x052\xf1\x01\n" +
 	"\fAgentService\x12G\n" +
 	"\x06Enroll\x12\x1d.berth.agent.v1.EnrollRequest\x1a\x1e.berth.agent.v1.EnrollResponse\x12K\n" +
-	"\x06Attach\x12\x1d.berth.agent.v1.AttachRequest\x1a\x1e.berth.agent.v1.AttachResponse(\x010\x01BDZBgithub.com/berth/berth/internal/api/berth/agent/v1;agentv1b\x06proto3"
+	"\x06Attach\x12\x1d.berth.agent.v1.AttachRequest\x1a\x1e.berth.agent.v1.AttachResponse(\x010\x01\x12K\n" +
+	"\x06Tunnel\x12\x1d.berth.agent.v1.TunnelRequest\x1a\x1e.berth.agent.v1.TunnelResponse(\x010\x01BDZBgithub.com/berth/berth/internal/api/berth/agent/v1;agentv1b\x06proto3"
 
 var (
 	file_berth_agent_v1_agent_proto_rawDescOnce sync.Once
@@ -2038,7 +2321,7 @@ func file_berth_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(State)(0),                  // 0: berth.agent.v1.State
 	(*Agent)(nil),               // 1: berth.agent.v1.Agent
@@ -2064,13 +2347,19 @@ var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(*LogData)(nil),             // 21: berth.agent.v1.LogData
 	(*Chunk)(nil),               // 22: berth.agent.v1.Chunk
 	(*LogEnd)(nil),              // 23: berth.agent.v1.LogEnd
-	nil,                         // 24: berth.agent.v1.Claim.NamedEntry
-	nil,                         // 25: berth.agent.v1.Claim.DevicesEntry
-	nil,                         // 26: berth.agent.v1.NodeReport.NamedEntry
-	nil,                         // 27: berth.agent.v1.NodeReport.DevicesEntry
-	nil,                         // 28: berth.agent.v1.NodeReport.UnavailableDevicesEntry
-	(*durationpb.Duration)(nil), // 29: google.protobuf.Duration
-	(*v1.Job)(nil),              // 30: berth.v1.Job
+	(*TunnelWanted)(nil),        // 24: berth.agent.v1.TunnelWanted
+	(*TunnelRequest)(nil),       // 25: berth.agent.v1.TunnelRequest
+	(*TunnelResponse)(nil),      // 26: berth.agent.v1.TunnelResponse
+	(*TunnelEnd)(nil),           // 27: berth.agent.v1.TunnelEnd
+	nil,                         // 28: berth.agent.v1.Claim.NamedEntry
+	nil,                         // 29: berth.agent.v1.Claim.DevicesEntry
+	nil,                         // 30: berth.agent.v1.NodeReport.NamedEntry
+	nil,                         // 31: berth.agent.v1.NodeReport.DevicesEntry
+	nil,                         // 32: berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	(*durationpb.Duration)(nil), // 33: google.protobuf.Duration
+	(*v1.Job)(nil),              // 34: berth.v1.Job
+	(*v1.TunnelResponse)(nil),   // 35: berth.v1.TunnelResponse
+	(*v1.TunnelRequest)(nil),    // 36: berth.v1.TunnelRequest
 }
 var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 0: berth.agent.v1.EnrollRequest.agent:type_name -> berth.agent.v1.Agent
@@ -2086,35 +2375,41 @@ var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	18, // 10: berth.agent.v1.AttachResponse.log_open:type_name -> berth.agent.v1.LogOpen
 	19, // 11: berth.agent.v1.AttachResponse.log_credit:type_name -> berth.agent.v1.LogCredit
 	20, // 12: berth.agent.v1.AttachResponse.log_close:type_name -> berth.agent.v1.LogClose
-	1,  // 13: berth.agent.v1.Hello.agent:type_name -> berth.agent.v1.Agent
-	10, // 14: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
-	7,  // 15: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
-	24, // 16: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
-	25, // 17: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
-	29, // 18: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
-	26, // 19: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
-	27, // 20: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
-	12, // 21: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
-	28, // 22: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
-	14, // 23: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
-	15, // 24: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
-	30, // 25: berth.agent.v1.Task.job:type_name -> berth.v1.Job
-	7,  // 26: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
-	17, // 27: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
-	0,  // 28: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
-	22, // 29: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
-	11, // 30: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 31: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 32: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
-	2,  // 33: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
-	4,  // 34: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
-	3,  // 35: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
-	5,  // 36: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
-	35, // [35:37] is the sub-list for method output_type
-	33, // [33:35] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	24, // 13: berth.agent.v1.AttachResponse.tunnel_wanted:type_name -> berth.agent.v1.TunnelWanted
+	1,  // 14: berth.agent.v1.Hello.agent:type_name -> berth.agent.v1.Agent
+	10, // 15: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
+	7,  // 16: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
+	28, // 17: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
+	29, // 18: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
+	33, // 19: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
+	30, // 20: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
+	31, // 21: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
+	12, // 22: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
+	32, // 23: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	14, // 24: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
+	15, // 25: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
+	34, // 26: berth.agent.v1.Task.job:type_name -> berth.v1.Job
+	7,  // 27: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
+	17, // 28: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
+	0,  // 29: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
+	22, // 30: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
+	35, // 31: berth.agent.v1.TunnelRequest.for_user:type_name -> berth.v1.TunnelResponse
+	27, // 32: berth.agent.v1.TunnelRequest.end:type_name -> berth.agent.v1.TunnelEnd
+	36, // 33: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
+	11, // 34: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 35: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 36: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
+	2,  // 37: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
+	4,  // 38: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
+	25, // 39: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
+	3,  // 40: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
+	5,  // 41: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
+	26, // 42: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
+	40, // [40:43] is the sub-list for method output_type
+	37, // [37:40] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_berth_agent_v1_agent_proto_init() }
@@ -2137,15 +2432,21 @@ func file_berth_agent_v1_agent_proto_init() {
 		(*AttachResponse_LogOpen)(nil),
 		(*AttachResponse_LogCredit)(nil),
 		(*AttachResponse_LogClose)(nil),
+		(*AttachResponse_TunnelWanted)(nil),
 	}
 	file_berth_agent_v1_agent_proto_msgTypes[16].OneofWrappers = []any{}
+	file_berth_agent_v1_agent_proto_msgTypes[24].OneofWrappers = []any{
+		(*TunnelRequest_Tunnel)(nil),
+		(*TunnelRequest_ForUser)(nil),
+		(*TunnelRequest_End)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_agent_v1_agent_proto_rawDesc), len(file_berth_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   28,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

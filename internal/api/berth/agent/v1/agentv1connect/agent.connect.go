@@ -38,6 +38,8 @@ const (
 	AgentServiceEnrollProcedure = "/berth.agent.v1.AgentService/Enroll"
 	// AgentServiceAttachProcedure is the fully-qualified name of the AgentService's Attach RPC.
 	AgentServiceAttachProcedure = "/berth.agent.v1.AgentService/Attach"
+	// AgentServiceTunnelProcedure is the fully-qualified name of the AgentService's Tunnel RPC.
+	AgentServiceTunnelProcedure = "/berth.agent.v1.AgentService/Tunnel"
 )
 
 // AgentServiceClient is a client for the berth.agent.v1.AgentService service.
@@ -46,6 +48,8 @@ type AgentServiceClient interface {
 	Enroll(context.Context, *v1.EnrollRequest) (*v1.EnrollResponse, error)
 	// Attach is an agent's one stream. It opens with a Hello and a Welcome.
 	Attach(context.Context) (*connect.BidiStreamForClientSimple[v1.AttachRequest, v1.AttachResponse], error)
+	// Tunnel answers a TunnelWanted, on a connection of its own.
+	Tunnel(context.Context) (*connect.BidiStreamForClientSimple[v1.TunnelRequest, v1.TunnelResponse], error)
 }
 
 // NewAgentServiceClient constructs a client for the berth.agent.v1.AgentService service. By
@@ -71,6 +75,12 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(agentServiceMethods.ByName("Attach")),
 			connect.WithClientOptions(opts...),
 		),
+		tunnel: connect.NewClient[v1.TunnelRequest, v1.TunnelResponse](
+			httpClient,
+			baseURL+AgentServiceTunnelProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("Tunnel")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -78,6 +88,7 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 type agentServiceClient struct {
 	enroll *connect.Client[v1.EnrollRequest, v1.EnrollResponse]
 	attach *connect.Client[v1.AttachRequest, v1.AttachResponse]
+	tunnel *connect.Client[v1.TunnelRequest, v1.TunnelResponse]
 }
 
 // Enroll calls berth.agent.v1.AgentService.Enroll.
@@ -94,12 +105,19 @@ func (c *agentServiceClient) Attach(ctx context.Context) (*connect.BidiStreamFor
 	return c.attach.CallBidiStreamSimple(ctx)
 }
 
+// Tunnel calls berth.agent.v1.AgentService.Tunnel.
+func (c *agentServiceClient) Tunnel(ctx context.Context) (*connect.BidiStreamForClientSimple[v1.TunnelRequest, v1.TunnelResponse], error) {
+	return c.tunnel.CallBidiStreamSimple(ctx)
+}
+
 // AgentServiceHandler is an implementation of the berth.agent.v1.AgentService service.
 type AgentServiceHandler interface {
 	// Enroll trades a join token for a credential that speaks for one node.
 	Enroll(context.Context, *v1.EnrollRequest) (*v1.EnrollResponse, error)
 	// Attach is an agent's one stream. It opens with a Hello and a Welcome.
 	Attach(context.Context, *connect.BidiStream[v1.AttachRequest, v1.AttachResponse]) error
+	// Tunnel answers a TunnelWanted, on a connection of its own.
+	Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error
 }
 
 // NewAgentServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -121,12 +139,20 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(agentServiceMethods.ByName("Attach")),
 		connect.WithHandlerOptions(opts...),
 	)
+	agentServiceTunnelHandler := connect.NewBidiStreamHandler(
+		AgentServiceTunnelProcedure,
+		svc.Tunnel,
+		connect.WithSchema(agentServiceMethods.ByName("Tunnel")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.agent.v1.AgentService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case AgentServiceEnrollProcedure:
 			agentServiceEnrollHandler.ServeHTTP(w, r)
 		case AgentServiceAttachProcedure:
 			agentServiceAttachHandler.ServeHTTP(w, r)
+		case AgentServiceTunnelProcedure:
+			agentServiceTunnelHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -142,4 +168,8 @@ func (UnimplementedAgentServiceHandler) Enroll(context.Context, *v1.EnrollReques
 
 func (UnimplementedAgentServiceHandler) Attach(context.Context, *connect.BidiStream[v1.AttachRequest, v1.AttachResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.agent.v1.AgentService.Attach is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.agent.v1.AgentService.Tunnel is not implemented"))
 }

@@ -183,6 +183,18 @@ public final class InvokeOptions {
       return this;
     }
 
+    /** Keeps standard input open for {@code berth attach}. */
+    public Builder stdin(boolean on) {
+      job.set("stdin", on);
+      return this;
+    }
+
+    /** Is {@link #stdin}, with a terminal for all three streams. */
+    public Builder tty(boolean on) {
+      job.set("tty", on);
+      return this;
+    }
+
     /**
      * Lets the job use reserved room and go past its owner's caps.
      * It is stopped and queued again when other work needs its room.

@@ -48,6 +48,8 @@ class VectorsTest {
       case "tolerate" -> options.tolerate(texts(value));
       case "strategy" -> options.strategy(value.getAsString());
       case "priority" -> options.priority(value.getAsInt());
+      case "stdin" -> options.stdin(value.getAsBoolean());
+      case "tty" -> options.tty(value.getAsBoolean());
       case "preemptible" -> options.preemptible(value.getAsBoolean());
       case "scheduleTimeoutMs" -> options.scheduleTimeout(Duration.ofMillis(value.getAsLong()));
       case "matchTimeoutMs" -> options.matchTimeout(Duration.ofMillis(value.getAsLong()));

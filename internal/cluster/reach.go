@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/report"
+)
+
+// Visit is a user's reaching into an instance, as for a terminal or a port.
+type Visit struct {
+	Instance string
+	// Action and Detail are for the event, which everyone can read.
+	Action, Detail string
+	// AfterEnd allows an instance that has ended.
+	AfterEnd bool
+	// Repeats marks one of many connections that make up one use. They share an event for a minute.
+	Repeats bool
+}
+
+// Reach checks that a caller may reach into an instance, records that they do, and returns its node.
+func (l *ledger) Reach(by Caller, visit Visit) (node string, err error) {
+	in := l.instanceByID(visit.Instance)
+	if in == nil {
+		return "", refusal.New(refusal.NotFound, "there is no instance with the id %.40q; it may have aged out of the history", visit.Instance)
+	}
+	j := in.job()
+	name := fmt.Sprintf("%s/%d", j.Name, in.Index)
+	switch {
+	case !by.owns(j):
+		return "", refusal.New(refusal.Denied, "job %s belongs to %s; only its owner and admins may reach into it", j.Name, j.Owner)
+	// An owner's tokens may differ in account, and a weaker one must not borrow a stronger one's.
+	case !by.Admin && (in.version.admin || in.version.unixUser != by.UnixUser):
+		return "", refusal.New(refusal.Denied, "%s was submitted with a token of another role or Unix account than this one; use such a token", name)
+	case in.version.spec.Hold:
+		return "", refusal.New(refusal.Conflict, "%s only holds capacity, so it has no process", name)
+	case in.hasEnded() && !visit.AfterEnd:
+		return "", refusal.New(refusal.Conflict, "%s has ended", name)
+	case in.Phase == Waiting || in.Node == "":
+		return "", refusal.New(refusal.Conflict, "%s has not started; 'berth ps %s' says why", name, j.Name)
+	}
+	event := report.Event{Actor: by.Name, Action: visit.Action, Node: in.Node, Job: j.Name, Detail: name}
+	if visit.Detail != "" {
+		event.Detail += ": " + clip(visit.Detail)
+	}
+	if !visit.Repeats || !l.justRecorded(event) {
+		l.record(event)
+	}
+	return in.Node, nil
+}
+
+// justRecorded looks for an event among the latest few of the last minute.
+func (l *ledger) justRecorded(event report.Event) bool {
+	const latest = 256
+	events, since := l.history.events, l.now.add(-time.Minute).time()
+	return slices.ContainsFunc(events[max(0, len(events)-latest):], func(e report.Event) bool {
+		return e.Time.After(since) && e.Actor == event.Actor && e.Action == event.Action && e.Detail == event.Detail
+	})
+}
