@@ -71,7 +71,7 @@ func (w *world) change() {
 	plain := func(what string, change func(*cluster.Cluster) error) {
 		w.ask(what, func(c *cluster.Cluster) (string, error) { return "", change(c) }, nil)
 	}
-	switch count := 1 + w.random.IntN(3); w.random.IntN(12) {
+	switch count := 1 + w.random.IntN(3); w.random.IntN(13) {
 	default:
 		j := job.Job{Name: batch, Count: count, Command: []string{once}, Gang: w.chance(0.3), Priority: w.random.IntN(2)}
 		j.Resources = job.Resources{CPU: pick(w, []int64{1000, 2000}), GPU: pick(w, []int64{0, 0, 1000})}
@@ -80,9 +80,10 @@ func (w *world) change() {
 		} else if w.chance(0.2) {
 			j.Command, j.Hold, j.TimeLimit = nil, true, w.upTo(8*time.Second)
 		}
-		w.submit(j)
+		by := w.ownerFor(&j)
+		w.submit(by, j)
 	case 0, 1:
-		w.submit(job.Job{
+		w.submit(admin, job.Job{
 			Name: service, Count: min(count, 2), Command: []string{serve, pick(w, []string{"v1", "v2"})},
 			Resources: job.Resources{CPU: 1000}, Restart: job.RestartAlways, ReplaceAfter: 2 * time.Second,
 		})
@@ -95,14 +96,16 @@ func (w *world) change() {
 	case 4:
 		force := w.chance(0.5)
 		plain("drain "+node, func(c *cluster.Cluster) error { return c.Drain(admin, []string{node}, force) })
+	case 7:
+		w.setShare(pick(w, users), count)
 	case 5, 6:
 		w.setAttribute(node, batch)
 	}
 }
 
-func (w *world) submit(j job.Job) {
+func (w *world) submit(by cluster.Caller, j job.Job) {
 	w.ask("submit "+j.Name, func(c *cluster.Cluster) (string, error) {
-		answers, err := c.Submit(admin, []job.Job{j}, false)
+		answers, err := c.Submit(by, []job.Job{j}, false)
 		if err != nil {
 			return "", err
 		}

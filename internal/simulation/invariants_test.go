@@ -18,6 +18,7 @@ const (
 	nothingLost invariant = "no acknowledged change is lost"
 	startsOnce  invariant = "no instance starts twice"
 	fits        invariant = "no node is overcommitted"
+	withinCaps  invariant = "no owner runs more than their cap"
 	settles     invariant = "all settles once faults stop"
 )
 
@@ -42,6 +43,7 @@ func (n *node) checkStart(id string, task *agentv1.Task) {
 		}
 		n.started[name] = true
 	}
+	n.checkCap(task)
 	cpu, gpus := int64(0), 0
 	for _, running := range n.running {
 		cpu += running.GetClaim().GetCpuMillis()
@@ -72,6 +74,7 @@ func (w *world) audit(then func(view)) {
 		for _, kept := range promises {
 			broken = cmp.Or(broken, kept(c))
 		}
+		broken = cmp.Or(broken, checkOrder(c))
 		seen.nodes, _, _ = c.Nodes("", cluster.Page{})
 		if then != nil {
 			seen.jobs, _ = c.Jobs(admin, true, cluster.Page{})

@@ -43,7 +43,7 @@ func TestInvariantsHold(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%9d %s", counts[what], what)
 	}
-	for _, what := range []string{"write is lost", "write lands unanswered", "write fails and lands later", "node is marked down", "instance is declined", "process starts"} {
+	for _, what := range []string{"write is lost", "write lands unanswered", "write fails and lands later", "node is marked down", "instance is declined", "process starts", "cap is reached"} {
 		if counts[what] == 0 {
 			t.Errorf("it never happened that a %s", what)
 		}
@@ -67,10 +67,11 @@ const (
 	noIntent  sabotage = "an agent starts a process before its intent is on disk"
 	hastyStop sabotage = "an agent reports a stop before the process has ended"
 	noResend  sabotage = "an agent does not say outcomes again on a new stream"
+	noCaps    sabotage = "a token's caps do not reach the cluster"
 )
 
 func TestEachInvariantCatchesAFault(t *testing.T) {
-	for s, want := range map[sabotage]invariant{noFence: nothingLost, noIntent: startsOnce, hastyStop: fits, noResend: settles} {
+	for s, want := range map[sabotage]invariant{noFence: nothingLost, noIntent: startsOnce, hastyStop: fits, noResend: settles, noCaps: withinCaps} {
 		for seed := uint64(1); ; seed++ {
 			if v := play(t, seed, s).verdict; v != nil && v.invariant == want {
 				t.Logf("%s: seed %d: %s", s, seed, v.how)

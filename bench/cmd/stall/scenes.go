@@ -52,6 +52,7 @@ var scenes = []scene{
 	{"rollover", runOnePerNode, []act{
 		{name: "roll 5,000 over, one to a node, to add a rule", run: rollOver},
 	}},
+	manyOwners,
 	singleSteps,
 	fleetSteps,
 }
