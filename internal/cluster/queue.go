@@ -101,11 +101,11 @@ func (l *ledger) whyCapped(g *sched.Group[*instance]) string {
 }
 
 // queueNotes say what the queue has to do with a group's wait for room: its reservation, or who is ahead.
-func (l *ledger) queueNotes(g *sched.Group[*instance]) (notes []string) {
+func (l *ledger) queueNotes(g *sched.Group[*instance], leaders sched.Leaders[*instance]) (notes []string) {
 	if r, ok := g.Reservation(); ok && !l.sched.IsOvertaken(g) {
 		return []string{l.reservationNote(r)}
 	}
-	rival := l.sched.Rival(g)
+	rival := l.sched.Rival(g, leaders)
 	if rival == nil {
 		return nil
 	}
@@ -177,7 +177,7 @@ func (l *ledger) explainQueue(x *report.Explanation, g *sched.Group[*instance], 
 		}
 		x.Verdict, x.Summary, x.Node, x.Why, x.Mends = report.VerdictWaiting, capped, "", []string{}, []report.Mend{}
 	} else {
-		x.Notes = append(x.Notes, l.queueNotes(g)...)
+		x.Notes = append(x.Notes, l.queueNotes(g, nil)...)
 	}
 	if mend, ok := l.backfillMend(g); ok {
 		x.Mends = slices.Insert(x.Mends, 0, mend)

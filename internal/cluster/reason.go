@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/report"
 )
 
@@ -103,6 +104,7 @@ const (
 type reasons struct {
 	cluster *Cluster
 	known   map[any]string
+	leaders sched.Leaders[*instance]
 }
 
 func (c *Cluster) newReasons() *reasons { return &reasons{cluster: c} }
@@ -196,7 +198,7 @@ func (r *reasons) whyNoNode(v *version) string {
 			q.Waiting = nil
 		}
 		if r.known == nil {
-			r.known = map[any]string{}
+			r.known, r.leaders = map[any]string{}, sched.Leaders[*instance]{}
 		}
 		reason = c.engine.Reason(q)
 		r.known[key] = reason
@@ -204,7 +206,7 @@ func (r *reasons) whyNoNode(v *version) string {
 	if !v.group.WaitsForOthers() {
 		return reason
 	}
-	notes := append([]string{reason}, c.queueNotes(&v.group)...)
+	notes := append([]string{reason}, c.queueNotes(&v.group, r.leaders)...)
 	if mend, ok := c.backfillMend(&v.group); ok {
 		notes = append(notes, mend.Text)
 	}

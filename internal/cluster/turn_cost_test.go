@@ -227,6 +227,12 @@ func askAboutALongQueue(t *testing.T) {
 		}
 	}
 
+	before := l.Effort()
+	l.Jobs(admin, true, cluster.Page{})
+	if each := (l.Effort() - before) / waiting; each > 10*effort.Microsecond {
+		t.Errorf("listing the jobs cost %d ns for each", each)
+	}
+
 	// A long question starts from a copy, as a restart does, and each job then has a turn.
 	l.restart()
 	l.inSlices("a restart")

@@ -103,8 +103,8 @@ func (s *Scheduler[T]) IsUnreservable(g *Group[T]) bool {
 }
 
 // Rival returns the first group that is ahead of g for the same room, or nil.
-func (s *Scheduler[T]) Rival(g *Group[T]) *Group[T] {
-	first := s.rivalInPool(g)
+func (s *Scheduler[T]) Rival(g *Group[T], known Leaders[T]) *Group[T] {
+	first := s.rivalInPool(g, known)
 	if first == nil {
 		return s.rivalHolder(g)
 	}
@@ -129,29 +129,55 @@ func (s *Scheduler[T]) rivalHolder(g *Group[T]) (first *Group[T]) {
 	return first
 }
 
-func (s *Scheduler[T]) rivalInPool(g *Group[T]) (first *Group[T]) {
+// Leaders remembers, for one listing, the first groups of each pool's two foremost owners.
+// Finding them takes a look at every owner, which is too much for each job. It may be nil.
+type Leaders[T any] map[*pool[T]][2]*Group[T]
+
+func (s *Scheduler[T]) leadersOf(p *pool[T], known Leaders[T]) [2]*Group[T] {
+	leaders, isKnown := known[p]
+	if isKnown {
+		return leaders
+	}
+	var ranks [2]rank
+	for _, l := range p.list {
+		g := l.root.first().groups.First()
+		rank := s.rankOf(g)
+		switch {
+		case leaders[0] == nil || rank.compare(&ranks[0]) < 0:
+			leaders[1], ranks[1] = leaders[0], ranks[0]
+			leaders[0], ranks[0] = g, rank
+		case leaders[1] == nil || rank.compare(&ranks[1]) < 0:
+			leaders[1], ranks[1] = g, rank
+		}
+	}
+	if known != nil {
+		known[p] = leaders
+	}
+	return leaders
+}
+
+func (s *Scheduler[T]) rivalInPool(g *Group[T], known Leaders[T]) *Group[T] {
 	p := s.queue.pools[g.poolKey()]
 	if p == nil {
 		return nil
 	}
-	var best rank
-	for _, l := range p.list {
-		other := l.root.first().groups.First()
-		if other.turn.Job == g.turn.Job || s.compare(other, g) > 0 {
-			continue
-		}
-		rank := s.rankOf(other)
-		if first == nil || rank.compare(&best) < 0 {
-			first, best = other, rank
+	leaders := s.leadersOf(p, known)
+	var own *Group[T]
+	if p.lanes[g.account] != nil {
+		own = p.lanes[g.account].root.first().groups.First()
+	}
+	for _, other := range [...]*Group[T]{leaders[0], leaders[1], own} {
+		if other != nil && other.turn.Job != g.turn.Job && s.compare(other, g) <= 0 {
+			return other
 		}
 	}
-	return first
+	return nil
 }
 
 // IsOvertaken reports whether a waiting group has the better claim to the room that is reserved for g.
 // A review would give it the reservation, once it has waited long enough.
 func (s *Scheduler[T]) IsOvertaken(g *Group[T]) bool {
-	rival := s.Rival(g)
+	rival := s.rivalInPool(g, nil)
 	return rival != nil && !s.isHopeless(rival.class) && s.outranks(rival, g.reservation)
 }
 
