@@ -36,6 +36,8 @@ type Running struct {
 	Spec *job.Job
 	// Devices may be left out; the instance then takes those that a placement would.
 	Devices map[string][]string
+	// NodeShare is the CPU and memory that it holds beyond what its job asks for.
+	NodeShare job.Resources
 	// Lost instances hold room, and have no labels.
 	Lost bool
 }

@@ -47,6 +47,8 @@ type Job struct {
 
 	Limits []Limit
 	Spread []Spread
+	// Pack lists scopes, in each of which the job prefers the fewest domains.
+	Pack []string
 	// Gang places all instances or none.
 	Gang bool
 	// Together is a scope; it makes a gang and puts it in one domain.
@@ -119,7 +121,7 @@ type Strategy string
 // The strategies.
 const (
 	StrategySpread  Strategy = "spread"  // the most free CPU and memory
-	StrategyPack    Strategy = "pack"    // the least
+	StrategyPack    Strategy = "pack"    // the least free GPU, and then the least free CPU and memory
 	StrategyThrifty Strategy = "thrifty" // the least loss to the work that this cluster usually gets
 )
 

@@ -69,6 +69,8 @@ func TestAFaultNamesItsField(t *testing.T) {
 		{"labels[1]", "write app:db", Job{Labels: []string{"a", "app=db"}}},
 		{"labels[0]", "only Berth", Job{Labels: []string{"berth.job:x"}}},
 		{"labels[0]", "empty", Job{Labels: []string{":x"}}},
+		{"pack[0]", "such as rack", Job{Pack: []string{""}}},
+		{"pack[0]", "opposite", Job{Pack: []string{"rack"}, Spread: []Spread{{Over: "rack"}}}},
 		{"tolerate[0]", "control", Job{Tolerate: []string{"\n"}}},
 		{"affinities", "limit is 4096", Job{Affinities: slices.Repeat(withValues(1, "v"), maxRules+1)}},
 		{"affinities", "limit is 32768", Job{Affinities: withValues(maxValues+1, "v")}},

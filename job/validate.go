@@ -116,10 +116,10 @@ func (j *Job) checkSize() error {
 	if len(j.Labels) > maxLabels {
 		return fault("labels", "there are %d; the limit is %d", len(j.Labels), maxLabels)
 	}
-	if rules := len(j.Affinities) + len(j.Limits) + len(j.Spread); rules > maxRules {
+	if rules := len(j.Affinities) + len(j.Limits) + len(j.Spread) + len(j.Pack); rules > maxRules {
 		return fault("affinities", "there are %d rules, limits and spreads; the limit is %d", rules, maxRules)
 	}
-	values, size := len(j.Tolerate), textSize(j.Tolerate)+textSize(j.Labels)+j.processSize()
+	values, size := len(j.Tolerate), textSize(j.Tolerate)+textSize(j.Pack)+textSize(j.Labels)+j.processSize()
 	count := func(s affinity.Selector, scope string) {
 		size += len(scope)
 		for _, o := range s {
@@ -233,6 +233,15 @@ func (j *Job) checkScopes() error {
 			if err := spread.Match.Check(affinity.Instance); err != nil {
 				return faultAt("spread", i, err)
 			}
+		}
+	}
+	for i, scope := range j.Pack {
+		if err := scalar.CheckName(scope); err != nil {
+			return faultAt("pack", i, fmt.Errorf("it takes node or an attribute such as rack: %w", err))
+		}
+		isOpposite := func(s Spread) bool { return s.Over == scope && len(s.Match) == 0 }
+		if slices.ContainsFunc(j.Spread, isOpposite) {
+			return faultAt("pack", i, fmt.Errorf("the job is also spread over %s, which is the opposite; drop one of the two", scope))
 		}
 	}
 	if j.Together != "" {

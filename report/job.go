@@ -39,6 +39,8 @@ type Instance struct {
 	Node    string              `json:"node"`
 	Devices map[string][]string `json:"devices"`
 	State   State               `json:"state"`
+	// NodeShare is the CPU and memory that came with its GPUs, if its job states neither. It is not a limit.
+	NodeShare job.Resources `json:"nodeShare,omitzero"`
 	// ExitCode is nil unless a process has ended. A signal gives 128 plus its number.
 	ExitCode *int `json:"exitCode"`
 	// Reason says in one line why the instance waits, is stopping or ended.

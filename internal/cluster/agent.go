@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -141,6 +142,8 @@ type Assignment struct {
 	// Spec is the version of the job that the instance runs, as it was submitted.
 	// The job's present name and count are in the Claim.
 	Spec *job.Job
+	// NodeShare is what the instance holds beyond Spec's resources.
+	NodeShare placement.NodeShare
 	// UnixUser is the account that the submitter's token is bound to, if any.
 	UnixUser string
 	// UnixID is the owner's own, and Admin says that an admin submitted it.
@@ -167,7 +170,8 @@ func (l *ledger) Assignments(id string) (list []Assignment) {
 			continue
 		}
 		a := Assignment{
-			Claim: in.claim(), Spec: spec,
+			NodeShare: in.NodeShare,
+			Claim:     in.claim(), Spec: spec,
 			UnixUser: in.version.unixUser, UnixID: j.owner.UnixID, Admin: in.version.admin,
 			Started: in.Started != 0, Stop: stop, Kill: in.Kill,
 		}

@@ -139,7 +139,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		if x.Verdict != report.VerdictPlaceable && in.isActive() {
 			x.Notes = append([]string{"it could not be placed again now: " + x.Summary}, x.Notes...)
 		}
-		x.Verdict, x.Node, x.Why, x.Mends = report.VerdictPlaced, in.Node, placement.Why(v.spec, in.Standing), []report.Mend{}
+		x.Verdict, x.Node, x.Why, x.Mends = report.VerdictPlaced, in.Node, placement.Why(v.spec, in.Standing, in.NodeShare), []report.Mend{}
 		x.Summary = fmt.Sprintf("%s was placed on %s, and is %s", in, in.Node, in.State())
 		if avoided := in.nodesToAvoid(); len(avoided) > 0 {
 			x.Why = append(x.Why, fmt.Sprintf("it avoided %v where it could, having failed there", avoided))

@@ -30,7 +30,7 @@ func copyPlacement(to, from *job.Job) {
 	to.Affinities, to.Limits, to.Spread, to.Tolerate = from.Affinities, from.Limits, from.Spread, from.Tolerate
 	to.RequiredPriority, to.PreferredPriority = from.RequiredPriority, from.PreferredPriority
 	to.PreferredAntiOtherLabels, to.Strategy = from.PreferredAntiOtherLabels, from.Strategy
-	to.Gang, to.Together = from.Gang, from.Together
+	to.Gang, to.Together, to.Pack = from.Gang, from.Together, from.Pack
 }
 
 // hide leaves of a spec what anyone may see. A command is cut down to program.

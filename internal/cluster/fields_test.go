@@ -37,7 +37,7 @@ func withField(t *testing.T, field reflect.StructField) job.Job {
 func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 	public := []string{
 		"Name", "Count", "Hold", "Resources", "Labels", "Affinities", "RequiredPriority", "PreferredPriority",
-		"PreferredAntiOtherLabels", "Limits", "Spread", "Gang", "Together", "Tolerate", "Strategy", "Priority", "Preemptible",
+		"PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Tolerate", "Strategy", "Priority", "Preemptible",
 		"NoWait", "ScheduleTimeout", "MatchTimeout", "TimeLimit", "StopGrace", "Restart", "ReplaceAfter",
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[job.Job]()) {
@@ -53,7 +53,7 @@ func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 func TestAFieldThatNobodyComparesIsADifference(t *testing.T) {
 	comparedByMeaning := []string{
 		"Command", "Env", "Workdir", "SubmitDir", "Resources", "Labels", "Restart", "Affinities", "RequiredPriority",
-		"PreferredPriority", "PreferredAntiOtherLabels", "Limits", "Spread", "Gang", "Together", "Tolerate", "Strategy",
+		"PreferredPriority", "PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Tolerate", "Strategy",
 	}
 	mayChange := []string{"Count", "Priority", "NoWait", "ScheduleTimeout", "MatchTimeout"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[job.Job]()) {

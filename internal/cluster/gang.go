@@ -67,7 +67,8 @@ func (j *JobRecord) isPlacing(in *InstanceRecord) bool {
 
 // unplace makes the stored member of a gang that was never recorded whole wait again.
 func (r *InstanceRecord) unplace() {
-	r.Phase, r.Wait, r.Node, r.Devices = Waiting, ForNode, "", nil
+	r.Phase, r.Wait = Waiting, ForNode
+	r.dropPlace()
 	r.PlacedAt, r.Started = 0, 0
 }
 

@@ -53,7 +53,7 @@ func (l *lifecycle) openGate(j *jobState, slice Slice) bool {
 		v, kept, standing := in.version, in.Node, in.Standing
 		l.sched.Release(in.allocation())
 		l.edit(in, func() {
-			in.Node, in.Devices = "", nil
+			in.dropPlace()
 			l.endWait(in)
 		})
 		switch {

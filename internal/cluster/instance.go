@@ -173,6 +173,11 @@ func (l *ledger) index(in *instance, sign int32) {
 	}
 }
 
+// dropPlace forgets the node, and what was held there.
+func (r *InstanceRecord) dropPlace() {
+	r.Node, r.Devices, r.NodeShare = "", nil, placement.NodeShare{}
+}
+
 // restoreAllocation gives an instance the room that its record says it holds.
 func (l *ledger) restoreAllocation(in *instance) {
 	if !in.holdsNode() {
@@ -186,6 +191,6 @@ func (l *ledger) restoreAllocation(in *instance) {
 	if devices == nil {
 		devices = []placement.Device{}
 	}
-	l.engine.Restore(in.allocation(), request, in.Node, devices)
+	l.engine.RestoreWithShare(in.allocation(), request, in.Node, devices, in.NodeShare)
 	l.sched.Added(in.allocation(), int64(cmp.Or(in.Started, in.PlacedAt, l.now)))
 }

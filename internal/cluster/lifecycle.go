@@ -60,7 +60,7 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 	l.sched.Release(in.allocation())
 	l.edit(in, func() {
 		if in.Phase == Waiting {
-			in.Node, in.Devices = "", nil
+			in.dropPlace()
 		}
 		in.enter(phase, by)
 		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, l.now, 0, Sole

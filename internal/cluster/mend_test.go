@@ -284,7 +284,7 @@ func (r *reader) free(node, resource, quantity string) {
 	r.dice.Shuffle(len(others), func(i, k int) { others[i], others[k] = others[k], others[i] })
 	for _, in := range others {
 		spec := r.job(in.Job).Spec
-		if held := spec.Request().Get(resource); lack > 0 && held > 0 {
+		if held := spec.Request().Get(resource) + in.NodeShare.Get(resource); lack > 0 && held > 0 {
 			r.ending[in.ID], lack = in, lack-held
 		}
 	}

@@ -30,9 +30,9 @@ func (h *history) checkPlacements(plan report.Plan, old *oracle.World, before, a
 		if at < 0 || !cmp.Equal(placed[at].Devices, p.Devices) {
 			h.t.Fatalf("planned %+v\nbut placed %+v", p, placed)
 		}
-		in := oracle.Instance{Job: h.specOf(placed[at]), Node: p.Node, Devices: p.Devices}
+		in := oracle.Instance{Job: h.specOf(placed[at]), Node: p.Node, Devices: p.Devices, Share: placed[at].NodeShare}
 		at = slices.IndexFunc(world.Running, func(r oracle.Instance) bool {
-			return r.Job.Name == p.Job && r.Node == p.Node && !r.Lost && cmp.Equal(r.Devices, p.Devices, cmpopts.EquateEmpty()) &&
+			return r.Job.Name == p.Job && r.Node == p.Node && !r.Lost && cmp.Equal(r.Devices, p.Devices, cmpopts.EquateEmpty()) && cmp.Equal(r.Share, in.Share) &&
 				r.Job.Resources.String() == in.Job.Resources.String() && slices.Equal(r.Job.Labels, in.Job.Labels)
 		})
 		world.Running, order = slices.Delete(world.Running, at, at+1), append(order, in)
@@ -41,7 +41,7 @@ func (h *history) checkPlacements(plan report.Plan, old *oracle.World, before, a
 		if broken := world.Broken(in.Job, world.Node(in.Node), true); broken != "" {
 			h.t.Fatalf("%+v was placed on %s against %s", in.Job, in.Node, broken)
 		}
-		if best := world.Feasible(in.Job, true)[0]; best != in.Node && old.Reservations == nil && in.Job.Together == "" &&
+		if best := world.Best(in.Job, world.Feasible(in.Job, true)); best != in.Node && old.Reservations == nil && in.Job.Together == "" &&
 			in.Job.Restart == job.RestartNever && in.Job.Strategy != job.StrategyThrifty {
 			h.t.Fatalf("%+v was placed on %s, but %s is better", in.Job, in.Node, best)
 		}
@@ -69,7 +69,7 @@ func (h *history) world() *oracle.World {
 		if r.Spec == nil {
 			r.Spec = named(r.Job)
 		}
-		w.Running = append(w.Running, oracle.Instance{Job: r.Spec, Node: r.Node, Devices: r.Devices, Lost: r.Lost})
+		w.Running = append(w.Running, oracle.Instance{Job: r.Spec, Node: r.Node, Devices: r.Devices, Share: r.NodeShare, Lost: r.Lost})
 	}
 	for _, r := range s.Reservations {
 		holder := h.ReservedSpec(r.Nodes[0])
@@ -88,7 +88,7 @@ func (h *history) checkWorld() {
 	active := &oracle.World{Nodes: world.Nodes}
 	for _, in := range live {
 		if in.Node != "" {
-			active.Running = append(active.Running, oracle.Instance{Job: h.specOf(in), Node: in.Node, Devices: in.Devices})
+			active.Running = append(active.Running, oracle.Instance{Job: h.specOf(in), Node: in.Node, Devices: in.Devices, Share: in.NodeShare})
 		}
 		if !isReady(in) {
 			continue

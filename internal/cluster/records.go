@@ -262,8 +262,9 @@ type InstanceRecord struct {
 	// Outcome has a State only once it has ended. Until then its Reason is that of Stop.
 	Outcome
 	// Node is set from placement on. A successor that waits for its predecessor has one too, to keep its place.
-	Node    string
-	Devices []placement.Device
+	Node      string
+	Devices   []placement.Device
+	NodeShare placement.NodeShare
 
 	Created, Started, Ended Instant
 	// PlacedAt is when it ceased to wait and began to count as its owner's use. It is 0 if it never did.

@@ -82,7 +82,7 @@ func (l *lifecycle) loseAll(n *node, reason string, gone bool) {
 		case in.Phase == Waiting:
 			if gone {
 				l.sched.Release(in.allocation())
-				l.edit(in, func() { in.Node, in.Devices = "", nil })
+				l.edit(in, func() { in.dropPlace() })
 			}
 		case gone || !in.version.spec.Hold:
 			l.end(in, Outcome{State: report.Lost, Reason: reason}, by)

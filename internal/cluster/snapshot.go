@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -45,7 +47,7 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 			if !in.holdsNode() {
 				continue
 			}
-			running := fleet.Running{Node: in.Node, Job: j.Name, Index: new(in.Index), Lost: in.Phase == Abandoned}
+			running := fleet.Running{Node: in.Node, Job: j.Name, Index: new(in.Index), NodeShare: in.NodeShare.Resources(), Lost: in.Phase == Abandoned}
 			if len(in.Devices) > 0 {
 				running.Devices = devicesByResource(in.Devices)
 			}
@@ -194,8 +196,15 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 		}
 		v = c.versionLike(j, &spec)
 	}
+	share := placement.NodeShare{CPU: r.NodeShare.CPU, Memory: r.NodeShare.Memory}
+	if err := r.NodeShare.Check(); err != nil {
+		return fmt.Errorf("nodeShare: %w", err)
+	}
+	if r.NodeShare.GPU != 0 || len(r.NodeShare.Named) > 0 {
+		return errors.New("nodeShare has only cpu and memory; put the rest in resources")
+	}
 	c.counters.Instance++
-	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, Created: c.now, Started: c.now}
+	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, NodeShare: share, Created: c.now, Started: c.now}
 	request := v.request()
 	switch {
 	case r.Lost:
@@ -207,7 +216,7 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 		record.Phase, record.Index = Running, indexesOf(used, j).take(r.Index)
 	}
 	in := c.addInstance(v, record)
-	c.engine.Restore(in.allocation(), request, n.ID, listDevices(r.Devices))
+	c.engine.RestoreWithShare(in.allocation(), request, n.ID, listDevices(r.Devices), share)
 	c.sched.Added(in.allocation(), int64(c.now))
 	in.Devices = in.allocation().Devices()
 	return nil

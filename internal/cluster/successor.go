@@ -47,7 +47,7 @@ func (l *lifecycle) launchAt(v *version, record InstanceRecord, place *placement
 	}
 	in, node := l.launch(v, record), place.Node()
 	l.engine.Remove(place)
-	l.engine.Restore(in.allocation(), v.request(), node, place.Devices())
+	l.engine.RestoreWithShare(in.allocation(), v.request(), node, place.Devices(), place.Share())
 	in.allocation().Standing = place.Standing
 	l.sched.Added(in.allocation(), int64(l.now))
 	l.recordPlacement(in)
@@ -80,7 +80,7 @@ func (l *lifecycle) moveGang(j *jobState) bool {
 		olds[old.Index] = old
 	}
 	for i := range found {
-		l.engine.Restore(&found[i], v.request(), nodes[i], places[i].Devices())
+		l.engine.RestoreWithShare(&found[i], v.request(), nodes[i], places[i].Devices(), places[i].Share())
 		record := InstanceRecord{Index: i, Wait: ForPredecessors, Role: Successor}
 		// An added member has no predecessor, but must know which version to fall back to.
 		record.Replaces = cmp.Or(olds[i], leaving[0]).ID

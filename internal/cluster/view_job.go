@@ -125,7 +125,7 @@ func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime,
 	}
 	if in.Phase != Waiting {
-		view.Node, view.Devices = in.Node, devicesByResource(in.Devices)
+		view.Node, view.Devices, view.NodeShare = in.Node, devicesByResource(in.Devices), in.NodeShare.Resources()
 	}
 	// During a move the successor is there too, and the two would blame each other.
 	if in.isActive() && in.Role != Predecessor && in.Stop == NotStopped && in.job().gate.waiting == 0 {

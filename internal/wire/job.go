@@ -29,6 +29,7 @@ func EncodeJob(j job.Job) *berthv1.Job {
 		Spread:                   Each(j.Spread, encodeSpread),
 		Gang:                     j.Gang,
 		Together:                 j.Together,
+		Pack:                     j.Pack,
 		Tolerate:                 j.Tolerate,
 		Strategy:                 string(j.Strategy),
 		Priority:                 EncodeInt(j.Priority),
@@ -68,6 +69,7 @@ func DecodeJob(m *berthv1.Job) (job.Job, error) {
 		PreferredAntiOtherLabels: m.PreferredAntiOtherLabels,
 		Gang:                     m.Gang,
 		Together:                 m.Together,
+		Pack:                     m.Pack,
 		Tolerate:                 m.Tolerate,
 		Strategy:                 job.Strategy(m.Strategy),
 		Priority:                 int(m.Priority),
@@ -106,6 +108,14 @@ func DecodeJobs(list []*berthv1.Job) ([]job.Job, error) { return tryEach("jobs",
 // EncodeResources writes resources in exact units.
 func EncodeResources(r job.Resources) *berthv1.Resources {
 	return &berthv1.Resources{CpuMillis: r.CPU, MemoryBytes: r.Memory, GpuMillis: r.GPU, Named: r.Named}
+}
+
+// encodeNodeShare leaves out the share that most instances do not have.
+func encodeNodeShare(share job.Resources) *berthv1.Resources {
+	if share.IsZero() {
+		return nil
+	}
+	return EncodeResources(share)
 }
 
 // DecodeResources undoes EncodeResources.

@@ -220,7 +220,9 @@ type Job struct {
 	// Keeps standard input open for a Tunnel. Without it, standard input is empty.
 	Stdin bool `protobuf:"varint,40,opt,name=stdin,proto3" json:"stdin,omitempty"`
 	// Is stdin, with a terminal for all three streams. LINES and COLUMNS in env give its first size.
-	Tty           bool `protobuf:"varint,41,opt,name=tty,proto3" json:"tty,omitempty"`
+	Tty bool `protobuf:"varint,41,opt,name=tty,proto3" json:"tty,omitempty"`
+	// Scopes, in each of which the job prefers the fewest domains.
+	Pack          []string `protobuf:"bytes,30,rep,name=pack,proto3" json:"pack,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -470,6 +472,13 @@ func (x *Job) GetTty() bool {
 		return x.Tty
 	}
 	return false
+}
+
+func (x *Job) GetPack() []string {
+	if x != nil {
+		return x.Pack
+	}
+	return nil
 }
 
 // Resources is an amount in exact units.
@@ -895,8 +904,10 @@ type Instance struct {
 	// What its processes used. They are 0 until it ends, and if nothing was measured.
 	PeakMemoryBytes int64 `protobuf:"varint,18,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
 	CpuTimeNanos    int64 `protobuf:"varint,19,opt,name=cpu_time_nanos,json=cpuTimeNanos,proto3" json:"cpu_time_nanos,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The CPU and memory that came with its GPUs, if its job states neither. It is not a limit.
+	NodeShare     *Resources `protobuf:"bytes,22,opt,name=node_share,json=nodeShare,proto3" json:"node_share,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
@@ -1062,6 +1073,13 @@ func (x *Instance) GetCpuTimeNanos() int64 {
 	return 0
 }
 
+func (x *Instance) GetNodeShare() *Resources {
+	if x != nil {
+		return x.NodeShare
+	}
+	return nil
+}
+
 // Submission is the answer for one submitted job.
 type Submission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1127,7 +1145,7 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa4\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb8\n" +
 	"\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
@@ -1166,7 +1184,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\rmatch_timeout\x18\x1c \x01(\v2\x19.google.protobuf.DurationR\fmatchTimeout\x12 \n" +
 	"\vpreemptible\x18\x1d \x01(\bR\vpreemptible\x12\x14\n" +
 	"\x05stdin\x18( \x01(\bR\x05stdin\x12\x10\n" +
-	"\x03tty\x18) \x01(\bR\x03tty\x1a6\n" +
+	"\x03tty\x18) \x01(\bR\x03tty\x12\x12\n" +
+	"\x04pack\x18\x1e \x03(\tR\x04pack\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
@@ -1214,7 +1233,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05moved\x18\x03 \x01(\x05R\x05moved\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x124\n" +
 	"\astarted\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
-	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\xdd\x05\n" +
+	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\x91\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1236,7 +1255,9 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"lostOutput\x12\x14\n" +
 	"\x05cause\x18\x11 \x01(\tR\x05cause\x12*\n" +
 	"\x11peak_memory_bytes\x18\x12 \x01(\x03R\x0fpeakMemoryBytes\x12$\n" +
-	"\x0ecpu_time_nanos\x18\x13 \x01(\x03R\fcpuTimeNanos\x1aQ\n" +
+	"\x0ecpu_time_nanos\x18\x13 \x01(\x03R\fcpuTimeNanos\x122\n" +
+	"\n" +
+	"node_share\x18\x16 \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\f\n" +
@@ -1325,14 +1346,15 @@ var file_berth_v1_job_proto_depIdxs = []int32{
 	17, // 20: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
 	17, // 21: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
 	17, // 22: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
-	5,  // 23: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 24: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	4,  // 25: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	3,  // 23: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
+	5,  // 24: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 25: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	4,  // 26: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }

@@ -613,7 +613,9 @@ type Snapshot_Running struct {
 	Spec    *Job                    `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
 	Devices map[string]*DeviceNames `protobuf:"bytes,5,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A lost instance holds room, and has no labels.
-	Lost          bool `protobuf:"varint,6,opt,name=lost,proto3" json:"lost,omitempty"`
+	Lost bool `protobuf:"varint,6,opt,name=lost,proto3" json:"lost,omitempty"`
+	// The CPU and memory that it holds beyond what its job asks for.
+	NodeShare     *Resources `protobuf:"bytes,7,opt,name=node_share,json=nodeShare,proto3" json:"node_share,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -688,6 +690,13 @@ func (x *Snapshot_Running) GetLost() bool {
 		return x.Lost
 	}
 	return false
+}
+
+func (x *Snapshot_Running) GetNodeShare() *Resources {
+	if x != nil {
+		return x.NodeShare
+	}
+	return nil
 }
 
 // Reservation is the room kept for a waiting job.
@@ -895,7 +904,7 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
 	"\x14CordonedDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\x81\a\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xb5\a\n" +
 	"\bSnapshot\x123\n" +
 	"\x05types\x18\x01 \x03(\v2\x1d.berth.v1.Snapshot.TypesEntryR\x05types\x12(\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x12.berth.v1.NodeSpecR\x05nodes\x12!\n" +
@@ -903,14 +912,16 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\arunning\x18\x04 \x03(\v2\x1a.berth.v1.Snapshot.RunningR\arunning\x12B\n" +
 	"\freservations\x18\b \x03(\v2\x1e.berth.v1.Snapshot.ReservationR\freservations\x12\x1f\n" +
 	"\x03mix\x18\x06 \x01(\v2\r.berth.v1.MixR\x03mix\x123\n" +
-	"\x05users\x18\a \x03(\v2\x1d.berth.v1.Snapshot.UsersEntryR\x05users\x1a\xa1\x02\n" +
+	"\x05users\x18\a \x03(\v2\x1d.berth.v1.Snapshot.UsersEntryR\x05users\x1a\xd5\x02\n" +
 	"\aRunning\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x19\n" +
 	"\x05index\x18\x03 \x01(\x05H\x00R\x05index\x88\x01\x01\x12!\n" +
 	"\x04spec\x18\x04 \x01(\v2\r.berth.v1.JobR\x04spec\x12A\n" +
 	"\adevices\x18\x05 \x03(\v2'.berth.v1.Snapshot.Running.DevicesEntryR\adevices\x12\x12\n" +
-	"\x04lost\x18\x06 \x01(\bR\x04lost\x1aQ\n" +
+	"\x04lost\x18\x06 \x01(\bR\x04lost\x122\n" +
+	"\n" +
+	"node_share\x18\a \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\b\n" +
@@ -1002,16 +1013,17 @@ var file_berth_v1_node_proto_depIdxs = []int32{
 	20, // 21: berth.v1.NodeSpec.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
 	19, // 22: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
 	15, // 23: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
-	21, // 24: berth.v1.Snapshot.Reservation.free_for:type_name -> google.protobuf.Duration
-	22, // 25: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
-	20, // 26: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	18, // 27: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
-	23, // 28: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	18, // 24: berth.v1.Snapshot.Running.node_share:type_name -> berth.v1.Resources
+	21, // 25: berth.v1.Snapshot.Reservation.free_for:type_name -> google.protobuf.Duration
+	22, // 26: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
+	20, // 27: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	18, // 28: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
+	23, // 29: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }

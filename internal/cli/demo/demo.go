@@ -194,7 +194,7 @@ func showExample(ctx context.Context, sess *session.Session, box *sandbox, name 
 
 // mentions reports whether a job's placement depends on an attribute.
 func mentions(j job.Job, name string) bool {
-	names := []string{j.Together}
+	names := append([]string{j.Together}, j.Pack...)
 	for _, rule := range j.Affinities {
 		names = append(names, rule.Scope)
 		for _, operator := range rule.Selector {

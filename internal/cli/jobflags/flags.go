@@ -150,6 +150,13 @@ func (s builder) addGroups() {
 		}
 		return nil
 	})
+	s.list("pack", "pack", "prefer the fewest domains of `SCOPE`, such as rack or node", func(j *job.Job, texts []string) error {
+		j.Pack = nil
+		for scope := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+			j.Pack = append(j.Pack, strings.TrimSpace(scope))
+		}
+		return nil
+	})
 	s.toggle("gang", "", "place all instances at once, or none (gang scheduling)", func(j *job.Job, on bool) { j.Gang = on })
 	s.word("together", "place all instances in one domain of `SCOPE`, or none", func(j *job.Job, text string) { j.Together = text })
 	s.each("tolerate", "tolerate", "also allow dedicated nodes whose berth.dedicated attribute is `VALUE`", func(j *job.Job, text string) error {

@@ -175,6 +175,9 @@ func detail(in report.Instance, latest int) string {
 		status = strings.TrimSuffix("stopping: "+in.Reason, ": ")
 	}
 	parts := []string{show.Devices(in.Devices), status}
+	if !in.NodeShare.IsZero() && !in.State.Final() {
+		parts = append(parts, "node share "+in.NodeShare.String())
+	}
 	if in.Version < latest && !in.State.Final() && !in.Stopping {
 		parts = append(parts, fmt.Sprintf("still version %d of %d", in.Version, latest))
 	}

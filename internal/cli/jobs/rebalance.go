@@ -20,7 +20,7 @@ func RebalanceCommand(sess *session.Session) *cobra.Command {
 		Short: "Move services' instances to nodes that suit their rules better",
 		Long: `Move the instances of services (jobs with restart: always) that have drifted, which
 means that their required rules no longer hold, or for which a node is free that
-better meets their preferences or spread. Without JOB, every service is considered.
+better meets their preferences, spread or pack. Without JOB, every service is considered.
 
 Room on the new node is reserved before an instance is stopped, and other jobs are
 never touched. The command prints the moves that it has started.`,

@@ -95,6 +95,13 @@ func printNode(sess *session.Session, n report.Node, instances []report.Instance
 		t.Row(show.Instance(in.Job, in.Index), in.State, show.Devices(in.Devices))
 	}
 	section(t)
+	t = sess.Stdout.Table("INSTANCE", "SHARE THAT CAME WITH ITS GPUS")
+	for _, in := range instances {
+		if !in.NodeShare.IsZero() {
+			t.Row(show.Instance(in.Job, in.Index), in.NodeShare.String())
+		}
+	}
+	section(t)
 	t = sess.Stdout.Table("ATTRIBUTE", "TYPE", "OWNER", "VALUE")
 	for i, attribute := range n.Owned {
 		t.Row(attribute.Name, attribute.Type, attribute.Owner, show.OwnedValue(n.Owned, i))

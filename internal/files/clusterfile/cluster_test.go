@@ -94,7 +94,7 @@ func fullJobs() []job.Job {
 		RequiredPriority: true, PreferredPriority: new(true), PreferredAntiOtherLabels: true,
 		Limits: []job.Limit{{Match: has("a", ""), Per: "rack", Min: 1, Max: new(2), Mutual: true}, {Max: new(0)}},
 		Spread: []job.Spread{{Over: "zone", MaxSkew: 1, Match: has("app", "db")}},
-		Gang:   true, Together: "rack", Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7, Preemptible: true,
+		Pack:   []string{"rack", "node"}, Gang: true, Together: "rack", Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7, Preemptible: true,
 		ScheduleTimeout: 90 * time.Minute, MatchTimeout: time.Minute, TimeLimit: 49*time.Hour + 1, StopGrace: time.Millisecond, Restart: job.RestartOnFailure, ReplaceAfter: job.Never,
 	}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
@@ -114,7 +114,7 @@ func fullSnapshot() fleet.Snapshot {
 		}, {ID: "bare"}},
 		Jobs: jobs, Users: map[string]string{"no": "alice", "held": ""},
 		Running: []fleet.Running{
-			{Node: "1e3", Job: "no", Index: new(0), Spec: &jobs[0], Devices: map[string][]string{"gpu": {"1"}}, Lost: true},
+			{Node: "1e3", Job: "no", Index: new(0), Spec: &jobs[0], Devices: map[string][]string{"gpu": {"1"}}, NodeShare: job.Resources{CPU: 500, Memory: 1 << 30}, Lost: true},
 			{Node: "bare", Spec: &jobs[0]}, {Node: "bare", Spec: &job.Job{}}, {Node: "bare"},
 		},
 		Reservations: []fleet.Reservation{{Job: "no", Nodes: []string{"bare", "bare"}, FreeFor: time.Hour}, {Job: "other"}},

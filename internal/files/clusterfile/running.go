@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/files/document"
 	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/internal/input/spelling"
+	"github.com/berth/berth/job"
 )
 
 // An entry of running has the fields of an instance, and beside them any of its job's.
@@ -17,6 +18,7 @@ var (
 		document.Bind("job", document.Word, func(r *fleet.Running) *string { return &r.Job }),
 		document.Bind("index", document.OptionalInt, func(r *fleet.Running) **int { return &r.Index }),
 		document.Bind("devices", devices, func(r *fleet.Running) *map[string][]string { return &r.Devices }),
+		document.Bind("nodeShare", jobfile.Resources, func(r *fleet.Running) *job.Resources { return &r.NodeShare }),
 		document.Bind("lost", document.Bool, func(r *fleet.Running) *bool { return &r.Lost }),
 	)
 	runningShape = document.Shape{

@@ -36,6 +36,7 @@ var Schema = document.NewSchema("a job", jobHints(),
 
 	document.Bind("limits", limits, func(j *job.Job) *[]job.Limit { return &j.Limits }),
 	document.Bind("spread", spreads, func(j *job.Job) *[]job.Spread { return &j.Spread }),
+	document.Bind("pack", document.Words, func(j *job.Job) *[]string { return &j.Pack }),
 	document.Bind("gang", document.Bool, func(j *job.Job) *bool { return &j.Gang }),
 	document.Bind("together", together, func(j *job.Job) *string { return &j.Together }),
 	document.Bind("tolerate", document.Words, func(j *job.Job) *[]string { return &j.Tolerate }),

@@ -209,7 +209,7 @@ func (p *planner) explainJob(j job.Job, question placement.Question) (report.Exp
 		// The rules that stand for taints follow the author's own, and are not the author's to be told of.
 		asWritten := instances[0].job.Job
 		asWritten.Affinities = j.Affinities
-		x.Why = placement.Why(&asWritten, p.standing(question.Request, x.Node))
+		x.Why = placement.Why(&asWritten, p.standing(question.Request, x.Node), placement.NodeShare{})
 	}
 	if !j.IsGang() { // a gang's verdict is about all its members already
 		p.noteHowManyFit(&x, instances[:min(len(instances), maxTried)])

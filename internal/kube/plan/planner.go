@@ -53,6 +53,7 @@ func (c Cluster) newPlanner(whatIf fleet.WhatIf, skip func(*kube.Pod) bool) (*pl
 		return nil, err
 	}
 	scheduler := sched.New[*instance]()
+	scheduler.Engine().GiveNoShares() // in Kubernetes, a pod holds only what it requests
 	p := &planner{
 		scheduler:      scheduler,
 		engine:         scheduler.Engine(),

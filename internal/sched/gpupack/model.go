@@ -148,6 +148,9 @@ func (m *Model) Remove(number int) {
 	}
 }
 
+// PassSameFilters reports whether the demands' rules cannot tell two nodes apart.
+func (m *Model) PassSameFilters(a, b int) bool { return m.profileOf[a] == m.profileOf[b] }
+
 // Groups counts the groups that have a node.
 func (m *Model) Groups() int { return len(m.byKey) }
 

@@ -38,8 +38,8 @@ func (w *World) AffinityRank(j *job.Job, n *fleet.Node) []int {
 	return append(rank, missed, positions)
 }
 
-// Merit is the affinity rank, and then the count in each spread.
-func (w *World) Merit(j *job.Job, n *fleet.Node) []int {
+// merit is the affinity rank, and then the count in each spread.
+func (w *World) merit(j *job.Job, n *fleet.Node) []int {
 	merit := w.AffinityRank(j, n)
 	for _, s := range j.Spread {
 		count, ok := w.count(n, s.Over, matchOrOwn(s.Match, j))
@@ -56,30 +56,101 @@ func (w *World) freeShare(j *job.Job, n *fleet.Node) *big.Rat {
 	for _, resource := range []string{"cpu", "memory"} {
 		capacity := n.Resources.Get(resource)
 		if capacity > 0 {
-			share.Add(share, big.NewRat(w.free(n, resource)-j.Request().Get(resource), capacity))
+			share.Add(share, big.NewRat(w.Free(n, resource)-j.Request().Get(resource), capacity))
 		}
 	}
 	return share
 }
 
-// Feasible lists the nodes that could take an instance of j, best first. The
-// strategy must be spread or pack.
+func (w *World) freeGPU(n *fleet.Node) (free int64) {
+	for _, device := range OpenDevices(n, "gpu") {
+		free += max(0, 1000-w.Load(n, "gpu", device))
+	}
+	return free
+}
+
+// Feasible lists the nodes that could take an instance of j.
 func (w *World) Feasible(j *job.Job, ahead bool) (ids []string) {
-	merit, share := map[string][]int{}, map[string]*big.Rat{}
 	for i := range w.Nodes {
-		n := &w.Nodes[i]
-		if w.Broken(j, n, ahead) == "" {
-			ids, merit[n.ID], share[n.ID] = append(ids, n.ID), w.Merit(j, n), w.freeShare(j, n)
+		if w.Broken(j, &w.Nodes[i], ahead) == "" {
+			ids = append(ids, w.Nodes[i].ID)
 		}
 	}
-	slices.SortFunc(ids, func(a, b string) int {
-		fuller := share[a].Cmp(share[b])
-		if j.Strategy != job.StrategyPack {
-			fuller = -fuller
-		}
-		return cmp.Or(slices.Compare(merit[a], merit[b]), fuller, cmp.Compare(a, b))
-	})
 	return ids
+}
+
+// lowest keeps those of ids that have the lowest score.
+func lowest[T any](w *World, ids []string, score func(*fleet.Node) T, compare func(a, b T) int) (kept []string) {
+	var least T
+	for _, id := range ids {
+		own := score(w.Node(id))
+		if kept == nil || compare(own, least) < 0 {
+			kept, least = nil, own
+		}
+		if compare(own, least) == 0 {
+			kept = append(kept, id)
+		}
+	}
+	return kept
+}
+
+// Finalists are those of some feasible nodes that everything before the strategy leaves equal.
+func (w *World) Finalists(j *job.Job, ids []string) []string {
+	ids = lowest(w, ids, func(n *fleet.Node) []int { return w.merit(j, n) }, slices.Compare)
+	for _, scope := range j.Pack {
+		ids = w.packed(j, ids, scope)
+	}
+	unsuited := func(n *fleet.Node) int {
+		_, crowded := w.share(j, n)
+		if j.Strategy == "" && (crowded || j.Resources.GPU == 0 && n.Resources.GPU > 0) {
+			return 1
+		}
+		return 0
+	}
+	return lowest(w, ids, unsuited, cmp.Compare)
+}
+
+// packed keeps the domains with the most of j, or if it is in none of them, with the most room for the rest of it.
+func (w *World) packed(j *job.Job, ids []string, scope string) []string {
+	wanted := j.Count
+	for _, in := range w.Running {
+		_, inside := domain(w.Node(in.Node), scope)
+		if inside && !in.Lost && in.Job.Name == j.Name {
+			wanted--
+		}
+	}
+	if wanted < 1 {
+		wanted = math.MaxInt
+	}
+	room := map[string]int{}
+	for _, id := range ids {
+		name, inside := domain(w.Node(id), scope)
+		if inside {
+			room[name] += w.copies(j, w.Node(id))
+		}
+	}
+	score := func(n *fleet.Node) []int {
+		name, _ := domain(n, scope)
+		count, inside := w.count(n, scope, matchOrOwn(nil, j))
+		switch {
+		case !inside:
+			return []int{1}
+		case count > 0:
+			return []int{-count}
+		}
+		return []int{0, -min(room[name], wanted)}
+	}
+	return lowest(w, ids, score, slices.Compare)
+}
+
+// Best is the one of some feasible nodes that j goes to. The strategy must be spread or pack.
+func (w *World) Best(j *job.Job, ids []string) string {
+	ids = w.Finalists(j, ids)
+	order := func(a, b *big.Rat) int { return b.Cmp(a) }
+	if j.Strategy == job.StrategyPack {
+		ids, order = lowest(w, ids, w.freeGPU, cmp.Compare), (*big.Rat).Cmp
+	}
+	return slices.Min(lowest(w, ids, func(n *fleet.Node) *big.Rat { return w.freeShare(j, n) }, order))
 }
 
 // Place says where j's next instance goes, or all count of them if it is a
@@ -88,26 +159,25 @@ func (w *World) Place(j *job.Job, count int, ahead bool) []Instance {
 	if !j.IsGang() {
 		count = 1
 	}
-	for _, first := range w.Feasible(j, ahead) {
-		home, _ := domain(w.Node(first), j.Together)
+	for untried := w.Feasible(j, ahead); len(untried) > 0; {
+		home, _ := domain(w.Node(w.Best(j, untried)), j.Together)
+		isHome := func(id string) bool {
+			there, _ := domain(w.Node(id), j.Together)
+			return j.Together == "" || there == home
+		}
 		trial := w.Clone()
 		for range count {
-			ids := slices.DeleteFunc(trial.Feasible(j, ahead), func(id string) bool {
-				there, _ := domain(w.Node(id), j.Together)
-				return j.Together != "" && there != home
-			})
+			ids := slices.DeleteFunc(trial.Feasible(j, ahead), func(id string) bool { return !isHome(id) })
 			if len(ids) == 0 {
 				break
 			}
-			trial.Running = append(trial.Running, Instance{Job: j, Node: ids[0], Devices: trial.PickDevices(j, w.Node(ids[0]))})
+			trial.Running = append(trial.Running, trial.InstanceOn(j, w.Node(trial.Best(j, ids))))
 		}
 		placed := trial.Running[len(w.Running):]
 		if len(placed) == count {
 			return placed
 		}
-		if j.Together == "" {
-			break
-		}
+		untried = slices.DeleteFunc(untried, isHome)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
@@ -151,6 +152,15 @@ func (d Dice) Job(name string) job.Job {
 	}
 	for d.OneIn(3) {
 		j.Spread = append(j.Spread, job.Spread{Over: d.scope(), Match: d.match(), MaxSkew: Pick(d, 0, 0, 1, 2)})
+	}
+	for d.OneIn(6) {
+		scope := d.scope()
+		if !slices.ContainsFunc(j.Spread, func(s job.Spread) bool { return s.Over == scope }) {
+			j.Pack = append(j.Pack, scope)
+		}
+	}
+	if j.Resources.GPU == 0 && d.OneIn(3) {
+		j.Strategy = ""
 	}
 	return j
 }

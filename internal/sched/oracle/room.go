@@ -36,18 +36,19 @@ func isCordoned(n *fleet.Node, resource, device string) bool {
 	return slices.Contains(n.CordonedDevices[resource], device) || resource == "gpu" && slices.Contains(n.CordonedDevices[resource], card)
 }
 
-func openDevices(n *fleet.Node, resource string) []string {
+// OpenDevices are those of a resource that are not cordoned.
+func OpenDevices(n *fleet.Node, resource string) []string {
 	return slices.DeleteFunc(slices.Clone(devices(n, resource)), func(device string) bool { return isCordoned(n, resource, device) })
 }
 
-// free is what is left of a resource, on the open devices if it has devices.
+// Free is what is left of a resource, on the open devices if it has devices.
 // Work without a device's name may be on any; the dice never rename a GPU.
-func (w *World) free(n *fleet.Node, resource string) int64 {
+func (w *World) Free(n *fleet.Node, resource string) int64 {
 	free, unit := n.Resources.Get(resource), int64(1)
 	if resource == "gpu" {
 		unit = 1000
 	}
-	hasDevices, open := len(devices(n, resource)) > 0, openDevices(n, resource)
+	hasDevices, open := len(devices(n, resource)) > 0, OpenDevices(n, resource)
 	if hasDevices {
 		free = int64(len(open)) * unit
 	}
@@ -55,7 +56,7 @@ func (w *World) free(n *fleet.Node, resource string) int64 {
 		if in.Node != n.ID {
 			continue
 		}
-		free -= in.Job.Request().Get(resource)
+		free -= in.Job.Request().Get(resource) + in.Share.Get(resource)
 		_, share := deviceNeed(in.Job, resource)
 		for _, device := range in.Devices[resource] {
 			if hasDevices && !slices.Contains(open, device) {
@@ -83,7 +84,7 @@ func (w *World) hasRoom(j *job.Job, n *fleet.Node, ahead bool) bool {
 		kept = 0
 	}
 	for _, resource := range j.Request().Names() {
-		need, free := j.Request().Get(resource), w.free(n, resource)
+		need, free := j.Request().Get(resource), w.Free(n, resource)
 		names := devices(n, resource)
 		if len(names) == 0 && kept > 0 {
 			free -= int64(kept) * reserver.Request().Get(resource)
@@ -99,7 +100,7 @@ func (w *World) hasRoom(j *job.Job, n *fleet.Node, ahead bool) bool {
 			each, _ := deviceNeed(reserver, resource)
 			count += kept * each
 		}
-		for _, device := range openDevices(n, resource) {
+		for _, device := range OpenDevices(n, resource) {
 			if w.Load(n, resource, device)+share <= 1000 {
 				count--
 			}
@@ -118,7 +119,7 @@ func (w *World) PickDevices(j *job.Job, n *fleet.Node) map[string][]string {
 		count, share := deviceNeed(j, resource)
 		for ; count > 0 && len(devices(n, resource)) > 0; count-- {
 			best, fullest := "", int64(-1)
-			for _, device := range openDevices(n, resource) {
+			for _, device := range OpenDevices(n, resource) {
 				load := w.Load(n, resource, device)
 				if load+share <= 1000 && load > fullest && !slices.Contains(picked[resource], device) {
 					best, fullest = device, load
@@ -130,14 +131,53 @@ func (w *World) PickDevices(j *job.Job, n *fleet.Node) map[string][]string {
 	return picked
 }
 
+// share is what an instance of j would get of n beyond its request, and whether that is under half of its part.
+func (w *World) share(j *job.Job, n *fleet.Node) (share job.Resources, crowded bool) {
+	need := j.Request()
+	if need.GPU == 0 || need.CPU > 0 || need.Memory > 0 {
+		return share, false
+	}
+	take := func(resource string, grain int64) int64 {
+		part, free := n.Resources.Get(resource)*need.GPU/n.Resources.GPU/grain*grain, w.Free(n, resource)
+		reserver, kept := w.Reserved(n.ID)
+		if kept > 0 {
+			free -= int64(kept) * reserver.Request().Get(resource)
+		}
+		crowded = crowded || max(free, 0) < part/2
+		return max(0, min(part, free))
+	}
+	share.CPU, share.Memory = take("cpu", 1), take("memory", 1<<20)
+	return share, crowded
+}
+
+// InstanceOn is the instance of j that n would get.
+func (w *World) InstanceOn(j *job.Job, n *fleet.Node) Instance {
+	share, _ := w.share(j, n)
+	return Instance{Job: j, Node: n.ID, Devices: w.PickDevices(j, n), Share: share}
+}
+
+// copies is how many instances of j the room of n and j's limits would let it take.
+func (w *World) copies(j *job.Job, n *fleet.Node) (count int) {
+	trial := w.Clone()
+	isAtLimit := func(l job.Limit) bool {
+		match := matchOrOwn(l.Match, j)
+		there, _ := trial.count(n, l.Per, match)
+		return l.Max != nil && poolMatches(labels(j), match) && there >= *l.Max
+	}
+	for ; trial.hasRoom(j, n, true) && !slices.ContainsFunc(j.Limits, isAtLimit); count++ {
+		trial.Running = append(trial.Running, trial.InstanceOn(j, n))
+	}
+	return count
+}
+
 // Overcommitted names a resource or device of n that is given out beyond its capacity, or is "".
 func (w *World) Overcommitted(n *fleet.Node) string {
 	for _, in := range w.Running {
-		for _, resource := range in.Job.Request().Names() {
+		for _, resource := range append(in.Job.Request().Names(), in.Share.Names()...) {
 			if in.Node != n.ID {
 				continue
 			}
-			if w.free(n, resource) < 0 {
+			if w.Free(n, resource) < 0 {
 				return resource
 			}
 			for _, device := range in.Devices[resource] {

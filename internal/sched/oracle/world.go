@@ -25,6 +25,8 @@ type Instance struct {
 	Job     *job.Job
 	Node    string
 	Devices map[string][]string
+	// Share is the CPU and memory that it holds beyond its request.
+	Share job.Resources
 	// Lost instances have no labels and no rules.
 	Lost bool
 }

@@ -11,6 +11,7 @@ type Allocation struct {
 	request *Request
 	node    *node
 	devices []Device
+	share   NodeShare
 	// Its positions in node.allocations and request.allocations.
 	onNode, inRequest int32
 	// Standing is how its node stood when Place chose it.
@@ -28,20 +29,28 @@ func (alloc *Allocation) Node() string { return alloc.node.spec.ID }
 // Devices are those that alloc holds, by resource.
 func (alloc *Allocation) Devices() []Device { return alloc.devices }
 
+// Share is what alloc holds beyond its request.
+func (alloc *Allocation) Share() NodeShare { return alloc.share }
+
 // Request is alloc's request.
 func (alloc *Allocation) Request() *Request { return alloc.request }
 
 // Restore puts alloc on a node that exists, whatever the rules and the room say.
 // With nil devices it takes those that a placement would.
 func (ix *index) Restore(alloc *Allocation, req *Request, id string, devices []Device) {
+	ix.RestoreWithShare(alloc, req, id, devices, NodeShare{})
+}
+
+// RestoreWithShare is Restore for an instance that was given a share of its node.
+func (ix *index) RestoreWithShare(alloc *Allocation, req *Request, id string, devices []Device, share NodeShare) {
 	n := ix.byID[id]
 	if devices == nil {
 		devices = n.pickDevices(req.shape)
 	}
-	ix.add(alloc, req, n, devices)
+	ix.add(alloc, req, n, devices, share)
 }
 
-func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device) {
+func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device, share NodeShare) {
 	if ix.journal.Recording() {
 		ix.journal.OnUndo(func() { ix.Remove(alloc) })
 	}
@@ -52,7 +61,7 @@ func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device)
 		}
 		ix.holdGuards(req, 1)
 	}
-	alloc.request, alloc.node, alloc.devices = req, n, devices
+	alloc.request, alloc.node, alloc.devices, alloc.share = req, n, devices, share
 	alloc.onNode, alloc.inRequest = int32(len(n.allocations)), int32(len(req.allocations))
 	n.allocations, req.allocations = append(n.allocations, alloc), append(req.allocations, alloc)
 	ix.account(alloc, 1)
@@ -62,9 +71,9 @@ func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device)
 func (ix *index) Remove(alloc *Allocation) {
 	req, n := alloc.request, alloc.node
 	if ix.journal.Recording() {
-		devices, standing := alloc.devices, alloc.Standing
+		devices, share, standing := alloc.devices, alloc.share, alloc.Standing
 		ix.journal.OnUndo(func() {
-			ix.add(alloc, req, n, devices)
+			ix.add(alloc, req, n, devices, share)
 			alloc.Standing = standing
 		})
 	}

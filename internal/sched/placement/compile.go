@@ -36,7 +36,7 @@ func (c *compiler) compile(j *job.Job, by Submitter, allocations int) *shape {
 		return q
 	}
 	need := j.Request()
-	*q = shape{key: key, need: size{need.CPU, need.Memory}, strategy: j.EffectiveStrategy(), lasting: isLasting(j)}
+	*q = shape{key: key, need: size{need.CPU, need.Memory}, strategy: j.EffectiveStrategy(), byDefault: j.Strategy == "", lasting: isLasting(j)}
 	if need.GPU > 0 || len(need.Named) > 0 {
 		for _, name := range need.Names() {
 			if name != "cpu" && name != "memory" {
@@ -55,7 +55,7 @@ func (c *compiler) compile(j *job.Job, by Submitter, allocations int) *shape {
 }
 
 func (q *terms) compile(j *job.Job, by Submitter) {
-	*q = terms{requiredPriority: j.RequiredPriority, preferredPriority: preferredPriority(j), ranked: len(j.Spread) > 0}
+	*q = terms{requiredPriority: j.RequiredPriority, preferredPriority: preferredPriority(j), ranked: len(j.Spread)+len(j.Pack) > 0}
 	q.filter.key = string(by.appendKey(appendFilter(nil, j)))
 	q.static = []condition{isUp, isUncordoned, isTolerated{}}
 	if len(j.Command) > 0 {
@@ -144,5 +144,9 @@ func (q *terms) compileCounts(j *job.Job) {
 		if s.MaxSkew > 0 {
 			q.dynamic = append(q.dynamic, &withinSkew{countCondition{at: at, bound: s.MaxSkew}, i})
 		}
+	}
+	q.packs = len(q.counters)
+	for _, scope := range j.Pack {
+		count(nil, scope)
 	}
 }

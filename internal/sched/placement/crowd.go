@@ -10,7 +10,7 @@ import (
 
 // Crowd gives a job's instances back one at a time, the worst placed first, while
 // the caller removes or moves them. Worst means in the fullest domain of each
-// spread in turn, then on the node with the most of the job, then the highest order.
+// spread in turn, then in the emptiest of each pack, then on the node with the most of the job, then the highest order.
 //
 // Each removal lowers the count of a whole domain. In one heap of instances, all of
 // that domain's would then be out of date, and emptying it would be quadratic. So
@@ -25,7 +25,7 @@ type Crowd[T any] struct {
 	engine  *Engine
 	request *Request
 	byRank  bool
-	// counters has one for each spread, and last the job's own instances on a node.
+	// counters has one for each spread and pack, and last the job's own instances on a node.
 	counters []*counter
 	counts   map[crowdDomain]*int
 	root     branch[T]
@@ -52,7 +52,7 @@ type branch[T any] struct {
 	byDomain map[any]*branch[T]
 
 	// A leaf is a node. It has its members, with the highest order last, and for each
-	// counter the count of its domain, which it shares with the domain's other nodes.
+	// counter the badness of its domain's count, which it shares with the domain's other nodes.
 	members []crowdMember[T]
 	rank    int
 	counts  []*int
@@ -111,7 +111,7 @@ func (c *Crowd[T]) leafOf(n *node) *branch[T] {
 		case domain.value == nil:
 			c.counts[domain] = new(math.MaxInt) // a node outside every domain is the worst
 		case c.counts[domain] == nil:
-			c.counts[domain] = new(tally.counts[domain.value])
+			c.counts[domain] = new(c.request.shape.badness(i, tally.counts[domain.value]))
 		}
 		b, own[i] = c.child(b, domain.value), c.counts[domain]
 	}
@@ -209,7 +209,7 @@ func (c *Crowd[T]) Leaves() { c.discount(c.lastLeaf, c.lastRequest) }
 func (c *Crowd[T]) discount(leaf *branch[T], req *Request) {
 	for i, count := range leaf.counts {
 		if *count != math.MaxInt && req.matches(c.counters[i].match) {
-			*count--
+			*count -= c.request.shape.badness(i, 1)
 		}
 	}
 }

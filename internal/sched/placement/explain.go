@@ -44,12 +44,12 @@ type explainer struct {
 
 // examine shows look the funnel of the instance that decides the question: the
 // next one, or the first member of a gang to find no node. first is where the
-// next instance would go, or nil.
-func (ex *explainer) examine(whole bool, look func(f *funnel, member int)) (first *node) {
+// next instance would go; it has no node if there is none.
+func (ex *explainer) examine(whole bool, look func(f *funnel, member int)) (first choice) {
 	defer ex.end(ex.lent)
 	req := ex.Request
 	if !req.job.IsGang() {
-		first = ex.wouldPlace(req, ex.Count, ex.Options)
+		first = ex.wouldChoose(req, ex.Count, ex.Options)
 		look(ex.funnel(nil, whole), 0)
 		return first
 	}
@@ -59,7 +59,7 @@ func (ex *explainer) examine(whole bool, look func(f *funnel, member int)) (firs
 		var placed int
 		placed, best = ex.placeGang(members, req, ex.Options, 1)
 		if placed == ex.Count {
-			first, best = members[0].node, partialGang{}
+			first, best = members[0].choice(), partialGang{}
 		}
 	})
 	ex.Suppose(func() {
@@ -85,7 +85,7 @@ func (e *Engine) Reason(q Question) string {
 	var reason string
 	var members int
 	first := ex.examine(false, func(f *funnel, member int) { reason, members = ex.cause(f, member), member })
-	if first != nil {
+	if first.node != nil {
 		return ""
 	}
 	cycles := ex.cycles()
@@ -139,9 +139,8 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 		}
 	})
 	warnings := ex.warnings(false)
-	if first != nil {
-		standing := e.match(req.shape).standing(first)
-		x.Verdict, x.Node, x.Why = report.VerdictPlaceable, first.spec.ID, Why(req.job, standing)
+	if first.node != nil {
+		x.Verdict, x.Node, x.Why = report.VerdictPlaceable, first.node.spec.ID, Why(req.job, first.standing, first.share)
 		x.Summary = "it would go to " + x.Node + "; " + x.Summary
 		x.Notes = texts(warnings)
 		return x, nil

@@ -64,10 +64,14 @@ func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least
 	}
 }
 
+func (alloc *Allocation) choice() choice {
+	return choice{alloc.node, alloc.devices, alloc.share, alloc.Standing}
+}
+
 func choicesOf(placed []*Allocation) []choice {
 	choices := make([]choice, len(placed))
 	for i, alloc := range placed {
-		choices[i] = choice{alloc.node, alloc.devices, alloc.Standing}
+		choices[i] = alloc.choice()
 	}
 	return choices
 }

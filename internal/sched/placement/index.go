@@ -32,6 +32,8 @@ type index struct {
 	exclusive nodeset.Dense
 	// partlyCordoned has the nodes with a cordon on some device.
 	partlyCordoned nodeset.Dense
+	// withGPUs has the nodes with any GPU, and usingGPUs those where some of one is taken.
+	withGPUs, usingGPUs nodeset.Dense
 
 	// capacity is the whole fleet's, and fleetEpoch grows with every change to a node.
 	capacity   job.Resources
@@ -44,7 +46,10 @@ type index struct {
 	sets    cache[cachedSet]
 
 	classes classes
-	rooms   []room // by node number
+	rooms   []room  // by node number
+	freeGPU []int64 // by node number: what is left on all its open cards
+	// noShares is set if no instance gets a [NodeShare].
+	noShares bool
 	// By resource, spare has the nodes with any of it free, and offering those with any at all, cordoned or not.
 	spare, offering map[string]*nodeset.Sparse
 	// roomTouched has the nodes whose room has changed since the thrifty strategy last looked.

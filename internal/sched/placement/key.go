@@ -89,6 +89,9 @@ func appendTerms(key []byte, j *job.Job) []byte {
 	for _, s := range j.Spread {
 		key = appendInt(appendSelector(appendText(append(key, 's'), s.Over), s.Match), int64(s.MaxSkew))
 	}
+	for _, scope := range j.Pack {
+		key = appendText(append(key, 'p'), scope)
+	}
 	return key
 }
 

@@ -138,7 +138,7 @@ func editable(original *job.Job) *job.Job {
 	j.Resources = j.Request()
 	j.Resources.Named = maps.Clone(j.Resources.Named)
 	j.Affinities, j.Limits = slices.Clone(j.Affinities), slices.Clone(j.Limits)
-	j.Spread, j.Tolerate = slices.Clone(j.Spread), slices.Clone(j.Tolerate)
+	j.Spread, j.Pack, j.Tolerate = slices.Clone(j.Spread), slices.Clone(j.Pack), slices.Clone(j.Tolerate)
 	return &j
 }
 

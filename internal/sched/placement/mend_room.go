@@ -112,16 +112,16 @@ func (c *clearance) roundLack() {
 	}
 }
 
-// held adds up what allocations ask for of one resource.
+// held adds up what allocations hold of one resource.
 func held(allocations []*Allocation, resource string) (units int64) {
 	for _, alloc := range allocations {
-		units += alloc.request.shape.amount(resource).units
+		units += alloc.holds(resource)
 	}
 	return units
 }
 
 func (alloc *Allocation) holdsAnyOf(room job.Resources) bool {
-	return slices.ContainsFunc(room.Names(), func(name string) bool { return alloc.request.shape.amount(name).units > 0 })
+	return slices.ContainsFunc(room.Names(), func(name string) bool { return alloc.holds(name) > 0 })
 }
 
 // free adds a clearance of n that leaves the reader to choose.

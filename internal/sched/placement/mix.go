@@ -21,6 +21,8 @@ const (
 	longestShape = 1024
 	// halfLife is the number of requests after which those before count half.
 	halfLife = 4096
+	// Until it has seen fewRequests, thrifty keeps whole nodes free whatever the mix says.
+	fewRequests = 64
 )
 
 // mix is what thrifty has learned. It is state, and all of it is in a fleet.Mix.

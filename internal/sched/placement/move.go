@@ -32,12 +32,13 @@ func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation
 	})
 	if beside && best.node == old.node {
 		best.devices = best.node.pickDevices(req.shape)
+		best.share = e.shareOn(best.node, req.shape)
 	}
 	return e.allocate(alloc, req, best), beside
 }
 
 // Gain says how much better alloc could do elsewhere, in affinity rank and then in
-// each spread; nil if no feasible node is better. Larger gains compare higher.
+// each spread and pack; nil if no feasible node is better. Larger gains compare higher.
 func (e *Engine) Gain(alloc *Allocation, o Options) (gain []int) {
 	defer e.end(e.begin())
 	req, home := alloc.request, alloc.node

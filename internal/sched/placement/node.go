@@ -148,6 +148,7 @@ func (ix *index) flag(n *node) {
 	ix.faulty.Put(n.number, n.spec.Fault != "")
 	ix.external.Put(n.number, n.spec.External)
 	ix.exclusive.Put(n.number, len(n.spec.Accounts) > 0)
+	ix.withGPUs.Put(n.number, n.spec.Resources.GPU > 0 || len(n.spec.Devices[gpu]) > 0)
 	ix.partlyCordoned.Put(n.number, len(n.spec.CordonedDevices) > 0)
 }
 
@@ -170,7 +171,8 @@ func (ix *index) renumber(spare int) {
 	ix.all, ix.roomTouched = ix.newSet(), ix.newSet()
 	ix.down, ix.cordoned, ix.faulty = ix.newSet(), ix.newSet(), ix.newSet()
 	ix.external, ix.exclusive, ix.partlyCordoned = ix.newSet(), ix.newSet(), ix.newSet()
-	ix.rooms = make([]room, 64*len(ix.all))
+	ix.withGPUs, ix.usingGPUs = ix.newSet(), ix.newSet()
+	ix.rooms, ix.freeGPU = make([]room, 64*len(ix.all)), make([]int64, 64*len(ix.all))
 	ix.tallies.slack = tallyBytes / (1024 + 3*8*len(ix.all))
 	clear(ix.spare)
 	clear(ix.offering)

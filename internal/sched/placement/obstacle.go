@@ -153,16 +153,20 @@ func (e *Engine) WouldPlace(req *Request, count int, o Options) string {
 
 // wouldPlace returns the node of req's next instance, the first of count in a
 // gang, or nil if there is none.
-func (e *Engine) wouldPlace(req *Request, count int, o Options) (first *node) {
+func (e *Engine) wouldPlace(req *Request, count int, o Options) *node {
+	return e.wouldChoose(req, count, o).node
+}
+
+func (e *Engine) wouldChoose(req *Request, count int, o Options) (first choice) {
 	defer e.end(e.lent)
 	if !req.job.IsGang() {
-		return e.choose(req, e.allowed(req), o).node
+		return e.choose(req, e.allowed(req), o)
 	}
 	e.Suppose(func() {
 		members := newAllocations(count)
 		placed, _ := e.placeGang(members, req, o, count)
 		if placed == count {
-			first = members[0].node
+			first = members[0].choice()
 		}
 	})
 	return first

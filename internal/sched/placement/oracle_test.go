@@ -57,7 +57,7 @@ func TestEngineAgreesWithOracle(t *testing.T) {
 			}
 		})
 	}
-	for _, outcome := range []string{"placed", "unplaced", "gang", "mend", "free", "WAITING", "IMPOSSIBLE", "reserved", "drift"} {
+	for _, outcome := range []string{"placed", "unplaced", "gang", "mend", "free", "WAITING", "IMPOSSIBLE", "reserved", "drift", "share", "spared GPUs"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -210,7 +210,8 @@ func (w *twin) submit() {
 				w.Fatalf("placing %+v returned %v, but a member says otherwise", j, placed)
 			}
 			if placed {
-				got = append(got, oracle.Instance{Job: &j, Node: r.Node(), Devices: devicesOf(r)})
+				got = append(got, oracle.Instance{Job: &j, Node: r.Node(), Devices: devicesOf(r), Share: r.Share().Resources()})
+				w.noteStanding(r)
 			}
 		}
 		if !cmp.Equal(want, got) {
@@ -225,6 +226,16 @@ func (w *twin) submit() {
 		if j.IsGang() {
 			w.seen["gang"]++
 			return
+		}
+	}
+}
+
+func (w *twin) noteStanding(r *placement.Allocation) {
+	for outcome, happened := range map[string]bool{
+		"share": r.Share() != placement.NodeShare{}, "spared GPUs": r.Standing.SparedGPUs,
+	} {
+		if happened {
+			w.seen[outcome]++
 		}
 	}
 }
@@ -256,6 +267,9 @@ func (w *twin) checkExplanation(j *job.Job, q placement.Question, want []oracle.
 
 func (w *twin) checkNodes(j *job.Job, x report.Explanation, ahead bool) {
 	feasible := w.world.Feasible(j, ahead)
+	slices.SortFunc(feasible, func(a, b string) int {
+		return slices.Compare(w.world.AffinityRank(j, w.world.Node(a)), w.world.AffinityRank(j, w.world.Node(b)))
+	})
 	ranks, rank := map[string]int{}, 0
 	var last []int
 	for _, id := range feasible {

@@ -17,6 +17,7 @@ type Options struct {
 type choice struct {
 	node     *node
 	devices  []Device
+	share    NodeShare
 	standing Standing
 }
 
@@ -36,7 +37,7 @@ func (e *Engine) PlaceOn(alloc *Allocation, req *Request, id string, o Options) 
 
 func (e *Engine) allocate(alloc *Allocation, req *Request, c choice) bool {
 	if c.node != nil {
-		e.add(alloc, req, c.node, c.devices)
+		e.add(alloc, req, c.node, c.devices, c.share)
 		alloc.Standing = c.standing
 	}
 	return c.node != nil
@@ -63,23 +64,53 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 	e.dropKeptClear(candidates, req, o.Pass)
 	m := e.match(q)
 	if !q.ranked {
-		c.node, c.devices = e.pick(q, candidates, o.Pass)
+		c = e.pick(q, candidates, o.Pass)
 	} else {
 		// The best tier usually has room. Only if it has none is room worked out
 		// for every candidate, and then the second try cannot fail the same way.
 		best := e.borrow(candidates)
-		e.keepBest(best, req, m)
-		c.node, c.devices = e.pick(q, best, o.Pass)
+		e.keepBest(best, req, m, o.Pass)
+		c = e.pick(q, best, o.Pass)
 		if c.node == nil {
 			e.keepRoomy(candidates, q, o.Pass)
-			e.keepBest(candidates, req, m)
-			c.node, c.devices = e.pick(q, candidates, o.Pass)
+			e.keepBest(candidates, req, m, o.Pass)
+			c = e.pick(q, candidates, o.Pass)
 		}
 	}
 	if c.node != nil {
-		c.standing = m.standing(c.node)
+		c.standing.Rules = m.standing(c.node).Rules
+		c.share = e.shareOn(c.node, q)
 	}
 	return c
+}
+
+// pick applies the strategy to the candidates that have room. A job that names no strategy
+// also keeps off GPU nodes if it needs no GPU, and off crowded ones if it lives on its share.
+// Those come before the strategy, but are tested after it, as they seldom change the winner.
+func (e *Engine) pick(q *shape, candidates nodeset.Dense, pass Pass) (c choice) {
+	c.node, c.devices = e.applyStrategy(q, candidates, pass)
+	if c.node == nil || !q.byDefault {
+		return c
+	}
+	defer e.end(e.lent)
+	var better choice
+	var others nodeset.Dense
+	switch {
+	case e.withGPUs.Has(c.node.number) && q.extra(gpu).units == 0:
+		others, better.standing.SparedGPUs = e.borrow(candidates), true
+		others.AndNot(e.withGPUs)
+	case e.getsShare(q) && c.node.isCrowded(q):
+		others, better.standing.AvoidedCrowding = e.borrow(candidates), true
+		e.dropCrowded(others, q)
+	}
+	if others.Empty() {
+		return c
+	}
+	better.node, better.devices = e.applyStrategy(q, others, pass)
+	if better.node == nil {
+		return c
+	}
+	return better
 }
 
 func newAllocations(count int) []*Allocation {

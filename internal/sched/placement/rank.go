@@ -7,9 +7,16 @@ import (
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
-// Standing says, for each group that can affect a rank, which rule a node
-// matched first: 1 for the first rule, and 0 for none.
-type Standing [groupNotOn]uint16
+// Standing is what made a node win.
+type Standing struct {
+	// Rules says, for each group that can affect a rank, which rule the node
+	// matched first: 1 for the first rule, and 0 for none.
+	Rules [groupNotOn]uint16
+	// SparedGPUs is set if it won only because it has no GPUs, and the job needs none.
+	SparedGPUs bool
+	// AvoidedCrowding is set if it won only because another had too little left of the job's [NodeShare].
+	AvoidedCrowding bool
+}
 
 // missed outweighs any sum of positions, so one number orders by the groups
 // missed and then by positions. A job has at most 4,096 rules in all.
@@ -40,10 +47,10 @@ func (q *shape) cost(group, first int) int {
 func (q *shape) affinityRank(s Standing) int {
 	rank := 0
 	if q.requiredPriority {
-		rank = (int(s[groupOn])<<13 | int(s[groupWith])) * missed * 8
+		rank = (int(s.Rules[groupOn])<<13 | int(s.Rules[groupWith])) * missed * 8
 	}
 	for g := groupPreferOn; g <= groupPreferNotWith; g++ {
-		rank += q.cost(g, int(s[g])-1)
+		rank += q.cost(g, int(s.Rules[g])-1)
 	}
 	return rank
 }
@@ -70,7 +77,7 @@ func (m *matches) standing(n *node) (s Standing) {
 	for g := range m {
 		for i, set := range m[g] {
 			if set.Has(n.number) {
-				s[g] = uint16(i + 1)
+				s.Rules[g] = uint16(i + 1)
 				break
 			}
 		}
@@ -78,8 +85,8 @@ func (m *matches) standing(n *node) (s Standing) {
 	return s
 }
 
-// keepBest narrows set to its nodes of best affinity rank and then best spread.
-func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches) {
+// keepBest narrows set to its nodes of best affinity rank, then best spread, then best packed.
+func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches, pass Pass) {
 	defer e.end(e.lent)
 	q := req.shape
 	if q.requiredPriority {
@@ -97,7 +104,7 @@ func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches) {
 	} else if group < len(m) {
 		p.split(e.borrow(set), group, 0)
 	}
-	for _, c := range req.counters[q.spreads:] {
+	for i, c := range req.counters[q.spreads:] {
 		tally := e.tally(c)
 		e.step(tally.passEffort())
 		if !e.coversFleet(tally.scope) {
@@ -107,6 +114,10 @@ func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches) {
 				continue
 			}
 			copy(set, inside)
+		}
+		if q.spreads+i >= q.packs {
+			e.keepPacked(set, req, tally, pass)
+			continue
 		}
 		_, level := tally.lowest(set)
 		if level != nil {
@@ -218,20 +229,30 @@ func (p *preference) follow(part nodeset.Dense, group, cost int) {
 }
 
 // merit is how good n is for req by everything but the strategy: its affinity
-// rank, then its count in each spread. Lower is better.
+// rank, then its count in each spread, then less that in each pack. Lower is better.
 func (e *Engine) merit(req *Request, n *node) []int {
 	defer e.end(e.lent)
 	m := e.match(req.shape)
 	e.meter.Spend(50 + 40*len(req.counters))
 	merit := []int{req.shape.affinityRank(m.standing(n))}
-	for _, c := range req.counters[req.shape.spreads:] {
+	for i, c := range req.counters[req.shape.spreads:] {
 		tally := e.tally(c)
 		domain := n.value(tally.scope)
 		if domain != nil {
-			merit = append(merit, tally.counts[domain])
+			merit = append(merit, req.shape.badness(i, tally.counts[domain]))
 		} else {
 			merit = append(merit, math.MaxInt)
 		}
 	}
 	return merit
+}
+
+// badness turns a domain's count into a number of which less is better. The
+// position is among the spreads and then the packs.
+func (q *terms) badness(position, count int) int {
+	at := q.spreads + position
+	if q.packs <= at && at < len(q.counters) {
+		return -count
+	}
+	return count
 }

@@ -31,7 +31,7 @@ type Request struct {
 	shape       *shape
 	labels      []label
 	allocations []*Allocation
-	// counters has the tally of each limit and then each spread. Those that count
+	// counters has the tally of each limit, spread and pack. Those that count
 	// the job's own instances cannot be shared through the shape.
 	counters []*counter
 	phrases  *Phrases

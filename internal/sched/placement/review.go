@@ -107,6 +107,11 @@ func (rv reviewer) warnings(j *job.Job, phrases *Phrases, hardOnly bool) (list [
 			list = append(list, rv.checkScope(s.Over, func(m *Mend) *string { return &m.Job.Spread[i].Over }))
 		}
 	}
+	for i, scope := range j.Pack {
+		if !hardOnly && rv.lacksScope(scope) {
+			list = append(list, rv.checkScope(scope, func(m *Mend) *string { return &m.Job.Pack[i] }))
+		}
+	}
 	if rv.lacksScope(j.Together) {
 		list = append(list, rv.checkScope(j.Together, func(m *Mend) *string { return &m.Job.Together }))
 	}

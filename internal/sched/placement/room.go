@@ -28,6 +28,7 @@ func (ix *index) restock(n *node) {
 		putMember(ix.spare, s.name, n, false)
 	}
 	putMember(ix.spare, idleGPU, n, false)
+	ix.usingGPUs.Put(n.number, false)
 	n.recount()
 	ix.roomChanged(n)
 	ix.markSpare(n)
@@ -65,7 +66,8 @@ func (n *node) take(alloc *Allocation, sign int64) {
 	if q.lasting {
 		lasting = sign
 	}
-	n.free, n.lasting = n.free.plus(q.need, -sign), n.lasting.plus(q.need, lasting)
+	held := alloc.size()
+	n.free, n.lasting = n.free.plus(held, -sign), n.lasting.plus(held, lasting)
 	for _, a := range q.extras {
 		s := n.stock(a.name)
 		if s == nil {
@@ -95,6 +97,8 @@ func (ix *index) markSpare(n *node) {
 		putMember(ix.spare, s.name, n, s.open(amount{s.name, 1}) > 0)
 		if s.name == gpu {
 			putMember(ix.spare, idleGPU, n, s.open(amount{gpu, 1000}) > 0)
+			ix.usingGPUs.Put(n.number, s.used > 0)
+			ix.freeGPU[n.number] = s.gaps()
 		}
 	}
 }

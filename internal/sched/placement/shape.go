@@ -44,10 +44,12 @@ func isAnti(group int) bool {
 // shape is a job compiled for placing. Jobs that differ only in name, labels
 // and what they run share one.
 type shape struct {
-	key       string
-	need      size
-	extras    []amount
-	strategy  job.Strategy
+	key      string
+	need     size
+	extras   []amount
+	strategy job.Strategy
+	// byDefault is set if the job names no strategy.
+	byDefault bool
 	lasting   bool
 	packing   *gpupack.Need // nil until the thrifty strategy needs it
 	vacancies vacancies
@@ -67,8 +69,9 @@ type terms struct {
 	// ranked is set if anything but the strategy orders the feasible nodes.
 	ranked bool
 
-	counters  []*counter // of each limit, then each spread
+	counters  []*counter // of each limit, then each spread, then each pack
 	spreads   int        // where the spreads start in counters
+	packs     int        // and the packs
 	countsOwn bool
 	guards    []guard
 }

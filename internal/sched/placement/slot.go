@@ -173,11 +173,11 @@ func (s *slotSearch) addByTime(n *node, most int64) {
 
 // isRelief reports whether alloc holds some resource of which n has too little for so many copies.
 func (s *slotSearch) isRelief(n *node, alloc *Allocation, copies int64) bool {
-	q, held := s.request.shape, alloc.request.shape
-	if held.need.cpu > 0 && n.free.cpu < copies*q.need.cpu || held.need.memory > 0 && n.free.memory < copies*q.need.memory {
+	q, held := s.request.shape, alloc.size()
+	if held.cpu > 0 && n.free.cpu < copies*q.need.cpu || held.memory > 0 && n.free.memory < copies*q.need.memory {
 		return true
 	}
-	return slices.ContainsFunc(q.extras, func(a amount) bool { return held.extra(a.name).units > 0 && n.roomFor(a) < copies })
+	return slices.ContainsFunc(q.extras, func(a amount) bool { return alloc.holds(a.name) > 0 && n.roomFor(a) < copies })
 }
 
 // hasSomeOf reports whether n has some room free in every resource that q asks for.

@@ -192,7 +192,7 @@ func (s *slotSearch) chooseByRules(slots []*slot) (chosen []slot, furthest int64
 			}
 			chosen = append(chosen, slot{node: c.node, copies: 1, distance: c.distance, outlook: c.outlook})
 			furthest = max(furthest, c.distance)
-			e.add(&Allocation{}, req, c.node, c.node.pickDevices(req.shape))
+			e.add(&Allocation{}, req, c.node, c.node.pickDevices(req.shape), NodeShare{})
 			c.copies--
 			if c.copies > 0 {
 				open.Add(c)

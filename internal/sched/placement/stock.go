@@ -77,6 +77,15 @@ func (s *stock) open(a amount) int64 {
 	return count
 }
 
+// gaps adds up what is left on each device.
+func (s *stock) gaps() (sum int64) {
+	unit := s.unit()
+	for _, load := range s.load {
+		sum += max(0, unit-load)
+	}
+	return sum
+}
+
 func (n *node) stock(name string) *stock {
 	for i := range n.stocks {
 		if n.stocks[i].name == name {

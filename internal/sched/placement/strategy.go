@@ -33,11 +33,52 @@ type search struct {
 	scanned int
 }
 
-// pick applies the strategy to the candidates that have room.
-func (e *Engine) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
-	if q.strategy == job.StrategyThrifty {
+// applyStrategy finds the best of the candidates that have room, and the devices to take there.
+func (e *Engine) applyStrategy(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+	switch {
+	case q.strategy == job.StrategyThrifty:
 		return e.thrifty.pick(q, candidates, pass)
+	case q.strategy == job.StrategyPack && e.spare[gpu] != nil:
+		return e.packGPUs(q, candidates, pass)
 	}
+	return e.searchByShare(q, candidates, pass)
+}
+
+// packGPUs puts the least free GPU before the share of CPU and memory. It does so for work
+// without GPUs too, which would otherwise use up the CPU that free GPUs need beside them.
+func (e *Engine) packGPUs(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+	defer e.end(e.lent)
+	tightest := e.borrow(candidates)
+	e.spare[gpu].DropFrom(tightest)
+	if !tightest.Empty() {
+		n, devices := e.searchByShare(q, tightest, pass)
+		if n != nil {
+			return n, devices
+		}
+	}
+	clear(tightest)
+	least, first := int64(math.MaxInt64), 0
+	wanted := q.extra(gpu).units
+	e.step(64 * e.spare[gpu].Words())
+	for i := range e.spare[gpu].Among(candidates) {
+		free := e.freeGPU[i]
+		if free > least || free < wanted || !e.rooms[i].free.holds(q.need) || !e.fits(e.nodes[i], q, pass) {
+			continue
+		}
+		e.meter.Spend(30)
+		if free < least {
+			clear(tightest[first/64 : i/64+1])
+			least, first = free, i
+		}
+		tightest.Put(i, true)
+	}
+	if tightest.Empty() {
+		return nil, nil
+	}
+	return e.searchByShare(q, tightest, pass)
+}
+
+func (e *Engine) searchByShare(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	s := search{engine: e, shape: q, candidates: candidates, pass: pass, sign: -1, score: math.Inf(-1), budget: 32}
 	if q.strategy == job.StrategySpread {
 		s.sign = 1

@@ -128,6 +128,28 @@ func (q *shape) packingNeed() *gpupack.Need {
 
 // pick finds the candidate with the least loss, and the devices to take there.
 func (th *thrifty) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+	n, devices := th.pickByLoss(q, candidates, pass)
+	e := th.engine
+	if n == nil || th.mix.seen >= fewRequests || q.extra(gpu).units == 0 || e.usingGPUs.Has(n.number) {
+		return n, devices
+	}
+	// So short a mix cannot show that nobody will ask for a whole node. It is
+	// trusted for the kind of node, but opens one only if none in use will do.
+	defer e.end(e.lent)
+	inUse := e.borrow(candidates)
+	inUse.And(e.usingGPUs)
+	for i := range inUse.All() {
+		e.step(3)
+		inUse.Put(i, th.model.PassSameFilters(i, n.number))
+	}
+	other, otherDevices := th.pickByLoss(q, inUse, pass)
+	if other == nil {
+		return n, devices
+	}
+	return other, otherDevices
+}
+
+func (th *thrifty) pickByLoss(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	e := th.engine
 	count := candidates.Count()
 	if count == 0 {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/sched/oracle"
-	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 
@@ -22,17 +21,10 @@ func unitAndShare(resource string, amount int64) (unit, share int64) {
 
 // plainSupply is how many copies of an amount fit on n, and how much is in pieces large enough.
 func plainSupply(w *oracle.World, n *fleet.Node, resource string, amount int64) (copies, reach int64) {
-	devices := placement.DeviceNames(n.Resources, n.Devices)[resource]
+	devices := oracle.OpenDevices(n, resource)
 	unit, share := unitAndShare(resource, amount)
-	if reach = n.Resources.Get(resource); devices != nil {
-		reach = int64(len(devices)) * unit
-	}
-	for _, in := range w.Running {
-		if in.Node == n.ID {
-			reach -= in.Job.Request().Get(resource)
-		}
-	}
-	if copies = max(reach, 0) / amount; devices == nil {
+	reach = w.Free(n, resource)
+	if copies = max(reach, 0) / amount; len(devices) == 0 {
 		return copies, reach
 	}
 	var shares, open int64
@@ -105,28 +97,25 @@ func plainPrices(w *oracle.World, mix fleet.Mix) (prices []int64) {
 func plainChoice(w *oracle.World, j *job.Job, mix fleet.Mix, ahead bool) (best oracle.Instance, found bool) {
 	type option struct {
 		oracle.Instance
-		merit      []int
 		loss, load int64
 	}
 	var options []option
-	for i := range w.Nodes {
-		n := &w.Nodes[i]
-		if w.Broken(j, n, ahead) != "" {
-			continue
-		}
+	for _, id := range w.Finalists(j, w.Feasible(j, ahead)) {
+		n := w.Node(id)
 		here := &oracle.World{Running: slices.DeleteFunc(slices.Clone(w.Running), func(in oracle.Instance) bool { return in.Node != n.ID })}
-		merit, before := w.Merit(j, n), plainWorth(here, n, mix)
+		before := plainWorth(here, n, mix)
 		try := func(devices map[string][]string, load int64) {
 			in := oracle.Instance{Job: j, Node: n.ID, Devices: devices}
 			after := &oracle.World{Running: append(slices.Clone(here.Running), in)}
-			options = append(options, option{in, merit, before - plainWorth(after, n, mix), load})
+			in.Share = w.InstanceOn(j, n).Share // which is no part of the loss
+			options = append(options, option{in, before - plainWorth(after, n, mix), load})
 		}
 		share := j.Request().GPU
 		if share == 0 || share >= 1000 || !ahead && isReserved(w, n.ID) {
 			try(here.PickDevices(j, n), 0)
 			continue
 		}
-		for _, name := range placement.DeviceNames(n.Resources, n.Devices)["gpu"] {
+		for _, name := range oracle.OpenDevices(n, "gpu") {
 			if devices, load := here.PickDevices(j, n), here.Load(n, "gpu", name); load+share <= 1000 {
 				devices["gpu"] = []string{name}
 				try(devices, load)
@@ -136,7 +125,28 @@ func plainChoice(w *oracle.World, j *job.Job, mix fleet.Mix, ahead bool) (best o
 	if len(options) == 0 {
 		return best, false
 	}
-	return slices.MinFunc(options, func(a, b option) int {
-		return cmp.Or(slices.Compare(a.merit, b.merit), cmp.Compare(a.loss, b.loss), cmp.Compare(a.Node, b.Node), cmp.Compare(b.load, a.load))
-	}).Instance, true
+	slices.SortStableFunc(options, func(a, b option) int {
+		return cmp.Or(cmp.Compare(a.loss, b.loss), cmp.Compare(a.Node, b.Node), cmp.Compare(b.load, a.load))
+	})
+	for _, o := range options {
+		if mix.Seen < 64 && j.Resources.GPU > 0 && usesGPUs(w, o.Node) && areAlike(w, mix, o.Node, options[0].Node) {
+			return o.Instance, true
+		}
+	}
+	return options[0].Instance, true
+}
+
+func usesGPUs(w *oracle.World, id string) bool {
+	n := w.Node(id)
+	isLoaded := func(device string) bool { return w.Load(n, "gpu", device) > 0 }
+	return slices.ContainsFunc(oracle.OpenDevices(n, "gpu"), isLoaded)
+}
+
+// areAlike reports whether each priced demand's rules allow both nodes or neither.
+func areAlike(w *oracle.World, mix fleet.Mix, a, b string) bool {
+	return !slices.ContainsFunc(mix.Demands, func(d fleet.Demand) bool {
+		j := &job.Job{Resources: job.Resources{Named: map[string]int64{"nothing": 0}}, Affinities: d.Rules, Tolerate: d.Tolerate}
+		allows := func(id string) bool { return new(oracle.World).Broken(j, w.Node(id), true) == "" }
+		return d.Price > 0 && allows(a) != allows(b)
+	})
 }

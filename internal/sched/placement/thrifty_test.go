@@ -68,6 +68,9 @@ func (w *thriftyTwin) anyJob() job.Job {
 	}
 	j.Strategy, j.Gang, j.Together = job.StrategyThrifty, false, ""
 	j.Resources.GPU = oracle.Pick[int64](w.dice, 0, 100, 200, 300, 450, 600, 700, 1000, 2000)
+	if j.Resources.GPU > 0 && w.dice.OneIn(2) {
+		j.Strategy = ""
+	}
 	return j
 }
 
@@ -112,7 +115,7 @@ func (w *thriftyTwin) submit(j job.Job) {
 			w.seen["unplaced"]++
 			break
 		}
-		if r.Node() != want.Node || !cmp.Equal(devicesOf(r), want.Devices) {
+		if r.Node() != want.Node || !cmp.Equal(devicesOf(r), want.Devices) || !cmp.Equal(r.Share().Resources(), want.Share) {
 			w.Fatalf("%+v went to %s %v, and the reference says %s %v", j, r.Node(), devicesOf(r), want.Node, want.Devices)
 		}
 		first, _ := plainChoice(w.world, &j, fleet.Mix{}, ahead)

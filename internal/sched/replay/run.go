@@ -72,6 +72,7 @@ func (p *pod) job(position int, strategy job.Strategy) *job.Job {
 // place submits the pods in order to an empty fleet. Each call of progress adds a share of the whole.
 func (t *Trace) place(ctx context.Context, pods []*pod, strategy job.Strategy, progress func(float64)) ([]outcome, error) {
 	scheduler := sched.New[*pod]()
+	scheduler.Engine().GiveNoShares() // a pod takes what the trace says
 	// In order of id, the engine need not sort them as they come.
 	nodes := slices.SortedFunc(slices.Values(t.nodes), func(a, b node) int { return strings.Compare(a.id, b.id) })
 	for _, n := range nodes {

@@ -97,7 +97,9 @@ func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 // the placement rules stay behind: they can be large, and no agent reads them.
 func encodeTask(a cluster.Assignment) *agentv1.Task {
 	spec := *a.Spec
-	spec.Affinities, spec.Limits, spec.Spread = nil, nil, nil
+	spec.Affinities, spec.Limits, spec.Spread, spec.Pack = nil, nil, nil, nil
+	// A share of CPU sets the weight, as a request does. One of memory stays behind, or it would be a limit.
+	spec.Resources.CPU += a.NodeShare.CPU
 	return &agentv1.Task{
 		Job: wire.EncodeJob(spec), Claim: encodeClaim(a.Claim), Peers: a.Peers,
 		UnixUser: a.UnixUser, UnixId: a.UnixID, Admin: a.Admin,

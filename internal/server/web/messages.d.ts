@@ -21,7 +21,7 @@ declare namespace Api {
     requiredPriority: boolean; preferredPriority?: boolean; preferredAntiOtherLabels: boolean
     limits: { match: Operator[]; per: string; min: number; max?: number; mutual: boolean }[]
     spread: { over: string; maxSkew: number; match: Operator[] }[]
-    gang: boolean; together: string; tolerate: string[]; strategy: string; priority: number; restart: string
+    pack: string[]; gang: boolean; together: string; tolerate: string[]; strategy: string; priority: number; restart: string
   }
   interface Job {
     id: string; name: string; owner: string; spec: Spec; count: number; state: string; reason: string; unschedulable: boolean

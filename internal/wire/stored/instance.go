@@ -52,7 +52,9 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		varint(26, uint64(r.LostOutput)).
 		instant(27, r.PlacedAt).
 		varint(28, uint64(r.PeakMemory)).
-		varint(29, uint64(r.CPUTime))
+		varint(29, uint64(r.CPUTime)).
+		varint(32, uint64(r.NodeShare.CPU)).
+		varint(33, uint64(r.NodeShare.Memory))
 }
 
 // message is a protobuf message being written. Each method appends a field, unless its value is zero.

@@ -203,6 +203,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),
 	}
 	r.Standing = decodeStanding(m.Standing)
+	r.NodeShare = placement.NodeShare{CPU: m.ShareCpu, Memory: m.ShareMemory}
 	if !r.Outcome.State.Final() {
 		r.Outcome.State = ""
 	}

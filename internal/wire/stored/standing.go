@@ -6,22 +6,38 @@ import (
 	"github.com/berth/berth/internal/sched/placement"
 )
 
-// encodeStanding writes the low byte of each position and then the high bytes,
+const (
+	groups  = len(placement.Standing{}.Rules)
+	flagsAt = 2 * groups
+
+	sparedGPUs      = 1
+	avoidedCrowding = 2
+)
+
+// encodeStanding writes the low byte of each position and then the high bytes, then the flags,
 // without the zeros at the end. A record from when positions were single bytes
 // thus reads as it did.
 func encodeStanding(s placement.Standing) []byte {
-	data := make([]byte, 2*len(s))
-	for group, position := range s {
-		data[group], data[len(s)+group] = byte(position), byte(position>>8)
+	data := make([]byte, flagsAt+1)
+	for group, position := range s.Rules {
+		data[group], data[groups+group] = byte(position), byte(position>>8)
+	}
+	if s.SparedGPUs {
+		data[flagsAt] |= sparedGPUs
+	}
+	if s.AvoidedCrowding {
+		data[flagsAt] |= avoidedCrowding
 	}
 	return bytes.TrimRight(data, "\x00")
 }
 
 func decodeStanding(data []byte) (s placement.Standing) {
-	var padded [2 * len(s)]byte
+	var padded [flagsAt + 1]byte
 	copy(padded[:], data)
-	for group := range s {
-		s[group] = uint16(padded[group]) | uint16(padded[len(s)+group])<<8
+	for group := range s.Rules {
+		s.Rules[group] = uint16(padded[group]) | uint16(padded[groups+group])<<8
 	}
+	s.SparedGPUs = padded[flagsAt]&sparedGPUs != 0
+	s.AvoidedCrowding = padded[flagsAt]&avoidedCrowding != 0
 	return s
 }

@@ -7,11 +7,11 @@ import (
 )
 
 func TestAStandingIsKeptWhole(t *testing.T) {
-	want := placement.Standing{1, 0, 256, 4096, 300, 0}
+	want := placement.Standing{Rules: [6]uint16{1, 0, 256, 4096, 300, 0}, SparedGPUs: true, AvoidedCrowding: true}
 	if got := decodeStanding(encodeStanding(want)); got != want {
 		t.Errorf("%v comes back as %v", want, got)
 	}
-	if got := decodeStanding([]byte{1, 0, 64, 0, 0, 2}); got != (placement.Standing{1, 0, 64, 0, 0, 2}) {
+	if got := decodeStanding([]byte{1, 0, 64, 0, 0, 2}); got != (placement.Standing{Rules: [6]uint16{1, 0, 64, 0, 0, 2}}) {
 		t.Errorf("a record with single bytes gives %v", got)
 	}
 }

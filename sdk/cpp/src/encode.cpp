@@ -155,6 +155,7 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"spread", Each(o.spread, SpreadJson)},
       {"gang", o.gang},
       {"together", o.together},
+      {"pack", o.pack},
       {"tolerate", o.tolerate},
       {"strategy", o.strategy},
       {"priority", o.priority},

@@ -80,6 +80,7 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "preferredAntiOtherLabels", o.preferredAntiOtherLabels);
   Take(from, "gang", o.gang);
   Take(from, "together", o.together);
+  Take(from, "pack", o.pack);
   Take(from, "tolerate", o.tolerate);
   Take(from, "strategy", o.strategy);
   Take(from, "priority", o.priority);

@@ -68,6 +68,8 @@ struct InvokeOptions {
   bool preferredAntiOtherLabels = false;
   std::vector<Limit> limits;
   std::vector<Spread> spread;
+  /// Scopes, such as "rack", in each of which the job prefers the fewest domains.
+  std::vector<std::string> pack;
   /// Places all instances or none.
   bool gang = false;
   /// An attribute, such as "rack". It makes a gang, and puts it in one domain.

@@ -46,6 +46,7 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         spread=[_spread(spread) for spread in listed(o.spread, Spread)],
         gang=o.gang,
         together=o.together,
+        pack=listed(o.pack, str),
         tolerate=listed(o.tolerate, str),
         strategy=o.strategy,
         priority=o.priority,

@@ -48,6 +48,8 @@ class InvokeOptions:
     """Places all instances or none."""
     together: str = ""
     """An attribute, such as "rack". It makes a gang, and puts it in one domain."""
+    pack: list[str] = field(default_factory=list)
+    """Scopes, such as "rack", in each of which the job prefers the fewest domains."""
     tolerate: list[str] = field(default_factory=list)
     """The values of berth.dedicated that the job may run on."""
     strategy: Literal["spread", "pack", "thrifty"] | None = None

@@ -1549,13 +1549,16 @@ type Instance struct {
 	Unproven bool `protobuf:"varint,21,opt,name=unproven,proto3" json:"unproven,omitempty"`
 	Replaced bool `protobuf:"varint,22,opt,name=replaced,proto3" json:"replaced,omitempty"`
 	// It is LOST, and its process may still run.
-	Lingering     bool  `protobuf:"varint,23,opt,name=lingering,proto3" json:"lingering,omitempty"`
-	Kill          bool  `protobuf:"varint,24,opt,name=kill,proto3" json:"kill,omitempty"`
-	KillAt        int64 `protobuf:"fixed64,25,opt,name=kill_at,json=killAt,proto3" json:"kill_at,omitempty"`
-	LostOutput    int64 `protobuf:"varint,26,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
-	Placed        int64 `protobuf:"fixed64,27,opt,name=placed,proto3" json:"placed,omitempty"`
-	PeakMemory    int64 `protobuf:"varint,28,opt,name=peak_memory,json=peakMemory,proto3" json:"peak_memory,omitempty"`
-	CpuTime       int64 `protobuf:"varint,29,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
+	Lingering  bool  `protobuf:"varint,23,opt,name=lingering,proto3" json:"lingering,omitempty"`
+	Kill       bool  `protobuf:"varint,24,opt,name=kill,proto3" json:"kill,omitempty"`
+	KillAt     int64 `protobuf:"fixed64,25,opt,name=kill_at,json=killAt,proto3" json:"kill_at,omitempty"`
+	LostOutput int64 `protobuf:"varint,26,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
+	Placed     int64 `protobuf:"fixed64,27,opt,name=placed,proto3" json:"placed,omitempty"`
+	PeakMemory int64 `protobuf:"varint,28,opt,name=peak_memory,json=peakMemory,proto3" json:"peak_memory,omitempty"`
+	CpuTime    int64 `protobuf:"varint,29,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
+	// The share of its node that came with its GPUs, in millicores and bytes.
+	ShareCpu      int64 `protobuf:"varint,32,opt,name=share_cpu,json=shareCpu,proto3" json:"share_cpu,omitempty"`
+	ShareMemory   int64 `protobuf:"varint,33,opt,name=share_memory,json=shareMemory,proto3" json:"share_memory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1789,6 +1792,20 @@ func (x *Instance) GetPeakMemory() int64 {
 func (x *Instance) GetCpuTime() int64 {
 	if x != nil {
 		return x.CpuTime
+	}
+	return 0
+}
+
+func (x *Instance) GetShareCpu() int64 {
+	if x != nil {
+		return x.ShareCpu
+	}
+	return 0
+}
+
+func (x *Instance) GetShareMemory() int64 {
+	if x != nil {
+		return x.ShareMemory
 	}
 	return 0
 }
@@ -2096,7 +2113,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\tgrow_from\x18\x1f \x01(\x03R\bgrowFrom\x12\x14\n" +
 	"\x05gated\x18  \x01(\bR\x05gated\x12!\n" +
 	"\fown_priority\x18' \x01(\bR\vownPriority\x12!\n" +
-	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\"\xd9\x06\n" +
+	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\"\x99\a\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -2130,7 +2147,9 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06placed\x18\x1b \x01(\x10R\x06placed\x12\x1f\n" +
 	"\vpeak_memory\x18\x1c \x01(\x03R\n" +
 	"peakMemory\x12\x19\n" +
-	"\bcpu_time\x18\x1d \x01(\x03R\acpuTime\x1a8\n" +
+	"\bcpu_time\x18\x1d \x01(\x03R\acpuTime\x12\x1b\n" +
+	"\tshare_cpu\x18  \x01(\x03R\bshareCpu\x12!\n" +
+	"\fshare_memory\x18! \x01(\x03R\vshareMemory\x1a8\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04nameBFZDgithub.com/berth/berth/internal/api/berth/stored/v1;storedv1b\x06proto3"

@@ -56,6 +56,7 @@ export function rulesInWords(spec) {
   for (const { over, maxSkew, match } of spec.spread) {
     lines.push(['Spreads', ['the instances', ...counted(match), ' over each ', domain(over), maxSkew ? `, never more than ${maxSkew} apart` : ', where it can']]);
   }
+  for (const scope of spec.pack) lines.push(['Packs', ['the instances into one ', domain(scope), ', or as few as it can']]);
   if (spec.together) lines.push(['Starts', ['all at once in one ', domain(spec.together), ', or not at all']]);
   else if (spec.gang) lines.push(['Starts', ['all at once, or not at all']]);
   if (spec.tolerate.length) lines.push(['May use', ['nodes dedicated to ', ...joined(spec.tolerate.map((value) => [code(value)]), ' or ')]]);

@@ -165,6 +165,12 @@ public final class InvokeOptions {
       return this;
     }
 
+    /** Lists scopes, such as "rack", in each of which the job prefers the fewest domains. */
+    public Builder pack(List<String> scopes) {
+      job.set("pack", scopes);
+      return this;
+    }
+
     /** Lists the values of berth.dedicated that the job may run on. */
     public Builder tolerate(List<String> values) {
       job.set("tolerate", values);

@@ -45,6 +45,7 @@ class VectorsTest {
       case "spread" -> objects(value).map(VectorsTest::spread).forEach(options::addSpread);
       case "gang" -> options.gang(value.getAsBoolean());
       case "together" -> options.together(value.getAsString());
+      case "pack" -> options.pack(texts(value));
       case "tolerate" -> options.tolerate(texts(value));
       case "strategy" -> options.strategy(value.getAsString());
       case "priority" -> options.priority(value.getAsInt());
