@@ -21,8 +21,10 @@ const (
 	longestShape = 1024
 	// halfLife is the number of requests after which those before count half.
 	halfLife = 4096
-	// Until it has seen fewRequests, thrifty keeps whole nodes free whatever the mix says.
-	fewRequests = 64
+	// Until it has seen fewRequests, thrifty keeps whole nodes free whatever the mix says. That
+	// packs a little worse, so it does not on a fleet of which those could open only a small part.
+	fewRequests  = 64
+	manyGPUNodes = 8 * fewRequests
 )
 
 // mix is what thrifty has learned. It is state, and all of it is in a fleet.Mix.

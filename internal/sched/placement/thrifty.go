@@ -130,7 +130,7 @@ func (q *shape) packingNeed() *gpupack.Need {
 func (th *thrifty) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	n, devices := th.pickByLoss(q, candidates, pass)
 	e := th.engine
-	if n == nil || th.mix.seen >= fewRequests || q.extra(gpu).units == 0 || e.usingGPUs.Has(n.number) {
+	if n == nil || !th.guardsWholeNodes() || q.extra(gpu).units == 0 || e.usingGPUs.Has(n.number) {
 		return n, devices
 	}
 	// So short a mix cannot show that nobody will ask for a whole node. It is
@@ -147,6 +147,10 @@ func (th *thrifty) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, [
 		return n, devices
 	}
 	return other, otherDevices
+}
+
+func (th *thrifty) guardsWholeNodes() bool {
+	return th.mix.seen < fewRequests && th.engine.withGPUs.Count() <= manyGPUNodes
 }
 
 func (th *thrifty) pickByLoss(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
