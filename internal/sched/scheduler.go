@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/sched/effort"
@@ -24,6 +25,8 @@ type Scheduler[T any] struct {
 	survey survey[T]
 	// surveysInARow counts those since a group last had a turn.
 	surveysInARow int
+	// failing is the account whose group failed last, while its next may fail too. See [Scheduler.WouldSleep].
+	failing *Account[T]
 
 	patience            time.Duration
 	reservations        map[poolKey]*reservation[T]
@@ -183,13 +186,35 @@ const turnEffort = 200
 func (s *Scheduler[T]) Peek() (next *Group[T]) {
 	s.reviewIfDue()
 	s.spreadNews()
+	if s.failing != nil {
+		g := s.firstOf(s.failing)
+		if g != nil && isInDoubt(g) && s.WouldSleep(g) {
+			return g
+		}
+		undo.Set(s.journal, &s.failing, nil)
+	}
 	if len(s.queue.active) == 1 {
 		return s.firstOf(s.queue.active[0])
 	}
-	var best rank
+	next, best, doubtful := s.firstOfAll()
+	if len(doubtful) == 0 || isInDoubt(next) && s.WouldSleep(next) {
+		return next
+	}
+	// The accounts are in no order, and a failure may bring a review forward.
+	doubtful = slices.DeleteFunc(doubtful, func(g *Group[T]) bool { return g == next || !s.mayPrecede(g.account, &best) })
+	slices.SortFunc(doubtful, func(a, b *Group[T]) int { return a.turn.compare(&b.turn) })
+	at := slices.IndexFunc(doubtful, s.WouldSleep)
+	if at >= 0 {
+		return doubtful[at]
+	}
+	return next
+}
+
+// firstOfAll finds the best of the accounts' first groups. It also lists those that it passed which may hide a better one.
+func (s *Scheduler[T]) firstOfAll() (next *Group[T], best rank, doubtful []*Group[T]) {
+	s.meter.Spend(20 * len(s.queue.active))
 	// Backwards, as an account with nothing left to try gives its place to the last.
 	for i := len(s.queue.active) - 1; i >= 0; i-- {
-		s.meter.Spend(20)
 		a := s.queue.active[i]
 		if next != nil && !s.mayPrecede(a, &best) {
 			continue
@@ -198,24 +223,27 @@ func (s *Scheduler[T]) Peek() (next *Group[T]) {
 		if g == nil {
 			continue
 		}
-		// A search has found room for one that sleeps, so only its caps or its neighbours could be in its way.
-		isInDoubt := g.IsAwake() || len(g.caps) > 0 || !g.class.obstacle.Shared || g.Request.DependsOnInstances()
-		if isInDoubt && s.WouldSleep(g) {
-			return g
+		if isInDoubt(g) {
+			doubtful = append(doubtful, g)
 		}
 		rank := s.rankOf(g)
 		if next == nil || rank.compare(&best) < 0 {
 			next, best = g, rank
 		}
 	}
-	return next
+	return next, best, doubtful
+}
+
+// isInDoubt is for the result of firstOf. A search has found room for one that sleeps, so only its caps or its neighbours could be in its way.
+func isInDoubt[T any](g *Group[T]) bool {
+	return g.IsAwake() || len(g.caps) > 0 || !g.class.obstacle.Shared || g.Request.DependsOnInstances()
 }
 
 // WouldSleep reports whether g's turn would surely end with its going to sleep.
 //
-// Such a group has its turn at once. It takes nothing from anyone, so there is no need to compare
-// a thousand owners for it. And each owner must be ranked by the first job of theirs that can
-// start, or the order would depend on which of the others happen to be awake.
+// Such a group may have its turn early. It takes nothing from anyone, so there is no need to compare
+// a thousand owners for each of one owner's that fail in a row. And each owner must be ranked by the
+// first job of theirs that can start, or the order would depend on which of the others happen to be awake.
 func (s *Scheduler[T]) WouldSleep(g *Group[T]) bool {
 	if g.spec.NoWait || g.spec.PreferredAntiOtherLabels {
 		return false
@@ -285,6 +313,7 @@ func (s *Scheduler[T]) Try(g *Group[T]) Decision[T] {
 	before, wasKnown := g.class, (g.IsCapped() || g.WaitsForOthers()) && s.hasWaitedLong(g.since())
 	s.queue.park(g, obstacle, isCapped)
 	s.noteRefusal(g)
+	undo.Set(s.journal, &s.failing, g.account)
 	if g.reservation == nil && (isCapped || g.WaitsForOthers()) && !(wasKnown && g.class == before) {
 		s.reviewBy(after(g.since(), s.patience))
 	}
