@@ -19,10 +19,17 @@ type End struct {
 type Forecast struct {
 	// Made is when the request first reserved. Work that has started since is late.
 	Now, Made int64
-	// End must be after Now.
+	// End must be after Now, and the same for the allocations of one request that began together.
 	End func(*Allocation) End
 	// Displace says whose reserved nodes the search may take.
 	Displace Pass
+
+	// A gang's members tend to be on neighbouring nodes, so the last answer is often the next.
+	last struct {
+		request *Request
+		since   int64
+		outlook Outlook
+	}
 }
 
 // Outlook says when some work will be out of the way. The zero Outlook is of none.
@@ -41,6 +48,9 @@ func (o Outlook) with(other Outlook) Outlook {
 }
 
 func (f *Forecast) outlookOf(alloc *Allocation) Outlook {
+	if f.last.request == alloc.request && f.last.since == alloc.Since {
+		return f.last.outlook
+	}
 	end := f.End(alloc)
 	o := Outlook{At: end.At}
 	if alloc.Since <= f.Made {
@@ -49,6 +59,7 @@ func (f *Forecast) outlookOf(alloc *Allocation) Outlook {
 	if !end.Sure {
 		o.guessed = 1
 	}
+	f.last.request, f.last.since, f.last.outlook = alloc.request, alloc.Since, o
 	return o
 }
 

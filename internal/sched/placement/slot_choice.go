@@ -91,38 +91,59 @@ func (s *slotSearch) chooseByRoom() []slot {
 		return nil
 	}
 	// Each level up to last is taken whole, but for the copies that it has to spare.
-	spare := map[int64]int64{levels[last].distance: -wanted}
+	spareAtLast, spareFree := -wanted, int64(0)
 	var outlook Outlook
 	for _, l := range levels[:last+1] {
 		outlook = outlook.with(l.outlook)
 	}
 	if last > 0 && levels[0].distance == 0 && s.forecast != nil && (outlook.IsSure() || outlook.Early == outlook.At) {
-		spare[0] = min(-wanted, levels[0].copies)
-		spare[levels[last].distance] -= spare[0]
+		spareFree = min(-wanted, levels[0].copies)
+		spareAtLast -= spareFree
 	}
 	furthest := levels[last].distance
-	isFreeCut, isFurthestCut := spare[0] > 0, spare[furthest] > 0
-	var cut []*slot
+	s.spare(furthest, spareAtLast)
+	s.spare(0, spareFree)
+	chosen := s.slots[:0]
 	for i := range s.slots {
 		c := &s.slots[i]
-		if c.distance == 0 && isFreeCut || c.distance == furthest && isFurthestCut {
-			cut = append(cut, c)
+		if c.copies > 0 && c.distance <= furthest {
+			chosen = append(chosen, *c)
 		}
 	}
-	s.engine.step(100 * len(cut))
-	slices.SortFunc(cut, compareSlots)
-	for _, c := range slices.Backward(cut) {
-		spared := min(c.copies, spare[c.distance])
-		c.copies -= spared
-		spare[c.distance] -= spared
+	return chosen
+}
+
+// spare takes some copies out of the slots at one distance, from the last by [compareSlots].
+func (s *slotSearch) spare(distance, copies int64) {
+	for _, kept := range [...]bool{false, true} {
+		if copies == 0 {
+			return
+		}
+		var level []*slot
+		isInOrder := true
+		for i := range s.slots {
+			c := &s.slots[i]
+			if c.distance == distance && c.kept == kept {
+				level = append(level, c)
+				isInOrder = isInOrder && c.node.number < s.engine.sorted
+			}
+		}
+		s.engine.step(5*len(s.slots) + 20*len(level))
+		if !isInOrder {
+			slices.SortStableFunc(level, compareSlots)
+		}
+		for _, c := range slices.Backward(level) {
+			spared := min(c.copies, copies)
+			c.copies -= spared
+			copies -= spared
+		}
 	}
-	return slices.DeleteFunc(s.slots, func(c slot) bool { return c.copies == 0 || c.distance > furthest })
 }
 
 // levels adds up the slots at each distance, nearest first. There are far fewer of those to sort.
 func (s *slotSearch) levels() (levels []slot) {
 	s.engine.step(20 * len(s.slots))
-	places, at := map[int64]int{}, -1
+	places, at := make(map[int64]int, 128), -1
 	for i := range s.slots {
 		c := &s.slots[i]
 		if at < 0 || levels[at].distance != c.distance {
