@@ -17,7 +17,7 @@ const (
 	halfLife = 7 * 24 * time.Hour
 	// chargedAhead is how much use an instance counts as, on top of what it has had, for as long
 	// as it is placed. Without it, a flood would take all the free room before it had used any.
-	chargedAhead = 3 * time.Hour
+	chargedAhead = 48 * time.Hour
 	// standingStep is how often standings follow the clock.
 	standingStep = time.Minute
 )

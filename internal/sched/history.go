@@ -132,13 +132,16 @@ func (e *estimate) update(h *history) {
 		e.length = math.Sqrt(e.typical.Seconds() * like.Limit.Seconds())
 		return
 	}
-	// The longest of several runs, and not their mean: on real logs, a mean lets so
+	// Twice the longest of several runs, and not their mean: on real logs, a mean lets so
 	// many long jobs into reserved room that it is worse than never guessing.
 	took := latest(h.runs, mostAlike, sameSize)
 	if len(took) < 2 {
 		took = latest(h.runs, mostRuns, sameProgram)
 	}
-	e.guess = slices.Max(append(took, 0))
+	if len(took) > 0 {
+		longest := slices.Max(took)
+		e.length, e.guess = longest.Seconds(), 2*longest
+	}
 }
 
 // lifetime is the longest that one of g's instances can hold its room, or 0 if it has no time limit.

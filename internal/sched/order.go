@@ -48,16 +48,17 @@ const (
 	// An owner who holds floodPart of the fleet, and floodTimes what a job asks for, is not being starved.
 	// Their job is never overdue, or a flood would shut everyone else out from its third day on.
 	floodPart, floodTimes = 0.75, 4
-	// mostLengthCounts bounds how much a job's length counts, as a multiple of its owner's past use.
-	mostLengthCounts = 10
+	// A job counts as the use of the whole fleet for lengthWeight times its length, but for no more than
+	// mostLengthCounts times its owner's past use, or than holding half of the fleet does.
+	lengthWeight, mostLengthCounts = 3, 100
 )
 
 // rank is a group's place among the groups of other owners, at one moment.
 //
 // Fair share goes by recent use over share: first the team's, then the owner's. The length
-// of the job counts too, as if it had the whole fleet for that long. Between owners whose use
-// is close, the shorter job then goes first, and that is most of what cuts the mean wait. It
-// is bounded by the owner's past use, so that a newcomer goes first with a job of any length.
+// of the job counts too. Between owners whose use is close, the shorter job then goes first,
+// and that is most of what cuts the mean wait. It is bounded, so that a job of any length goes
+// first if its owner is new, or holds nothing while the other holds most of the fleet.
 type rank struct {
 	turn *Turn
 	// overdue is when it began to wait if that is long ago, or else Never.
@@ -86,7 +87,7 @@ func (s *Scheduler[T]) rankOf(g *Group[T]) rank {
 	standing := s.standingOf(g.account)
 	length := 0.0
 	if standing.past > 0 {
-		length = min(g.estimated().length, mostLengthCounts*standing.past)
+		length = min(lengthWeight*g.estimated().length, mostLengthCounts*standing.past, chargedAhead.Seconds()/2)
 	}
 	r := s.rankWith(g.account, &g.turn, g.since(), length)
 	isFlood := r.overdue != placement.Never && standing.holding >= floodPart && standing.holding >= floodTimes*size(s.engine, g.spec.Request(), g.together())

@@ -144,7 +144,7 @@ func (s *Scheduler[T]) setReservation(g *Group[T], r *reservation[T]) {
 // checkReservationOn cancels the reservation on a node that its holder can no longer use, so that the next review moves it.
 func (s *Scheduler[T]) checkReservationOn(id string) {
 	holder := s.engine.ReservedFor(id)
-	if holder != nil && !(s.engine.Reaches(holder, id) && s.engine.CouldHold(holder, id)) {
+	if holder != nil && (!s.engine.Reaches(holder, id) || !s.engine.CouldHold(holder, id)) {
 		s.CancelReservation(groupOf[T](holder))
 	}
 }
