@@ -101,10 +101,10 @@ func TestACapQueuesASweepAndRefusesOnlyWhatCouldNeverRun(t *testing.T) {
 		f.add(capped, "sweep", time.Hour, "count: 40, "+oneGPU)
 		f.contains(f.job("sweep").Reason, "ann has a cap of gpu=10, and holds 10")
 		f.contains(f.queued("sweep").Cause, string(report.CauseCapped))
-		f.add(bob, "other", time.Hour, "count: 6, "+oneGPU)
-		f.expectActive("other", 6)
 		f.add(capped, "no-gpu", time.Hour, "resources: {cpu: 1}")
 		f.expectActive("no-gpu", 1)
+		f.add(bob, "other", time.Hour, "count: 6, "+oneGPU)
+		f.expectActive("other", 6)
 		for range 4 {
 			f.expectActive("sweep", 10)
 			f.wait(time.Hour)
