@@ -64,53 +64,56 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 	e.dropKeptClear(candidates, req, o.Pass)
 	m := e.match(q)
 	if !q.ranked {
-		c = e.pick(q, candidates, o.Pass)
+		c.node, c.devices = e.pick(q, candidates, o.Pass)
 	} else {
 		// The best tier usually has room. Only if it has none is room worked out
 		// for every candidate, and then the second try cannot fail the same way.
 		best := e.borrow(candidates)
 		e.keepBest(best, req, m, o.Pass)
-		c = e.pick(q, best, o.Pass)
+		c.node, c.devices = e.pick(q, best, o.Pass)
 		if c.node == nil {
 			e.keepRoomy(candidates, q, o.Pass)
 			e.keepBest(candidates, req, m, o.Pass)
-			c = e.pick(q, candidates, o.Pass)
+			c.node, c.devices = e.pick(q, candidates, o.Pass)
+		} else {
+			candidates = best
 		}
 	}
-	if c.node != nil {
-		c.standing.Rules = m.standing(c.node).Rules
+	if c.node == nil {
+		return c
+	}
+	if e.withGPUs.Has(c.node.number) {
+		if q.byDefault {
+			e.reconsider(&c, q, candidates, o.Pass)
+		}
 		c.share = e.shareOn(c.node, q)
 	}
+	c.standing.Rules = m.standing(c.node).Rules
 	return c
 }
 
-// pick applies the strategy to the candidates that have room. A job that names no strategy
-// also keeps off GPU nodes if it needs no GPU, and off crowded ones if it lives on its share.
-// Those come before the strategy, but are tested after it, as they seldom change the winner.
-func (e *Engine) pick(q *shape, candidates nodeset.Dense, pass Pass) (c choice) {
-	c.node, c.devices = e.applyStrategy(q, candidates, pass)
-	if c.node == nil || !q.byDefault {
-		return c
-	}
+// reconsider changes the strategy's choice for a job that names no strategy. Such a job keeps
+// off GPU nodes if it needs no GPU, and off crowded ones if it lives on its share. Those rank
+// before the strategy, but are tested after it, as they seldom change the winner.
+func (e *Engine) reconsider(c *choice, q *shape, candidates nodeset.Dense, pass Pass) {
 	defer e.end(e.lent)
-	var better choice
-	var others nodeset.Dense
+	others, needsNone := e.borrow(candidates), q.extra(gpu).units == 0
 	switch {
-	case e.withGPUs.Has(c.node.number) && q.extra(gpu).units == 0:
-		others, better.standing.SparedGPUs = e.borrow(candidates), true
+	case needsNone:
 		others.AndNot(e.withGPUs)
 	case e.getsShare(q) && c.node.isCrowded(q):
-		others, better.standing.AvoidedCrowding = e.borrow(candidates), true
 		e.dropCrowded(others, q)
+	default:
+		return
 	}
 	if others.Empty() {
-		return c
+		return
 	}
-	better.node, better.devices = e.applyStrategy(q, others, pass)
-	if better.node == nil {
-		return c
+	better, devices := e.pick(q, others, pass)
+	if better != nil {
+		c.node, c.devices = better, devices
+		c.standing.SparedGPUs, c.standing.AvoidedCrowding = needsNone, !needsNone
 	}
-	return better
 }
 
 func newAllocations(count int) []*Allocation {

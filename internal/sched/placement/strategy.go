@@ -33,8 +33,8 @@ type search struct {
 	scanned int
 }
 
-// applyStrategy finds the best of the candidates that have room, and the devices to take there.
-func (e *Engine) applyStrategy(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+// pick finds the best of the candidates that have room, and the devices to take there.
+func (e *Engine) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	switch {
 	case q.strategy == job.StrategyThrifty:
 		return e.thrifty.pick(q, candidates, pass)
