@@ -40,6 +40,10 @@ type Running struct {
 	NodeShare job.Resources
 	// Lost instances hold room, and have no labels.
 	Lost bool
+	// Age is how long a preemptible instance has run, as the youngest gives way first.
+	Age time.Duration
+	// Stopping is set if a preemptible instance has been told to stop, so that its room costs no eviction.
+	Stopping bool
 }
 
 // Reservation is the room kept for a waiting job.

@@ -13,6 +13,7 @@ const (
 	CauseCapped       Cause = "CAPPED"       // its owner runs as much as their caps allow
 	CauseBackoff      Cause = "BACKOFF"      // it follows a failure
 	CausePredecessors Cause = "PREDECESSORS" // the job's stopping instances must end first
+	CausePreempting   Cause = "PREEMPTING"   // it has a place, and the preemptible work there must end first
 	CausePaused       Cause = "PAUSED"       // by a restore
 	CauseRevoked      Cause = "REVOKED"      // its owner's last token was
 	CauseNodeSilent   Cause = "NODE_SILENT"
@@ -26,6 +27,7 @@ const (
 	CauseGang          Cause = "GANG" // another member failed
 	CauseTimeLimit     Cause = "TIME_LIMIT"
 	CauseDrained       Cause = "DRAINED"
+	CausePreempted     Cause = "PREEMPTED"  // it gives way to other work, and is queued again
 	CauseNodeFault     Cause = "NODE_FAULT" // its node could not start it
 	CauseCouldNotStart Cause = "COULD_NOT_START"
 	CauseUnschedulable Cause = "UNSCHEDULABLE"

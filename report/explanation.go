@@ -22,6 +22,8 @@ type Explanation struct {
 	Node string `json:"node"`
 	// Why says what made that node win when it was chosen.
 	Why []string `json:"why"`
+	// Stops are the instances that give way to it, or would.
+	Stops []Affected `json:"stops,omitempty"`
 	// Total is the number of nodes that enter the funnel.
 	Total  int          `json:"total"`
 	Funnel []FunnelStep `json:"funnel"`

@@ -6,7 +6,7 @@ type Plan struct {
 	Placements []Placement `json:"placements"`
 	// Unplaced are the instances that the change leaves without one.
 	Unplaced []Unplaced `json:"unplaced"`
-	// Stops are the instances that end with no successor among Placements.
+	// Stops are the instances that are preempted, or end with no successor among Placements.
 	Stops []Affected `json:"stops"`
 	// Drift are the running instances whose hard rules stop holding.
 	Drift    []Affected `json:"drift"`

@@ -14,7 +14,6 @@ import (
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/sched/placement"
-	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -227,7 +226,7 @@ func (c *Cluster) observeRunning(in *instance, fact Fact) {
 			in.enter(Running, byAgent)
 			in.Started = c.now
 		})
-		undo.Set(c.journal, &in.allocation().Since, int64(c.now)) // its time limit runs from now
+		c.engine.SetSince(in.allocation(), int64(c.now)) // its time limit runs from now
 	}
 	if fact.LostOutput > in.LostOutput {
 		c.edit(in, func() { in.LostOutput = fact.LostOutput })
@@ -250,7 +249,10 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 	if outcome.Exited {
 		outcome.ExitCode = int32(*fact.ExitCode)
 	}
-	if in.Stop != NotStopped && outcome.State == report.Stopped {
+	if in.endsByItself(fact) {
+		c.edit(in, func() { in.Stop, in.Reason = NotStopped, "" })
+	}
+	if in.Stop != NotStopped && outcome.State == report.Stopped || in.Stop == ByPreemption {
 		outcome.Reason = in.Reason
 	}
 	c.edit(in, func() {

@@ -82,6 +82,17 @@ func (p *dryRun) includeMovesOf(j *jobState) {
 	}
 }
 
+// includeStopping has an instance that was stopping before the trial played too, as a claim awaits it.
+func (p *dryRun) includeStopping(in *instance) {
+	if p == nil {
+		return
+	}
+	if _, touched := p.before(in); !touched {
+		p.leaving[in] = true
+	}
+	p.unplayed = append(p.unplayed, in)
+}
+
 const mostWarnings = 100
 
 func (p *dryRun) warn(warnings ...string) {
@@ -168,7 +179,11 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 	left := make(map[slot]string, len(p.touched)-min(len(p.placed), len(p.touched)))
 	for _, was := range p.touched {
 		in := was.in
-		if was.wasActive && !p.leaving[in] && (in.hasEnded() || in.Stop != was.stop) {
+		switch {
+		case !was.wasActive || p.leaving[in]:
+		case in.Stop == ByPreemption: // it loses its work, even if its index finds another node
+			plan.Stops = append(plan.Stops, report.Affected{Job: in.job().Name, Index: in.Index, Node: was.node, Reason: in.Reason})
+		case in.hasEnded() || in.Stop != was.stop:
 			left[slot{in.job(), in.Index}] = was.node
 		}
 	}
@@ -197,7 +212,7 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 		seen[j] = true
 		for in := range j.instances.after(0) {
 			was, touched := p.before(in)
-			if in.Phase == Waiting && (i < len(p.asked) || was.isNew) || in.Unschedulable && touched {
+			if in.Phase == Waiting && (i < len(p.asked) || was.isNew && !in.Requeued) || in.Unschedulable && touched {
 				plan.Unplaced = append(plan.Unplaced, report.Unplaced{Job: j.Name, Index: in.Index, Reason: reasons.ofInstance(&allSeeing, in)})
 			}
 		}

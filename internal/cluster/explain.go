@@ -68,8 +68,14 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 		Waiting: c.sched.WaitingRequests(), Before: c.sched.WaitersBefore(g, c.hasOwnPriority(by)), Allows: caps.mayAlter(&spec),
 	}
 	x, _ := c.engine.Explain(question)
+	together, evicted := 1, 0
+	if spec.IsGang() {
+		together = spec.Count
+	}
 	if err := caps.allow(&spec); err != nil {
 		warnings = append(warnings, "a submission would be refused: "+err.Error())
+	} else if c.explainEviction(&x, g, together) {
+		evicted = together
 	} else {
 		c.explainQueue(&x, g, &spec, question.Allows)
 	}
@@ -80,13 +86,16 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	}
 	const mostTried = 5000
 	if x.Verdict == report.VerdictPlaceable && !spec.IsGang() && spec.Count > 1 {
-		for placed := range min(spec.Count, mostTried) {
+		for placed := evicted; placed < min(spec.Count, mostTried); placed++ {
 			allocation, obstacle := &placement.Allocation{}, c.whyCapped(g)
 			if obstacle == "" && c.engine.Place(allocation, question.Request, question.Options) {
 				c.sched.Added(allocation, int64(c.now))
 				continue
 			}
 			if obstacle == "" {
+				if _, ok := c.supposeEviction(&x, g, 1); ok {
+					continue
+				}
 				obstacle = c.engine.Reason(question)
 			}
 			x.Notes = append(x.Notes, fmt.Sprintf("only %d of its %d instances fit now; for the next, %s", placed, spec.Count, obstacle))
@@ -150,6 +159,9 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		x.Summary = c.newReasons().ofInstance(by, in)
 		if x.Verdict == report.VerdictPlaceable {
 			x.Verdict = report.VerdictWaiting
+		}
+		if in.waitsFor(ForVictims) {
+			c.explainClaim(&x, in)
 		}
 	default:
 		c.explainQueue(&x, &v.group, v.spec, question.Allows)

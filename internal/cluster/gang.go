@@ -69,7 +69,7 @@ func (j *JobRecord) isPlacing(in *InstanceRecord) bool {
 func (r *InstanceRecord) unplace() {
 	r.Phase, r.Wait = Waiting, ForNode
 	r.dropPlace()
-	r.PlacedAt, r.Started = 0, 0
+	r.PlacedAt, r.Started, r.Awaits = 0, 0, nil
 }
 
 // storeUnplaced stores what loading has made of a job whose placement was cut short.

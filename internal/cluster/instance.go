@@ -34,6 +34,8 @@ func (in *instance) allocation() *placement.Allocation { return &in.member.Alloc
 
 func (in *instance) String() string { return in.job().Name + "/" + strconv.Itoa(in.Index) }
 
+func compareAges(a, b *instance) int { return cmp.Compare(a.ID, b.ID) }
+
 // mustStop reports whether its agent is to stop it. One that was abandoned is
 // stopped unasked only if its job allows for a replacement.
 func (in *instance) mustStop() bool {
@@ -73,7 +75,7 @@ func (l *ledger) endWait(in *instance) {
 func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
 	l.meter.Checkpoint()
 	in := &instance{InstanceRecord: record, version: v}
-	in.member.Value = in
+	in.member.Value, in.member.Allocation.ID = in, in.ID
 	l.instances.add(in.ID, in)
 	v.job.instances.add(in.ID, in)
 	v.instances++
@@ -114,7 +116,10 @@ func (l *ledger) edited(in *instance) {
 	case !in.waitsFor(ForNode):
 		l.sched.Dequeue(group, &in.member)
 	case !in.member.IsWaiting():
-		l.sched.Enqueue(group, &in.member, sched.Ticket{Index: in.Index, ID: in.ID, Since: int64(in.Queued), Avoid: in.nodesToAvoid()})
+		l.sched.Enqueue(group, &in.member, sched.Ticket{Index: in.Index, ID: in.ID, Since: int64(in.Queued), Avoid: in.nodesToAvoid(), Patient: in.Requeued})
+	}
+	if in.version.spec.Preemptible {
+		l.engine.SetLeaving(in.allocation(), in.Stop != NotStopped)
 	}
 	j := in.job()
 	note(l, &l.changed.instances, in, &in.mark, altered)
@@ -156,6 +161,9 @@ func (l *ledger) index(in *instance, sign int32) {
 	}
 	if in.waitsFor(ForPredecessors) {
 		j.gate.count(in, sign)
+	}
+	if len(in.Awaits) > 0 {
+		l.claims.index(in, sign)
 	}
 	if in.Role == Successor {
 		j.successors += sign

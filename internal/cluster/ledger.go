@@ -38,6 +38,7 @@ type ledger struct {
 	rollouts    map[*jobState]struct{}
 	rolloutsDue bool
 	timers      heap.Heap[*instance]
+	claims      claims
 	history     history
 
 	// loading is set while stored records are put in, which are no changes to store.
@@ -59,7 +60,7 @@ func newLedger(config Config) ledger {
 		registry: newRegistry(), config: config, now: 1,
 		sched: scheduler, engine: engine, journal: engine.Journal(), meter: engine.Meter(),
 		names: newNames(), owners: map[string]*owner{}, teams: map[string]*team{}, unixIDs: map[uint32]bool{},
-		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil),
+		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil), claims: claims{},
 	}
 }
 

@@ -67,6 +67,7 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 	})
 	l.restoreAllocation(in)
 	l.learnRunTime(in)
+	l.noteAwaitedEnd(in)
 	l.followEnd(in, role)
 	l.todo.moves.resume(j)
 	l.noteEnding(j)
@@ -82,6 +83,8 @@ func (l *lifecycle) followEnd(in *instance, role Role) {
 	case in.Stop == ByUser && in.version != j.current() && !j.Stopped: // the job has been replaced since
 	case in.Stop == ByUser || j.Stopped:
 		l.recordResult(in)
+	case in.Stop == ByPreemption:
+		l.requeue(in, role)
 	case in.Stop == ByNodeFault:
 		l.placeAgain(in, role)
 	case role == Successor && (in.Stop != ByDrain || l.instances.get(in.Replaces).staysOn()):

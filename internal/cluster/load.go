@@ -73,6 +73,7 @@ func (c *Cluster) load(records Records) error {
 			c.adjustLater(adjustment{job: j})
 		}
 	}
+	c.loadClaims()
 	c.retryRollouts()
 	c.proceed()
 	return nil
@@ -154,7 +155,7 @@ func (l *ledger) loadWork(records Records) error {
 			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
 		}
 		record.PlacedAt = cmp.Or(record.PlacedAt, record.Started) // format 1 did not keep it
-		if j.isPlacing(record) && record.isActive() {
+		if j.isPlacing(record) && (record.isActive() || record.waitsFor(ForVictims)) {
 			record.unplace()
 		}
 		if record.SilentSince != 0 {

@@ -163,6 +163,10 @@ func (w *worker) moveDue(j *jobState, p *pass) bool {
 	if !w.mustMove(old) || old.Phase == Silent || w.tryMove(p, old) {
 		return true
 	}
+	if w.moveByEvicting(old) {
+		w.noteMove(p, old)
+		return true
+	}
 	if w.evictIfForced(old) {
 		p.moved = true
 		return true
@@ -219,7 +223,11 @@ func (w *worker) tryMove(p *pass, old *instance) bool {
 	if !w.move(old) {
 		return false
 	}
+	w.noteMove(p, old)
+	return true
+}
+
+func (w *worker) noteMove(p *pass, old *instance) {
 	p.moved, w.todo.moves.moved = true, true
 	undo.Set(w.journal, &old.job().blocked, nil)
-	return true
 }

@@ -27,7 +27,7 @@ func (n *node) list(in *instance, sign int32) {
 
 // instancesByAge is a copy of n.instances, oldest first.
 func (n *node) instancesByAge() []*instance {
-	return slices.SortedFunc(slices.Values(n.instances), func(a, b *instance) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.SortedFunc(slices.Values(n.instances), compareAges)
 }
 
 func (n *node) host() string { return cmp.Or(n.Host, n.ID) }

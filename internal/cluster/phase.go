@@ -65,7 +65,7 @@ func (r *InstanceRecord) enter(phase Phase, by actor) {
 	if transitions[r.Phase][phase]&by == 0 {
 		panic(fmt.Sprintf("instance %d cannot go from %s to %s by actor %d", r.ID, r.Phase, phase, by))
 	}
-	r.Phase, r.Wait = phase, ForNode
+	r.Phase, r.Wait, r.Awaits = phase, ForNode, nil
 }
 
 // Wait is the one thing that a waiting instance waits for now. It goes through
@@ -84,6 +84,8 @@ const (
 	ForPredecessors
 	// ForAdmission belongs to a submission of many jobs, of which the earlier are still being placed.
 	ForAdmission
+	// ForVictims has a place, and waits until the preemptible work in it has ended; see [claims].
+	ForVictims
 )
 
 // Role is an instance's part in a move.

@@ -98,12 +98,16 @@ func (h *history) checkWorld() {
 		bound.Reservations = slices.DeleteFunc(slices.Clone(world.Reservations), func(r oracle.Reservation) bool {
 			holder := h.job(r.Job.Name)
 			h.seen["reservation"]++
+			if h.specOf(in).Preemptible != r.Job.Preemptible {
+				return true // it outranks the holder, or will give way to it
+			}
 			order := stdcmp.Or(j.Spec.Priority-holder.Spec.Priority, len(holder.ID)-len(j.ID), stdcmp.Compare(holder.ID, j.ID))
 			return order > 0 || order == 0 && j.Version == 1
 		})
 		if placed := bound.Place(h.specOf(in), j.Waiting, false); placed != nil || in.Reason == "" {
 			h.t.Fatalf("%s/%d waits (%s), but could go to %v\n%+v", in.Job, in.Index, in.Reason, placed, h.specOf(in))
 		}
+		h.checkCannotEvict(&bound, in, j.Waiting)
 		h.seen["waiting"]++
 	}
 	for i := range active.Nodes {
@@ -136,7 +140,14 @@ func (h *history) checkInstances(before []report.Instance) {
 				h.t.Fatalf("%s/%d has %d live instances", in.Job, in.Index, latest[slot])
 			}
 		}
-		if spec.Restart != job.RestartNever {
+		if in.Cause == report.CausePreempted {
+			if !spec.Preemptible || old.State == report.Unknown && !old.Stopping && in.State == report.Unknown {
+				h.t.Fatalf("%+v was preempted", in)
+			}
+			h.seen["preemption"]++
+			h.final[in.JobID] = in.State
+		}
+		if _, wasPreempted := h.final[in.JobID]; spec.Restart != job.RestartNever || wasPreempted && spec.Preemptible {
 			continue
 		}
 		stopped := func(in report.Instance) bool { return in.Stopping || in.State == report.Stopped }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,7 +68,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			h.comeToRest()
 		})
 	}
-	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "usage", "backlog", "abandoned question"} {
+	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "usage", "backlog", "abandoned question", "preemption"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -107,6 +108,7 @@ func (h *history) anyJob() job.Job {
 	if !j.IsGang() && d.OneIn(3) {
 		j.Strategy = job.StrategyThrifty
 	}
+	j.Preemptible = d.OneIn(3)
 	if d.OneIn(10) {
 		j.ScheduleTimeout = 30 * time.Second
 	} else {
@@ -302,6 +304,7 @@ func (h *history) command(text string, change func() error) {
 	jobs, _ := h.Jobs(admin, true, cluster.Page{})
 	if slices.ContainsFunc(slices.Concat(before, after), func(in report.Instance) bool { return in.Stopping || in.Node == "" && in.Reason[:2] == "it" }) ||
 		slices.ContainsFunc(plan.Placements, func(p report.Placement) bool { return p.From != "" }) ||
+		slices.ContainsFunc(plan.Stops, func(s report.Affected) bool { return strings.HasPrefix(s.Reason, "preempted") }) ||
 		slices.ContainsFunc(jobs, func(j report.Job) bool { return j.Waiting+j.Active > j.Count }) {
 		return
 	}

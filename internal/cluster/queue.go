@@ -73,9 +73,9 @@ func (r *reasons) queued(by *Caller, j *jobState, position int, starts map[*sche
 	start, known := starts[g]
 	if reservation, ok := g.Reservation(); ok {
 		entry.Reserved = distinct(reservation.Nodes)
-		if reservation.Sure && reservation.Until != 0 && !r.cluster.sched.IsOvertaken(g) {
-			entry.StartsBy = new(Instant(reservation.Until).time())
-			start.At = min(start.At, reservation.Until)
+		if by, ok := r.cluster.sched.StartsBy(g); ok && !r.cluster.sched.IsOvertaken(g) {
+			entry.StartsBy = new(Instant(by).time())
+			start.At = min(start.At, by)
 		}
 	}
 	if known {
@@ -103,7 +103,7 @@ func (l *ledger) whyCapped(g *sched.Group[*instance]) string {
 // queueNotes say what the queue has to do with a group's wait for room: its reservation, or who is ahead.
 func (l *ledger) queueNotes(g *sched.Group[*instance], leaders sched.Leaders[*instance]) (notes []string) {
 	if r, ok := g.Reservation(); ok && !l.sched.IsOvertaken(g) {
-		return []string{l.reservationNote(r)}
+		return []string{l.reservationNote(g, r)}
 	}
 	rival := l.sched.Rival(g, leaders)
 	if rival == nil {
@@ -142,14 +142,14 @@ func party(a *sched.Account[*instance]) string {
 	return "team " + a.Team().Name
 }
 
-func (l *ledger) reservationNote(r sched.Reservation) string {
+func (l *ledger) reservationNote(g *sched.Group[*instance], r sched.Reservation) string {
 	nodes := distinct(r.Nodes)
 	note := "room is reserved for it on " + strings.Join(nodes, ", ")
 	if len(nodes) > 3 {
 		note = "room is reserved for it on " + count(len(nodes), "node")
 	}
-	if r.Sure && r.Until > int64(l.now) {
-		note += ", and it starts within " + l.timeUntil(r.Until)
+	if by, ok := l.sched.StartsBy(g); ok && by > int64(l.now) {
+		note += ", and it starts within " + l.timeUntil(by)
 	}
 	return note
 }

@@ -12,12 +12,13 @@ import (
 
 var waitCauses = [...]report.Cause{
 	ForNode: report.CauseNoNode, ForResume: report.CausePaused, ForBackoff: report.CauseBackoff,
-	ForPredecessors: report.CausePredecessors, ForAdmission: report.CauseQueued,
+	ForPredecessors: report.CausePredecessors, ForAdmission: report.CauseQueued, ForVictims: report.CausePreempting,
 }
 
 var stopCauses = [...]report.Cause{
 	ByUser: report.CauseStopped, ByScaling: report.CauseScaledDown, ByReplacement: report.CauseReplaced, ByGang: report.CauseGang,
 	ByTimeLimit: report.CauseTimeLimit, ByDrain: report.CauseDrained, ByNodeFault: report.CauseNodeFault,
+	ByPreemption: report.CausePreempted,
 }
 
 // cause says why an instance waits, is stopping or ended. It is empty where the state says it all.
@@ -126,6 +127,8 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 		return "its node is silent"
 	case report.CausePredecessors:
 		return "it starts once the job's stopping instances have ended"
+	case report.CausePreempting:
+		return r.whyClaiming(in)
 	case report.CauseBackoff:
 		if !isRestartable(in.version.spec) {
 			return "it starts again shortly, as its last node could not start it"

@@ -251,8 +251,9 @@ const (
 	ByReplacement // a successor has been made
 	ByGang        // another member failed
 	ByTimeLimit
-	ByDrain     // forced
-	ByNodeFault // its node could not start it
+	ByDrain      // forced
+	ByNodeFault  // its node could not start it
+	ByPreemption // work that is not preemptible needs its room
 )
 
 // InstanceRecord is one instance.
@@ -261,7 +262,7 @@ type InstanceRecord struct {
 	Version, Index int
 	// Outcome has a State only once it has ended. Until then its Reason is that of Stop.
 	Outcome
-	// Node is set from placement on. A successor that waits for its predecessor has one too, to keep its place.
+	// Node is set from placement on. One that waits for its predecessor or its victims has one too, to keep its place.
 	Node      string
 	Devices   []placement.Device
 	NodeShare placement.NodeShare
@@ -278,6 +279,8 @@ type InstanceRecord struct {
 
 	// Replaces is the instance that this one succeeds in a move.
 	Replaces uint64
+	// Awaits has the instances that must end before a claim starts. It is replaced and never changed.
+	Awaits []uint64
 	// Failures counts the quick ends in a row of this index, and Avoid lists their nodes.
 	Failures int
 	Avoid    []string
@@ -294,4 +297,6 @@ type InstanceRecord struct {
 	Stop     StopCause
 	// Kill ends the grace period of a Stop.
 	Kill bool
+	// Requeued follows a victim. It waits however long it must, whatever its job says of waiting.
+	Requeued bool
 }

@@ -74,6 +74,7 @@ func (l *lifecycle) recover(n *node, claim Claim) {
 
 // recoverWaiting is for an instance that had yet to start when the backup was taken.
 func (l *lifecycle) recoverWaiting(in *instance, n *node, claim Claim) {
+	l.releaseClaim(in)
 	l.sched.Release(in.allocation())
 	l.edit(in, func() {
 		in.enter(Running, byAgent)

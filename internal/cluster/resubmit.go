@@ -113,7 +113,7 @@ func (l *lifecycle) renewSome(a *adjustment, slice Slice) bool {
 	}
 	done := l.visitSome(j, &a.renewed, slice, func(old *instance) {
 		if old.Phase == Waiting && old.version != j.current() {
-			record := InstanceRecord{Index: old.Index, Wait: waitIf(old.Wait == ForPredecessors, ForPredecessors), Replaces: old.Replaces, Role: old.Role}
+			record := InstanceRecord{Index: old.Index, Wait: waitIf(old.followsStopping(), ForPredecessors), Replaces: old.Replaces, Role: old.Role}
 			l.retire(old)
 			l.launch(j.current(), record)
 		}

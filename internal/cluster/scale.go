@@ -44,7 +44,7 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 // standsForIndex reports whether an instance is the one by which its index goes on.
 // An index has two live instances while it moves, and then that is the later.
 func (in *instance) standsForIndex() bool {
-	return !in.hasEnded() && !in.job().isDismissing() && in.Role != Predecessor && (in.Stop == NotStopped || in.restarts() && in.Stop >= ByTimeLimit)
+	return !in.hasEnded() && !in.job().isDismissing() && in.Role != Predecessor && (in.Stop == NotStopped || in.Stop == ByPreemption || in.restarts() && in.Stop >= ByTimeLimit)
 }
 
 // indexesInUse has the indexes that go on, and those of which a new instance must wait for an old one to stop.

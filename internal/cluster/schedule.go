@@ -21,7 +21,11 @@ func (w *worker) placeNext() bool {
 	decision := w.sched.Try(group)
 	switch decision.Verdict {
 	case sched.Placed:
-		w.recordPlacements(decision.Placed)
+		if len(decision.Victims) > 0 {
+			w.recordClaim(decision)
+		} else {
+			w.recordPlacements(decision.Placed)
+		}
 	case sched.Blocked:
 		w.lookForMatch(v, nil) // searching the queue for a partner can wait until the time is up
 	case sched.MayNotWait:
@@ -60,6 +64,8 @@ func (w *worker) giveUp(v *version, why string, list []*instance) {
 	}
 	outcome := Outcome{State: report.Failed, Reason: "unschedulable: " + why + reason, Unschedulable: true}
 	for _, in := range list {
-		w.end(in, outcome, byScheduler)
+		if !in.Requeued {
+			w.end(in, outcome, byScheduler)
+		}
 	}
 }

@@ -26,6 +26,7 @@ func (c *Cluster) MarkDown(ids []string) {
 			}
 		}
 	}
+	c.releaseSilentClaims()
 	c.proceed()
 }
 
@@ -81,8 +82,8 @@ func (l *lifecycle) loseAll(n *node, reason string, gone bool) {
 			l.confirmEnd(in, by)
 		case in.Phase == Waiting:
 			if gone {
-				l.sched.Release(in.allocation())
-				l.edit(in, func() { in.dropPlace() })
+				l.releaseClaim(in)
+				l.releasePlace(in)
 			}
 		case gone || !in.version.spec.Hold:
 			l.end(in, Outcome{State: report.Lost, Reason: reason}, by)

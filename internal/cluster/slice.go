@@ -18,7 +18,9 @@ type todo struct {
 	// backlog is set if the last slice ended before the work did.
 	backlog bool
 	// endings has the jobs of which an instance has ended.
-	endings     []*jobState
+	endings []*jobState
+	// claims has the leads of those that may be complete.
+	claims      []*instance
 	adjustments adjustments
 	admissions  admissions
 	moves       moveQueue
@@ -47,7 +49,7 @@ func (w *worker) Busy() bool { return w.todo.backlog }
 
 // Placing reports whether some of that work is to find out if waiting instances have a node.
 func (w *worker) Placing() bool {
-	return !w.todo.adjustments.isEmpty() || len(w.todo.admissions.jobs) > 0 || w.sched.HasWork()
+	return !w.todo.adjustments.isEmpty() || len(w.todo.admissions.jobs)+len(w.todo.claims) > 0 || w.sched.HasWork()
 }
 
 // commandSlice is the allowance of one command.
@@ -85,7 +87,7 @@ func (w *worker) work(slice Slice) {
 func (w *worker) step(slice Slice) bool {
 	w.afterEndings()
 	// Adjusting comes first, or nodes would go to half a gang, or to instances that are to stop.
-	return w.adjustNext(slice) || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
+	return w.adjustNext(slice) || w.startNextClaim() || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
 }
 
 // finish works off the backlog, however long that takes.

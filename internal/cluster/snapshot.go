@@ -48,6 +48,10 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 				continue
 			}
 			running := fleet.Running{Node: in.Node, Job: j.Name, Index: new(in.Index), NodeShare: in.NodeShare.Resources(), Lost: in.Phase == Abandoned}
+			if in.version.spec.Preemptible && in.isActive() {
+				running.Stopping = in.Stop != NotStopped
+				running.Age = time.Duration(l.now).Truncate(time.Millisecond) - time.Duration(in.allocation().Since).Truncate(time.Millisecond)
+			}
 			if len(in.Devices) > 0 {
 				running.Devices = devicesByResource(in.Devices)
 			}
@@ -215,9 +219,16 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	default:
 		record.Phase, record.Index = Running, indexesOf(used, j).take(r.Index)
 	}
+	if r.Stopping && !r.Lost {
+		record.Stop, record.Reason = ByUser, "stopping"
+	}
 	in := c.addInstance(v, record)
 	c.engine.RestoreWithShare(in.allocation(), request, n.ID, listDevices(r.Devices), share)
-	c.sched.Added(in.allocation(), int64(c.now))
+	since := c.now
+	if v.spec.Preemptible {
+		since = Instant(-r.Age) // the clock of a file stands at zero
+	}
+	c.sched.Added(in.allocation(), int64(since))
 	in.Devices = in.allocation().Devices()
 	return nil
 }

@@ -41,14 +41,15 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 	spec := in.version.spec
 	if in.Phase == Waiting {
 		consider(in.Wait == ForBackoff, in.Queued, backoffOver)
-		consider(spec.ScheduleTimeout > 0 && in.waitsFor(ForNode), in.Queued.add(spec.ScheduleTimeout), waitedTooLong)
-		consider(spec.MatchTimeout > 0 && in.waitsFor(ForNode), max(in.Queued, in.version.matchFrom).add(spec.MatchTimeout), unmatchedTooLong)
+		mayTimeOut := in.waitsFor(ForNode) && !in.Requeued
+		consider(spec.ScheduleTimeout > 0 && mayTimeOut, in.Queued.add(spec.ScheduleTimeout), waitedTooLong)
+		consider(spec.MatchTimeout > 0 && mayTimeOut, max(in.Queued, in.version.matchFrom).add(spec.MatchTimeout), unmatchedTooLong)
 		return due, what
 	}
 	// A process's time limit is its supervisor's to keep, so that it holds through a partition.
 	consider(spec.Hold && spec.TimeLimit > 0, in.Started.add(spec.TimeLimit), heldTooLong)
 	consider(in.KillAt != 0, in.KillAt, graceOver)
-	consider(in.Role == Successor && in.Phase == Running, in.Started.add(trustAfter), trusted)
+	consider(in.Role == Successor && in.Phase == Running && in.Stop != ByPreemption, in.Started.add(trustAfter), trusted)
 	if in.Phase == Silent && isRestartable(spec) && spec.ReplaceAfter != job.Never {
 		consider(true, in.SilentSince.add(cmp.Or(spec.ReplaceAfter, job.DefaultReplaceAfter)), silentTooLong)
 	}

@@ -13,6 +13,7 @@
 //	cap.go          how much an owner may run at once
 //	reservation.go  the room that is kept for a job, and who may use it meanwhile
 //	review.go       which jobs get room kept for them
+//	preempt.go      what gives way to a job that has no room
 //	forecast.go     when each waiting job will probably start
 //
 // # The queue sleeps

@@ -63,7 +63,10 @@ func (s *Scheduler[T]) Forecast(only *Group[T], effort int64) map[*Group[T]]Star
 				isBlind = s.endSoonest(&departures)
 			case d.Verdict == Placed:
 				if _, known := starts[d.Group]; !known {
-					starts[d.Group] = Start{s.now, isBlind}
+					starts[d.Group] = Start{s.GoneBy(d.Victims), isBlind}
+				}
+				for _, victim := range d.Victims {
+					s.Release(victim)
 				}
 				for _, m := range d.Placed {
 					expect(&m.Allocation)

@@ -30,6 +30,8 @@ type Group[T any] struct {
 	account *Account[T]
 	caps    map[string]int64
 	waiting heap.Heap[*Member[T]]
+	// patient counts the waiting members whose tickets say so.
+	patient int32
 	one     [1]*Member[T] // most groups never have more
 
 	class *class[T]
@@ -58,6 +60,8 @@ type Ticket struct {
 	Since int64
 	// Avoid lists nodes to use only if no other will do.
 	Avoid []string
+	// Patient lets it wait though its job says not to.
+	Patient bool
 }
 
 // IsWaiting reports whether m is in the queue.

@@ -183,7 +183,7 @@ func (s *Scheduler[T]) firstHopeful(l *lane[T]) *class[T] {
 		if !c.obstacle.Room || !mayUse(&c.own, func(r *reservation[T]) bool { return s.passes(g, r) }) {
 			return false
 		}
-		return g.together() == 1 || s.engine.MightFit(&g.Request, g.together(), s.passOf(g))
+		return g.together() == 1 || s.engine.MightFitByEvicting(&g.Request, g.together(), s.passOf(g))
 	})
 }
 

@@ -207,7 +207,7 @@ func (s *Scheduler[T]) noteHopeless(g *Group[T]) {
 
 // forecastFor is what a search for g's reservation goes by.
 func (s *Scheduler[T]) forecastFor(g *Group[T]) *placement.Forecast {
-	forecast := &placement.Forecast{Now: s.now, Made: s.now, End: s.latestEnd}
+	forecast := &placement.Forecast{Now: s.now, Made: s.now, End: s.endFor(g)}
 	if g.reservation != nil {
 		forecast.Made = g.reservation.Made
 	}

@@ -84,6 +84,7 @@ func (s *Scheduler[T]) Init(g *Group[T], spec *job.Job, terms Terms[T]) {
 	g.waiting = heap.New(s.memberOrder, g.one[:])
 	s.engine.Init(&g.Request, spec, terms.Submitter)
 	g.Request.Tag = g
+	s.engine.SetPriority(&g.Request, g.turn.Priority)
 }
 
 // Variant is a group on g's terms for another job, to ask questions about.
@@ -124,10 +125,15 @@ func (s *Scheduler[T]) setWaiting(g *Group[T], m *Member[T], waiting bool) {
 	if s.journal.Recording() {
 		s.journal.OnUndo(func() { s.setWaiting(g, m, !waiting) })
 	}
+	change := int32(1)
 	if waiting {
 		g.waiting.Add(m)
 	} else {
 		g.waiting.Remove(m)
+		change = -1
+	}
+	if m.ticket.Patient {
+		g.patient += change
 	}
 	g.class.noteFirst()
 }
@@ -137,6 +143,7 @@ func (s *Scheduler[T]) SetPriority(g *Group[T], priority, own int) {
 	if g.turn.Priority == priority && g.turn.Own == own {
 		return
 	}
+	s.engine.SetPriority(&g.Request, priority)
 	turn := g.turn
 	turn.Priority, turn.Own = priority, own
 	s.requeue(g, func() { undo.Set(s.journal, &g.turn, turn) })
@@ -159,7 +166,7 @@ func (s *Scheduler[T]) requeue(g *Group[T], change func()) {
 // Verdict is what came of a group's turn.
 type Verdict uint8
 
-// The verdicts. After the last two, the caller must take the group's members out of the queue.
+// The verdicts. After the last two, the caller must take out of the queue the group's members that are not patient.
 const (
 	// Placed means that its first member has a node, or its whole gang.
 	Placed Verdict = iota + 1
@@ -177,6 +184,8 @@ type Decision[T any] struct {
 	Group   *Group[T]
 	// Placed are the members that now hold an allocation and no longer wait. The next call reuses the list.
 	Placed []*Member[T]
+	// Victims hold the room that they have been given. The caller must end those before it starts them.
+	Victims []*placement.Allocation
 }
 
 // turnEffort is the cost of a turn, beyond what the engine counts.
@@ -296,12 +305,16 @@ func (s *Scheduler[T]) Try(g *Group[T]) Decision[T] {
 		if placed != nil {
 			return Decision[T]{Verdict: Placed, Group: g, Placed: placed}
 		}
+		if d, ok := s.placeByEvicting(g); ok {
+			return d
+		}
 		obstacle = s.engine.Obstacle(&g.Request, g.Waiting(), s.Options(g))
 	}
+	mayGiveUp := g.Waiting() > int(g.patient)
 	switch {
-	case obstacle.Preference:
+	case obstacle.Preference && mayGiveUp:
 		return Decision[T]{Verdict: MissesPreference, Group: g}
-	case g.spec.NoWait:
+	case g.spec.NoWait && mayGiveUp:
 		return Decision[T]{Verdict: MayNotWait, Group: g}
 	case isCapped:
 		s.CancelReservation(g)
@@ -333,17 +346,22 @@ func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 			return nil
 		}
 	}
+	s.notePlaced(g, s.now)
+	return s.placed
+}
+
+// notePlaced follows the allocations that the members in s.placed have just been given, from a time on.
+func (s *Scheduler[T]) notePlaced(g *Group[T], since int64) {
 	s.CancelReservation(g)
 	s.releaseCaps(g)
 	// Backwards, as the last of a heap is the cheapest to take out.
 	for i := len(s.placed) - 1; i >= 0; i-- {
-		s.placed[i].Allocation.Since = s.now
+		s.placed[i].Allocation.Since = since
 		s.Dequeue(g, s.placed[i])
 		s.noteIntrusion(g, &s.placed[i].Allocation)
 	}
 	s.charge(g, int64(len(s.placed)))
 	s.queue.wakeWatchers(&g.Request)
-	return s.placed
 }
 
 func (s *Scheduler[T]) placeGang(g *Group[T], options placement.Options) bool {

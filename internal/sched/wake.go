@@ -47,6 +47,9 @@ func (s *Scheduler[T]) noteNodeChange(after fleet.Node) {
 	before, occupied := s.engine.Node(after.ID)
 	isRead := s.changesAttributeInUse(before.Attributes, after.Attributes)
 	before.Attributes = after.Attributes
+	if before.Down && !after.Down {
+		s.noteGangsOn(after.ID)
+	}
 	s.news.anyChange = true
 	s.news.domainsChanged = s.news.domainsChanged || isRead && occupied
 	if isRead || !reflect.DeepEqual(before, after) {

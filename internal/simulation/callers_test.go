@@ -80,6 +80,9 @@ func (w *world) change() {
 		} else if w.chance(0.2) {
 			j.Command, j.Hold, j.TimeLimit = nil, true, w.upTo(8*time.Second)
 		}
+		if w.chance(0.3) {
+			makePreemptible(&j)
+		}
 		by := w.ownerFor(&j)
 		w.submit(by, j)
 	case 0, 1:

@@ -34,7 +34,7 @@ func (w *world) violate(i invariant, format string, args ...any) {
 // checkStart judges by the processes that run, not by the cluster's account of them.
 func (n *node) checkStart(id string, task *agentv1.Task) {
 	names := []string{"instance " + id}
-	if task.GetJob().GetCommand()[0] == once {
+	if task.GetJob().GetCommand()[0] == once && !task.GetJob().GetPreemptible() {
 		names = append(names, fmt.Sprint(task.GetClaim().GetJob(), "/", task.GetClaim().GetIndex()))
 	}
 	for _, name := range names {
@@ -59,6 +59,7 @@ type view struct {
 	nodes     []report.Node
 	jobs      []report.Job
 	instances []report.Instance
+	victims   []victim
 }
 
 // audit reads through whichever server claims to lead. An answer must keep
@@ -76,6 +77,7 @@ func (w *world) audit(then func(view)) {
 		}
 		broken = cmp.Or(broken, checkOrder(c))
 		seen.nodes, _, _ = c.Nodes("", cluster.Page{})
+		seen.victims = victimsOf(c)
 		if then != nil {
 			seen.jobs, _ = c.Jobs(admin, true, cluster.Page{})
 			seen.instances, _, _ = c.Instances(admin, cluster.InstanceQuery{LiveOnly: true}, cluster.Page{})
@@ -93,6 +95,7 @@ func (w *world) audit(then func(view)) {
 				w.violate(fits, "%s has given out %s", n.ID, n.Used)
 			}
 		}
+		w.checkVictims(seen.victims)
 		if then != nil {
 			then(seen)
 		}

@@ -36,7 +36,9 @@ func (w *world) setShare(user string, share int) {
 
 // checkCap follows the start of a process, and judges by those that run.
 func (w *world) checkCap(started *agentv1.Task) {
-	isUnderCap := func(task *agentv1.Task) bool { return slices.Contains(task.GetJob().GetCommand(), underCap) }
+	isUnderCap := func(task *agentv1.Task) bool {
+		return slices.Contains(task.GetJob().GetCommand(), underCap) && !task.GetJob().GetPreemptible()
+	}
 	if !isUnderCap(started) {
 		return
 	}

@@ -16,11 +16,16 @@ func DecodeWhatIf(m *berthv1.WhatIf) fleet.WhatIf {
 	return fleet.WhatIf{Without: m.GetWithout(), Changes: Each(m.GetChanges(), DecodeChange)}
 }
 
+func encodeAffected(a report.Affected) *berthv1.Plan_Affected {
+	return &berthv1.Plan_Affected{Job: a.Job, Index: EncodeInt(a.Index), Node: a.Node, Reason: a.Reason}
+}
+
+func decodeAffected(a *berthv1.Plan_Affected) report.Affected {
+	return report.Affected{Job: a.Job, Index: int(a.Index), Node: a.Node, Reason: a.Reason}
+}
+
 // EncodePlan converts a plan.
 func EncodePlan(p report.Plan) *berthv1.Plan {
-	affected := func(a report.Affected) *berthv1.Plan_Affected {
-		return &berthv1.Plan_Affected{Job: a.Job, Index: EncodeInt(a.Index), Node: a.Node, Reason: a.Reason}
-	}
 	return &berthv1.Plan{
 		Placements: Each(p.Placements, func(p report.Placement) *berthv1.Plan_Placement {
 			return &berthv1.Plan_Placement{Job: p.Job, Index: EncodeInt(p.Index), Node: p.Node, Devices: EncodeDevices(p.Devices), From: p.From}
@@ -28,8 +33,8 @@ func EncodePlan(p report.Plan) *berthv1.Plan {
 		Unplaced: Each(p.Unplaced, func(u report.Unplaced) *berthv1.Plan_Unplaced {
 			return &berthv1.Plan_Unplaced{Job: u.Job, Index: EncodeInt(u.Index), Reason: u.Reason}
 		}),
-		Stops:    Each(p.Stops, affected),
-		Drift:    Each(p.Drift, affected),
+		Stops:    Each(p.Stops, encodeAffected),
+		Drift:    Each(p.Drift, encodeAffected),
 		Warnings: p.Warnings,
 		Omitted:  p.Omitted,
 	}
@@ -37,9 +42,6 @@ func EncodePlan(p report.Plan) *berthv1.Plan {
 
 // DecodePlan undoes EncodePlan.
 func DecodePlan(m *berthv1.Plan) report.Plan {
-	affected := func(a *berthv1.Plan_Affected) report.Affected {
-		return report.Affected{Job: a.Job, Index: int(a.Index), Node: a.Node, Reason: a.Reason}
-	}
 	return report.Plan{
 		Placements: listed(Each(m.GetPlacements(), func(p *berthv1.Plan_Placement) report.Placement {
 			return report.Placement{Job: p.Job, Index: int(p.Index), Node: p.Node, Devices: mapped(DecodeDevices(p.Devices)), From: p.From}
@@ -47,8 +49,8 @@ func DecodePlan(m *berthv1.Plan) report.Plan {
 		Unplaced: listed(Each(m.GetUnplaced(), func(u *berthv1.Plan_Unplaced) report.Unplaced {
 			return report.Unplaced{Job: u.Job, Index: int(u.Index), Reason: u.Reason}
 		})),
-		Stops:    listed(Each(m.GetStops(), affected)),
-		Drift:    listed(Each(m.GetDrift(), affected)),
+		Stops:    listed(Each(m.GetStops(), decodeAffected)),
+		Drift:    listed(Each(m.GetDrift(), decodeAffected)),
 		Omitted:  m.GetOmitted(),
 		Warnings: listed(m.GetWarnings()),
 	}
@@ -63,6 +65,7 @@ func EncodeExplanation(e report.Explanation) *berthv1.Explanation {
 		Summary: e.Summary,
 		Node:    e.Node,
 		Why:     e.Why,
+		Stops:   Each(e.Stops, encodeAffected),
 		Total:   EncodeInt(e.Total),
 		Funnel: Each(e.Funnel, func(s report.FunnelStep) *berthv1.Explanation_FunnelStep {
 			return &berthv1.Explanation_FunnelStep{
@@ -89,6 +92,7 @@ func DecodeExplanation(m *berthv1.Explanation) report.Explanation {
 		Summary: m.GetSummary(),
 		Node:    m.GetNode(),
 		Why:     listed(m.GetWhy()),
+		Stops:   Each(m.GetStops(), decodeAffected),
 		Total:   int(m.GetTotal()),
 		Funnel: listed(Each(m.GetFunnel(), func(s *berthv1.Explanation_FunnelStep) report.FunnelStep {
 			return report.FunnelStep{Condition: s.Condition, Removed: int(s.Removed), Remaining: int(s.Remaining), Failing: int(s.Failing)}

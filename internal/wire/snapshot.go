@@ -43,8 +43,11 @@ func DecodeSnapshot(m *berthv1.Snapshot) (s fleet.Snapshot, err error) {
 }
 
 func encodeRunning(r fleet.Running) *berthv1.Snapshot_Running {
-	m := &berthv1.Snapshot_Running{Node: r.Node, Job: r.Job, Index: EncodeOptional(r.Index), Devices: EncodeDevices(r.Devices), Lost: r.Lost}
+	m := &berthv1.Snapshot_Running{Node: r.Node, Job: r.Job, Index: EncodeOptional(r.Index), Devices: EncodeDevices(r.Devices), Lost: r.Lost, Stopping: r.Stopping}
 	m.NodeShare = encodeNodeShare(r.NodeShare)
+	if r.Age != 0 {
+		m.Age = durationpb.New(r.Age)
+	}
 	if r.Spec != nil {
 		m.Spec = EncodeJob(*r.Spec)
 	}
@@ -54,6 +57,7 @@ func encodeRunning(r fleet.Running) *berthv1.Snapshot_Running {
 func decodeRunning(m *berthv1.Snapshot_Running) (fleet.Running, error) {
 	r := fleet.Running{Node: m.Node, Job: m.Job, Index: DecodeOptional(m.Index), Devices: DecodeDevices(m.Devices), Lost: m.Lost}
 	r.NodeShare = DecodeResources(m.NodeShare)
+	r.Age, r.Stopping = m.GetAge().AsDuration(), m.Stopping
 	if m.Spec == nil {
 		return r, nil
 	}

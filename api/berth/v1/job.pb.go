@@ -897,9 +897,9 @@ type Instance struct {
 	// Bytes of output that its node has not kept. While it runs, there may be more.
 	LostOutput int64 `protobuf:"varint,16,opt,name=lost_output,json=lostOutput,proto3" json:"lost_output,omitempty"`
 	// The reason, for programs; empty where the state says it all. Later versions may add causes.
-	// Waiting: "QUEUED", "NO_NODE", "CAPPED", "BACKOFF", "PREDECESSORS", "PAUSED", "REVOKED", "NODE_SILENT".
+	// Waiting: "QUEUED", "NO_NODE", "CAPPED", "BACKOFF", "PREDECESSORS", "PREEMPTING", "PAUSED", "REVOKED", "NODE_SILENT".
 	// Stopping or ended: "STOPPED", "SCALED_DOWN", "REPLACED", "GANG", "TIME_LIMIT", "DRAINED",
-	// "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE".
+	// "PREEMPTED", "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE".
 	Cause string `protobuf:"bytes,17,opt,name=cause,proto3" json:"cause,omitempty"`
 	// What its processes used. They are 0 until it ends, and if nothing was measured.
 	PeakMemoryBytes int64 `protobuf:"varint,18,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`

@@ -615,7 +615,10 @@ type Snapshot_Running struct {
 	// A lost instance holds room, and has no labels.
 	Lost bool `protobuf:"varint,6,opt,name=lost,proto3" json:"lost,omitempty"`
 	// The CPU and memory that it holds beyond what its job asks for.
-	NodeShare     *Resources `protobuf:"bytes,7,opt,name=node_share,json=nodeShare,proto3" json:"node_share,omitempty"`
+	NodeShare *Resources `protobuf:"bytes,7,opt,name=node_share,json=nodeShare,proto3" json:"node_share,omitempty"`
+	// Of a preemptible instance: how long it has run, and whether it has been told to stop.
+	Age           *durationpb.Duration `protobuf:"bytes,8,opt,name=age,proto3" json:"age,omitempty"`
+	Stopping      bool                 `protobuf:"varint,9,opt,name=stopping,proto3" json:"stopping,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -697,6 +700,20 @@ func (x *Snapshot_Running) GetNodeShare() *Resources {
 		return x.NodeShare
 	}
 	return nil
+}
+
+func (x *Snapshot_Running) GetAge() *durationpb.Duration {
+	if x != nil {
+		return x.Age
+	}
+	return nil
+}
+
+func (x *Snapshot_Running) GetStopping() bool {
+	if x != nil {
+		return x.Stopping
+	}
+	return false
 }
 
 // Reservation is the room kept for a waiting job.
@@ -904,7 +921,7 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
 	"\x14CordonedDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xb5\a\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xfe\a\n" +
 	"\bSnapshot\x123\n" +
 	"\x05types\x18\x01 \x03(\v2\x1d.berth.v1.Snapshot.TypesEntryR\x05types\x12(\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x12.berth.v1.NodeSpecR\x05nodes\x12!\n" +
@@ -912,7 +929,7 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\arunning\x18\x04 \x03(\v2\x1a.berth.v1.Snapshot.RunningR\arunning\x12B\n" +
 	"\freservations\x18\b \x03(\v2\x1e.berth.v1.Snapshot.ReservationR\freservations\x12\x1f\n" +
 	"\x03mix\x18\x06 \x01(\v2\r.berth.v1.MixR\x03mix\x123\n" +
-	"\x05users\x18\a \x03(\v2\x1d.berth.v1.Snapshot.UsersEntryR\x05users\x1a\xd5\x02\n" +
+	"\x05users\x18\a \x03(\v2\x1d.berth.v1.Snapshot.UsersEntryR\x05users\x1a\x9e\x03\n" +
 	"\aRunning\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x19\n" +
@@ -921,7 +938,9 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\adevices\x18\x05 \x03(\v2'.berth.v1.Snapshot.Running.DevicesEntryR\adevices\x12\x12\n" +
 	"\x04lost\x18\x06 \x01(\bR\x04lost\x122\n" +
 	"\n" +
-	"node_share\x18\a \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x1aQ\n" +
+	"node_share\x18\a \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x12+\n" +
+	"\x03age\x18\b \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x1a\n" +
+	"\bstopping\x18\t \x01(\bR\bstopping\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\b\n" +
@@ -1014,16 +1033,17 @@ var file_berth_v1_node_proto_depIdxs = []int32{
 	19, // 22: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
 	15, // 23: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
 	18, // 24: berth.v1.Snapshot.Running.node_share:type_name -> berth.v1.Resources
-	21, // 25: berth.v1.Snapshot.Reservation.free_for:type_name -> google.protobuf.Duration
-	22, // 26: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
-	20, // 27: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	18, // 28: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
-	23, // 29: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	21, // 25: berth.v1.Snapshot.Running.age:type_name -> google.protobuf.Duration
+	21, // 26: berth.v1.Snapshot.Reservation.free_for:type_name -> google.protobuf.Duration
+	22, // 27: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
+	20, // 28: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	18, // 29: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
+	23, // 30: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }

@@ -141,7 +141,7 @@ type Plan struct {
 	// In the order that they get their nodes.
 	Placements []*Plan_Placement `protobuf:"bytes,1,rep,name=placements,proto3" json:"placements,omitempty"`
 	Unplaced   []*Plan_Unplaced  `protobuf:"bytes,2,rep,name=unplaced,proto3" json:"unplaced,omitempty"`
-	// The instances that end with no successor among placements.
+	// The instances that are preempted, or end with no successor among placements.
 	Stops []*Plan_Affected `protobuf:"bytes,3,rep,name=stops,proto3" json:"stops,omitempty"`
 	// The running instances whose hard rules stop holding.
 	Drift    []*Plan_Affected `protobuf:"bytes,4,rep,name=drift,proto3" json:"drift,omitempty"`
@@ -246,7 +246,9 @@ type Explanation struct {
 	// The feasible nodes by rank, then the others by how few conditions they fail.
 	Nodes []*Explanation_NodeVerdict `protobuf:"bytes,11,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// How many nodes that list leaves out.
-	Omitted       int32 `protobuf:"varint,12,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	Omitted int32 `protobuf:"varint,12,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// The instances that give way to it, or would.
+	Stops         []*Plan_Affected `protobuf:"bytes,13,rep,name=stops,proto3" json:"stops,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -363,6 +365,13 @@ func (x *Explanation) GetOmitted() int32 {
 		return x.Omitted
 	}
 	return 0
+}
+
+func (x *Explanation) GetStops() []*Plan_Affected {
+	if x != nil {
+		return x.Stops
+	}
+	return nil
 }
 
 // Placement is an instance and its node.
@@ -813,7 +822,7 @@ const file_berth_v1_plan_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xb7\x06\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xe6\x06\n" +
 	"\vExplanation\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x127\n" +
@@ -827,7 +836,8 @@ const file_berth_v1_plan_proto_rawDesc = "" +
 	"\x05notes\x18\n" +
 	" \x03(\tR\x05notes\x127\n" +
 	"\x05nodes\x18\v \x03(\v2!.berth.v1.Explanation.NodeVerdictR\x05nodes\x12\x18\n" +
-	"\aomitted\x18\f \x01(\x05R\aomitted\x1a|\n" +
+	"\aomitted\x18\f \x01(\x05R\aomitted\x12-\n" +
+	"\x05stops\x18\r \x03(\v2\x17.berth.v1.Plan.AffectedR\x05stops\x1a|\n" +
 	"\n" +
 	"FunnelStep\x12\x1c\n" +
 	"\tcondition\x18\x01 \x01(\tR\tcondition\x12\x18\n" +
@@ -891,13 +901,14 @@ var file_berth_v1_plan_proto_depIdxs = []int32{
 	8,  // 6: berth.v1.Explanation.funnel:type_name -> berth.v1.Explanation.FunnelStep
 	9,  // 7: berth.v1.Explanation.mends:type_name -> berth.v1.Explanation.Mend
 	10, // 8: berth.v1.Explanation.nodes:type_name -> berth.v1.Explanation.NodeVerdict
-	7,  // 9: berth.v1.Plan.Placement.devices:type_name -> berth.v1.Plan.Placement.DevicesEntry
-	12, // 10: berth.v1.Plan.Placement.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	6,  // 9: berth.v1.Explanation.stops:type_name -> berth.v1.Plan.Affected
+	7,  // 10: berth.v1.Plan.Placement.devices:type_name -> berth.v1.Plan.Placement.DevicesEntry
+	12, // 11: berth.v1.Plan.Placement.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_plan_proto_init() }

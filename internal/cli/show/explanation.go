@@ -29,6 +29,11 @@ func Explanation(sess *session.Session, x report.Explanation, everyNode bool) {
 	}
 	out.Linef("%s %s", paint(string(x.Verdict)+":"), x.Summary)
 	printSection(sess, "Why "+x.Node+":", x.Why)
+	var stops []string
+	for _, s := range x.Stops {
+		stops = append(stops, Instance(s.Job, s.Index)+" on "+s.Node)
+	}
+	printSection(sess, "These give way:", stops)
 	var fixes []string
 	for _, fix := range x.Mends {
 		fixes = append(fixes, fixText(fix))

@@ -114,7 +114,7 @@ func fullSnapshot() fleet.Snapshot {
 		}, {ID: "bare"}},
 		Jobs: jobs, Users: map[string]string{"no": "alice", "held": ""},
 		Running: []fleet.Running{
-			{Node: "1e3", Job: "no", Index: new(0), Spec: &jobs[0], Devices: map[string][]string{"gpu": {"1"}}, NodeShare: job.Resources{CPU: 500, Memory: 1 << 30}, Lost: true},
+			{Node: "1e3", Job: "no", Index: new(0), Spec: &jobs[0], Devices: map[string][]string{"gpu": {"1"}}, NodeShare: job.Resources{CPU: 500, Memory: 1 << 30}, Lost: true, Age: time.Minute, Stopping: true},
 			{Node: "bare", Spec: &jobs[0]}, {Node: "bare", Spec: &job.Job{}}, {Node: "bare"},
 		},
 		Reservations: []fleet.Reservation{{Job: "no", Nodes: []string{"bare", "bare"}, FreeFor: time.Hour}, {Job: "other"}},

@@ -1,6 +1,8 @@
 package clusterfile
 
 import (
+	"time"
+
 	"maps"
 	"slices"
 
@@ -20,6 +22,8 @@ var (
 		document.Bind("devices", devices, func(r *fleet.Running) *map[string][]string { return &r.Devices }),
 		document.Bind("nodeShare", jobfile.Resources, func(r *fleet.Running) *job.Resources { return &r.NodeShare }),
 		document.Bind("lost", document.Bool, func(r *fleet.Running) *bool { return &r.Lost }),
+		document.Bind("age", jobfile.Duration, func(r *fleet.Running) *time.Duration { return &r.Age }),
+		document.Bind("stopping", document.Bool, func(r *fleet.Running) *bool { return &r.Stopping }),
 	)
 	runningShape = document.Shape{
 		Name:  instanceSchema.Name,

@@ -18,6 +18,9 @@ type Allocation struct {
 	Standing Standing
 	// Since is the caller's: when the instance started.
 	Since int64
+	// ID is the caller's too. It names a victim, and orders those that are otherwise alike.
+	ID      uint64
+	leaving bool
 }
 
 // Placed reports whether alloc holds a node.
@@ -93,6 +96,9 @@ func (ix *index) Remove(alloc *Allocation) {
 func (ix *index) account(alloc *Allocation, sign int) {
 	n := alloc.node
 	ix.allocations += sign
+	if alloc.request.job.Preemptible {
+		ix.countPreemptible(alloc, sign)
+	}
 	n.take(alloc, int64(sign))
 	ix.roomChanged(n)
 	if len(alloc.request.shape.extras) > 0 {

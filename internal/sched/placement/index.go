@@ -61,6 +61,10 @@ type index struct {
 	// sawMutual is set once one has kept out a request for its mutual rules.
 	sawMutual bool
 
+	// preemptible counts the allocations that are.
+	preemptible int
+	clearings   clearings
+
 	allocations int
 	labels      labelIndex
 	byName      bool // labels holds the jobs' names too

@@ -117,7 +117,9 @@ func (ix *index) describe(n *node, spec fleet.Node) {
 	ix.meter.Spend(1000 + 300*len(spec.Attributes) + 30*len(n.allocations))
 	ix.markOffered(n, false)
 	ix.addCapacity(n, -1)
+	ix.countPreemptibleOn(n, -1)
 	n.spec = spec
+	ix.countPreemptibleOn(n, 1)
 	ix.addCapacity(n, 1)
 	ix.markOffered(n, true)
 	ix.flag(n)
@@ -166,6 +168,7 @@ func (ix *index) renumber(spare int) {
 	slices.SortFunc(ix.nodes, func(a, b *node) int { return strings.Compare(a.spec.ID, b.spec.ID) })
 	ix.sorted = len(ix.nodes)
 	ix.changes.noteAll()
+	ix.clearings.forget()
 	ix.meter.Spend(1000 * len(ix.nodes))
 	ix.resize(len(ix.nodes) + spare)
 	ix.all, ix.roomTouched = ix.newSet(), ix.newSet()

@@ -91,13 +91,20 @@ func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	if q.hardened {
 		return Obstacle{Room: true, Watch: e.watches(req, true), Preference: e.blamesPreference(req, count, o)}
 	}
-	if req.job.IsGang() && len(q.dynamic) == 0 && !e.MightFit(req, count, o.Pass) {
+	if req.job.IsGang() && len(q.dynamic) == 0 && !e.MightFitByEvicting(req, count, o.Pass) {
 		return Obstacle{Shared: true, Room: true}
 	}
 	roomy := e.borrow(set)
-	e.keepRoomy(roomy, q, o.Pass)
+	// Where evictions could change what the rules allow, those that fail now prove nothing.
+	rulesMayYield := false
+	if e.MayEvict(req) {
+		e.keepClearable(roomy, q, o.Pass)
+		rulesMayYield = len(e.evictableCounters(req)) > 0
+	} else {
+		e.keepRoomy(roomy, q, o.Pass)
+	}
 	for _, c := range q.dynamic {
-		if c.traits().shared {
+		if c.traits().shared && !rulesMayYield {
 			e.apply(set, req, c)
 		}
 	}
@@ -109,13 +116,21 @@ func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	case !set.Meets(roomy):
 		return Obstacle{Shared: true, Room: true, Watch: e.watches(req, false)}
 	}
-	return Obstacle{Room: req.job.IsGang() || !e.allowed(req).Empty(), Watch: e.watches(req, true), Neighbours: e.isRepelled(req)}
+	return Obstacle{Room: req.job.IsGang() || rulesMayYield || !e.allowed(req).Empty(), Watch: e.watches(req, true), Neighbours: e.isRepelled(req)}
 }
 
 // watches lists what req's instance rules count, and with own, its limits, hard
 // spreads and the guards on it too.
 func (ix *index) watches(req *Request, own bool) []affinity.Selector {
-	var counters []*counter
+	counters := ix.watchedCounters(req, own)
+	list := make([]affinity.Selector, len(counters))
+	for i, c := range counters {
+		list[i] = c.match
+	}
+	return list
+}
+
+func (ix *index) watchedCounters(req *Request, own bool) (counters []*counter) {
 	for _, c := range req.shape.dynamic {
 		if own || c.traits().shared {
 			counters = append(counters, c.watches(req)...)
@@ -127,11 +142,7 @@ func (ix *index) watches(req *Request, own bool) []affinity.Selector {
 		}
 	}
 	ix.meter.Spend(30 * len(counters))
-	list := make([]affinity.Selector, len(counters))
-	for i, c := range counters {
-		list[i] = c.match
-	}
-	return list
+	return counters
 }
 
 func (e *Engine) blamesPreference(req *Request, count int, o Options) bool {

@@ -35,6 +35,8 @@ type Request struct {
 	// the job's own instances cannot be shared through the shape.
 	counters []*counter
 	phrases  *Phrases
+	// These two are kept only if it is preemptible.
+	priority, onDownNodes int
 	// Tag is the caller's, to find its way back from a request or an allocation.
 	Tag any
 

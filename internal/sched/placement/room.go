@@ -229,6 +229,7 @@ func (ix *index) noteRoom(n *node) {
 
 func (ix *index) roomChanged(n *node) {
 	ix.roomEpoch++
+	ix.clearings.touch(n)
 	ix.noteRoom(n)
 	ix.classes.update(n)
 	ix.roomTouched.Put(n.number, true)

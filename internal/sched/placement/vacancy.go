@@ -51,11 +51,20 @@ type Opening struct {
 }
 
 // OpeningOn describes a node's room for requests of req's Reach and Kinds. It reports false if they can use none of it.
+// The room of work that req may evict counts as free.
 func (ix *index) OpeningOn(req *Request, id string) (o Opening, ok bool) {
 	n := ix.byID[id]
-	if n == nil || !ix.reaches(req, n) {
-		return o, false
+	switch {
+	case n == nil || !ix.reaches(req, n):
+	case ix.MayEvict(req):
+		ix.withoutEvictable(n, func() { o, ok = n.openingFor(req) })
+	default:
+		o, ok = n.openingFor(req)
 	}
+	return o, ok
+}
+
+func (n *node) openingFor(req *Request) (o Opening, ok bool) {
 	o.Whole = Amounts{n.free.cpu, n.free.memory}
 	var kept Amounts
 	if n.reserved > 0 {

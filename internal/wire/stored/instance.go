@@ -54,7 +54,10 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		varint(28, uint64(r.PeakMemory)).
 		varint(29, uint64(r.CPUTime)).
 		varint(32, uint64(r.NodeShare.CPU)).
-		varint(33, uint64(r.NodeShare.Memory))
+		varint(33, uint64(r.NodeShare.Memory)).
+		flag(36, r.Wait == cluster.ForVictims).
+		packed(37, r.Awaits).
+		flag(38, r.Requeued)
 }
 
 // message is a protobuf message being written. Each method appends a field, unless its value is zero.
@@ -69,6 +72,14 @@ func (m message) varint(field protowire.Number, value uint64) message {
 
 func (m message) flag(field protowire.Number, value bool) message {
 	return m.varint(field, protowire.EncodeBool(value))
+}
+
+func (m message) packed(field protowire.Number, values []uint64) message {
+	var list []byte
+	for _, value := range values {
+		list = protowire.AppendVarint(list, value)
+	}
+	return m.bytes(field, list)
 }
 
 func (m message) instant(field protowire.Number, value cluster.Instant) message {

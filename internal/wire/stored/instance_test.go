@@ -25,7 +25,8 @@ func TestEveryFieldOfAnInstanceIsStored(t *testing.T) {
 		},
 		{ID: 1, Wait: cluster.ForPredecessors, Role: cluster.Successor},
 		{ID: 1, Wait: cluster.ForBackoff, Role: cluster.Predecessor},
-		{ID: 1, Wait: cluster.ForResume},
+		{ID: 1, Wait: cluster.ForResume, Requeued: true},
+		{ID: 1, Wait: cluster.ForVictims, Awaits: []uint64{2, 1 << 40}},
 	} {
 		m := &storedv1.Instance{}
 		if err := proto.Unmarshal(appendInstance(nil, r), m); err != nil {

@@ -201,6 +201,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),
+		Awaits: m.Awaits, Requeued: m.Requeued,
 	}
 	r.Standing = decodeStanding(m.Standing)
 	r.NodeShare = placement.NodeShare{CPU: m.ShareCpu, Memory: m.ShareMemory}
@@ -233,6 +234,8 @@ func decodePhase(m *storedv1.Instance) cluster.Phase {
 func decodeWait(m *storedv1.Instance) cluster.Wait {
 	switch {
 	case decodePhase(m) != cluster.Waiting:
+	case m.Preempting:
+		return cluster.ForVictims
 	case m.Gated:
 		return cluster.ForPredecessors
 	case m.BackingOff:

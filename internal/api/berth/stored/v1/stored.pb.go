@@ -1539,7 +1539,7 @@ type Instance struct {
 	Avoid    []string               `protobuf:"bytes,15,rep,name=avoid,proto3" json:"avoid,omitempty"`
 	// For each ranking group in turn, the position from 1 of the first rule that the node matched: the low bytes, then the high ones.
 	Standing []byte `protobuf:"bytes,16,opt,name=standing,proto3" json:"standing,omitempty"`
-	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain, 7 node fault.
+	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain, 7 node fault, 8 preemption.
 	Stop uint32 `protobuf:"varint,17,opt,name=stop,proto3" json:"stop,omitempty"`
 	// What it waits for: the first of these three that is set, else a node.
 	Gated      bool `protobuf:"varint,18,opt,name=gated,proto3" json:"gated,omitempty"`
@@ -1557,8 +1557,13 @@ type Instance struct {
 	PeakMemory int64 `protobuf:"varint,28,opt,name=peak_memory,json=peakMemory,proto3" json:"peak_memory,omitempty"`
 	CpuTime    int64 `protobuf:"varint,29,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
 	// The share of its node that came with its GPUs, in millicores and bytes.
-	ShareCpu      int64 `protobuf:"varint,32,opt,name=share_cpu,json=shareCpu,proto3" json:"share_cpu,omitempty"`
-	ShareMemory   int64 `protobuf:"varint,33,opt,name=share_memory,json=shareMemory,proto3" json:"share_memory,omitempty"`
+	ShareCpu    int64 `protobuf:"varint,32,opt,name=share_cpu,json=shareCpu,proto3" json:"share_cpu,omitempty"`
+	ShareMemory int64 `protobuf:"varint,33,opt,name=share_memory,json=shareMemory,proto3" json:"share_memory,omitempty"`
+	// It waits, with a node, for preemptible work to end. The first of a gang lists those instances.
+	Preempting bool     `protobuf:"varint,36,opt,name=preempting,proto3" json:"preempting,omitempty"`
+	Awaits     []uint64 `protobuf:"varint,37,rep,packed,name=awaits,proto3" json:"awaits,omitempty"`
+	// It follows an instance that was preempted.
+	Requeued      bool `protobuf:"varint,38,opt,name=requeued,proto3" json:"requeued,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1808,6 +1813,27 @@ func (x *Instance) GetShareMemory() int64 {
 		return x.ShareMemory
 	}
 	return 0
+}
+
+func (x *Instance) GetPreempting() bool {
+	if x != nil {
+		return x.Preempting
+	}
+	return false
+}
+
+func (x *Instance) GetAwaits() []uint64 {
+	if x != nil {
+		return x.Awaits
+	}
+	return nil
+}
+
+func (x *Instance) GetRequeued() bool {
+	if x != nil {
+		return x.Requeued
+	}
+	return false
 }
 
 type Account_Run struct {
@@ -2113,7 +2139,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\tgrow_from\x18\x1f \x01(\x03R\bgrowFrom\x12\x14\n" +
 	"\x05gated\x18  \x01(\bR\x05gated\x12!\n" +
 	"\fown_priority\x18' \x01(\bR\vownPriority\x12!\n" +
-	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\"\x99\a\n" +
+	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\"\xed\a\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -2149,7 +2175,12 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"peakMemory\x12\x19\n" +
 	"\bcpu_time\x18\x1d \x01(\x03R\acpuTime\x12\x1b\n" +
 	"\tshare_cpu\x18  \x01(\x03R\bshareCpu\x12!\n" +
-	"\fshare_memory\x18! \x01(\x03R\vshareMemory\x1a8\n" +
+	"\fshare_memory\x18! \x01(\x03R\vshareMemory\x12\x1e\n" +
+	"\n" +
+	"preempting\x18$ \x01(\bR\n" +
+	"preempting\x12\x16\n" +
+	"\x06awaits\x18% \x03(\x04R\x06awaits\x12\x1a\n" +
+	"\brequeued\x18& \x01(\bR\brequeued\x1a8\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04nameBFZDgithub.com/berth/berth/internal/api/berth/stored/v1;storedv1b\x06proto3"
