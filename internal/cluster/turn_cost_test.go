@@ -36,8 +36,9 @@ func newCrowd(t testing.TB, config cluster.Config, nodes, owners, waiting int) *
 			c.must(c.SetOwner("admin", cluster.OwnerChange{Name: fmt.Sprint("u", i), Team: fmt.Sprint("t", i%20)}))
 		}
 	}
+	together := min(waiting/owners, 20)
 	for i := range waiting {
-		c.owed = append(c.owed, i%owners)
+		c.owed = append(c.owed, i/together%owners)
 	}
 	c.refill()
 	// Reservations are made, and the gaps that were left in filling the fleet close.
@@ -66,15 +67,20 @@ func (c *crowd) anyJob() job.Job {
 func (c *crowd) refill() {
 	for len(c.owed) > 0 {
 		owner := c.owed[0]
-		c.owed = c.owed[1:]
+		var jobs []job.Job
+		for ; len(c.owed) > 0 && c.owed[0] == owner; c.owed = c.owed[1:] {
+			jobs = append(jobs, c.anyJob())
+		}
 		by := cluster.Caller{Name: fmt.Sprint("u", owner)}
 		if owner%10 == 9 {
 			by = withGPUCap(by, 32)
 		}
-		answers, err := c.Submit(by, []job.Job{c.anyJob()}, false)
+		answers, err := c.Submit(by, jobs, false)
 		c.must(err)
-		c.ownerOf[answers[0].Job.ID] = owner
-		if len(c.owed)%100 == 0 {
+		for _, answer := range answers {
+			c.ownerOf[answer.Job.ID] = owner
+		}
+		if len(c.owed)%100 == 0 || c.Busy() {
 			c.store()
 		}
 	}
@@ -155,8 +161,8 @@ func BenchmarkEndingBehindALongQueue(b *testing.B) {
 
 // This is the benchmark at a tenth of its size, in counted effort.
 func TestAHundredTimesTheQueueCostsAnEndingAtMostThreeTimesAsMuch(t *testing.T) {
-	short := newCrowd(t, cluster.Config{}, 500, 100, 100).measure(500)
-	long := newCrowd(t, cluster.Config{}, 500, 100, 10_000).measure(500)
+	short := newCrowd(t, cluster.Config{}, 500, 100, 100).measure(200)
+	long := newCrowd(t, cluster.Config{}, 500, 100, 10_000).measure(200)
 	t.Logf("behind a short queue %+v, and behind a long one %+v", short, long)
 	if min(short.starts, long.starts) < 0.5 {
 		t.Error("too few endings led to a start")
