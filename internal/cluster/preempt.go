@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/placement"
+	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -64,6 +65,7 @@ func (l *lifecycle) claim(claimants []*instance, victims []*placement.Allocation
 	}
 	for _, in := range claimants {
 		a := in.allocation()
+		l.setDelay(in, a.Since)
 		l.edit(in, func() {
 			in.Node, in.Devices, in.NodeShare, in.Standing, in.Wait = a.Node(), a.Devices(), a.Share(), a.Standing, ForVictims
 			if in == lead {
@@ -87,6 +89,11 @@ func (l *lifecycle) claim(claimants []*instance, victims []*placement.Allocation
 		l.edit(lead, func() { lead.Awaits = awaits })
 	}
 	l.todo.claims = append(l.todo.claims, lead)
+}
+
+// setDelay tells the scheduler when a claimant is expected to start, so that its time limit is not counted from before.
+func (l *ledger) setDelay(in *instance, start int64) {
+	undo.Set(l.journal, &in.allocation().Delay, start-int64(l.now))
 }
 
 func (l *lifecycle) evict(victim *instance, by *jobState) {
@@ -186,6 +193,7 @@ func (l *lifecycle) startClaim(claimants []*instance) {
 	members := make([]*sched.Member[*instance], len(claimants))
 	for i, in := range claimants {
 		l.engine.SetSince(in.allocation(), int64(l.now))
+		l.setDelay(in, int64(l.now))
 		members[i] = &in.member
 	}
 	l.recordPlacements(members)
@@ -236,6 +244,7 @@ func (l *lifecycle) releaseClaim(claimant *instance) {
 	for _, in := range l.claimants(claimant) {
 		followsStopping := in.followsStopping()
 		l.releasePlace(in)
+		l.setDelay(in, int64(l.now))
 		l.edit(in, func() {
 			in.Awaits, in.Wait = nil, l.nextWait(in.job(), &in.InstanceRecord)
 			if followsStopping {
@@ -273,8 +282,10 @@ func (l *lifecycle) loadClaims() {
 		for _, victim := range l.awaited(claimants[0]) {
 			victims = append(victims, victim.allocation())
 		}
+		goneBy := l.sched.GoneBy(victims)
 		for _, claimant := range claimants {
-			l.engine.SetSince(claimant.allocation(), l.sched.GoneBy(victims))
+			l.engine.SetSince(claimant.allocation(), goneBy)
+			l.setDelay(claimant, goneBy)
 		}
 		l.todo.claims = append(l.todo.claims, claimants[0])
 	}

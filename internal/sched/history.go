@@ -169,7 +169,7 @@ func (s *Scheduler[T]) latestEnd(a *placement.Allocation) placement.End {
 	case g == nil || g.Request.IsLasting():
 		return placement.End{At: placement.Never}
 	case g.spec.TimeLimit > 0:
-		return placement.End{At: max(s.now+1, after(a.Since, g.lifetime())), Sure: true}
+		return placement.End{At: max(s.now+1, after(s.startOf(a), g.lifetime())), Sure: true}
 	}
 	return placement.End{At: s.endAfter(a, cmp.Or(g.estimated().guess, unknownRun))}
 }

@@ -101,6 +101,15 @@ func (s *Scheduler[T]) endFor(g *Group[T]) func(*placement.Allocation) placement
 	}
 }
 
+// startOf is when a placed instance started or, if it waits for victims, the latest that it should.
+// A victim's agent may be slow to hear the order, so the whole grace is taken to lie ahead.
+func (s *Scheduler[T]) startOf(a *placement.Allocation) int64 {
+	if a.Delay > 0 {
+		return after(s.now, time.Duration(a.Delay))
+	}
+	return a.Since
+}
+
 // StartsBy is the time by which a group will have started, if time limits make its reservation's a bound.
 // To that it adds the grace of the preemptible work that is in the reserved room.
 func (s *Scheduler[T]) StartsBy(g *Group[T]) (at int64, ok bool) {

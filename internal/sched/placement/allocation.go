@@ -18,6 +18,8 @@ type Allocation struct {
 	Standing Standing
 	// Since is the caller's: when the instance started.
 	Since int64
+	// Delay is the caller's as well: while the instance waits for victims, their longest grace in nanoseconds.
+	Delay int64
 	// ID is the caller's too. It names a victim, and orders those that are otherwise alike.
 	ID      uint64
 	leaving bool
