@@ -19,7 +19,12 @@ const (
 
 // callServer is the supervisor's side of [Call].
 type callServer struct {
-	main *launch
+	main     *launch
+	listener *os.File // nil if it could not be made
+	// called is set by the goroutine in listening, at its first caller.
+	listening sync.WaitGroup
+	called    bool
+
 	// execs takes commands to the supervisor's main loop, as only that may fork and knows
 	// whether the instance still runs. running, by pid, belongs to that loop too.
 	execs   chan *execution
@@ -40,14 +45,14 @@ func serveCalls(dir string, main *launch) *callServer {
 		return errors.Join(syscall.Bind(fd, address), syscall.Listen(fd, 2*maxCalls))
 	})
 	if err == nil {
-		go s.listen(listener)
+		s.listener = listener
+		s.listening.Go(s.listen)
 	}
 	return s
 }
 
-func (s *callServer) listen(listener *os.File) {
-	defer listener.Close()
-	raw, err := listener.SyscallConn()
+func (s *callServer) listen() {
+	raw, err := s.listener.SyscallConn()
 	if err != nil {
 		return
 	}
@@ -62,6 +67,7 @@ func (s *callServer) listen(listener *os.File) {
 			if err != nil {
 				return false
 			}
+			s.called = true
 			c := &Call{socket: socket}
 			select {
 			case slots <- struct{}{}:
@@ -136,8 +142,13 @@ func (s *callServer) takeInput(c *Call, writer string, f Frame) error {
 	return c.Send(Frame{Kind: FrameTaken, Number: taken})
 }
 
-// close gives the callers of ended commands a moment to get their status.
-func (s *callServer) close() {
+// close gives the callers of ended commands a moment to get their status, and reports whether anyone has called.
+func (s *callServer) close() (called bool) {
+	s.listener.Close()
+	s.listening.Wait()
+	if !s.called {
+		return false
+	}
 	reported := make(chan struct{})
 	go func() {
 		s.reporting.Wait()
@@ -147,4 +158,5 @@ func (s *callServer) close() {
 	case <-reported:
 	case <-time.After(lastOutput):
 	}
+	return true
 }

@@ -122,7 +122,7 @@ func TestMeasureReadsTheCgroup(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	peakMemory, cpuTime := measure(group)
+	peakMemory, cpuTime := measure(group, usage{})
 	if peakMemory != 700<<20 || cpuTime != 2500*time.Millisecond {
 		t.Errorf("got %d bytes and %s", peakMemory, cpuTime)
 	}

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
 	"math/bits"
 	"os"
@@ -52,19 +53,22 @@ func (p *Process) order(order byte) error {
 	return err
 }
 
-// readOrders is the supervisor's end. It passes on the orders to stop and to kill.
-func readOrders(output *recorder) <-chan byte {
+// readOrders is the supervisor's end. It passes on the orders to stop and to kill, until ctx ends or control is closed.
+func readOrders(ctx context.Context, control *os.File, output *recorder) <-chan byte {
 	orders := make(chan byte)
 	go func() {
-		control := os.NewFile(controlFD, controlFile)
 		for order := make([]byte, 1); ; {
 			if _, err := control.Read(order); err != nil {
 				return
 			}
 			if order[0] >= orderLogLimit {
 				output.setLimit(1 << (order[0] - orderLogLimit))
-			} else {
-				orders <- order[0]
+				continue
+			}
+			select {
+			case orders <- order[0]:
+			case <-ctx.Done():
+				return
 			}
 		}
 	}()

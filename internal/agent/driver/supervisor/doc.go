@@ -2,18 +2,19 @@
 // across restarts of the agent.
 //
 // Each instance runs under a supervisor: this same binary, started again under
-// another name. The supervisor takes over in this package's init, so importing
+// another name. A supervisor has one instance at a time, and may then be given
+// another; see [pool]. It takes over in this package's init, so importing
 // the package is all that a program must do. Keep the package's imports few, as
-// each instance waits for them to be initialised. Running commands as the
+// a new supervisor waits for them to be initialised. Running commands as the
 // agent's own children was rejected, because their exit status and output would
 // be lost whenever the agent restarted.
 //
-// A [Table] and its [Process] values are the agent's side. Agent and supervisor
-// share only the instance's directory, so either may be killed or upgraded
-// without the other:
+// A [Table] and its [Process] values are the agent's side. After the [handover],
+// agent and supervisor share only the instance's directory, so either may be
+// killed or upgraded without the other:
 //
 //	intent.json   what to run; the agent writes it before anything starts
-//	lock          flocked for as long as a supervisor lives
+//	lock          flocked for as long as a supervisor has the instance
 //	control       a FIFO; each byte is an order: stop, kill, or a new bound on the log
 //	events        a FIFO; a byte tells the agent to look again, and its end that the supervisor is done
 //	started.json  the command has started, and what was made for it
@@ -24,5 +25,5 @@
 //	crash         the supervisor's own standard error
 //
 // The directory is what makes an instance start at most once: it is on disk
-// before a supervisor starts, and none is ever started for one that exists.
+// before a supervisor is given it, and none is ever given one that existed already.
 package supervisor

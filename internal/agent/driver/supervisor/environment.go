@@ -35,3 +35,12 @@ func environment(a account, stated map[string]string) map[string]string {
 	maps.Copy(env, stated)
 	return env
 }
+
+// restoreVariable returns what makes a variable of this process as it is now.
+func restoreVariable(name string) func() {
+	value, isSet := os.LookupEnv(name)
+	if !isSet {
+		return func() { _ = os.Unsetenv(name) }
+	}
+	return func() { _ = os.Setenv(name, value) } // it was valid before
+}

@@ -146,6 +146,8 @@ type notFound struct{ error }
 
 func (l *launch) findProgram() error {
 	name := l.spec.Command[0]
+	// Only for this search: the supervisor runs programs as root too, and later instances inherit its PATH.
+	defer restoreVariable("PATH")()
 	if err := os.Setenv("PATH", l.env["PATH"]); err != nil {
 		return fmt.Errorf("PATH: %w", err)
 	}

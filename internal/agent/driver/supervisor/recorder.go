@@ -199,6 +199,9 @@ func (r *recorder) close() {
 		_ = pipe.SetReadDeadline(time.Now())
 	}
 	r.copies.Wait()
+	for _, pipe := range r.pipes {
+		pipe.Close()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.file != nil {

@@ -2,8 +2,10 @@ package supervisor
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -18,57 +20,63 @@ import (
 // supervisorName, as a process's first argument, makes it a supervisor.
 const supervisorName = "berth-supervisor"
 
-// The descriptors that a supervisor inherits.
-const (
-	lockFD = 3 + iota
-	controlFD
-	eventsFD
-)
+// agentFD is the socket on which a supervisor is given instances; see [pool].
+const agentFD = 3
 
-// A supervisor takes over here and not in main. That spares each instance much
+// A supervisor takes over here and not in main. That spares it much
 // of the time and memory of initialising the server's packages, and keeps it on
 // the main thread, whose death is what sends the command its parent-death signal.
 func init() {
 	if len(os.Args) != 2 || os.Args[0] != supervisorName {
 		return
 	}
-	if err := supervise(os.Args[1]); err != nil {
+	if err := serve(os.Args[1]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		syscall.Exit(1)
 	}
 	syscall.Exit(0)
 }
 
-func supervise(dir string) error {
+// serve supervises instances of one table, one after another.
+func serve(tableDir string) error {
 	// Caught and not ignored, because the command would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
-	for fd := lockFD; fd <= eventsFD; fd++ {
-		syscall.CloseOnExec(fd)
+	syscall.CloseOnExec(agentFD)
+	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // on Linux, top would show "exe"
+	for {
+		h, err := receiveHandover(agentFD, tableDir)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if reusable, err := supervise(h); err != nil || !reusable {
+			return err
+		}
+		h.close()
+		_, _ = syscall.Write(agentFD, []byte{0}) // if the agent has gone, the next read says so
 	}
-	var in intent
-	if err := errors.Join(readRecord(dir, intentFile, &in), syscall.SetNonblock(eventsFD, true)); err != nil {
-		return err
-	}
-	outcome := run(dir, in)
-	outcome.Ended = time.Now()
-	if err := writeRecord(dir, outcomeFile, outcome); err != nil {
-		return err
-	}
-	syscall.Close(eventsFD) // the agent need not wait for the disk
-	return errors.Join(syncPath(filepath.Join(dir, outcomeFile)), syncPath(dir))
 }
 
-// What a byte in the events FIFO says.
-const (
-	eventChanged byte = '!'
-	eventLoss    byte = 'l' // output has begun to be lost
-)
+func supervise(h handover) (reusable bool, _ error) {
+	var in intent
+	if err := errors.Join(unix.Dup2(int(h.crash.Fd()), syscall.Stderr), readRecord(h.dir, intentFile, &in)); err != nil {
+		return false, err
+	}
+	outcome, reusable := run(h, in)
+	outcome.Ended = time.Now()
+	if err := writeRecord(h.dir, outcomeFile, outcome); err != nil {
+		return false, err
+	}
+	h.events.Close() // the agent need not wait for the disk
+	return reusable, errors.Join(syncPath(filepath.Join(h.dir, outcomeFile)), syncPath(h.dir))
+}
 
-// wakeAgent may find the FIFO full, and then the agent has news waiting anyway.
-func wakeAgent(event byte) { _, _ = syscall.Write(eventsFD, []byte{event}) }
-
-func run(dir string, in intent) Outcome {
-	output := &recorder{dir: dir, segmentSize: in.Segment, limit: in.LogLimit, tell: wakeAgent}
+// run also reports whether the supervisor is as it was before, and so may take another instance.
+// After a failed start or a call it is not: those leave to its exit whatever they still have open.
+func run(h handover, in intent) (_ Outcome, reusable bool) {
+	dir := h.dir
+	output := &recorder{dir: dir, segmentSize: in.Segment, limit: in.LogLimit, tell: h.wakeAgent}
 	defer output.close()
 	group := cgroup(in.Cgroup)
 	defer group.remove()
@@ -76,30 +84,35 @@ func run(dir string, in intent) Outcome {
 	defer func() { l.created.cleanUp() }()
 
 	if err := becomeSubreaper(in.Mark); err != nil {
-		return declined(err)
+		return declined(err), false
 	}
+	ctx, end := context.WithCancel(context.Background())
+	defer end()
+	orders := readOrders(ctx, h.control, output)
 	err := withJobOOMScore(l.start)
 	if _, ok := errors.AsType[nodeFault](err); ok {
-		return declined(err)
+		return declined(err), false
 	}
 	if err != nil {
 		outcome := cannotStart(err)
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 		output.note(outcome.Reason)
-		return outcome
+		return outcome, false
 	}
 	calls := serveCalls(dir, &l)
-	defer calls.close()
 	if err := writeRecord(dir, startedFile, l.created); err != nil {
 		fmt.Fprintln(os.Stderr, err) // the command runs, and must be seen to its end all the same
 	}
-	wakeAgent(eventChanged)
-	outcome := superviseCommand(l.pid, in.Spec, group, readOrders(output), calls)
-	outcome.PeakMemory, outcome.CPUTime = measure(group)
+	h.wakeAgent(eventChanged)
+	outcome := superviseCommand(l.pid, in.Spec, group, orders, calls)
 	if *outcome.ExitCode != 0 && !outcome.Stopped {
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 	}
-	return outcome
+	called := calls.close()
+	if !l.streams.terminal {
+		l.streams.input.Close() // a terminal's is its output too, which the recorder has yet to drain
+	}
+	return outcome, !called
 }
 
 // superviseCommand returns once the command and all its descendants have ended.
@@ -152,8 +165,9 @@ func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte, call
 			processes.kill()
 			kill = time.After(pause)
 			pause = min(2*pause, time.Second)
-		case <-emptied:
+		case reaped := <-emptied:
 			processes.abandon()
+			outcome.PeakMemory, outcome.CPUTime = measure(group, reaped)
 			return outcome
 		}
 	}
@@ -186,25 +200,31 @@ type exit struct {
 
 // reap collects every child. Orphans become the supervisor's children, so
 // having none is proof that the whole tree has ended.
-func reap(main int) (<-chan exit, <-chan struct{}) {
-	exited, emptied := make(chan exit), make(chan struct{})
+func reap(main int) (<-chan exit, <-chan usage) {
+	exited, emptied := make(chan exit), make(chan usage)
+	var reaped usage
+	wait := func(options int) (x exit, err error) {
+		var used syscall.Rusage
+		x.pid, err = syscall.Wait4(-1, &x.status, options, &used)
+		reaped.add(&used)
+		return x, err
+	}
 	go func() {
-		defer close(emptied)
 		for {
-			var status syscall.WaitStatus
-			pid, err := syscall.Wait4(-1, &status, 0, nil)
+			x, err := wait(0)
 			if errors.Is(err, syscall.ECHILD) {
+				emptied <- reaped
 				return
 			}
-			if pid == main {
+			if x.pid == main {
 				main = 0 // the number is free for reuse
-				var otherStatus syscall.WaitStatus
-				other, err := syscall.Wait4(-1, &otherStatus, syscall.WNOHANG, nil)
-				exited <- exit{pid: pid, status: status, main: true, survivors: !errors.Is(err, syscall.ECHILD)}
-				pid, status = other, otherStatus
+				other, err := wait(syscall.WNOHANG)
+				x.main, x.survivors = true, !errors.Is(err, syscall.ECHILD)
+				exited <- x
+				x = other
 			}
-			if pid > 0 {
-				exited <- exit{pid: pid, status: status}
+			if x.pid > 0 {
+				exited <- x
 			}
 		}
 	}()

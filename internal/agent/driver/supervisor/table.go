@@ -7,11 +7,9 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 )
 
 // Table is the instances that one data directory has a record of, whichever
@@ -22,6 +20,7 @@ type Table struct {
 	dir     string
 	cgroups string
 	segment int64
+	pool    *pool
 	changed chan struct{}
 	closing chan struct{}
 	watches sync.WaitGroup
@@ -49,7 +48,7 @@ func Open(dir, cgroups string) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{
-		dir: dir, cgroups: cgroups, segment: segmentSize,
+		dir: dir, cgroups: cgroups, segment: segmentSize, pool: newPool(dir),
 		changed: make(chan struct{}, 1), closing: make(chan struct{}), processes: map[string]*Process{},
 		live: map[*Process]bool{}, logBudget: statDisk(dir).quarter(maxLiveLogs),
 	}
@@ -74,7 +73,7 @@ func Open(dir, cgroups string) (*Table, error) {
 	for _, p := range t.processes {
 		if p.Status().Outcome == nil {
 			t.live[p] = true
-			t.watch(p, nil)
+			t.watch(p)
 		}
 	}
 	t.shareLogs()
@@ -89,6 +88,7 @@ func (t *Table) path(id string) string {
 // Close stops watching. Every instance runs on.
 func (t *Table) Close() {
 	close(t.closing)
+	t.pool.close()
 	t.watches.Wait()
 }
 
@@ -154,8 +154,7 @@ func (t *Table) Start(id string, spec Spec) *Process {
 		return p
 	}
 	share := t.markLive(p, false)
-	supervisor, err := t.spawn(p.dir, spec, share)
-	if err != nil {
+	if err := t.handOver(p.dir, spec, share); err != nil {
 		// Nothing has run, and half a record would read as a lost instance.
 		_ = os.RemoveAll(p.dir)
 		t.markEnded(p)
@@ -167,7 +166,7 @@ func (t *Table) Start(id string, spec Spec) *Process {
 	if newShare != share {
 		p.limitLog(newShare)
 	}
-	t.watch(p, supervisor)
+	t.watch(p)
 	return p
 }
 
@@ -187,60 +186,34 @@ func (t *Table) markEnded(p *Process) {
 	t.shareLogs()
 }
 
-func (t *Table) spawn(dir string, spec Spec, logLimit int64) (*exec.Cmd, error) {
+// handOver makes an instance's directory, and gives it to a supervisor once it is on disk.
+func (t *Table) handOver(dir string, spec Spec, logLimit int64) error {
 	in := intent{Version: recordVersion, Spec: spec, Mark: rand.Uint64()>>2 | 1<<61, Segment: t.segment, LogLimit: logLimit}
 	if t.cgroups != "" {
 		in.Cgroup = filepath.Join(t.cgroups, fmt.Sprintf("berth-%s-%x", filepath.Base(dir), in.Mark))
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, err
+		return err
 	}
 	if err := cmp.Or(reserveRecord(dir, outcomeFile), reserveRecord(dir, startedFile), loss{}.save(dir)); err != nil {
-		return nil, err
+		return err
 	}
 	if err := errors.Join(writeRecord(dir, intentFile, in), syncPath(t.dir)); err != nil {
-		return nil, err
+		return err
 	}
-	for _, fifo := range []string{controlFile, eventsFile} {
-		if err := syscall.Mkfifo(filepath.Join(dir, fifo), 0o600); err != nil {
-			return nil, fmt.Errorf("making a FIFO in %s: %w", dir, err)
-		}
+	h, err := openHandover(dir)
+	if err != nil {
+		return err
 	}
-	// The supervisor inherits the lock and both FIFOs open, so there is no
-	// moment at which it lives and seems dead, or would miss a stop.
-	var files []*os.File
-	for _, name := range []string{lockFile, controlFile, eventsFile, crashFile} {
-		file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		files = append(files, file)
-	}
-	if err := syscall.Flock(int(files[0].Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return nil, fmt.Errorf("locking %s: %w", files[0].Name(), err)
-	}
-	supervisor := &exec.Cmd{
-		Path:        ownBinary(),
-		Args:        []string{supervisorName, dir},
-		Env:         append(inheritedEnvironment(), "GOMAXPROCS=1"),
-		Dir:         "/",
-		Stderr:      files[3],
-		ExtraFiles:  files[:3],
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	return supervisor, supervisor.Start()
+	defer h.close()
+	return t.pool.hand(h, spec.accountKey())
 }
 
-// watch follows p until it ends. supervisor is nil if an earlier agent started it.
-func (t *Table) watch(p *Process, supervisor *exec.Cmd) {
+// watch follows p until it ends.
+func (t *Table) watch(p *Process) {
 	t.watches.Go(func() {
 		p.awaitSupervisor()
 		p.awaitOutcome()
 		t.markEnded(p)
-		if supervisor != nil {
-			// Only now, as a wait holds a thread.
-			go func() { _ = supervisor.Wait() }()
-		}
 	})
 }

@@ -32,7 +32,6 @@ func commandAttributes() *syscall.SysProcAttr {
 // 2.4, and unlike a session, a descriptor or a variable, it outlasts all that a
 // daemon does to cut its ties.
 func becomeSubreaper(mark uint64) error {
-	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // top would show "exe"
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil {
 		limit.Cur = mark
