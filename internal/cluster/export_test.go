@@ -76,3 +76,9 @@ func (c *Cluster) IsFirm(name string) bool {
 	r, _ := c.names.live(name).current().group.Reservation()
 	return r.Firm
 }
+
+// ReviewNow has the reservations looked at, as a restart does.
+func (c *Cluster) ReviewNow() {
+	c.sched.SetPatience(c.config.ReserveAfter)
+	c.work(c.NewSlice())
+}

@@ -108,6 +108,9 @@ func (l *lifecycle) evict(victim *instance, by *jobState) {
 		})
 		l.stop(victim, ByPreemption, reason)
 	}
+	if victim.isActive() && victim.version.spec.StopGrace > sched.MostGraceOfVictim {
+		l.killWithin(victim, sched.MostGraceOfVictim)
+	}
 }
 
 func preemptedReason(name, owner string) string {

@@ -232,3 +232,21 @@ func TestAPlanNamesAVictimThatFindsAnotherNode(t *testing.T) {
 	l.contains(plan.Stops, "spot 0 n1 preempted by train")
 	l.contains(plan.Placements, "spot 0 n2")
 }
+
+func TestAVictimWithAnEndlessGraceIsKilledAfterTenMinutes(t *testing.T) {
+	l := labOf(t, "n1 gpu=1")
+	l.run("name: spot, preemptible: true, stopGrace: 365d, resources: {gpu: 1}")
+	l.submit("name: train, resources: {gpu: 1}")
+	l.pass(10*time.Minute - time.Second)
+	l.restart()
+	if l.Assignments("n1")[0].Kill {
+		t.Fatal("it is killed early")
+	}
+	l.pass(time.Second)
+	if !l.Assignments("n1")[0].Kill {
+		t.Fatal("it still has its grace")
+	}
+	l.obey()
+	l.expect("train", "n1")
+	l.expect("spot", "-")
+}

@@ -355,12 +355,11 @@ func (h *history) passReview() {
 }
 
 func (h *history) checkReload() {
-	// A restart reviews the reservations, so stop just after the cluster has done that too.
-	h.pass(time.Minute)
-	h.pass(max(0, time.Unix(0, h.NextReview()).Sub(h.now)))
-	h.catchUp()
+	h.pass(time.Minute) // for which a failed search for a reservation is remembered
 	h.passReview()
 	h.pass(0) // forgets what is past keeping, as catching up would
+	h.ReviewNow()
+	h.catchUp()
 	before := withoutGuesses(state(h.Cluster))
 	h.restart()
 	h.catchUp()

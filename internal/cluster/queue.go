@@ -201,7 +201,7 @@ func (l *ledger) placeInQueue(g *sched.Group[*instance]) (notes []string) {
 		notes = append(notes, fmt.Sprintf("it is number %d of %d in the queue", slices.Index(jobs, versionOfGroup(g).job)+1, len(jobs)))
 	}
 	if l.sched.IsUnreservable(g) {
-		notes = append(notes, "no room is reserved for it, as no node that it can use is expected to come free; services and held jobs do not end by themselves")
+		notes = append(notes, "no room is reserved for it, as no node that it can use is expected to come free; services do not end by themselves")
 	}
 	start, known := l.sched.Forecast(g, jobForecastEffort)[g]
 	if known && !start.Blind {

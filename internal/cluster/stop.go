@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/report"
 )
@@ -176,14 +177,26 @@ func (l *lifecycle) kill(in *instance, reason string) {
 // boundGrace keeps a stopping instance from holding up a forced drain of its node.
 func (l *lifecycle) boundGrace(in *instance) {
 	switch {
-	case !in.holdsNode() || !l.nodes[in.Node].Forced || in.Kill || in.KillAt != 0:
+	case !in.holdsNode() || !l.nodes[in.Node].Forced || in.Kill:
 	case in.Phase == Abandoned:
 		l.kill(in, "")
 	case in.Stop != NotStopped:
-		l.edit(in, func() { in.KillAt = l.now.add(forcedGrace) })
+		l.killWithin(in, forcedGrace)
 	}
 }
 
-func (l *lifecycle) endForcedGrace(in *instance) {
-	l.kill(in, in.Reason+"; a forced drain cut its grace period to "+scalar.FormatDuration(forcedGrace))
+// killWithin cuts what is left of a stopping instance's grace period.
+func (l *lifecycle) killWithin(in *instance, most time.Duration) {
+	at := l.now.add(most)
+	if !in.Kill && (in.KillAt == 0 || at < in.KillAt) {
+		l.edit(in, func() { in.KillAt = at })
+	}
+}
+
+func (l *lifecycle) endGrace(in *instance) {
+	why := "a forced drain cut its grace period to " + scalar.FormatDuration(forcedGrace)
+	if in.version.spec.Preemptible && !l.nodes[in.Node].Forced {
+		why = "work that gives way has at most " + scalar.FormatDuration(sched.MostGraceOfVictim) + " of grace"
+	}
+	l.kill(in, in.Reason+"; "+why)
 }

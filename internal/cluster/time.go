@@ -99,7 +99,7 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 		case unmatchedTooLong:
 			w.timeOut(in.version, what, in.version.spec.MatchTimeout)
 		case graceOver:
-			w.endForcedGrace(in)
+			w.endGrace(in)
 		case heldTooLong:
 			w.stop(in, ByTimeLimit, "its time limit of "+scalar.FormatDuration(in.version.spec.TimeLimit)+" is over")
 		case trusted:

@@ -11,6 +11,10 @@ import (
 // engine, which is what keeps everyone else out of the room. The caller stops the victims, and starts
 // the members only once those have ended. Preemptible groups evict nothing, so evictions cannot go round.
 
+// MostGraceOfVictim is when the caller must kill a victim, whatever its stopGrace. Otherwise
+// a job could have the rights of preemptible work, and never give way.
+const MostGraceOfVictim = 10 * time.Minute
+
 // FindEviction finds what count of g's instances would have to stop in order to start, whatever its caps. It changes nothing.
 func (s *Scheduler[T]) FindEviction(g *Group[T], count int) (placement.Eviction, bool) {
 	if !s.engine.MayEvict(&g.Request) {
@@ -53,7 +57,7 @@ func (s *Scheduler[T]) isOpenTo(pass placement.Pass, places []placement.Place) b
 func longestGrace[T any](allocations []*placement.Allocation) (longest time.Duration) {
 	for _, a := range allocations {
 		if g := groupOf[T](a.Request()); g != nil {
-			longest = max(longest, g.grace())
+			longest = max(longest, min(g.grace(), MostGraceOfVictim))
 		}
 	}
 	return longest

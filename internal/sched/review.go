@@ -36,7 +36,10 @@ type reviews struct {
 }
 
 // SetPatience sets how long a group must wait before room is reserved for it. Until it is called, none is.
-func (s *Scheduler[T]) SetPatience(patience time.Duration) { s.patience = patience }
+func (s *Scheduler[T]) SetPatience(patience time.Duration) {
+	s.patience = patience
+	s.askForReview()
+}
 
 func (s *Scheduler[T]) hasWaitedLong(since int64) bool {
 	return s.patience > 0 && since <= s.now-int64(s.patience)
