@@ -116,7 +116,7 @@ func (s *Scheduler[T]) review() {
 		state.sweep++
 	}
 	// The cost is reckoned from sizes and not from the meter, which also counts the filling of caches.
-	cost := int64(1000 + 30*s.queue.lanes + 50*s.engine.Size()*searches)
+	cost := int64(1000 + 30*s.queue.lanes + 300*s.engine.Size()*searches)
 	state.paidUntil = max(state.paidUntil, s.now-int64(reviewBurst)) + reviewDuty*min(cost, reviewEffort)
 	state.next = r.next
 	undo.Set(s.journal, &s.reviews, state)

@@ -96,7 +96,7 @@ func compareEndings(a, b ending) int {
 	if a.outlook.At != b.outlook.At {
 		return cmp.Compare(a.outlook.At, b.outlook.At)
 	}
-	return cmp.Or(a.outlook.guessed-b.outlook.guessed, cmp.Compare(a.alloc.request.job.Name, b.alloc.request.job.Name))
+	return cmp.Or(a.outlook.guessed-b.outlook.guessed, cmp.Compare(a.alloc.request.job.Name, b.alloc.request.job.Name), cmp.Compare(a.alloc.ID, b.alloc.ID))
 }
 
 // exodus is the work that must leave a domain before a repulsion holds there.
