@@ -81,6 +81,11 @@ linters:
              github.com/berth/berth/internal/wire/protocol$,
              github.com/berth/berth/internal/cluster, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/wire$]
+        archive:
+          list-mode: strict
+          files: ["**/internal/archive/*.go", "!$test"]
+          allow:
+            [$gostd]
         login:
           list-mode: strict
           files: ["**/internal/login/**", "!$test"]
@@ -92,7 +97,8 @@ linters:
           allow:
             [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
-             github.com/berth/berth/api/berth/v1, github.com/berth/berth/internal/login/, github.com/berth/berth/internal/wire$]
+             github.com/berth/berth/api/berth/v1, github.com/berth/berth/internal/login/, github.com/berth/berth/internal/wire$,
+             github.com/berth/berth/internal/archive$]
         files:
           list-mode: strict
           files: ["**/internal/files/**", "!**/filetest/**", "**/internal/kube/**", "!$test"]
@@ -149,7 +155,7 @@ linters:
             [$gostd]
         server:
           list-mode: strict
-          files: ["**/internal/server/*.go", "**/internal/server/{agents,intake}/*.go", "!$test"]
+          files: ["**/internal/server/*.go", "**/internal/server/{agents,intake,uploads}/*.go", "!$test"]
           allow:
             [$gostd, connectrpc.com/connect, connectrpc.com/grpchealth, connectrpc.com/grpcreflect, github.com/prometheus/client_golang,
              google.golang.org/genproto/googleapis/rpc/errdetails$,
@@ -161,6 +167,7 @@ linters:
              github.com/berth/berth/internal/wire/strictjson$, github.com/berth/berth/internal/server/agents$,
              github.com/berth/berth/internal/server/auth$, github.com/berth/berth/internal/server/intake$,
              github.com/berth/berth/internal/server/leader$, github.com/berth/berth/internal/server/web$,
+             github.com/berth/berth/internal/archive$, github.com/berth/berth/internal/server/uploads$,
              github.com/berth/berth/internal/server/yarn$]
         agent:
           list-mode: strict
@@ -170,7 +177,8 @@ linters:
              connectrpc.com/connect, github.com/creack/pty, github.com/berth/berth/api/berth/v1$, github.com/klauspost/cpuid, github.com/shirou/gopsutil, golang.org/x/sys, golang.org/x/text,
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/agent,
-             github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/login/token$]
+             github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/login/token$,
+             github.com/berth/berth/internal/archive$]
         daemon:
           list-mode: strict
           files: ["**/internal/daemon/*.go", "!$test"]
@@ -184,7 +192,8 @@ linters:
           list-mode: strict
           files: ["**/internal/cli/**", "!$test"]
           allow:
-            [$gostd, github.com/spf13, golang.org/x/sys, golang.org/x/term, golang.org/x/text, github.com/berth/berth/affinity$,
+            [$gostd, github.com/berth/berth/internal/archive$, golang.org/x/sync/errgroup$,
+             github.com/spf13, golang.org/x/sys, golang.org/x/term, golang.org/x/text, github.com/berth/berth/affinity$,
              github.com/berth/berth/fleet$, github.com/berth/berth/job$, github.com/berth/berth/report$,
              github.com/berth/berth/internal/input/, github.com/berth/berth/client$, github.com/berth/berth/examples$,
              github.com/berth/berth/internal/agent$, github.com/berth/berth/internal/agent/facts$, github.com/berth/berth/internal/cli,

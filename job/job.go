@@ -27,6 +27,9 @@ type Job struct {
 	// SubmitDir is where the job starts if Workdir is empty. A node that lacks
 	// it uses a scratch directory. The CLI gives its own working directory.
 	SubmitDir string
+	// Upload starts each instance in a private copy of some files, in place of Workdir and SubmitDir.
+	// The server takes the digest that an upload gave. The CLI also takes a directory, and uploads it.
+	Upload string
 	// Stdin keeps standard input open for whoever attaches. Without it, standard input is empty.
 	Stdin bool
 	// TTY is Stdin, with a terminal for all three streams. LINES and COLUMNS in Env give its first size.

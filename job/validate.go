@@ -156,7 +156,7 @@ func textSize(texts []string) int {
 }
 
 func (j *Job) processSize() int {
-	size := textSize(j.Command) + len(j.Workdir) + len(j.SubmitDir)
+	size := textSize(j.Command) + len(j.Workdir) + len(j.SubmitDir) + len(j.Upload)
 	for name, value := range j.Env {
 		size += len(name) + len(value) + 2
 	}
@@ -285,6 +285,10 @@ func (j *Job) checkProcess() error {
 		return fault("workdir", "%q is not an absolute path; give the path on the node, from /", j.Workdir)
 	case j.SubmitDir != "" && (!path.IsAbs(j.SubmitDir) || unfit(j.SubmitDir)):
 		return fault("submitDir", "%q is not an absolute path; give it from /", j.SubmitDir)
+	case j.Upload != "" && j.Workdir != "":
+		return fault("upload", "the job starts in its copy of the upload, so it cannot have a workdir too; drop one of the two")
+	case j.Upload != "" && j.Hold:
+		return fault("upload", "a held job runs nothing that could use files; drop hold or upload")
 	case j.Hold && len(j.Command) > 0:
 		return fault("hold", "a held job runs nothing; drop hold or the command")
 	case len(j.Command) > 0 && j.Command[0] == "":

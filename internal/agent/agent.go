@@ -122,6 +122,7 @@ type agent struct {
 	facts    *facts.Source
 	ledger   *ledger
 	health   *health
+	uploads  *uploadCache
 	enforced bool
 	// attached is set once a server has taken the node in during this run.
 	attached bool
@@ -160,6 +161,7 @@ func Run(ctx context.Context, c Config) error {
 	}
 	defer trials.Close()
 	a.ledger = newLedger(table, a.log)
+	a.uploads = openUploadCache(filepath.Join(c.DataDir, "instances", "uploads"))
 	if err := a.home.chooseNodeID(s.node, c.Token != "", a.ledger.running()); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/internal/agent/driver"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
+	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/internal/wire/protocol"
 	"github.com/berth/berth/job"
@@ -35,7 +36,11 @@ func (a *agent) prepare(id string, sent *agentv1.Task) (driver.Task, error) {
 		return driver.Task{}, err
 	}
 	env := environment(spec.Env, a.node, sent.GetClaim(), a.facts.GPUVariables(gpus))
-	return driver.Task{Instance: id, Job: spec, Env: env, Peers: sent.GetPeers(), DeviceFiles: deviceFiles, User: user, Claim: claim}, nil
+	var upload archive.Key
+	if spec.Upload != "" {
+		upload = archive.KeyOf(sent.GetClaim().GetOwner(), spec.Upload)
+	}
+	return driver.Task{Instance: id, Job: spec, Upload: upload, Env: env, Peers: sent.GetPeers(), DeviceFiles: deviceFiles, User: user, Claim: claim}, nil
 }
 
 // trialTask is what [health] starts. It needs all that a job can need of a node,

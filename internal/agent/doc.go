@@ -7,7 +7,8 @@
 // each list with the node's records. For each instance that should start, the
 // agent picks the account, devices and variables (convert.go), and hands the
 // task to a driver. Package facts gathers the report. A user's terminal or port
-// gets a connection of its own, which the agent also dials (tunnel.go).
+// gets a connection of its own, which the agent also dials (tunnel.go), and so
+// does the fetching of a job's files (upload.go).
 //
 // Three rules hold throughout:
 //

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -76,6 +77,7 @@ func (s *session) serve(ctx context.Context, client agentv1connect.AgentServiceC
 	s.probed = make(chan struct{}, 1)
 	s.work.Go(func() { s.sendHeartbeats(ctx) })
 	s.work.Go(func() { s.reconcile(ctx) })
+	s.work.Go(func() { s.tidyUploads(ctx) })
 	for {
 		// Three heartbeats leave two for finding another server before the node is DOWN.
 		silence.Reset(max(3*s.heartbeat, 2*time.Second))
@@ -204,6 +206,12 @@ func (s *session) assign(ctx context.Context, list []*agentv1.Assignment) {
 			s.ready(s.node)
 		}
 		s.attached = true
+		s.supplyUploads(ctx, slices.Collect(maps.Keys(s.ledger.table.All())))
 	}
 	s.ledger.apply(ctx, list, s.prepare)
+	for _, a := range list {
+		if a.GetTask().GetJob().GetUpload() != "" {
+			s.supplyUploads(ctx, []string{a.GetInstance()})
+		}
+	}
 }

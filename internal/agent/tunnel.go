@@ -142,6 +142,8 @@ func (t *tunnel) serve(ctx context.Context) error {
 		return t.call(ctx, open.GetInstance(), request)
 	case *berthv1.TunnelOpen_Forward_:
 		return t.forward(ctx, open.GetInstance(), purpose.Forward)
+	case *berthv1.TunnelOpen_Download_:
+		return t.download(ctx, open.GetInstance(), purpose.Download.GetPath())
 	default:
 		return errors.New("the node's agent is older than the server; upgrade it")
 	}
@@ -237,5 +239,17 @@ func (t *tunnel) forward(ctx context.Context, instance string, request *berthv1.
 	}
 	err = t.toUser(&berthv1.TunnelResponse{Message: &berthv1.TunnelResponse_Eof{Eof: true}})
 	<-written
+	return err
+}
+
+func (t *tunnel) download(ctx context.Context, instance, path string) error {
+	if err := t.sayOpened(); err != nil {
+		return err
+	}
+	trimmed, err := t.driver.Pack(ctx, instance, path, t)
+	if trimmed {
+		note := "to make room, the node has removed the uploaded files that the job did not change"
+		_ = t.toUser(&berthv1.TunnelResponse{Message: &berthv1.TunnelResponse_Stderr{Stderr: []byte(note)}}) // the user may have gone
+	}
 	return err
 }

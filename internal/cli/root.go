@@ -50,6 +50,8 @@ func newRoot(sess *session.Session) *cobra.Command {
 		jobs.AttachCommand(sess),
 		jobs.ExecCommand(sess),
 		jobs.ForwardCommand(sess),
+		jobs.CopyCommand(sess),
+		jobs.UploadCommand(sess),
 		jobs.WaitCommand(sess),
 		jobs.StopCommand(sess),
 		jobs.ScaleCommand(sess),

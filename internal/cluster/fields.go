@@ -60,7 +60,9 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 		return "instances that were recovered after a restore"
 	case old.Hold != spec.Hold || !slices.Equal(old.Command, spec.Command) || old.Workdir != spec.Workdir:
 		return "another command or workdir"
-	case !spec.Hold && spec.Workdir == "" && old.SubmitDir != spec.SubmitDir:
+	case old.Upload != spec.Upload:
+		return "other uploaded files"
+	case !spec.Hold && spec.Workdir == "" && spec.Upload == "" && old.SubmitDir != spec.SubmitDir:
 		return fmt.Sprintf("another directory (%s)", cmp.Or(old.SubmitDir, "a scratch one"))
 	case !maps.Equal(old.Env, spec.Env):
 		return "another environment"

@@ -142,6 +142,7 @@ func (d *Daemon) start(config Config) error {
 	}
 	s, err := server.New(server.Config{
 		Leader: l, Authority: authority, DownAfter: config.DownAfter, CAFile: config.CAFile, Version: config.Version, Log: config.Log,
+		UploadDir: filepath.Join(d.DataDir, "uploads"),
 	})
 	if err != nil {
 		return err

@@ -32,14 +32,14 @@ var allowed = map[string][]string{
 		"FindNodes", "GetQueue", "WatchFleet", "CreateTicket",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 	},
-	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "Rebalance", "Logs", "Tunnel"},
+	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "Rebalance", "Logs", "Tunnel", "Upload"},
 	"admin": {
 		"Resume", "AddNodes", "RemoveNodes", "Cordon", "Uncordon", "Drain", "ChangeAttributes", "Retype",
 		"SetOwner", "SetTeam", "CreateToken", "ListTokens", "RevokeToken", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",
 		"PUT /ws/v1/cluster/replace-attributes-on-nodes", "POST /ws/v1/cluster/update-attributes-on-nodes",
 		"DELETE /ws/v1/cluster/remove-attributes-on-node", "POST /ws/v1/cluster/remove-attributes-on-nodes",
 	},
-	"admin node": {"/berth.agent.v1.AgentService/Enroll", "/berth.agent.v1.AgentService/Attach", "/berth.agent.v1.AgentService/Tunnel"},
+	"admin node": {"/berth.agent.v1.AgentService/Enroll", "/berth.agent.v1.AgentService/Attach", "/berth.agent.v1.AgentService/Tunnel", "/berth.agent.v1.AgentService/FetchUpload", "/berth.agent.v1.AgentService/CheckUploads"},
 }
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
@@ -99,7 +100,25 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, 0),
 		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { p.refuse(w, r, errNoAnswer(target, err)) },
 	}
+	if r.ProtoMajor > 1 {
+		reverse.ModifyResponse = func(reply *http.Response) error {
+			reply.Body = duplexBody{reply.Body, r.Body}
+			return nil
+		}
+	}
 	reverse.ServeHTTP(w, r.WithContext(ctx))
+}
+
+// duplexBody lets a stream end when the leader ends it. Closing a reply waits for the
+// request's copying to stop, and that may be waiting for a caller who has no more to say.
+type duplexBody struct {
+	io.ReadCloser
+	request io.Closer
+}
+
+func (b duplexBody) Close() error {
+	b.request.Close()
+	return b.ReadCloser.Close()
 }
 
 func errNoAnswer(target *url.URL, err error) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/internal/server/auth"
+	"github.com/berth/berth/internal/server/uploads"
 	"github.com/berth/berth/internal/server/web"
 )
 
@@ -76,6 +77,7 @@ var routes = map[string]route{
 	v1.BerthServiceSetPriorityProcedure: {least: auth.User},
 	v1.BerthServiceRebalanceProcedure:   {least: auth.User},
 	v1.BerthServiceLogsProcedure:        {least: auth.User, long: true},
+	v1.BerthServiceUploadProcedure:      {least: auth.User, long: true, bulk: true},
 	v1.BerthServiceTunnelProcedure:      {least: auth.User, long: true, bulk: true},
 
 	v1.BerthServiceResumeProcedure:           {least: auth.Admin},
@@ -96,16 +98,19 @@ var routes = map[string]route{
 	yarnpbconnect.ResourceManagerAdministrationProtocolServiceMapAttributesToNodesProcedure: {least: auth.Admin},
 
 	// These also check which node the token speaks for.
-	agentv1connect.AgentServiceEnrollProcedure: {least: auth.Node},
-	agentv1connect.AgentServiceAttachProcedure: {least: auth.Node, long: true},
-	agentv1connect.AgentServiceTunnelProcedure: {least: auth.Node, long: true, bulk: true},
+	agentv1connect.AgentServiceEnrollProcedure:       {least: auth.Node},
+	agentv1connect.AgentServiceAttachProcedure:       {least: auth.Node, long: true},
+	agentv1connect.AgentServiceCheckUploadsProcedure: {least: auth.Node},
+	agentv1connect.AgentServiceFetchUploadProcedure:  {least: auth.Node, long: true, bulk: true},
+	agentv1connect.AgentServiceTunnelProcedure:       {least: auth.Node, long: true, bulk: true},
 }
 
 func routeOf(r *http.Request) (route, error) {
 	if found, ok := routes[r.URL.Path]; ok {
 		return found, nil
 	}
-	if strings.HasPrefix(r.URL.Path, web.Prefix) {
+	// The mirror takes the servers' own secret in place of a token.
+	if strings.HasPrefix(r.URL.Path, web.Prefix) || strings.HasPrefix(r.URL.Path, uploads.Route) {
 		return route{least: anyone}, nil
 	}
 	// YARN's routes go by method: those that read take nothing but GET and HEAD.

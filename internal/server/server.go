@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/intake"
 	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/server/uploads"
 	"github.com/berth/berth/internal/server/web"
 	"github.com/berth/berth/internal/server/yarn"
 )
@@ -37,6 +38,8 @@ const (
 type Config struct {
 	Leader    *leader.Leader
 	Authority *auth.Authority
+	// UploadDir is where uploads are kept.
+	UploadDir string
 	// DownAfter is how long a node may be silent; zero is the default.
 	DownAfter time.Duration
 	// CAFile is the authority of other servers that were given their certificates.
@@ -54,6 +57,8 @@ type Server struct {
 	metrics *metrics
 	proxy   *proxy
 	budget  intake.Budget
+	// sweepInterval is the time between two looks for uploads that are no longer needed.
+	sweepInterval time.Duration
 
 	serving atomic.Bool
 	// open ends when Run's context does, and with it every stream and long wait.
@@ -67,6 +72,7 @@ type service struct {
 	leader    *leader.Leader
 	authority *auth.Authority
 	hub       *agents.Hub
+	uploads   *uploads.Store
 	version   string
 	// batchTurn is held for as long as the cluster has a batch open.
 	batchTurn leader.Turn
@@ -77,10 +83,13 @@ var errClosing = fmt.Errorf("%w: it is shutting down", leader.ErrUnavailable)
 // New makes a Server. It needs Run.
 func New(config Config) (*Server, error) {
 	s := &Server{log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), mux: http.NewServeMux(), errors: connect.NewErrorWriter()}
+	s.sweepInterval = 2 * cmp.Or(config.DownAfter, agents.DefaultDownAfter)
+	stored := uploads.Open(config.UploadDir)
 	s.service = &service{
+		uploads:   stored,
 		batchTurn: leader.NewTurn(),
 		leader:    config.Leader, authority: config.Authority, version: config.Version,
-		hub: agents.New(config.Leader, config.Authority, agents.Config{DownAfter: config.DownAfter, Log: s.log}),
+		hub: agents.New(config.Leader, config.Authority, agents.Config{Uploads: stored, DownAfter: config.DownAfter, Log: s.log}),
 	}
 	s.metrics = newMetrics(s.service)
 	var err error
@@ -99,6 +108,8 @@ func New(config Config) (*Server, error) {
 	s.mux.Handle(berthv1connect.NewBerthServiceHandler(s.service, options))
 	_, bulk := berthv1connect.NewBerthServiceHandler(s.service, options, connect.WithReadMaxBytes(maxBulkMessage))
 	s.mux.Handle(berthv1connect.BerthServiceTunnelProcedure, bulk)
+	s.mux.Handle(berthv1connect.BerthServiceUploadProcedure, bulk)
+	s.mux.Handle(uploads.Route, stored.Handler(s.open, config.Authority.ServersSecret()))
 	s.mux.Handle(yarn.RPC(s.service.yarnBackend(), options))
 	s.mux.Handle(yarnRoutes, yarn.REST(s.service.yarnBackend()))
 	s.mux.Handle(s.service.hub.Handler(codecs(), connect.WithInterceptors(excesses{})))
@@ -120,6 +131,8 @@ func New(config Config) (*Server, error) {
 func (s *Server) Run(ctx context.Context) {
 	var work sync.WaitGroup
 	work.Go(func() { s.service.hub.Run(s.open) })
+	work.Go(func() { s.service.sweepUploads(s.open, s.sweepInterval) })
+	work.Go(func() { s.mirrorUploads(s.open) })
 	s.proxy.run(ctx)
 	s.close(errClosing)
 	work.Wait()

@@ -21,6 +21,9 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 	if err != nil {
 		return nil, invalid(err)
 	}
+	if err := s.checkUploads(ctx, jobs, r.DryRun); err != nil {
+		return nil, err
+	}
 	reply := &berthv1.SubmitResponse{}
 	unfinished, isLarge := false, len(jobs) > mostInOneStep && !r.DryRun
 	if !isLarge {

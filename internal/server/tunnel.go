@@ -65,6 +65,11 @@ func visitOf(open *berthv1.TunnelOpen) (cluster.Visit, error) {
 		if port < 1 || port > 65535 {
 			return visit, refusal.New(refusal.Invalid, "open.forward.port: %d is not between 1 and 65535", port)
 		}
+	case *berthv1.TunnelOpen_Download_:
+		visit.Action, visit.AfterEnd = "job.download", true
+		if purpose.Download.GetPath() == "" {
+			return visit, missing("open.download.path", "a file or a directory")
+		}
 	default:
 		return visit, missing("open", "an instance and a purpose, in the first message")
 	}

@@ -222,7 +222,9 @@ type Job struct {
 	// Is stdin, with a terminal for all three streams. LINES and COLUMNS in env give its first size.
 	Tty bool `protobuf:"varint,41,opt,name=tty,proto3" json:"tty,omitempty"`
 	// Scopes, in each of which the job prefers the fewest domains.
-	Pack          []string `protobuf:"bytes,30,rep,name=pack,proto3" json:"pack,omitempty"`
+	Pack []string `protobuf:"bytes,30,rep,name=pack,proto3" json:"pack,omitempty"`
+	// The digest of one of the caller's uploads. Each instance starts in a private copy of it.
+	Upload        string `protobuf:"bytes,42,opt,name=upload,proto3" json:"upload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +481,13 @@ func (x *Job) GetPack() []string {
 		return x.Pack
 	}
 	return nil
+}
+
+func (x *Job) GetUpload() string {
+	if x != nil {
+		return x.Upload
+	}
+	return ""
 }
 
 // Resources is an amount in exact units.
@@ -1145,7 +1154,7 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb8\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\n" +
 	"\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
@@ -1185,7 +1194,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\vpreemptible\x18\x1d \x01(\bR\vpreemptible\x12\x14\n" +
 	"\x05stdin\x18( \x01(\bR\x05stdin\x12\x10\n" +
 	"\x03tty\x18) \x01(\bR\x03tty\x12\x12\n" +
-	"\x04pack\x18\x1e \x03(\tR\x04pack\x1a6\n" +
+	"\x04pack\x18\x1e \x03(\tR\x04pack\x12\x16\n" +
+	"\x06upload\x18* \x01(\tR\x06upload\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +

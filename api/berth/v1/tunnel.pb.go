@@ -165,6 +165,7 @@ type TunnelOpen struct {
 	//	*TunnelOpen_Attach_
 	//	*TunnelOpen_Exec_
 	//	*TunnelOpen_Forward_
+	//	*TunnelOpen_Download_
 	Purpose       isTunnelOpen_Purpose `protobuf_oneof:"purpose"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -241,6 +242,15 @@ func (x *TunnelOpen) GetForward() *TunnelOpen_Forward {
 	return nil
 }
 
+func (x *TunnelOpen) GetDownload() *TunnelOpen_Download {
+	if x != nil {
+		if x, ok := x.Purpose.(*TunnelOpen_Download_); ok {
+			return x.Download
+		}
+	}
+	return nil
+}
+
 type isTunnelOpen_Purpose interface {
 	isTunnelOpen_Purpose()
 }
@@ -257,11 +267,17 @@ type TunnelOpen_Forward_ struct {
 	Forward *TunnelOpen_Forward `protobuf:"bytes,4,opt,name=forward,proto3,oneof"`
 }
 
+type TunnelOpen_Download_ struct {
+	Download *TunnelOpen_Download `protobuf:"bytes,5,opt,name=download,proto3,oneof"`
+}
+
 func (*TunnelOpen_Attach_) isTunnelOpen_Purpose() {}
 
 func (*TunnelOpen_Exec_) isTunnelOpen_Purpose() {}
 
 func (*TunnelOpen_Forward_) isTunnelOpen_Purpose() {}
+
+func (*TunnelOpen_Download_) isTunnelOpen_Purpose() {}
 
 type TunnelData struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -683,6 +699,52 @@ func (x *TunnelOpen_Forward) GetCheckOnly() bool {
 	return false
 }
 
+// Download gives a tar archive as data, and notes as stderr. That of a directory starts with the entry "./".
+type TunnelOpen_Download struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A file or a directory. It may be relative to the instance's working directory.
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelOpen_Download) Reset() {
+	*x = TunnelOpen_Download{}
+	mi := &file_berth_v1_tunnel_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelOpen_Download) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelOpen_Download) ProtoMessage() {}
+
+func (x *TunnelOpen_Download) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_tunnel_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelOpen_Download.ProtoReflect.Descriptor instead.
+func (*TunnelOpen_Download) Descriptor() ([]byte, []int) {
+	return file_berth_v1_tunnel_proto_rawDescGZIP(), []int{1, 3}
+}
+
+func (x *TunnelOpen_Download) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
 var File_berth_v1_tunnel_proto protoreflect.FileDescriptor
 
 const file_berth_v1_tunnel_proto_rawDesc = "" +
@@ -694,13 +756,14 @@ const file_berth_v1_tunnel_proto_rawDesc = "" +
 	"\x03eof\x18\x03 \x01(\bH\x00R\x03eof\x12.\n" +
 	"\x06resize\x18\x04 \x01(\v2\x14.berth.v1.WindowSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\x05H\x00R\x06signalB\t\n" +
-	"\amessage\"\x9d\x03\n" +
+	"\amessage\"\xfa\x03\n" +
 	"\n" +
 	"TunnelOpen\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x125\n" +
 	"\x06attach\x18\x02 \x01(\v2\x1b.berth.v1.TunnelOpen.AttachH\x00R\x06attach\x12/\n" +
 	"\x04exec\x18\x03 \x01(\v2\x19.berth.v1.TunnelOpen.ExecH\x00R\x04exec\x128\n" +
-	"\aforward\x18\x04 \x01(\v2\x1c.berth.v1.TunnelOpen.ForwardH\x00R\aforward\x1a \n" +
+	"\aforward\x18\x04 \x01(\v2\x1c.berth.v1.TunnelOpen.ForwardH\x00R\aforward\x12;\n" +
+	"\bdownload\x18\x05 \x01(\v2\x1d.berth.v1.TunnelOpen.DownloadH\x00R\bdownload\x1a \n" +
 	"\x06Attach\x12\x16\n" +
 	"\x06writer\x18\x01 \x01(\tR\x06writer\x1af\n" +
 	"\x04Exec\x12\x18\n" +
@@ -710,7 +773,9 @@ const file_berth_v1_tunnel_proto_rawDesc = "" +
 	"\aForward\x12\x12\n" +
 	"\x04port\x18\x01 \x01(\x05R\x04port\x12\x1d\n" +
 	"\n" +
-	"check_only\x18\x02 \x01(\bR\tcheckOnlyB\t\n" +
+	"check_only\x18\x02 \x01(\bR\tcheckOnly\x1a\x1e\n" +
+	"\bDownload\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04pathB\t\n" +
 	"\apurpose\":\n" +
 	"\n" +
 	"TunnelData\x12\x16\n" +
@@ -741,16 +806,17 @@ func file_berth_v1_tunnel_proto_rawDescGZIP() []byte {
 	return file_berth_v1_tunnel_proto_rawDescData
 }
 
-var file_berth_v1_tunnel_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_berth_v1_tunnel_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_berth_v1_tunnel_proto_goTypes = []any{
-	(*TunnelRequest)(nil),      // 0: berth.v1.TunnelRequest
-	(*TunnelOpen)(nil),         // 1: berth.v1.TunnelOpen
-	(*TunnelData)(nil),         // 2: berth.v1.TunnelData
-	(*WindowSize)(nil),         // 3: berth.v1.WindowSize
-	(*TunnelResponse)(nil),     // 4: berth.v1.TunnelResponse
-	(*TunnelOpen_Attach)(nil),  // 5: berth.v1.TunnelOpen.Attach
-	(*TunnelOpen_Exec)(nil),    // 6: berth.v1.TunnelOpen.Exec
-	(*TunnelOpen_Forward)(nil), // 7: berth.v1.TunnelOpen.Forward
+	(*TunnelRequest)(nil),       // 0: berth.v1.TunnelRequest
+	(*TunnelOpen)(nil),          // 1: berth.v1.TunnelOpen
+	(*TunnelData)(nil),          // 2: berth.v1.TunnelData
+	(*WindowSize)(nil),          // 3: berth.v1.WindowSize
+	(*TunnelResponse)(nil),      // 4: berth.v1.TunnelResponse
+	(*TunnelOpen_Attach)(nil),   // 5: berth.v1.TunnelOpen.Attach
+	(*TunnelOpen_Exec)(nil),     // 6: berth.v1.TunnelOpen.Exec
+	(*TunnelOpen_Forward)(nil),  // 7: berth.v1.TunnelOpen.Forward
+	(*TunnelOpen_Download)(nil), // 8: berth.v1.TunnelOpen.Download
 }
 var file_berth_v1_tunnel_proto_depIdxs = []int32{
 	1, // 0: berth.v1.TunnelRequest.open:type_name -> berth.v1.TunnelOpen
@@ -759,12 +825,13 @@ var file_berth_v1_tunnel_proto_depIdxs = []int32{
 	5, // 3: berth.v1.TunnelOpen.attach:type_name -> berth.v1.TunnelOpen.Attach
 	6, // 4: berth.v1.TunnelOpen.exec:type_name -> berth.v1.TunnelOpen.Exec
 	7, // 5: berth.v1.TunnelOpen.forward:type_name -> berth.v1.TunnelOpen.Forward
-	3, // 6: berth.v1.TunnelOpen.Exec.terminal:type_name -> berth.v1.WindowSize
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	8, // 6: berth.v1.TunnelOpen.download:type_name -> berth.v1.TunnelOpen.Download
+	3, // 7: berth.v1.TunnelOpen.Exec.terminal:type_name -> berth.v1.WindowSize
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_tunnel_proto_init() }
@@ -783,6 +850,7 @@ func file_berth_v1_tunnel_proto_init() {
 		(*TunnelOpen_Attach_)(nil),
 		(*TunnelOpen_Exec_)(nil),
 		(*TunnelOpen_Forward_)(nil),
+		(*TunnelOpen_Download_)(nil),
 	}
 	file_berth_v1_tunnel_proto_msgTypes[4].OneofWrappers = []any{
 		(*TunnelResponse_Opened)(nil),
@@ -798,7 +866,7 @@ func file_berth_v1_tunnel_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_tunnel_proto_rawDesc), len(file_berth_v1_tunnel_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -5,7 +5,7 @@
 // reaches it with no change to the cluster, the hub or the protocol.
 //
 // Each driver is a package beneath this one, with operations by instance id: Start,
-// Stop, Kill, Status, Output, Call, Dial and Remove. There is only one so far,
+// Stop, Kill, Status, Output, Call, Dial, Pack and Remove. There is only one so far,
 // [github.com/berth/berth/internal/agent/driver/process], so the agent uses it
 // directly; the interface belongs in the agent once there is a second.
 //

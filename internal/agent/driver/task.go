@@ -2,6 +2,7 @@ package driver
 
 import (
 	"github.com/berth/berth/internal/agent/driver/supervisor"
+	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/job"
 )
 
@@ -13,6 +14,8 @@ type Task struct {
 	Job job.Job
 	// Env is the job's variables with Berth's own laid over them. Use it in place of Job.Env.
 	Env map[string]string
+	// Upload names the archive that the task starts in, if any. The agent supplies that once the task has a record.
+	Upload archive.Key
 	// Peers has a gang's hosts, by index.
 	Peers []string
 	// DeviceFiles are the files of the instance's GPUs, which it must be able to open.

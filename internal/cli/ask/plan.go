@@ -41,6 +41,9 @@ cluster file. Nothing is changed. Describe the jobs with the flags and files of
 		described := flags.AnyGiven() || len(command) > 0
 		if described || len(whatIf.Without)+len(whatIf.Changes) == 0 {
 			jobs, err = jobflags.Read(sess, flags, command, jobfile.Options{CommandOptional: true})
+			if err == nil {
+				err = jobflags.Upload(cmd.Context(), sess, nil, jobs)
+			}
 			if err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,7 @@ import (
 
 type runFlags struct {
 	detach, replace bool
+	downloads       []string
 	preview         *change.Preview
 	job             *jobflags.Flags
 }
@@ -37,12 +39,14 @@ With -it, Ctrl-C goes to the job once it runs, and Ctrl-P Ctrl-Q leaves it runni
 ` + jobflags.RulesHelp,
 		Example: `  berth run --on 'disk=ssd, cpu.cores>=16' -- make test
   berth run -d --name db --count 3 --label app:db --not-with 'app=db @rack' -- ./db
+  berth run --upload . --download out -- make
   berth run -it --gpu 1 -- bash
   berth run --dry-run -f jobs.yaml`,
 	}
 	f := &runFlags{}
 	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "submit the job, print its name, and return without waiting")
 	cmd.Flags().BoolVar(&f.replace, "replace", false, "if a different job of this name is still live, stop it and start this one")
+	cmd.Flags().StringArrayVar(&f.downloads, "download", nil, "when the job ends, copy `PATH` from its directory to this one; may be repeated")
 	f.preview = change.AddPreviewFlags(cmd)
 	f.job = jobflags.Add(cmd)
 	cmd.Flags().SetInterspersed(false) // flags after the program's name are the program's
@@ -68,6 +72,12 @@ func run(ctx context.Context, sess *session.Session, f *runFlags, command []stri
 	if f.preview.Format.IsJSON() && !f.detach && !f.preview.DryRun {
 		return session.Usagef("-o json is for -d and --dry-run, as standard output is otherwise the job's; add one, or drop it")
 	}
+	switch {
+	case slices.Contains(f.downloads, ""):
+		return session.Usagef("--download: it is empty; give a path, or drop the flag")
+	case f.detach && f.downloads != nil:
+		return session.Usagef("--download is for a run that waits for the job; drop -d, or fetch the files later with 'berth cp JOB:PATH LOCAL'")
+	}
 	jobs, err := jobflags.Read(sess, f.job, command, jobfile.Options{})
 	if err != nil {
 		return err
@@ -81,10 +91,17 @@ func run(ctx context.Context, sess *session.Session, f *runFlags, command []stri
 	}
 	defer c.Close()
 	if f.preview.DryRun {
+		if err := jobflags.Upload(ctx, sess, nil, jobs); err != nil {
+			return err
+		}
 		if _, err := c.SubmitAll(ctx, jobs, f.preview.Options(f.replace)...); err != nil {
 			return err
 		}
 		return change.PrintPreview(sess, f.preview)
+	}
+	began := time.Now()
+	if err := jobflags.Upload(ctx, sess, c, jobs); err != nil {
+		return err
 	}
 	interrupted := ctx
 	if !f.detach {
@@ -106,9 +123,16 @@ func run(ctx context.Context, sess *session.Session, f *runFlags, command []stri
 	}
 	output := func(ctx context.Context) error { return follow(ctx, interrupted, sess, c, answers) }
 	if jobs[0].TakesInput() {
-		return alongside(ctx, func(ctx context.Context) error { return feedJob(ctx, sess, c, answers[0].Job) }, output)
+		err = alongside(ctx, func(ctx context.Context) error { return feedJob(ctx, sess, c, answers[0].Job) }, output)
+	} else {
+		err = output(ctx)
 	}
-	return output(ctx)
+	if f.downloads != nil {
+		if failed := downloadResults(ctx, sess, c, answers, f.downloads, began); failed != nil && err == nil {
+			return failed
+		}
+	}
+	return err
 }
 
 func noteOutcome(sess *session.Session, answer report.Submission, detached bool) {

@@ -40,8 +40,13 @@ func (p *Progress) Reading(read, total int64) {
 	if total > 0 {
 		p.Bar("reading", float64(read)/float64(total))
 	} else {
-		p.show(fmt.Sprintf("reading: %d MiB", read>>20))
+		p.Count("reading", read)
 	}
+}
+
+// Count shows how many bytes of an unknown total have been dealt with.
+func (p *Progress) Count(doing string, bytes int64) {
+	p.show(fmt.Sprintf("%s: %d MiB", doing, bytes>>20))
 }
 
 // Wipe erases the line.

@@ -23,6 +23,7 @@ var Schema = document.NewSchema("a job", jobHints(),
 	document.Bind("env", document.TextMap("NAME: value"), func(j *job.Job) *map[string]string { return &j.Env }),
 	document.Bind("workdir", document.Text, func(j *job.Job) *string { return &j.Workdir }),
 	document.Bind("submitDir", document.Text, func(j *job.Job) *string { return &j.SubmitDir }),
+	document.Bind("upload", document.Text, func(j *job.Job) *string { return &j.Upload }),
 	document.Bind("stdin", document.Bool, func(j *job.Job) *bool { return &j.Stdin }),
 	document.Bind("tty", document.Bool, func(j *job.Job) *bool { return &j.TTY }),
 

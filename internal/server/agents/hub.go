@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/intake"
 	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/server/uploads"
 )
 
 // DefaultDownAfter is how long a node may be silent, unless Config says otherwise.
@@ -33,6 +34,7 @@ const (
 
 // Config sets up a Hub.
 type Config struct {
+	Uploads   *uploads.Store
 	DownAfter time.Duration // zero means DefaultDownAfter
 	Log       *slog.Logger  // nil discards
 }
@@ -41,6 +43,7 @@ type Config struct {
 type Hub struct {
 	leader    *leader.Leader
 	authority *auth.Authority
+	uploads   *uploads.Store
 	downAfter time.Duration
 	log       *slog.Logger
 	// budget is apart from the API's, so that a flood of requests cuts off no agent.
@@ -59,7 +62,7 @@ type Hub struct {
 // New makes a Hub. No node goes DOWN until Run is called.
 func New(l *leader.Leader, authority *auth.Authority, config Config) *Hub {
 	return &Hub{
-		leader: l, authority: authority, nodes: map[string]*presence{},
+		leader: l, authority: authority, uploads: config.Uploads, nodes: map[string]*presence{},
 		downAfter: cmp.Or(config.DownAfter, DefaultDownAfter), log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/hex"
 	"encoding/pem"
 	"net"
 	"time"
@@ -27,6 +28,8 @@ const (
 type certificateAuthority struct {
 	pair   tls.Certificate
 	digest string
+	// serversSecret is derived from the private key.
+	serversSecret string
 }
 
 // CertificatePEM is the authority's certificate, as curl's --cacert takes it.
@@ -36,6 +39,9 @@ func (a *Authority) CertificatePEM() []byte {
 
 // Digest names the authority, as the CA of a token.Token.
 func (a *Authority) Digest() string { return a.ca.digest }
+
+// ServersSecret is how the cluster's servers know each other. Only those who can read the store have it.
+func (a *Authority) ServersSecret() string { return a.ca.serversSecret }
 
 // makeCA returns a new certificate and its key, in PEM.
 func makeCA() ([]byte, error) {
@@ -68,7 +74,7 @@ func parseCA(text []byte) (*certificateAuthority, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &certificateAuthority{pair, token.Digest(pair.Leaf)}, nil
+	return &certificateAuthority{pair, token.Digest(pair.Leaf), hex.EncodeToString(hash("servers' secret\n" + string(text)))}, nil
 }
 
 // issue makes a server's certificate. The chain includes the authority, which clients know only by its digest.

@@ -160,6 +160,7 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"strategy", o.strategy},
       {"priority", o.priority},
       {"preemptible", o.preemptible},
+      {"upload", o.upload},
       {"stdin", o.openStdin},
       {"tty", o.tty},
       {"noWait", o.noWait},

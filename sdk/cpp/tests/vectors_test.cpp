@@ -85,6 +85,7 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "strategy", o.strategy);
   Take(from, "priority", o.priority);
   Take(from, "preemptible", o.preemptible);
+  Take(from, "upload", o.upload);
   Take(from, "stdin", o.openStdin);
   Take(from, "tty", o.tty);
   TakeTime(from, "scheduleTimeoutMs", o.scheduleTimeout);

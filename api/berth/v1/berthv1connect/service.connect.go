@@ -62,6 +62,8 @@ const (
 	BerthServiceLogsProcedure = "/berth.v1.BerthService/Logs"
 	// BerthServiceTunnelProcedure is the fully-qualified name of the BerthService's Tunnel RPC.
 	BerthServiceTunnelProcedure = "/berth.v1.BerthService/Tunnel"
+	// BerthServiceUploadProcedure is the fully-qualified name of the BerthService's Upload RPC.
+	BerthServiceUploadProcedure = "/berth.v1.BerthService/Upload"
 	// BerthServicePlanProcedure is the fully-qualified name of the BerthService's Plan RPC.
 	BerthServicePlanProcedure = "/berth.v1.BerthService/Plan"
 	// BerthServiceExplainProcedure is the fully-qualified name of the BerthService's Explain RPC.
@@ -160,6 +162,8 @@ type BerthServiceClient interface {
 	Logs(context.Context, *v1.LogsRequest) (*connect.ServerStreamForClient[v1.LogsResponse], error)
 	// Tunnel carries bytes between an instance and its owner or an admin. It needs HTTP/2, and is best given a connection of its own.
 	Tunnel(context.Context) (*connect.BidiStreamForClientSimple[v1.TunnelRequest, v1.TunnelResponse], error)
+	// Upload stores an archive that the caller's jobs can start in. Submit one within ten minutes.
+	Upload(context.Context) (*connect.ClientStreamForClientSimple[v1.UploadRequest, v1.UploadResponse], error)
 	// Plan says where jobs would land, and changes nothing.
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
 	// Explain says where a job's instance can go, and why not elsewhere.
@@ -309,6 +313,12 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceTunnelProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("Tunnel")),
+			connect.WithClientOptions(opts...),
+		),
+		upload: connect.NewClient[v1.UploadRequest, v1.UploadResponse](
+			httpClient,
+			baseURL+BerthServiceUploadProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("Upload")),
 			connect.WithClientOptions(opts...),
 		),
 		plan: connect.NewClient[v1.PlanRequest, v1.PlanResponse](
@@ -509,6 +519,7 @@ type berthServiceClient struct {
 	wait             *connect.Client[v1.WaitRequest, v1.WaitResponse]
 	logs             *connect.Client[v1.LogsRequest, v1.LogsResponse]
 	tunnel           *connect.Client[v1.TunnelRequest, v1.TunnelResponse]
+	upload           *connect.Client[v1.UploadRequest, v1.UploadResponse]
 	plan             *connect.Client[v1.PlanRequest, v1.PlanResponse]
 	explain          *connect.Client[v1.ExplainRequest, v1.ExplainResponse]
 	getQueue         *connect.Client[v1.GetQueueRequest, v1.GetQueueResponse]
@@ -648,6 +659,11 @@ func (c *berthServiceClient) Logs(ctx context.Context, req *v1.LogsRequest) (*co
 // Tunnel calls berth.v1.BerthService.Tunnel.
 func (c *berthServiceClient) Tunnel(ctx context.Context) (*connect.BidiStreamForClientSimple[v1.TunnelRequest, v1.TunnelResponse], error) {
 	return c.tunnel.CallBidiStreamSimple(ctx)
+}
+
+// Upload calls berth.v1.BerthService.Upload.
+func (c *berthServiceClient) Upload(ctx context.Context) (*connect.ClientStreamForClientSimple[v1.UploadRequest, v1.UploadResponse], error) {
+	return c.upload.CallClientStreamSimple(ctx)
 }
 
 // Plan calls berth.v1.BerthService.Plan.
@@ -932,6 +948,8 @@ type BerthServiceHandler interface {
 	Logs(context.Context, *v1.LogsRequest, *connect.ServerStream[v1.LogsResponse]) error
 	// Tunnel carries bytes between an instance and its owner or an admin. It needs HTTP/2, and is best given a connection of its own.
 	Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error
+	// Upload stores an archive that the caller's jobs can start in. Submit one within ten minutes.
+	Upload(context.Context, *connect.ClientStream[v1.UploadRequest]) (*v1.UploadResponse, error)
 	// Plan says where jobs would land, and changes nothing.
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
 	// Explain says where a job's instance can go, and why not elsewhere.
@@ -1077,6 +1095,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceTunnelProcedure,
 		svc.Tunnel,
 		connect.WithSchema(berthServiceMethods.ByName("Tunnel")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceUploadHandler := connect.NewClientStreamHandlerSimple(
+		BerthServiceUploadProcedure,
+		svc.Upload,
+		connect.WithSchema(berthServiceMethods.ByName("Upload")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServicePlanHandler := connect.NewUnaryHandlerSimple(
@@ -1287,6 +1311,8 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceLogsHandler.ServeHTTP(w, r)
 		case BerthServiceTunnelProcedure:
 			berthServiceTunnelHandler.ServeHTTP(w, r)
+		case BerthServiceUploadProcedure:
+			berthServiceUploadHandler.ServeHTTP(w, r)
 		case BerthServicePlanProcedure:
 			berthServicePlanHandler.ServeHTTP(w, r)
 		case BerthServiceExplainProcedure:
@@ -1406,6 +1432,10 @@ func (UnimplementedBerthServiceHandler) Logs(context.Context, *v1.LogsRequest, *
 
 func (UnimplementedBerthServiceHandler) Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Tunnel is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) Upload(context.Context, *connect.ClientStream[v1.UploadRequest]) (*v1.UploadResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Upload is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error) {

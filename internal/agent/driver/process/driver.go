@@ -5,6 +5,7 @@ package process
 import (
 	"cmp"
 	"context"
+	"io"
 
 	"github.com/berth/berth/internal/agent/driver"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
@@ -28,6 +29,7 @@ func (d *Driver) Start(task driver.Task) {
 		Command:     task.Job.Command,
 		Workdir:     task.Job.Workdir,
 		SubmitDir:   task.Job.SubmitDir,
+		Upload:      task.Upload,
 		Stdin:       task.Job.Stdin,
 		TTY:         task.Job.TTY,
 		CPU:         task.Job.Resources.CPU,
@@ -87,6 +89,17 @@ func (d *Driver) Call(ctx context.Context, id string, request supervisor.Request
 		return nil, ErrNotFound
 	}
 	return p.Call(ctx, request)
+}
+
+// Pack writes the archive of a path, as the instance's account can read it. trimmed
+// says that the uploaded files which the instance did not change are no longer there.
+func (d *Driver) Pack(ctx context.Context, id, path string, to io.Writer) (trimmed bool, err error) {
+	p := d.table.Get(id)
+	if p == nil {
+		return false, ErrNotFound
+	}
+	err = p.Pack(ctx, path, to)
+	return p.IsTrimmed(), err
 }
 
 // Remove deletes all that an ended instance has left on the node.

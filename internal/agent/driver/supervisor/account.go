@@ -30,6 +30,17 @@ func AccountNames(name string) ([]string, error) {
 	return slices.Compact([]string{a.name, strconv.Itoa(a.uid)}), err
 }
 
+// account is the one that the spec's processes have, with the groups of its devices.
+func (s Spec) account() (a account, err error) {
+	if s.Owner != nil {
+		a, err = s.Owner.account()
+	} else {
+		a, err = lookupAccount(s.Account)
+	}
+	a.joinGroupsOf(s.DeviceFiles)
+	return a, err
+}
+
 func lookupAccount(name string) (account, error) {
 	if name == "" {
 		a := account{name: strconv.Itoa(os.Geteuid()), home: "/", uid: os.Geteuid(), gid: os.Getegid()}

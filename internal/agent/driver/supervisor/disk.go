@@ -58,6 +58,9 @@ func (t *Table) CheckDisk() error {
 // EndedLogBudget is the most that the logs of ended instances should take together.
 func (t *Table) EndedLogBudget() int64 { return statDisk(t.dir).quarter(2 << 30) }
 
+// UploadBudget is the most that cached uploads should take together, and so should ended instances' copies of them.
+func (t *Table) UploadBudget() int64 { return statDisk(t.dir).quarter(16<<30) / 2 }
+
 // The bounds on one live log, and on all of a node's together.
 const (
 	maxLog, minLog = 64 << 20, 1 << 20

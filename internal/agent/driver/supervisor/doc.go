@@ -18,6 +18,7 @@
 //	control       a FIFO; each byte is an order: stop, kill, or a new bound on the log
 //	events        a FIFO; a byte tells the agent to look again, and its end that the supervisor is done
 //	started.json  the command has started, and what was made for it
+//	upload        the archive that it starts in, once the agent has it; or no-upload.json, why it never will
 //	socket        takes calls, for standard input and for further commands; see [Call]
 //	outcome.json  the whole process tree has ended, and how
 //	output.N      standard output and standard error, in frames

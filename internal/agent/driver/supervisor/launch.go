@@ -18,6 +18,7 @@ type launch struct {
 	spec   Spec
 	cgroup cgroup
 	output *recorder
+	upload *os.File // nil without one
 
 	account account
 	env     map[string]string
@@ -32,15 +33,9 @@ func (l *launch) start() (err error) {
 	if len(l.spec.Command) == 0 {
 		return errors.New("there is no command")
 	}
-	if l.spec.Owner != nil {
-		l.account, err = l.spec.Owner.account()
-	} else {
-		l.account, err = lookupAccount(l.spec.Account)
-	}
-	if err != nil {
+	if l.account, err = l.spec.account(); err != nil {
 		return err
 	}
-	l.account.joinGroupsOf(l.spec.DeviceFiles)
 	if l.spec.Note != "" {
 		l.notes = append(l.notes, l.spec.Note)
 	}
@@ -48,7 +43,7 @@ func (l *launch) start() (err error) {
 	// The command inherits the directory; the supervisor must not keep a mount busy.
 	defer func() { _ = os.Chdir("/") }()
 	// As the account, not as root: only that tells truly what the job can reach, on NFS above all.
-	err = l.account.impersonate(l.spec.Owner.checkHome, l.enterWorkdir, l.writePeers, l.findProgram)
+	err = l.account.impersonate(l.spec.Owner.checkHome, l.enterWorkdir, l.unpack, l.writePeers, l.findProgram)
 	for _, note := range l.notes {
 		l.output.note(note) // only now, as the account cannot write the log
 	}
@@ -65,7 +60,7 @@ func (l *launch) enterWorkdir() error {
 		if err := os.Chdir(dir); err != nil {
 			return fmt.Errorf("workdir %s", l.whyNot(dir, err))
 		}
-	case l.spec.SubmitDir != "":
+	case l.spec.SubmitDir != "" && l.upload == nil:
 		if err := os.Chdir(l.spec.SubmitDir); err != nil {
 			why = l.whyNot(l.spec.SubmitDir, err)
 		} else {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/berth/berth/internal/archive"
 )
 
 // recordVersion covers every file of an instance's directory. Running
@@ -13,16 +15,18 @@ import (
 const recordVersion = 2
 
 const (
-	intentFile  = "intent.json"
-	lockFile    = "lock"
-	controlFile = "control"
-	eventsFile  = "events"
-	startedFile = "started.json"
-	outcomeFile = "outcome.json"
-	lostFile    = "lost"
-	crashFile   = "crash"
-	socketFile  = "socket"
-	draftSuffix = ".new"
+	intentFile   = "intent.json"
+	lockFile     = "lock"
+	controlFile  = "control"
+	eventsFile   = "events"
+	startedFile  = "started.json"
+	outcomeFile  = "outcome.json"
+	lostFile     = "lost"
+	crashFile    = "crash"
+	socketFile   = "socket"
+	uploadFile   = "upload"
+	noUploadFile = "no-upload.json"
+	draftSuffix  = ".new"
 )
 
 // Spec says what to run, and how.
@@ -33,6 +37,8 @@ type Spec struct {
 	// Workdir must be usable. SubmitDir gives way to a scratch directory if it is not.
 	Workdir   string `json:"workdir,omitempty"`
 	SubmitDir string `json:"submitDir,omitempty"`
+	// Upload, in place of both, names the archive that a scratch directory is filled from.
+	Upload archive.Key `json:"upload,omitempty"`
 	// Stdin gives the command a pipe that callers write to, and TTY a terminal in place of all three pipes.
 	Stdin bool `json:"stdin,omitempty"`
 	TTY   bool `json:"tty,omitempty"`
@@ -70,6 +76,8 @@ type intent struct {
 type started struct {
 	Scratch   string `json:"scratch,omitempty"`
 	PeersFile string `json:"peersFile,omitempty"`
+	// Unpacked is the size of the uploaded files in Scratch.
+	Unpacked int64 `json:"unpackedBytes,omitempty"`
 }
 
 // cleanUp removes what only a running process needs. Files left in the scratch

@@ -27,6 +27,9 @@ const agentFD = 3
 // of the time and memory of initialising the server's packages, and keeps it on
 // the main thread, whose death is what sends the command its parent-death signal.
 func init() {
+	if len(os.Args) == 3 && os.Args[0] == helperName {
+		syscall.Exit(helperMain(os.Args[1], os.Args[2]))
+	}
 	if len(os.Args) != 2 || os.Args[0] != supervisorName {
 		return
 	}
@@ -89,7 +92,16 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 	ctx, end := context.WithCancel(context.Background())
 	defer end()
 	orders := readOrders(ctx, h.control, output)
+	if in.Spec.Upload != "" {
+		var outcome Outcome
+		if l.upload, outcome = awaitUpload(dir, orders); l.upload == nil {
+			return outcome, false
+		}
+	}
 	err := withJobOOMScore(l.start)
+	if err != nil {
+		_ = os.RemoveAll(l.created.Scratch) // it can hold only the upload, and no record will name it
+	}
 	if _, ok := errors.AsType[nodeFault](err); ok {
 		return declined(err), false
 	}

@@ -80,6 +80,8 @@ struct InvokeOptions {
   std::string strategy;
   /// Orders waiting work, higher first.
   int priority = 0;
+  /// The digest that `berth upload DIR` printed. Each instance starts in a private copy of those files.
+  std::string upload;
   /// Keeps standard input open for `berth attach`. The macro `stdin` has the field's own name.
   bool openStdin = false;
   /// Is openStdin, with a terminal for all three streams.

@@ -51,6 +51,7 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         strategy=o.strategy,
         priority=o.priority,
         preemptible=o.preemptible,
+        upload=o.upload,
         stdin=o.stdin,
         tty=o.tty,
         noWait=o.no_wait,

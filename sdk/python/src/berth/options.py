@@ -55,6 +55,8 @@ class InvokeOptions:
     strategy: Literal["spread", "pack", "thrifty"] | None = None
     priority: int = 0
     """Orders waiting work, higher first."""
+    upload: str = ""
+    """The digest that `berth upload DIR` printed. Each instance starts in a private copy of those files."""
     stdin: bool = False
     """Keeps standard input open for `berth attach`."""
     tty: bool = False

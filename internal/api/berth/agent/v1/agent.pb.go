@@ -2122,6 +2122,182 @@ func (x *TunnelEnd) GetDenied() bool {
 	return false
 }
 
+type FetchUploadRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Instance      string                 `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchUploadRequest) Reset() {
+	*x = FetchUploadRequest{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchUploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchUploadRequest) ProtoMessage() {}
+
+func (x *FetchUploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchUploadRequest.ProtoReflect.Descriptor instead.
+func (*FetchUploadRequest) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *FetchUploadRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+type FetchUploadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchUploadResponse) Reset() {
+	*x = FetchUploadResponse{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchUploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchUploadResponse) ProtoMessage() {}
+
+func (x *FetchUploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchUploadResponse.ProtoReflect.Descriptor instead.
+func (*FetchUploadResponse) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *FetchUploadResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type CheckUploadsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Keys          []string               `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckUploadsRequest) Reset() {
+	*x = CheckUploadsRequest{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckUploadsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckUploadsRequest) ProtoMessage() {}
+
+func (x *CheckUploadsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckUploadsRequest.ProtoReflect.Descriptor instead.
+func (*CheckUploadsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *CheckUploadsRequest) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type CheckUploadsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Removed       []string               `protobuf:"bytes,1,rep,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckUploadsResponse) Reset() {
+	*x = CheckUploadsResponse{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckUploadsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckUploadsResponse) ProtoMessage() {}
+
+func (x *CheckUploadsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckUploadsResponse.ProtoReflect.Descriptor instead.
+func (*CheckUploadsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *CheckUploadsResponse) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
 var File_berth_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_berth_agent_v1_agent_proto_rawDesc = "" +
@@ -2294,7 +2470,15 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\tTunnelEnd\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12\x1b\n" +
 	"\tnot_found\x18\x02 \x01(\bR\bnotFound\x12\x16\n" +
-	"\x06denied\x18\x03 \x01(\bR\x06denied*]\n" +
+	"\x06denied\x18\x03 \x01(\bR\x06denied\"0\n" +
+	"\x12FetchUploadRequest\x12\x1a\n" +
+	"\binstance\x18\x01 \x01(\tR\binstance\")\n" +
+	"\x13FetchUploadResponse\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\")\n" +
+	"\x13CheckUploadsRequest\x12\x12\n" +
+	"\x04keys\x18\x01 \x03(\tR\x04keys\"0\n" +
+	"\x14CheckUploadsResponse\x12\x18\n" +
+	"\aremoved\x18\x01 \x03(\tR\aremoved*]\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -2302,11 +2486,13 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x03\x12\v\n" +
 	"\aSTOPPED\x10\x04\x12\b\n" +
-	"\x04LOST\x10\x052\xf1\x01\n" +
+	"\x04LOST\x10\x052\xa6\x03\n" +
 	"\fAgentService\x12G\n" +
 	"\x06Enroll\x12\x1d.berth.agent.v1.EnrollRequest\x1a\x1e.berth.agent.v1.EnrollResponse\x12K\n" +
 	"\x06Attach\x12\x1d.berth.agent.v1.AttachRequest\x1a\x1e.berth.agent.v1.AttachResponse(\x010\x01\x12K\n" +
-	"\x06Tunnel\x12\x1d.berth.agent.v1.TunnelRequest\x1a\x1e.berth.agent.v1.TunnelResponse(\x010\x01BDZBgithub.com/berth/berth/internal/api/berth/agent/v1;agentv1b\x06proto3"
+	"\x06Tunnel\x12\x1d.berth.agent.v1.TunnelRequest\x1a\x1e.berth.agent.v1.TunnelResponse(\x010\x01\x12X\n" +
+	"\vFetchUpload\x12\".berth.agent.v1.FetchUploadRequest\x1a#.berth.agent.v1.FetchUploadResponse0\x01\x12Y\n" +
+	"\fCheckUploads\x12#.berth.agent.v1.CheckUploadsRequest\x1a$.berth.agent.v1.CheckUploadsResponseBDZBgithub.com/berth/berth/internal/api/berth/agent/v1;agentv1b\x06proto3"
 
 var (
 	file_berth_agent_v1_agent_proto_rawDescOnce sync.Once
@@ -2321,45 +2507,49 @@ func file_berth_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_berth_agent_v1_agent_proto_goTypes = []any{
-	(State)(0),                  // 0: berth.agent.v1.State
-	(*Agent)(nil),               // 1: berth.agent.v1.Agent
-	(*EnrollRequest)(nil),       // 2: berth.agent.v1.EnrollRequest
-	(*EnrollResponse)(nil),      // 3: berth.agent.v1.EnrollResponse
-	(*AttachRequest)(nil),       // 4: berth.agent.v1.AttachRequest
-	(*AttachResponse)(nil),      // 5: berth.agent.v1.AttachResponse
-	(*Hello)(nil),               // 6: berth.agent.v1.Hello
-	(*Claim)(nil),               // 7: berth.agent.v1.Claim
-	(*Welcome)(nil),             // 8: berth.agent.v1.Welcome
-	(*Heartbeat)(nil),           // 9: berth.agent.v1.Heartbeat
-	(*NodeReport)(nil),          // 10: berth.agent.v1.NodeReport
-	(*Names)(nil),               // 11: berth.agent.v1.Names
-	(*Attribute)(nil),           // 12: berth.agent.v1.Attribute
-	(*Assignments)(nil),         // 13: berth.agent.v1.Assignments
-	(*Assignment)(nil),          // 14: berth.agent.v1.Assignment
-	(*Task)(nil),                // 15: berth.agent.v1.Task
-	(*Facts)(nil),               // 16: berth.agent.v1.Facts
-	(*Fact)(nil),                // 17: berth.agent.v1.Fact
-	(*LogOpen)(nil),             // 18: berth.agent.v1.LogOpen
-	(*LogCredit)(nil),           // 19: berth.agent.v1.LogCredit
-	(*LogClose)(nil),            // 20: berth.agent.v1.LogClose
-	(*LogData)(nil),             // 21: berth.agent.v1.LogData
-	(*Chunk)(nil),               // 22: berth.agent.v1.Chunk
-	(*LogEnd)(nil),              // 23: berth.agent.v1.LogEnd
-	(*TunnelWanted)(nil),        // 24: berth.agent.v1.TunnelWanted
-	(*TunnelRequest)(nil),       // 25: berth.agent.v1.TunnelRequest
-	(*TunnelResponse)(nil),      // 26: berth.agent.v1.TunnelResponse
-	(*TunnelEnd)(nil),           // 27: berth.agent.v1.TunnelEnd
-	nil,                         // 28: berth.agent.v1.Claim.NamedEntry
-	nil,                         // 29: berth.agent.v1.Claim.DevicesEntry
-	nil,                         // 30: berth.agent.v1.NodeReport.NamedEntry
-	nil,                         // 31: berth.agent.v1.NodeReport.DevicesEntry
-	nil,                         // 32: berth.agent.v1.NodeReport.UnavailableDevicesEntry
-	(*durationpb.Duration)(nil), // 33: google.protobuf.Duration
-	(*v1.Job)(nil),              // 34: berth.v1.Job
-	(*v1.TunnelResponse)(nil),   // 35: berth.v1.TunnelResponse
-	(*v1.TunnelRequest)(nil),    // 36: berth.v1.TunnelRequest
+	(State)(0),                   // 0: berth.agent.v1.State
+	(*Agent)(nil),                // 1: berth.agent.v1.Agent
+	(*EnrollRequest)(nil),        // 2: berth.agent.v1.EnrollRequest
+	(*EnrollResponse)(nil),       // 3: berth.agent.v1.EnrollResponse
+	(*AttachRequest)(nil),        // 4: berth.agent.v1.AttachRequest
+	(*AttachResponse)(nil),       // 5: berth.agent.v1.AttachResponse
+	(*Hello)(nil),                // 6: berth.agent.v1.Hello
+	(*Claim)(nil),                // 7: berth.agent.v1.Claim
+	(*Welcome)(nil),              // 8: berth.agent.v1.Welcome
+	(*Heartbeat)(nil),            // 9: berth.agent.v1.Heartbeat
+	(*NodeReport)(nil),           // 10: berth.agent.v1.NodeReport
+	(*Names)(nil),                // 11: berth.agent.v1.Names
+	(*Attribute)(nil),            // 12: berth.agent.v1.Attribute
+	(*Assignments)(nil),          // 13: berth.agent.v1.Assignments
+	(*Assignment)(nil),           // 14: berth.agent.v1.Assignment
+	(*Task)(nil),                 // 15: berth.agent.v1.Task
+	(*Facts)(nil),                // 16: berth.agent.v1.Facts
+	(*Fact)(nil),                 // 17: berth.agent.v1.Fact
+	(*LogOpen)(nil),              // 18: berth.agent.v1.LogOpen
+	(*LogCredit)(nil),            // 19: berth.agent.v1.LogCredit
+	(*LogClose)(nil),             // 20: berth.agent.v1.LogClose
+	(*LogData)(nil),              // 21: berth.agent.v1.LogData
+	(*Chunk)(nil),                // 22: berth.agent.v1.Chunk
+	(*LogEnd)(nil),               // 23: berth.agent.v1.LogEnd
+	(*TunnelWanted)(nil),         // 24: berth.agent.v1.TunnelWanted
+	(*TunnelRequest)(nil),        // 25: berth.agent.v1.TunnelRequest
+	(*TunnelResponse)(nil),       // 26: berth.agent.v1.TunnelResponse
+	(*TunnelEnd)(nil),            // 27: berth.agent.v1.TunnelEnd
+	(*FetchUploadRequest)(nil),   // 28: berth.agent.v1.FetchUploadRequest
+	(*FetchUploadResponse)(nil),  // 29: berth.agent.v1.FetchUploadResponse
+	(*CheckUploadsRequest)(nil),  // 30: berth.agent.v1.CheckUploadsRequest
+	(*CheckUploadsResponse)(nil), // 31: berth.agent.v1.CheckUploadsResponse
+	nil,                          // 32: berth.agent.v1.Claim.NamedEntry
+	nil,                          // 33: berth.agent.v1.Claim.DevicesEntry
+	nil,                          // 34: berth.agent.v1.NodeReport.NamedEntry
+	nil,                          // 35: berth.agent.v1.NodeReport.DevicesEntry
+	nil,                          // 36: berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	(*durationpb.Duration)(nil),  // 37: google.protobuf.Duration
+	(*v1.Job)(nil),               // 38: berth.v1.Job
+	(*v1.TunnelResponse)(nil),    // 39: berth.v1.TunnelResponse
+	(*v1.TunnelRequest)(nil),     // 40: berth.v1.TunnelRequest
 }
 var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 0: berth.agent.v1.EnrollRequest.agent:type_name -> berth.agent.v1.Agent
@@ -2379,34 +2569,38 @@ var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 14: berth.agent.v1.Hello.agent:type_name -> berth.agent.v1.Agent
 	10, // 15: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
 	7,  // 16: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
-	28, // 17: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
-	29, // 18: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
-	33, // 19: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
-	30, // 20: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
-	31, // 21: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
+	32, // 17: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
+	33, // 18: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
+	37, // 19: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
+	34, // 20: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
+	35, // 21: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
 	12, // 22: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
-	32, // 23: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	36, // 23: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
 	14, // 24: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
 	15, // 25: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
-	34, // 26: berth.agent.v1.Task.job:type_name -> berth.v1.Job
+	38, // 26: berth.agent.v1.Task.job:type_name -> berth.v1.Job
 	7,  // 27: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
 	17, // 28: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
 	0,  // 29: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
 	22, // 30: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
-	35, // 31: berth.agent.v1.TunnelRequest.for_user:type_name -> berth.v1.TunnelResponse
+	39, // 31: berth.agent.v1.TunnelRequest.for_user:type_name -> berth.v1.TunnelResponse
 	27, // 32: berth.agent.v1.TunnelRequest.end:type_name -> berth.agent.v1.TunnelEnd
-	36, // 33: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
+	40, // 33: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
 	11, // 34: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
 	11, // 35: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
 	11, // 36: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
 	2,  // 37: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
 	4,  // 38: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
 	25, // 39: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
-	3,  // 40: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
-	5,  // 41: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
-	26, // 42: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
-	40, // [40:43] is the sub-list for method output_type
-	37, // [37:40] is the sub-list for method input_type
+	28, // 40: berth.agent.v1.AgentService.FetchUpload:input_type -> berth.agent.v1.FetchUploadRequest
+	30, // 41: berth.agent.v1.AgentService.CheckUploads:input_type -> berth.agent.v1.CheckUploadsRequest
+	3,  // 42: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
+	5,  // 43: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
+	26, // 44: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
+	29, // 45: berth.agent.v1.AgentService.FetchUpload:output_type -> berth.agent.v1.FetchUploadResponse
+	31, // 46: berth.agent.v1.AgentService.CheckUploads:output_type -> berth.agent.v1.CheckUploadsResponse
+	42, // [42:47] is the sub-list for method output_type
+	37, // [37:42] is the sub-list for method input_type
 	37, // [37:37] is the sub-list for extension type_name
 	37, // [37:37] is the sub-list for extension extendee
 	0,  // [0:37] is the sub-list for field type_name
@@ -2446,7 +2640,7 @@ func file_berth_agent_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_agent_v1_agent_proto_rawDesc), len(file_berth_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   32,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

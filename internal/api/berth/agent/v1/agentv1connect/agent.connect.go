@@ -40,6 +40,12 @@ const (
 	AgentServiceAttachProcedure = "/berth.agent.v1.AgentService/Attach"
 	// AgentServiceTunnelProcedure is the fully-qualified name of the AgentService's Tunnel RPC.
 	AgentServiceTunnelProcedure = "/berth.agent.v1.AgentService/Tunnel"
+	// AgentServiceFetchUploadProcedure is the fully-qualified name of the AgentService's FetchUpload
+	// RPC.
+	AgentServiceFetchUploadProcedure = "/berth.agent.v1.AgentService/FetchUpload"
+	// AgentServiceCheckUploadsProcedure is the fully-qualified name of the AgentService's CheckUploads
+	// RPC.
+	AgentServiceCheckUploadsProcedure = "/berth.agent.v1.AgentService/CheckUploads"
 )
 
 // AgentServiceClient is a client for the berth.agent.v1.AgentService service.
@@ -50,6 +56,10 @@ type AgentServiceClient interface {
 	Attach(context.Context) (*connect.BidiStreamForClientSimple[v1.AttachRequest, v1.AttachResponse], error)
 	// Tunnel answers a TunnelWanted, on a connection of its own.
 	Tunnel(context.Context) (*connect.BidiStreamForClientSimple[v1.TunnelRequest, v1.TunnelResponse], error)
+	// FetchUpload streams the archive that one of the node's instances starts in, on a connection of its own.
+	FetchUpload(context.Context, *v1.FetchUploadRequest) (*connect.ServerStreamForClient[v1.FetchUploadResponse], error)
+	// CheckUploads says which of the archives that a node has are no longer needed.
+	CheckUploads(context.Context, *v1.CheckUploadsRequest) (*v1.CheckUploadsResponse, error)
 }
 
 // NewAgentServiceClient constructs a client for the berth.agent.v1.AgentService service. By
@@ -81,14 +91,28 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(agentServiceMethods.ByName("Tunnel")),
 			connect.WithClientOptions(opts...),
 		),
+		fetchUpload: connect.NewClient[v1.FetchUploadRequest, v1.FetchUploadResponse](
+			httpClient,
+			baseURL+AgentServiceFetchUploadProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("FetchUpload")),
+			connect.WithClientOptions(opts...),
+		),
+		checkUploads: connect.NewClient[v1.CheckUploadsRequest, v1.CheckUploadsResponse](
+			httpClient,
+			baseURL+AgentServiceCheckUploadsProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("CheckUploads")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // agentServiceClient implements AgentServiceClient.
 type agentServiceClient struct {
-	enroll *connect.Client[v1.EnrollRequest, v1.EnrollResponse]
-	attach *connect.Client[v1.AttachRequest, v1.AttachResponse]
-	tunnel *connect.Client[v1.TunnelRequest, v1.TunnelResponse]
+	enroll       *connect.Client[v1.EnrollRequest, v1.EnrollResponse]
+	attach       *connect.Client[v1.AttachRequest, v1.AttachResponse]
+	tunnel       *connect.Client[v1.TunnelRequest, v1.TunnelResponse]
+	fetchUpload  *connect.Client[v1.FetchUploadRequest, v1.FetchUploadResponse]
+	checkUploads *connect.Client[v1.CheckUploadsRequest, v1.CheckUploadsResponse]
 }
 
 // Enroll calls berth.agent.v1.AgentService.Enroll.
@@ -110,6 +134,20 @@ func (c *agentServiceClient) Tunnel(ctx context.Context) (*connect.BidiStreamFor
 	return c.tunnel.CallBidiStreamSimple(ctx)
 }
 
+// FetchUpload calls berth.agent.v1.AgentService.FetchUpload.
+func (c *agentServiceClient) FetchUpload(ctx context.Context, req *v1.FetchUploadRequest) (*connect.ServerStreamForClient[v1.FetchUploadResponse], error) {
+	return c.fetchUpload.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// CheckUploads calls berth.agent.v1.AgentService.CheckUploads.
+func (c *agentServiceClient) CheckUploads(ctx context.Context, req *v1.CheckUploadsRequest) (*v1.CheckUploadsResponse, error) {
+	response, err := c.checkUploads.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AgentServiceHandler is an implementation of the berth.agent.v1.AgentService service.
 type AgentServiceHandler interface {
 	// Enroll trades a join token for a credential that speaks for one node.
@@ -118,6 +156,10 @@ type AgentServiceHandler interface {
 	Attach(context.Context, *connect.BidiStream[v1.AttachRequest, v1.AttachResponse]) error
 	// Tunnel answers a TunnelWanted, on a connection of its own.
 	Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error
+	// FetchUpload streams the archive that one of the node's instances starts in, on a connection of its own.
+	FetchUpload(context.Context, *v1.FetchUploadRequest, *connect.ServerStream[v1.FetchUploadResponse]) error
+	// CheckUploads says which of the archives that a node has are no longer needed.
+	CheckUploads(context.Context, *v1.CheckUploadsRequest) (*v1.CheckUploadsResponse, error)
 }
 
 // NewAgentServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -145,6 +187,18 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(agentServiceMethods.ByName("Tunnel")),
 		connect.WithHandlerOptions(opts...),
 	)
+	agentServiceFetchUploadHandler := connect.NewServerStreamHandlerSimple(
+		AgentServiceFetchUploadProcedure,
+		svc.FetchUpload,
+		connect.WithSchema(agentServiceMethods.ByName("FetchUpload")),
+		connect.WithHandlerOptions(opts...),
+	)
+	agentServiceCheckUploadsHandler := connect.NewUnaryHandlerSimple(
+		AgentServiceCheckUploadsProcedure,
+		svc.CheckUploads,
+		connect.WithSchema(agentServiceMethods.ByName("CheckUploads")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.agent.v1.AgentService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case AgentServiceEnrollProcedure:
@@ -153,6 +207,10 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 			agentServiceAttachHandler.ServeHTTP(w, r)
 		case AgentServiceTunnelProcedure:
 			agentServiceTunnelHandler.ServeHTTP(w, r)
+		case AgentServiceFetchUploadProcedure:
+			agentServiceFetchUploadHandler.ServeHTTP(w, r)
+		case AgentServiceCheckUploadsProcedure:
+			agentServiceCheckUploadsHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -172,4 +230,12 @@ func (UnimplementedAgentServiceHandler) Attach(context.Context, *connect.BidiStr
 
 func (UnimplementedAgentServiceHandler) Tunnel(context.Context, *connect.BidiStream[v1.TunnelRequest, v1.TunnelResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.agent.v1.AgentService.Tunnel is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) FetchUpload(context.Context, *v1.FetchUploadRequest, *connect.ServerStream[v1.FetchUploadResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.agent.v1.AgentService.FetchUpload is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) CheckUploads(context.Context, *v1.CheckUploadsRequest) (*v1.CheckUploadsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.agent.v1.AgentService.CheckUploads is not implemented"))
 }

@@ -189,6 +189,12 @@ public final class InvokeOptions {
       return this;
     }
 
+    /** Starts each instance in a private copy of the files whose digest {@code berth upload DIR} printed. */
+    public Builder upload(String digest) {
+      job.set("upload", digest);
+      return this;
+    }
+
     /** Keeps standard input open for {@code berth attach}. */
     public Builder stdin(boolean on) {
       job.set("stdin", on);

@@ -49,6 +49,7 @@ class VectorsTest {
       case "tolerate" -> options.tolerate(texts(value));
       case "strategy" -> options.strategy(value.getAsString());
       case "priority" -> options.priority(value.getAsInt());
+      case "upload" -> options.upload(value.getAsString());
       case "stdin" -> options.stdin(value.getAsBoolean());
       case "tty" -> options.tty(value.getAsBoolean());
       case "preemptible" -> options.preemptible(value.getAsBoolean());
