@@ -17,7 +17,7 @@ const (
 	// inputWindow is the most input that may be on its way.
 	inputWindow = 1 << 20
 	// readAhead is how many reads of the input go on while none can be sent, as during a reconnection.
-	readAhead = 256
+	readAhead = 64
 )
 
 // Input is what [Client.Attach] passes to an instance.
@@ -28,6 +28,8 @@ type Input struct {
 	Resize <-chan WindowSize
 	// Opened, if set, is called once the instance runs, before Stdin is first read.
 	Opened func()
+	// Logged, if set, is told how much the instance has written to its log, whenever it has taken input.
+	Logged func(bytes int64)
 }
 
 // Attach passes input to an instance, given by its id, of a job with Stdin or TTY. Read its
@@ -40,13 +42,17 @@ func (c *Client) Attach(ctx context.Context, instance string, input Input) error
 	defer end(nil)
 	f := &feeder{Input: input, fail: end}
 	attach := &berthv1.TunnelOpen_Attach{Writer: rand.Text()}
-	for {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		err := f.feed(ctx, c, &berthv1.TunnelOpen{Instance: instance, Purpose: &berthv1.TunnelOpen_Attach_{Attach: attach}})
 		if !errors.Is(err, ErrUnreachable) && !errors.Is(err, ErrTimeout) || !c.reached.Load() {
 			return unlessEOF(err)
 		}
+		attach.Resumes = true
+		if f.connected {
+			f.connected, pause = false, 50*time.Millisecond
+		}
 		select {
-		case <-time.After(200 * time.Millisecond):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -58,6 +64,8 @@ func (c *Client) Attach(ctx context.Context, instance string, input Input) error
 type feeder struct {
 	Input
 	fail context.CancelCauseFunc
+	// connected is set when a tunnel opens.
+	connected bool
 	// reads is nil until the first tunnel has opened. It is closed at the input's end, which sets ended.
 	reads chan []byte
 	ended bool
@@ -94,6 +102,7 @@ func (f *feeder) feed(lasting context.Context, c *Client, open *berthv1.TunnelOp
 	if err != nil {
 		return err
 	}
+	f.connected = true
 	if f.reads == nil {
 		if f.Opened != nil {
 			f.Opened()
@@ -110,6 +119,9 @@ func (f *feeder) feed(lasting context.Context, c *Client, open *berthv1.TunnelOp
 			if err != nil {
 				end(err)
 				return
+			}
+			if f.Logged != nil {
+				f.Logged(message.GetLogged())
 			}
 			taken.Store(message.GetTaken())
 			select {

@@ -201,7 +201,7 @@ func decodeFrame(frame supervisor.Frame) *berthv1.TunnelResponse {
 	case supervisor.FrameStderr:
 		response.Message = &berthv1.TunnelResponse_Stderr{Stderr: frame.Data}
 	case supervisor.FrameTaken:
-		response.Message = &berthv1.TunnelResponse_Taken{Taken: frame.Number}
+		response.Message, response.Logged = &berthv1.TunnelResponse_Taken{Taken: frame.Number}, frame.Logged()
 	case supervisor.FrameExit:
 		response.Message = &berthv1.TunnelResponse_ExitCode{ExitCode: int32(frame.Number)}
 	}

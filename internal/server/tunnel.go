@@ -46,7 +46,7 @@ func visitOf(open *berthv1.TunnelOpen) (cluster.Visit, error) {
 	visit := cluster.Visit{Instance: open.GetInstance()}
 	switch purpose := open.GetPurpose().(type) {
 	case *berthv1.TunnelOpen_Attach_:
-		visit.Action, visit.AfterEnd = "job.attach", true
+		visit.Action, visit.AfterEnd, visit.Repeats = "job.attach", true, purpose.Attach.GetResumes()
 		if length := len(purpose.Attach.GetWriter()); length == 0 || length > longestWriter {
 			return visit, refusal.New(refusal.Invalid, "open.attach.writer: give a random id of 1 to %d bytes", longestWriter)
 		}

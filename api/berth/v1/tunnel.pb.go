@@ -395,7 +395,9 @@ type TunnelResponse struct {
 	//	*TunnelResponse_Eof
 	//	*TunnelResponse_Taken
 	//	*TunnelResponse_ExitCode
-	Message       isTunnelResponse_Message `protobuf_oneof:"message"`
+	Message isTunnelResponse_Message `protobuf_oneof:"message"`
+	// With taken: the bytes that the instance has written to its log. A writer can wait until it has read them.
+	Logged        int64 `protobuf:"varint,7,opt,name=logged,proto3" json:"logged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,6 +493,13 @@ func (x *TunnelResponse) GetExitCode() int32 {
 	return 0
 }
 
+func (x *TunnelResponse) GetLogged() int64 {
+	if x != nil {
+		return x.Logged
+	}
+	return 0
+}
+
 type isTunnelResponse_Message interface {
 	isTunnelResponse_Message()
 }
@@ -540,7 +549,9 @@ func (*TunnelResponse_ExitCode) isTunnelResponse_Message() {}
 type TunnelOpen_Attach struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The caller's own random id. Under the same id, data is taken once however often it is sent.
-	Writer        string `protobuf:"bytes,1,opt,name=writer,proto3" json:"writer,omitempty"`
+	Writer string `protobuf:"bytes,1,opt,name=writer,proto3" json:"writer,omitempty"`
+	// This is a later attempt of the same use, which needs no event of its own.
+	Resumes       bool `protobuf:"varint,2,opt,name=resumes,proto3" json:"resumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -580,6 +591,13 @@ func (x *TunnelOpen_Attach) GetWriter() string {
 		return x.Writer
 	}
 	return ""
+}
+
+func (x *TunnelOpen_Attach) GetResumes() bool {
+	if x != nil {
+		return x.Resumes
+	}
+	return false
 }
 
 // Exec runs a command with the instance's account, environment, directory, devices and limits.
@@ -756,16 +774,17 @@ const file_berth_v1_tunnel_proto_rawDesc = "" +
 	"\x03eof\x18\x03 \x01(\bH\x00R\x03eof\x12.\n" +
 	"\x06resize\x18\x04 \x01(\v2\x14.berth.v1.WindowSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\x05H\x00R\x06signalB\t\n" +
-	"\amessage\"\xfa\x03\n" +
+	"\amessage\"\x94\x04\n" +
 	"\n" +
 	"TunnelOpen\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x125\n" +
 	"\x06attach\x18\x02 \x01(\v2\x1b.berth.v1.TunnelOpen.AttachH\x00R\x06attach\x12/\n" +
 	"\x04exec\x18\x03 \x01(\v2\x19.berth.v1.TunnelOpen.ExecH\x00R\x04exec\x128\n" +
 	"\aforward\x18\x04 \x01(\v2\x1c.berth.v1.TunnelOpen.ForwardH\x00R\aforward\x12;\n" +
-	"\bdownload\x18\x05 \x01(\v2\x1d.berth.v1.TunnelOpen.DownloadH\x00R\bdownload\x1a \n" +
+	"\bdownload\x18\x05 \x01(\v2\x1d.berth.v1.TunnelOpen.DownloadH\x00R\bdownload\x1a:\n" +
 	"\x06Attach\x12\x16\n" +
-	"\x06writer\x18\x01 \x01(\tR\x06writer\x1af\n" +
+	"\x06writer\x18\x01 \x01(\tR\x06writer\x12\x18\n" +
+	"\aresumes\x18\x02 \x01(\bR\aresumes\x1af\n" +
 	"\x04Exec\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x120\n" +
 	"\bterminal\x18\x02 \x01(\v2\x14.berth.v1.WindowSizeR\bterminal\x12\x12\n" +
@@ -784,14 +803,15 @@ const file_berth_v1_tunnel_proto_rawDesc = "" +
 	"\n" +
 	"WindowSize\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
-	"\acolumns\x18\x02 \x01(\rR\acolumns\"\xb0\x01\n" +
+	"\acolumns\x18\x02 \x01(\rR\acolumns\"\xc8\x01\n" +
 	"\x0eTunnelResponse\x12\x18\n" +
 	"\x06opened\x18\x01 \x01(\bH\x00R\x06opened\x12\x14\n" +
 	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x12\x18\n" +
 	"\x06stderr\x18\x03 \x01(\fH\x00R\x06stderr\x12\x12\n" +
 	"\x03eof\x18\x04 \x01(\bH\x00R\x03eof\x12\x16\n" +
 	"\x05taken\x18\x05 \x01(\x03H\x00R\x05taken\x12\x1d\n" +
-	"\texit_code\x18\x06 \x01(\x05H\x00R\bexitCodeB\t\n" +
+	"\texit_code\x18\x06 \x01(\x05H\x00R\bexitCode\x12\x16\n" +
+	"\x06logged\x18\a \x01(\x03R\x06loggedB\t\n" +
 	"\amessageB5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"
 
 var (

@@ -46,12 +46,14 @@ func attach(ctx context.Context, sess *session.Session, c *client.Client, target
 		return err
 	}
 	defer surviveBrokenPipe()()
+	out := newOutput(sess, j, false, false)
+	out.pacer = newPacer()
 	input := func(ctx context.Context) error {
-		_, err := passInput(ctx, sess, c, j, instance)
+		_, err := passInput(ctx, sess, c, j, instance, out.pacer)
 		return err
 	}
 	return alongside(ctx, input, func(ctx context.Context) error {
-		err := newOutput(sess, j, false, false).copy(c.Logs(ctx, client.LogQuery{Instance: instance.ID, Follow: true}))
+		err := out.copy(c.Logs(ctx, client.LogQuery{Instance: instance.ID, Follow: true}))
 		if err != nil {
 			return err
 		}
@@ -126,8 +128,21 @@ func terminalVariables(sess *session.Session) map[string]string {
 	return env
 }
 
+// followWithInput is follow for a job that takes standard input. A filter whose output has a gap has failed.
+func followWithInput(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answer report.Submission) error {
+	pace := newPacer()
+	input := func(ctx context.Context) error { return feedJob(ctx, sess, c, answer.Job, pace) }
+	err := alongside(ctx, input, func(ctx context.Context) error {
+		return follow(ctx, interrupted, sess, c, []report.Submission{answer}, pace)
+	})
+	if err == nil && pace.hasLost() && !answer.Job.Spec.TTY {
+		return errors.New("the job succeeded, but not all of its output could be passed on")
+	}
+	return err
+}
+
 // feedJob passes standard input to the first of a job's instances that starts. A node may decline one.
-func feedJob(ctx context.Context, sess *session.Session, c *client.Client, j report.Job) error {
+func feedJob(ctx context.Context, sess *session.Session, c *client.Client, j report.Job, pace *pacer) error {
 	tried := map[string]bool{}
 	for _, err := range c.Watch(ctx, client.WatchQuery{Job: pick.JobRef(j.ID)}) {
 		var live []report.Instance
@@ -142,7 +157,7 @@ func feedJob(ctx context.Context, sess *session.Session, c *client.Client, j rep
 			continue
 		}
 		tried[live[at].ID] = true
-		if opened, err := passInput(ctx, sess, c, j, live[at]); opened || err != nil {
+		if opened, err := passInput(ctx, sess, c, j, live[at], pace); opened || err != nil {
 			return err
 		}
 	}
@@ -151,11 +166,11 @@ func feedJob(ctx context.Context, sess *session.Session, c *client.Client, j rep
 
 // passInput returns when the instance ends or the user leaves. Until the instance runs, the
 // terminal stays as it is, so that Ctrl-C still cancels a job that waits.
-func passInput(ctx context.Context, sess *session.Session, c *client.Client, j report.Job, instance report.Instance) (opened bool, err error) {
+func passInput(ctx context.Context, sess *session.Session, c *client.Client, j report.Job, instance report.Instance, pace *pacer) (opened bool, err error) {
 	ctx, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
 	name := show.Instance(j.Name, instance.Index)
-	input := client.Input{Stdin: sess.Stdin, Opened: func() { opened = true }}
+	input := client.Input{Stdin: pacedReader{ctx, pace, sess.Stdin}, Logged: pace.setLogged, Opened: func() { opened = true }}
 	restore := func() {}
 	if keyboard := terminal.KeyboardOf(sess.Stdin); keyboard != nil && j.Spec.TTY {
 		input.Resize = windowSizes(ctx, keyboard)

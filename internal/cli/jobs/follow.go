@@ -17,12 +17,12 @@ import (
 const statusInterrupted = 130
 
 // follow follows submitted jobs to their ends, and gives the status of the first that did not succeed.
-func follow(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answers []report.Submission) error {
+func follow(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answers []report.Submission, pace *pacer) error {
 	defer surviveBrokenPipe()()
 	results := make([]error, len(answers))
 	var all sync.WaitGroup
 	for i, answer := range answers {
-		all.Go(func() { results[i] = followOne(ctx, interrupted, sess, c, answer, len(answers) > 1) })
+		all.Go(func() { results[i] = followOne(ctx, interrupted, sess, c, answer, len(answers) > 1, pace) })
 	}
 	all.Wait()
 	return cmp.Or(results...)
@@ -34,7 +34,7 @@ func surviveBrokenPipe() (release func()) { return session.HoldSignals(syscall.S
 // followOne copies a job's output until the job ends, and returns its status. Meanwhile, one goroutine
 // announces waits, and another stops the job on Ctrl-C. The interrupted context is separate from ctx
 // because output must keep flowing while the job stops.
-func followOne(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answer report.Submission, named bool) error {
+func followOne(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answer report.Submission, named bool, pace *pacer) error {
 	ctx, leave := context.WithCancelCause(ctx)
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -57,6 +57,7 @@ func followOne(ctx, interrupted context.Context, sess *session.Session, c *clien
 	helpers.Go(func() { waits.watch(ctx, c, answer.Job.ID) })
 
 	out := newOutput(sess, j, j.Count > 1 || named, named)
+	out.pacer = pace
 	if answer.Outcome == report.Replaced {
 		out.skip = earlierVersions(ctx, c, j)
 	}

@@ -29,6 +29,8 @@ type output struct {
 	prefixed, named bool
 	// skip has the ids of instances to leave out.
 	skip map[string]bool
+	// pacer, if any, is told of each piece.
+	pacer *pacer
 	// incomplete is set once some output could not be had.
 	incomplete bool
 	// unfinished has the last line of each stream, its prefix included, until it ends.
@@ -63,6 +65,7 @@ func (o *output) copy(pieces iter.Seq2[client.Output, error]) error {
 			o.session.Notef("%s: %d bytes of output from before this point are lost, as its node had no room for them", name, piece.Dropped)
 		}
 		o.last = piece.Data
+		o.pacer.observe(piece)
 		if _, err := o.screen(piece.Stderr).Write(o.lines(piece)); err != nil {
 			return fmt.Errorf("cannot pass on the output: %w", err)
 		}

@@ -121,11 +121,10 @@ func run(ctx context.Context, sess *session.Session, f *runFlags, command []stri
 	if f.detach {
 		return detach(sess, answers, f.preview.Format)
 	}
-	output := func(ctx context.Context) error { return follow(ctx, interrupted, sess, c, answers) }
 	if jobs[0].TakesInput() {
-		err = alongside(ctx, func(ctx context.Context) error { return feedJob(ctx, sess, c, answers[0].Job) }, output)
+		err = followWithInput(ctx, interrupted, sess, c, answers[0])
 	} else {
-		err = output(ctx)
+		err = follow(ctx, interrupted, sess, c, answers, nil)
 	}
 	if f.downloads != nil {
 		if failed := downloadResults(ctx, sess, c, answers, f.downloads, began); failed != nil && err == nil {

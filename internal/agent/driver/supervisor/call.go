@@ -58,7 +58,7 @@ const (
 const (
 	frameOpened  FrameKind = 'O'
 	frameRefused FrameKind = 'R' // the reason
-	FrameTaken   FrameKind = 'T' // Number bytes of the writer's input have been passed on
+	FrameTaken   FrameKind = 'T' // Number bytes of the writer's input have been passed on; see [Frame.Logged]
 	FrameStdout  FrameKind = '1'
 	FrameStderr  FrameKind = '2'
 	FrameExit    FrameKind = 'X' // the status Number
@@ -73,6 +73,12 @@ var ErrEnded = errors.New("the instance has ended")
 // ResizeFrame gives a terminal another size.
 func ResizeFrame(size WindowSize) Frame {
 	return Frame{Kind: frameResize, Number: int64(size.Rows)<<16 | int64(size.Columns)}
+}
+
+// Logged is, of a FrameTaken, how much the instance had written to its log by then.
+func (f Frame) Logged() (bytes int64) {
+	_, _ = binary.Decode(f.Data, binary.BigEndian, &bytes) // without it, nothing is known
+	return bytes
 }
 
 func (f Frame) windowSize() WindowSize { return WindowSize{uint16(f.Number >> 16), uint16(f.Number)} }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -139,7 +140,7 @@ func (s *callServer) takeInput(c *Call, writer string, f Frame) error {
 		s.taken[writer] = taken
 	}
 	s.writing.Unlock()
-	return c.Send(Frame{Kind: FrameTaken, Number: taken})
+	return c.Send(Frame{Kind: FrameTaken, Number: taken, Data: binary.BigEndian.AppendUint64(nil, uint64(s.main.output.written()))})
 }
 
 // close gives the callers of ended commands a moment to get their status, and reports whether anyone has called.

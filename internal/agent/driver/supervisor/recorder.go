@@ -129,6 +129,13 @@ func (r *recorder) openSegment() bool {
 	return true
 }
 
+// written counts both streams' bytes, but for those that no reader can wait for any more.
+func (r *recorder) written() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.offsets[stdout] + r.offsets[stderr] - r.lost
+}
+
 func (r *recorder) setLimit(limit int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
