@@ -74,6 +74,19 @@ bench-e2e: build $(KUBE)/bin/kube-apiserver
 $(KUBE)/bin/kube-apiserver:
 	micromamba create -y -q -p $(KUBE) -c conda-forge kubernetes-server=1.34.3 etcd=3.4.16
 
+.PHONY: bench-tasks
+
+# It needs root, and Slurm from Debian: apt-get install slurmctld slurmd slurm-client
+HYPERQUEUE ?= $(TOOLS)/hyperqueue
+
+bench-tasks: build $(HYPERQUEUE)/installed
+	@cd bench && go run ./cmd/tasks -python $(abspath $(HYPERQUEUE))/bin/python $(ARGS)
+
+$(HYPERQUEUE)/installed:
+	python3 -m venv $(HYPERQUEUE)
+	$(HYPERQUEUE)/bin/pip install -q hyperqueue==0.27.0
+	touch $@
+
 .PHONY: test-sdks lint-sdks
 
 test: test-sdks
