@@ -18,7 +18,7 @@ type retention struct {
 var defaultRetention = retention{age: 7 * 24 * time.Hour, instances: 5000, least: time.Minute}
 
 func (l *ledger) retain(ctx context.Context) {
-	ticker := time.NewTicker(defaultRetention.least / 2)
+	ticker := time.NewTicker(defaultRetention.least / 6) // often, so that a busy node removes a few at a time
 	defer ticker.Stop()
 	bounds := defaultRetention
 	bounds.bytes = l.table.EndedLogBudget()

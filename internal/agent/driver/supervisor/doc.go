@@ -26,5 +26,5 @@
 //	crash         the supervisor's own standard error
 //
 // The directory is what makes an instance start at most once: it is on disk
-// before a supervisor is given it, and none is ever given one that existed already.
+// before the command starts, and no supervisor is ever given one that existed already.
 package supervisor

@@ -86,6 +86,10 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 	l := launch{spec: in.Spec, cgroup: group, output: output}
 	defer func() { l.created.cleanUp() }()
 
+	// Here and not in the agent, so that a node's starts wait for the disk together and not in turn.
+	if err := syncPath(filepath.Dir(dir)); err != nil {
+		return declined(fmt.Errorf("storing its record: %w", err)), false
+	}
 	if err := becomeSubreaper(in.Mark); err != nil {
 		return declined(err), false
 	}

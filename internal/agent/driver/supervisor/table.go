@@ -186,7 +186,7 @@ func (t *Table) markEnded(p *Process) {
 	t.shareLogs()
 }
 
-// handOver makes an instance's directory, and gives it to a supervisor once it is on disk.
+// handOver makes an instance's directory, and gives it to a supervisor.
 func (t *Table) handOver(dir string, spec Spec, logLimit int64) error {
 	in := intent{Version: recordVersion, Spec: spec, Mark: rand.Uint64()>>2 | 1<<61, Segment: t.segment, LogLimit: logLimit}
 	if t.cgroups != "" {
@@ -198,7 +198,7 @@ func (t *Table) handOver(dir string, spec Spec, logLimit int64) error {
 	if err := cmp.Or(reserveRecord(dir, outcomeFile), reserveRecord(dir, startedFile), loss{}.save(dir)); err != nil {
 		return err
 	}
-	if err := errors.Join(writeRecord(dir, intentFile, in), syncPath(t.dir)); err != nil {
+	if err := writeRecord(dir, intentFile, in); err != nil {
 		return err
 	}
 	h, err := openHandover(dir)
