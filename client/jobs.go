@@ -136,12 +136,15 @@ func (c *Client) Job(ctx context.Context, ref Ref) (report.Job, error) {
 }
 
 // JobQuery picks jobs. The zero value gives the live ones and the recently finished.
-type JobQuery struct{ LiveOnly bool }
+type JobQuery struct {
+	LiveOnly bool
+	Filter   Filter
+}
 
 // Jobs lists jobs, fetching pages as they are needed.
 func (c *Client) Jobs(ctx context.Context, q JobQuery) iter.Seq2[report.Job, error] {
 	return pages(func(token string) ([]report.Job, string, error) {
-		reply, err := call(ctx, c, api.ListJobs, &berthv1.ListJobsRequest{LiveOnly: q.LiveOnly, PageToken: token})
+		reply, err := call(ctx, c, api.ListJobs, &berthv1.ListJobsRequest{LiveOnly: q.LiveOnly, Filter: q.Filter.encode(), PageToken: token})
 		if err != nil {
 			return nil, "", err
 		}
@@ -161,13 +164,14 @@ type InstanceQuery struct {
 	Job      Ref
 	Node     string
 	LiveOnly bool
+	Filter   Filter
 }
 
 // Instances lists instances, fetching pages as they are needed.
 func (c *Client) Instances(ctx context.Context, q InstanceQuery) iter.Seq2[report.Instance, error] {
 	return pages(func(token string) ([]report.Instance, string, error) {
 		reply, err := call(ctx, c, api.ListInstances, &berthv1.ListInstancesRequest{
-			Job: q.Job.name, JobId: q.Job.id, Node: q.Node, LiveOnly: q.LiveOnly, PageToken: token,
+			Job: q.Job.name, JobId: q.Job.id, Node: q.Node, LiveOnly: q.LiveOnly, Filter: q.Filter.encode(), PageToken: token,
 		})
 		return wire.Each(reply.GetInstances(), wire.DecodeInstance), reply.GetNextPageToken(), err
 	})

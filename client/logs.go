@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -16,6 +17,8 @@ type LogQuery struct {
 	Instance string
 	// Follow goes on, through restarts, until the job or the one instance has ended.
 	Follow bool
+	// Tail, unless nil, starts at the last so many lines of each index's latest instance.
+	Tail *int
 }
 
 // Output is a piece of what an instance wrote. Pieces do not keep to lines.
@@ -34,14 +37,14 @@ type Output struct {
 	Retrying bool
 }
 
-// Logs yields output from its beginning, in order within each stream of each
+// Logs yields output from its beginning or its tail, in order within each stream of each
 // instance. If the server restarts, nothing is repeated or lost. A held job has
 // no output, so its list ends at once.
 func (c *Client) Logs(ctx context.Context, q LogQuery) iter.Seq2[Output, error] {
 	return func(yield func(Output, error) bool) {
 		request := &berthv1.LogsRequest{
 			Job: q.Job.name, JobId: q.Job.id, Index: wire.EncodeOptional(q.Index), Instance: q.Instance, Follow: q.Follow,
-			From: map[string]*berthv1.LogsRequest_Offsets{},
+			From: map[string]*berthv1.LogsRequest_Offsets{}, Tail: wire.EncodeOptional(q.Tail),
 		}
 		type trouble struct {
 			instance string
@@ -53,9 +56,13 @@ func (c *Client) Logs(ctx context.Context, q LogQuery) iter.Seq2[Output, error] 
 			switch {
 			case len(m.Data) > 0:
 				output.Dropped = advance(request.From, m)
+			case m.Start != nil:
+				request.From[m.Instance] = m.Start
+				return true
 			case m.Problem != "" && !told[trouble{m.Instance, m.Retrying}]:
 				told[trouble{m.Instance, m.Retrying}] = true
 			default:
+				request.TailAt = cmp.Or(request.TailAt, m.TailAt)
 				if m.JobId != "" && q.Instance == "" {
 					request.Job, request.JobId = "", m.JobId
 				}

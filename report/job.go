@@ -47,6 +47,8 @@ type Instance struct {
 	Reason   string `json:"reason"`
 	Cause    Cause  `json:"cause"`
 	Stopping bool   `json:"stopping"`
+	// Crashes counts the quick ends in a row before a live instance, if its index is in a crash loop.
+	Crashes int `json:"crashes,omitempty"`
 	// LostOutput counts the bytes of output that its node has not kept. While it runs, there may be more.
 	LostOutput int64 `json:"lostOutput"`
 	// PeakMemory and CPUTime are what its processes used. They are 0 until it ends, and if nothing was measured.

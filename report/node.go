@@ -41,6 +41,18 @@ type Node struct {
 	Accounts []string `json:"accounts"`
 	// CordonedDevices is as in [fleet.Node].
 	CordonedDevices map[string][]string `json:"cordonedDevices"`
+	// Suspicions say where on it work has lately kept failing, while it ran well elsewhere.
+	Suspicions []Suspicion `json:"suspicions"`
+}
+
+// Suspicion is about a node, or one of its devices, on which work keeps failing fast.
+type Suspicion struct {
+	// Device is as in "gpu=3", or empty for the whole node.
+	Device string `json:"device"`
+	// Jobs found it. There is one for each team or lone owner.
+	Jobs []string `json:"jobs"`
+	// AvoidedUntil is set while all jobs avoid it, and not only those.
+	AvoidedUntil time.Time `json:"avoidedUntil,omitzero"`
 }
 
 // Device is one GPU, or one named unit of another resource.

@@ -60,8 +60,7 @@ func (s *session) openRelay(ctx context.Context, open *agentv1.LogOpen) func() {
 }
 
 func (s *session) sendOutput(ctx context.Context, r *relay, open *agentv1.LogOpen) (missing int64, err error) {
-	from := supervisor.Offsets{Stdout: open.GetStdoutOffset(), Stderr: open.GetStderrOffset()}
-	return s.ledger.driver.Output(ctx, open.GetInstance(), from, open.GetFollow(), func(chunks []supervisor.Chunk) error {
+	emit := func(chunks []supervisor.Chunk) error {
 		select {
 		case <-r.credit:
 		case <-ctx.Done():
@@ -73,5 +72,10 @@ func (s *session) sendOutput(ctx context.Context, r *relay, open *agentv1.LogOpe
 		}
 		s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_LogData{LogData: data}})
 		return nil
-	})
+	}
+	if open.Tail != nil {
+		return s.ledger.driver.Tail(ctx, open.GetInstance(), int(open.GetTail()), open.GetFollow(), emit)
+	}
+	from := supervisor.Offsets{Stdout: open.GetStdoutOffset(), Stderr: open.GetStderrOffset()}
+	return s.ledger.driver.Output(ctx, open.GetInstance(), from, open.GetFollow(), emit)
 }

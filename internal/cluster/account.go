@@ -51,6 +51,9 @@ func (l *ledger) newcomer(by *Caller, spec *job.Job) *sched.Group[*instance] {
 	}
 	g := &sched.Group[*instance]{}
 	l.sched.Init(g, spec, terms)
+	if !spec.Hold {
+		l.avoid(g, nil)
+	}
 	return g
 }
 

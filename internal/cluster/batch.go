@@ -132,6 +132,11 @@ func (c *Cluster) CloseBatch(b *Batch) (answered []int, err error) {
 	}
 	c.batch, c.counters.OpenBatch = nil, 0
 	c.todo.admissions.add(b.created...)
+	if len(b.created) > 0 {
+		// One event stands for them all, or the close would be as large as the batch.
+		first, last := b.created[0], b.created[len(b.created)-1]
+		c.record(report.Event{Actor: b.by.Name, Action: "job.submit", Detail: count(len(b.created), "job") + ", from " + first.Name + " to " + last.Name})
+	}
 	slice := c.NewSlice()
 	for _, change := range b.changes {
 		c.applyChange(b, change, slice)
@@ -154,6 +159,7 @@ func (c *Cluster) applyChange(b *Batch, change batchChange, slice Slice) {
 		c.resubmit(&b.by, j, change.spec, answer.Outcome, slice)
 	} else {
 		j = c.create(&b.by, change.spec, nil, ForAdmission, slice)
+		c.recordSubmission(j)
 	}
 	if b.revoked && j.Owner == b.by.Name {
 		c.pause(j, func() { j.Revoked = true })

@@ -48,9 +48,7 @@ type changes struct {
 	specs     []*version
 	instances []*instance
 	edits     []NodeEdit
-	// events counts the new ones, at the end of the history.
-	events int
-	gone   Gone
+	gone      Gone
 }
 
 // mark says how something has changed since the last Flush.
@@ -131,7 +129,6 @@ func (l *ledger) Flush() Delta {
 		}
 		in.mark = 0
 	}
-	events := l.history.events
-	d.Events = slices.Clone(events[len(events)-min(x.events, len(events)):])
+	d.Events = slices.Concat(l.history.changes.flush(), l.history.work.flush())
 	return d
 }

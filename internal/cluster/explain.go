@@ -166,6 +166,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	default:
 		c.explainQueue(&x, &v.group, v.spec, question.Allows)
 	}
+	x.Notes = append(x.Notes, c.avoidanceNotes(v)...)
 	if delay != "" {
 		x.Notes = append(x.Notes, delay)
 	}

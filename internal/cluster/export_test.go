@@ -82,3 +82,6 @@ func (c *Cluster) ReviewNow() {
 	c.sched.SetPatience(c.config.ReserveAfter)
 	c.work(c.NewSlice())
 }
+
+// AvoidsAny reports whether some job keeps off a node or a device, which neither a snapshot nor the oracle knows of.
+func (c *Cluster) AvoidsAny() bool { return c.suspecting.Len()+len(c.avoided) > 0 }

@@ -22,7 +22,9 @@ type jobState struct {
 	gate         gate
 	// blocked is the first instance that the last pass of its rollout could not move.
 	blocked *instance
-	mark    mark
+	// inSuspecting is its place among the jobs that hold suspects.
+	inSuspecting int32
+	mark         mark
 
 	// Most jobs have one version and one instance, and so take one allocation.
 	first       version
@@ -134,6 +136,9 @@ func (l *ledger) addJob(record JobRecord) *jobState {
 }
 
 func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
+	if j.Suspects != nil && !l.loading {
+		l.setSuspects(j, nil) // they were another command's
+	}
 	v := &j.first
 	if len(j.versions) > 0 {
 		v = &version{}
@@ -176,6 +181,11 @@ func (l *ledger) reindexJob(j *jobState, change func()) {
 func (l *ledger) indexJob(j *jobState, sign int) {
 	if !j.isLive() {
 		return
+	}
+	if sign < 0 {
+		l.suspecting.Remove(j)
+	} else if j.suspectsDue() != 0 {
+		l.suspecting.Add(j)
 	}
 	l.counts.Jobs += sign
 	l.counts.Waiting += sign * j.Missing

@@ -40,6 +40,9 @@ type ledger struct {
 	timers      heap.Heap[*instance]
 	claims      claims
 	history     history
+	// suspecting has the live jobs that hold a suspect, and avoided the nodes with a spot that all jobs avoid.
+	suspecting heap.Heap[*jobState]
+	avoided    []*node
 
 	// loading is set while stored records are put in, which are no changes to store.
 	loading bool
@@ -60,7 +63,7 @@ func newLedger(config Config) ledger {
 		registry: newRegistry(), config: config, now: 1,
 		sched: scheduler, engine: engine, journal: engine.Journal(), meter: engine.Meter(),
 		names: newNames(), owners: map[string]*owner{}, teams: map[string]*team{}, unixIDs: map[uint32]bool{},
-		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil), claims: claims{},
+		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil), suspecting: heap.New(bySuspectsDue, nil), claims: claims{},
 	}
 }
 

@@ -67,6 +67,7 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 	})
 	l.restoreAllocation(in)
 	l.learnRunTime(in)
+	l.judgeSpot(in)
 	l.noteAwaitedEnd(in)
 	l.followEnd(in, role)
 	l.todo.moves.resume(j)
@@ -127,6 +128,7 @@ func (l *lifecycle) closeJob(j *jobState) {
 	l.endRollout(j)
 	l.editJob(j, func() {
 		j.Ended, j.Peers = l.now, nil
+		j.Suspects = confirmedSuspects(j.Suspects)
 		if j.Result.State == "" || j.Stopped && j.Result.State == report.Succeeded {
 			j.Result = Outcome{State: report.Stopped, Reason: "stopped"}
 		}
@@ -134,6 +136,7 @@ func (l *lifecycle) closeJob(j *jobState) {
 			j.Result = Outcome{State: report.Failed, Reason: "the cluster was restored without it, and nobody knows what became of " + count(j.Unseen, "other instance")}
 		}
 	})
+	l.recordEnd(j)
 	if j.instances.len() == 0 {
 		undo.Set(l.journal, &l.history.bare, append(l.history.bare, j))
 	}
@@ -200,6 +203,8 @@ func (l *lifecycle) restart(after *instance, v *version, indexes []int) {
 			record.Failures, record.Avoid = after.Failures, after.Avoid
 		}
 		l.backOff(&record, after)
+		record.Follows = after.ID
+		l.noteLoop(after, record.Failures)
 	}
 	for _, record.Index = range indexes {
 		l.launch(v, record)

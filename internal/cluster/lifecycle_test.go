@@ -181,7 +181,7 @@ func TestHistoryIsBoundedByCountAndAge(t *testing.T) {
 		l.pass(time.Second)
 		l.commit()
 	}
-	if kept := len(l.instances(cluster.InstanceQuery{})); kept != 5 || len(l.Events(cluster.EventQuery{})) != 5 {
+	if kept := len(l.instances(cluster.InstanceQuery{})); kept != 5 || len(l.Events(cluster.EventQuery{})) != 10 { // 5 of each kind
 		t.Fatalf("%d instances are kept", kept)
 	}
 	l.pass(time.Hour)

@@ -172,6 +172,11 @@ func (l *ledger) loadWork(records Records) error {
 		}
 	}
 	slices.SortStableFunc(l.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
+	for j := range l.jobs.after(0) {
+		if j.isLive() {
+			l.updateAvoidance(j.current())
+		}
+	}
 	l.loadQueue(records.Reservations)
 	return nil
 }

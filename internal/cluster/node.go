@@ -106,6 +106,7 @@ func (l *ledger) editNode(n *node, change func()) {
 
 // indexNode adds a node to the indexes that depend on its record (1), or takes it out (-1).
 func (l *ledger) indexNode(n *node, sign int) {
+	l.indexAvoided(n, sign)
 	if n.DownSince == 0 {
 		l.counts.NodesUp += sign
 	} else {

@@ -49,6 +49,9 @@ func (l *ledger) effortOf(edits []NodeEdit) (total int64) {
 func (l *lifecycle) applyEdit(e *NodeEdit, drained map[*jobState]bool) {
 	l.meter.Spend(editEffort + len(e.Attributes)*scanEffort)
 	n, set := l.nodes[e.Node], attribute.Set{Holder: e.Node, Attributes: e.Attributes}
+	if e.Action == UncordonNode || e.Action == UncordonDevices || e.Action == RemoveNode {
+		l.acquit(e.Actor, n, e.Action == UncordonDevices)
+	}
 	switch e.Action {
 	case PutAttributes:
 		l.putAttributes(e.Actor, set)

@@ -2,6 +2,9 @@ package cluster
 
 import (
 	"slices"
+	"time"
+
+	"github.com/berth/berth/report"
 )
 
 // Page picks part of a listing. The slices and maps that a listing shares with
@@ -29,4 +32,23 @@ func (p Page) within(names []string) (part []string, next string) {
 		return part[:p.Limit], part[p.Limit-1]
 	}
 	return part, ""
+}
+
+// Filter narrows a listing of jobs or instances. Zero fields pass all. A page
+// ends with its slice even if nothing has passed, so it may be empty and not the last.
+type Filter struct {
+	Owner  string
+	States []report.State
+	// Since passes what is live, or ended within this time.
+	Since time.Duration
+}
+
+// passes is for a job, or an instance of it, with this state and end.
+func (l *ledger) passes(f *Filter, j *jobState, state report.State, ended Instant) bool {
+	if f == nil {
+		return true
+	}
+	l.meter.Spend(scanEffort)
+	isRecent := f.Since == 0 || ended == 0 || ended.add(f.Since) >= l.now
+	return isRecent && (f.Owner == "" || f.Owner == j.Owner) && (len(f.States) == 0 || slices.Contains(f.States, state))
 }

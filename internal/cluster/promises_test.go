@@ -41,7 +41,7 @@ func (h *history) checkPlacements(plan report.Plan, old *oracle.World, before, a
 		if broken := world.Broken(in.Job, world.Node(in.Node), true); broken != "" {
 			h.t.Fatalf("%+v was placed on %s against %s", in.Job, in.Node, broken)
 		}
-		if best := world.Best(in.Job, world.Feasible(in.Job, true)); best != in.Node && old.Reservations == nil && in.Job.Together == "" &&
+		if best := world.Best(in.Job, world.Feasible(in.Job, true)); best != in.Node && !h.AvoidsAny() && old.Reservations == nil && in.Job.Together == "" &&
 			in.Job.Restart == job.RestartNever && in.Job.Strategy != job.StrategyThrifty {
 			h.t.Fatalf("%+v was placed on %s, but %s is better", in.Job, in.Node, best)
 		}
@@ -90,7 +90,7 @@ func (h *history) checkWorld() {
 		if in.Node != "" {
 			active.Running = append(active.Running, oracle.Instance{Job: h.specOf(in), Node: in.Node, Devices: in.Devices, Share: in.NodeShare})
 		}
-		if !isReady(in) {
+		if !isReady(in) || h.AvoidsAny() {
 			continue
 		}
 		j, bound := h.job(in.Job), *world

@@ -334,7 +334,7 @@ func (h *history) checkQuestions() {
 	h.must(err)
 	// A snapshot shows one version of each job, and no moves under way.
 	jobs, _ := h.Jobs(admin, true, cluster.Page{})
-	if slices.ContainsFunc(jobs, func(j report.Job) bool { return j.Version > 1 }) {
+	if h.AvoidsAny() || slices.ContainsFunc(jobs, func(j report.Job) bool { return j.Version > 1 }) {
 		return
 	}
 	offline, err := cluster.FromSnapshot(h.Snapshot())

@@ -54,7 +54,7 @@ func (l *ledger) Reach(by Caller, visit Visit) (node string, err error) {
 // justRecorded looks for an event among the latest few of the last minute.
 func (l *ledger) justRecorded(event report.Event) bool {
 	const latest = 256
-	events, since := l.history.events, l.now.add(-time.Minute).time()
+	events, since := l.history.changes.events, l.now.add(-time.Minute).time()
 	return slices.ContainsFunc(events[max(0, len(events)-latest):], func(e report.Event) bool {
 		return e.Time.After(since) && e.Actor == event.Actor && e.Action == event.Action && e.Detail == event.Detail
 	})

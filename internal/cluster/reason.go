@@ -172,7 +172,8 @@ func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
 	case report.CauseQueued:
 		return queuedReason
 	}
-	return r.ofInstance(by, j.waitingInstance())
+	next := j.waitingInstance()
+	return r.cluster.withLoop(by, next, r.ofInstance(by, next))
 }
 
 // startFailure keeps from others the agent's own account, which may quote the command, its directory or its PATH.

@@ -127,6 +127,8 @@ type NodeRecord struct {
 	Forced bool
 	// CordonedDevices is nil or has sorted names. It is replaced and never changed, as the engine shares it.
 	CordonedDevices map[string][]string
+	// Suspicions is replaced and never changed.
+	Suspicions []Suspicion
 }
 
 // NodeEdit is one node's part in a change to the fleet. It has been checked, and cannot fail.
@@ -213,6 +215,9 @@ type JobRecord struct {
 	Peers []string
 	// PlacingFrom is the lowest instance id of a gang whose nodes are being recorded, or 0; see [gangPlacement].
 	PlacingFrom uint64
+	// Suspects are those of the present version, the longest unchanged first. The list is replaced and never changed.
+	Suspects []Suspect
+	Loop     LoopNote
 
 	Stopped bool
 	// Paused is set by a restore, until an admin lets the job start instances again.
@@ -284,6 +289,8 @@ type InstanceRecord struct {
 	// Failures counts the quick ends in a row of this index, and Avoid lists their nodes.
 	Failures int
 	Avoid    []string
+	// Follows is the instance whose end by itself this one is a restart after, or 0.
+	Follows uint64
 	// LostOutput counts the bytes of output that its node has not kept.
 	LostOutput int64
 	// PeakMemory, in bytes, and CPUTime are what its processes used. They are 0 until it ends, and if nothing was measured.

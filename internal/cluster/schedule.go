@@ -15,6 +15,9 @@ func (w *worker) placeNext() bool {
 		return false
 	}
 	v := group.First().Value.version
+	if w.updateAvoidance(v) {
+		return true // it asks for something else now, and may no longer be next
+	}
 	if w.todo.admissions.comeBefore(v.job) && !w.sched.WouldSleep(group) {
 		return false
 	}

@@ -66,6 +66,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		}
 		if j := states[i]; j == nil || !j.isLive() {
 			answers[i].Outcome, states[i] = report.Created, c.create(by, spec, names, waitIf(overflow, ForAdmission), adjusting)
+			c.recordSubmission(states[i])
 		} else {
 			c.resubmit(by, j, spec, answers[i].Outcome, adjusting)
 		}
@@ -228,8 +229,6 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait 
 	if j.Missing > 0 && wait != ForAdmission {
 		c.adjustLater(adjustment{job: j})
 	}
-	// There is no event: the job says who submitted it and when, and a busy
-	// cluster's submissions would push every other change out of the history.
 	return j
 }
 

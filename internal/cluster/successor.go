@@ -18,6 +18,7 @@ func (l *lifecycle) move(old *instance) bool {
 		return false
 	}
 	var place placement.Allocation
+	l.updateAvoidance(v)
 	placed, beside := l.engine.PlaceSuccessor(&place, v.request(), old.allocation(), l.sched.Options(&v.group))
 	if !placed {
 		return false

@@ -67,7 +67,7 @@ func (w *worker) Advance(now time.Time) {
 	w.forgetOld()
 	isDue := func(at Instant) bool { return at != 0 && at <= w.now }
 	fired := w.todo.adjustments.isEmpty() && w.fireTimers(w.NewSlice())
-	if fired {
+	if w.reviewSuspects(w.NewSlice()) || fired {
 		w.proceedWithin(w.NewSlice())
 	} else if w.todo.backlog || isDue(Instant(w.sched.NextReview())) {
 		w.work(w.NewSlice())
@@ -129,7 +129,7 @@ func (w *worker) NextDue() (time.Time, bool) {
 		return w.now.time(), true
 	}
 	due := Instant(0)
-	for _, at := range [...]Instant{w.todo.reviewAt, Instant(w.sched.NextReview()), w.history.oldest(w.config.KeepFor)} {
+	for _, at := range [...]Instant{w.todo.reviewAt, Instant(w.sched.NextReview()), w.history.oldest(w.config.KeepFor), w.nextSuspectReview()} {
 		if at != 0 && (due == 0 || at < due) {
 			due = at
 		}

@@ -25,14 +25,20 @@ func (l *ledger) viewJob(view *report.Job, by *Caller, j *jobState) {
 	if !by.owns(j) {
 		hide(&view.Spec, view.Spec.Program())
 	}
+	view.State = j.state()
+	if !j.isLive() {
+		view.ExitCode, view.Unschedulable = j.Result.exitCode(), j.Result.Unschedulable
+	}
+}
+
+func (j *jobState) state() report.State {
 	switch {
 	case !j.isLive():
-		view.State, view.ExitCode, view.Unschedulable = j.Result.State, j.Result.exitCode(), j.Result.Unschedulable
+		return j.Result.State
 	case j.active > 0:
-		view.State = report.Running
-	default:
-		view.State = report.Pending
+		return report.Running
 	}
+	return report.Pending
 }
 
 func (r *reasons) job(by *Caller, j *jobState) (view report.Job) {
@@ -61,9 +67,20 @@ func (c *Cluster) LatestJob(by Caller, name string) (report.Job, error) {
 
 // Jobs lists jobs, oldest first.
 func (c *Cluster) Jobs(by Caller, liveOnly bool, page Page) (list []report.Job, next string) {
+	return c.FilterJobs(by, liveOnly, nil, page)
+}
+
+// FilterJobs is Jobs for those that pass a filter, which may be nil.
+func (c *Cluster) FilterJobs(by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
 	list, reasons, slice := []report.Job{}, c.newReasons(), c.NewSlice()
 	for j := range c.jobs.after(parseID(page.After)) {
 		if liveOnly && !j.isLive() {
+			continue
+		}
+		if !c.passes(f, j, j.state(), j.Ended) {
+			if page.Limit > 0 && slice.Over() {
+				return list, formatID(j.ID)
+			}
 			continue
 		}
 		if page.isFull(len(list), slice) {
@@ -79,6 +96,7 @@ type InstanceQuery struct {
 	// Job is a name or "@ID".
 	Job, Node string
 	LiveOnly  bool
+	Filter    *Filter
 }
 
 // Instances lists instances, oldest first.
@@ -100,6 +118,12 @@ func (c *Cluster) Instances(by Caller, q InstanceQuery, page Page) (list []repor
 		if q.LiveOnly && in.hasEnded() || q.Node != "" && (in.Node != q.Node || in.Phase == Waiting) {
 			continue
 		}
+		if !c.passes(q.Filter, in.job(), in.State(), in.Ended) {
+			if page.Limit > 0 && slice.Over() {
+				return list, formatID(in.ID), nil
+			}
+			continue
+		}
 		if page.isFull(len(list), slice) {
 			return list, list[len(list)-1].ID, nil
 		}
@@ -119,10 +143,10 @@ func (c *Cluster) Instance(by Caller, id string) (report.Instance, error) {
 func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 	view := report.Instance{
 		ID: formatID(in.ID), Job: in.job().Name, JobID: formatID(in.Job), Version: max(in.Version, -in.Version), Index: in.Index,
-		Devices: map[string][]string{}, State: in.State(), ExitCode: in.exitCode(), Cause: in.cause(), Reason: r.ofInstance(by, in),
+		Devices: map[string][]string{}, State: in.State(), ExitCode: in.exitCode(), Cause: in.cause(), Reason: r.cluster.withLoop(by, in, r.ofInstance(by, in)),
 		Stopping: in.Stop != NotStopped && !in.hasEnded(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),
-		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime,
+		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime, Crashes: r.cluster.crashes(in),
 	}
 	if in.Phase != Waiting {
 		view.Node, view.Devices, view.NodeShare = in.Node, devicesByResource(in.Devices), in.NodeShare.Resources()

@@ -149,6 +149,12 @@ func (s *Scheduler[T]) SetPriority(g *Group[T], priority, own int) {
 	s.requeue(g, func() { undo.Set(s.journal, &g.turn, turn) })
 }
 
+// Avoid replaces the nodes and devices that a group keeps off, and has it tried again.
+func (s *Scheduler[T]) Avoid(g *Group[T], spots []placement.Spot) {
+	s.CancelReservation(g)
+	s.requeue(g, func() { s.engine.Avoid(&g.Request, spots) })
+}
+
 // requeue makes a change to what orders or classes a group, which may be waiting.
 func (s *Scheduler[T]) requeue(g *Group[T], change func()) {
 	s.queue.withdraw(g)

@@ -103,8 +103,12 @@ func (s *service) GetJob(ctx context.Context, r *berthv1.GetJobRequest) (*berthv
 }
 
 func (s *service) ListJobs(ctx context.Context, r *berthv1.ListJobsRequest) (*berthv1.ListJobsResponse, error) {
+	filter, err := decodeFilter(caller(ctx), r.Filter)
+	if err != nil {
+		return nil, err
+	}
 	jobs, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Job, string, error) {
-		jobs, next := c.Jobs(caller(ctx), r.LiveOnly, page)
+		jobs, next := c.FilterJobs(caller(ctx), r.LiveOnly, filter, page)
 		return jobs, next, nil
 	})
 	return &berthv1.ListJobsResponse{Jobs: wire.Each(jobs, wire.EncodeJobStatus), NextPageToken: next}, err
@@ -116,8 +120,12 @@ func (s *service) GetInstance(ctx context.Context, r *berthv1.GetInstanceRequest
 }
 
 func (s *service) ListInstances(ctx context.Context, r *berthv1.ListInstancesRequest) (*berthv1.ListInstancesResponse, error) {
+	filter, err := decodeFilter(caller(ctx), r.Filter)
+	if err != nil {
+		return nil, err
+	}
 	instances, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Instance, string, error) {
-		return c.Instances(caller(ctx), cluster.InstanceQuery{Job: refOf(r), Node: r.Node, LiveOnly: r.LiveOnly}, page)
+		return c.Instances(caller(ctx), cluster.InstanceQuery{Job: refOf(r), Node: r.Node, LiveOnly: r.LiveOnly, Filter: filter}, page)
 	})
 	return &berthv1.ListInstancesResponse{Instances: wire.Each(instances, wire.EncodeInstance), NextPageToken: next}, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"connectrpc.com/connect"
 
@@ -18,11 +19,17 @@ import (
 )
 
 func (s *service) Logs(ctx context.Context, r *berthv1.LogsRequest, stream *connect.ServerStream[berthv1.LogsResponse]) error {
+	if r.GetTail() < 0 {
+		return refusal.New(refusal.Invalid, "tail: it is negative; give 0 or more lines, or leave it out for all")
+	}
+	if r.Tail != nil && r.TailAt == nil {
+		r.TailAt = wire.EncodeTime(time.Now())
+	}
 	status, err := read(ctx, s, func(c *cluster.Cluster) (report.Job, error) { return jobOfLogs(c, caller(ctx), r) })
 	if err != nil {
 		return err
 	}
-	if err := stream.Send(&berthv1.LogsResponse{JobId: status.ID}); err != nil || status.Spec.Hold {
+	if err := stream.Send(&berthv1.LogsResponse{JobId: status.ID, TailAt: r.TailAt}); err != nil || status.Spec.Hold {
 		return err
 	}
 	ctx, fail := context.WithCancelCause(ctx)
@@ -76,6 +83,7 @@ func (l *logStream) scan(ctx context.Context) (items int, done bool, err error) 
 		return 0, false, err
 	}
 	begun := make(map[string]bool, len(l.begun))
+	instances = l.withoutSuperseded(instances)
 	for _, instance := range instances {
 		neverRan := instance.Node == "" || instance.Cause == report.CauseNodeFault
 		if neverRan || l.request.Index != nil && instance.Index != int(*l.request.Index) {
@@ -98,6 +106,23 @@ func (l *logStream) scan(ctx context.Context) (items int, done bool, err error) 
 	}
 	l.begun = begun
 	return len(instances), last || !l.request.Follow, nil
+}
+
+// isTailed reports whether only the tail of an instance's output is wanted. One that starts later is sent whole.
+func (l *logStream) isTailed(instance report.Instance) bool {
+	hadStarted := !instance.Started.IsZero() && !instance.Started.After(l.request.TailAt.AsTime())
+	return l.request.Tail != nil && hadStarted
+}
+
+// withoutSuperseded leaves, of the instances that are tailed, the latest of each index.
+func (l *logStream) withoutSuperseded(instances []report.Instance) []report.Instance {
+	latest := map[int]string{}
+	for _, instance := range instances {
+		if l.isTailed(instance) {
+			latest[instance.Index] = instance.ID
+		}
+	}
+	return slices.DeleteFunc(instances, func(in report.Instance) bool { return l.isTailed(in) && latest[in.Index] != in.ID })
 }
 
 // instances also reports whether a later look could find none that is new.
@@ -127,15 +152,19 @@ func (l *logStream) instances(ctx context.Context) (list []report.Instance, last
 func (l *logStream) relay(ctx context.Context, instance report.Instance) error {
 	had := l.request.From[instance.ID]
 	from := agents.Offsets{Stdout: max(0, had.GetStdout()), Stderr: max(0, had.GetStderr())}
+	if had == nil && l.isTailed(instance) {
+		from.Tail = l.request.Tail
+	}
 	for {
 		var unsent error
 		err := l.hub.Logs(ctx, instance.Node, instance.ID, from, l.request.Follow, func(c agents.Chunk) error {
-			if past := c.Offset + int64(len(c.Data)); c.Stderr {
-				from.Stderr = past
-			} else {
-				from.Stdout = past
+			from.Pass(c)
+			switch {
+			case len(c.Data) > 0:
+				unsent = l.send(instance, &berthv1.LogsResponse{Stderr: c.Stderr, Offset: c.Offset, Data: c.Data})
+			case c.Stderr: // the second of the two that begin a tail
+				unsent = l.send(instance, &berthv1.LogsResponse{Start: &berthv1.LogsRequest_Offsets{Stdout: from.Stdout, Stderr: from.Stderr}})
 			}
-			unsent = l.send(instance, &berthv1.LogsResponse{Stderr: c.Stderr, Offset: c.Offset, Data: c.Data})
 			return unsent
 		})
 		switch {

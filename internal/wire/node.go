@@ -29,6 +29,9 @@ func EncodeNode(n report.Node) *berthv1.Node {
 		Accounts:  n.Accounts,
 
 		CordonedDevices: EncodeDevices(n.CordonedDevices),
+		Suspicions: Each(n.Suspicions, func(s report.Suspicion) *berthv1.Suspicion {
+			return &berthv1.Suspicion{Device: s.Device, Jobs: s.Jobs, AvoidedUntil: EncodeTime(s.AvoidedUntil)}
+		}),
 	}
 }
 
@@ -55,6 +58,9 @@ func DecodeNode(m *berthv1.Node) report.Node {
 		Accounts:  listed(m.GetAccounts()),
 
 		CordonedDevices: mapped(DecodeDevices(m.GetCordonedDevices())),
+		Suspicions: listed(Each(m.GetSuspicions(), func(s *berthv1.Suspicion) report.Suspicion {
+			return report.Suspicion{Device: s.GetDevice(), Jobs: listed(s.GetJobs()), AvoidedUntil: DecodeTime(s.GetAvoidedUntil())}
+		})),
 	}
 }
 

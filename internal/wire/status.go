@@ -106,6 +106,7 @@ func EncodeInstance(i report.Instance) *berthv1.Instance {
 		Cause:      string(i.Cause),
 		Stopping:   i.Stopping,
 		LostOutput: i.LostOutput,
+		Crashes:    EncodeInt(i.Crashes),
 
 		PeakMemoryBytes: i.PeakMemory,
 		CpuTimeNanos:    int64(i.CPUTime),
@@ -137,6 +138,7 @@ func DecodeInstance(m *berthv1.Instance) report.Instance {
 		Cause:      report.Cause(m.Cause),
 		Stopping:   m.Stopping,
 		LostOutput: m.LostOutput,
+		Crashes:    int(m.Crashes),
 		PeakMemory: m.PeakMemoryBytes,
 		CPUTime:    time.Duration(m.CpuTimeNanos),
 		Drift:      listed(m.Drift),

@@ -914,7 +914,9 @@ type Instance struct {
 	PeakMemoryBytes int64 `protobuf:"varint,18,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
 	CpuTimeNanos    int64 `protobuf:"varint,19,opt,name=cpu_time_nanos,json=cpuTimeNanos,proto3" json:"cpu_time_nanos,omitempty"`
 	// The CPU and memory that came with its GPUs, if its job states neither. It is not a limit.
-	NodeShare     *Resources `protobuf:"bytes,22,opt,name=node_share,json=nodeShare,proto3" json:"node_share,omitempty"`
+	NodeShare *Resources `protobuf:"bytes,22,opt,name=node_share,json=nodeShare,proto3" json:"node_share,omitempty"`
+	// If it is live and its index is in a crash loop, the quick ends in a row before it.
+	Crashes       int32 `protobuf:"varint,28,opt,name=crashes,proto3" json:"crashes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1089,6 +1091,13 @@ func (x *Instance) GetNodeShare() *Resources {
 	return nil
 }
 
+func (x *Instance) GetCrashes() int32 {
+	if x != nil {
+		return x.Crashes
+	}
+	return 0
+}
+
 // Submission is the answer for one submitted job.
 type Submission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1243,7 +1252,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05moved\x18\x03 \x01(\x05R\x05moved\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x124\n" +
 	"\astarted\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
-	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\x91\x06\n" +
+	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\xab\x06\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1267,7 +1276,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x11peak_memory_bytes\x18\x12 \x01(\x03R\x0fpeakMemoryBytes\x12$\n" +
 	"\x0ecpu_time_nanos\x18\x13 \x01(\x03R\fcpuTimeNanos\x122\n" +
 	"\n" +
-	"node_share\x18\x16 \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x1aQ\n" +
+	"node_share\x18\x16 \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x12\x18\n" +
+	"\acrashes\x18\x1c \x01(\x05R\acrashes\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\f\n" +

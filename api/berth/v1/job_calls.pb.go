@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -731,9 +732,84 @@ func (x *GetJobResponse) GetJob() *JobStatus {
 	return nil
 }
 
+// Filter narrows a list of jobs or of instances. A page may then be short or
+// empty; the list has ended only when there is no next_page_token.
+type Filter struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this owner's.
+	Owner string `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Only the caller's.
+	Mine bool `protobuf:"varint,2,opt,name=mine,proto3" json:"mine,omitempty"`
+	// Only those in one of these states.
+	States []State `protobuf:"varint,3,rep,packed,name=states,proto3,enum=berth.v1.State" json:"states,omitempty"`
+	// Only those that are live, or ended within this time.
+	Since         *durationpb.Duration `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Filter) Reset() {
+	*x = Filter{}
+	mi := &file_berth_v1_job_calls_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Filter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Filter) ProtoMessage() {}
+
+func (x *Filter) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_job_calls_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Filter.ProtoReflect.Descriptor instead.
+func (*Filter) Descriptor() ([]byte, []int) {
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Filter) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Filter) GetMine() bool {
+	if x != nil {
+		return x.Mine
+	}
+	return false
+}
+
+func (x *Filter) GetStates() []State {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+func (x *Filter) GetSince() *durationpb.Duration {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
 type ListJobsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	LiveOnly      bool                   `protobuf:"varint,1,opt,name=live_only,json=liveOnly,proto3" json:"live_only,omitempty"`
+	Filter        *Filter                `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
 	PageSize      int32                  `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken     string                 `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -742,7 +818,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[12]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +830,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[12]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +843,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListJobsRequest) GetLiveOnly() bool {
@@ -775,6 +851,13 @@ func (x *ListJobsRequest) GetLiveOnly() bool {
 		return x.LiveOnly
 	}
 	return false
+}
+
+func (x *ListJobsRequest) GetFilter() *Filter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
 }
 
 func (x *ListJobsRequest) GetPageSize() int32 {
@@ -801,7 +884,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[13]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -813,7 +896,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[13]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -826,7 +909,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListJobsResponse) GetJobs() []*JobStatus {
@@ -852,7 +935,7 @@ type GetInstanceRequest struct {
 
 func (x *GetInstanceRequest) Reset() {
 	*x = GetInstanceRequest{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[14]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -864,7 +947,7 @@ func (x *GetInstanceRequest) String() string {
 func (*GetInstanceRequest) ProtoMessage() {}
 
 func (x *GetInstanceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[14]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -877,7 +960,7 @@ func (x *GetInstanceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstanceRequest.ProtoReflect.Descriptor instead.
 func (*GetInstanceRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetInstanceRequest) GetInstance() string {
@@ -896,7 +979,7 @@ type GetInstanceResponse struct {
 
 func (x *GetInstanceResponse) Reset() {
 	*x = GetInstanceResponse{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[15]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +991,7 @@ func (x *GetInstanceResponse) String() string {
 func (*GetInstanceResponse) ProtoMessage() {}
 
 func (x *GetInstanceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[15]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1004,7 @@ func (x *GetInstanceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstanceResponse.ProtoReflect.Descriptor instead.
 func (*GetInstanceResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetInstanceResponse) GetInstance() *Instance {
@@ -938,17 +1021,18 @@ type ListInstancesRequest struct {
 	// Only those of this run.
 	JobId string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	// Only those on this node.
-	Node          string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
-	LiveOnly      bool   `protobuf:"varint,4,opt,name=live_only,json=liveOnly,proto3" json:"live_only,omitempty"`
-	PageSize      int32  `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	Node          string  `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	LiveOnly      bool    `protobuf:"varint,4,opt,name=live_only,json=liveOnly,proto3" json:"live_only,omitempty"`
+	Filter        *Filter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
+	PageSize      int32   `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string  `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListInstancesRequest) Reset() {
 	*x = ListInstancesRequest{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[16]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1044,7 @@ func (x *ListInstancesRequest) String() string {
 func (*ListInstancesRequest) ProtoMessage() {}
 
 func (x *ListInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[16]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1057,7 @@ func (x *ListInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ListInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListInstancesRequest) GetJob() string {
@@ -1004,6 +1088,13 @@ func (x *ListInstancesRequest) GetLiveOnly() bool {
 	return false
 }
 
+func (x *ListInstancesRequest) GetFilter() *Filter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
 func (x *ListInstancesRequest) GetPageSize() int32 {
 	if x != nil {
 		return x.PageSize
@@ -1028,7 +1119,7 @@ type ListInstancesResponse struct {
 
 func (x *ListInstancesResponse) Reset() {
 	*x = ListInstancesResponse{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[17]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1131,7 @@ func (x *ListInstancesResponse) String() string {
 func (*ListInstancesResponse) ProtoMessage() {}
 
 func (x *ListInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[17]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1144,7 @@ func (x *ListInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ListInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListInstancesResponse) GetInstances() []*Instance {
@@ -1086,7 +1177,7 @@ type WaitRequest struct {
 
 func (x *WaitRequest) Reset() {
 	*x = WaitRequest{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[18]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1189,7 @@ func (x *WaitRequest) String() string {
 func (*WaitRequest) ProtoMessage() {}
 
 func (x *WaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[18]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1202,7 @@ func (x *WaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitRequest.ProtoReflect.Descriptor instead.
 func (*WaitRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WaitRequest) GetJob() string {
@@ -1155,7 +1246,7 @@ type WaitResponse struct {
 
 func (x *WaitResponse) Reset() {
 	*x = WaitResponse{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[19]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1258,7 @@ func (x *WaitResponse) String() string {
 func (*WaitResponse) ProtoMessage() {}
 
 func (x *WaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[19]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1271,7 @@ func (x *WaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitResponse.ProtoReflect.Descriptor instead.
 func (*WaitResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WaitResponse) GetDone() bool {
@@ -1217,14 +1308,18 @@ type LogsRequest struct {
 	// Goes on, through restarts, until the job or the one instance has ended.
 	Follow bool `protobuf:"varint,5,opt,name=follow,proto3" json:"follow,omitempty"`
 	// Where to resume, by instance id.
-	From          map[string]*LogsRequest_Offsets `protobuf:"bytes,6,rep,name=from,proto3" json:"from,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	From map[string]*LogsRequest_Offsets `protobuf:"bytes,6,rep,name=from,proto3" json:"from,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Starts at the last so many lines of each index's latest instance. Later instances are sent whole.
+	Tail *int32 `protobuf:"varint,7,opt,name=tail,proto3,oneof" json:"tail,omitempty"`
+	// When resuming with tail, that of the first response.
+	TailAt        *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=tail_at,json=tailAt,proto3" json:"tail_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogsRequest) Reset() {
 	*x = LogsRequest{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[20]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1331,7 @@ func (x *LogsRequest) String() string {
 func (*LogsRequest) ProtoMessage() {}
 
 func (x *LogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[20]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1344,7 @@ func (x *LogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogsRequest.ProtoReflect.Descriptor instead.
 func (*LogsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *LogsRequest) GetJob() string {
@@ -1294,7 +1389,21 @@ func (x *LogsRequest) GetFrom() map[string]*LogsRequest_Offsets {
 	return nil
 }
 
-// The first LogsResponse has only job_id. Each later one has data or problem.
+func (x *LogsRequest) GetTail() int32 {
+	if x != nil && x.Tail != nil {
+		return *x.Tail
+	}
+	return 0
+}
+
+func (x *LogsRequest) GetTailAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.TailAt
+	}
+	return nil
+}
+
+// The first LogsResponse has only job_id and, with tail, tail_at. Each later one has data, problem or start.
 type LogsResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	JobId    string                 `protobuf:"bytes,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
@@ -1309,14 +1418,18 @@ type LogsResponse struct {
 	// Why this instance's output, or the rest of it, cannot be had.
 	Problem string `protobuf:"bytes,8,opt,name=problem,proto3" json:"problem,omitempty"`
 	// With problem: the stream will go on with this instance if its node returns.
-	Retrying      bool `protobuf:"varint,9,opt,name=retrying,proto3" json:"retrying,omitempty"`
+	Retrying bool `protobuf:"varint,9,opt,name=retrying,proto3" json:"retrying,omitempty"`
+	// With tail, before an instance's data: where that begins.
+	Start *LogsRequest_Offsets `protobuf:"bytes,10,opt,name=start,proto3" json:"start,omitempty"`
+	// The moment that the tail is counted back from.
+	TailAt        *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=tail_at,json=tailAt,proto3" json:"tail_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogsResponse) Reset() {
 	*x = LogsResponse{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[21]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1328,7 +1441,7 @@ func (x *LogsResponse) String() string {
 func (*LogsResponse) ProtoMessage() {}
 
 func (x *LogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[21]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1341,7 +1454,7 @@ func (x *LogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogsResponse.ProtoReflect.Descriptor instead.
 func (*LogsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LogsResponse) GetJobId() string {
@@ -1407,6 +1520,20 @@ func (x *LogsResponse) GetRetrying() bool {
 	return false
 }
 
+func (x *LogsResponse) GetStart() *LogsRequest_Offsets {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *LogsResponse) GetTailAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.TailAt
+	}
+	return nil
+}
+
 type PlanRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Taken in order. They need no command.
@@ -1418,7 +1545,7 @@ type PlanRequest struct {
 
 func (x *PlanRequest) Reset() {
 	*x = PlanRequest{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[22]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1557,7 @@ func (x *PlanRequest) String() string {
 func (*PlanRequest) ProtoMessage() {}
 
 func (x *PlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[22]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1570,7 @@ func (x *PlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanRequest.ProtoReflect.Descriptor instead.
 func (*PlanRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PlanRequest) GetJobs() []*Job {
@@ -1469,7 +1596,7 @@ type PlanResponse struct {
 
 func (x *PlanResponse) Reset() {
 	*x = PlanResponse{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[23]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1608,7 @@ func (x *PlanResponse) String() string {
 func (*PlanResponse) ProtoMessage() {}
 
 func (x *PlanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[23]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1621,7 @@ func (x *PlanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanResponse.ProtoReflect.Descriptor instead.
 func (*PlanResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PlanResponse) GetPlan() *Plan {
@@ -1523,7 +1650,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[24]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1662,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[24]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1675,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ExplainRequest) GetJob() string {
@@ -1602,7 +1729,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[25]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1614,7 +1741,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[25]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1627,7 +1754,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ExplainResponse) GetExplanation() *Explanation {
@@ -1648,7 +1775,7 @@ type LogsRequest_Offsets struct {
 
 func (x *LogsRequest_Offsets) Reset() {
 	*x = LogsRequest_Offsets{}
-	mi := &file_berth_v1_job_calls_proto_msgTypes[26]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1660,7 +1787,7 @@ func (x *LogsRequest_Offsets) String() string {
 func (*LogsRequest_Offsets) ProtoMessage() {}
 
 func (x *LogsRequest_Offsets) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_calls_proto_msgTypes[26]
+	mi := &file_berth_v1_job_calls_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1673,7 +1800,7 @@ func (x *LogsRequest_Offsets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogsRequest_Offsets.ProtoReflect.Descriptor instead.
 func (*LogsRequest_Offsets) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{20, 0}
+	return file_berth_v1_job_calls_proto_rawDescGZIP(), []int{21, 0}
 }
 
 func (x *LogsRequest_Offsets) GetStdout() int64 {
@@ -1694,7 +1821,7 @@ var File_berth_v1_job_calls_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/job_calls.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\"\x84\x01\n" +
+	"\x18berth/v1/job_calls.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x01\n" +
 	"\rSubmitRequest\x12!\n" +
 	"\x04jobs\x18\x01 \x03(\v2\r.berth.v1.JobR\x04jobs\x12\x18\n" +
 	"\areplace\x18\x02 \x01(\bR\areplace\x12\x1d\n" +
@@ -1745,9 +1872,15 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\"7\n" +
 	"\x0eGetJobResponse\x12%\n" +
-	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\"j\n" +
+	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\"\x8c\x01\n" +
+	"\x06Filter\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04mine\x18\x02 \x01(\bR\x04mine\x12'\n" +
+	"\x06states\x18\x03 \x03(\x0e2\x0f.berth.v1.StateR\x06states\x12/\n" +
+	"\x05since\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05since\"\x94\x01\n" +
 	"\x0fListJobsRequest\x12\x1b\n" +
-	"\tlive_only\x18\x01 \x01(\bR\bliveOnly\x12\x1b\n" +
+	"\tlive_only\x18\x01 \x01(\bR\bliveOnly\x12(\n" +
+	"\x06filter\x18\x02 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x1b\n" +
 	"\tpage_size\x18\x0e \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x0f \x01(\tR\tpageToken\"c\n" +
@@ -1757,12 +1890,13 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x12GetInstanceRequest\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\"E\n" +
 	"\x13GetInstanceResponse\x12.\n" +
-	"\binstance\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\binstance\"\xac\x01\n" +
+	"\binstance\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\binstance\"\xd6\x01\n" +
 	"\x14ListInstancesRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x1b\n" +
-	"\tlive_only\x18\x04 \x01(\bR\bliveOnly\x12\x1b\n" +
+	"\tlive_only\x18\x04 \x01(\bR\bliveOnly\x12(\n" +
+	"\x06filter\x18\x05 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x1b\n" +
 	"\tpage_size\x18\x0e \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x0f \x01(\tR\tpageToken\"q\n" +
@@ -1777,21 +1911,24 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\fWaitResponse\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\bR\x04done\x12%\n" +
 	"\x03job\x18\x02 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x127\n" +
-	"\vexplanation\x18\x03 \x01(\v2\x15.berth.v1.ExplanationR\vexplanation\"\xd7\x02\n" +
+	"\vexplanation\x18\x03 \x01(\v2\x15.berth.v1.ExplanationR\vexplanation\"\xae\x03\n" +
 	"\vLogsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x19\n" +
 	"\x05index\x18\x03 \x01(\x05H\x00R\x05index\x88\x01\x01\x12\x1a\n" +
 	"\binstance\x18\x04 \x01(\tR\binstance\x12\x16\n" +
 	"\x06follow\x18\x05 \x01(\bR\x06follow\x123\n" +
-	"\x04from\x18\x06 \x03(\v2\x1f.berth.v1.LogsRequest.FromEntryR\x04from\x1a9\n" +
+	"\x04from\x18\x06 \x03(\v2\x1f.berth.v1.LogsRequest.FromEntryR\x04from\x12\x17\n" +
+	"\x04tail\x18\a \x01(\x05H\x01R\x04tail\x88\x01\x01\x123\n" +
+	"\atail_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x06tailAt\x1a9\n" +
 	"\aOffsets\x12\x16\n" +
 	"\x06stdout\x18\x01 \x01(\x03R\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\x02 \x01(\x03R\x06stderr\x1aV\n" +
 	"\tFromEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
 	"\x05value\x18\x02 \x01(\v2\x1d.berth.v1.LogsRequest.OffsetsR\x05value:\x028\x01B\b\n" +
-	"\x06_index\"\xe5\x01\n" +
+	"\x06_indexB\a\n" +
+	"\x05_tail\"\xcf\x02\n" +
 	"\fLogsResponse\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12\x14\n" +
@@ -1801,7 +1938,10 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x06offset\x18\x06 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04data\x18\a \x01(\fR\x04data\x12\x18\n" +
 	"\aproblem\x18\b \x01(\tR\aproblem\x12\x1a\n" +
-	"\bretrying\x18\t \x01(\bR\bretrying\"[\n" +
+	"\bretrying\x18\t \x01(\bR\bretrying\x123\n" +
+	"\x05start\x18\n" +
+	" \x01(\v2\x1d.berth.v1.LogsRequest.OffsetsR\x05start\x123\n" +
+	"\atail_at\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x06tailAt\"[\n" +
 	"\vPlanRequest\x12!\n" +
 	"\x04jobs\x18\x01 \x03(\v2\r.berth.v1.JobR\x04jobs\x12)\n" +
 	"\awhat_if\x18\x02 \x01(\v2\x10.berth.v1.WhatIfR\x06whatIf\"2\n" +
@@ -1830,7 +1970,7 @@ func file_berth_v1_job_calls_proto_rawDescGZIP() []byte {
 	return file_berth_v1_job_calls_proto_rawDescData
 }
 
-var file_berth_v1_job_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_berth_v1_job_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_berth_v1_job_calls_proto_goTypes = []any{
 	(*SubmitRequest)(nil),         // 0: berth.v1.SubmitRequest
 	(*SubmitResponse)(nil),        // 1: berth.v1.SubmitResponse
@@ -1844,59 +1984,69 @@ var file_berth_v1_job_calls_proto_goTypes = []any{
 	(*ResumeResponse)(nil),        // 9: berth.v1.ResumeResponse
 	(*GetJobRequest)(nil),         // 10: berth.v1.GetJobRequest
 	(*GetJobResponse)(nil),        // 11: berth.v1.GetJobResponse
-	(*ListJobsRequest)(nil),       // 12: berth.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 13: berth.v1.ListJobsResponse
-	(*GetInstanceRequest)(nil),    // 14: berth.v1.GetInstanceRequest
-	(*GetInstanceResponse)(nil),   // 15: berth.v1.GetInstanceResponse
-	(*ListInstancesRequest)(nil),  // 16: berth.v1.ListInstancesRequest
-	(*ListInstancesResponse)(nil), // 17: berth.v1.ListInstancesResponse
-	(*WaitRequest)(nil),           // 18: berth.v1.WaitRequest
-	(*WaitResponse)(nil),          // 19: berth.v1.WaitResponse
-	(*LogsRequest)(nil),           // 20: berth.v1.LogsRequest
-	(*LogsResponse)(nil),          // 21: berth.v1.LogsResponse
-	(*PlanRequest)(nil),           // 22: berth.v1.PlanRequest
-	(*PlanResponse)(nil),          // 23: berth.v1.PlanResponse
-	(*ExplainRequest)(nil),        // 24: berth.v1.ExplainRequest
-	(*ExplainResponse)(nil),       // 25: berth.v1.ExplainResponse
-	(*LogsRequest_Offsets)(nil),   // 26: berth.v1.LogsRequest.Offsets
-	nil,                           // 27: berth.v1.LogsRequest.FromEntry
-	(*Job)(nil),                   // 28: berth.v1.Job
-	(*Submission)(nil),            // 29: berth.v1.Submission
-	(*Plan)(nil),                  // 30: berth.v1.Plan
-	(*JobStatus)(nil),             // 31: berth.v1.JobStatus
-	(*Instance)(nil),              // 32: berth.v1.Instance
-	(*durationpb.Duration)(nil),   // 33: google.protobuf.Duration
-	(*Explanation)(nil),           // 34: berth.v1.Explanation
-	(*WhatIf)(nil),                // 35: berth.v1.WhatIf
+	(*Filter)(nil),                // 12: berth.v1.Filter
+	(*ListJobsRequest)(nil),       // 13: berth.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 14: berth.v1.ListJobsResponse
+	(*GetInstanceRequest)(nil),    // 15: berth.v1.GetInstanceRequest
+	(*GetInstanceResponse)(nil),   // 16: berth.v1.GetInstanceResponse
+	(*ListInstancesRequest)(nil),  // 17: berth.v1.ListInstancesRequest
+	(*ListInstancesResponse)(nil), // 18: berth.v1.ListInstancesResponse
+	(*WaitRequest)(nil),           // 19: berth.v1.WaitRequest
+	(*WaitResponse)(nil),          // 20: berth.v1.WaitResponse
+	(*LogsRequest)(nil),           // 21: berth.v1.LogsRequest
+	(*LogsResponse)(nil),          // 22: berth.v1.LogsResponse
+	(*PlanRequest)(nil),           // 23: berth.v1.PlanRequest
+	(*PlanResponse)(nil),          // 24: berth.v1.PlanResponse
+	(*ExplainRequest)(nil),        // 25: berth.v1.ExplainRequest
+	(*ExplainResponse)(nil),       // 26: berth.v1.ExplainResponse
+	(*LogsRequest_Offsets)(nil),   // 27: berth.v1.LogsRequest.Offsets
+	nil,                           // 28: berth.v1.LogsRequest.FromEntry
+	(*Job)(nil),                   // 29: berth.v1.Job
+	(*Submission)(nil),            // 30: berth.v1.Submission
+	(*Plan)(nil),                  // 31: berth.v1.Plan
+	(*JobStatus)(nil),             // 32: berth.v1.JobStatus
+	(State)(0),                    // 33: berth.v1.State
+	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
+	(*Instance)(nil),              // 35: berth.v1.Instance
+	(*Explanation)(nil),           // 36: berth.v1.Explanation
+	(*timestamppb.Timestamp)(nil), // 37: google.protobuf.Timestamp
+	(*WhatIf)(nil),                // 38: berth.v1.WhatIf
 }
 var file_berth_v1_job_calls_proto_depIdxs = []int32{
-	28, // 0: berth.v1.SubmitRequest.jobs:type_name -> berth.v1.Job
-	29, // 1: berth.v1.SubmitResponse.submissions:type_name -> berth.v1.Submission
-	30, // 2: berth.v1.SubmitResponse.plan:type_name -> berth.v1.Plan
-	30, // 3: berth.v1.StopResponse.plan:type_name -> berth.v1.Plan
-	30, // 4: berth.v1.ScaleResponse.plan:type_name -> berth.v1.Plan
-	30, // 5: berth.v1.RebalanceResponse.plan:type_name -> berth.v1.Plan
-	30, // 6: berth.v1.ResumeResponse.plan:type_name -> berth.v1.Plan
-	31, // 7: berth.v1.GetJobResponse.job:type_name -> berth.v1.JobStatus
-	31, // 8: berth.v1.ListJobsResponse.jobs:type_name -> berth.v1.JobStatus
-	32, // 9: berth.v1.GetInstanceResponse.instance:type_name -> berth.v1.Instance
-	32, // 10: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
-	33, // 11: berth.v1.WaitRequest.timeout:type_name -> google.protobuf.Duration
-	31, // 12: berth.v1.WaitResponse.job:type_name -> berth.v1.JobStatus
-	34, // 13: berth.v1.WaitResponse.explanation:type_name -> berth.v1.Explanation
-	27, // 14: berth.v1.LogsRequest.from:type_name -> berth.v1.LogsRequest.FromEntry
-	28, // 15: berth.v1.PlanRequest.jobs:type_name -> berth.v1.Job
-	35, // 16: berth.v1.PlanRequest.what_if:type_name -> berth.v1.WhatIf
-	30, // 17: berth.v1.PlanResponse.plan:type_name -> berth.v1.Plan
-	28, // 18: berth.v1.ExplainRequest.spec:type_name -> berth.v1.Job
-	35, // 19: berth.v1.ExplainRequest.what_if:type_name -> berth.v1.WhatIf
-	34, // 20: berth.v1.ExplainResponse.explanation:type_name -> berth.v1.Explanation
-	26, // 21: berth.v1.LogsRequest.FromEntry.value:type_name -> berth.v1.LogsRequest.Offsets
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	29, // 0: berth.v1.SubmitRequest.jobs:type_name -> berth.v1.Job
+	30, // 1: berth.v1.SubmitResponse.submissions:type_name -> berth.v1.Submission
+	31, // 2: berth.v1.SubmitResponse.plan:type_name -> berth.v1.Plan
+	31, // 3: berth.v1.StopResponse.plan:type_name -> berth.v1.Plan
+	31, // 4: berth.v1.ScaleResponse.plan:type_name -> berth.v1.Plan
+	31, // 5: berth.v1.RebalanceResponse.plan:type_name -> berth.v1.Plan
+	31, // 6: berth.v1.ResumeResponse.plan:type_name -> berth.v1.Plan
+	32, // 7: berth.v1.GetJobResponse.job:type_name -> berth.v1.JobStatus
+	33, // 8: berth.v1.Filter.states:type_name -> berth.v1.State
+	34, // 9: berth.v1.Filter.since:type_name -> google.protobuf.Duration
+	12, // 10: berth.v1.ListJobsRequest.filter:type_name -> berth.v1.Filter
+	32, // 11: berth.v1.ListJobsResponse.jobs:type_name -> berth.v1.JobStatus
+	35, // 12: berth.v1.GetInstanceResponse.instance:type_name -> berth.v1.Instance
+	12, // 13: berth.v1.ListInstancesRequest.filter:type_name -> berth.v1.Filter
+	35, // 14: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
+	34, // 15: berth.v1.WaitRequest.timeout:type_name -> google.protobuf.Duration
+	32, // 16: berth.v1.WaitResponse.job:type_name -> berth.v1.JobStatus
+	36, // 17: berth.v1.WaitResponse.explanation:type_name -> berth.v1.Explanation
+	28, // 18: berth.v1.LogsRequest.from:type_name -> berth.v1.LogsRequest.FromEntry
+	37, // 19: berth.v1.LogsRequest.tail_at:type_name -> google.protobuf.Timestamp
+	27, // 20: berth.v1.LogsResponse.start:type_name -> berth.v1.LogsRequest.Offsets
+	37, // 21: berth.v1.LogsResponse.tail_at:type_name -> google.protobuf.Timestamp
+	29, // 22: berth.v1.PlanRequest.jobs:type_name -> berth.v1.Job
+	38, // 23: berth.v1.PlanRequest.what_if:type_name -> berth.v1.WhatIf
+	31, // 24: berth.v1.PlanResponse.plan:type_name -> berth.v1.Plan
+	29, // 25: berth.v1.ExplainRequest.spec:type_name -> berth.v1.Job
+	38, // 26: berth.v1.ExplainRequest.what_if:type_name -> berth.v1.WhatIf
+	36, // 27: berth.v1.ExplainResponse.explanation:type_name -> berth.v1.Explanation
+	27, // 28: berth.v1.LogsRequest.FromEntry.value:type_name -> berth.v1.LogsRequest.Offsets
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_calls_proto_init() }
@@ -1908,15 +2058,15 @@ func file_berth_v1_job_calls_proto_init() {
 	file_berth_v1_plan_proto_init()
 	file_berth_v1_job_calls_proto_msgTypes[2].OneofWrappers = []any{}
 	file_berth_v1_job_calls_proto_msgTypes[4].OneofWrappers = []any{}
-	file_berth_v1_job_calls_proto_msgTypes[20].OneofWrappers = []any{}
-	file_berth_v1_job_calls_proto_msgTypes[24].OneofWrappers = []any{}
+	file_berth_v1_job_calls_proto_msgTypes[21].OneofWrappers = []any{}
+	file_berth_v1_job_calls_proto_msgTypes[25].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_job_calls_proto_rawDesc), len(file_berth_v1_job_calls_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -99,8 +100,10 @@ type Node struct {
 	Accounts []string `protobuf:"bytes,16,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	// The devices that are closed to new work, by resource. It may name some that are missing now.
 	CordonedDevices map[string]*DeviceNames `protobuf:"bytes,17,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Where on this node work has lately kept failing, while it ran well elsewhere.
+	Suspicions    []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -252,6 +255,77 @@ func (x *Node) GetCordonedDevices() map[string]*DeviceNames {
 	return nil
 }
 
+func (x *Node) GetSuspicions() []*Suspicion {
+	if x != nil {
+		return x.Suspicions
+	}
+	return nil
+}
+
+// Suspicion is about a node, or one of its devices, on which work keeps failing fast.
+type Suspicion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in "gpu=3", or empty for the whole node.
+	Device string `protobuf:"bytes,1,opt,name=device,proto3" json:"device,omitempty"`
+	// The jobs that found it, one for each team or lone owner.
+	Jobs []string `protobuf:"bytes,2,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Set while all jobs avoid it, and not only those.
+	AvoidedUntil  *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=avoided_until,json=avoidedUntil,proto3" json:"avoided_until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspicion) Reset() {
+	*x = Suspicion{}
+	mi := &file_berth_v1_node_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspicion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspicion) ProtoMessage() {}
+
+func (x *Suspicion) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
+func (*Suspicion) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Suspicion) GetDevice() string {
+	if x != nil {
+		return x.Device
+	}
+	return ""
+}
+
+func (x *Suspicion) GetJobs() []string {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *Suspicion) GetAvoidedUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AvoidedUntil
+	}
+	return nil
+}
+
 // Device is one GPU, or one named unit of another resource.
 type Device struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -266,7 +340,7 @@ type Device struct {
 
 func (x *Device) Reset() {
 	*x = Device{}
-	mi := &file_berth_v1_node_proto_msgTypes[1]
+	mi := &file_berth_v1_node_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +352,7 @@ func (x *Device) String() string {
 func (*Device) ProtoMessage() {}
 
 func (x *Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[1]
+	mi := &file_berth_v1_node_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +365,7 @@ func (x *Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Device.ProtoReflect.Descriptor instead.
 func (*Device) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{1}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Device) GetResource() string {
@@ -346,7 +420,7 @@ type NodeSpec struct {
 
 func (x *NodeSpec) Reset() {
 	*x = NodeSpec{}
-	mi := &file_berth_v1_node_proto_msgTypes[2]
+	mi := &file_berth_v1_node_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +432,7 @@ func (x *NodeSpec) String() string {
 func (*NodeSpec) ProtoMessage() {}
 
 func (x *NodeSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[2]
+	mi := &file_berth_v1_node_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +445,7 @@ func (x *NodeSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeSpec.ProtoReflect.Descriptor instead.
 func (*NodeSpec) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{2}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *NodeSpec) GetId() string {
@@ -472,7 +546,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_berth_v1_node_proto_msgTypes[3]
+	mi := &file_berth_v1_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +558,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[3]
+	mi := &file_berth_v1_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +571,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Snapshot) GetTypes() map[string]Attribute_Type {
@@ -561,7 +635,7 @@ type Mix struct {
 
 func (x *Mix) Reset() {
 	*x = Mix{}
-	mi := &file_berth_v1_node_proto_msgTypes[4]
+	mi := &file_berth_v1_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +647,7 @@ func (x *Mix) String() string {
 func (*Mix) ProtoMessage() {}
 
 func (x *Mix) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[4]
+	mi := &file_berth_v1_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +660,7 @@ func (x *Mix) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mix.ProtoReflect.Descriptor instead.
 func (*Mix) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Mix) GetSeen() int64 {
@@ -625,7 +699,7 @@ type Snapshot_Running struct {
 
 func (x *Snapshot_Running) Reset() {
 	*x = Snapshot_Running{}
-	mi := &file_berth_v1_node_proto_msgTypes[10]
+	mi := &file_berth_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +711,7 @@ func (x *Snapshot_Running) String() string {
 func (*Snapshot_Running) ProtoMessage() {}
 
 func (x *Snapshot_Running) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[10]
+	mi := &file_berth_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +724,7 @@ func (x *Snapshot_Running) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot_Running.ProtoReflect.Descriptor instead.
 func (*Snapshot_Running) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{3, 0}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{4, 0}
 }
 
 func (x *Snapshot_Running) GetNode() string {
@@ -730,7 +804,7 @@ type Snapshot_Reservation struct {
 
 func (x *Snapshot_Reservation) Reset() {
 	*x = Snapshot_Reservation{}
-	mi := &file_berth_v1_node_proto_msgTypes[11]
+	mi := &file_berth_v1_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +816,7 @@ func (x *Snapshot_Reservation) String() string {
 func (*Snapshot_Reservation) ProtoMessage() {}
 
 func (x *Snapshot_Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[11]
+	mi := &file_berth_v1_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +829,7 @@ func (x *Snapshot_Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot_Reservation.ProtoReflect.Descriptor instead.
 func (*Snapshot_Reservation) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{3, 1}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{4, 1}
 }
 
 func (x *Snapshot_Reservation) GetJob() string {
@@ -793,7 +867,7 @@ type Mix_Demand struct {
 
 func (x *Mix_Demand) Reset() {
 	*x = Mix_Demand{}
-	mi := &file_berth_v1_node_proto_msgTypes[15]
+	mi := &file_berth_v1_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +879,7 @@ func (x *Mix_Demand) String() string {
 func (*Mix_Demand) ProtoMessage() {}
 
 func (x *Mix_Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[15]
+	mi := &file_berth_v1_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +892,7 @@ func (x *Mix_Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mix_Demand.ProtoReflect.Descriptor instead.
 func (*Mix_Demand) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{4, 0}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{5, 0}
 }
 
 func (x *Mix_Demand) GetResources() *Resources {
@@ -860,7 +934,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\"\xbf\x06\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf4\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12*\n" +
@@ -881,7 +955,10 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x12\x14\n" +
 	"\x05fault\x18\x0f \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\x10 \x03(\tR\baccounts\x12N\n" +
-	"\x10cordoned_devices\x18\x11 \x03(\v2#.berth.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x1a=\n" +
+	"\x10cordoned_devices\x18\x11 \x03(\v2#.berth.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x123\n" +
+	"\n" +
+	"suspicions\x18\x19 \x03(\v2\x13.berth.v1.SuspicionR\n" +
+	"suspicions\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aY\n" +
@@ -891,7 +968,11 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x06\n" +
 	"\x02UP\x10\x01\x12\b\n" +
-	"\x04DOWN\x10\x02\"u\n" +
+	"\x04DOWN\x10\x02\"x\n" +
+	"\tSuspicion\x12\x16\n" +
+	"\x06device\x18\x01 \x01(\tR\x06device\x12\x12\n" +
+	"\x04jobs\x18\x02 \x03(\tR\x04jobs\x12?\n" +
+	"\ravoided_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\favoidedUntil\"u\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
@@ -980,70 +1061,74 @@ func file_berth_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_berth_v1_node_proto_goTypes = []any{
-	(Node_State)(0),              // 0: berth.v1.Node.State
-	(*Node)(nil),                 // 1: berth.v1.Node
-	(*Device)(nil),               // 2: berth.v1.Device
-	(*NodeSpec)(nil),             // 3: berth.v1.NodeSpec
-	(*Snapshot)(nil),             // 4: berth.v1.Snapshot
-	(*Mix)(nil),                  // 5: berth.v1.Mix
-	nil,                          // 6: berth.v1.Node.AttributesEntry
-	nil,                          // 7: berth.v1.Node.CordonedDevicesEntry
-	nil,                          // 8: berth.v1.NodeSpec.ResourcesEntry
-	nil,                          // 9: berth.v1.NodeSpec.DevicesEntry
-	nil,                          // 10: berth.v1.NodeSpec.CordonedDevicesEntry
-	(*Snapshot_Running)(nil),     // 11: berth.v1.Snapshot.Running
-	(*Snapshot_Reservation)(nil), // 12: berth.v1.Snapshot.Reservation
-	nil,                          // 13: berth.v1.Snapshot.TypesEntry
-	nil,                          // 14: berth.v1.Snapshot.UsersEntry
-	nil,                          // 15: berth.v1.Snapshot.Running.DevicesEntry
-	(*Mix_Demand)(nil),           // 16: berth.v1.Mix.Demand
-	(*Attribute)(nil),            // 17: berth.v1.Attribute
-	(*Resources)(nil),            // 18: berth.v1.Resources
-	(*Job)(nil),                  // 19: berth.v1.Job
-	(*DeviceNames)(nil),          // 20: berth.v1.DeviceNames
-	(*durationpb.Duration)(nil),  // 21: google.protobuf.Duration
-	(Attribute_Type)(0),          // 22: berth.v1.Attribute.Type
-	(*Rule)(nil),                 // 23: berth.v1.Rule
+	(Node_State)(0),               // 0: berth.v1.Node.State
+	(*Node)(nil),                  // 1: berth.v1.Node
+	(*Suspicion)(nil),             // 2: berth.v1.Suspicion
+	(*Device)(nil),                // 3: berth.v1.Device
+	(*NodeSpec)(nil),              // 4: berth.v1.NodeSpec
+	(*Snapshot)(nil),              // 5: berth.v1.Snapshot
+	(*Mix)(nil),                   // 6: berth.v1.Mix
+	nil,                           // 7: berth.v1.Node.AttributesEntry
+	nil,                           // 8: berth.v1.Node.CordonedDevicesEntry
+	nil,                           // 9: berth.v1.NodeSpec.ResourcesEntry
+	nil,                           // 10: berth.v1.NodeSpec.DevicesEntry
+	nil,                           // 11: berth.v1.NodeSpec.CordonedDevicesEntry
+	(*Snapshot_Running)(nil),      // 12: berth.v1.Snapshot.Running
+	(*Snapshot_Reservation)(nil),  // 13: berth.v1.Snapshot.Reservation
+	nil,                           // 14: berth.v1.Snapshot.TypesEntry
+	nil,                           // 15: berth.v1.Snapshot.UsersEntry
+	nil,                           // 16: berth.v1.Snapshot.Running.DevicesEntry
+	(*Mix_Demand)(nil),            // 17: berth.v1.Mix.Demand
+	(*Attribute)(nil),             // 18: berth.v1.Attribute
+	(*Resources)(nil),             // 19: berth.v1.Resources
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*Job)(nil),                   // 21: berth.v1.Job
+	(*DeviceNames)(nil),           // 22: berth.v1.DeviceNames
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
+	(Attribute_Type)(0),           // 24: berth.v1.Attribute.Type
+	(*Rule)(nil),                  // 25: berth.v1.Rule
 }
 var file_berth_v1_node_proto_depIdxs = []int32{
 	0,  // 0: berth.v1.Node.state:type_name -> berth.v1.Node.State
-	6,  // 1: berth.v1.Node.attributes:type_name -> berth.v1.Node.AttributesEntry
-	17, // 2: berth.v1.Node.owned:type_name -> berth.v1.Attribute
-	18, // 3: berth.v1.Node.capacity:type_name -> berth.v1.Resources
-	18, // 4: berth.v1.Node.used:type_name -> berth.v1.Resources
-	2,  // 5: berth.v1.Node.devices:type_name -> berth.v1.Device
-	7,  // 6: berth.v1.Node.cordoned_devices:type_name -> berth.v1.Node.CordonedDevicesEntry
-	8,  // 7: berth.v1.NodeSpec.resources:type_name -> berth.v1.NodeSpec.ResourcesEntry
-	9,  // 8: berth.v1.NodeSpec.devices:type_name -> berth.v1.NodeSpec.DevicesEntry
-	17, // 9: berth.v1.NodeSpec.attributes:type_name -> berth.v1.Attribute
-	10, // 10: berth.v1.NodeSpec.cordoned_devices:type_name -> berth.v1.NodeSpec.CordonedDevicesEntry
-	13, // 11: berth.v1.Snapshot.types:type_name -> berth.v1.Snapshot.TypesEntry
-	3,  // 12: berth.v1.Snapshot.nodes:type_name -> berth.v1.NodeSpec
-	19, // 13: berth.v1.Snapshot.jobs:type_name -> berth.v1.Job
-	11, // 14: berth.v1.Snapshot.running:type_name -> berth.v1.Snapshot.Running
-	12, // 15: berth.v1.Snapshot.reservations:type_name -> berth.v1.Snapshot.Reservation
-	5,  // 16: berth.v1.Snapshot.mix:type_name -> berth.v1.Mix
-	14, // 17: berth.v1.Snapshot.users:type_name -> berth.v1.Snapshot.UsersEntry
-	16, // 18: berth.v1.Mix.demands:type_name -> berth.v1.Mix.Demand
-	20, // 19: berth.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	20, // 20: berth.v1.NodeSpec.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	20, // 21: berth.v1.NodeSpec.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	19, // 22: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
-	15, // 23: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
-	18, // 24: berth.v1.Snapshot.Running.node_share:type_name -> berth.v1.Resources
-	21, // 25: berth.v1.Snapshot.Running.age:type_name -> google.protobuf.Duration
-	21, // 26: berth.v1.Snapshot.Reservation.free_for:type_name -> google.protobuf.Duration
-	22, // 27: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
-	20, // 28: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	18, // 29: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
-	23, // 30: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	7,  // 1: berth.v1.Node.attributes:type_name -> berth.v1.Node.AttributesEntry
+	18, // 2: berth.v1.Node.owned:type_name -> berth.v1.Attribute
+	19, // 3: berth.v1.Node.capacity:type_name -> berth.v1.Resources
+	19, // 4: berth.v1.Node.used:type_name -> berth.v1.Resources
+	3,  // 5: berth.v1.Node.devices:type_name -> berth.v1.Device
+	8,  // 6: berth.v1.Node.cordoned_devices:type_name -> berth.v1.Node.CordonedDevicesEntry
+	2,  // 7: berth.v1.Node.suspicions:type_name -> berth.v1.Suspicion
+	20, // 8: berth.v1.Suspicion.avoided_until:type_name -> google.protobuf.Timestamp
+	9,  // 9: berth.v1.NodeSpec.resources:type_name -> berth.v1.NodeSpec.ResourcesEntry
+	10, // 10: berth.v1.NodeSpec.devices:type_name -> berth.v1.NodeSpec.DevicesEntry
+	18, // 11: berth.v1.NodeSpec.attributes:type_name -> berth.v1.Attribute
+	11, // 12: berth.v1.NodeSpec.cordoned_devices:type_name -> berth.v1.NodeSpec.CordonedDevicesEntry
+	14, // 13: berth.v1.Snapshot.types:type_name -> berth.v1.Snapshot.TypesEntry
+	4,  // 14: berth.v1.Snapshot.nodes:type_name -> berth.v1.NodeSpec
+	21, // 15: berth.v1.Snapshot.jobs:type_name -> berth.v1.Job
+	12, // 16: berth.v1.Snapshot.running:type_name -> berth.v1.Snapshot.Running
+	13, // 17: berth.v1.Snapshot.reservations:type_name -> berth.v1.Snapshot.Reservation
+	6,  // 18: berth.v1.Snapshot.mix:type_name -> berth.v1.Mix
+	15, // 19: berth.v1.Snapshot.users:type_name -> berth.v1.Snapshot.UsersEntry
+	17, // 20: berth.v1.Mix.demands:type_name -> berth.v1.Mix.Demand
+	22, // 21: berth.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	22, // 22: berth.v1.NodeSpec.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	22, // 23: berth.v1.NodeSpec.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	21, // 24: berth.v1.Snapshot.Running.spec:type_name -> berth.v1.Job
+	16, // 25: berth.v1.Snapshot.Running.devices:type_name -> berth.v1.Snapshot.Running.DevicesEntry
+	19, // 26: berth.v1.Snapshot.Running.node_share:type_name -> berth.v1.Resources
+	23, // 27: berth.v1.Snapshot.Running.age:type_name -> google.protobuf.Duration
+	23, // 28: berth.v1.Snapshot.Reservation.free_for:type_name -> google.protobuf.Duration
+	24, // 29: berth.v1.Snapshot.TypesEntry.value:type_name -> berth.v1.Attribute.Type
+	22, // 30: berth.v1.Snapshot.Running.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	19, // 31: berth.v1.Mix.Demand.resources:type_name -> berth.v1.Resources
+	25, // 32: berth.v1.Mix.Demand.rules:type_name -> berth.v1.Rule
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }
@@ -1054,14 +1139,14 @@ func file_berth_v1_node_proto_init() {
 	file_berth_v1_affinity_proto_init()
 	file_berth_v1_attribute_proto_init()
 	file_berth_v1_job_proto_init()
-	file_berth_v1_node_proto_msgTypes[10].OneofWrappers = []any{}
+	file_berth_v1_node_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_proto_rawDesc), len(file_berth_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,6 +21,7 @@ func EventsCommand(sess *session.Session) *cobra.Command {
 		Use:   "events",
 		Short: "Show who changed what, oldest first",
 		Long: `Show the cluster's history of changes, oldest first: who made each, and what it changed.
+It includes each job's submission and end, crash loops, and nodes that jobs avoid.
 With --follow, -o json prints one event on each line.`,
 		Example: `  berth events --node n1
   berth events -n 20 -f`,

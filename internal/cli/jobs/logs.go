@@ -26,7 +26,15 @@ output was lost, a note says so.
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new output until the job ends")
+	tail := cmd.Flags().IntP("tail", "n", 0, "start with the last `N` lines of each index's latest instance")
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
+		q := client.LogQuery{Follow: *follow}
+		if *tail < 0 {
+			return session.Usagef("--tail: give 0 or more lines, or leave it out for all")
+		}
+		if cmd.Flags().Changed("tail") {
+			q.Tail = tail
+		}
 		t, err := pick.ParseTarget(args[0])
 		if err != nil {
 			return err
@@ -42,7 +50,8 @@ output was lost, a note says so.
 			noteWaiting(sess, j)
 		}
 		out := newOutput(sess, j, t.Index == nil && j.Count > 1, false)
-		err = out.copy(c.Logs(ctx, client.LogQuery{Job: client.ByID(j.ID), Index: t.Index, Follow: *follow}))
+		q.Job, q.Index = client.ByID(j.ID), t.Index
+		err = out.copy(c.Logs(ctx, q))
 		if err == nil && out.incomplete {
 			return session.Exit{Status: session.StatusFailed}
 		}

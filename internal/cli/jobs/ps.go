@@ -34,18 +34,27 @@ ended, and whether it has drifted, which means that its rules no longer hold whe
 runs. TIME is how long it has waited or run, and ID is the id of its job. With JOB,
 finished instances also show their peak memory and CPU time.
 
+An index that keeps ending soon after its start has one row, which gives the count and
+the last error. With --state or -o json, each of those instances is listed.
+
 Below the table come the progress of each rollover, drain or rebalance, and what is
 holding it up.
 
 ` + pick.JobHelp,
+		Example: `  berth ps --mine --state failed --since 1d
+  berth ps --owner alice --live`,
 		Args:              cmdline.ArgsBetween(0, 1),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
 	var q client.InstanceQuery
 	cmd.Flags().BoolVar(&q.LiveOnly, "live", false, "leave out finished instances")
 	cmd.Flags().StringVar(&q.Node, "node", "", "list only instances that run or ran on this `NODE`")
+	addFilterFlags(cmd, &q.Filter)
 	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if err := checkFilterFlags(cmd, q.Filter); err != nil {
+			return err
+		}
 		var t pick.Target
 		if len(args) > 0 {
 			t, err = pick.ParseTarget(args[0])
@@ -65,6 +74,9 @@ holding it up.
 		if format.IsJSON() {
 			return sess.Stdout.JSON(list)
 		}
+		if len(q.Filter.States) == 0 {
+			list.Instances = foldCrashLoops(list.Instances)
+		}
 		printInstances(sess, list, time.Now(), t.Job != "")
 		printJobNotes(sess, list)
 		return nil
@@ -74,7 +86,9 @@ holding it up.
 
 func listProcesses(ctx context.Context, c *client.Client, t pick.Target, q client.InstanceQuery) (list processList, err error) {
 	if t.Job == "" {
-		list.Jobs, err = client.Collect(c.Jobs(ctx, client.JobQuery{LiveOnly: q.LiveOnly}))
+		ofJobs := q.Filter
+		ofJobs.States = nil // a job that runs may have instances that failed
+		list.Jobs, err = client.Collect(c.Jobs(ctx, client.JobQuery{LiveOnly: q.LiveOnly, Filter: ofJobs}))
 	} else {
 		list.Jobs = make([]report.Job, 1)
 		list.Jobs[0], err = c.Job(ctx, client.Named(t.Job))
@@ -96,7 +110,7 @@ func listProcesses(ctx context.Context, c *client.Client, t pick.Target, q clien
 		}
 	}
 	slices.SortStableFunc(list.Instances, func(a, b report.Instance) int { return cmp.Or(place[a.JobID]-place[b.JobID], a.Index-b.Index) })
-	if q.Node != "" {
+	if q.Node != "" || len(q.Filter.States) > 0 {
 		list.Jobs = slices.DeleteFunc(list.Jobs, func(j report.Job) bool { return place[j.ID] == 0 })
 	}
 	return list, nil
@@ -162,7 +176,7 @@ func paintState(in report.Instance) terminal.Text {
 		return terminal.Red(state)
 	case in.State.Final():
 		return terminal.Faint(state)
-	case in.State == report.Running && len(in.Drift) == 0:
+	case in.State == report.Running && len(in.Drift) == 0 && in.Crashes == 0:
 		return terminal.Green(state)
 	default:
 		return terminal.Yellow(state)

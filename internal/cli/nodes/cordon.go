@@ -33,7 +33,9 @@ func uncordonCommand(sess *session.Session) *cobra.Command {
 		Short: "Allow new work on nodes or devices again",
 		Long: `Allow new instances on nodes again, and end any drain of them. Devices are cordoned
 separately: uncordoning a node leaves its devices cordoned, and uncordoning devices
-with --device leaves their node as it is.`,
+with --device leaves their node as it is.
+
+Jobs that avoid a node or its devices after failing there try them again at once.`,
 		Example: `  berth node uncordon n1
   berth node uncordon n1 --device gpu=3`,
 	}

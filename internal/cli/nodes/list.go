@@ -155,6 +155,7 @@ func noteTroubles(sess *session.Session, nodes []report.Node) {
 	for _, n := range faulty[:min(len(faulty), 5)] {
 		sess.Notef("%s takes no work: %s", n.ID, n.Fault)
 	}
+	noteSuspicions(sess, nodes)
 	var closed, troubled []string
 	for _, n := range nodes {
 		if len(n.Warnings) > 0 {
@@ -178,6 +179,9 @@ func nodeState(n report.Node) terminal.Text {
 		text, paint = text+",draining", terminal.Yellow
 	} else if n.Cordoned {
 		text, paint = text+",cordoned", terminal.Yellow
+	}
+	if suspectState(n) != "" {
+		text, paint = text+","+suspectState(n), terminal.Yellow
 	}
 	if n.Fault != "" {
 		text += ",faulty"

@@ -65,6 +65,9 @@ func printNode(sess *session.Session, n report.Node, instances []report.Instance
 	if n.Fault != "" {
 		t.Row(terminal.Red("Fault"), n.Fault)
 	}
+	for _, s := range n.Suspicions {
+		t.Row(terminal.Yellow("Suspect"), suspicionText(s))
+	}
 	for _, warning := range n.Warnings {
 		t.Row(terminal.Yellow("Warning"), warning)
 	}

@@ -37,6 +37,10 @@ func (c *compiler) compile(j *job.Job, by Submitter, allocations int) *shape {
 	}
 	need := j.Request()
 	*q = shape{key: key, need: size{need.CPU, need.Memory}, strategy: j.EffectiveStrategy(), byDefault: j.Strategy == "", lasting: isLasting(j)}
+	q.avoids = by.Avoids
+	if q.strategy == job.StrategyThrifty && len(avoidedNodes(q.avoids)) < len(q.avoids) {
+		q.strategy = job.StrategyPack // thrifty's model is shared, and counts on every device
+	}
 	if need.GPU > 0 || len(need.Named) > 0 {
 		for _, name := range need.Names() {
 			if name != "cpu" && name != "memory" {
@@ -67,6 +71,10 @@ func (q *terms) compile(j *job.Job, by Submitter) {
 	}
 	if by.User {
 		q.static = append(q.static, runsForUser{})
+	}
+	avoided := avoidedNodes(by.Avoids)
+	if len(avoided) > 0 {
+		q.static = append(q.static, &isNotAvoided{nodes: avoided})
 	}
 	q.compileRules(j)
 	q.compileCounts(j)

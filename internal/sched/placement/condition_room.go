@@ -2,6 +2,7 @@ package placement
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
@@ -27,7 +28,10 @@ func (c hasRoom) text(*Request) string { return c.amount.String() + " free" }
 
 func (c hasRoom) blame(f *funnel, at int) string {
 	cordons := f.cordonsBehind(at, c.amount)
+	avoided := f.request.shape.avoidedDevices(c.amount.name)
 	switch {
+	case len(avoided) > 0:
+		return "short of " + c.amount.String() + " (avoided for now after quick failures: " + spotsText(avoided) + ")"
 	case len(cordons) > 0:
 		return "short of " + c.amount.String() + " (cordoned: " + few(cordons) + ")"
 	case f.outgrowsAll(c.amount.name):
@@ -37,8 +41,12 @@ func (c hasRoom) blame(f *funnel, at int) string {
 	}
 }
 
-func (c hasRoom) failure(_ *index, _ *Request, n *node) string {
+func (c hasRoom) failure(_ *index, req *Request, n *node) string {
 	a := c.amount
+	avoided := slices.DeleteFunc(req.shape.avoidedDevices(a.name), func(s Spot) bool { return s.Node != n.spec.ID })
+	if len(avoided) > 0 {
+		return fmt.Sprintf("needs %s: too little is free without %s, %s", a, spotsText(avoided), avoided[0].why())
+	}
 	capacity, free := n.supply(a)
 	cordons := n.cordonsOf(a.name)
 	switch {

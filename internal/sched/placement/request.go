@@ -15,9 +15,12 @@ type Submitter struct {
 	User bool
 	// Account is the Unix account that a user's token is bound to, if any.
 	Account string
+	// Avoids is where their work must not start for now; see [Engine.Avoid]. The list is never changed.
+	Avoids []Spot
 }
 
 func (s Submitter) appendKey(key []byte) []byte {
+	key = appendSpots(key, s.Avoids)
 	if !s.User {
 		return key
 	}

@@ -153,6 +153,7 @@ func (ix *index) keepSpare(set nodeset.Dense, q *shape) {
 // fits reports whether n has room for q. Reserved room counts only with a pass:
 // for devices, that is the least loaded ones.
 func (ix *index) fits(n *node, q *shape, pass Pass) bool {
+	n = n.seenBy(q)
 	free, kept := n.free, int64(0)
 	if n.isKeptFrom(pass) {
 		kept = n.reserved

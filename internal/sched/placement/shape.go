@@ -51,6 +51,7 @@ type shape struct {
 	// byDefault is set if the job names no strategy.
 	byDefault bool
 	lasting   bool
+	avoids    []Spot
 	packing   *gpupack.Need // nil until the thrifty strategy needs it
 	vacancies vacancies
 	*terms
@@ -93,7 +94,7 @@ func (q *shape) only(resource string) *shape {
 	case "memory":
 		return &shape{need: size{memory: q.need.memory}}
 	}
-	return &shape{extras: []amount{q.extra(resource)}}
+	return &shape{extras: []amount{q.extra(resource)}, avoids: q.avoids}
 }
 
 // amounts lists all that q asks for.

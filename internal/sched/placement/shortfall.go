@@ -7,6 +7,7 @@ import (
 
 // copies is how many instances of q the node could hold if it were empty.
 func (n *node) copies(q *shape) int64 {
+	n = n.seenBy(q)
 	most := int64(math.MaxInt32)
 	if q.need.cpu > 0 {
 		most = min(most, n.spec.Resources.CPU/q.need.cpu)

@@ -174,6 +174,7 @@ func (v *vacancies) addKept(holder *Request, count int64) {
 
 // copiesNow is how many instances of q the node has room for, reserved or not.
 func (n *node) copiesNow(q *shape) int64 {
+	n = n.seenBy(q)
 	if !n.free.holds(q.need) {
 		return 0
 	}

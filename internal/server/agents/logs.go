@@ -19,7 +19,23 @@ var ErrNodeDown = errors.New("its logs are on a node that is down or gone")
 var errInterrupted = errors.New("the agent's stream ended")
 
 // Offsets counts the bytes of each stream that a reader has already.
-type Offsets struct{ Stdout, Stderr int64 }
+type Offsets struct {
+	Stdout, Stderr int64
+	// Tail, unless nil, takes their place: the reader wants the last so many lines. The
+	// first two chunks are then empty, and say where in each stream those start.
+	Tail *int32
+}
+
+// Pass moves the offsets past a chunk.
+func (o *Offsets) Pass(c Chunk) {
+	o.Tail = nil
+	past := c.Offset + int64(len(c.Data))
+	if c.Stderr {
+		o.Stderr = past
+	} else {
+		o.Stdout = past
+	}
+}
 
 // Chunk is a piece of an instance's output.
 type Chunk struct {
@@ -121,7 +137,7 @@ func (s *session) relay(ctx context.Context, instance string, from *Offsets, fol
 		s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_LogClose{LogClose: &agentv1.LogClose{Relay: number}}})
 	}()
 	s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_LogOpen{LogOpen: &agentv1.LogOpen{
-		Relay: number, Instance: instance, StdoutOffset: from.Stdout, StderrOffset: from.Stderr, Follow: follow, Credit: window,
+		Relay: number, Instance: instance, StdoutOffset: from.Stdout, StderrOffset: from.Stderr, Follow: follow, Credit: window, Tail: from.Tail,
 	}}})
 	for {
 		message, err := await(ctx, s, inbox)
@@ -133,15 +149,11 @@ func (s *session) relay(ctx context.Context, instance string, from *Offsets, fol
 			return endError(s.agent.GetNode(), end)
 		}
 		for _, c := range message.GetLogData().GetChunks() {
-			if err := emit(Chunk{Stderr: c.GetStderr(), Offset: c.GetOffset(), Data: c.GetData()}); err != nil {
+			chunk := Chunk{Stderr: c.GetStderr(), Offset: c.GetOffset(), Data: c.GetData()}
+			if err := emit(chunk); err != nil {
 				return err
 			}
-			past := c.GetOffset() + int64(len(c.GetData()))
-			if c.GetStderr() {
-				from.Stderr = past
-			} else {
-				from.Stdout = past
-			}
+			from.Pass(chunk)
 		}
 		s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_LogCredit{LogCredit: &agentv1.LogCredit{Relay: number, Credit: 1}}})
 	}

@@ -35,6 +35,7 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		instant(11, r.Queued).
 		instant(12, r.SilentSince).
 		varint(13, r.Replaces).
+		varint(45, r.Follows).
 		varint(14, uint64(r.Failures))
 	for _, node := range r.Avoid {
 		m = m.text(15, node)

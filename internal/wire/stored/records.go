@@ -37,6 +37,7 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		DownSince: int64(r.DownSince), Cordoned: r.Cordoned, Draining: r.Draining, Forced: r.Forced,
 		Fault: r.Fault, Accounts: r.Accounts, CordonedDevices: wire.EncodeDevices(r.CordonedDevices),
 		UnavailableDevices: wire.EncodeDevices(r.UnavailableDevices), Protocol: protocol.Version,
+		Suspicions: wire.Each(r.Suspicions, encodeSuspicion),
 	}
 }
 
@@ -45,7 +46,8 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 		ID: m.Id, Host: m.Host, Addresses: m.Addresses, AgentID: m.AgentId, External: m.External,
 		Resources: wire.DecodeResources(m.Resources), Enforced: m.Enforced, Warnings: m.Warnings,
 		DownSince: cluster.Instant(m.DownSince), Cordoned: m.Cordoned, Draining: m.Draining, Forced: m.Forced,
-		Fault: m.Fault, Accounts: m.Accounts,
+		Suspicions: wire.Each(m.Suspicions, decodeSuspicion),
+		Fault:      m.Fault, Accounts: m.Accounts,
 	}
 	if len(m.Devices) > 0 {
 		r.Devices = wire.DecodeDevices(m.Devices)
@@ -157,6 +159,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers,
 		DismissalCause: uint32(r.Dismissal.Cause), DismissalReason: r.Dismissal.Reason, DismissalKill: r.Dismissal.Kill,
 		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated, OwnPriority: r.OwnPriority, PlacingFrom: r.PlacingFrom,
+		Suspects: wire.Each(r.Suspects, encodeSuspect), LoopCount: int64(r.Loop.Count), LoopAt: int64(r.Loop.At),
 		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
 		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
 	}
@@ -168,6 +171,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
 		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
 		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rollout: decodeRollout(m),
+		Suspects: wire.Each(m.Suspects, decodeSuspect), Loop: cluster.LoopNote{Count: int(m.LoopCount), At: cluster.Instant(m.LoopAt)},
 		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
 		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, OwnPriority: m.OwnPriority, PlacingFrom: m.PlacingFrom,
 	}
@@ -197,7 +201,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		ID: m.Id, Job: m.Job, Version: int(m.Version), Index: int(m.Index), Outcome: decodeOutcome(m.Outcome), Node: m.Node,
 		Created: cluster.Instant(m.Created), Started: cluster.Instant(m.Started), Ended: cluster.Instant(m.Ended),
 		Queued: cluster.Instant(m.Queued), SilentSince: cluster.Instant(m.Silent),
-		Replaces: m.Replaces, Failures: int(m.Failures), Avoid: m.Avoid, Stop: cluster.StopCause(m.Stop),
+		Replaces: m.Replaces, Failures: int(m.Failures), Avoid: m.Avoid, Follows: m.Follows, Stop: cluster.StopCause(m.Stop),
 		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),

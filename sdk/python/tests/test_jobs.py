@@ -21,6 +21,25 @@ def test_a_failed_command_is_a_status_and_no_error(client):
     assert [o.data for o in job.logs() if o.stderr] == [b"\xff"]
 
 
+def test_a_tail_has_the_last_lines_and_reports_no_loss(client):
+    job = client.submit(["seq", "100"])
+    job.wait(60)
+    pieces = list(job.logs(tail=2))
+    assert b"".join(piece.data for piece in pieces) == b"99\n100\n"
+    assert not any(piece.dropped for piece in pieces)
+
+
+def test_lists_are_filtered(client):
+    failed, fine = client.submit(["false"]), client.submit(["true"])
+    failed.wait(60)
+    fine.wait(60)
+    ids = {status.id for status in client.jobs(mine=True, states=[yr.State.FAILED], since=3600)}
+    assert failed.id in ids
+    assert fine.id not in ids
+    assert fine.id in {i.job_id for i in client.instances(states=[yr.State.SUCCEEDED])}
+    assert not list(client.instances(owner="nobody"))
+
+
 def test_a_finished_job_shows_what_it_used(client):
     job = client.submit(["true"], yr.InvokeOptions(resources={"cpu": 0.1}))
     status = job.wait(60)

@@ -82,6 +82,15 @@ func (d *Driver) Output(ctx context.Context, id string, from supervisor.Offsets,
 	return p.Output(ctx, from, follow, emit)
 }
 
+// Tail emits the last lines that an instance has written, as [supervisor.Process.Tail] does.
+func (d *Driver) Tail(ctx context.Context, id string, lines int, follow bool, emit func([]supervisor.Chunk) error) (missing int64, err error) {
+	p := d.table.Get(id)
+	if p == nil {
+		return 0, ErrNotFound
+	}
+	return p.Tail(ctx, lines, follow, emit)
+}
+
 // Call opens a way to a live instance's standard input, or to a further command in it.
 func (d *Driver) Call(ctx context.Context, id string, request supervisor.Request) (*supervisor.Call, error) {
 	p := d.table.Get(id)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
 )
@@ -25,7 +26,10 @@ type Chunk struct {
 // of at most 128 KiB that emit may keep. With follow it goes on until the
 // instance has ended. It returns how many bytes were lost after the last emitted.
 func (p *Process) Output(ctx context.Context, from Offsets, follow bool, emit func([]Chunk) error) (missing int64, err error) {
-	r := reader{dir: p.dir, segment: -1, from: [2]int64{from.Stdout, from.Stderr}, emit: emit}
+	return p.read(ctx, &reader{dir: p.dir, segment: -1, from: [2]int64{from.Stdout, from.Stderr}, emit: emit}, follow)
+}
+
+func (p *Process) read(ctx context.Context, r *reader, follow bool) (missing int64, err error) {
 	defer r.closeFile()
 	for {
 		// Before reading, so that whatever is written later is news.
@@ -108,14 +112,8 @@ func (r *reader) finishFile(ctx context.Context) error {
 
 // decode takes the whole frames at the start of data, and joins neighbours.
 func (r *reader) decode(data []byte) (chunks []Chunk, used int) {
-	for len(data)-used >= headerSize {
-		frame := data[used:]
-		s := stream(frame[0])
-		offset := int64(binary.BigEndian.Uint64(frame[1:]))
-		length := int64(binary.BigEndian.Uint32(frame[9:]))
-		if s > stderr || offset < 0 || length > int64(len(frame)-headerSize) {
-			break // half written, or torn by a power cut
-		}
+	for f := range frames(data) {
+		s, offset, length := f.stream, f.offset, int64(len(f.data))
 		used += headerSize + int(length)
 		skip := max(r.from[s], offset) - offset
 		if skip >= length {
@@ -126,8 +124,33 @@ func (r *reader) decode(data []byte) (chunks []Chunk, used int) {
 			chunks = append(chunks, Chunk{Stderr: s == stderr, Offset: offset + skip})
 		}
 		last := &chunks[len(chunks)-1]
-		last.Data = append(last.Data, frame[headerSize+skip:headerSize+length]...)
+		last.Data = append(last.Data, f.data[skip:]...)
 		r.from[s] = offset + length
 	}
 	return chunks, used
+}
+
+// piece is what one frame holds.
+type piece struct {
+	stream stream
+	offset int64
+	data   []byte
+}
+
+// frames yields the whole frames at the start of data.
+func frames(data []byte) iter.Seq[piece] {
+	return func(yield func(piece) bool) {
+		for len(data) >= headerSize {
+			s := stream(data[0])
+			offset := int64(binary.BigEndian.Uint64(data[1:]))
+			end := headerSize + int64(binary.BigEndian.Uint32(data[9:]))
+			if s > stderr || offset < 0 || end > int64(len(data)) {
+				return // half written, or torn by a power cut
+			}
+			if !yield(piece{s, offset, data[headerSize:end]}) {
+				return
+			}
+			data = data[end:]
+		}
+	}
 }

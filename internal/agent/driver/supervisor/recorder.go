@@ -16,6 +16,9 @@ import (
 // the data's offset in that stream (8), its length (4), and the data. One
 // series for both streams keeps their order; the offsets show what is missing.
 //
+// Each file but the first has, after its first frame, an empty one of the other stream. So
+// the last file alone says how long both streams are, which is all that a tail needs.
+//
 // Where not all can be kept, the first eighth of the files is, for how a job
 // began, and the newest of the rest, for how it ended.
 const (
@@ -92,6 +95,9 @@ func (r *recorder) write(s stream, frame []byte) {
 		return
 	}
 	last := &r.kept[len(r.kept)-1]
+	if last.size == 0 && last.number > 0 {
+		frame = appendEmptyFrame(slices.Clip(frame), stderr-s, r.offsets[stderr-s])
+	}
 	if _, err := r.file.WriteAt(frame, last.size); err != nil {
 		_ = r.file.Truncate(last.size)
 		r.lose(data)
@@ -105,6 +111,11 @@ func (r *recorder) write(s stream, frame []byte) {
 		r.file = nil
 	}
 	r.tell(eventChanged)
+}
+
+func appendEmptyFrame(to []byte, s stream, offset int64) []byte {
+	to = binary.BigEndian.AppendUint64(append(to, byte(s)), uint64(offset))
+	return binary.BigEndian.AppendUint32(to, 0)
 }
 
 // openSegment starts the next file, if room can be made for it.

@@ -16,7 +16,7 @@ from ._encode import Command, Message
 from .errors import InvalidError
 from .job import Job
 from .options import InvokeOptions
-from .replies import Explanation, Node, Plan, Queue, UsageReport
+from .replies import Explanation, Instance, JobStatus, Node, Plan, Queue, State, UsageReport
 
 _log = logging.getLogger("berth")
 
@@ -79,6 +79,20 @@ class Client:
         """Finds your own latest job of a name, or else anyone's latest. "@ID" finds the job with that id."""
         return Job(self._channel, self._channel.call("GetJob", {"job": name})["job"], [])
 
+    def jobs(
+        self, *, mine: bool = False, owner: str = "", states: Iterable[State] = (), since: float = 0
+    ) -> Iterator[JobStatus]:
+        """Yields jobs, oldest first. `since` leaves out those that ended more than so many seconds ago."""
+        request = _filter(mine, owner, states, since)
+        return (decode(JobStatus, job) for job in self._channel.pages("ListJobs", request, "jobs"))
+
+    def instances(
+        self, *, mine: bool = False, owner: str = "", states: Iterable[State] = (), since: float = 0
+    ) -> Iterator[Instance]:
+        """Yields the instances of all jobs, oldest first, with the filters of `jobs`."""
+        request = _filter(mine, owner, states, since)
+        return (decode(Instance, i) for i in self._channel.pages("ListInstances", request, "instances"))
+
     def stop_owner(self, owner: str, *, force: bool = False) -> list[str]:
         """Is `Job.stop` for every live job of an owner, and returns their ids. Only an admin may name another."""
         request = {"owner": owner, "force": force, "requestId": uuid.uuid4().hex}
@@ -138,6 +152,11 @@ class Client:
         change = {"operation": operation, "nodes": parts, "failOnUnknownNodes": strict}
         reply = self._channel.call("ChangeAttributes", {"change": change, "requestId": uuid.uuid4().hex})
         return _logged(reply["warnings"])
+
+
+def _filter(mine: bool, owner: str, states: Iterable[State], since: float) -> Message:
+    names = [State(state).value for state in states]
+    return {"filter": {"mine": mine, "owner": owner, "states": names, "since": f"{since:.9f}s"}}
 
 
 def _names(names: Iterable[str]) -> list[str]:

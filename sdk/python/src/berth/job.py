@@ -53,18 +53,25 @@ class Job:
         """Is `wait`, but also returns once no instance waits for a node."""
         return self._wait(True, timeout)
 
-    def logs(self, *, follow: bool = False, index: int | None = None) -> Generator[Output, None, None]:
+    def logs(
+        self, *, follow: bool = False, index: int | None = None, tail: int | None = None
+    ) -> Generator[Output, None, None]:
         """Yields output from its beginning; with `follow`, until the job ends.
 
+        `tail` starts at the last so many lines of each index's latest instance.
         If the connection breaks, nothing is repeated or lost.
         """
         had: dict[str, dict[str, int]] = {}
         troubled = set()
-        request = {"jobId": self.id, "follow": follow, "index": index, "from": had}
+        request = {"jobId": self.id, "follow": follow, "index": index, "tail": tail, "from": had}
         with closing(self._channel.stream("Logs", request, patient=follow)) as messages:
             for message in messages:
                 output = decode(Output, message)
-                if output.data:
+                if message.get("tailAt"):
+                    request["tailAt"] = message["tailAt"]
+                elif message.get("start") is not None:
+                    had[output.instance] = {stream: int(offset) for stream, offset in message["start"].items()}
+                elif output.data:
                     offsets, stream = had.setdefault(output.instance, {}), "stderr" if output.stderr else "stdout"
                     start = int(message["offset"])
                     dropped, offsets[stream] = start - offsets.get(stream, 0), start + len(output.data)

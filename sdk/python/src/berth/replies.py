@@ -51,6 +51,10 @@ class Instance:
     peak_memory_bytes: int = 0
     cpu_time_nanos: int = 0
     """With `peak_memory_bytes`, what its processes used. Both are 0 until it ends, and if nothing was measured."""
+    job: str = ""
+    job_id: str = ""
+    crashes: int = 0
+    """If it is live and its index is in a crash loop, the quick ends in a row before it."""
 
 
 @dataclass(frozen=True, slots=True)

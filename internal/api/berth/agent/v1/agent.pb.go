@@ -1512,7 +1512,10 @@ type LogOpen struct {
 	StderrOffset int64                  `protobuf:"varint,4,opt,name=stderr_offset,json=stderrOffset,proto3" json:"stderr_offset,omitempty"`
 	Follow       bool                   `protobuf:"varint,5,opt,name=follow,proto3" json:"follow,omitempty"`
 	// How many LogData the agent may send before any LogCredit.
-	Credit        uint32 `protobuf:"varint,6,opt,name=credit,proto3" json:"credit,omitempty"`
+	Credit uint32 `protobuf:"varint,6,opt,name=credit,proto3" json:"credit,omitempty"`
+	// In place of the offsets, the last so many lines. The first LogData then has
+	// two empty chunks, for standard output and then standard error, which say where those start.
+	Tail          *int32 `protobuf:"varint,7,opt,name=tail,proto3,oneof" json:"tail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1585,6 +1588,13 @@ func (x *LogOpen) GetFollow() bool {
 func (x *LogOpen) GetCredit() uint32 {
 	if x != nil {
 		return x.Credit
+	}
+	return 0
+}
+
+func (x *LogOpen) GetTail() int32 {
+	if x != nil && x.Tail != nil {
+		return *x.Tail
 	}
 	return 0
 }
@@ -2433,14 +2443,16 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x11peak_memory_bytes\x18\b \x01(\x03R\x0fpeakMemoryBytes\x12$\n" +
 	"\x0ecpu_time_nanos\x18\t \x01(\x03R\fcpuTimeNanosB\f\n" +
 	"\n" +
-	"_exit_code\"\xb5\x01\n" +
+	"_exit_code\"\xd7\x01\n" +
 	"\aLogOpen\x12\x14\n" +
 	"\x05relay\x18\x01 \x01(\x04R\x05relay\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12#\n" +
 	"\rstdout_offset\x18\x03 \x01(\x03R\fstdoutOffset\x12#\n" +
 	"\rstderr_offset\x18\x04 \x01(\x03R\fstderrOffset\x12\x16\n" +
 	"\x06follow\x18\x05 \x01(\bR\x06follow\x12\x16\n" +
-	"\x06credit\x18\x06 \x01(\rR\x06credit\"9\n" +
+	"\x06credit\x18\x06 \x01(\rR\x06credit\x12\x17\n" +
+	"\x04tail\x18\a \x01(\x05H\x00R\x04tail\x88\x01\x01B\a\n" +
+	"\x05_tail\"9\n" +
 	"\tLogCredit\x12\x14\n" +
 	"\x05relay\x18\x01 \x01(\x04R\x05relay\x12\x16\n" +
 	"\x06credit\x18\x02 \x01(\rR\x06credit\" \n" +
@@ -2629,6 +2641,7 @@ func file_berth_agent_v1_agent_proto_init() {
 		(*AttachResponse_TunnelWanted)(nil),
 	}
 	file_berth_agent_v1_agent_proto_msgTypes[16].OneofWrappers = []any{}
+	file_berth_agent_v1_agent_proto_msgTypes[17].OneofWrappers = []any{}
 	file_berth_agent_v1_agent_proto_msgTypes[24].OneofWrappers = []any{
 		(*TunnelRequest_Tunnel)(nil),
 		(*TunnelRequest_ForUser)(nil),

@@ -530,7 +530,8 @@ type Node struct {
 	CordonedDevices    map[string]*v1.DeviceNames `protobuf:"bytes,16,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	UnavailableDevices map[string]*v1.DeviceNames `protobuf:"bytes,17,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The agents' protocol of the server that wrote this record. The node's agent speaks no later one.
-	Protocol      uint32 `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Protocol      uint32       `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Suspicions    []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -691,6 +692,183 @@ func (x *Node) GetProtocol() uint32 {
 	return 0
 }
 
+func (x *Node) GetSuspicions() []*Suspicion {
+	if x != nil {
+		return x.Suspicions
+	}
+	return nil
+}
+
+// Suspicion is what jobs have reported of a node, or of its device.
+type Suspicion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Resource      string                 `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	Device        string                 `protobuf:"bytes,2,opt,name=device,proto3" json:"device,omitempty"`
+	Reports       []*Suspicion_Report    `protobuf:"bytes,3,rep,name=reports,proto3" json:"reports,omitempty"`
+	Until         int64                  `protobuf:"fixed64,4,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspicion) Reset() {
+	*x = Suspicion{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspicion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspicion) ProtoMessage() {}
+
+func (x *Suspicion) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
+func (*Suspicion) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Suspicion) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *Suspicion) GetDevice() string {
+	if x != nil {
+		return x.Device
+	}
+	return ""
+}
+
+func (x *Suspicion) GetReports() []*Suspicion_Report {
+	if x != nil {
+		return x.Reports
+	}
+	return nil
+}
+
+func (x *Suspicion) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+// Suspect is a node or a device on which one job has failed fast.
+type Suspect struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Resource      string                 `protobuf:"bytes,2,opt,name=resource,proto3" json:"resource,omitempty"`
+	Device        string                 `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
+	Failures      int64                  `protobuf:"varint,4,opt,name=failures,proto3" json:"failures,omitempty"`
+	Rounds        int64                  `protobuf:"varint,5,opt,name=rounds,proto3" json:"rounds,omitempty"`
+	Until         int64                  `protobuf:"fixed64,6,opt,name=until,proto3" json:"until,omitempty"`
+	CheckAt       int64                  `protobuf:"fixed64,7,opt,name=check_at,json=checkAt,proto3" json:"check_at,omitempty"`
+	Confirmed     bool                   `protobuf:"varint,8,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspect) Reset() {
+	*x = Suspect{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspect) ProtoMessage() {}
+
+func (x *Suspect) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspect.ProtoReflect.Descriptor instead.
+func (*Suspect) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Suspect) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Suspect) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *Suspect) GetDevice() string {
+	if x != nil {
+		return x.Device
+	}
+	return ""
+}
+
+func (x *Suspect) GetFailures() int64 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *Suspect) GetRounds() int64 {
+	if x != nil {
+		return x.Rounds
+	}
+	return 0
+}
+
+func (x *Suspect) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+func (x *Suspect) GetCheckAt() int64 {
+	if x != nil {
+		return x.CheckAt
+	}
+	return 0
+}
+
+func (x *Suspect) GetConfirmed() bool {
+	if x != nil {
+		return x.Confirmed
+	}
+	return false
+}
+
 // Since format 2, every job's owner has one.
 type Owner struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -715,7 +893,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +905,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +918,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Owner) GetName() string {
@@ -844,7 +1022,7 @@ type Team struct {
 
 func (x *Team) Reset() {
 	*x = Team{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +1034,7 @@ func (x *Team) String() string {
 func (*Team) ProtoMessage() {}
 
 func (x *Team) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +1047,7 @@ func (x *Team) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Team.ProtoReflect.Descriptor instead.
 func (*Team) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Team) GetName() string {
@@ -905,7 +1083,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +1095,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +1108,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Usage) GetOwner() string {
@@ -999,7 +1177,7 @@ type AttributeSet struct {
 
 func (x *AttributeSet) Reset() {
 	*x = AttributeSet{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1011,7 +1189,7 @@ func (x *AttributeSet) String() string {
 func (*AttributeSet) ProtoMessage() {}
 
 func (x *AttributeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,7 +1202,7 @@ func (x *AttributeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeSet.ProtoReflect.Descriptor instead.
 func (*AttributeSet) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AttributeSet) GetHolder() string {
@@ -1057,7 +1235,7 @@ type Spec struct {
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +1247,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +1260,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Spec) GetJob() uint64 {
@@ -1147,7 +1325,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1337,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1350,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Outcome) GetState() v1.State {
@@ -1247,14 +1425,18 @@ type Job struct {
 	Gated           bool     `protobuf:"varint,32,opt,name=gated,proto3" json:"gated,omitempty"`
 	OwnPriority     bool     `protobuf:"varint,39,opt,name=own_priority,json=ownPriority,proto3" json:"own_priority,omitempty"`
 	// Instances from this id on are of a gang that was never wholly placed, and wait again after a load.
-	PlacingFrom   uint64 `protobuf:"varint,40,opt,name=placing_from,json=placingFrom,proto3" json:"placing_from,omitempty"`
+	PlacingFrom uint64     `protobuf:"varint,40,opt,name=placing_from,json=placingFrom,proto3" json:"placing_from,omitempty"`
+	Suspects    []*Suspect `protobuf:"bytes,60,rep,name=suspects,proto3" json:"suspects,omitempty"`
+	// The count and the time of its last crash loop event.
+	LoopCount     int64 `protobuf:"varint,61,opt,name=loop_count,json=loopCount,proto3" json:"loop_count,omitempty"`
+	LoopAt        int64 `protobuf:"fixed64,62,opt,name=loop_at,json=loopAt,proto3" json:"loop_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1448,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1461,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{13}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Job) GetId() uint64 {
@@ -1520,6 +1702,27 @@ func (x *Job) GetPlacingFrom() uint64 {
 	return 0
 }
 
+func (x *Job) GetSuspects() []*Suspect {
+	if x != nil {
+		return x.Suspects
+	}
+	return nil
+}
+
+func (x *Job) GetLoopCount() int64 {
+	if x != nil {
+		return x.LoopCount
+	}
+	return 0
+}
+
+func (x *Job) GetLoopAt() int64 {
+	if x != nil {
+		return x.LoopAt
+	}
+	return 0
+}
+
 type Instance struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1559,6 +1762,8 @@ type Instance struct {
 	// The share of its node that came with its GPUs, in millicores and bytes.
 	ShareCpu    int64 `protobuf:"varint,32,opt,name=share_cpu,json=shareCpu,proto3" json:"share_cpu,omitempty"`
 	ShareMemory int64 `protobuf:"varint,33,opt,name=share_memory,json=shareMemory,proto3" json:"share_memory,omitempty"`
+	// The instance whose quick end it follows.
+	Follows uint64 `protobuf:"varint,45,opt,name=follows,proto3" json:"follows,omitempty"`
 	// It waits, with a node, for preemptible work to end. The first of a gang lists those instances.
 	Preempting bool     `protobuf:"varint,36,opt,name=preempting,proto3" json:"preempting,omitempty"`
 	Awaits     []uint64 `protobuf:"varint,37,rep,packed,name=awaits,proto3" json:"awaits,omitempty"`
@@ -1570,7 +1775,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1787,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1800,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{14}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -1815,6 +2020,13 @@ func (x *Instance) GetShareMemory() int64 {
 	return 0
 }
 
+func (x *Instance) GetFollows() uint64 {
+	if x != nil {
+		return x.Follows
+	}
+	return 0
+}
+
 func (x *Instance) GetPreempting() bool {
 	if x != nil {
 		return x.Preempting
@@ -1848,7 +2060,7 @@ type Account_Run struct {
 
 func (x *Account_Run) Reset() {
 	*x = Account_Run{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +2072,7 @@ func (x *Account_Run) String() string {
 func (*Account_Run) ProtoMessage() {}
 
 func (x *Account_Run) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,6 +2116,66 @@ func (x *Account_Run) GetTook() int64 {
 	return 0
 }
 
+type Suspicion_Report struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Owner         string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Job           string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	At            int64                  `protobuf:"fixed64,3,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspicion_Report) Reset() {
+	*x = Suspicion_Report{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspicion_Report) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspicion_Report) ProtoMessage() {}
+
+func (x *Suspicion_Report) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspicion_Report.ProtoReflect.Descriptor instead.
+func (*Suspicion_Report) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7, 0}
+}
+
+func (x *Suspicion_Report) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Suspicion_Report) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Suspicion_Report) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
 type Instance_Device struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Resource      string                 `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
@@ -1914,7 +2186,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[24]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1926,7 +2198,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[24]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1939,7 +2211,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{14, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -2012,7 +2284,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
 	"\x06Prices\x12\x16\n" +
-	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xa8\a\n" +
+	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xe4\a\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -2033,7 +2305,10 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\baccounts\x18\x0f \x03(\tR\baccounts\x12U\n" +
 	"\x10cordoned_devices\x18\x10 \x03(\v2*.berth.stored.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x12^\n" +
 	"\x13unavailable_devices\x18\x11 \x03(\v2-.berth.stored.v1.Node.UnavailableDevicesEntryR\x12unavailableDevices\x12\x1a\n" +
-	"\bprotocol\x18\x12 \x01(\rR\bprotocol\x1aQ\n" +
+	"\bprotocol\x18\x12 \x01(\rR\bprotocol\x12:\n" +
+	"\n" +
+	"suspicions\x18\x19 \x03(\v2\x1a.berth.stored.v1.SuspicionR\n" +
+	"suspicions\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
@@ -2042,7 +2317,25 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a\\\n" +
 	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xa8\x04\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xd4\x01\n" +
+	"\tSuspicion\x12\x1a\n" +
+	"\bresource\x18\x01 \x01(\tR\bresource\x12\x16\n" +
+	"\x06device\x18\x02 \x01(\tR\x06device\x12;\n" +
+	"\areports\x18\x03 \x03(\v2!.berth.stored.v1.Suspicion.ReportR\areports\x12\x14\n" +
+	"\x05until\x18\x04 \x01(\x10R\x05until\x1a@\n" +
+	"\x06Report\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x10\n" +
+	"\x03job\x18\x02 \x01(\tR\x03job\x12\x0e\n" +
+	"\x02at\x18\x03 \x01(\x10R\x02at\"\xd4\x01\n" +
+	"\aSuspect\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1a\n" +
+	"\bresource\x18\x02 \x01(\tR\bresource\x12\x16\n" +
+	"\x06device\x18\x03 \x01(\tR\x06device\x12\x1a\n" +
+	"\bfailures\x18\x04 \x01(\x03R\bfailures\x12\x16\n" +
+	"\x06rounds\x18\x05 \x01(\x03R\x06rounds\x12\x14\n" +
+	"\x05until\x18\x06 \x01(\x10R\x05until\x12\x19\n" +
+	"\bcheck_at\x18\a \x01(\x10R\acheckAt\x12\x1c\n" +
+	"\tconfirmed\x18\b \x01(\bR\tconfirmed\"\xa8\x04\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
 	"\aunix_id\x18\x02 \x01(\rR\x06unixId\x12\x17\n" +
@@ -2102,7 +2395,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xeb\a\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xd9\b\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2139,7 +2432,11 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\tgrow_from\x18\x1f \x01(\x03R\bgrowFrom\x12\x14\n" +
 	"\x05gated\x18  \x01(\bR\x05gated\x12!\n" +
 	"\fown_priority\x18' \x01(\bR\vownPriority\x12!\n" +
-	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\"\xed\a\n" +
+	"\fplacing_from\x18( \x01(\x04R\vplacingFrom\x124\n" +
+	"\bsuspects\x18< \x03(\v2\x18.berth.stored.v1.SuspectR\bsuspects\x12\x1d\n" +
+	"\n" +
+	"loop_count\x18= \x01(\x03R\tloopCount\x12\x17\n" +
+	"\aloop_at\x18> \x01(\x10R\x06loopAt\"\x87\b\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -2175,7 +2472,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"peakMemory\x12\x19\n" +
 	"\bcpu_time\x18\x1d \x01(\x03R\acpuTime\x12\x1b\n" +
 	"\tshare_cpu\x18  \x01(\x03R\bshareCpu\x12!\n" +
-	"\fshare_memory\x18! \x01(\x03R\vshareMemory\x12\x1e\n" +
+	"\fshare_memory\x18! \x01(\x03R\vshareMemory\x12\x18\n" +
+	"\afollows\x18- \x01(\x04R\afollows\x12\x1e\n" +
 	"\n" +
 	"preempting\x18$ \x01(\bR\n" +
 	"preempting\x12\x16\n" +
@@ -2197,70 +2495,76 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
-	(*Counters)(nil),        // 0: berth.stored.v1.Counters
-	(*NodeEdit)(nil),        // 1: berth.stored.v1.NodeEdit
-	(*Reservation)(nil),     // 2: berth.stored.v1.Reservation
-	(*Account)(nil),         // 3: berth.stored.v1.Account
-	(*Demand)(nil),          // 4: berth.stored.v1.Demand
-	(*Prices)(nil),          // 5: berth.stored.v1.Prices
-	(*Node)(nil),            // 6: berth.stored.v1.Node
-	(*Owner)(nil),           // 7: berth.stored.v1.Owner
-	(*Team)(nil),            // 8: berth.stored.v1.Team
-	(*Usage)(nil),           // 9: berth.stored.v1.Usage
-	(*AttributeSet)(nil),    // 10: berth.stored.v1.AttributeSet
-	(*Spec)(nil),            // 11: berth.stored.v1.Spec
-	(*Outcome)(nil),         // 12: berth.stored.v1.Outcome
-	(*Job)(nil),             // 13: berth.stored.v1.Job
-	(*Instance)(nil),        // 14: berth.stored.v1.Instance
-	nil,                     // 15: berth.stored.v1.NodeEdit.DevicesEntry
-	(*Account_Run)(nil),     // 16: berth.stored.v1.Account.Run
-	nil,                     // 17: berth.stored.v1.Account.UsedEntry
-	nil,                     // 18: berth.stored.v1.Node.DevicesEntry
-	nil,                     // 19: berth.stored.v1.Node.CordonedDevicesEntry
-	nil,                     // 20: berth.stored.v1.Node.UnavailableDevicesEntry
-	nil,                     // 21: berth.stored.v1.Owner.ResourceCapsEntry
-	nil,                     // 22: berth.stored.v1.Usage.NamedEntry
-	nil,                     // 23: berth.stored.v1.Spec.CapsEntry
-	(*Instance_Device)(nil), // 24: berth.stored.v1.Instance.Device
-	(*v1.Attribute)(nil),    // 25: berth.v1.Attribute
-	(*v1.Mix_Demand)(nil),   // 26: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),    // 27: berth.v1.Resources
-	(*v1.Job)(nil),          // 28: berth.v1.Job
-	(v1.State)(0),           // 29: berth.v1.State
-	(*v1.DeviceNames)(nil),  // 30: berth.v1.DeviceNames
+	(*Counters)(nil),         // 0: berth.stored.v1.Counters
+	(*NodeEdit)(nil),         // 1: berth.stored.v1.NodeEdit
+	(*Reservation)(nil),      // 2: berth.stored.v1.Reservation
+	(*Account)(nil),          // 3: berth.stored.v1.Account
+	(*Demand)(nil),           // 4: berth.stored.v1.Demand
+	(*Prices)(nil),           // 5: berth.stored.v1.Prices
+	(*Node)(nil),             // 6: berth.stored.v1.Node
+	(*Suspicion)(nil),        // 7: berth.stored.v1.Suspicion
+	(*Suspect)(nil),          // 8: berth.stored.v1.Suspect
+	(*Owner)(nil),            // 9: berth.stored.v1.Owner
+	(*Team)(nil),             // 10: berth.stored.v1.Team
+	(*Usage)(nil),            // 11: berth.stored.v1.Usage
+	(*AttributeSet)(nil),     // 12: berth.stored.v1.AttributeSet
+	(*Spec)(nil),             // 13: berth.stored.v1.Spec
+	(*Outcome)(nil),          // 14: berth.stored.v1.Outcome
+	(*Job)(nil),              // 15: berth.stored.v1.Job
+	(*Instance)(nil),         // 16: berth.stored.v1.Instance
+	nil,                      // 17: berth.stored.v1.NodeEdit.DevicesEntry
+	(*Account_Run)(nil),      // 18: berth.stored.v1.Account.Run
+	nil,                      // 19: berth.stored.v1.Account.UsedEntry
+	nil,                      // 20: berth.stored.v1.Node.DevicesEntry
+	nil,                      // 21: berth.stored.v1.Node.CordonedDevicesEntry
+	nil,                      // 22: berth.stored.v1.Node.UnavailableDevicesEntry
+	(*Suspicion_Report)(nil), // 23: berth.stored.v1.Suspicion.Report
+	nil,                      // 24: berth.stored.v1.Owner.ResourceCapsEntry
+	nil,                      // 25: berth.stored.v1.Usage.NamedEntry
+	nil,                      // 26: berth.stored.v1.Spec.CapsEntry
+	(*Instance_Device)(nil),  // 27: berth.stored.v1.Instance.Device
+	(*v1.Attribute)(nil),     // 28: berth.v1.Attribute
+	(*v1.Mix_Demand)(nil),    // 29: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),     // 30: berth.v1.Resources
+	(*v1.Job)(nil),           // 31: berth.v1.Job
+	(v1.State)(0),            // 32: berth.v1.State
+	(*v1.DeviceNames)(nil),   // 33: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
 	6,  // 0: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
-	25, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
-	15, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
-	17, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
-	16, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
-	26, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	27, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	18, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	19, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	20, // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
-	21, // 10: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
-	3,  // 11: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
-	22, // 12: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
-	25, // 13: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	28, // 14: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	23, // 15: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
-	29, // 16: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	12, // 17: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	12, // 18: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	24, // 19: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	30, // 20: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // 21: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // 22: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // 23: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	28, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
+	17, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
+	19, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
+	18, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
+	29, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	30, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	20, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	21, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	22, // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
+	7,  // 10: berth.stored.v1.Node.suspicions:type_name -> berth.stored.v1.Suspicion
+	23, // 11: berth.stored.v1.Suspicion.reports:type_name -> berth.stored.v1.Suspicion.Report
+	24, // 12: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
+	3,  // 13: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
+	25, // 14: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
+	28, // 15: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	31, // 16: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	26, // 17: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
+	32, // 18: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	14, // 19: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	8,  // 20: berth.stored.v1.Job.suspects:type_name -> berth.stored.v1.Suspect
+	14, // 21: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	27, // 22: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	33, // 23: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	33, // 24: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	33, // 25: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	33, // 26: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -2268,14 +2572,14 @@ func file_berth_stored_v1_stored_proto_init() {
 	if File_berth_stored_v1_stored_proto != nil {
 		return
 	}
-	file_berth_stored_v1_stored_proto_msgTypes[7].OneofWrappers = []any{}
+	file_berth_stored_v1_stored_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
