@@ -144,7 +144,8 @@ func (w *World) share(j *job.Job, n *fleet.Node) (share job.Resources, crowded b
 			free -= int64(kept) * reserver.Request().Get(resource)
 		}
 		crowded = crowded || max(free, 0) < part/2
-		return max(0, min(part, free))
+		spare := 5 * new(job.Job).Request().Get(resource)
+		return max(0, min(part, free-spare))
 	}
 	share.CPU, share.Memory = take("cpu", 1), take("memory", 1<<20)
 	return share, crowded

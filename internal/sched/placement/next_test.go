@@ -127,9 +127,22 @@ func TestAShareIsHeldAndKeepsNoGPUIdle(t *testing.T) {
 	got = append(got, share(1))
 	e.Reserve(e.NewRequest(cpus(3)), []string{"a"})
 	got = append(got, share(1), share(4))
-	want := "[cpu=16,memory=256Gi cpu=8,memory=128Gi cpu=1,memory=128Gi memory=512Gi]"
+	want := "[cpu=16,memory=256Gi cpu=8,memory=128Gi cpu=0.5,memory=128Gi memory=523968Mi]"
 	if fmt.Sprint(got) != want {
 		t.Errorf("the shares are %q; want %s", got, want)
+	}
+}
+
+func TestSharesLeaveRoomForJobsThatStateNothing(t *testing.T) {
+	for _, gpus := range []int{1, 8} {
+		e := engineOf(gpuNode("a", "T4", 16, int64(gpus)))
+		start(t, e, job.Job{Count: gpus, Resources: job.Resources{GPU: 1000}})
+		if e.WouldPlace(e.NewRequest(&job.Job{Resources: job.Resources{CPU: 1000}}), 1, placement.Options{}) != "" {
+			t.Errorf("the shares of %d GPUs leave a whole core", gpus)
+		}
+		if got := nodesOf(start(t, e, job.Job{Count: 5})); got != "a a a a a" {
+			t.Errorf("beside the shares of %d GPUs, five small jobs went to %q", gpus, got)
+		}
 	}
 }
 

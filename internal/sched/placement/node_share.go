@@ -11,10 +11,14 @@ import (
 // and for neither of those. It is the same part of its node's as it has of the GPUs.
 //
 // A share plays no part in whether the instance fits. It is cut down to what is free
-// and unreserved at placement, and from then on is held as if it had been asked for.
+// and unreserved at placement, less [spareForSmallJobs], and from then on is held as if it had been asked for.
 // A share that grew as neighbours ended would take the room of a service that is only
 // restarting, and could starve the holder of a reservation.
 type NodeShare struct{ CPU, Memory int64 }
+
+// spareForSmallJobs is what shares leave free on a node: room for five jobs that state no resources.
+// Otherwise a job on a workstation's one GPU would keep even nvidia-smi waiting.
+var spareForSmallJobs = size{cpu: 500, memory: 320 << 20}
 
 // Resources is s as an amount.
 func (s NodeShare) Resources() job.Resources { return job.Resources{CPU: s.CPU, Memory: s.Memory} }
@@ -52,7 +56,7 @@ func (ix *index) shareOn(n *node, q *shape) NodeShare {
 	if !ix.getsShare(q) {
 		return NodeShare{}
 	}
-	full, free := n.fullShare(q), n.unreserved()
+	full, free := n.fullShare(q), n.unreserved().plus(spareForSmallJobs, -1)
 	return NodeShare{max(0, min(full.CPU, free.cpu)), max(0, min(full.Memory, free.memory))}
 }
 
