@@ -52,6 +52,21 @@ func TestAVictimKeepsItsRoomThroughItsGraceAndIsQueuedAgain(t *testing.T) {
 	l.contains(l.job("spot").State, "SUCCEEDED")
 }
 
+func TestAJobThatWaitsForItsVictimsHeadsTheQueue(t *testing.T) {
+	l := labOf(t, "n1 gpu=1")
+	l.run("name: spot, preemptible: true, stopGrace: 2m, resources: {gpu: 1}")
+	l.submit("name: train, resources: {gpu: 1}")
+	l.submit("name: later, priority: 5, resources: {gpu: 1}")
+	queue := queueOf(l.Cluster)
+	if got := fmt.Sprint(namesIn(queue)); got != "[train later]" {
+		t.Fatalf("the queue is %s; want train and then later", got)
+	}
+	about := queue[0].StartsAbout
+	if about == nil || about.Sub(l.now) != 2*time.Minute {
+		t.Errorf("train starts about %v; want at the end of its victim's grace", about)
+	}
+}
+
 func TestTheCheapestVictimsGiveWay(t *testing.T) {
 	const spot = "preemptible: true, "
 	for name, c := range map[string]struct {

@@ -22,7 +22,8 @@ type QueueQuery struct {
 	Limit int
 }
 
-// Queue lists the waiting jobs in order. Those that wait for something else before they wait for a node come last.
+// Queue lists the waiting jobs in order. Those that wait only for their victims have had their
+// turn, and come first. Those that wait for something else before they wait for a node come last.
 // It is a question: it changes nothing, and may be long.
 func (c *Cluster) Queue(by Caller, q QueueQuery) report.Queue {
 	answer := report.Queue{Jobs: []report.Queued{}}
@@ -54,6 +55,14 @@ func (l *ledger) waitingJobs() (jobs []*jobState) {
 			listed[j], jobs = true, append(jobs, j)
 		}
 	}
+	var preempting []*jobState
+	for _, lead := range l.claims.leads() {
+		j := lead.job()
+		if !listed[j] {
+			listed[j], preempting = true, append(preempting, j)
+		}
+	}
+	jobs = slices.Insert(jobs, 0, preempting...)
 	l.meter.Spend(scanEffort * l.jobs.len())
 	for j := range l.jobs.after(0) {
 		if j.waiting > 0 && !listed[j] {
@@ -71,6 +80,9 @@ func (r *reasons) queued(by *Caller, j *jobState, position int, starts map[*sche
 	}
 	g := &in.version.group
 	start, known := starts[g]
+	if in.waitsFor(ForVictims) {
+		start, known = sched.Start{At: max(in.allocation().Since, int64(r.cluster.now))}, true
+	}
 	if reservation, ok := g.Reservation(); ok {
 		entry.Reserved = distinct(reservation.Nodes)
 		if by, ok := r.cluster.sched.StartsBy(g); ok && !r.cluster.sched.IsOvertaken(g) {
