@@ -88,6 +88,10 @@ func copyFiles(ctx context.Context, sess *session.Session, c *client.Client, sou
 	d := client.Download{Path: remote, Dir: local, Name: baseName(remote)}
 	several := target.Index == nil && j.Count > 1
 	if info, err := os.Stat(local); !several && !strings.HasSuffix(local, "/") && (err != nil || !info.IsDir()) {
+		// A download takes the place of what is there, which must not be the likes of /dev/stdout.
+		if entry, err := os.Lstat(local); local == "-" || err == nil && !entry.Mode().IsRegular() {
+			return session.Usagef("%s is neither a plain file nor a directory; give one, or use 'berth exec %s -- cat PATH'", local, target)
+		}
 		d.Dir, d.Name = filepath.Dir(local), filepath.Base(local)
 	}
 	return downloadAll(ctx, sess, c, instances, []client.Download{d}, several)
