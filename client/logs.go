@@ -15,6 +15,8 @@ type LogQuery struct {
 	Index *int
 	// Instance is an id, in place of Job.
 	Instance string
+	// AfterInstance leaves out the job's instances up to this id, as after a retry.
+	AfterInstance string
 	// Follow goes on, through restarts, until the job or the one instance has ended.
 	Follow bool
 	// Tail, unless nil, starts at the last so many lines of each index's latest instance.
@@ -44,7 +46,7 @@ func (c *Client) Logs(ctx context.Context, q LogQuery) iter.Seq2[Output, error] 
 	return func(yield func(Output, error) bool) {
 		request := &berthv1.LogsRequest{
 			Job: q.Job.name, JobId: q.Job.id, Index: wire.EncodeOptional(q.Index), Instance: q.Instance, Follow: q.Follow,
-			From: map[string]*berthv1.LogsRequest_Offsets{}, Tail: wire.EncodeOptional(q.Tail),
+			From: map[string]*berthv1.LogsRequest_Offsets{}, Tail: wire.EncodeOptional(q.Tail), AfterInstance: q.AfterInstance,
 		}
 		type trouble struct {
 			instance string

@@ -16,6 +16,14 @@ type Job struct {
 	Name string
 	// Count is the number of instances; 0 means 1.
 	Count int
+	// Indexes picks the indexes to run, as in "3,7,10-20". Count is then only what each instance is told.
+	Indexes string
+	// MaxRunning is the most instances that run at once; 0 is no limit.
+	MaxRunning int
+	// Retries is how many more times a failed index is tried.
+	Retries int
+	// After lists jobs that must succeed first, and AfterAny jobs that must end. Each is a name or "@ID".
+	After, AfterAny []string
 
 	// Command is the program and its arguments. No shell reads it.
 	Command []string

@@ -52,6 +52,7 @@ func faultAt(field string, index int, err error) error {
 func (j *Job) Validate() error {
 	for _, check := range [...]func(*Job) error{
 		(*Job).checkName, (*Job).checkNumbers, (*Job).checkWords, (*Job).checkSize,
+		(*Job).checkIndexes, (*Job).checkMaxRunning, (*Job).checkRetries, (*Job).checkParents,
 		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkInput, (*Job).checkProcess,
 	} {
 		if err := check(j); err != nil {

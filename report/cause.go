@@ -11,6 +11,8 @@ const (
 	CauseQueued       Cause = "QUEUED"       // it has yet to be tried
 	CauseNoNode       Cause = "NO_NODE"      // no node can take it now
 	CauseCapped       Cause = "CAPPED"       // its owner runs as much as their caps allow
+	CauseThrottled    Cause = "THROTTLED"    // its job runs as many as its maxRunning allows
+	CauseParents      Cause = "PARENTS"      // other jobs must end first
 	CauseBackoff      Cause = "BACKOFF"      // it follows a failure
 	CausePredecessors Cause = "PREDECESSORS" // the job's stopping instances must end first
 	CausePreempting   Cause = "PREEMPTING"   // it has a place, and the preemptible work there must end first
@@ -24,7 +26,8 @@ const (
 	CauseStopped       Cause = "STOPPED" // by its owner or an admin
 	CauseScaledDown    Cause = "SCALED_DOWN"
 	CauseReplaced      Cause = "REPLACED"
-	CauseGang          Cause = "GANG" // another member failed
+	CauseGang          Cause = "GANG"          // another member failed
+	CauseParentFailed  Cause = "PARENT_FAILED" // a job that had to succeed first did not
 	CauseTimeLimit     Cause = "TIME_LIMIT"
 	CauseDrained       Cause = "DRAINED"
 	CausePreempted     Cause = "PREEMPTED"  // it gives way to other work, and is queued again

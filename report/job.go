@@ -84,12 +84,35 @@ type Job struct {
 	// Rollout is its latest, or nil.
 	Rollout *Rollout `json:"rollout,omitempty"`
 	// Waiting and Active count the live instances without and with a node.
-	Waiting int `json:"waiting"`
-	Active  int `json:"active"`
+	Waiting  int      `json:"waiting"`
+	Active   int      `json:"active"`
+	Progress Progress `json:"progress"`
 	// Forgotten counts finished instances that have aged out of the history.
 	Forgotten int       `json:"forgotten"`
 	Submitted time.Time `json:"submitted"`
 	Ended     time.Time `json:"ended,omitzero"`
+}
+
+// Progress counts the indexes of a job that have ended for good. A service or a held job has none.
+type Progress struct {
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+	Stopped   int `json:"stopped"`
+	// FailedIndexes and StoppedIndexes are written as "3,7,10-20", once the job has ended.
+	FailedIndexes  string `json:"failedIndexes"`
+	StoppedIndexes string `json:"stoppedIndexes"`
+}
+
+// Retry is the answer to a retry.
+type Retry struct {
+	// Job keeps its id, and has no Spec here.
+	Job Job `json:"job"`
+	// Indexes are those that run again.
+	Indexes string `json:"indexes"`
+	// Reopened is set if the job had ended.
+	Reopened bool `json:"reopened"`
+	// AfterInstance is an id after which all the new instances come.
+	AfterInstance string `json:"afterInstance"`
 }
 
 // Outcome is what a submission did.

@@ -54,6 +54,7 @@ func newRoot(sess *session.Session) *cobra.Command {
 		jobs.UploadCommand(sess),
 		jobs.WaitCommand(sess),
 		jobs.StopCommand(sess),
+		jobs.RetryCommand(sess),
 		jobs.ScaleCommand(sess),
 		jobs.PriorityCommand(sess),
 		jobs.RebalanceCommand(sess),

@@ -15,6 +15,7 @@ import (
 //	Renewing        those that wait are made again in the present version
 //	Missing         so many are launched
 //	Surplus         so many are stopped
+//	MaxRunning      those in the queue that are past it are held back
 //
 // Last, those that wait for predecessors are let go if none is left. The command takes
 // the first slice itself, and that is nearly always all. While any adjustment is left, the
@@ -29,6 +30,7 @@ type adjustment struct {
 	dismissed, renewed uint64
 	indexes            *indexesInUse
 	shrink             shrink
+	throttle           throttle
 }
 
 // adjustments are those that their commands could not finish, oldest first.
@@ -124,12 +126,13 @@ func (w *worker) adjustNext(slice Slice) bool {
 
 // adjustSome reports whether it has finished. Each stage makes some headway even if slice is over.
 func (l *lifecycle) adjustSome(a *adjustment, slice Slice) bool {
-	return l.dismissSome(a, slice) && l.renewSome(a, slice) && l.growSome(a, slice) && l.shrinkSome(a, slice) && l.openGate(a.job, slice)
+	return l.dismissSome(a, slice) && l.renewSome(a, slice) && l.growSome(a, slice) && l.shrinkSome(a, slice) &&
+		l.throttleSome(a, slice) && l.openGate(a.job, slice)
 }
 
 // isAdjusting reports whether the job's record wants something that its instances do not show yet.
 func (j *jobState) isAdjusting() bool {
-	return j.isDismissing() || j.Renewing || j.Missing > 0 || j.Surplus > 0
+	return j.isDismissing() || j.Renewing || j.Missing > 0 || j.Surplus > 0 || j.queuesTooMany()
 }
 
 // Adjustments counts the changes that have been left to later slices since the

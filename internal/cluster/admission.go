@@ -50,6 +50,7 @@ func (w *worker) admitNext() bool {
 			w.edit(in, func() { w.endWait(in) })
 		}
 	}
+	w.checkParents(a.current)
 	if a.current.Missing > 0 {
 		w.adjustLater(adjustment{job: a.current})
 	}

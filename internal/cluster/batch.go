@@ -32,6 +32,9 @@ type Batch struct {
 	// next is the first that has yet to be created.
 	next    int
 	created []*jobState
+	// parents is as [Cluster.findParents] gives it, and bound counts the jobs that have been given theirs.
+	parents [][]parentRef
+	bound   int
 	revoked bool
 }
 
@@ -55,6 +58,7 @@ func (c *Cluster) BeginBatch(by Caller, jobs []job.Job, replace bool) *Batch {
 		panic("a batch is open already")
 	}
 	c.batch = &Batch{by: by, jobs: jobs, checks: checks{replace: replace, names: map[string]bool{}}}
+	c.history.batchNames = c.batch.checks.names
 	return c.batch
 }
 
@@ -64,7 +68,9 @@ func (b *Batch) Answers() []report.Submission { return b.answers }
 func (b *Batch) has(name string) bool { return b != nil && b.checks.names[name] }
 
 func (b *Batch) hasAny(jobs []job.Job) bool {
-	return b != nil && slices.ContainsFunc(jobs, func(j job.Job) bool { return b.has(j.Name) })
+	return b != nil && slices.ContainsFunc(jobs, func(j job.Job) bool {
+		return b.has(j.Name) || slices.ContainsFunc(j.After, b.has) || slices.ContainsFunc(j.AfterAny, b.has)
+	})
 }
 
 // Stage does a slice of a batch, and reports whether it is ready to close. An error ends it, with no trace.
@@ -73,13 +79,30 @@ func (c *Cluster) Stage(b *Batch) (done bool, err error) {
 		return false, ErrBatchLost
 	}
 	if len(b.specs) < len(b.jobs) {
-		if err = c.checkSome(b); err != nil {
-			c.batch = nil
+		err = c.checkSome(b)
+		if err == nil && len(b.specs) == len(b.jobs) {
+			b.parents, err = c.findParents(&b.by, b.jobs, func(i int) bool { return makesVersion(b.answers[i].Outcome) })
+		}
+		if err != nil {
+			c.batch, c.history.batchNames = nil, nil
 		}
 		return false, err
 	}
-	c.createSome(b)
-	return b.next == len(b.jobs), nil
+	if b.next < len(b.jobs) {
+		c.createSome(b)
+	} else {
+		c.bindSome(b)
+	}
+	return b.next == len(b.jobs) && b.bound == len(b.parents), nil
+}
+
+// bindSome gives created jobs their parents, which may come later in the batch.
+func (c *Cluster) bindSome(b *Batch) {
+	for slice := c.NewSlice(); b.bound < len(b.parents) && !slice.Over(); b.bound++ {
+		if spec := b.specs[b.bound]; spec != nil {
+			c.bind(c.jobs.get(parseID(b.answers[b.bound].Job.ID)), b.parents[b.bound])
+		}
+	}
 }
 
 func (c *Cluster) checkSome(b *Batch) error {
@@ -116,7 +139,7 @@ func (c *Cluster) createSome(b *Batch) {
 		if spec == nil {
 			continue
 		}
-		b.checks.added -= spec.Count
+		b.checks.added -= spec.Size()
 		j := c.create(&b.by, spec, nil, ForAdmission, slice)
 		c.editJob(j, func() { j.Batch, j.Revoked = c.counters.OpenBatch, b.revoked })
 		b.created, b.checks.names[j.Name] = append(b.created, j), true
@@ -130,7 +153,8 @@ func (c *Cluster) CloseBatch(b *Batch) (answered []int, err error) {
 	if c.batch != b {
 		return nil, ErrBatchLost
 	}
-	c.batch, c.counters.OpenBatch = nil, 0
+	number := c.counters.OpenBatch
+	c.batch, c.counters.OpenBatch, c.history.batchNames = nil, 0, nil
 	c.todo.admissions.add(b.created...)
 	if len(b.created) > 0 {
 		// One event stands for them all, or the close would be as large as the batch.
@@ -142,6 +166,13 @@ func (c *Cluster) CloseBatch(b *Batch) (answered []int, err error) {
 		c.applyChange(b, change, slice)
 		answered = append(answered, change.at)
 	}
+	for _, change := range b.changes {
+		j := c.names.latest[change.spec.Name]
+		c.handOverDependants(change.live, j, number)
+		if b.parents != nil && makesVersion(b.answers[change.at].Outcome) {
+			c.bind(j, b.parents[change.at])
+		}
+	}
 	c.proceed()
 	return answered, nil
 }
@@ -152,7 +183,7 @@ func (c *Cluster) applyChange(b *Batch, change batchChange, slice Slice) {
 	switch {
 	case !j.isLive():
 		answer.Outcome = report.Created
-	case j.Stopped:
+	case j.Stopped || j.ParentFailed:
 		answer.Outcome = report.Replaced
 	}
 	if j.isLive() {
@@ -164,7 +195,7 @@ func (c *Cluster) applyChange(b *Batch, change batchChange, slice Slice) {
 	if b.revoked && j.Owner == b.by.Name {
 		c.pause(j, func() { j.Revoked = true })
 	}
-	if answer.Outcome != report.Attached && answer.Outcome != report.Updated {
+	if makesVersion(answer.Outcome) {
 		c.todo.admissions.add(j)
 	}
 	c.viewJob(&answer.Job, &b.by, j)

@@ -29,6 +29,7 @@ func (l *lifecycle) observeDeclined(in *instance, reason string) {
 func (l *lifecycle) placeAgain(declined *instance, role Role) {
 	v := declined.version.orLatest()
 	record := InstanceRecord{Failures: declined.Failures, Avoid: declined.Avoid}
+	record.keepRetries(declined)
 	l.backOff(&record, declined)
 	if !v.spec.IsGang() {
 		record.Index, record.Replaces, record.Role = declined.Index, declined.Replaces, role
@@ -36,10 +37,11 @@ func (l *lifecycle) placeAgain(declined *instance, role Role) {
 		return
 	}
 	l.stopGang(declined)
-	if !isRestartable(v.spec) && v.hasRun() {
+	if !declined.mayRepeat() && v.hasRun() {
 		l.recordResult(declined)
 		return
 	}
+	record.countRetry(declined) // as other members may have begun
 	record.Wait = ForPredecessors
 	for _, record.Index = range indexesBelow(v.spec.Count) {
 		l.launch(v, record)
@@ -60,7 +62,7 @@ func (v *version) hasRun() bool {
 func (l *lifecycle) forbidRepeat(member *instance) {
 	j, v := member.job(), member.version
 	mayHaveRun := member.Started != 0 || member.State() == report.Lost
-	if !mayHaveRun || isRestartable(v.spec) || v != j.current() || j.gate.waiting == 0 {
+	if !mayHaveRun || member.mayRepeat() || v != j.current() || j.gate.waiting == 0 {
 		return
 	}
 	reason := fmt.Sprintf("a node could not start one of the gang, and %s had begun; with restart: on-failure the gang would start again", member)

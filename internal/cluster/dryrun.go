@@ -113,12 +113,14 @@ func (p *dryRun) warnf(format string, args ...any) {
 func (c *Cluster) suppose(trial func(*dryRun)) {
 	c.finish()
 	counters, placed, changed := c.counters, c.counts.Placed, c.changed
-	pending, rolloutsDue := c.todo, c.rolloutsDue
+	pending, rolloutsDue, releases := c.todo, c.rolloutsDue, c.releases
 	defer func() {
 		c.counters, c.counts.Placed, c.changed = counters, placed, changed
 		c.todo, c.rolloutsDue, c.dryRun = pending, rolloutsDue, nil
+		c.releases = releases
 	}()
 	c.todo, c.rolloutsDue, c.changed = todo{}, false, changes{}
+	c.releases = nil
 	c.dryRun = &dryRun{leaving: map[*instance]bool{}}
 	c.sched.Suppose(func() { trial(c.dryRun) })
 }
@@ -198,7 +200,7 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 	plan.Stops = slices.Grow(plan.Stops, len(left))
 	for _, was := range p.touched {
 		in := was.in
-		if was.isNew || in.Unschedulable {
+		if was.isNew || in.Unschedulable || in.Stop == ByParent {
 			jobs = append(jobs, in.job())
 		}
 		if node, ok := left[slot{in.job(), in.Index}]; ok && !was.isNew && was.node == node {
@@ -212,7 +214,7 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 		seen[j] = true
 		for in := range j.instances.after(0) {
 			was, touched := p.before(in)
-			if in.Phase == Waiting && (i < len(p.asked) || was.isNew && !in.Requeued) || in.Unschedulable && touched {
+			if in.Phase == Waiting && (i < len(p.asked) || was.isNew && !in.Requeued) || (in.Unschedulable || in.Stop == ByParent) && touched {
 				plan.Unplaced = append(plan.Unplaced, report.Unplaced{Job: j.Name, Index: in.Index, Reason: reasons.ofInstance(&allSeeing, in)})
 			}
 		}

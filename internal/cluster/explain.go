@@ -59,7 +59,7 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	if err != nil {
 		return report.Explanation{}, refusal.New(refusal.Invalid, "%w", err)
 	}
-	spec.Name, spec.Count = cmp.Or(spec.Name, c.supposedName(&spec, nil, new(0))), max(spec.Count, 1)
+	spec.Name, spec.Count = cmp.Or(spec.Name, c.supposedName(&spec, nil, new(0))), spec.Size()
 	caps := c.capsOf(by)
 	spec.TimeLimit = cmp.Or(spec.TimeLimit, caps.TimeLimit)
 	g := c.newcomer(by, &spec)
@@ -83,6 +83,13 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 		if !slices.Contains(x.Notes, warning) {
 			x.Notes = append(x.Notes, warning)
 		}
+	}
+	if spec.MaxRunning > 0 && spec.MaxRunning < spec.Count {
+		spec.Count = spec.MaxRunning
+		x.Notes = append(x.Notes, throttledReason(spec.MaxRunning))
+	}
+	if err := c.explainParents(&x, by, q.Job); err != nil {
+		return report.Explanation{}, err
 	}
 	const mostTried = 5000
 	if x.Verdict == report.VerdictPlaceable && !spec.IsGang() && spec.Count > 1 {

@@ -22,6 +22,7 @@ func copyPublic(to, from *job.Job) {
 	to.Resources, to.Labels, to.Restart, to.ReplaceAfter = from.Resources, from.Labels, from.Restart, from.ReplaceAfter
 	to.NoWait, to.ScheduleTimeout, to.MatchTimeout = from.NoWait, from.ScheduleTimeout, from.MatchTimeout
 	to.TimeLimit, to.StopGrace, to.Preemptible = from.TimeLimit, from.StopGrace, from.Preemptible
+	to.Indexes, to.MaxRunning, to.Retries, to.After, to.AfterAny = from.Indexes, from.MaxRunning, from.Retries, from.After, from.AfterAny
 	copyPlacement(to, from)
 }
 
@@ -74,6 +75,10 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 		return "another restart policy"
 	case v.request().Shape() != c.engine.NewRequestFor(spec, v.request().Submitter()).Shape():
 		return "other placement rules"
+	case old.Indexes != spec.Indexes || spec.Indexes != "" && old.Count != spec.Count:
+		return "other indexes"
+	case !slices.Equal(sorted(old.After), sorted(spec.After)) || !slices.Equal(sorted(old.AfterAny), sorted(spec.AfterAny)):
+		return "other jobs to wait for"
 	case spec.IsGang() && spec.Count != live.Count:
 		return "a gang of another size"
 	}
@@ -84,9 +89,10 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 func otherDifference(a, b job.Job) string {
 	b.Command, b.Workdir, b.SubmitDir, b.Env = a.Command, a.Workdir, a.SubmitDir, a.Env
 	b.Resources, b.Labels, b.Restart = a.Resources, a.Labels, a.Restart
+	b.Indexes, b.After, b.AfterAny = a.Indexes, a.After, a.AfterAny
 	copyPlacement(&b, &a)
 	// These can change under a live job, or say only how long to wait.
-	b.Count, b.Priority = a.Count, a.Priority
+	b.Count, b.Priority, b.MaxRunning = a.Count, a.Priority, a.MaxRunning
 	b.NoWait, b.ScheduleTimeout, b.MatchTimeout = a.NoWait, a.ScheduleTimeout, a.MatchTimeout
 
 	before, after := reflect.ValueOf(a), reflect.ValueOf(b)

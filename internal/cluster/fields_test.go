@@ -36,6 +36,7 @@ func withField(t *testing.T, field reflect.StructField) job.Job {
 
 func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 	public := []string{
+		"Indexes", "MaxRunning", "Retries", "After", "AfterAny",
 		"Name", "Count", "Hold", "Resources", "Labels", "Affinities", "RequiredPriority", "PreferredPriority",
 		"PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Tolerate", "Strategy", "Priority", "Preemptible",
 		"NoWait", "ScheduleTimeout", "MatchTimeout", "TimeLimit", "StopGrace", "Restart", "ReplaceAfter",
@@ -52,10 +53,11 @@ func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 
 func TestAFieldThatNobodyComparesIsADifference(t *testing.T) {
 	comparedByMeaning := []string{
+		"Indexes", "After", "AfterAny",
 		"Command", "Env", "Workdir", "SubmitDir", "Resources", "Labels", "Restart", "Affinities", "RequiredPriority",
 		"PreferredPriority", "PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Tolerate", "Strategy",
 	}
-	mayChange := []string{"Count", "Priority", "NoWait", "ScheduleTimeout", "MatchTimeout"}
+	mayChange := []string{"Count", "Priority", "MaxRunning", "NoWait", "ScheduleTimeout", "MatchTimeout"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[job.Job]()) {
 		isListed := slices.Contains(comparedByMeaning, field.Name) || slices.Contains(mayChange, field.Name)
 		if difference := otherDifference(job.Job{}, withField(t, field)); (difference == "") != isListed {

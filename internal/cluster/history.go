@@ -16,9 +16,11 @@ type history struct {
 	finished []*instance
 	// The events of work are kept apart, so that a flood of jobs pushes no change out.
 	changes, work eventLog
-	// bare has ended jobs whose instances were all forgotten before they ended.
+	// bare has ended jobs whose instances were all forgotten before they ended, or that others still needed then.
 	bare          []*jobState
 	finishedBytes int
+	// batchNames has the names that the open batch keeps, or is nil. Its jobs may have any other as a parent, so none is forgotten meanwhile.
+	batchNames map[string]bool
 }
 
 // list follows an instance into the history (1), or out of it (-1). Out is nearly
@@ -45,7 +47,7 @@ func (in *instance) weight() int {
 }
 
 func textBytes(spec *job.Job) (size int) {
-	for _, list := range [...][]string{spec.Command, spec.Labels} {
+	for _, list := range [...][]string{spec.Command, spec.Labels, spec.After, spec.AfterAny} {
 		for _, text := range list {
 			size += len(text)
 		}
@@ -73,12 +75,13 @@ func (l *ledger) forgetOld() {
 		h.finishedBytes -= in.weight()
 		l.forget(in)
 	}
-	for _, j := range h.bare {
-		if !j.isLive() && l.jobs.get(j.ID) == j {
-			l.forgetJob(j)
+	for len(h.bare) > 0 && h.batchNames == nil {
+		j := h.bare[0]
+		h.bare[0], h.bare = nil, h.bare[1:]
+		if j.isBare() && l.jobs.get(j.ID) == j {
+			l.forgetBare(j)
 		}
 	}
-	h.bare = nil
 	l.forgetOldEvents(&h.changes, cutoff)
 	l.forgetOldEvents(&h.work, cutoff)
 }
@@ -88,9 +91,12 @@ func (l *ledger) forget(in *instance) {
 	l.instances.drop(in.ID)
 	j.instances.drop(in.ID)
 	note(l, &l.changed.instances, in, &in.mark, dropped)
-	if v.instances--; !j.isLive() && j.instances.len() == 0 {
-		l.forgetJob(j)
-		return
+	v.instances--
+	if j.isBare() {
+		l.leaveParents(j.current())
+		if l.forgetBare(j) {
+			return
+		}
 	}
 	j.Forgotten++
 	note(l, &l.changed.jobs, j, &j.mark, altered)
@@ -101,6 +107,21 @@ func (l *ledger) forget(in *instance) {
 		}
 		return unused
 	})
+}
+
+// isBare reports whether only the job's own record is left of it.
+func (j *jobState) isBare() bool { return !j.isLive() && j.instances.len() == 0 }
+
+// forgetBare forgets a job unless a dependant still needs its result, and reports whether it has.
+func (l *ledger) forgetBare(j *jobState) bool {
+	switch {
+	case l.history.batchNames != nil:
+		l.history.bare = append(l.history.bare, j)
+	case !j.hasDependants():
+		l.forgetJob(j)
+		return true
+	}
+	return false
 }
 
 func (l *ledger) forgetJob(j *jobState) {

@@ -14,8 +14,8 @@ type instance struct {
 	version *version
 	member  sched.Member[*instance]
 	due     Instant
-	// Its places among the timers, in its node's list, and among those that a dry run has touched.
-	inTimers, onNode, inDryRun int32
+	// Its places among the timers, in its job's holdback, in its node's list, and among those that a dry run has touched.
+	inTimers, inHoldback, onNode, inDryRun int32
 	// inGate is set while it is in its job's gate.
 	inGate bool
 	mark   mark
@@ -62,6 +62,8 @@ func (l *ledger) nextWait(j *jobState, r *InstanceRecord) Wait {
 		return ForBackoff
 	case j.isPaused():
 		return ForResume
+	case j.AwaitsParents || j.MaxRunning > 0:
+		return ForRelease
 	}
 	return ForNode
 }
@@ -116,12 +118,16 @@ func (l *ledger) edited(in *instance) {
 	case !in.waitsFor(ForNode):
 		l.sched.Dequeue(group, &in.member)
 	case !in.member.IsWaiting():
-		l.sched.Enqueue(group, &in.member, sched.Ticket{Index: in.Index, ID: in.ID, Since: int64(in.Queued), Avoid: in.nodesToAvoid(), Patient: in.Requeued})
+		l.sched.Enqueue(group, &in.member, sched.Ticket{
+			Index: in.Index, ID: in.ID, Since: int64(in.Queued),
+			Avoid: in.nodesToAvoid(), AvoidDevices: in.AvoidDevices, Patient: in.Requeued,
+		})
 	}
 	if in.version.spec.Preemptible {
 		l.engine.SetLeaving(in.allocation(), in.Stop != NotStopped)
 	}
 	j := in.job()
+	l.noteRelease(j)
 	note(l, &l.changed.instances, in, &in.mark, altered)
 	note(l, &l.changed.jobs, j, &j.mark, touched)
 }
@@ -159,6 +165,7 @@ func (l *ledger) index(in *instance, sign int32) {
 	} else {
 		j.stopping += sign
 	}
+	j.holdback.count(in, sign)
 	if in.waitsFor(ForPredecessors) {
 		j.gate.count(in, sign)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
@@ -20,6 +21,9 @@ type jobState struct {
 	// silentMovers counts the stopping ones and the successors whose nodes are silent.
 	silentMovers int32
 	gate         gate
+	holdback     holdback
+	// dependants has the versions that have it as a parent, and perhaps some that no longer wait.
+	dependants []dependant
 	// blocked is the first instance that the last pass of its rollout could not move.
 	blocked *instance
 	// inSuspecting is its place among the jobs that hold suspects.
@@ -41,7 +45,10 @@ type version struct {
 	unixUser string
 	// tokenCaps are the resource caps of the token that submitted it; see [version.caps].
 	tokenCaps map[string]int64
-	group     sched.Group[*instance]
+	// parents is as in [SpecRecord], and nextParent is where the last search of them ended.
+	parents    []uint64
+	nextParent int
+	group      sched.Group[*instance]
 	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
 	matchFrom Instant
 	// instances counts those that refer to it, finished ones too, and serving the live ones that are not stopping.
@@ -72,7 +79,7 @@ func (j *jobState) liveCount() int { return int(j.waiting+j.active) + j.Missing 
 func (j *jobState) isPaused() bool { return j.Paused || j.Revoked }
 
 func (v *version) record() SpecRecord {
-	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin, Caps: v.tokenCaps, Recovered: v.recovered}
+	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin, Caps: v.tokenCaps, Recovered: v.recovered, Parents: v.parents}
 }
 
 // hasRightsOf reports whether v runs as a token with this account and role would have it run.
@@ -118,6 +125,7 @@ func (j *jobState) firstWaiting() *version {
 
 func (l *ledger) addJob(record JobRecord) *jobState {
 	j := &jobState{JobRecord: record, owner: l.ownerNamed(record.Owner)}
+	j.holdback.waiting = heap.New(byIndex, nil)
 	j.versions, j.instances = j.oneVersion[:0], idList[instance]{ids: j.oneID[:0], items: j.oneInstance[:0]}
 	if l.journal.Recording() {
 		unname := l.names.addUndoably(j)
@@ -146,6 +154,7 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 	v.job = j
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
 	v.recovered, v.tokenCaps = record.Recovered, record.Caps
+	v.parents = record.Parents
 	l.sched.Init(&v.group, v.spec, v.terms())
 	j.versions = append(j.versions, v)
 	if l.journal.Recording() {
@@ -168,6 +177,7 @@ func (l *ledger) editJob(j *jobState, change func()) {
 		l.sched.SetPriority(&v.group, shared, own)
 	}
 	l.meter.Spend(editEffort)
+	l.noteRelease(j)
 	note(l, &l.changed.jobs, j, &j.mark, altered)
 }
 

@@ -43,6 +43,8 @@ type ledger struct {
 	// suspecting has the live jobs that hold a suspect, and avoided the nodes with a spot that all jobs avoid.
 	suspecting heap.Heap[*jobState]
 	avoided    []*node
+	// releases has the jobs that may have instances to release. One may be there twice.
+	releases []*jobState
 
 	// loading is set while stored records are put in, which are no changes to store.
 	loading bool

@@ -80,6 +80,8 @@ func (l *lifecycle) followEnd(in *instance, role Role) {
 	switch {
 	case in.Stop == ByGang:
 		l.forbidRepeat(in)
+	case in.Stop == ByParent:
+		l.recordResult(in)
 	case in.Stop == ByScaling || in.Stop == ByReplacement || role == Predecessor && !j.Stopped:
 	case in.Stop == ByUser && in.version != j.current() && !j.Stopped: // the job has been replaced since
 	case in.Stop == ByUser || j.Stopped:
@@ -118,7 +120,7 @@ func (l *lifecycle) afterEndings() {
 		if j.gateIsDue() && !j.isAdjusting() {
 			l.adjust(j, l.NewSlice())
 		}
-		if j.isLive() && j.liveCount() == 0 && (j.Count > 0 || j.Stopped) {
+		if j.isLive() && j.liveCount() == 0 && (j.Count > 0 || j.Stopped || j.ParentFailed) {
 			l.closeJob(j)
 		}
 	}
@@ -137,7 +139,9 @@ func (l *lifecycle) closeJob(j *jobState) {
 		}
 	})
 	l.recordEnd(j)
+	l.todo.parents.add(j)
 	if j.instances.len() == 0 {
+		l.leaveParents(j.current())
 		undo.Set(l.journal, &l.history.bare, append(l.history.bare, j))
 	}
 }
@@ -145,8 +149,7 @@ func (l *lifecycle) closeJob(j *jobState) {
 func (in *instance) failed() bool { return in.State() == report.Failed || in.State() == report.Lost }
 
 func (in *instance) restarts() bool {
-	spec := in.version.spec
-	return spec.Restart == job.RestartAlways || spec.Restart == job.RestartOnFailure && (in.failed() || in.Stop == ByDrain)
+	return in.version.spec.Restart == job.RestartAlways || in.mayRepeat() && (in.failed() || in.Stop == ByDrain)
 }
 
 // nextVersion is the version to restart in: the latest, unless its rollover has
@@ -182,6 +185,7 @@ var severity = map[report.State]int{report.Succeeded: 1, report.Stopped: 2, repo
 // recordResult notes that an index has ended for good. The first failure decides the job's result.
 func (l *lifecycle) recordResult(in *instance) {
 	j := in.job()
+	l.recordIndex(in)
 	if severity[in.State()] <= severity[j.Result.State] {
 		return
 	}
@@ -206,6 +210,7 @@ func (l *lifecycle) restart(after *instance, v *version, indexes []int) {
 		record.Follows = after.ID
 		l.noteLoop(after, record.Failures)
 	}
+	record.countRetry(after)
 	for _, record.Index = range indexes {
 		l.launch(v, record)
 	}
@@ -216,18 +221,26 @@ func (l *lifecycle) restart(after *instance, v *version, indexes []int) {
 
 // backOff delays the successor of an instance that ended by itself, the longer the more have in a row.
 func (l *lifecycle) backOff(record *InstanceRecord, after *instance) {
-	const remembered = 8
 	delay := min(firstBackoff<<min(record.Failures, 10), mostBackoff)
 	record.Queued = l.now.add(delay)
 	record.Failures++
 	if after.failed() {
-		recent := record.Avoid[max(0, len(record.Avoid)-remembered+1):]
-		record.Avoid = append(slices.Clone(recent), after.Node)
+		record.Avoid = withRecent(record.Avoid, after.Node)
 	}
 }
 
-// nodesToAvoid lists the nodes on which this index has lately failed twice or more.
+// withRecent returns a new list of the last few nodes, ending in node.
+func withRecent(nodes []string, node string) []string {
+	const remembered = 8
+	recent := nodes[max(0, len(nodes)-remembered+1):]
+	return append(slices.Clone(recent), node)
+}
+
+// nodesToAvoid lists the nodes on which this index has lately failed twice or more. With retries, which are few, once is enough.
 func (in *instance) nodesToAvoid() (nodes []string) {
+	if in.version.spec.Retries > 0 {
+		return distinct(in.Avoid)
+	}
 	for i, node := range in.Avoid {
 		if slices.Contains(in.Avoid[:i], node) {
 			nodes = append(nodes, node)

@@ -74,6 +74,7 @@ func (c *Cluster) load(records Records) error {
 		}
 	}
 	c.loadClaims()
+	c.loadParents()
 	c.retryRollouts()
 	c.proceed()
 	return nil

@@ -23,11 +23,11 @@ func newNames() names {
 	return names{latest: map[string]*jobState{}, earlier: map[ownedName]*jobState{}}
 }
 
-// add makes j the latest job of its name, unless it has ended and another is live.
+// add makes j the latest job of its name, unless it has ended and another has outlived it.
 func (n *names) add(j *jobState) {
 	older := n.latest[j.Name]
-	// A job that was recovered after a restore can be older than a finished one.
-	if older != nil && older.isLive() && !j.isLive() {
+	// A job that was retried, or recovered after a restore, can be older than a finished one.
+	if older != nil && !j.isLive() && (older.isLive() || older.Ended > j.Ended) {
 		j, older = older, j
 	}
 	n.latest[j.Name] = j

@@ -76,6 +76,8 @@ type Wait uint8
 const (
 	// ForNode is in the scheduler's queue.
 	ForNode Wait = iota
+	// ForRelease is held back by its job's parents or its throttle; see [holdback].
+	ForRelease
 	// ForResume belongs to a paused job.
 	ForResume
 	// ForBackoff follows an instance that failed, and waits until its Queued.

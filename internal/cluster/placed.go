@@ -64,7 +64,7 @@ func (l *lifecycle) namePeers(v *version) {
 			peers[in.Index] = l.nodes[in.Node].host()
 		}
 	}
-	l.editJob(v.job, func() { v.job.Peers = peers })
+	l.editJob(v.job, func() { v.job.Peers, v.job.Succeeded = peers, 0 })
 }
 
 // noteMatch holds back the clock of v's matchTimeout for as long as some node qualifies.

@@ -312,8 +312,10 @@ func (l *lifecycle) requeue(victim *instance, role Role) {
 	if isGang {
 		indexes = indexesBelow(v.spec.Count)
 	}
-	for _, index := range indexes {
-		l.launch(v, InstanceRecord{Index: index, Wait: waitIf(isGang, ForPredecessors), Requeued: true})
+	record := InstanceRecord{Wait: waitIf(isGang, ForPredecessors), Requeued: true}
+	record.keepRetries(victim)
+	for _, record.Index = range indexes {
+		l.launch(v, record)
 	}
 }
 

@@ -79,7 +79,7 @@ func (h *history) world() *oracle.World {
 }
 
 func isReady(in report.Instance) bool {
-	return in.State == report.Pending && !slices.Contains([]string{"restart", "it star"}, (in.Reason + "       ")[:7])
+	return in.State == report.Pending && !isHeldBack(in) && in.Cause != report.CauseBackoff && !slices.Contains([]string{"restart", "it star"}, (in.Reason + "       ")[:7])
 }
 
 // checkWorld holds that nothing waits that could be placed, and that no node is overcommitted.
@@ -154,7 +154,7 @@ func (h *history) checkInstances(before []report.Instance) {
 		if stopped(in) && !stopped(old) && old.Node != "" && !h.mayStop[in.Job] && !h.forced && !spec.IsGang() && spec.TimeLimit == 0 {
 			h.t.Fatalf("%s/%d was stopped unasked: %s", in.Job, in.Index, in.Reason)
 		}
-		if key := fmt.Sprint(slot, "/", in.Version); old.ID == "" && !spec.Hold {
+		if key := fmt.Sprint(slot, "/", in.Version); old.ID == "" && !spec.Hold && !h.sweeps.mayRunAgain(in, spec) {
 			if _, again := h.final[key]; again {
 				h.t.Fatalf("%s/%d was made again", in.Job, in.Index)
 			}

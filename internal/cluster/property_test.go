@@ -34,6 +34,8 @@ type history struct {
 	forced  bool
 	final   map[string]report.State
 	seen    map[string]int
+	// sweeps is nil in the histories that have no throttles, retries or parents.
+	sweeps *sweepOracle
 }
 
 // sliced reports whether commands leave their work to later slices, with other commands between.
@@ -41,7 +43,7 @@ func (h *history) sliced() bool { return h.config.SliceEffort != 0 }
 
 func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range *seeds {
+	for seed := range *seeds * 3 / 2 {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			config := cluster.Config{ReserveAfter: 20 * time.Second, KeepInstances: 40, KeepEvents: 10}
 			if seed%3 == 2 {
@@ -50,6 +52,9 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			h := &history{
 				lab: newLab(t, config), dice: oracle.NewDice(uint64(seed)),
 				specs: map[string]*job.Job{}, final: map[string]report.State{}, seen: seen,
+			}
+			if seed >= *seeds {
+				h.sweeps = newSweepOracle()
 			}
 			h.usage = &usageOracle{now: h.now, hours: map[string]float64{}}
 			defer func() {
@@ -68,7 +73,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			h.comeToRest()
 		})
 	}
-	for _, outcome := range []string{"placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "usage", "backlog", "abandoned question", "preemption"} {
+	for _, outcome := range []string{"throttled", "retry", "try again", "start after parent", "parent failed", "placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "usage", "backlog", "abandoned question", "preemption"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -117,6 +122,7 @@ func (h *history) anyJob() job.Job {
 	if j.Hold && d.OneIn(4) {
 		j.TimeLimit = 45 * time.Second
 	}
+	h.makeSweep(&j)
 	return j
 }
 
@@ -128,6 +134,8 @@ func (h *history) step() {
 	before := h.instances(cluster.InstanceQuery{})
 	name, node := h.anyName(), h.anyNode()
 	switch roll := d.IntN(100); {
+	case h.sweeps != nil && d.OneIn(4):
+		h.changeSweep(name, before)
 	case roll < 22:
 		j, replace := h.anyJob(), d.OneIn(3)
 		h.mayStop[j.Name] = h.mayStop[j.Name] || replace || h.onlyCountDiffers(j)
@@ -136,6 +144,7 @@ func (h *history) step() {
 			if err == nil {
 				h.seen[string(answers[0].Outcome)]++
 				h.specs[fmt.Sprint(answers[0].Job.ID, "/", answers[0].Job.Version)] = &answers[0].Job.Spec
+				h.noteParents(answers[0])
 			}
 			return err
 		})
@@ -208,6 +217,7 @@ func (h *history) step() {
 		h.catchUp()
 	}
 	h.checkInstances(before)
+	h.checkSweeps(before)
 	h.checkUsage()
 	if h.Busy() {
 		h.seen["backlog"]++
@@ -218,7 +228,7 @@ func (h *history) step() {
 
 func (h *history) onlyCountDiffers(j job.Job) bool {
 	live, err := h.Job(admin, j.Name)
-	live.Spec.Count = j.Count
+	live.Spec.Count, live.Spec.MaxRunning = j.Count, j.MaxRunning
 	return err == nil && reflect.DeepEqual(live.Spec, j)
 }
 
@@ -392,7 +402,7 @@ func (h *history) comeToRest() {
 	slots := map[string]bool{}
 	for _, in := range h.instances(cluster.InstanceQuery{LiveOnly: true}) {
 		slot := fmt.Sprint(in.JobID, "/", in.Index)
-		if slots[slot] || in.State != report.Running && !isReady(in) || in.Stopping {
+		if slots[slot] || in.State != report.Running && !isReady(in) && !isHeldBack(in) || in.Stopping {
 			h.t.Fatalf("not at rest: %+v", in)
 		}
 		slots[slot] = true

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/sched/effort"
 )
@@ -59,7 +61,9 @@ func (l *lifecycle) Copy() *Copy {
 		records.Teams = append(records.Teams, new(t.TeamRecord))
 	}
 	for j := range l.jobs.after(0) {
-		records.Jobs = append(records.Jobs, new(j.JobRecord))
+		record := new(j.JobRecord)
+		record.FailedIndexes, record.StoppedIndexes = slices.Clone(j.FailedIndexes), slices.Clone(j.StoppedIndexes)
+		records.Jobs = append(records.Jobs, record)
 		for _, v := range j.versions {
 			records.Specs = append(records.Specs, v.record())
 		}

@@ -13,12 +13,13 @@ import (
 var waitCauses = [...]report.Cause{
 	ForNode: report.CauseNoNode, ForResume: report.CausePaused, ForBackoff: report.CauseBackoff,
 	ForPredecessors: report.CausePredecessors, ForAdmission: report.CauseQueued, ForVictims: report.CausePreempting,
+	ForRelease: report.CauseThrottled,
 }
 
 var stopCauses = [...]report.Cause{
 	ByUser: report.CauseStopped, ByScaling: report.CauseScaledDown, ByReplacement: report.CauseReplaced, ByGang: report.CauseGang,
 	ByTimeLimit: report.CauseTimeLimit, ByDrain: report.CauseDrained, ByNodeFault: report.CauseNodeFault,
-	ByPreemption: report.CausePreempted,
+	ByPreemption: report.CausePreempted, ByParent: report.CauseParentFailed,
 }
 
 // cause says why an instance waits, is stopping or ended. It is empty where the state says it all.
@@ -37,6 +38,10 @@ func (in *instance) cause() report.Cause {
 		return report.CauseNodeSilent
 	case in.Phase != Waiting:
 		return ""
+	case in.Wait == ForRelease && j.AwaitsParents:
+		return report.CauseParents
+	case in.Wait == ForRelease && j.mayRelease():
+		return report.CauseQueued
 	case in.Wait == ForNode && (in.version.group.IsAwake() || j.isPlacing(&in.InstanceRecord)):
 		return report.CauseQueued
 	case in.Wait == ForNode && in.version.group.IsCapped():
@@ -58,6 +63,8 @@ func (o *Outcome) cause() report.Cause {
 // cause is the instance's, for a job that has only its instances to speak for it.
 func (j *jobState) cause() report.Cause {
 	switch {
+	case j.ParentFailed:
+		return report.CauseParentFailed
 	case !j.isLive():
 		return j.Result.cause()
 	case j.Stopped:
@@ -85,6 +92,9 @@ func (j *jobState) waitingInstance() *instance {
 	if v := j.firstWaiting(); v != nil {
 		return v.group.First().Value
 	}
+	if in := j.holdback.waiting.First(); in != nil {
+		return in
+	}
 	for in := range j.live() {
 		if in.Phase == Waiting {
 			return in
@@ -103,9 +113,10 @@ const (
 
 // reasons puts causes into words, for one answer. It asks the engine about each waiting version once.
 type reasons struct {
-	cluster *Cluster
-	known   map[any]string
-	leaders sched.Leaders[*instance]
+	cluster  *Cluster
+	known    map[any]string
+	awaiting map[*version]string
+	leaders  sched.Leaders[*instance]
 }
 
 func (c *Cluster) newReasons() *reasons { return &reasons{cluster: c} }
@@ -129,7 +140,14 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 		return "it starts once the job's stopping instances have ended"
 	case report.CausePreempting:
 		return r.whyClaiming(in)
+	case report.CauseParents:
+		return r.whyAwaiting(in.job().current())
+	case report.CauseThrottled:
+		return throttledReason(in.job().MaxRunning)
 	case report.CauseBackoff:
+		if in.Retried > 0 {
+			return fmt.Sprintf("retry %d of %d in %s", in.Retried, in.version.spec.Retries, r.cluster.timeUntil(int64(in.Queued)))
+		}
 		if !isRestartable(in.version.spec) {
 			return "it starts again shortly, as its last node could not start it"
 		}
@@ -151,7 +169,7 @@ func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
 	switch {
 	case cause == report.CauseCouldNotStart:
 		return startFailure(by, j, j.Result.Reason)
-	case !j.isLive():
+	case !j.isLive() || j.ParentFailed:
 		return j.Result.Reason
 	}
 	switch cause {

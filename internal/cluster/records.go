@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster/attribute"
+	"github.com/berth/berth/internal/input/indexset"
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
@@ -179,6 +180,8 @@ type SpecRecord struct {
 	// Recovered marks a version that is known only from its running instances. Its
 	// spec has no real command, so it must never start another.
 	Recovered bool
+	// Parents has the ids of the jobs in Spec.After, and then of those in Spec.AfterAny. It is replaced and never changed.
+	Parents []uint64
 }
 
 // JobRecord is one run of a job's name.
@@ -198,6 +201,16 @@ type JobRecord struct {
 	Ended     Instant
 	// Result is the worst end that any index has come to for good.
 	Result Outcome
+	// These say how each index has ended for good, as history may forget its instances. The sets are changed in place.
+	Succeeded                     int
+	FailedIndexes, StoppedIndexes indexset.Set
+
+	// MaxRunning is the present throttle, or 0.
+	MaxRunning int
+	// AwaitsParents is set until its parents have let it start, and ParentFailed if one never will.
+	AwaitsParents, ParentFailed bool
+	// Reviving is set from a retry until its dependants have been brought back.
+	Reviving bool
 
 	// These say what the instances have yet to show of the latest commands; see [adjustment].
 	Dismissal Dismissal
@@ -207,6 +220,8 @@ type JobRecord struct {
 	// With Gated, they wait for all that are stopping.
 	Missing, GrowFrom int
 	Gated             bool
+	// Picked, unless it is empty, has the only indexes that count as free. It is replaced and never changed.
+	Picked indexset.Set
 	// Surplus counts the indexes that a lower count has yet to stop.
 	Surplus int
 
@@ -259,6 +274,7 @@ const (
 	ByDrain      // forced
 	ByNodeFault  // its node could not start it
 	ByPreemption // work that is not preemptible needs its room
+	ByParent     // a job that had to succeed first did not
 )
 
 // InstanceRecord is one instance.
@@ -291,6 +307,10 @@ type InstanceRecord struct {
 	Avoid    []string
 	// Follows is the instance whose end by itself this one is a restart after, or 0.
 	Follows uint64
+	// Retried counts the retries that its index has used, this instance included.
+	Retried int32
+	// AvoidDevices has those on which its last tries failed, if any. It is replaced and never changed.
+	AvoidDevices *placement.NodeDevices
 	// LostOutput counts the bytes of output that its node has not kept.
 	LostOutput int64
 	// PeakMemory, in bytes, and CPUTime are what its processes used. They are 0 until it ends, and if nothing was measured.

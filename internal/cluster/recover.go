@@ -31,7 +31,7 @@ const unknownOwner = "(unknown)"
 func (in *instance) claim() Claim {
 	j, spec := in.job(), in.version.spec
 	return Claim{
-		Instance: formatID(in.ID), Job: j.Name, JobID: formatID(j.ID), Version: in.Version, Index: in.Index, Count: j.Count, Owner: j.Owner,
+		Instance: formatID(in.ID), Job: j.Name, JobID: formatID(j.ID), Version: in.Version, Index: in.Index, Count: in.toldCount(), Owner: j.Owner,
 		Program: spec.Program(), Labels: spec.Labels, Request: spec.Request(), Devices: devicesByResource(in.Devices),
 	}
 }

@@ -36,14 +36,16 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 		return fmt.Errorf("it belongs to %s, and only they may change what it runs; stop it first, or choose another name", live.Owner)
 	case live.Stopped && !replace && !planning:
 		return errors.New("a job of that name is still stopping; wait for it, or pass --replace")
-	case change == "" && !live.Stopped:
-		if answer.Outcome = report.Attached; spec.Count != live.Count || spec.Priority != live.Priority {
+	case live.ParentFailed && !replace && !planning:
+		return errors.New("a job of that name is still ending, as its parent failed; wait for it, or pass --replace")
+	case change == "" && !live.Stopped && !live.ParentFailed:
+		if answer.Outcome = report.Attached; spec.Size() != live.Count || spec.Priority != live.Priority || spec.MaxRunning != live.MaxRunning {
 			answer.Outcome = report.Updated
 		}
 		if planning && answer.Outcome == report.Attached && by.owns(live) {
 			answer.Warnings = append(answer.Warnings, "it is live and unchanged, so submitting it would only attach")
 		}
-	case !replace && !live.Stopped && old.Restart == job.RestartAlways && spec.Restart == job.RestartAlways:
+	case !replace && !live.Stopped && !live.ParentFailed && !spec.HasParents() && old.Restart == job.RestartAlways && spec.Restart == job.RestartAlways:
 		answer.Outcome = report.Rolling
 	case replace || planning:
 		if answer.Outcome = report.Replaced; !replace {
@@ -76,22 +78,31 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	}
 	c.record(report.Event{Actor: by.Name, Action: "job.update", Job: j.Name, Detail: strings.ToLower(string(outcome))})
 	if outcome == report.Attached || outcome == report.Updated {
-		if spec.Count != j.Count {
-			c.setCount(j, spec.Count)
+		size := spec.Size()
+		if size != j.Count {
+			c.setCount(j, size)
+		}
+		if spec.MaxRunning != j.MaxRunning {
+			c.editJob(j, func() { j.MaxRunning = spec.MaxRunning })
+		}
+		if j.isAdjusting() {
 			c.adjust(j, slice)
 		}
 		return
 	}
 	wasGang := j.current().spec.IsGang()
-	c.editJob(j, func() { j.Version, j.Unseen = j.Version+1, 0 })
+	if j.AwaitsParents {
+		c.leaveParents(j.current())
+	}
+	c.editJob(j, func() { j.Version, j.Unseen, j.AwaitsParents = j.Version+1, 0, false })
 	c.addVersion(j, by.submitted(j.Version, spec))
 	gang := wasGang || spec.IsGang()
 	switch {
 	case outcome == report.Replaced || gang && (j.active <= j.stopping || j.isDismissing()):
 		c.editJob(j, func() {
 			j.dismiss(Dismissal{Cause: ByReplacement, Reason: j.replacedReason()})
-			j.Count, j.NextIndex, j.Missing, j.Gated = spec.Count, spec.Count, spec.Count, true
-			j.Result, j.Stopped = Outcome{}, false
+			j.begin(spec)
+			j.Gated = true
 		})
 	case gang:
 		// The move makes all of its instances.
@@ -128,7 +139,7 @@ func (l *lifecycle) renewSome(a *adjustment, slice Slice) bool {
 // service is made as its file says, with one instance. Other work cannot be
 // brought back once stopped, so leaving the count out must not stop it.
 func (j *jobState) countToKeep() int {
-	if spec := j.current().spec; spec.Restart == job.RestartAlways || spec.Hold {
+	if spec := j.current().spec; isKeptAtCount(spec) || spec.Indexes != "" {
 		return 0
 	}
 	return j.Count

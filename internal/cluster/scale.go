@@ -19,12 +19,14 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 	switch {
 	case count < 0 || count > job.MaxCount:
 		return refusal.New(refusal.Invalid, "the count %d is not between 0 and the limit of %d", count, job.MaxCount)
-	case !j.isLive() || j.Stopped:
+	case !j.isLive() || j.Stopped || j.ParentFailed:
 		return refusal.New(refusal.Conflict, "job %q has ended or is stopping; submit it again to run it", name)
 	case j.current().recovered:
 		return refusal.New(refusal.Conflict, "job %q was recovered after a restore, and its command is not known; stop instances with 'berth stop %[1]s/INDEX', or submit it again with --replace", name)
 	case count > j.Count && by.Name == j.Owner && !by.Admin && !j.current().hasRightsOf(by.UnixUser, by.Admin):
 		return refusal.New(refusal.Denied, "job %q runs with the account or the role of another token; submit it again with this one", name)
+	case j.current().spec.Indexes != "":
+		return refusal.New(refusal.Conflict, "job %q runs the indexes that it was given; stop one with 'berth stop %[1]s/INDEX', or submit more as another job", name)
 	case j.current().spec.IsGang():
 		return refusal.New(refusal.Conflict, "job %q is a gang, whose members know its size; submit it again with the new count", name)
 	}
@@ -67,12 +69,15 @@ func (l *ledger) indexesInUse(j *jobState) *indexesInUse {
 
 // setCount records how many instances a job lacks, or has too many of, at a new count.
 func (c *Cluster) setCount(j *jobState, count int) {
+	if len(j.Picked) > 0 {
+		c.adjust(j, c.endless()) // the rest of a retry
+	}
 	more, from := count-(j.Count+j.Surplus-j.Missing), j.NextIndex
 	if j.Missing > 0 {
 		from = j.GrowFrom
 	}
 	// A service is kept at its count. Other work counts its finished indexes too, and never runs one again.
-	if spec := j.current().spec; spec.Restart == job.RestartAlways || spec.Hold {
+	if isKeptAtCount(j.current().spec) {
 		more, from = count-len(c.indexesInUse(j).taken), 0
 	}
 	c.editJob(j, func() {
@@ -85,7 +90,7 @@ func (c *Cluster) setCount(j *jobState, count int) {
 
 // growSome launches missing instances, and reports whether that was all.
 func (l *lifecycle) growSome(a *adjustment, slice Slice) bool {
-	if a.job.Missing > 0 && a.indexes == nil && a.job.waiting+a.job.active > 0 {
+	if a.job.Missing > 0 && a.indexes == nil && (len(a.job.Picked) == 0 || a.job.Gated) && a.job.waiting+a.job.active > 0 {
 		a.indexes = l.indexesInUse(a.job)
 	}
 	l.launchMissing(a.job, a.indexes, ForNode, slice)
@@ -102,7 +107,7 @@ func (l *lifecycle) launchMissing(j *jobState, use *indexesInUse, wait Wait, sli
 	}
 	missing, index := j.Missing, j.GrowFrom
 	for ; missing > 0 && (missing == j.Missing || !slice.Over()); index++ {
-		if use.taken[index] {
+		if !j.isPicked(index) || len(j.Picked) == 0 && use.taken[index] {
 			continue
 		}
 		isGated := j.Gated && j.stopping > 0 || use.stopping[index]
@@ -112,7 +117,7 @@ func (l *lifecycle) launchMissing(j *jobState, use *indexesInUse, wait Wait, sli
 	l.editJob(j, func() {
 		j.Missing, j.GrowFrom, j.NextIndex = missing, index, max(j.NextIndex, index)
 		if missing == 0 {
-			j.GrowFrom, j.Gated = 0, false
+			j.GrowFrom, j.Gated, j.Picked = 0, false, nil
 		}
 	})
 }

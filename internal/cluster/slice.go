@@ -23,6 +23,7 @@ type todo struct {
 	claims      []*instance
 	adjustments adjustments
 	admissions  admissions
+	parents     parentQueue
 	moves       moveQueue
 
 	// unreviewed is set by a command, a timer or a placement. Without one, a review would only repeat the last.
@@ -49,7 +50,7 @@ func (w *worker) Busy() bool { return w.todo.backlog }
 
 // Placing reports whether some of that work is to find out if waiting instances have a node.
 func (w *worker) Placing() bool {
-	return !w.todo.adjustments.isEmpty() || len(w.todo.admissions.jobs)+len(w.todo.claims) > 0 || w.sched.HasWork()
+	return !w.todo.adjustments.isEmpty() || len(w.releases) > 0 || len(w.todo.admissions.jobs)+len(w.todo.claims) > 0 || w.sched.HasWork()
 }
 
 // commandSlice is the allowance of one command.
@@ -87,7 +88,10 @@ func (w *worker) work(slice Slice) {
 func (w *worker) step(slice Slice) bool {
 	w.afterEndings()
 	// Adjusting comes first, or nodes would go to half a gang, or to instances that are to stop.
-	return w.adjustNext(slice) || w.startNextClaim() || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
+	if w.adjustNext(slice) || w.releaseNext() || w.followNextParent() {
+		return true
+	}
+	return w.startNextClaim() || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()
 }
 
 // finish works off the backlog, however long that takes.

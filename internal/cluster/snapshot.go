@@ -65,6 +65,7 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 		if listed > 0 {
 			spec := redacted(j.current().spec)
 			spec.Count = min(listed, job.MaxCount)
+			spec.MaxRunning = j.MaxRunning
 			spec.Priority, _ = splitPriority(j.Priority, j.OwnPriority)
 			s.Jobs = append(s.Jobs, *spec)
 			if v := j.current(); exclusive && !v.admin {
@@ -85,6 +86,7 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 func redacted(spec *job.Job) *job.Job {
 	j := *spec
 	hide(&j, "true")
+	j.Indexes, j.After, j.AfterAny = "", nil, nil // a snapshot has only the instances that run or queue
 	return &j
 }
 
@@ -172,9 +174,12 @@ func (c *Cluster) addListed(spec job.Job, users map[string]string) (*jobState, e
 	if spec.Name == "" || c.names.latest[spec.Name] != nil {
 		return nil, fmt.Errorf("the name %q is empty or taken; give each job its own", spec.Name)
 	}
+	if spec.Indexes != "" || spec.HasParents() {
+		return nil, errors.New("a cluster file has only instances that run or queue; drop indexes, after and afterAny, or give the job to -f")
+	}
 	c.counters.Job++
 	spec.Count = max(spec.Count, 1)
-	j := c.addJob(JobRecord{ID: c.counters.Job, Name: spec.Name, Version: 1, Count: spec.Count, Priority: spec.Priority, Submitted: c.now})
+	j := c.addJob(JobRecord{ID: c.counters.Job, Name: spec.Name, Version: 1, Count: spec.Count, Priority: spec.Priority, MaxRunning: spec.MaxRunning, Submitted: c.now})
 	account, isUsers := users[spec.Name]
 	c.addVersion(j, SpecRecord{Version: 1, Spec: &spec, UnixUser: account, Admin: !isUsers})
 	return j, nil

@@ -7,8 +7,8 @@ import (
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
-	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/input/spelling"
+	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/report"
 )
 
@@ -33,7 +33,7 @@ func (c *Cluster) stopOne(by *Caller, ref string, index *int, kill bool) error {
 	case index == nil || !j.isLive():
 	case j.current().spec.IsGang() && j.Count > 1:
 		return refusal.New(refusal.Conflict, "job %q is a gang, which runs whole or not at all; stop the job", j.Name)
-	case *index < 0 || *index >= j.NextIndex:
+	case *index < 0 || *index >= j.NextIndex || !hasIndex(j.current().spec, *index):
 		return refusal.New(refusal.NotFound, "job %q has no index %d; 'berth ps %s' lists them", j.Name, *index, ByID(formatID(j.ID)))
 	}
 	c.stopJob(by, j, index, kill, c.NewSlice())
@@ -113,7 +113,8 @@ func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool, slic
 		l.noteEnding(j)
 	}
 	l.editJob(j, func() {
-		j.Stopped = j.Stopped || j.isLive()
+		j.Stopped = j.Stopped || j.isLive() || j.ParentFailed // or a retry of its parent would bring it back
+		j.StoppedIndexes = j.withMissing(j.StoppedIndexes)
 		j.dismiss(order)
 	})
 	l.adjust(j, slice)
@@ -139,6 +140,7 @@ func (j *JobRecord) dismiss(order Dismissal) {
 		j.Dismissal = order
 	}
 	j.Renewing, j.Missing, j.GrowFrom, j.Gated, j.Surplus = false, 0, 0, false, 0
+	j.Picked = nil
 }
 
 // dismissSome carries out the job's Dismissal, and reports whether it has finished.

@@ -53,6 +53,10 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	if err := cmp.Or(c.checkWaiting(by, checks.added), c.checkLive(checks.added)); err != nil {
 		return nil, err
 	}
+	parents, err := c.findParents(by, jobs, func(i int) bool { return makesVersion(answers[i].Outcome) })
+	if err != nil {
+		return nil, err
+	}
 	names := checks.names
 	supposed, slice, overflow := 0, c.commandSlice(), false
 	adjusting := c.NewSlice()
@@ -70,7 +74,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		} else {
 			c.resubmit(by, j, spec, answers[i].Outcome, adjusting)
 		}
-		isNew := answers[i].Outcome != report.Attached && answers[i].Outcome != report.Updated
+		isNew := makesVersion(answers[i].Outcome)
 		// Once the slice is over, the rest are only recorded. They get their turns later, in the same order.
 		if overflow {
 			if isNew {
@@ -88,6 +92,17 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 			c.learn(states[i])
 		}
 	}
+	if parents != nil {
+		for i, j := range states {
+			if makesVersion(answers[i].Outcome) {
+				c.bind(j, parents[i])
+			}
+		}
+		for _, j := range states {
+			c.checkParents(j)
+		}
+		c.proceedWithin(slice)
+	}
 	if overflow && len(jobs) > 1 {
 		c.afterEndings()
 		c.todo.backlog = true
@@ -103,6 +118,11 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	return answers, nil
 }
 
+// makesVersion reports whether a submission with this outcome, which is empty for a job yet to be created, has new instances.
+func makesVersion(outcome report.Outcome) bool {
+	return outcome != report.Attached && outcome != report.Updated
+}
+
 // checks is what the check of one job needs to know of its request, and of the jobs before it there.
 type checks struct {
 	replace, planning bool
@@ -115,7 +135,7 @@ type checks struct {
 // check says whether a job may be submitted, and returns the live job of its name if there is one.
 func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Submission) (*jobState, refusal.Class, error) {
 	live := c.names.live(spec.Name)
-	if live != nil && spec.Count == 0 && !so.replace {
+	if live != nil && spec.Count == 0 && spec.Indexes == "" && !so.replace {
 		spec.Count = live.countToKeep()
 	}
 	if class, err := c.admit(by, spec, so.planning, answer); err != nil {
@@ -130,7 +150,7 @@ func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Su
 			return nil, refusal.Conflict, err
 		}
 	}
-	so.added += spec.Count
+	so.added += spec.Size()
 	if so.names != nil && spec.Name != "" {
 		so.names[spec.Name] = true
 	}
@@ -198,7 +218,11 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	if answer.Warnings, err = c.engine.Review(spec); err != nil {
 		return refusal.Invalid, err
 	}
-	spec.Count = max(spec.Count, 1)
+	size := spec.Size()
+	spec.Count = cmp.Or(spec.Count, size)
+	if spec.Indexes != "" {
+		c.meter.Spend(scanEffort/4*size + 5*editEffort) // they are read several times
+	}
 	caps := c.capsOf(by)
 	if spec.TimeLimit == 0 && caps.TimeLimit > 0 {
 		spec.TimeLimit = caps.TimeLimit
@@ -219,10 +243,12 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait 
 			spec.Name = name
 		}
 	}
-	j := c.addJob(JobRecord{
+	record := JobRecord{
 		ID: c.counters.Job, Name: spec.Name, Owner: by.Name, Version: 1,
-		Count: spec.Count, Missing: spec.Count, NextIndex: spec.Count, Priority: spec.Priority, OwnPriority: c.hasOwnPriority(by), Submitted: c.now,
-	})
+		Priority: spec.Priority, OwnPriority: c.hasOwnPriority(by), Submitted: c.now,
+	}
+	record.begin(spec)
+	j := c.addJob(record)
 	c.giveUnixID(j.owner)
 	c.addVersion(j, by.submitted(1, spec))
 	c.launchMissing(j, nil, wait, slice)

@@ -57,7 +57,7 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 }
 
 func isRestartable(spec *job.Job) bool {
-	return spec.Restart == job.RestartAlways || spec.Restart == job.RestartOnFailure
+	return spec.Restart == job.RestartAlways || spec.Restart == job.RestartOnFailure || spec.Retries > 0
 }
 
 // Advance moves the clock on to now, and does a slice of what has come due or was left over.
@@ -66,7 +66,7 @@ func (w *worker) Advance(now time.Time) {
 	w.sched.SetTime(int64(w.now))
 	w.forgetOld()
 	isDue := func(at Instant) bool { return at != 0 && at <= w.now }
-	fired := w.todo.adjustments.isEmpty() && w.fireTimers(w.NewSlice())
+	fired := w.todo.adjustments.isEmpty() && len(w.releases) == 0 && w.fireTimers(w.NewSlice())
 	if w.reviewSuspects(w.NewSlice()) || fired {
 		w.proceedWithin(w.NewSlice())
 	} else if w.todo.backlog || isDue(Instant(w.sched.NextReview())) {

@@ -60,6 +60,8 @@ type Ticket struct {
 	Since int64
 	// Avoid lists nodes to use only if no other will do.
 	Avoid []string
+	// AvoidDevices is nil, or as in [placement.Options].
+	AvoidDevices *placement.NodeDevices
 	// Patient lets it wait though its job says not to.
 	Patient bool
 }

@@ -392,6 +392,9 @@ func (s *Scheduler[T]) Options(g *Group[T]) placement.Options {
 	first := g.First()
 	if first != nil {
 		options.Avoid = first.ticket.Avoid
+		if first.ticket.AvoidDevices != nil {
+			options.AvoidDevices = *first.ticket.AvoidDevices
+		}
 	}
 	return options
 }

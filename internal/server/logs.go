@@ -134,6 +134,7 @@ func (l *logStream) instances(ctx context.Context) (list []report.Instance, last
 	var status report.Job
 	list, err = readAll(ctx, l.service, func(c *cluster.Cluster, page cluster.Page) (_ []report.Instance, _ string, err error) {
 		if page.After == "" {
+			page.After = l.request.AfterInstance
 			if status, err = c.Job(caller(ctx), cluster.ByID(l.jobID)); err != nil {
 				return nil, "", err
 			}

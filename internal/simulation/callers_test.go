@@ -83,6 +83,7 @@ func (w *world) change() {
 		if w.chance(0.3) {
 			makePreemptible(&j)
 		}
+		w.makeSweep(&j)
 		by := w.ownerFor(&j)
 		w.submit(by, j)
 	case 0, 1:

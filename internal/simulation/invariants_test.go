@@ -43,6 +43,7 @@ func (n *node) checkStart(id string, task *agentv1.Task) {
 		}
 		n.started[name] = true
 	}
+	n.checkSweep(task)
 	n.checkCap(task)
 	cpu, gpus := int64(0), 0
 	for _, running := range n.running {

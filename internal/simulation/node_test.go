@@ -156,6 +156,7 @@ func (n *node) exit(id string, outcome supervisor.Outcome) {
 		return
 	}
 	n.note("process ends", n.name, id)
+	n.noteSweepEnd(n.running[id], outcome)
 	if delete(n.running, id); n.records[id] != nil {
 		n.records[id].Outcome = &outcome
 	}

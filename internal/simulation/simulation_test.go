@@ -43,7 +43,7 @@ func TestInvariantsHold(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%9d %s", counts[what], what)
 	}
-	for _, what := range []string{"write is lost", "write lands unanswered", "write fails and lands later", "node is marked down", "instance is declined", "process starts", "cap is reached", "victim is seen"} {
+	for _, what := range []string{"write is lost", "write lands unanswered", "write fails and lands later", "node is marked down", "instance is declined", "process starts", "cap is reached", "throttle is reached", "last try starts", "dependant starts", "victim is seen"} {
 		if counts[what] == 0 {
 			t.Errorf("it never happened that a %s", what)
 		}

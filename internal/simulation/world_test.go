@@ -20,6 +20,7 @@ const (
 
 // world is for the one goroutine that drives a seed, but for the fields under mu.
 type world struct {
+	sweeps   sweeps
 	random   *rand.Rand
 	sabotage sabotage
 	// sliced has the cluster do its work in the smallest slices, so that faults fall between them.

@@ -12,6 +12,11 @@ func EncodeJob(j job.Job) *berthv1.Job {
 	m := &berthv1.Job{
 		Name:                     j.Name,
 		Count:                    EncodeInt(j.Count),
+		Indexes:                  j.Indexes,
+		MaxRunning:               EncodeInt(j.MaxRunning),
+		Retries:                  EncodeInt(j.Retries),
+		After:                    j.After,
+		AfterAny:                 j.AfterAny,
 		Command:                  j.Command,
 		Hold:                     j.Hold,
 		Env:                      j.Env,
@@ -57,6 +62,11 @@ func DecodeJob(m *berthv1.Job) (job.Job, error) {
 	j := job.Job{
 		Name:                     m.Name,
 		Count:                    int(m.Count),
+		Indexes:                  m.Indexes,
+		MaxRunning:               int(m.MaxRunning),
+		Retries:                  int(m.Retries),
+		After:                    m.After,
+		AfterAny:                 m.AfterAny,
 		Command:                  m.Command,
 		Hold:                     m.Hold,
 		Env:                      m.Env,

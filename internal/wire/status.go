@@ -28,6 +28,7 @@ func EncodeJobStatus(j report.Job) *berthv1.JobStatus {
 		Reason:        j.Reason,
 		Cause:         string(j.Cause),
 		Rollout:       encodeRollout(j.Rollout),
+		Progress:      encodeProgress(j.Progress),
 		Waiting:       EncodeInt(j.Waiting),
 		Active:        EncodeInt(j.Active),
 		Forgotten:     EncodeInt(j.Forgotten),
@@ -55,12 +56,27 @@ func DecodeJobStatus(m *berthv1.JobStatus) (report.Job, error) {
 		Reason:        m.Reason,
 		Cause:         report.Cause(m.Cause),
 		Rollout:       decodeRollout(m.Rollout),
+		Progress:      decodeProgress(m.Progress),
 		Waiting:       int(m.Waiting),
 		Active:        int(m.Active),
 		Forgotten:     int(m.Forgotten),
 		Submitted:     DecodeTime(m.Submitted),
 		Ended:         DecodeTime(m.Ended),
 	}, err
+}
+
+func encodeProgress(p report.Progress) *berthv1.Progress {
+	return &berthv1.Progress{
+		Succeeded: EncodeInt(p.Succeeded), Failed: EncodeInt(p.Failed), Stopped: EncodeInt(p.Stopped),
+		FailedIndexes: p.FailedIndexes, StoppedIndexes: p.StoppedIndexes,
+	}
+}
+
+func decodeProgress(m *berthv1.Progress) report.Progress {
+	return report.Progress{
+		Succeeded: int(m.GetSucceeded()), Failed: int(m.GetFailed()), Stopped: int(m.GetStopped()),
+		FailedIndexes: m.GetFailedIndexes(), StoppedIndexes: m.GetStoppedIndexes(),
+	}
 }
 
 func encodeRollout(r *report.Rollout) *berthv1.Rollout {

@@ -153,7 +153,7 @@ func (x Submission_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Submission_Outcome.Descriptor instead.
 func (Submission_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{6, 0}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{7, 0}
 }
 
 // Job is a request for like instances. It needs a command or hold; every other
@@ -164,6 +164,16 @@ type Job struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The number of instances; 0 means 1.
 	Count int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// Picks the indexes to run, as in "3,7,10-20". The count is then only what each instance is told.
+	Indexes string `protobuf:"bytes,60,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	// The most instances that run at once; 0 is no limit.
+	MaxRunning int32 `protobuf:"varint,61,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
+	// How many more times a failed index is tried.
+	Retries int32 `protobuf:"varint,62,opt,name=retries,proto3" json:"retries,omitempty"`
+	// Jobs that must succeed first. Each is a name or "@ID", and is bound to one job at submission.
+	After []string `protobuf:"bytes,63,rep,name=after,proto3" json:"after,omitempty"`
+	// Jobs that must end first, in any way.
+	AfterAny []string `protobuf:"bytes,64,rep,name=after_any,json=afterAny,proto3" json:"after_any,omitempty"`
 	// The program and its arguments. No shell reads it.
 	Command []string `protobuf:"bytes,3,rep,name=command,proto3" json:"command,omitempty"`
 	// Makes instances that run nothing, and only hold capacity and labels.
@@ -271,6 +281,41 @@ func (x *Job) GetCount() int32 {
 		return x.Count
 	}
 	return 0
+}
+
+func (x *Job) GetIndexes() string {
+	if x != nil {
+		return x.Indexes
+	}
+	return ""
+}
+
+func (x *Job) GetMaxRunning() int32 {
+	if x != nil {
+		return x.MaxRunning
+	}
+	return 0
+}
+
+func (x *Job) GetRetries() int32 {
+	if x != nil {
+		return x.Retries
+	}
+	return 0
+}
+
+func (x *Job) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Job) GetAfterAny() []string {
+	if x != nil {
+		return x.AfterAny
+	}
+	return nil
 }
 
 func (x *Job) GetCommand() []string {
@@ -637,7 +682,8 @@ type JobStatus struct {
 	// "ROLLOUT_HALTED", "ROLLOUT_BLOCKED" or "RECOVERED".
 	Cause string `protobuf:"bytes,16,opt,name=cause,proto3" json:"cause,omitempty"`
 	// Its latest, if it has had one.
-	Rollout       *Rollout `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Rollout       *Rollout  `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Progress      *Progress `protobuf:"bytes,60,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -791,6 +837,91 @@ func (x *JobStatus) GetRollout() *Rollout {
 	return nil
 }
 
+func (x *JobStatus) GetProgress() *Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+// Progress counts the indexes that have ended for good. A service or a held job has none.
+type Progress struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Succeeded int32                  `protobuf:"varint,1,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	Failed    int32                  `protobuf:"varint,2,opt,name=failed,proto3" json:"failed,omitempty"`
+	Stopped   int32                  `protobuf:"varint,3,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	// As in "3,7,10-20". They are given once the job has ended.
+	FailedIndexes  string `protobuf:"bytes,4,opt,name=failed_indexes,json=failedIndexes,proto3" json:"failed_indexes,omitempty"`
+	StoppedIndexes string `protobuf:"bytes,5,opt,name=stopped_indexes,json=stoppedIndexes,proto3" json:"stopped_indexes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_berth_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Progress) GetSucceeded() int32 {
+	if x != nil {
+		return x.Succeeded
+	}
+	return 0
+}
+
+func (x *Progress) GetFailed() int32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *Progress) GetStopped() int32 {
+	if x != nil {
+		return x.Stopped
+	}
+	return 0
+}
+
+func (x *Progress) GetFailedIndexes() string {
+	if x != nil {
+		return x.FailedIndexes
+	}
+	return ""
+}
+
+func (x *Progress) GetStoppedIndexes() string {
+	if x != nil {
+		return x.StoppedIndexes
+	}
+	return ""
+}
+
 // Rollout is the replacing of a job's instances, one at a time.
 type Rollout struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -810,7 +941,7 @@ type Rollout struct {
 
 func (x *Rollout) Reset() {
 	*x = Rollout{}
-	mi := &file_berth_v1_job_proto_msgTypes[4]
+	mi := &file_berth_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +953,7 @@ func (x *Rollout) String() string {
 func (*Rollout) ProtoMessage() {}
 
 func (x *Rollout) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[4]
+	mi := &file_berth_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +966,7 @@ func (x *Rollout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
 func (*Rollout) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Rollout) GetKind() string {
@@ -909,6 +1040,7 @@ type Instance struct {
 	// Waiting: "QUEUED", "NO_NODE", "CAPPED", "BACKOFF", "PREDECESSORS", "PREEMPTING", "PAUSED", "REVOKED", "NODE_SILENT".
 	// Stopping or ended: "STOPPED", "SCALED_DOWN", "REPLACED", "GANG", "TIME_LIMIT", "DRAINED",
 	// "PREEMPTED", "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE".
+	// Of sweeps and pipelines: "THROTTLED" and "PARENTS" while waiting, and "PARENT_FAILED".
 	Cause string `protobuf:"bytes,17,opt,name=cause,proto3" json:"cause,omitempty"`
 	// What its processes used. They are 0 until it ends, and if nothing was measured.
 	PeakMemoryBytes int64 `protobuf:"varint,18,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
@@ -923,7 +1055,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_v1_job_proto_msgTypes[5]
+	mi := &file_berth_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1067,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[5]
+	mi := &file_berth_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1080,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Instance) GetId() string {
@@ -1110,7 +1242,7 @@ type Submission struct {
 
 func (x *Submission) Reset() {
 	*x = Submission{}
-	mi := &file_berth_v1_job_proto_msgTypes[6]
+	mi := &file_berth_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1254,7 @@ func (x *Submission) String() string {
 func (*Submission) ProtoMessage() {}
 
 func (x *Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[6]
+	mi := &file_berth_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1267,7 @@ func (x *Submission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submission.ProtoReflect.Descriptor instead.
 func (*Submission) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Submission) GetJob() *JobStatus {
@@ -1163,11 +1295,16 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\n" +
-	"\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\v\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x18\n" +
+	"\aindexes\x18< \x01(\tR\aindexes\x12\x1f\n" +
+	"\vmax_running\x18= \x01(\x05R\n" +
+	"maxRunning\x12\x18\n" +
+	"\aretries\x18> \x01(\x05R\aretries\x12\x14\n" +
+	"\x05after\x18? \x03(\tR\x05after\x12\x1b\n" +
+	"\tafter_any\x18@ \x03(\tR\bafterAny\x12\x18\n" +
 	"\acommand\x18\x03 \x03(\tR\acommand\x12\x12\n" +
 	"\x04hold\x18\x04 \x01(\bR\x04hold\x12(\n" +
 	"\x03env\x18\x05 \x03(\v2\x16.berth.v1.Job.EnvEntryR\x03env\x12\x18\n" +
@@ -1224,7 +1361,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"#\n" +
 	"\vDeviceNames\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xac\x04\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xdc\x04\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1243,9 +1380,16 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\tsubmitted\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tsubmitted\x120\n" +
 	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x14\n" +
 	"\x05cause\x18\x10 \x01(\tR\x05cause\x12+\n" +
-	"\arollout\x18\x11 \x01(\v2\x11.berth.v1.RolloutR\arolloutB\f\n" +
+	"\arollout\x18\x11 \x01(\v2\x11.berth.v1.RolloutR\arollout\x12.\n" +
+	"\bprogress\x18< \x01(\v2\x12.berth.v1.ProgressR\bprogressB\f\n" +
 	"\n" +
-	"_exit_code\"\xcd\x01\n" +
+	"_exit_code\"\xaa\x01\n" +
+	"\bProgress\x12\x1c\n" +
+	"\tsucceeded\x18\x01 \x01(\x05R\tsucceeded\x12\x16\n" +
+	"\x06failed\x18\x02 \x01(\x05R\x06failed\x12\x18\n" +
+	"\astopped\x18\x03 \x01(\x05R\astopped\x12%\n" +
+	"\x0efailed_indexes\x18\x04 \x01(\tR\rfailedIndexes\x12'\n" +
+	"\x0fstopped_indexes\x18\x05 \x01(\tR\x0estoppedIndexes\"\xcd\x01\n" +
 	"\aRollout\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
@@ -1321,7 +1465,7 @@ func file_berth_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_berth_v1_job_proto_goTypes = []any{
 	(State)(0),                    // 0: berth.v1.State
 	(Submission_Outcome)(0),       // 1: berth.v1.Submission.Outcome
@@ -1329,52 +1473,54 @@ var file_berth_v1_job_proto_goTypes = []any{
 	(*Resources)(nil),             // 3: berth.v1.Resources
 	(*DeviceNames)(nil),           // 4: berth.v1.DeviceNames
 	(*JobStatus)(nil),             // 5: berth.v1.JobStatus
-	(*Rollout)(nil),               // 6: berth.v1.Rollout
-	(*Instance)(nil),              // 7: berth.v1.Instance
-	(*Submission)(nil),            // 8: berth.v1.Submission
-	nil,                           // 9: berth.v1.Job.EnvEntry
-	nil,                           // 10: berth.v1.Job.ResourcesEntry
-	nil,                           // 11: berth.v1.Resources.NamedEntry
-	nil,                           // 12: berth.v1.Instance.DevicesEntry
-	(*Rule)(nil),                  // 13: berth.v1.Rule
-	(*Limit)(nil),                 // 14: berth.v1.Limit
-	(*Spread)(nil),                // 15: berth.v1.Spread
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*Progress)(nil),              // 6: berth.v1.Progress
+	(*Rollout)(nil),               // 7: berth.v1.Rollout
+	(*Instance)(nil),              // 8: berth.v1.Instance
+	(*Submission)(nil),            // 9: berth.v1.Submission
+	nil,                           // 10: berth.v1.Job.EnvEntry
+	nil,                           // 11: berth.v1.Job.ResourcesEntry
+	nil,                           // 12: berth.v1.Resources.NamedEntry
+	nil,                           // 13: berth.v1.Instance.DevicesEntry
+	(*Rule)(nil),                  // 14: berth.v1.Rule
+	(*Limit)(nil),                 // 15: berth.v1.Limit
+	(*Spread)(nil),                // 16: berth.v1.Spread
+	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
 }
 var file_berth_v1_job_proto_depIdxs = []int32{
-	9,  // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
-	10, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
-	13, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
-	14, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
-	15, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
-	16, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
-	16, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
-	16, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
-	16, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
-	16, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
-	11, // 10: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
+	10, // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
+	11, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
+	14, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
+	15, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
+	16, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
+	17, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
+	17, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
+	17, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
+	17, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
+	17, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
+	12, // 10: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
 	2,  // 11: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
 	0,  // 12: berth.v1.JobStatus.state:type_name -> berth.v1.State
-	17, // 13: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
-	17, // 14: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
-	6,  // 15: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
-	17, // 16: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
-	17, // 17: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
-	12, // 18: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
-	0,  // 19: berth.v1.Instance.state:type_name -> berth.v1.State
-	17, // 20: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
-	17, // 21: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
-	17, // 22: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
-	3,  // 23: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
-	5,  // 24: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 25: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	4,  // 26: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	18, // 13: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
+	18, // 14: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
+	7,  // 15: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
+	6,  // 16: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
+	18, // 17: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
+	18, // 18: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
+	13, // 19: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
+	0,  // 20: berth.v1.Instance.state:type_name -> berth.v1.State
+	18, // 21: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
+	18, // 22: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
+	18, // 23: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
+	3,  // 24: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
+	5,  // 25: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 26: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	4,  // 27: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }
@@ -1385,14 +1531,14 @@ func file_berth_v1_job_proto_init() {
 	file_berth_v1_affinity_proto_init()
 	file_berth_v1_job_proto_msgTypes[0].OneofWrappers = []any{}
 	file_berth_v1_job_proto_msgTypes[3].OneofWrappers = []any{}
-	file_berth_v1_job_proto_msgTypes[5].OneofWrappers = []any{}
+	file_berth_v1_job_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_job_proto_rawDesc), len(file_berth_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1312,7 +1312,9 @@ type LogsRequest struct {
 	// Starts at the last so many lines of each index's latest instance. Later instances are sent whole.
 	Tail *int32 `protobuf:"varint,7,opt,name=tail,proto3,oneof" json:"tail,omitempty"`
 	// When resuming with tail, that of the first response.
-	TailAt        *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=tail_at,json=tailAt,proto3" json:"tail_at,omitempty"`
+	TailAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=tail_at,json=tailAt,proto3" json:"tail_at,omitempty"`
+	// Only the job's instances that were made after this one.
+	AfterInstance string `protobuf:"bytes,20,opt,name=after_instance,json=afterInstance,proto3" json:"after_instance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1401,6 +1403,13 @@ func (x *LogsRequest) GetTailAt() *timestamppb.Timestamp {
 		return x.TailAt
 	}
 	return nil
+}
+
+func (x *LogsRequest) GetAfterInstance() string {
+	if x != nil {
+		return x.AfterInstance
+	}
+	return ""
 }
 
 // The first LogsResponse has only job_id and, with tail, tail_at. Each later one has data, problem or start.
@@ -1911,7 +1920,7 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\fWaitResponse\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\bR\x04done\x12%\n" +
 	"\x03job\x18\x02 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x127\n" +
-	"\vexplanation\x18\x03 \x01(\v2\x15.berth.v1.ExplanationR\vexplanation\"\xae\x03\n" +
+	"\vexplanation\x18\x03 \x01(\v2\x15.berth.v1.ExplanationR\vexplanation\"\xd5\x03\n" +
 	"\vLogsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x19\n" +
@@ -1920,7 +1929,8 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x06follow\x18\x05 \x01(\bR\x06follow\x123\n" +
 	"\x04from\x18\x06 \x03(\v2\x1f.berth.v1.LogsRequest.FromEntryR\x04from\x12\x17\n" +
 	"\x04tail\x18\a \x01(\x05H\x01R\x04tail\x88\x01\x01\x123\n" +
-	"\atail_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x06tailAt\x1a9\n" +
+	"\atail_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x06tailAt\x12%\n" +
+	"\x0eafter_instance\x18\x14 \x01(\tR\rafterInstance\x1a9\n" +
 	"\aOffsets\x12\x16\n" +
 	"\x06stdout\x18\x01 \x01(\x03R\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\x02 \x01(\x03R\x06stderr\x1aV\n" +

@@ -40,6 +40,7 @@ func Add(cmd *cobra.Command) *Flags {
 		return err
 	})
 	s.addResources()
+	s.addSweeps()
 	s.addRules()
 	s.addGroups()
 	s.addProcess()

@@ -133,7 +133,7 @@ func followWithInput(ctx, interrupted context.Context, sess *session.Session, c 
 	pace := newPacer()
 	input := func(ctx context.Context) error { return feedJob(ctx, sess, c, answer.Job, pace) }
 	err := alongside(ctx, input, func(ctx context.Context) error {
-		return follow(ctx, interrupted, sess, c, []report.Submission{answer}, pace)
+		return follow(ctx, interrupted, sess, c, []report.Submission{answer}, following{pacer: pace})
 	})
 	if err == nil && pace.hasLost() && !answer.Job.Spec.TTY {
 		return errors.New("the job succeeded, but not all of its output could be passed on")

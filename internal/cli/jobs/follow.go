@@ -17,15 +17,27 @@ import (
 const statusInterrupted = 130
 
 // follow follows submitted jobs to their ends, and gives the status of the first that did not succeed.
-func follow(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answers []report.Submission, pace *pacer) error {
+func follow(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answers []report.Submission, how following) error {
 	defer surviveBrokenPipe()()
+	how.named, how.progress = len(answers) > 1, newProgress(sess)
+	defer how.progress.status.Close()
 	results := make([]error, len(answers))
 	var all sync.WaitGroup
 	for i, answer := range answers {
-		all.Go(func() { results[i] = followOne(ctx, interrupted, sess, c, answer, len(answers) > 1, pace) })
+		all.Go(func() { results[i] = followOne(ctx, interrupted, sess, c, answer, how) })
 	}
 	all.Wait()
 	return cmp.Or(results...)
+}
+
+// following is what all the jobs that one command follows have in common.
+type following struct {
+	// afterInstance leaves out the output of instances up to that id. It may be empty, and pacer nil.
+	afterInstance string
+	pacer         *pacer
+	// follow sets these.
+	named    bool
+	progress *progress
 }
 
 // surviveBrokenPipe makes a write to a closed pipe fail, instead of ending the process with SIGPIPE.
@@ -34,7 +46,7 @@ func surviveBrokenPipe() (release func()) { return session.HoldSignals(syscall.S
 // followOne copies a job's output until the job ends, and returns its status. Meanwhile, one goroutine
 // announces waits, and another stops the job on Ctrl-C. The interrupted context is separate from ctx
 // because output must keep flowing while the job stops.
-func followOne(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answer report.Submission, named bool, pace *pacer) error {
+func followOne(ctx, interrupted context.Context, sess *session.Session, c *client.Client, answer report.Submission, how following) error {
 	ctx, leave := context.WithCancelCause(ctx)
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -53,15 +65,18 @@ func followOne(ctx, interrupted context.Context, sess *session.Session, c *clien
 		}
 	})
 	waits := &announcer{sess: sess}
+	if isSweep(j) && !j.Spec.TakesInput() {
+		waits.progress = how.progress
+	}
 	waits.observe(j, time.Now())
 	helpers.Go(func() { waits.watch(ctx, c, answer.Job.ID) })
 
-	out := newOutput(sess, j, j.Count > 1 || named, named)
-	out.pacer = pace
+	out := newOutput(sess, j, j.Count > 1 || how.named, how.named)
+	out.pacer = how.pacer
 	if answer.Outcome == report.Replaced {
 		out.skip = earlierVersions(ctx, c, j)
 	}
-	err := out.copy(c.Logs(ctx, client.LogQuery{Job: client.ByID(j.ID), Follow: true}))
+	err := out.copy(c.Logs(ctx, client.LogQuery{Job: client.ByID(j.ID), AfterInstance: how.afterInstance, Follow: true}))
 	if err == nil {
 		j, err = session.Ended(c.Wait(ctx, client.ByID(j.ID)))
 	}
@@ -71,6 +86,7 @@ func followOne(ctx, interrupted context.Context, sess *session.Session, c *clien
 	case err != nil:
 		return fmt.Errorf("%w\n%s was not stopped; see 'berth ps %[2]s'", err, answer.Job.Name)
 	case interrupted.Err() != nil && j.State == report.Stopped:
+		noteSummary(sess, j)
 		return jobStatus(j, statusInterrupted)
 	}
 	// A single instance's exit status needs no note, unless there is a reason that its log has not just printed.
@@ -78,6 +94,7 @@ func followOne(ctx, interrupted context.Context, sess *session.Session, c *clien
 	if j.State != report.Succeeded && !evident {
 		noteEnd(sess, j)
 	}
+	noteSummary(sess, j)
 	return jobStatus(j, statusBerthFailed)
 }
 

@@ -76,6 +76,8 @@ const quietPeriod = 10 * time.Second
 // when the wait is over. It reports the end only of a wait that it has announced.
 type announcer struct {
 	sess *session.Session
+	// progress is shown every state too, unless it is nil.
+	progress *progress
 	// last is the job as it was in the latest note, and at is when that was printed.
 	last report.Job
 	at   time.Time
@@ -83,6 +85,9 @@ type announcer struct {
 
 // observe takes the job's latest state, and prints a note if there is news.
 func (a *announcer) observe(j report.Job, now time.Time) {
+	if a.progress != nil {
+		a.progress.observe(j)
+	}
 	stillWaiting := a.last.Waiting > 0 && j.Waiting > 0
 	switch {
 	case j.State.Final() || j.Reason == a.last.Reason:
@@ -107,10 +112,10 @@ func (a *announcer) watch(ctx context.Context, c *client.Client, id string) {
 			return
 		}
 		for _, j := range update.Jobs {
+			a.observe(j, time.Now())
 			if j.State.Final() {
 				return
 			}
-			a.observe(j, time.Now())
 		}
 	}
 }

@@ -124,7 +124,7 @@ func run(ctx context.Context, sess *session.Session, f *runFlags, command []stri
 	if jobs[0].TakesInput() {
 		err = followWithInput(ctx, interrupted, sess, c, answers[0])
 	} else {
-		err = follow(ctx, interrupted, sess, c, answers, nil)
+		err = follow(ctx, interrupted, sess, c, answers, following{})
 	}
 	if f.downloads != nil {
 		if failed := downloadResults(ctx, sess, c, answers, f.downloads, began); failed != nil && err == nil {
@@ -143,7 +143,11 @@ func noteOutcome(sess *session.Session, answer report.Submission, detached bool)
 	case report.Attached:
 		sess.Notef("%s is live already, and unchanged%s", j.Name, leave)
 	case report.Updated:
-		sess.Notef("%s now has count %d and priority %d; nothing restarts%s", j.Name, j.Count, j.Spec.Priority, leave)
+		throttle := ""
+		if j.Spec.MaxRunning > 0 {
+			throttle = ", and runs " + throttleText(j.Spec.MaxRunning)
+		}
+		sess.Notef("%s now has count %d and priority %d%s; nothing restarts%s", j.Name, j.Count, j.Spec.Priority, throttle, leave)
 	case report.Rolling:
 		sess.Notef("%s is rolling over to version %d%s", j.Name, j.Version, leave)
 	case report.Replaced:

@@ -22,6 +22,8 @@ type Screen struct {
 	colour bool
 	// raw is set while the terminal does not return to the margin by itself.
 	raw atomic.Bool
+	// status is the line that each write must go above, or nil.
+	status atomic.Pointer[Status]
 
 	mu  sync.Mutex
 	out io.Writer
@@ -30,8 +32,10 @@ type Screen struct {
 
 // NewScreen wraps w. It uses colour only if w is a terminal and the environment allows it.
 func NewScreen(w io.Writer) *Screen {
-	return &Screen{out: w, colour: IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return &Screen{out: w, colour: IsTerminal(w) && os.Getenv("NO_COLOR") == "" && !isDumb()}
 }
+
+func isDumb() bool { return os.Getenv("TERM") == "dumb" }
 
 // IsTerminal reports whether a person is reading, and not a file or a program.
 func (s *Screen) IsTerminal() bool { return IsTerminal(s.out) }
@@ -50,6 +54,10 @@ func IsTerminal(stream any) bool {
 func (s *Screen) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if status := s.status.Load(); status != nil && len(p) > 0 {
+		status.lift()
+		defer status.putBack()
+	}
 	n, err := s.out.Write(p)
 	s.err = cmp.Or(s.err, err)
 	return n, err

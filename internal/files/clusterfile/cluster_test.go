@@ -96,6 +96,8 @@ func fullJobs() []job.Job {
 		Spread: []job.Spread{{Over: "zone", MaxSkew: 1, Match: has("app", "db")}},
 		Pack:   []string{"rack", "node"}, Gang: true, Together: "rack", Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7, Preemptible: true,
 		ScheduleTimeout: 90 * time.Minute, MatchTimeout: time.Minute, TimeLimit: 49*time.Hour + 1, StopGrace: time.Millisecond, Restart: job.RestartOnFailure, ReplaceAfter: job.Never,
+	}, {
+		Name: "sweep", Command: []string{"work"}, Indexes: "3,7,10-20", MaxRunning: 2, Retries: 1, After: []string{"build", "@12"}, AfterAny: []string{"held"},
 	}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
 

@@ -17,6 +17,11 @@ const noZeroTimeout = "leave it out to wait without limit, or set noWait"
 var Schema = document.NewSchema("a job", jobHints(),
 	document.Bind("name", document.Word, func(j *job.Job) *string { return &j.Name }),
 	document.Bind("count", positive("to run none, leave the job out"), func(j *job.Job) *int { return &j.Count }),
+	document.Bind("indexes", indexes, func(j *job.Job) *string { return &j.Indexes }),
+	document.Bind("maxRunning", positive("for no limit, leave it out"), func(j *job.Job) *int { return &j.MaxRunning }),
+	document.Bind("retries", document.Int, func(j *job.Job) *int { return &j.Retries }),
+	document.Bind("after", document.Words, func(j *job.Job) *[]string { return &j.After }),
+	document.Bind("afterAny", document.Words, func(j *job.Job) *[]string { return &j.AfterAny }),
 
 	document.Bind("command", command, func(j *job.Job) *[]string { return &j.Command }),
 	document.Bind("hold", document.Bool, func(j *job.Job) *bool { return &j.Hold }),
@@ -77,6 +82,7 @@ func jobHints() map[string]string {
 
 var (
 	command  = document.Codec[[]string]{Read: readCommand, Write: document.Words.Write}
+	indexes  = document.Codec[string]{Read: readIndexes, Write: document.Text.Write}
 	labels   = document.Codec[[]string]{Read: readLabels, Write: document.Words.Write}
 	together = document.Codec[string]{Read: readTogether, Write: document.Word.Write}
 )
@@ -104,6 +110,16 @@ func readCommand(o document.Object, key string) []string {
 		o.Failf(o.LineOf(key), "command is empty; give one, or drop the line")
 	}
 	return []string{"sh", "-c", script}
+}
+
+// readIndexes takes 3,7,10-20 with or without brackets.
+func readIndexes(o document.Object, key string) string {
+	items := document.ReadList(o, key, func(r *document.Reader, item *document.Value) string { return r.Item(key, item) })
+	text := strings.Join(items, ",")
+	if text == "" && o.Get(key) != nil {
+		o.Failf(o.LineOf(key), "indexes is empty; give some, as in 3,7,10-20, or drop the line")
+	}
+	return text
 }
 
 // readLabels takes a list, a map, or a list with maps in it, which is how YAML reads [app: db].

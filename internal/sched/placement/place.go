@@ -12,6 +12,8 @@ type Options struct {
 	Pass Pass
 	// Avoid lists nodes to use only if no other is feasible.
 	Avoid []string
+	// AvoidDevices, on one of those nodes, are used only if it has no others with room.
+	AvoidDevices NodeDevices
 }
 
 type choice struct {
@@ -55,9 +57,12 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 				others.Put(n.number, false)
 			}
 		}
-		if c = e.choose(req, others, Options{Pass: o.Pass}); c.node != nil {
-			return c
+		c = e.choose(req, others, Options{Pass: o.Pass})
+		if c.node == nil {
+			c = e.choose(req, candidates, Options{Pass: o.Pass})
+			c.swapDevices(req.shape, o)
 		}
+		return c
 	}
 	q := req.shape
 	e.keepSpare(candidates, q)

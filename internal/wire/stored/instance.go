@@ -37,6 +37,12 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		varint(13, r.Replaces).
 		varint(45, r.Follows).
 		varint(14, uint64(r.Failures))
+	if r.AvoidDevices != nil {
+		m = m.text(63, r.AvoidDevices.Node)
+		for _, d := range r.AvoidDevices.Devices {
+			m = m.bytes(64, message(scratch[:0]).text(1, d.Resource).text(2, d.Name))
+		}
+	}
 	for _, node := range r.Avoid {
 		m = m.text(15, node)
 	}
@@ -54,6 +60,9 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		instant(27, r.PlacedAt).
 		varint(28, uint64(r.PeakMemory)).
 		varint(29, uint64(r.CPUTime)).
+		flag(60, r.Wait == cluster.ForRelease).
+		flag(61, r.Wait == cluster.ForAdmission).
+		varint(62, uint64(r.Retried)).
 		varint(32, uint64(r.NodeShare.CPU)).
 		varint(33, uint64(r.NodeShare.Memory)).
 		flag(36, r.Wait == cluster.ForVictims).

@@ -24,6 +24,8 @@ func TestEveryFieldOfAnInstanceIsStored(t *testing.T) {
 			Standing: placement.Standing{Rules: [6]uint16{300}}, NodeShare: placement.NodeShare{CPU: 8000, Memory: 1 << 35}, Phase: cluster.Abandoned, Stop: cluster.ByDrain, Kill: true,
 		},
 		{ID: 1, Wait: cluster.ForPredecessors, Role: cluster.Successor},
+		{ID: 1, Wait: cluster.ForRelease, Retried: 2, AvoidDevices: &placement.NodeDevices{Node: "n1", Devices: []placement.Device{{Resource: "gpu", Name: "1"}}}},
+		{ID: 1, Wait: cluster.ForAdmission},
 		{ID: 1, Wait: cluster.ForBackoff, Role: cluster.Predecessor},
 		{ID: 1, Wait: cluster.ForResume, Requeued: true},
 		{ID: 1, Wait: cluster.ForVictims, Awaits: []uint64{2, 1 << 40}},

@@ -135,12 +135,12 @@ func decodeUsage(m *storedv1.Usage) *cluster.UsageRecord {
 }
 
 func encodeSpec(r cluster.SpecRecord) *storedv1.Spec {
-	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Caps: r.Caps, Recovered: r.Recovered}
+	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Caps: r.Caps, Recovered: r.Recovered, Parents: r.Parents}
 }
 
 func decodeSpec(m *storedv1.Spec) (cluster.SpecRecord, error) {
 	spec, err := wire.DecodeJob(m.Spec)
-	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Caps: m.Caps, Recovered: m.Recovered}, err
+	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Caps: m.Caps, Recovered: m.Recovered, Parents: m.Parents}, err
 }
 
 func encodeOutcome(o cluster.Outcome) *storedv1.Outcome {
@@ -160,6 +160,8 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		DismissalCause: uint32(r.Dismissal.Cause), DismissalReason: r.Dismissal.Reason, DismissalKill: r.Dismissal.Kill,
 		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated, OwnPriority: r.OwnPriority, PlacingFrom: r.PlacingFrom,
 		Suspects: wire.Each(r.Suspects, encodeSuspect), LoopCount: int64(r.Loop.Count), LoopAt: int64(r.Loop.At),
+		MaxRunning: int64(r.MaxRunning), Succeeded: int64(r.Succeeded), FailedIndexes: r.FailedIndexes, StoppedIndexes: r.StoppedIndexes,
+		PickedIndexes: r.Picked, AwaitingParents: r.AwaitsParents, ParentFailed: r.ParentFailed, Reviving: r.Reviving,
 		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
 		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
 	}
@@ -172,6 +174,8 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
 		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rollout: decodeRollout(m),
 		Suspects: wire.Each(m.Suspects, decodeSuspect), Loop: cluster.LoopNote{Count: int(m.LoopCount), At: cluster.Instant(m.LoopAt)},
+		MaxRunning: int(m.MaxRunning), Succeeded: int(m.Succeeded), FailedIndexes: m.FailedIndexes, StoppedIndexes: m.StoppedIndexes,
+		Picked: m.PickedIndexes, AwaitsParents: m.AwaitingParents, ParentFailed: m.ParentFailed, Reviving: m.Reviving,
 		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
 		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, OwnPriority: m.OwnPriority, PlacingFrom: m.PlacingFrom,
 	}
@@ -201,7 +205,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		ID: m.Id, Job: m.Job, Version: int(m.Version), Index: int(m.Index), Outcome: decodeOutcome(m.Outcome), Node: m.Node,
 		Created: cluster.Instant(m.Created), Started: cluster.Instant(m.Started), Ended: cluster.Instant(m.Ended),
 		Queued: cluster.Instant(m.Queued), SilentSince: cluster.Instant(m.Silent),
-		Replaces: m.Replaces, Failures: int(m.Failures), Avoid: m.Avoid, Follows: m.Follows, Stop: cluster.StopCause(m.Stop),
+		Replaces: m.Replaces, Failures: int(m.Failures), Retried: int32(m.Retried), Avoid: m.Avoid, Follows: m.Follows, Stop: cluster.StopCause(m.Stop),
 		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),
@@ -212,10 +216,18 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 	if !r.Outcome.State.Final() {
 		r.Outcome.State = ""
 	}
-	for _, d := range m.Devices {
-		r.Devices = append(r.Devices, placement.Device{Resource: d.Resource, Name: d.Name})
+	r.Devices = decodeDevices(m.Devices)
+	if m.AvoidDevicesOn != "" {
+		r.AvoidDevices = &placement.NodeDevices{Node: m.AvoidDevicesOn, Devices: decodeDevices(m.AvoidDevices)}
 	}
 	return r
+}
+
+func decodeDevices(list []*storedv1.Instance_Device) (devices []placement.Device) {
+	for _, d := range list {
+		devices = append(devices, placement.Device{Resource: d.Resource, Name: d.Name})
+	}
+	return devices
 }
 
 func decodePhase(m *storedv1.Instance) cluster.Phase {
@@ -240,6 +252,10 @@ func decodeWait(m *storedv1.Instance) cluster.Wait {
 	case decodePhase(m) != cluster.Waiting:
 	case m.Preempting:
 		return cluster.ForVictims
+	case m.HeldBack:
+		return cluster.ForRelease
+	case m.Unadmitted:
+		return cluster.ForAdmission
 	case m.Gated:
 		return cluster.ForPredecessors
 	case m.BackingOff:

@@ -86,6 +86,11 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "priority", o.priority);
   Take(from, "preemptible", o.preemptible);
   Take(from, "upload", o.upload);
+  Take(from, "indexes", o.indexes);
+  Take(from, "maxRunning", o.maxRunning);
+  Take(from, "retries", o.retries);
+  Take(from, "after", o.after);
+  Take(from, "afterAny", o.afterAny);
   Take(from, "stdin", o.openStdin);
   Take(from, "tty", o.tty);
   TakeTime(from, "scheduleTimeoutMs", o.scheduleTimeout);

@@ -40,6 +40,20 @@ def test_lists_are_filtered(client):
     assert not list(client.instances(owner="nobody"))
 
 
+def test_a_retry_runs_what_failed_and_brings_back_a_dependant(client: yr.Client, tmp_path: Path) -> None:
+    script = f"[ $BERTH_INDEX != 7 ] || [ -e {shlex.quote(str(tmp_path / 'fixed'))} ]"
+    gate = client.hold(yr.InvokeOptions())
+    sweep = client.submit(["sh", "-c", script], yr.InvokeOptions(indexes="3,7", max_running=1, after_any=[gate.name]))
+    last = client.submit(["true"], yr.InvokeOptions(after=[sweep.name]))
+    sweep.set_max_running(2)
+    gate.stop()
+    assert sweep.wait(60).progress == yr.Progress(succeeded=1, failed=1, failed_indexes="7")
+    assert last.wait(60).state == yr.State.FAILED
+    (tmp_path / "fixed").touch()
+    assert sweep.retry() == "7"
+    assert last.wait(60).state == yr.State.SUCCEEDED
+
+
 def test_a_finished_job_shows_what_it_used(client):
     job = client.submit(["true"], yr.InvokeOptions(resources={"cpu": 0.1}))
     status = job.wait(60)

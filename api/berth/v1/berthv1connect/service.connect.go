@@ -39,6 +39,11 @@ const (
 	BerthServiceStopProcedure = "/berth.v1.BerthService/Stop"
 	// BerthServiceScaleProcedure is the fully-qualified name of the BerthService's Scale RPC.
 	BerthServiceScaleProcedure = "/berth.v1.BerthService/Scale"
+	// BerthServiceSetMaxRunningProcedure is the fully-qualified name of the BerthService's
+	// SetMaxRunning RPC.
+	BerthServiceSetMaxRunningProcedure = "/berth.v1.BerthService/SetMaxRunning"
+	// BerthServiceRetryProcedure is the fully-qualified name of the BerthService's Retry RPC.
+	BerthServiceRetryProcedure = "/berth.v1.BerthService/Retry"
 	// BerthServiceSetPriorityProcedure is the fully-qualified name of the BerthService's SetPriority
 	// RPC.
 	BerthServiceSetPriorityProcedure = "/berth.v1.BerthService/SetPriority"
@@ -142,6 +147,10 @@ type BerthServiceClient interface {
 	Stop(context.Context, *v1.StopRequest) (*v1.StopResponse, error)
 	// Scale changes the count of a live job.
 	Scale(context.Context, *v1.ScaleRequest) (*v1.ScaleResponse, error)
+	// SetMaxRunning changes how many instances of a live job may run at once. It stops none.
+	SetMaxRunning(context.Context, *v1.SetMaxRunningRequest) (*v1.SetMaxRunningResponse, error)
+	// Retry runs again the indexes of a job that did not succeed, and brings back the dependants that ended for that.
+	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
 	// SetPriority moves a live job in the queue, and restarts nothing.
 	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
@@ -253,6 +262,18 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceScaleProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("Scale")),
+			connect.WithClientOptions(opts...),
+		),
+		setMaxRunning: connect.NewClient[v1.SetMaxRunningRequest, v1.SetMaxRunningResponse](
+			httpClient,
+			baseURL+BerthServiceSetMaxRunningProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("SetMaxRunning")),
+			connect.WithClientOptions(opts...),
+		),
+		retry: connect.NewClient[v1.RetryRequest, v1.RetryResponse](
+			httpClient,
+			baseURL+BerthServiceRetryProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("Retry")),
 			connect.WithClientOptions(opts...),
 		),
 		setPriority: connect.NewClient[v1.SetPriorityRequest, v1.SetPriorityResponse](
@@ -509,6 +530,8 @@ type berthServiceClient struct {
 	submit           *connect.Client[v1.SubmitRequest, v1.SubmitResponse]
 	stop             *connect.Client[v1.StopRequest, v1.StopResponse]
 	scale            *connect.Client[v1.ScaleRequest, v1.ScaleResponse]
+	setMaxRunning    *connect.Client[v1.SetMaxRunningRequest, v1.SetMaxRunningResponse]
+	retry            *connect.Client[v1.RetryRequest, v1.RetryResponse]
 	setPriority      *connect.Client[v1.SetPriorityRequest, v1.SetPriorityResponse]
 	rebalance        *connect.Client[v1.RebalanceRequest, v1.RebalanceResponse]
 	resume           *connect.Client[v1.ResumeRequest, v1.ResumeResponse]
@@ -573,6 +596,24 @@ func (c *berthServiceClient) Stop(ctx context.Context, req *v1.StopRequest) (*v1
 // Scale calls berth.v1.BerthService.Scale.
 func (c *berthServiceClient) Scale(ctx context.Context, req *v1.ScaleRequest) (*v1.ScaleResponse, error) {
 	response, err := c.scale.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetMaxRunning calls berth.v1.BerthService.SetMaxRunning.
+func (c *berthServiceClient) SetMaxRunning(ctx context.Context, req *v1.SetMaxRunningRequest) (*v1.SetMaxRunningResponse, error) {
+	response, err := c.setMaxRunning.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Retry calls berth.v1.BerthService.Retry.
+func (c *berthServiceClient) Retry(ctx context.Context, req *v1.RetryRequest) (*v1.RetryResponse, error) {
+	response, err := c.retry.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -928,6 +969,10 @@ type BerthServiceHandler interface {
 	Stop(context.Context, *v1.StopRequest) (*v1.StopResponse, error)
 	// Scale changes the count of a live job.
 	Scale(context.Context, *v1.ScaleRequest) (*v1.ScaleResponse, error)
+	// SetMaxRunning changes how many instances of a live job may run at once. It stops none.
+	SetMaxRunning(context.Context, *v1.SetMaxRunningRequest) (*v1.SetMaxRunningResponse, error)
+	// Retry runs again the indexes of a job that did not succeed, and brings back the dependants that ended for that.
+	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
 	// SetPriority moves a live job in the queue, and restarts nothing.
 	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
@@ -1035,6 +1080,18 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceScaleProcedure,
 		svc.Scale,
 		connect.WithSchema(berthServiceMethods.ByName("Scale")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceSetMaxRunningHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceSetMaxRunningProcedure,
+		svc.SetMaxRunning,
+		connect.WithSchema(berthServiceMethods.ByName("SetMaxRunning")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceRetryHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceRetryProcedure,
+		svc.Retry,
+		connect.WithSchema(berthServiceMethods.ByName("Retry")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServiceSetPriorityHandler := connect.NewUnaryHandlerSimple(
@@ -1291,6 +1348,10 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceStopHandler.ServeHTTP(w, r)
 		case BerthServiceScaleProcedure:
 			berthServiceScaleHandler.ServeHTTP(w, r)
+		case BerthServiceSetMaxRunningProcedure:
+			berthServiceSetMaxRunningHandler.ServeHTTP(w, r)
+		case BerthServiceRetryProcedure:
+			berthServiceRetryHandler.ServeHTTP(w, r)
 		case BerthServiceSetPriorityProcedure:
 			berthServiceSetPriorityHandler.ServeHTTP(w, r)
 		case BerthServiceRebalanceProcedure:
@@ -1392,6 +1453,14 @@ func (UnimplementedBerthServiceHandler) Stop(context.Context, *v1.StopRequest) (
 
 func (UnimplementedBerthServiceHandler) Scale(context.Context, *v1.ScaleRequest) (*v1.ScaleResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Scale is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) SetMaxRunning(context.Context, *v1.SetMaxRunningRequest) (*v1.SetMaxRunningResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.SetMaxRunning is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Retry is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error) {

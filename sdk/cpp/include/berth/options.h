@@ -90,6 +90,17 @@ struct InvokeOptions {
   /// It is stopped and queued again when other work needs its room.
   bool preemptible = false;
 
+  /// Picks the indexes to run, as in "3,7,10-20".
+  std::string indexes;
+  /// The most instances that run at once. Zero is no limit.
+  int maxRunning = 0;
+  /// How many more times a failed index is tried.
+  int retries = 0;
+  /// Jobs that must succeed first, each a name or "@ID".
+  std::vector<std::string> after;
+  /// Jobs that must end first, in any way.
+  std::vector<std::string> afterAny;
+
   /// Fails an instance that has waited so long for a node. Zero is no limit.
   /// Until you set it, its 30 seconds stand in for matchTimeout, and so do not run in a mere queue.
   ScheduleTimeout scheduleTimeout = ScheduleTimeout::Default();

@@ -104,6 +104,14 @@ class Job:
         request = {"jobId": self.id, "priority": priority, "requestId": uuid.uuid4().hex}
         return list(self._channel.call("SetPriority", request)["warnings"])
 
+    def set_max_running(self, most: int) -> None:
+        """Changes how many instances may run at once; 0 is no limit. It stops none."""
+        self._channel.call("SetMaxRunning", {"jobId": self.id, "maxRunning": most, "requestId": uuid.uuid4().hex})
+
+    def retry(self) -> str:
+        """Runs again the indexes that did not succeed, and returns them. `wait` then waits for the new end."""
+        return str(self._channel.call("Retry", {"jobId": self.id, "requestId": uuid.uuid4().hex})["indexes"])
+
     def explain(self, index: int | None = None) -> Explanation:
         """Says where an instance (by default the next) is or can go, and why not elsewhere."""
         reply = self._channel.call("Explain", {"job": f"@{self.id}", "index": index})

@@ -67,6 +67,17 @@ class InvokeOptions:
     It is stopped and queued again when other work needs its room.
     """
 
+    indexes: str = ""
+    """Picks the indexes to run, as in "3,7,10-20"."""
+    max_running: int = 0
+    """The most instances that run at once; 0 is no limit."""
+    retries: int = 0
+    """How many more times a failed index is tried."""
+    after: list[str] = field(default_factory=list)
+    """Jobs that must succeed first, each a name or "@ID"."""
+    after_any: list[str] = field(default_factory=list)
+    """Jobs that must end first, in any way."""
+
     schedule_timeout: float | None = _DEFAULT_TIMEOUT
     """Fails an instance that has waited so long for a node. None or 0 is no limit.
 

@@ -21,6 +21,17 @@ class State(str, Enum):
 
 
 @dataclass(frozen=True, slots=True)
+class Progress:
+    """Counts the indexes that have ended for good. They are listed, as "3,7,10-20", once the job has ended."""
+
+    succeeded: int = 0
+    failed: int = 0
+    stopped: int = 0
+    failed_indexes: str = ""
+    stopped_indexes: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class JobStatus:
     """How a job stands. `waiting` and `active` count live instances without a node and with one."""
 
@@ -33,6 +44,7 @@ class JobStatus:
     waiting: int
     active: int
     exit_code: int | None = None
+    progress: Progress = field(default_factory=Progress)
 
 
 @dataclass(frozen=True, slots=True)

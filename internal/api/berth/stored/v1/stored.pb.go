@@ -1228,7 +1228,9 @@ type Spec struct {
 	Admin     bool                   `protobuf:"varint,5,opt,name=admin,proto3" json:"admin,omitempty"`
 	Recovered bool                   `protobuf:"varint,6,opt,name=recovered,proto3" json:"recovered,omitempty"`
 	// The resource caps of the token that submitted it.
-	Caps          map[string]int64 `protobuf:"bytes,7,rep,name=caps,proto3" json:"caps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Caps map[string]int64 `protobuf:"bytes,7,rep,name=caps,proto3" json:"caps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The ids of the jobs in the spec's after, and then of those in its after_any.
+	Parents       []uint64 `protobuf:"varint,60,rep,packed,name=parents,proto3" json:"parents,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1308,6 +1310,13 @@ func (x *Spec) GetRecovered() bool {
 func (x *Spec) GetCaps() map[string]int64 {
 	if x != nil {
 		return x.Caps
+	}
+	return nil
+}
+
+func (x *Spec) GetParents() []uint64 {
+	if x != nil {
+		return x.Parents
 	}
 	return nil
 }
@@ -1428,10 +1437,19 @@ type Job struct {
 	PlacingFrom uint64     `protobuf:"varint,40,opt,name=placing_from,json=placingFrom,proto3" json:"placing_from,omitempty"`
 	Suspects    []*Suspect `protobuf:"bytes,60,rep,name=suspects,proto3" json:"suspects,omitempty"`
 	// The count and the time of its last crash loop event.
-	LoopCount     int64 `protobuf:"varint,61,opt,name=loop_count,json=loopCount,proto3" json:"loop_count,omitempty"`
-	LoopAt        int64 `protobuf:"fixed64,62,opt,name=loop_at,json=loopAt,proto3" json:"loop_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LoopCount  int64 `protobuf:"varint,61,opt,name=loop_count,json=loopCount,proto3" json:"loop_count,omitempty"`
+	LoopAt     int64 `protobuf:"fixed64,62,opt,name=loop_at,json=loopAt,proto3" json:"loop_at,omitempty"`
+	MaxRunning int64 `protobuf:"varint,70,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
+	Succeeded  int64 `protobuf:"varint,71,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	// Sets of indexes, with a bit for each, lowest first.
+	FailedIndexes   []byte `protobuf:"bytes,72,opt,name=failed_indexes,json=failedIndexes,proto3" json:"failed_indexes,omitempty"`
+	StoppedIndexes  []byte `protobuf:"bytes,73,opt,name=stopped_indexes,json=stoppedIndexes,proto3" json:"stopped_indexes,omitempty"`
+	PickedIndexes   []byte `protobuf:"bytes,74,opt,name=picked_indexes,json=pickedIndexes,proto3" json:"picked_indexes,omitempty"`
+	AwaitingParents bool   `protobuf:"varint,75,opt,name=awaiting_parents,json=awaitingParents,proto3" json:"awaiting_parents,omitempty"`
+	ParentFailed    bool   `protobuf:"varint,76,opt,name=parent_failed,json=parentFailed,proto3" json:"parent_failed,omitempty"`
+	Reviving        bool   `protobuf:"varint,77,opt,name=reviving,proto3" json:"reviving,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -1723,6 +1741,62 @@ func (x *Job) GetLoopAt() int64 {
 	return 0
 }
 
+func (x *Job) GetMaxRunning() int64 {
+	if x != nil {
+		return x.MaxRunning
+	}
+	return 0
+}
+
+func (x *Job) GetSucceeded() int64 {
+	if x != nil {
+		return x.Succeeded
+	}
+	return 0
+}
+
+func (x *Job) GetFailedIndexes() []byte {
+	if x != nil {
+		return x.FailedIndexes
+	}
+	return nil
+}
+
+func (x *Job) GetStoppedIndexes() []byte {
+	if x != nil {
+		return x.StoppedIndexes
+	}
+	return nil
+}
+
+func (x *Job) GetPickedIndexes() []byte {
+	if x != nil {
+		return x.PickedIndexes
+	}
+	return nil
+}
+
+func (x *Job) GetAwaitingParents() bool {
+	if x != nil {
+		return x.AwaitingParents
+	}
+	return false
+}
+
+func (x *Job) GetParentFailed() bool {
+	if x != nil {
+		return x.ParentFailed
+	}
+	return false
+}
+
+func (x *Job) GetReviving() bool {
+	if x != nil {
+		return x.Reviving
+	}
+	return false
+}
+
 type Instance struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1764,6 +1838,12 @@ type Instance struct {
 	ShareMemory int64 `protobuf:"varint,33,opt,name=share_memory,json=shareMemory,proto3" json:"share_memory,omitempty"`
 	// The instance whose quick end it follows.
 	Follows uint64 `protobuf:"varint,45,opt,name=follows,proto3" json:"follows,omitempty"`
+	// It waits for its job's parents or throttle; or for its turn in a large submission.
+	HeldBack       bool               `protobuf:"varint,60,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
+	Unadmitted     bool               `protobuf:"varint,61,opt,name=unadmitted,proto3" json:"unadmitted,omitempty"`
+	Retried        int64              `protobuf:"varint,62,opt,name=retried,proto3" json:"retried,omitempty"`
+	AvoidDevicesOn string             `protobuf:"bytes,63,opt,name=avoid_devices_on,json=avoidDevicesOn,proto3" json:"avoid_devices_on,omitempty"`
+	AvoidDevices   []*Instance_Device `protobuf:"bytes,64,rep,name=avoid_devices,json=avoidDevices,proto3" json:"avoid_devices,omitempty"`
 	// It waits, with a node, for preemptible work to end. The first of a gang lists those instances.
 	Preempting bool     `protobuf:"varint,36,opt,name=preempting,proto3" json:"preempting,omitempty"`
 	Awaits     []uint64 `protobuf:"varint,37,rep,packed,name=awaits,proto3" json:"awaits,omitempty"`
@@ -2025,6 +2105,41 @@ func (x *Instance) GetFollows() uint64 {
 		return x.Follows
 	}
 	return 0
+}
+
+func (x *Instance) GetHeldBack() bool {
+	if x != nil {
+		return x.HeldBack
+	}
+	return false
+}
+
+func (x *Instance) GetUnadmitted() bool {
+	if x != nil {
+		return x.Unadmitted
+	}
+	return false
+}
+
+func (x *Instance) GetRetried() int64 {
+	if x != nil {
+		return x.Retried
+	}
+	return 0
+}
+
+func (x *Instance) GetAvoidDevicesOn() string {
+	if x != nil {
+		return x.AvoidDevicesOn
+	}
+	return ""
+}
+
+func (x *Instance) GetAvoidDevices() []*Instance_Device {
+	if x != nil {
+		return x.AvoidDevices
+	}
+	return nil
 }
 
 func (x *Instance) GetPreempting() bool {
@@ -2378,7 +2493,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x123\n" +
 	"\n" +
 	"attributes\x18\x02 \x03(\v2\x13.berth.v1.AttributeR\n" +
-	"attributes\"\x94\x02\n" +
+	"attributes\"\xae\x02\n" +
 	"\x04Spec\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12!\n" +
@@ -2386,7 +2501,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\tunix_user\x18\x04 \x01(\tR\bunixUser\x12\x14\n" +
 	"\x05admin\x18\x05 \x01(\bR\x05admin\x12\x1c\n" +
 	"\trecovered\x18\x06 \x01(\bR\trecovered\x123\n" +
-	"\x04caps\x18\a \x03(\v2\x1f.berth.stored.v1.Spec.CapsEntryR\x04caps\x1a7\n" +
+	"\x04caps\x18\a \x03(\v2\x1f.berth.stored.v1.Spec.CapsEntryR\x04caps\x12\x18\n" +
+	"\aparents\x18< \x03(\x04R\aparents\x1a7\n" +
 	"\tCapsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa3\x01\n" +
@@ -2395,7 +2511,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xd9\b\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xfb\n" +
+	"\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2436,7 +2553,16 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\bsuspects\x18< \x03(\v2\x18.berth.stored.v1.SuspectR\bsuspects\x12\x1d\n" +
 	"\n" +
 	"loop_count\x18= \x01(\x03R\tloopCount\x12\x17\n" +
-	"\aloop_at\x18> \x01(\x10R\x06loopAt\"\x87\b\n" +
+	"\aloop_at\x18> \x01(\x10R\x06loopAt\x12\x1f\n" +
+	"\vmax_running\x18F \x01(\x03R\n" +
+	"maxRunning\x12\x1c\n" +
+	"\tsucceeded\x18G \x01(\x03R\tsucceeded\x12%\n" +
+	"\x0efailed_indexes\x18H \x01(\fR\rfailedIndexes\x12'\n" +
+	"\x0fstopped_indexes\x18I \x01(\fR\x0estoppedIndexes\x12%\n" +
+	"\x0epicked_indexes\x18J \x01(\fR\rpickedIndexes\x12)\n" +
+	"\x10awaiting_parents\x18K \x01(\bR\x0fawaitingParents\x12#\n" +
+	"\rparent_failed\x18L \x01(\bR\fparentFailed\x12\x1a\n" +
+	"\breviving\x18M \x01(\bR\breviving\"\xcf\t\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -2473,7 +2599,14 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\bcpu_time\x18\x1d \x01(\x03R\acpuTime\x12\x1b\n" +
 	"\tshare_cpu\x18  \x01(\x03R\bshareCpu\x12!\n" +
 	"\fshare_memory\x18! \x01(\x03R\vshareMemory\x12\x18\n" +
-	"\afollows\x18- \x01(\x04R\afollows\x12\x1e\n" +
+	"\afollows\x18- \x01(\x04R\afollows\x12\x1b\n" +
+	"\theld_back\x18< \x01(\bR\bheldBack\x12\x1e\n" +
+	"\n" +
+	"unadmitted\x18= \x01(\bR\n" +
+	"unadmitted\x12\x18\n" +
+	"\aretried\x18> \x01(\x03R\aretried\x12(\n" +
+	"\x10avoid_devices_on\x18? \x01(\tR\x0eavoidDevicesOn\x12E\n" +
+	"\ravoid_devices\x18@ \x03(\v2 .berth.stored.v1.Instance.DeviceR\favoidDevices\x12\x1e\n" +
 	"\n" +
 	"preempting\x18$ \x01(\bR\n" +
 	"preempting\x12\x16\n" +
@@ -2556,15 +2689,16 @@ var file_berth_stored_v1_stored_proto_depIdxs = []int32{
 	8,  // 20: berth.stored.v1.Job.suspects:type_name -> berth.stored.v1.Suspect
 	14, // 21: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
 	27, // 22: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	33, // 23: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	33, // 24: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	33, // 25: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	33, // 26: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	27, // 23: berth.stored.v1.Instance.avoid_devices:type_name -> berth.stored.v1.Instance.Device
+	33, // 24: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	33, // 25: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	33, // 26: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	33, // 27: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }

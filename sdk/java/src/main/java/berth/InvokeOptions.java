@@ -195,6 +195,36 @@ public final class InvokeOptions {
       return this;
     }
 
+    /** Picks the indexes to run, as in "3,7,10-20". */
+    public Builder indexes(String list) {
+      job.set("indexes", list);
+      return this;
+    }
+
+    /** Is the most instances that run at once; 0 is no limit. */
+    public Builder maxRunning(int most) {
+      job.set("maxRunning", most);
+      return this;
+    }
+
+    /** Is how many more times a failed index is tried. */
+    public Builder retries(int count) {
+      job.set("retries", count);
+      return this;
+    }
+
+    /** Lists jobs that must succeed first, each a name or "@ID". */
+    public Builder after(List<String> jobs) {
+      job.set("after", jobs);
+      return this;
+    }
+
+    /** Lists jobs that must end first, in any way. */
+    public Builder afterAny(List<String> jobs) {
+      job.set("afterAny", jobs);
+      return this;
+    }
+
     /** Keeps standard input open for {@code berth attach}. */
     public Builder stdin(boolean on) {
       job.set("stdin", on);

@@ -50,6 +50,11 @@ class VectorsTest {
       case "strategy" -> options.strategy(value.getAsString());
       case "priority" -> options.priority(value.getAsInt());
       case "upload" -> options.upload(value.getAsString());
+      case "indexes" -> options.indexes(value.getAsString());
+      case "maxRunning" -> options.maxRunning(value.getAsInt());
+      case "retries" -> options.retries(value.getAsInt());
+      case "after" -> options.after(texts(value));
+      case "afterAny" -> options.afterAny(texts(value));
       case "stdin" -> options.stdin(value.getAsBoolean());
       case "tty" -> options.tty(value.getAsBoolean());
       case "preemptible" -> options.preemptible(value.getAsBoolean());

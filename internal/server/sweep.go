@@ -1,0 +1,35 @@
+package server
+
+import (
+	"context"
+
+	berthv1 "github.com/berth/berth/api/berth/v1"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/wire"
+)
+
+func (s *service) Retry(ctx context.Context, r *berthv1.RetryRequest) (*berthv1.RetryResponse, error) {
+	if err := checkRef(r); err != nil {
+		return nil, err
+	}
+	reply := &berthv1.RetryResponse{}
+	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		answer, err := c.Retry(by, refOf(r))
+		reply.Job, reply.Indexes, reply.Reopened, reply.AfterInstance = wire.EncodeJobStatus(answer.Job), answer.Indexes, answer.Reopened, answer.AfterInstance
+		reply.Job.Spec = nil
+		return err
+	})
+}
+
+func (s *service) SetMaxRunning(ctx context.Context, r *berthv1.SetMaxRunningRequest) (*berthv1.SetMaxRunningResponse, error) {
+	if err := checkRef(r); err != nil {
+		return nil, err
+	}
+	if r.MaxRunning == nil {
+		return nil, missing("maxRunning", "a number of instances, or 0 for no limit")
+	}
+	reply := &berthv1.SetMaxRunningResponse{}
+	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		return c.SetMaxRunning(by, refOf(r), int(*r.MaxRunning))
+	})
+}
