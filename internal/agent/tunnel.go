@@ -51,7 +51,8 @@ func (s *session) serveTunnel(ctx context.Context, number uint64) {
 			t.end(err)
 		}
 		// The server ends the stream once the user has had everything. To end it here would discard what is in flight.
-		for range t.fromUser { //nolint:revive // what the user still sends is of no use
+		for range t.fromUser {
+			// What the user still sends is of no use.
 		}
 		return nil
 	})

@@ -141,7 +141,7 @@ func (p *packer) addTree(root *os.Root, name string, missed *error) error {
 
 func childrenOf(root *os.Root, name string) ([]string, error) {
 	if info, err := root.Lstat(name); err != nil || !info.IsDir() {
-		return nil, nil //nolint:nilerr // it has just been removed
+		return nil, nil // it is a file, or has just been removed
 	}
 	dir, err := root.OpenFile(name, readWithoutWaiting, 0)
 	if err != nil {

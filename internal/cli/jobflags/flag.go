@@ -66,10 +66,8 @@ func (s builder) each(name, field, usage string, apply func(*job.Job, string) er
 }
 
 // one declares a flag that takes a single value.
-func (s builder) one(name, field, usage string, apply func(*job.Job, string) error) *flagValue {
-	f := s.each(name, field, usage, apply)
-	f.repeats = false
-	return f
+func (s builder) one(name, field, usage string, apply func(*job.Job, string) error) {
+	s.each(name, field, usage, apply).repeats = false
 }
 
 // word declares a flag that takes any text but the empty one.
