@@ -62,7 +62,7 @@ func (p *pool) hand(h handover, account accountKey) error {
 		if h.send(m.socket) == nil {
 			return nil
 		}
-		m.socket.Close() // it was killed while idle
+		m.socket.Close() // it has ended while idle
 	}
 	return p.start(h, account)
 }

@@ -133,14 +133,16 @@ func TestAnIdleSupervisorExpires(t *testing.T) {
 	eventually(t, "it has exited", func() bool { return !running(supervisor) })
 }
 
-func TestAnIdleSupervisorThatWasKilledCostsNoInstance(t *testing.T) {
+func TestAnIdleSupervisorEndsOnASignalAndCostsNoInstance(t *testing.T) {
 	s := newSequence(t)
-	_, supervisor := s.run("true")
-	supervisor.signal(syscall.SIGKILL)
-	eventually(t, "it has been reaped", func() bool {
-		_, exists := readProc(supervisor.pid)
-		return !exists
-	})
+	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		_, supervisor := s.run("true")
+		supervisor.signal(signal)
+		eventually(t, "it has been reaped", func() bool {
+			_, exists := readProc(supervisor.pid)
+			return !exists
+		})
+	}
 	s.run("true")
 }
 

@@ -42,8 +42,7 @@ func init() {
 
 // serve supervises instances of one table, one after another.
 func serve(tableDir string) error {
-	// Caught and not ignored, because the command would inherit an ignored signal.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	retireOnSignal()
 	syscall.CloseOnExec(agentFD)
 	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // on Linux, top would show "exe"
 	for {
@@ -59,6 +58,18 @@ func serve(tableDir string) error {
 		h.close()
 		_, _ = syscall.Write(agentFD, []byte{0}) // if the agent has gone, the next read says so
 	}
+}
+
+// retireOnSignal lets an instance run on through the ordinary signals, but takes none after it. So an
+// idle supervisor does not hold up a systemd unit that is stopping, nor start work there that would then be killed.
+func retireOnSignal() {
+	signals := make(chan os.Signal, 1)
+	// Caught and not ignored, because the command would inherit an ignored signal.
+	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	go func() {
+		<-signals
+		_ = syscall.Shutdown(agentFD, syscall.SHUT_RDWR) // a handover that was sent already can still be read
+	}()
 }
 
 func supervise(h handover) (reusable bool, _ error) {
