@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/fleet"
@@ -29,6 +30,8 @@ func (n *node) list(in *instance, sign int32) {
 func (n *node) instancesByAge() []*instance {
 	return slices.SortedFunc(slices.Values(n.instances), compareAges)
 }
+
+func (n *node) isOpen() bool { return n.DownSince == 0 && !n.Cordoned && n.Fault == "" }
 
 func (n *node) host() string { return cmp.Or(n.Host, n.ID) }
 
@@ -85,6 +88,7 @@ func (l *ledger) dropNode(n *node) {
 	l.forgetNode(n)
 	l.storeAttributes(n.ID, nil)
 	l.sched.RemoveNode(n.ID)
+	l.noteLostRoom()
 	l.fleetChanged()
 	note(l, &l.changed.nodes, n, &n.mark, dropped)
 }
@@ -99,7 +103,11 @@ func (l *ledger) editNode(n *node, change func()) {
 		before := n.NodeRecord
 		l.journal.OnUndo(func() { relist(func() { n.NodeRecord = before }) })
 	}
+	wasOpen, cordons := n.isOpen(), n.CordonedDevices
 	relist(change)
+	if wasOpen && !n.isOpen() || !maps.EqualFunc(cordons, n.CordonedDevices, slices.Equal) {
+		l.noteLostRoom()
+	}
 	l.publish(n)
 	note(l, &l.changed.nodes, n, &n.mark, altered)
 }

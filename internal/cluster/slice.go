@@ -88,7 +88,7 @@ func (w *worker) work(slice Slice) {
 func (w *worker) step(slice Slice) bool {
 	w.afterEndings()
 	// Adjusting comes first, or nodes would go to half a gang, or to instances that are to stop.
-	if w.adjustNext(slice) || w.releaseNext() || w.followNextParent() {
+	if w.adjustNext(slice) || w.releaseNext() || w.followNextParent() || w.recheckAvoidance() {
 		return true
 	}
 	return w.startNextClaim() || w.sched.Prepare() || w.placeNext() || w.admitNext() || w.moveNext()

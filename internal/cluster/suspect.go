@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/placement"
+	"github.com/berth/berth/internal/sched/undo"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -274,6 +275,28 @@ func (l *ledger) avoid(g *sched.Group[*instance], own []placement.Spot) (changed
 		l.sched.Avoid(g, spots)
 	}
 	return changed
+}
+
+// noteLostRoom follows the closing of a node or a device, which wakes no job by itself.
+func (l *ledger) noteLostRoom() {
+	if l.suspecting.Len()+len(l.avoided) > 0 {
+		undo.Set(l.journal, &l.avoidanceDue, true)
+	}
+}
+
+// recheckAvoidance lets the jobs that have lost their other places go back to those that they avoid.
+func (l *ledger) recheckAvoidance() bool {
+	if !l.avoidanceDue {
+		return false
+	}
+	undo.Set(l.journal, &l.avoidanceDue, false)
+	for _, j := range l.suspecting.Items() {
+		l.updateAvoidance(j.current())
+	}
+	if len(l.avoided) > 0 {
+		l.sched.WakeAll()
+	}
+	return true
 }
 
 // avoidanceNotes says, for an explanation, what a request keeps off and until when.

@@ -122,6 +122,16 @@ func TestASweepWaitsForABusyNodeRatherThanUseABrokenOne(t *testing.T) {
 	l.expectFailures("s", 3)
 }
 
+func TestASweepGoesBackToItsLastOpenNode(t *testing.T) {
+	l := labOf(t, "bad cpu=1", "good cpu=1")
+	l.submit("name: s, count: 5, resources: {cpu: 1}")
+	l.failFast("s", onNode("bad"))
+	l.expectFailures("s", 3)
+	l.must(l.Cordon(admin, []string{"good"}, true))
+	l.failFast("s", onNode("bad"))
+	l.expectFailures("s", 4)
+}
+
 func TestASweepKeepsOffOnlyTheBrokenGPU(t *testing.T) {
 	for _, size := range []string{"gpu: 1}", "gpu: 0.5}", "gpu: 1}, strategy: thrifty"} {
 		l := labOf(t, "n1 cpu=64 gpu=3")
