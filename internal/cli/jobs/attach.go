@@ -102,7 +102,7 @@ func prepareInput(sess *session.Session, jobs []job.Job, detached bool) error {
 		j := &jobs[i]
 		switch {
 		case !j.TakesInput() || detached:
-		case len(jobs) > 1 || j.Count > 1:
+		case len(jobs) > 1 || j.Size() > 1:
 			return session.Usagef("standard input can go to only one instance; run one, or add -d and then use 'berth attach JOB/INDEX'")
 		case sess.Stdin == nil:
 			return session.Usagef("standard input can be read only once; give -f a path in place of -")
