@@ -349,6 +349,7 @@ func (h *history) checkQuestions() {
 	}
 	offline, err := cluster.FromSnapshot(h.Snapshot())
 	h.must(err)
+	j.After, j.AfterAny = nil, nil // a snapshot has no finished jobs
 	probes := func(c *cluster.Cluster) []report.Placement {
 		plan, _ := c.Plan(admin, []job.Job{j}, fleet.WhatIf{})
 		return slices.DeleteFunc(plan.Placements, func(p report.Placement) bool { return p.Job != j.Name })

@@ -128,7 +128,7 @@ func (h *history) checkSweeps(before []report.Instance) {
 			h.checkHeldBack(in, j, byID)
 		}
 		if in.Node != "" && old.Node == "" {
-			h.checkStart(in, j, byID)
+			h.checkStart(old, in, j, byID)
 		}
 	}
 }
@@ -149,10 +149,10 @@ func (h *history) checkHeldBack(in report.Instance, j report.Job, byID map[strin
 	}
 }
 
-func (h *history) checkStart(in report.Instance, j report.Job, byID map[string]report.Job) {
+func (h *history) checkStart(old, in report.Instance, j report.Job, byID map[string]report.Job) {
 	o, spec, version := h.sweeps, h.specOf(in), fmt.Sprint(in.JobID, "/", in.Version)
 	// What was given a place before the throttle was lowered may start.
-	if most := j.Spec.MaxRunning; most > 0 && j.Active > most && most >= spec.MaxRunning && spec.MaxRunning > 0 {
+	if most := j.Spec.MaxRunning; most > 0 && j.Active > most && old.Cause != report.CausePreempting {
 		h.t.Fatalf("%+v makes %d run, past the throttle of %d", in, j.Active, most)
 	}
 	for at, id := range o.parents[version] {
