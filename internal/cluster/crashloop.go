@@ -31,7 +31,7 @@ func loopText(by *Caller, crashes int, last *instance) string {
 	if last == nil {
 		return text
 	}
-	return fmt.Sprintf("%s, the last on %s with %s", text, last.Node, last.Outcome.text(by, last.job()))
+	return fmt.Sprintf("%s, the last on %s with %s", text, last.Node, last.text(by, last.job()))
 }
 
 // withLoop puts an instance's crash loop, if it is in one, after another reason.

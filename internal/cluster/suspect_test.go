@@ -54,14 +54,15 @@ func (l *lab) sweep(name string, broken isBroken) {
 	}
 }
 
-func (l *lab) failures(name string) int {
-	return len(l.instances(cluster.InstanceQuery{Job: name, Filter: &cluster.Filter{States: []report.State{report.Failed}}}))
+func (l *lab) failures() int {
+	return len(l.instances(cluster.InstanceQuery{Job: "s", Filter: &cluster.Filter{States: []report.State{report.Failed}}}))
 }
 
-func (l *lab) expectFailures(name string, want int) {
+// expectFailures is for the job "s".
+func (l *lab) expectFailures(want int) {
 	l.t.Helper()
-	if got := l.failures(name); got != want {
-		l.t.Fatalf("%d instances of %s failed; want %d", got, name, want)
+	if got := l.failures(); got != want {
+		l.t.Fatalf("%d instances failed; want %d", got, want)
 	}
 }
 
@@ -84,7 +85,7 @@ func TestASweepKeepsOffABrokenNodeAndTriesItAgain(t *testing.T) {
 	l := labOf(t, "bad cpu=1", "good cpu=2")
 	l.submit("name: s, count: 30, resources: {cpu: 1}")
 	l.failFast("s", onNode("bad"))
-	l.expectFailures("s", 3)
+	l.expectFailures(3)
 	l.contains(l.job("s").Reason, "avoided for now after quick failures (bad)")
 	l.contains(l.explain("s").Notes, "it keeps off bad, where 3 of its instances")
 	l.expectEvents("job.avoid", 0)
@@ -93,16 +94,16 @@ func TestASweepKeepsOffABrokenNodeAndTriesItAgain(t *testing.T) {
 	l.pass(time.Minute)
 	l.contains(l.expectEvents("job.avoid", 1), "keeps running elsewhere")
 	l.failFast("s", onNode("bad"))
-	l.expectFailures("s", 3)
+	l.expectFailures(3)
 
 	// Each try costs one instance, and the next comes twice as late.
 	for i, wait := range []time.Duration{9 * time.Minute, 20 * time.Minute} {
 		l.pass(wait - time.Second)
 		l.failFast("s", onNode("bad"))
-		l.expectFailures("s", 3+i)
+		l.expectFailures(3+i)
 		l.pass(time.Second)
 		l.failFast("s", onNode("bad"))
-		l.expectFailures("s", 4+i)
+		l.expectFailures(4+i)
 	}
 
 	l.must(l.Cordon(admin, []string{"bad"}, false))
@@ -119,17 +120,17 @@ func TestASweepWaitsForABusyNodeRatherThanUseABrokenOne(t *testing.T) {
 	l.failFast("s", onNode("bad"))
 	l.exit("other", 0, 0)
 	l.sweep("s", onNode("bad"))
-	l.expectFailures("s", 3)
+	l.expectFailures(3)
 }
 
 func TestASweepGoesBackToItsLastOpenNode(t *testing.T) {
 	l := labOf(t, "bad cpu=1", "good cpu=1")
 	l.submit("name: s, count: 5, resources: {cpu: 1}")
 	l.failFast("s", onNode("bad"))
-	l.expectFailures("s", 3)
+	l.expectFailures(3)
 	l.must(l.Cordon(admin, []string{"good"}, true))
 	l.failFast("s", onNode("bad"))
-	l.expectFailures("s", 4)
+	l.expectFailures(4)
 }
 
 func TestASweepKeepsOffOnlyTheBrokenGPU(t *testing.T) {
@@ -142,8 +143,8 @@ func TestASweepKeepsOffOnlyTheBrokenGPU(t *testing.T) {
 		l.expect("other", "n1")
 		l.must(l.Stop(admin, "other", nil))
 		l.sweep("s", onGPU("n1", "0"))
-		if l.failures("s") > 4 {
-			t.Errorf("with %s, %d failed", size, l.failures("s"))
+		if l.failures() > 4 {
+			t.Errorf("with %s, %d failed", size, l.failures())
 		}
 		l.contains(l.expectEvents("job.avoid", 1), "gpu=0 on n1")
 	}
@@ -155,7 +156,7 @@ func TestAJobThatFailsEverywhereEndsAndClosesNothing(t *testing.T) {
 		for _, fields := range []string{", resources: {cpu: 1}", ", resources: {gpu: 1}", ", resources: {cpu: 1}, affinities: [{on: NODE_ID=n1}]"} {
 			l.submitFor(owner, "name: s, count: 60"+fields)
 			l.failFast("s", onNode("n1", "n2", "n3"))
-			l.expectFailures("s", 60)
+			l.expectFailures(60)
 		}
 	}
 	l.expectEvents("job.avoid", 0)
@@ -218,8 +219,8 @@ func TestSeededSweepsOnBrokenFleets(t *testing.T) {
 				l.succeedOnce("s")
 			}
 			most := 3 * slots * len(slices.Concat(slices.Collect(maps.Values(bad))...))
-			if l.failures("s") > most {
-				t.Errorf("seed %d: %d instances failed on %v", seed, l.failures("s"), bad)
+			if l.failures() > most {
+				t.Errorf("seed %d: %d instances failed on %v", seed, l.failures(), bad)
 			}
 			l.expectEvents("node.avoid", 0)
 			for _, in := range l.instances(cluster.InstanceQuery{}) {

@@ -192,7 +192,7 @@ func (l *ledger) endSuspicions() (ended bool) {
 
 // acquit forgets all that is held against a node and its devices, or against its devices only.
 func (l *ledger) acquit(actor string, n *node, onlyDevices bool) {
-	isMeant := func(spot placement.Spot) bool { return spot.Node == n.ID && !(onlyDevices && spot.IsNode()) }
+	isMeant := func(spot placement.Spot) bool { return spot.Node == n.ID && (!onlyDevices || !spot.IsNode()) }
 	isMeantSuspect := func(s Suspect) bool { return isMeant(s.Spot) }
 	l.dropSuspicions(actor, n, func(s Suspicion) bool { return isMeant(s.spot(n)) })
 	var jobs []*jobState
