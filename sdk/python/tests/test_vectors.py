@@ -64,6 +64,16 @@ def sent(monkeypatch):
     return send
 
 
+@pytest.fixture(scope="module")
+def parents() -> None:
+    """The server refuses to wait for a job that it does not know."""
+    with yr.Client() as c:
+        for vector in VECTORS.values():
+            for name in vector["options"].get("after", []) + vector["options"].get("afterAny", []):
+                c.hold(yr.InvokeOptions(name=name)).stop()
+
+
+@pytest.mark.usefixtures("parents")
 @pytest.mark.parametrize("name", VECTORS)
 def test_vector(name, sent):
     vector = VECTORS[name]
