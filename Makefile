@@ -112,6 +112,17 @@ many-agents:
 churn:
 	$(reliability) TestChurn -instances 1000000
 
+# A real torch.distributed all-reduce across two agents. See docs/distributed.md.
+TORCH_PYTHON ?= $(TOOLS)/torch/bin/python
+
+.PHONY: example-torch
+
+example-torch: build $(TORCH_PYTHON)
+	examples/torch/run.sh $(CURDIR)/bin/berth $(TORCH_PYTHON)
+
+$(TOOLS)/torch/bin/python:
+	MAMBA_ROOT_PREFIX=$(TOOLS)/mamba micromamba create -y -q -p $(TOOLS)/torch -c conda-forge pytorch-cpu
+
 # These boot Debian's kernel under QEMU. See docs/install.md.
 SUITE ?= bookworm
 

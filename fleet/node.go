@@ -40,6 +40,8 @@ type Node struct {
 	// Accounts is set where the agent cannot keep users apart. It then runs commands
 	// only for admins, and for tokens that are bound to one of these Unix accounts.
 	Accounts []string
+	// TakenPorts are ports that jobs have asked for, and that its agent has found in use.
+	TakenPorts []int
 }
 
 // AnyAccount among a node's Accounts admits every token that is bound to an account.

@@ -47,6 +47,8 @@ type Job struct {
 	Resources Resources
 	// Labels are "key:value" or "key".
 	Labels []string
+	// Ports are the TCP ports that each instance needs, by name. [AnyPort] asks for one that is free.
+	Ports map[string]int
 
 	Affinities []affinity.Rule
 	// RequiredPriority ranks nodes by the first required rule that they match.
@@ -64,6 +66,8 @@ type Job struct {
 	Gang bool
 	// Together is a scope; it makes a gang and puts it in one domain.
 	Together string
+	// Group names the jobs of one submission that are placed all or none, and fail together. Each is a gang.
+	Group string
 	// Tolerate lists the values of berth.dedicated that the job may run on.
 	Tolerate []string
 	// Strategy picks among equally good nodes; see [Job.EffectiveStrategy].
@@ -88,7 +92,8 @@ type Job struct {
 	// Restart says when an ended instance is followed by another; empty means never.
 	Restart Restart
 	// ReplaceAfter is how long a restartable instance's node may be down before
-	// the instance is replaced; 0 means DefaultReplaceAfter. See [Never].
+	// the instance is replaced, and a gang member's before the others are stopped.
+	// 0 means DefaultReplaceAfter. See [Never].
 	ReplaceAfter time.Duration
 }
 
@@ -185,7 +190,7 @@ func (j *Job) Program() string {
 func (j *Job) TakesInput() bool { return j.Stdin || j.TTY }
 
 // IsGang reports whether the instances are placed all or none.
-func (j *Job) IsGang() bool { return j.Gang || j.Together != "" }
+func (j *Job) IsGang() bool { return j.Gang || j.Together != "" || j.Group != "" }
 
 // SplitLabel splits a label at its first colon.
 func SplitLabel(label string) (key, value string) {

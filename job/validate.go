@@ -53,7 +53,7 @@ func (j *Job) Validate() error {
 	for _, check := range [...]func(*Job) error{
 		(*Job).checkName, (*Job).checkNumbers, (*Job).checkWords, (*Job).checkSize,
 		(*Job).checkIndexes, (*Job).checkMaxRunning, (*Job).checkRetries, (*Job).checkParents,
-		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkInput, (*Job).checkProcess,
+		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkPorts, (*Job).checkGroup, (*Job).checkInput, (*Job).checkProcess,
 	} {
 		if err := check(j); err != nil {
 			return err
@@ -296,6 +296,23 @@ func (j *Job) checkProcess() error {
 		return fault("command", "the program's name is empty; give one")
 	case !j.Hold && len(j.Command) == 0:
 		return &FieldError{"command", ErrNoCommand}
+	}
+	return nil
+}
+
+func (j *Job) checkGroup() error {
+	switch {
+	case j.Group == "":
+		return nil
+	case j.Restart == RestartAlways:
+		return fault("group", "a group is never moved or rolled over, so it cannot have restart: always; use on-failure")
+	case j.Retries > 0:
+		return fault("group", "a group starts again only as a whole, so it takes no retries; use restart: on-failure")
+	case j.Preemptible:
+		return fault("group", "a group cannot be preemptible; drop one of the two")
+	}
+	if err := scalar.CheckName(j.Group); err != nil {
+		return &FieldError{"group", err}
 	}
 	return nil
 }

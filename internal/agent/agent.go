@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -32,6 +34,8 @@ type Config struct {
 	CAFile string
 	// NodeID defaults to $NODE_ID, else the one in DataDir, else the host name.
 	NodeID string
+	// Advertise is the host name or IP address at which peers reach the node. The default is its host name.
+	Advertise string
 	// RunAs is an account for all the jobs that are bound to none to share. Without it, a root
 	// agent gives each owner an id of their own, and any other runs only some users' commands.
 	RunAs string
@@ -49,11 +53,12 @@ type Config struct {
 
 // settings is a Config that has been read.
 type settings struct {
-	servers  []string
-	join     token.Token // zero if none was given
-	node     string      // empty if none was given
-	accounts accounts
-	stated   *facts.Stated
+	servers    []string
+	join       token.Token // zero if none was given
+	node       string      // empty if none was given
+	advertised string
+	accounts   accounts
+	stated     *facts.Stated
 }
 
 // Check says what is wrong with the flags and the environment, and creates
@@ -88,6 +93,9 @@ func (c Config) read() (s settings, err error) {
 	if s.node, err = statedNodeID(c.NodeID); err != nil {
 		return s, err
 	}
+	if s.advertised, err = readAdvertised(c.Advertise); err != nil {
+		return s, err
+	}
 	if s.accounts, err = readAccounts(c.RunAs, c.Homes); err != nil {
 		return s, err
 	}
@@ -108,6 +116,21 @@ func statedNodeID(flag string) (string, error) {
 		return "", fmt.Errorf("%s: %w", place, err)
 	}
 	return id, nil
+}
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
+
+func readAdvertised(flag string) (string, error) {
+	address, err := netip.ParseAddr(strings.Trim(flag, "[]"))
+	switch {
+	case err == nil && address.IsUnspecified():
+		return "", fmt.Errorf("--advertise: no peer can call %s; give one of this machine's own addresses", flag)
+	case err == nil:
+		return address.String(), nil
+	case flag != "" && !hostName.MatchString(flag):
+		return "", fmt.Errorf("--advertise: %.80q is not a host name or an IP address; give one with no port, as in 10.0.0.5", flag)
+	}
+	return flag, nil
 }
 
 type agent struct {
@@ -162,6 +185,7 @@ func Run(ctx context.Context, c Config) error {
 	defer trials.Close()
 	a.ledger = newLedger(table, a.log)
 	a.uploads = openUploadCache(filepath.Join(c.DataDir, "instances", "uploads"))
+	defer a.ledger.ports.Close()
 	if err := a.home.chooseNodeID(s.node, c.Token != "", a.ledger.running()); err != nil {
 		return err
 	}
@@ -180,6 +204,7 @@ func Run(ctx context.Context, c Config) error {
 	var background sync.WaitGroup
 	background.Go(func() { a.ledger.retain(ctx) })
 	background.Go(func() { a.health.watch(ctx) })
+	background.Go(func() { a.ledger.ports.Watch(ctx) })
 	err = a.dial(ctx)
 	cancel()
 	background.Wait()

@@ -36,6 +36,7 @@ func (a *agent) prepare(id string, sent *agentv1.Task) (driver.Task, error) {
 		return driver.Task{}, err
 	}
 	env := environment(spec.Env, a.node, sent.GetClaim(), a.facts.GPUVariables(gpus))
+	addRendezvous(env, sent)
 	var upload archive.Key
 	if spec.Upload != "" {
 		upload = archive.KeyOf(sent.GetClaim().GetOwner(), spec.Upload)
@@ -62,6 +63,7 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 		CpuMillis: n.Resources.CPU, MemoryBytes: n.Resources.Memory, GpuMillis: n.Resources.GPU, Named: n.Resources.Named,
 		Devices: encodeDevices(n.Devices), UnavailableDevices: encodeDevices(n.UnavailableDevices),
 		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: protocol.Version,
+		Advertised: a.advertised, TakenPorts: wire.Each(a.ledger.ports.Taken(), wire.EncodeInt),
 	}
 	for _, attribute := range n.Attributes {
 		report.Attributes = append(report.Attributes, &agentv1.Attribute{Name: attribute.Name, Value: attribute.Value, Type: string(attribute.Type)})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/internal/agent/facts"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
+	"github.com/berth/berth/internal/input/scalar"
 )
 
 // environment puts Berth's variables last: a job that exports its submitter's
@@ -16,7 +17,8 @@ func environment(jobEnv map[string]string, node string, claim *agentv1.Claim, gp
 	env := map[string]string{}
 	maps.Copy(env, jobEnv)
 	maps.DeleteFunc(env, func(name, _ string) bool {
-		return name == "BERTH_PEERS_FILE" || name == "BERTH_GPU_INDEXES" || strings.HasPrefix(name, "BERTH_DEVICES_") || facts.SelectsDevices(name)
+		isListed := strings.HasPrefix(name, "BERTH_DEVICES_") || strings.HasPrefix(name, "BERTH_PORT_") || strings.HasPrefix(name, "BERTH_PEER_")
+		return name == "BERTH_PEERS_FILE" || name == "BERTH_GPU_INDEXES" || isListed || facts.SelectsDevices(name)
 	})
 	env["BERTH_JOB"] = claim.GetJob()
 	env["BERTH_NODE"] = node
@@ -25,10 +27,27 @@ func environment(jobEnv map[string]string, node string, claim *agentv1.Claim, gp
 	maps.Copy(env, gpuEnv)
 	devices := claim.GetDevices()
 	for _, resource := range slices.Sorted(maps.Keys(devices)) {
-		variable := "BERTH_DEVICES_" + strings.Map(variableRune, resource)
+		variable := "BERTH_DEVICES_" + scalar.Variable(resource)
 		env[variable] = strings.Join(devices[resource].GetNames(), ",")
 	}
+	for name, number := range claim.GetPorts() {
+		env["BERTH_PORT_"+scalar.Variable(name)] = strconv.Itoa(int(number))
+	}
 	return env
+}
+
+// addRendezvous gives a member of a gang the variables by which it finds the others, but for those that its job sets.
+func addRendezvous(env map[string]string, task *agentv1.Task) {
+	if len(task.GetRendezvous()) == 0 {
+		return
+	}
+	variables := maps.Clone(task.GetRendezvous())
+	variables["RANK"] = env["BERTH_INDEX"]
+	for name, value := range variables {
+		if _, isSet := env[name]; !isSet {
+			env[name] = value
+		}
+	}
 }
 
 // environments returns the variables of each instance that has not ended.
@@ -40,16 +59,4 @@ func (l *ledger) environments() []map[string]string {
 		}
 	}
 	return all
-}
-
-// variableRune keeps a name to what a shell can expand.
-func variableRune(r rune) rune {
-	switch {
-	case 'a' <= r && r <= 'z':
-		return r - 'a' + 'A'
-	case 'A' <= r && r <= 'Z' || '0' <= r && r <= '9':
-		return r
-	default:
-		return '_'
-	}
 }

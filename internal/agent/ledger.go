@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -9,8 +10,10 @@ import (
 	"github.com/berth/berth/internal/agent/driver"
 	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
+	"github.com/berth/berth/internal/agent/ports"
 	"github.com/berth/berth/internal/agent/reconcile"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
+	"github.com/berth/berth/internal/wire"
 )
 
 // ledger is a [reconcile.Ledger] over the node's real instances.
@@ -22,11 +25,17 @@ type ledger struct {
 	*reconcile.Ledger
 	driver *process.Driver
 	table  *supervisor.Table
+	ports  *ports.Keeper
 	log    *slog.Logger
 }
 
 func newLedger(table *supervisor.Table, log *slog.Logger) *ledger {
-	l := &ledger{driver: process.New(table), table: table, log: log}
+	l := &ledger{driver: process.New(table), table: table, ports: ports.NewKeeper(), log: log}
+	for id, p := range table.All() {
+		if p.Status().Outcome == nil {
+			l.ports.Resume(id, wire.DecodePorts(claimOf(p.Spec()).GetPorts()))
+		}
+	}
 	l.Ledger = reconcile.New(l, slices.Collect(maps.Keys(table.All())))
 	return l
 }
@@ -42,6 +51,16 @@ func (l *ledger) Stop(id string, kill bool) {
 		l.log.Error("an instance could not be told to stop", "instance", id, "error", err)
 	}
 }
+
+func (l *ledger) KeepPorts(id string, wanted map[string]int32) (kept map[string]int32, taken bool) {
+	numbers, err := l.ports.Keep(id, wire.DecodePorts(wanted))
+	if err != nil {
+		l.table.Decline(id, err)
+	}
+	return wire.EncodePorts(numbers), errors.Is(err, ports.ErrTaken)
+}
+
+func (l *ledger) ReleasePorts(id string) { l.ports.Release(id) }
 
 func (l *ledger) running() (count int) {
 	for _, p := range l.table.All() {
@@ -64,6 +83,7 @@ func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, prepare 
 			l.table.Decline(id, err)
 			return
 		}
+		l.ports.HandOver(id)
 		l.driver.Start(task)
 	})
 }

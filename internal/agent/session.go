@@ -175,6 +175,8 @@ func (s *session) reconcile(ctx context.Context) {
 			s.sendFacts(held.take())
 		case <-s.facts.Changed():
 			s.sendReport()
+		case <-s.ledger.ports.Changed():
+			s.sendReport()
 		case <-s.health.changed:
 			s.sendReport()
 		case <-ctx.Done():

@@ -75,7 +75,9 @@ func (c *Cluster) SetPriority(by Caller, ref string, priority int) error {
 		return refusal.New(refusal.Denied, "job %q: %w", j.Name, err)
 	}
 	c.record(report.Event{Actor: by.Name, Action: "job.priority", Job: j.Name, Detail: fmt.Sprintf("from %d to %d", j.Priority, priority)})
-	c.setPriority(&by, j, priority)
+	for _, v := range j.current().withGroup() {
+		c.setPriority(&by, v.job, priority)
+	}
 	c.dryRun.warn(c.PriorityWarnings(&by, priority)...)
 	c.proceed()
 	return nil

@@ -31,6 +31,10 @@ type NodeReport struct {
 	Accounts          []string
 	// UnavailableDevices are those that the agent knows of but does not offer now, such as a GPU that has failed.
 	UnavailableDevices map[string][]string
+	// Advertised is the address that peers are to use, if not Host.
+	Advertised string
+	// TakenPorts is as in [fleet.Node].
+	TakenPorts []int
 	// Running is given with the first report on each connection.
 	Running []Claim
 }
@@ -39,9 +43,9 @@ type NodeReport struct {
 // facts change, and marks the node up. Another AgentID makes the earlier agent's
 // processes LOST, so the caller must first refuse a second live agent.
 func (c *Cluster) Join(r NodeReport) error {
-	const mostAddresses, mostWarnings, mostAccounts = 64, 32, 8
+	const mostAddresses, mostWarnings, mostAccounts, mostTakenPorts = 64, 32, 8, 256
 	capacity, err := checkMachine(r.ID, r.Resources, r.Devices)
-	if err = cmp.Or(err, scalar.CheckValue(r.Host)); err != nil {
+	if err = cmp.Or(err, scalar.CheckValue(r.Host), scalar.CheckValue(r.Advertised)); err != nil {
 		return refusal.New(refusal.Invalid, "node %.80q: %w", r.ID, err)
 	}
 	n, actor := c.nodes[r.ID], "node:"+r.ID
@@ -61,6 +65,7 @@ func (c *Cluster) Join(r NodeReport) error {
 	record.Addresses = r.Addresses[:min(len(r.Addresses), mostAddresses)]
 	record.Warnings = slices.Concat(r.Warnings[:min(len(r.Warnings), mostWarnings)], warnings)
 	record.Fault, record.Accounts = clip(r.Fault), r.Accounts[:min(len(r.Accounts), mostAccounts)]
+	record.Advertised, record.TakenPorts = r.Advertised, r.TakenPorts[:min(len(r.TakenPorts), mostTakenPorts)]
 	isNew := n == nil
 	if c.isFleetChanging() && (isNew || !c.looksTheSame(n, &record, set)) {
 		return ErrFleetChanging
@@ -148,8 +153,13 @@ type Assignment struct {
 	// UnixID is the owner's own, and Admin says that an admin submitted it.
 	UnixID uint32
 	Admin  bool
-	// Peers has a gang's hosts, by index.
-	Peers []string
+	// Peers has a gang's addresses, by index, and Rendezvous the variables by which its members find each other.
+	Peers      []string
+	Rendezvous map[string]string
+	// KeepPorts are those to keep for it until it starts. The agent chooses any that is [job.AnyPort].
+	KeepPorts map[string]int
+	// Waits is set while it may not start, as its ports or those of its peers have yet to be chosen.
+	Waits bool
 	// Started is set once the server has seen it run: it must never start again.
 	Started bool
 	// Kill comes with Stop, and ends the grace period.
@@ -175,7 +185,12 @@ func (l *ledger) Assignments(id string) (list []Assignment) {
 			Started: in.Started != 0, Stop: stop, Kill: in.Kill,
 		}
 		if spec.IsGang() && !a.Started && !stop {
-			a.Peers, a.Count = j.Peers, spec.Count
+			a.Peers, a.Count, a.Rendezvous, a.Waits = j.Peers, spec.Count, j.Rendezvous, j.Rendezvous == nil
+		}
+		if in.lacksPorts() {
+			a.KeepPorts, a.Waits = in.wantedPorts(), true
+		} else if !a.Started && !stop {
+			a.KeepPorts = in.Ports
 		}
 		list = append(list, a)
 	}
@@ -185,7 +200,7 @@ func (l *ledger) Assignments(id string) (list []Assignment) {
 // Fact is what an agent has seen of an instance.
 type Fact struct {
 	Instance string
-	// State is Running or a final one.
+	// State is Running or a final one, or Placed for an instance whose Ports the agent has chosen.
 	State    report.State
 	ExitCode *int
 	Reason   string
@@ -197,6 +212,9 @@ type Fact struct {
 	// PeakMemory and CPUTime come with a final State.
 	PeakMemory int64
 	CPUTime    time.Duration
+	Ports      map[string]int
+	// PortTaken says why it was Declined.
+	PortTaken bool
 }
 
 // Observe records an agent's facts; repeating one changes nothing. It returns
@@ -214,6 +232,8 @@ func (c *Cluster) Observe(id, agentID string, facts []Fact) (unknown []string) {
 			unknown = append(unknown, fact.Instance)
 		case fact.State == report.Running:
 			c.observeRunning(in, fact)
+		case fact.State == report.Placed:
+			c.observePorts(in, fact.Ports)
 		}
 	}
 	c.proceed()
@@ -222,10 +242,14 @@ func (c *Cluster) Observe(id, agentID string, facts []Fact) (unknown []string) {
 
 func (c *Cluster) observeRunning(in *instance, fact Fact) {
 	if in.Phase == Placed {
+		wasAwaited := in.lacksPorts() && in.version.spec.IsGang() // as after a restore
 		c.edit(in, func() {
 			in.enter(Running, byAgent)
 			in.Started = c.now
 		})
+		if wasAwaited {
+			c.introduce(in.version)
+		}
 		c.engine.SetSince(in.allocation(), int64(c.now)) // its time limit runs from now
 	}
 	if fact.LostOutput > in.LostOutput {
@@ -239,7 +263,7 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 		return
 	}
 	if fact.Declined && in.Started == 0 {
-		c.observeDeclined(in, clip(fact.Reason))
+		c.observeDeclined(in, clip(fact.Reason), fact.PortTaken)
 		return
 	}
 	outcome := Outcome{State: fact.State, Reason: clip(fact.Reason), Exited: fact.ExitCode != nil}

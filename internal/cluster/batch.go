@@ -69,7 +69,7 @@ func (b *Batch) has(name string) bool { return b != nil && b.checks.names[name] 
 
 func (b *Batch) hasAny(jobs []job.Job) bool {
 	return b != nil && slices.ContainsFunc(jobs, func(j job.Job) bool {
-		return b.has(j.Name) || slices.ContainsFunc(j.After, b.has) || slices.ContainsFunc(j.AfterAny, b.has)
+		return b.has(j.Name) || b.checks.groups[j.Group] != nil || slices.ContainsFunc(j.After, b.has) || slices.ContainsFunc(j.AfterAny, b.has)
 	})
 }
 
@@ -115,7 +115,7 @@ func (c *Cluster) checkSome(b *Batch) error {
 		case err != nil:
 			return refusal.New(class, "%s: %w", describe(b.jobs, len(b.specs)), err)
 		case live == nil:
-		case answer.Outcome != report.Attached || live.Rollout.isHalted() || live.Revoked:
+		case answer.Outcome != report.Attached || live.Rollout.isHalted() || live.Revoked || spec.Group != "":
 			b.changes = append(b.changes, batchChange{len(b.specs), live, spec})
 			spec = nil
 		default:
@@ -123,6 +123,11 @@ func (c *Cluster) checkSome(b *Batch) error {
 			spec, b.checks.added = nil, added
 		}
 		b.specs, b.answers = append(b.specs, spec), append(b.answers, answer)
+	}
+	if len(b.specs) == len(b.jobs) {
+		if err := c.checkGroups(&b.by, &b.checks, b.answers); err != nil {
+			return err
+		}
 	}
 	if err := checkWaitingLimit(c.ownerNamed(b.by.Name).waiting, b.checks.added); err != nil && !b.by.Admin {
 		return err
@@ -162,9 +167,13 @@ func (c *Cluster) CloseBatch(b *Batch) (answered []int, err error) {
 		c.record(report.Event{Actor: b.by.Name, Action: "job.submit", Detail: count(len(b.created), "job") + ", from " + first.Name + " to " + last.Name})
 	}
 	slice := c.NewSlice()
+	jobs := slices.Clip(b.created)
 	for _, change := range b.changes {
-		c.applyChange(b, change, slice)
+		jobs = append(jobs, c.applyChange(b, change, slice))
 		answered = append(answered, change.at)
+	}
+	if len(b.checks.groups) > 0 {
+		c.linkGroups(slices.Values(jobs))
 	}
 	for _, change := range b.changes {
 		j := c.names.latest[change.spec.Name]
@@ -178,7 +187,7 @@ func (c *Cluster) CloseBatch(b *Batch) (answered []int, err error) {
 }
 
 // applyChange cannot be refused. The batch has kept the name, so since the check the job can only have been scaled, stopped or ended.
-func (c *Cluster) applyChange(b *Batch, change batchChange, slice Slice) {
+func (c *Cluster) applyChange(b *Batch, change batchChange, slice Slice) *jobState {
 	j, answer := change.live, &b.answers[change.at]
 	switch {
 	case !j.isLive():
@@ -199,6 +208,7 @@ func (c *Cluster) applyChange(b *Batch, change batchChange, slice Slice) {
 		c.todo.admissions.add(j)
 	}
 	c.viewJob(&answer.Job, &b.by, j)
+	return j
 }
 
 // inOpenBatch reports whether a job may yet be dropped, and so must not start.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/berth/berth/report"
 )
@@ -13,7 +14,11 @@ import (
 // mostDeclines bounds the tries, in case a fault that looks like a node's is the job's after all.
 const mostDeclines = 10
 
-func (l *lifecycle) observeDeclined(in *instance, reason string) {
+func (l *lifecycle) observeDeclined(in *instance, reason string, portTaken bool) {
+	if portTaken {
+		// The node now says so, and the job waits for the port as it would for room.
+		l.edit(in, func() { in.Failures = 0 })
+	}
 	switch {
 	case in.Stop != NotStopped:
 		l.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byAgent)
@@ -37,14 +42,17 @@ func (l *lifecycle) placeAgain(declined *instance, role Role) {
 		return
 	}
 	l.stopGang(declined)
-	if !declined.mayRepeat() && v.hasRun() {
+	parts := append([]*version{v}, declined.job().otherParts()...)
+	if !declined.mayRepeat() && slices.ContainsFunc(parts, (*version).hasRun) {
 		l.recordResult(declined)
 		return
 	}
 	record.countRetry(declined) // as other members may have begun
 	record.Wait = ForPredecessors
-	for _, record.Index = range indexesBelow(v.spec.Count) {
-		l.launch(v, record)
+	for _, part := range parts {
+		for _, record.Index = range indexesBelow(part.spec.Count) {
+			l.launch(part, record)
+		}
 	}
 }
 
@@ -70,4 +78,5 @@ func (l *lifecycle) forbidRepeat(member *instance) {
 	for in := range j.live() {
 		l.stop(in, ByGang, reason)
 	}
+	l.endGroupAfter(j, j.Result)
 }

@@ -79,6 +79,9 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	} else {
 		c.explainQueue(&x, g, &spec, question.Allows)
 	}
+	if spec.Group != "" {
+		warnings = append(warnings, "this is the job by itself; 'berth plan' places it with the rest of its group")
+	}
 	for _, warning := range warnings {
 		if !slices.Contains(x.Notes, warning) {
 			x.Notes = append(x.Notes, warning)
@@ -126,7 +129,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	}
 	question := c.question(v)
 	question.All, question.Nodes = q.All, q.Nodes
-	question.Before = c.sched.WaitersBefore(&v.group, c.hasOwnPriority(by) && (by.Name == j.Owner || j.OwnPriority))
+	question.Before = c.sched.WaitersBefore(v.lead(), c.hasOwnPriority(by) && (by.Name == j.Owner || j.OwnPriority))
 	if by.Name == j.Owner {
 		question.Allows = c.capsOf(by).mayAlter(v.spec)
 	}
@@ -162,7 +165,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		}
 	case in.hasEnded():
 		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State(), in.Reason)}, x.Notes...)
-	case !in.waitsFor(ForNode):
+	case !in.waitsFor(ForNode) || !v.group.IsReady():
 		x.Summary = c.newReasons().ofInstance(by, in)
 		if x.Verdict == report.VerdictPlaceable {
 			x.Verdict = report.VerdictWaiting
@@ -171,7 +174,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 			c.explainClaim(&x, in)
 		}
 	default:
-		c.explainQueue(&x, &v.group, v.spec, question.Allows)
+		c.explainQueue(&x, v.lead(), v.spec, question.Allows)
 	}
 	x.Notes = append(x.Notes, c.avoidanceNotes(v)...)
 	if delay != "" {

@@ -23,6 +23,7 @@ func copyPublic(to, from *job.Job) {
 	to.NoWait, to.ScheduleTimeout, to.MatchTimeout = from.NoWait, from.ScheduleTimeout, from.MatchTimeout
 	to.TimeLimit, to.StopGrace, to.Preemptible = from.TimeLimit, from.StopGrace, from.Preemptible
 	to.Indexes, to.MaxRunning, to.Retries, to.After, to.AfterAny = from.Indexes, from.MaxRunning, from.Retries, from.After, from.AfterAny
+	to.Ports, to.Group = from.Ports, from.Group
 	copyPlacement(to, from)
 }
 
@@ -73,6 +74,8 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 		return "other labels"
 	case cmp.Or(old.Restart, job.RestartNever) != cmp.Or(spec.Restart, job.RestartNever):
 		return "another restart policy"
+	case !maps.Equal(old.Ports, spec.Ports):
+		return "other ports"
 	case v.request().Shape() != c.engine.NewRequestFor(spec, v.request().Submitter()).Shape():
 		return "other placement rules"
 	case old.Indexes != spec.Indexes || spec.Indexes != "" && old.Count != spec.Count:

@@ -38,7 +38,7 @@ func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 	public := []string{
 		"Indexes", "MaxRunning", "Retries", "After", "AfterAny",
 		"Name", "Count", "Hold", "Resources", "Labels", "Affinities", "RequiredPriority", "PreferredPriority",
-		"PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Tolerate", "Strategy", "Priority", "Preemptible",
+		"PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Ports", "Group", "Tolerate", "Strategy", "Priority", "Preemptible",
 		"NoWait", "ScheduleTimeout", "MatchTimeout", "TimeLimit", "StopGrace", "Restart", "ReplaceAfter",
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[job.Job]()) {

@@ -1,9 +1,11 @@
 package cluster_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -129,12 +131,27 @@ func (l *lab) obeyOn(node string) bool {
 	for _, a := range l.Assignments(node) {
 		if a.Stop {
 			facts = append(facts, cluster.Fact{Instance: a.Instance, State: report.Stopped, ExitCode: new(143)})
+		} else if a.Waits {
+			facts = append(facts, choosePorts(a)...)
 		} else if !a.Started {
 			facts = append(facts, cluster.Fact{Instance: a.Instance, State: report.Running})
 		}
 	}
 	l.observe(node, facts...)
 	return len(facts) > 0
+}
+
+// choosePorts answers an assignment that waits for its agent's choice, with numbers that follow from its id.
+func choosePorts(a cluster.Assignment) []cluster.Fact {
+	if len(a.KeepPorts) == 0 || len(a.Ports) > 0 {
+		return nil
+	}
+	id, _ := strconv.Atoi(a.Instance)
+	ports := maps.Clone(a.KeepPorts)
+	for i, name := range slices.Sorted(maps.Keys(ports)) {
+		ports[name] = cmp.Or(ports[name], 20000+id%4000*10+i)
+	}
+	return []cluster.Fact{{Instance: a.Instance, State: report.Placed, Ports: ports}}
 }
 
 func (l *lab) obey() {

@@ -37,9 +37,9 @@ func (in *instance) String() string { return in.job().Name + "/" + strconv.Itoa(
 func compareAges(a, b *instance) int { return cmp.Compare(a.ID, b.ID) }
 
 // mustStop reports whether its agent is to stop it. One that was abandoned is
-// stopped unasked only if its job allows for a replacement.
+// stopped unasked only if its job allows for a replacement, or its gang has been let go.
 func (in *instance) mustStop() bool {
-	return in.Stop != NotStopped || in.Kill || in.Phase == Abandoned && isRestartable(in.version.spec)
+	return in.Stop != NotStopped || in.Kill || in.Phase == Abandoned && (isRestartable(in.version.spec) || letsPeersGo(in.version.spec))
 }
 
 // launch makes a waiting instance from the fields of record that the caller cares about.
@@ -172,6 +172,12 @@ func (l *ledger) index(in *instance, sign int32) {
 	if len(in.Awaits) > 0 {
 		l.claims.index(in, sign)
 	}
+	if in.lacksPorts() {
+		j.portless += sign
+	}
+	if in.Phase == Silent {
+		j.silent += sign
+	}
 	if in.Role == Successor {
 		j.successors += sign
 	}
@@ -190,7 +196,7 @@ func (l *ledger) index(in *instance, sign int32) {
 
 // dropPlace forgets the node, and what was held there.
 func (r *InstanceRecord) dropPlace() {
-	r.Node, r.Devices, r.NodeShare = "", nil, placement.NodeShare{}
+	r.Node, r.Devices, r.NodeShare, r.Ports = "", nil, placement.NodeShare{}, nil
 }
 
 // restoreAllocation gives an instance the room that its record says it holds.

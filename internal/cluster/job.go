@@ -18,6 +18,8 @@ type jobState struct {
 	instances idList[instance]
 	// These count live instances.
 	waiting, active, stopping, successors int32
+	// silent counts those whose nodes are, and portless those whose agents have yet to choose their ports.
+	silent, portless int32
 	// silentMovers counts the stopping ones and the successors whose nodes are silent.
 	silentMovers int32
 	gate         gate
@@ -49,6 +51,8 @@ type version struct {
 	parents    []uint64
 	nextParent int
 	group      sched.Group[*instance]
+	// parts is nil unless its job is in a group that has been linked; see [groups].
+	parts *[]*version
 	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
 	matchFrom Instant
 	// instances counts those that refer to it, finished ones too, and serving the live ones that are not stopping.

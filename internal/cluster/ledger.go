@@ -33,6 +33,7 @@ type ledger struct {
 	instances idList[instance]
 	owners    map[string]*owner
 	teams     map[string]*team
+	groups    groups
 	unixIDs   map[uint32]bool // those that owners have
 	// rollouts has the jobs whose rollout is running. rolloutsDue is set if each is to have a turn.
 	rollouts    map[*jobState]struct{}
@@ -66,7 +67,7 @@ func newLedger(config Config) ledger {
 	return ledger{
 		registry: newRegistry(), config: config, now: 1,
 		sched: scheduler, engine: engine, journal: engine.Journal(), meter: engine.Meter(),
-		names: newNames(), owners: map[string]*owner{}, teams: map[string]*team{}, unixIDs: map[uint32]bool{},
+		names: newNames(), groups: groups{}, owners: map[string]*owner{}, teams: map[string]*team{}, unixIDs: map[uint32]bool{},
 		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil), suspecting: heap.New(bySuspectsDue, nil), claims: claims{},
 	}
 }

@@ -129,7 +129,7 @@ func (l *lifecycle) afterEndings() {
 func (l *lifecycle) closeJob(j *jobState) {
 	l.endRollout(j)
 	l.editJob(j, func() {
-		j.Ended, j.Peers = l.now, nil
+		j.Ended, j.Peers, j.Rendezvous = l.now, nil, nil
 		j.Suspects = confirmedSuspects(j.Suspects)
 		if j.Result.State == "" || j.Stopped && j.Result.State == report.Succeeded {
 			j.Result = Outcome{State: report.Stopped, Reason: "stopped"}
@@ -140,6 +140,8 @@ func (l *lifecycle) closeJob(j *jobState) {
 	})
 	l.recordEnd(j)
 	l.todo.parents.add(j)
+	l.endGroupAfter(j, j.Result)
+	l.leaveGroup(j.current())
 	if j.instances.len() == 0 {
 		l.leaveParents(j.current())
 		undo.Set(l.journal, &l.history.bare, append(l.history.bare, j))
@@ -186,6 +188,7 @@ var severity = map[report.State]int{report.Succeeded: 1, report.Stopped: 2, repo
 func (l *lifecycle) recordResult(in *instance) {
 	j := in.job()
 	l.recordIndex(in)
+	defer l.endGroupAfter(j, in.Outcome)
 	if severity[in.State()] <= severity[j.Result.State] {
 		return
 	}
@@ -253,21 +256,28 @@ func (in *instance) nodesToAvoid() (nodes []string) {
 // restarts it together if its policy says so.
 func (l *lifecycle) followGangMember(in *instance) {
 	j := in.job()
-	if in.State() != report.Succeeded {
+	if in.State() != report.Succeeded || in.restarts() && j.current().parts != nil {
 		l.stopGang(in)
 	}
 	switch {
 	case !in.restarts():
 		l.recordResult(in)
-	case in.State() != report.Succeeded || j.waiting+j.active == 0:
-		v := l.nextVersion(in)
-		l.restart(in, v, indexesBelow(v.spec.Count))
+	case in.State() != report.Succeeded || j.waiting+j.active == 0 || j.current().parts != nil:
+		for _, v := range append([]*version{l.nextVersion(in)}, j.otherParts()...) {
+			l.restart(in, v, indexesBelow(v.spec.Count))
+		}
 	}
 }
 
 func (l *lifecycle) stopGang(after *instance) {
 	for other := range after.job().live() {
 		l.stop(other, ByGang, fmt.Sprintf("its gang stops, as %s is %s", after, after.State()))
+	}
+	for _, v := range after.job().otherParts() {
+		l.noteEnding(v.job)
+		for other := range v.job.live() {
+			l.stop(other, ByGang, fmt.Sprintf("its group stops, as %s is %s", after, after.State()))
+		}
 	}
 }
 

@@ -178,6 +178,7 @@ func (l *ledger) loadWork(records Records) error {
 			l.updateAvoidance(j.current())
 		}
 	}
+	l.linkGroups(l.jobs.after(0))
 	l.loadQueue(records.Reservations)
 	return nil
 }

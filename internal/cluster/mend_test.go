@@ -148,6 +148,9 @@ func crowdedLab(t *testing.T, d oracle.Dice) (*lab, map[string]job.Job) {
 		if !j.Hold && !j.IsGang() && d.OneIn(3) {
 			j.Restart, j.ReplaceAfter = job.RestartAlways, job.Never
 		}
+		if j.IsGang() {
+			j.ReplaceAfter = job.Never // or a node that is down would end it while a mend is followed
+		}
 		if d.OneIn(2) {
 			j.Affinities = nil // so that it is short of room alone
 		} else if d.OneIn(10) {
@@ -179,6 +182,8 @@ type reader struct {
 	ending           map[string]report.Instance
 }
 
+var backfillMend = regexp.MustCompile(`^with --time-limit (\S+) it starts now$`)
+
 var partialMend = regexp.MustCompile(` \(for (\d+) of its \d+ waiting instances\)$`)
 
 func (r *reader) followAndCheck() {
@@ -188,9 +193,15 @@ func (r *reader) followAndCheck() {
 		steps, left = strings.TrimSuffix(steps, m[0]), r.job(name).Waiting-r.number(m[1])
 	}
 	r.ending, r.spec.Resources = map[string]report.Instance{}, r.spec.Request()
-	r.spec.Resources.Named = maps.Clone(r.spec.Resources.Named)
+	r.spec.Resources.Named, r.spec.Ports = maps.Clone(r.spec.Resources.Named), maps.Clone(r.spec.Ports)
 	r.spec.Affinities, r.spec.Limits, r.spec.Spread = slices.Clone(r.spec.Affinities), slices.Clone(r.spec.Limits), slices.Clone(r.spec.Spread)
 	for step := range strings.SplitSeq(steps, " and ") {
+		if m := backfillMend.FindStringSubmatch(step); m != nil { // too rare to be among mendSteps, which must all be met
+			limit, err := time.ParseDuration(m[1])
+			r.must(err)
+			r.spec.TimeLimit, left = limit, r.job(name).Waiting-1
+			continue
+		}
 		i := slices.IndexFunc(mendSteps, func(s mendStep) bool { return s.pattern.MatchString(step) })
 		if i < 0 {
 			r.fail("there is no way to %q", step)
@@ -370,6 +381,8 @@ var mendSteps = []mendStep{
 		r.must(r.spec.Resources.Set(strings.ToLower(w[0]), "0"))
 		delete(r.spec.Resources.Named, w[0])
 	}},
+	{regexp.MustCompile(`^take any free port for \S+, with --port (\S+)$`), func(r *reader, w []string) { r.spec.Ports[w[0]] = job.AnyPort }},
+	{regexp.MustCompile(`^drop the port (\S+)$`), func(r *reader, w []string) { delete(r.spec.Ports, w[0]) }},
 	{regexp.MustCompile(`^use gang in place of together`), func(r *reader, _ []string) { r.spec.Gang, r.spec.Together = true, "" }},
 	{regexp.MustCompile(`^drop '(.*)'$`), func(r *reader, w []string) { r.dropRules(w[0]) }},
 	{regexp.MustCompile(`^write "(.*)" for "(.*)"$`), func(r *reader, w []string) {

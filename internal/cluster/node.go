@@ -35,11 +35,14 @@ func (n *node) isOpen() bool { return n.DownSince == 0 && !n.Cordoned && n.Fault
 
 func (n *node) host() string { return cmp.Or(n.Host, n.ID) }
 
+// address is where peers reach the node.
+func (n *node) address() string { return cmp.Or(n.Advertised, n.host()) }
+
 func (r *registry) describeNode(n *node) fleet.Node {
 	return fleet.Node{
 		ID: n.ID, Host: n.Host, Resources: n.Resources, Devices: n.Devices, Attributes: r.attributes.Of(n.ID),
 		Down: n.DownSince != 0, Cordoned: n.Cordoned, External: n.External, Fault: n.Fault, Accounts: n.Accounts,
-		CordonedDevices: n.CordonedDevices,
+		CordonedDevices: n.CordonedDevices, TakenPorts: n.TakenPorts,
 	}
 }
 

@@ -216,6 +216,9 @@ func (l *lifecycle) follow(d dependant, parent *jobState) {
 // revive brings back a job that ended only because a parent had failed. Whoever retried
 // the parent speaks only for the jobs of that owner, with those rights.
 func (l *lifecycle) revive(j, parent *jobState) {
+	if j.current().spec.Group != "" {
+		return // it would start without the rest
+	}
 	v, theirs := j.current(), parent.current()
 	isOwn := j.Owner == parent.Owner && v.hasRightsOf(theirs.unixUser, theirs.admin)
 	hasName := l.names.live(j.Name) == nil && l.names.find(j.Owner, j.Name) == j && !l.history.batchNames[j.Name]

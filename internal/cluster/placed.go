@@ -5,9 +5,9 @@ import (
 	"github.com/berth/berth/internal/sched/placement"
 )
 
-// recordPlacements leaves a gang that would take more than a slice to the worker.
+// recordPlacements leaves a gang that would take more than a slice to the worker. A group is small, and is recorded at once.
 func (l *lifecycle) recordPlacements(members []*sched.Member[*instance]) {
-	if int64(len(members)-1)*editEffort > l.config.SliceEffort {
+	if int64(len(members)-1)*editEffort > l.config.SliceEffort && members[0].Value.version.parts == nil {
 		instances := make([]*instance, len(members))
 		for i, m := range members {
 			instances[i] = m.Value
@@ -18,8 +18,11 @@ func (l *lifecycle) recordPlacements(members []*sched.Member[*instance]) {
 	for _, m := range members {
 		l.recordPlacement(m.Value)
 	}
-	if len(members) > 0 {
-		l.namePeers(members[0].Value.version)
+	if len(members) == 0 {
+		return
+	}
+	for _, v := range members[0].Value.version.withGroup() {
+		l.namePeers(v)
 	}
 }
 
@@ -53,7 +56,7 @@ func (l *lifecycle) recordPlacement(in *instance) {
 	}
 }
 
-// namePeers records the hosts of a gang that has just been placed, for its members to be told.
+// namePeers records the addresses of a gang that has just been placed, for its members to be told.
 func (l *lifecycle) namePeers(v *version) {
 	if !v.spec.IsGang() || v.spec.Hold {
 		return
@@ -61,10 +64,11 @@ func (l *lifecycle) namePeers(v *version) {
 	peers := make([]string, v.spec.Count)
 	for in := range v.job.live() {
 		if in.version == v && in.isActive() && in.Stop == NotStopped && in.Index < len(peers) {
-			peers[in.Index] = l.nodes[in.Node].host()
+			peers[in.Index] = l.nodes[in.Node].address()
 		}
 	}
-	l.editJob(v.job, func() { v.job.Peers, v.job.Succeeded = peers, 0 })
+	l.editJob(v.job, func() { v.job.Peers, v.job.Rendezvous, v.job.Succeeded = peers, nil, 0 })
+	l.introduce(v)
 }
 
 // noteMatch holds back the clock of v's matchTimeout for as long as some node qualifies.
@@ -84,5 +88,8 @@ func (l *lifecycle) question(v *version) placement.Question {
 	if count == 0 {
 		count = v.job.Count
 	}
-	return placement.Question{Request: v.request(), Count: max(count, 1), Options: l.sched.Options(&v.group), Waiting: l.sched.WaitingRequests()}
+	return placement.Question{
+		Request: v.request(), Count: max(count, 1), Options: l.sched.Options(&v.group), Waiting: l.sched.WaitingRequests(),
+		WithGroup: v.parts != nil && v.group.IsReady(),
+	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -149,18 +150,20 @@ func (l *ledger) hasEnded(id uint64) bool {
 	return in == nil || in.hasEnded()
 }
 
-// claimants lists, by index, the instances that share a claim with one.
+// claimants lists the instances that share a claim with one: the lead, and then by index.
 func (l *ledger) claimants(in *instance) (list []*instance) {
 	if !in.version.spec.IsGang() {
 		return []*instance{in}
 	}
-	l.meter.Spend(scanEffort * in.job().instances.len())
-	for other := range in.job().live() {
-		if other.version == in.version && other.waitsFor(ForVictims) {
-			list = append(list, other)
+	for _, v := range in.version.withGroup() {
+		l.meter.Spend(scanEffort * v.job.instances.len())
+		for other := range v.job.live() {
+			if other.version == v && other.waitsFor(ForVictims) {
+				list = append(list, other)
+			}
 		}
 	}
-	slices.SortFunc(list, func(a, b *instance) int { return a.Index - b.Index })
+	slices.SortStableFunc(list, func(a, b *instance) int { return cmp.Or(len(b.Awaits)-len(a.Awaits), a.Index-b.Index) })
 	return list
 }
 

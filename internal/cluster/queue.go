@@ -50,16 +50,18 @@ func (c *Cluster) Queue(by Caller, q QueueQuery) report.Queue {
 func (l *ledger) waitingJobs() (jobs []*jobState) {
 	listed := map[*jobState]bool{}
 	for _, g := range l.sched.Order() {
-		j := versionOfGroup(g).job
-		if !listed[j] {
-			listed[j], jobs = true, append(jobs, j)
+		for _, v := range versionOfGroup(g).withGroup() {
+			if !listed[v.job] {
+				listed[v.job], jobs = true, append(jobs, v.job)
+			}
 		}
 	}
 	var preempting []*jobState
 	for _, lead := range l.claims.leads() {
-		j := lead.job()
-		if !listed[j] {
-			listed[j], preempting = true, append(preempting, j)
+		for _, v := range lead.version.withGroup() {
+			if !listed[v.job] {
+				listed[v.job], preempting = true, append(preempting, v.job)
+			}
 		}
 	}
 	jobs = slices.Insert(jobs, 0, preempting...)
@@ -78,7 +80,7 @@ func (r *reasons) queued(by *Caller, j *jobState, position int, starts map[*sche
 		Job: j.Name, ID: formatID(j.ID), Owner: j.Owner, Position: position, Priority: j.Priority, Waiting: int(j.waiting),
 		Since: in.Queued.time(), Cause: in.cause(), Reason: r.ofInstance(by, in), Reserved: []string{},
 	}
-	g := &in.version.group
+	g := in.version.lead()
 	start, known := starts[g]
 	if in.waitsFor(ForVictims) {
 		start, known = sched.Start{At: max(in.allocation().Since, int64(r.cluster.now))}, true
@@ -196,7 +198,7 @@ func (l *ledger) explainQueue(x *report.Explanation, g *sched.Group[*instance], 
 	}
 	yielding := *spec
 	yielding.Preemptible = true
-	if !spec.Preemptible && !l.offline && (mayAlter == nil || mayAlter(&yielding)) {
+	if !spec.Preemptible && spec.Group == "" && !l.offline && (mayAlter == nil || mayAlter(&yielding)) {
 		node := l.sched.WouldStart(l.sched.Variant(g, &yielding))
 		if node != "" {
 			x.Mends = append(x.Mends, report.Mend{Text: "with --preemptible it starts now, but gives way to other work", Node: node, Fits: 1})

@@ -18,6 +18,8 @@ type Visit struct {
 	AfterEnd bool
 	// Repeats marks one of many connections that make up one use. They share an event for a minute.
 	Repeats bool
+	// Port is that of a forward, or 0.
+	Port int
 }
 
 // Reach checks that a caller may reach into an instance, records that they do, and returns its node.
@@ -40,6 +42,9 @@ func (l *ledger) Reach(by Caller, visit Visit) (node string, err error) {
 		return "", refusal.New(refusal.Conflict, "%s has ended", name)
 	case in.Phase == Waiting || in.Node == "":
 		return "", refusal.New(refusal.Conflict, "%s has not started; 'berth ps %s' says why", name, j.Name)
+	}
+	if other := l.nodes[in.Node].holderOf(visit.Port); other != nil && other.job().Owner != j.Owner && !in.hasPort(visit.Port) {
+		return "", refusal.New(refusal.Denied, "port %d of node %s was given to %s, which belongs to %s; run the job with --port NAME, and forward that", visit.Port, in.Node, other, other.job().Owner)
 	}
 	event := report.Event{Actor: by.Name, Action: visit.Action, Node: in.Node, Job: j.Name, Detail: name}
 	if visit.Detail != "" {

@@ -42,9 +42,9 @@ func (in *instance) cause() report.Cause {
 		return report.CauseParents
 	case in.Wait == ForRelease && j.mayRelease():
 		return report.CauseQueued
-	case in.Wait == ForNode && (in.version.group.IsAwake() || j.isPlacing(&in.InstanceRecord)):
+	case in.Wait == ForNode && (in.version.lead().IsAwake() || j.isPlacing(&in.InstanceRecord)):
 		return report.CauseQueued
-	case in.Wait == ForNode && in.version.group.IsCapped():
+	case in.Wait == ForNode && in.version.lead().IsCapped():
 		return report.CauseCapped
 	}
 	return waitCauses[in.Wait]
@@ -122,6 +122,8 @@ type reasons struct {
 func (c *Cluster) newReasons() *reasons { return &reasons{cluster: c} }
 
 const queuedReason = "its turn has yet to come"
+
+const groupReason = "it waits for the rest of its group to be ready"
 
 // allSeeing is the caller for a reason that cannot quote anything hidden.
 var allSeeing = Caller{Admin: true}
@@ -208,6 +210,9 @@ func revokedReason(j *jobState) string {
 
 func (r *reasons) whyNoNode(v *version) string {
 	c := r.cluster
+	if v.spec.Group != "" && !v.group.IsReady() {
+		return groupReason
+	}
 	// Those in one class mostly wait for one reason, but a job's own rules can add to it.
 	var key any = v
 	if class := v.group.Class(); class != nil && len(r.known) >= explainedPerCall {
@@ -225,10 +230,10 @@ func (r *reasons) whyNoNode(v *version) string {
 		reason = c.engine.Reason(q)
 		r.known[key] = reason
 	}
-	if !v.group.WaitsForOthers() {
+	if !v.lead().WaitsForOthers() {
 		return reason
 	}
-	notes := append([]string{reason}, c.queueNotes(&v.group, r.leaders)...)
+	notes := append([]string{reason}, c.queueNotes(v.lead(), r.leaders)...)
 	if mend, ok := c.backfillMend(&v.group); ok {
 		notes = append(notes, mend.Text)
 	}

@@ -120,6 +120,9 @@ type NodeRecord struct {
 	// Fault and Accounts are as in [fleet.Node].
 	Fault    string
 	Accounts []string
+	// Advertised and TakenPorts are as in [NodeReport].
+	Advertised string
+	TakenPorts []int
 
 	DownSince Instant
 	Cordoned  bool
@@ -226,8 +229,11 @@ type JobRecord struct {
 	Surplus int
 
 	Rollout Rollout
-	// Peers has, by index, the hosts on which a gang was last placed. It is replaced and never changed.
+	// Peers has, by index, the addresses at which a gang was last placed. It is replaced and never changed.
 	Peers []string
+	// Rendezvous has the variables by which that gang's members find each other, and their group. It is
+	// nil until all their ports are known, and none may start before then. It too is replaced and never changed.
+	Rendezvous map[string]string
 	// PlacingFrom is the lowest instance id of a gang whose nodes are being recorded, or 0; see [gangPlacement].
 	PlacingFrom uint64
 	// Suspects are those of the present version, the longest unchanged first. The list is replaced and never changed.
@@ -287,6 +293,8 @@ type InstanceRecord struct {
 	Node      string
 	Devices   []placement.Device
 	NodeShare placement.NodeShare
+	// Ports is nil until its agent has chosen them. It is never changed.
+	Ports map[string]int
 
 	Created, Started, Ended Instant
 	// PlacedAt is when it ceased to wait and began to count as its owner's use. It is 0 if it never did.

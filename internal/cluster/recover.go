@@ -23,6 +23,7 @@ type Claim struct {
 	Labels                []string
 	Request               job.Resources
 	Devices               map[string][]string
+	Ports                 map[string]int
 }
 
 // unknownOwner owns what an agent of format 1 started, whose claims name nobody. No token can have this name.
@@ -32,7 +33,7 @@ func (in *instance) claim() Claim {
 	j, spec := in.job(), in.version.spec
 	return Claim{
 		Instance: formatID(in.ID), Job: j.Name, JobID: formatID(j.ID), Version: in.Version, Index: in.Index, Count: in.toldCount(), Owner: j.Owner,
-		Program: spec.Program(), Labels: spec.Labels, Request: spec.Request(), Devices: devicesByResource(in.Devices),
+		Program: spec.Program(), Labels: spec.Labels, Request: spec.Request(), Devices: devicesByResource(in.Devices), Ports: in.Ports,
 	}
 }
 
@@ -50,6 +51,9 @@ func (l *lifecycle) recover(n *node, claim Claim) {
 	id := parseID(claim.Instance)
 	in := l.instances.get(id)
 	if in != nil && in.Node == n.ID && in.holdsNode() && in.Phase != Waiting {
+		if in.lacksPorts() {
+			l.observePorts(in, claim.Ports)
+		}
 		return
 	}
 	event := report.Event{Actor: "node:" + n.ID, Action: "instance.recover", Node: n.ID, Job: clip(claim.Job), Detail: fmt.Sprint("index ", claim.Index)}
@@ -79,7 +83,7 @@ func (l *lifecycle) recoverWaiting(in *instance, n *node, claim Claim) {
 	l.edit(in, func() {
 		in.enter(Running, byAgent)
 		in.PlacedAt, in.Started = l.now, l.now
-		in.Node, in.Devices = n.ID, listDevices(claim.Devices)
+		in.Node, in.Devices, in.Ports = n.ID, listDevices(claim.Devices), claim.ports()
 	})
 	l.restoreAllocation(in)
 }
@@ -88,7 +92,7 @@ func (l *lifecycle) recoverWaiting(in *instance, n *node, claim Claim) {
 func (l *lifecycle) recoverEnded(in *instance, n *node, claim Claim) {
 	l.edit(in, func() {
 		in.enter(Abandoned, byAgent)
-		in.Node, in.Devices = n.ID, listDevices(claim.Devices)
+		in.Node, in.Devices, in.Ports = n.ID, listDevices(claim.Devices), claim.ports()
 	})
 	l.restoreAllocation(in)
 }
@@ -113,7 +117,7 @@ func (l *lifecycle) recoverUnknown(n *node, claim Claim) error {
 	})
 	in := l.addInstance(v, InstanceRecord{
 		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Phase: Running,
-		Node: n.ID, Devices: listDevices(claim.Devices), Created: l.now, PlacedAt: l.now, Started: l.now,
+		Node: n.ID, Devices: listDevices(claim.Devices), Ports: claim.ports(), Created: l.now, PlacedAt: l.now, Started: l.now,
 	})
 	l.restoreAllocation(in)
 	if j.Stopped {

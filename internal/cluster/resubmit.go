@@ -90,6 +90,7 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 		}
 		return
 	}
+	c.dissolveGroup(j.current())
 	wasGang := j.current().spec.IsGang()
 	if j.AwaitsParents {
 		c.leaveParents(j.current())

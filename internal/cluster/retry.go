@@ -98,6 +98,8 @@ func (c *Cluster) checkRetry(by *Caller, j *jobState, added int) error {
 		return conflict("has indexes of which no result was kept, as it is from before a restore or an upgrade; submit it again, with --indexes for those you need")
 	case added == 0:
 		return conflict("has no index that did not succeed; submit it again to repeat it")
+	case v.spec.Group != "":
+		return conflict("is of the group %q, which starts only as a whole; submit its file again", v.spec.Group)
 	case v.spec.TakesInput():
 		return conflict("read its input from whoever ran it; submit it again")
 	case namesake != nil && namesake != j || c.batch.has(j.Name):

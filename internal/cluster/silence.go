@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth/berth/report"
@@ -30,9 +31,13 @@ func (c *Cluster) MarkDown(ids []string) {
 	c.proceed()
 }
 
-// replaceSilent gives up on a restartable instance whose node stays silent.
+// replaceSilent gives up on an instance whose node stays silent, to replace it or to let the rest of its gang go.
 // outages remembers isOutage for the length of one Advance.
 func (l *lifecycle) replaceSilent(in *instance, outages map[Instant]bool) {
+	if !isRestartable(in.version.spec) && in.Stop != ByGang && !in.holdsUpPeers() {
+		l.edit(in, func() { in.SilentSince = l.now }) // its work may yet finish, and nobody would gain
+		return
+	}
 	since := l.nodes[in.Node].DownSince
 	outage, known := outages[since]
 	if !known {
@@ -48,6 +53,11 @@ func (l *lifecycle) replaceSilent(in *instance, outages map[Instant]bool) {
 		phase = Ended // there is no process that might still run
 	}
 	l.endAs(in, phase, Outcome{State: report.Lost, Reason: "its node " + in.Node + " stayed silent"}, bySilence)
+}
+
+// holdsUpPeers reports whether some member of a silent instance's gang or group holds room on a node that is up.
+func (in *instance) holdsUpPeers() bool {
+	return slices.ContainsFunc(in.version.withGroup(), func(v *version) bool { return v.job.active > v.job.silent })
 }
 
 // isOutage reports whether most of a sizeable fleet fell silent around one

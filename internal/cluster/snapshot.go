@@ -19,7 +19,7 @@ import (
 func (l *ledger) Snapshot() fleet.Snapshot {
 	s := fleet.Snapshot{Mix: l.engine.Mix()}
 	s.Types = map[string]fleet.Type{}
-	exclusive := false
+	exclusive, groupOwners := false, map[string]*owner{}
 	for _, id := range l.nodeIDs() {
 		n := l.describeNode(l.nodes[id])
 		// A file reads best with each type said once, and the usual owner not at all.
@@ -67,6 +67,13 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 			spec.Count = min(listed, job.MaxCount)
 			spec.MaxRunning = j.MaxRunning
 			spec.Priority, _ = splitPriority(j.Priority, j.OwnPriority)
+			if spec.Group != "" {
+				// A file has no owners, who may have given their groups the same name.
+				groupOwners[spec.Group] = cmp.Or(groupOwners[spec.Group], j.owner)
+				if groupOwners[spec.Group] != j.owner {
+					spec.Group = fmt.Sprintf("%.100s-%d", spec.Group, j.current().withGroup()[0].job.ID)
+				}
+			}
 			s.Jobs = append(s.Jobs, *spec)
 			if v := j.current(); exclusive && !v.admin {
 				if s.Users == nil {
@@ -131,6 +138,7 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 	if err := c.checkLive(1); err != nil {
 		return nil, err
 	}
+	c.linkGroups(c.jobs.after(0))
 	for _, r := range s.Reservations {
 		j := c.names.latest[r.Job]
 		isUnfit := func(id string) bool { return c.nodes[id] == nil || c.engine.ReservedFor(id) != nil }

@@ -117,6 +117,9 @@ func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool, slic
 		j.StoppedIndexes = j.withMissing(j.StoppedIndexes)
 		j.dismiss(order)
 	})
+	if j.isLive() {
+		l.endGroup(j, "was "+order.Reason)
+	}
 	l.adjust(j, slice)
 }
 

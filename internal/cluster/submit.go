@@ -50,6 +50,9 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		}
 		states[i] = live
 	}
+	if err := c.checkGroups(by, &checks, answers); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(c.checkWaiting(by, checks.added), c.checkLive(checks.added)); err != nil {
 		return nil, err
 	}
@@ -74,6 +77,7 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		} else {
 			c.resubmit(by, j, spec, answers[i].Outcome, adjusting)
 		}
+		c.linkIfLast(&checks, spec, i, states)
 		isNew := makesVersion(answers[i].Outcome)
 		// Once the slice is over, the rest are only recorded. They get their turns later, in the same order.
 		if overflow {
@@ -130,6 +134,10 @@ type checks struct {
 	names map[string]bool
 	// added counts the instances that those jobs would add.
 	added int
+	// checked counts them. groups has those that name one, and liveParts those that are live in one.
+	checked   int
+	groups    map[string][]requestedPart
+	liveParts []requestedPart
 }
 
 // check says whether a job may be submitted, and returns the live job of its name if there is one.
@@ -150,6 +158,7 @@ func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Su
 			return nil, refusal.Conflict, err
 		}
 	}
+	so.notePart(spec, live)
 	so.added += spec.Size()
 	if so.names != nil && spec.Name != "" {
 		so.names[spec.Name] = true

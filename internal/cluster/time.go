@@ -50,7 +50,7 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 	consider(spec.Hold && spec.TimeLimit > 0, in.Started.add(spec.TimeLimit), heldTooLong)
 	consider(in.KillAt != 0, in.KillAt, graceOver)
 	consider(in.Role == Successor && in.Phase == Running && in.Stop != ByPreemption, in.Started.add(trustAfter), trusted)
-	if in.Phase == Silent && isRestartable(spec) && spec.ReplaceAfter != job.Never {
+	if in.Phase == Silent && (isRestartable(spec) && spec.ReplaceAfter != job.Never || letsPeersGo(spec)) {
 		consider(true, in.SilentSince.add(cmp.Or(spec.ReplaceAfter, job.DefaultReplaceAfter)), silentTooLong)
 	}
 	return due, what
@@ -58,6 +58,11 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 
 func isRestartable(spec *job.Job) bool {
 	return spec.Restart == job.RestartAlways || spec.Restart == job.RestartOnFailure || spec.Retries > 0
+}
+
+// letsPeersGo reports whether a silent member is given up so that the others may go, even if none can be started again.
+func letsPeersGo(spec *job.Job) bool {
+	return spec.ReplaceAfter != job.Never && (spec.IsGang() && spec.Count > 1 || spec.Group != "")
 }
 
 // Advance moves the clock on to now, and does a slice of what has come due or was left over.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/internal/input/refusal"
@@ -149,10 +150,14 @@ func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 		Devices: map[string][]string{}, State: in.State(), ExitCode: in.exitCode(), Cause: in.cause(), Reason: r.cluster.withLoop(by, in, r.ofInstance(by, in)),
 		Stopping: in.Stop != NotStopped && !in.hasEnded(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),
-		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime, Crashes: r.cluster.crashes(in),
+		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime, Ports: map[string]int{}, Crashes: r.cluster.crashes(in),
 	}
 	if in.Phase != Waiting {
 		view.Node, view.Devices, view.NodeShare = in.Node, devicesByResource(in.Devices), in.NodeShare.Resources()
+		maps.Copy(view.Ports, in.heldPorts())
+		if n := r.cluster.nodes[in.Node]; n != nil {
+			view.Address = n.address()
+		}
 	}
 	// During a move the successor is there too, and the two would blame each other.
 	if in.isActive() && in.Role != Predecessor && in.Stop == NotStopped && in.job().gate.waiting == 0 {

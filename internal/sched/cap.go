@@ -26,6 +26,7 @@ func (s *Scheduler[T]) ExceededCap(g *Group[T]) (x Excess[T], exceeded bool) {
 	if len(g.caps) == 0 || g.spec.Preemptible {
 		return x, false
 	}
+	g = g.Lead()
 	holder := g.account.capHolder
 	for resource, most := range g.caps {
 		need, held := g.needs(resource), g.account.balance(resource).counted
@@ -47,8 +48,11 @@ func (s *Scheduler[T]) ExceededCap(g *Group[T]) (x Excess[T], exceeded bool) {
 }
 
 // needs is how much of a resource g's next turn would take.
-func (g *Group[T]) needs(resource string) int64 {
-	return g.spec.Request().Get(resource) * int64(g.together())
+func (g *Group[T]) needs(resource string) (units int64) {
+	for _, part := range g.Parts() {
+		units += part.spec.Request().Get(resource) * int64(part.together())
+	}
+	return units
 }
 
 // needsUnderCaps is needs, for each resource that has a cap.

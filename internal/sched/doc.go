@@ -11,6 +11,7 @@
 //	account.go      what each owner holds and has lately used
 //	history.go      how long each owner's work tends to run
 //	cap.go          how much an owner may run at once
+//	parts.go        jobs that differ, and take one turn
 //	reservation.go  the room that is kept for a job, and who may use it meanwhile
 //	review.go       which jobs get room kept for them
 //	preempt.go      what gives way to a job that has no room

@@ -40,6 +40,9 @@ type Group[T any] struct {
 	reservation      *reservation[T]
 	// estimate is nil until one is needed.
 	estimate *estimate
+	// isPart is set if its job names a group, and parts once that is linked; see [Scheduler.Link].
+	isPart bool
+	parts  *[]*Group[T]
 }
 
 // Member is one instance of a group. The caller owns its memory too.

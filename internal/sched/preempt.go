@@ -25,7 +25,7 @@ func (s *Scheduler[T]) FindEviction(g *Group[T], count int) (placement.Eviction,
 	for delay := time.Duration(0); ; {
 		x, found := s.engine.FindEviction(&g.Request, count, options)
 		longest := longestGrace[T](x.Victims)
-		if !found || longest <= delay || g.spec.TimeLimit == 0 || options.Pass == nil {
+		if !found || longest <= delay || g.longest().spec.TimeLimit == 0 || options.Pass == nil {
 			return x, found
 		}
 		delay = longest
@@ -40,7 +40,7 @@ func (s *Scheduler[T]) FindEviction(g *Group[T], count int) (placement.Eviction,
 func (s *Scheduler[T]) passAfter(g *Group[T], delay time.Duration) placement.Pass {
 	return func(holder *placement.Request) bool {
 		r := groupOf[T](holder).reservation
-		return r != nil && (r.group == g || after(after(s.now, delay), g.lifetime()) <= r.Until || s.outranks(g, r))
+		return r != nil && (r.group == g || after(after(s.now, delay), g.longest().lifetime()) <= r.Until || s.outranks(g, r))
 	}
 }
 
@@ -76,10 +76,14 @@ func (s *Scheduler[T]) placeByEvicting(g *Group[T]) (d Decision[T], ok bool) {
 	}
 	s.placed = append(s.placed[:0], g.First())
 	if g.spec.IsGang() {
-		s.placed = g.Members()
+		s.placed = g.allMembers()
 	}
-	for i, m := range s.placed {
-		s.Occupy(&m.Allocation, g, x.Places[i])
+	next := 0
+	for _, part := range g.Parts() {
+		for range part.together() {
+			s.Occupy(&s.placed[next].Allocation, part, x.Places[next])
+			next++
+		}
 	}
 	s.notePlaced(g, s.GoneBy(x.Victims))
 	return Decision[T]{Verdict: Placed, Group: g, Placed: s.placed, Victims: x.Victims}, true

@@ -27,6 +27,8 @@ type queue[T any] struct {
 	forLabels placement.Watchlist[*class[T]]
 	// forNodes has those that a node's change could help by more than its room.
 	forNodes map[*class[T]]struct{}
+	// forAnyRoom has those of leads, whose other parts may wait for room in any pool.
+	forAnyRoom map[*class[T]]struct{}
 	// attributes counts, for each attribute, the classes whose rules read it.
 	attributes map[string]int
 
@@ -121,6 +123,7 @@ func newQueue[T any](journal *undo.Journal) queue[T] {
 		pools:          map[poolKey]*pool[T]{},
 		cappedAccounts: map[*Account[T]]struct{}{},
 		forNodes:       map[*class[T]]struct{}{},
+		forAnyRoom:     map[*class[T]]struct{}{},
 		attributes:     map[string]int{},
 	}
 }
@@ -298,6 +301,9 @@ func (q *queue[T]) watch(c *class[T]) {
 	if !c.key.capped && (!o.Room || !o.Shared || len(o.Watch) > 0) {
 		q.forNodes[c] = struct{}{}
 	}
+	if !c.key.capped && c.key.sole != nil && c.key.sole.isPart {
+		q.forAnyRoom[c] = struct{}{}
+	}
 	if c.lane == nil && (o.Room || o.Neighbours) {
 		q.joinLane(c)
 	}
@@ -309,4 +315,5 @@ func (q *queue[T]) unwatch(c *class[T]) {
 	}
 	c.watches = c.watches[:0]
 	delete(q.forNodes, c)
+	delete(q.forAnyRoom, c)
 }

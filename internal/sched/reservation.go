@@ -74,6 +74,10 @@ func (s *Scheduler[T]) ReservationsChanged() (changed bool) {
 
 // Reserve gives a waiting group a reservation that was made before, in place of any in its way.
 func (s *Scheduler[T]) Reserve(g *Group[T], r Reservation) {
+	if !g.IsReady() {
+		return
+	}
+	g = g.Lead()
 	s.reserve(&reservation[T]{Reservation: r, group: g, sweep: -1})
 	s.askForReview()
 }
@@ -144,7 +148,8 @@ func (s *Scheduler[T]) setReservation(g *Group[T], r *reservation[T]) {
 // checkReservationOn cancels the reservation on a node that its holder can no longer use, so that the next review moves it.
 func (s *Scheduler[T]) checkReservationOn(id string) {
 	holder := s.engine.ReservedFor(id)
-	if holder != nil && (!s.engine.Reaches(holder, id) || !s.engine.CouldHold(holder, id)) {
+	canUse := func(g *Group[T]) bool { return s.engine.Reaches(&g.Request, id) && s.engine.CouldHold(&g.Request, id) }
+	if holder != nil && !slices.ContainsFunc(groupOf[T](holder).Parts(), canUse) {
 		s.CancelReservation(groupOf[T](holder))
 	}
 }
@@ -185,8 +190,9 @@ func (s *Scheduler[T]) passOf(g *Group[T]) placement.Pass {
 func (s *Scheduler[T]) passes(g *Group[T], r *reservation[T]) bool {
 	holder := r.group
 	switch {
-	case g == holder, g.turn.preemptible && !holder.turn.preemptible, s.endsInTime(g, r):
+	case g == holder, g.turn.preemptible && !holder.turn.preemptible, s.endsInTime(g.longest(), r):
 		return true
+	case g.isPart: // too many guesses would have to come true
 	case g.Request.IsLasting() && g.turn.Job < holder.turn.Job && g.turn.Priority >= holder.turn.Priority:
 		return true // an older service only restarts or moves, and no reservation counts on its room
 	case g.spec.TimeLimit == 0 && r.guessUntil > s.now && !g.Request.IsLasting():
@@ -251,7 +257,7 @@ func (s *Scheduler[T]) LimitToStart(g *Group[T]) (limit time.Duration, node stri
 	}
 	slices.Sort(limits)
 	_, isCapped := s.ExceededCap(g)
-	if isCapped || g.Request.IsLasting() {
+	if isCapped || g.Request.IsLasting() || g.isPart {
 		return 0, "", false
 	}
 	const mostTried = 8

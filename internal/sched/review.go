@@ -202,7 +202,7 @@ func (s *Scheduler[T]) isHopeless(c *class[T]) bool {
 
 func (s *Scheduler[T]) noteHopeless(g *Group[T]) {
 	found := hopelessness{s.prospects, placement.Never}
-	if g.Request.DependsOnInstances() {
+	if g.Request.DependsOnInstances() || g.isPart {
 		found.until = after(s.now, time.Minute) // any placement could bring the neighbour that it needs
 	}
 	undo.Set(s.journal, &g.class.hopeless, found)

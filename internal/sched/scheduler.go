@@ -80,7 +80,7 @@ func (s *Scheduler[T]) Suppose(trial func()) {
 // Init readies a group for a valid job, which must not change while the group is in use.
 func (s *Scheduler[T]) Init(g *Group[T], spec *job.Job, terms Terms[T]) {
 	g.spec, g.turn, g.account, g.caps = spec, terms.Turn, cmp.Or(terms.Account, s.anyone), terms.Caps
-	g.turn.preemptible = spec.Preemptible
+	g.turn.preemptible, g.isPart = spec.Preemptible, spec.Group != ""
 	g.waiting = heap.New(s.memberOrder, g.one[:])
 	s.engine.Init(&g.Request, spec, terms.Submitter)
 	g.Request.Tag = g
@@ -98,7 +98,11 @@ func (s *Scheduler[T]) Variant(g *Group[T], spec *job.Job) *Group[T] {
 func (s *Scheduler[T]) Enqueue(g *Group[T], m *Member[T], ticket Ticket) {
 	undo.Set(s.journal, &m.ticket, ticket)
 	s.setWaiting(g, m, true)
-	s.queue.wake(g)
+	if g.IsReady() {
+		s.queue.wake(g.Lead())
+	} else {
+		s.withdraw(g.Lead())
+	}
 }
 
 // Dequeue ends a member's wait, if it is waiting.
@@ -108,10 +112,10 @@ func (s *Scheduler[T]) Dequeue(g *Group[T], m *Member[T]) {
 	}
 	s.setWaiting(g, m, false)
 	switch {
-	case g.Waiting() == 0:
-		s.withdraw(g)
+	case !g.IsReady():
+		s.withdraw(g.Lead())
 	case g.spec.IsGang():
-		s.queue.wake(g) // it is smaller now
+		s.wakeIfReady(g) // it is smaller now
 	}
 }
 
@@ -151,18 +155,17 @@ func (s *Scheduler[T]) SetPriority(g *Group[T], priority, own int) {
 
 // Avoid replaces the nodes and devices that a group keeps off, and has it tried again.
 func (s *Scheduler[T]) Avoid(g *Group[T], spots []placement.Spot) {
-	s.CancelReservation(g)
+	s.CancelReservation(g.Lead())
 	s.requeue(g, func() { s.engine.Avoid(&g.Request, spots) })
 }
 
 // requeue makes a change to what orders or classes a group, which may be waiting.
 func (s *Scheduler[T]) requeue(g *Group[T], change func()) {
+	g = g.Lead()
 	s.queue.withdraw(g)
 	s.releaseCaps(g)
 	change()
-	if g.Waiting() > 0 {
-		s.queue.wake(g)
-	}
+	s.wakeIfReady(g)
 	if g.reservation != nil {
 		s.openReserved(g.reservation) // others may outrank it now
 	}
@@ -264,6 +267,9 @@ func (s *Scheduler[T]) WouldSleep(g *Group[T]) bool {
 		return false
 	}
 	_, isCapped := s.ExceededCap(g)
+	if g.isPart && !isCapped {
+		return !s.engine.GroupMightFit(&g.Request, s.passOf(g))
+	}
 	const smallGang = 16
 	isPlain := g.spec.Together == "" && !g.Request.DependsOnInstances() && len(g.spec.Labels) == 0
 	if !isCapped && (g.together() > smallGang || g.together() > 1 && isPlain) {
@@ -342,15 +348,18 @@ func (s *Scheduler[T]) Try(g *Group[T]) Decision[T] {
 // Place tries g's first waiting member, or its whole gang, out of turn and whatever its caps. It returns those placed, or nil.
 func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 	options := s.Options(g)
-	if g.spec.IsGang() {
-		if !s.placeGang(g, options) {
-			return nil
-		}
-	} else {
+	var isPlaced bool
+	switch {
+	case g.isPart:
+		isPlaced = g.IsReady() && s.placeParts(g, options)
+	case g.spec.IsGang():
+		isPlaced = s.placeGang(g, options)
+	default:
 		s.placed = append(s.placed[:0], g.First())
-		if !s.engine.Place(&g.First().Allocation, &g.Request, options) {
-			return nil
-		}
+		isPlaced = s.engine.Place(&g.First().Allocation, &g.Request, options)
+	}
+	if !isPlaced {
+		return nil
 	}
 	s.notePlaced(g, s.now)
 	return s.placed
@@ -360,13 +369,23 @@ func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 func (s *Scheduler[T]) notePlaced(g *Group[T], since int64) {
 	s.CancelReservation(g)
 	s.releaseCaps(g)
-	// Backwards, as the last of a heap is the cheapest to take out.
-	for i := len(s.placed) - 1; i >= 0; i-- {
-		s.placed[i].Allocation.Since = since
-		s.Dequeue(g, s.placed[i])
-		s.noteIntrusion(g, &s.placed[i].Allocation)
+	if !g.isPart {
+		s.noteMembersPlaced(g, s.placed, since)
+		return
 	}
-	s.charge(g, int64(len(s.placed)))
+	for _, part := range g.Parts() {
+		s.noteMembersPlaced(part, part.Members(), since)
+	}
+}
+
+func (s *Scheduler[T]) noteMembersPlaced(g *Group[T], members []*Member[T], since int64) {
+	// Backwards, as the last of a heap is the cheapest to take out.
+	for _, m := range slices.Backward(members) {
+		m.Allocation.Since = since
+		s.Dequeue(g, m)
+		s.noteIntrusion(g, &m.Allocation)
+	}
+	s.charge(g, int64(len(members)))
 	s.queue.wakeWatchers(&g.Request)
 }
 
@@ -388,7 +407,7 @@ func (s *Scheduler[T]) placeGang(g *Group[T], options placement.Options) bool {
 
 // Options are those that g's next member would be placed with.
 func (s *Scheduler[T]) Options(g *Group[T]) placement.Options {
-	options := placement.Options{Pass: s.passOf(g)}
+	options := placement.Options{Pass: s.passOf(g.Lead())}
 	first := g.First()
 	if first != nil {
 		options.Avoid = first.ticket.Avoid

@@ -76,6 +76,8 @@ func (s *Scheduler[T]) startSurvey() {
 	s.surveysInARow++
 	if v.news.anyChange {
 		v.classes = slices.AppendSeq(v.classes, maps.Keys(s.queue.forNodes))
+	} else {
+		v.classes = slices.AppendSeq(v.classes, maps.Keys(s.queue.forAnyRoom))
 	}
 	v.news.freed = append(v.news.freed, v.news.changed...)
 	if len(v.news.freed) > 0 {
@@ -87,6 +89,10 @@ func (s *Scheduler[T]) startSurvey() {
 func (s *Scheduler[T]) offerChangedNodes(c *class[T]) {
 	news := &s.survey.news
 	if c.groups.Len() == 0 {
+		return
+	}
+	if !news.anyChange {
+		s.offerToParts(c)
 		return
 	}
 	// A gang or a hard spread can be helped even by a node's going, so there is no telling for an obstacle of its own.

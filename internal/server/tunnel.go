@@ -62,6 +62,7 @@ func visitOf(open *berthv1.TunnelOpen) (cluster.Visit, error) {
 	case *berthv1.TunnelOpen_Forward_:
 		port := purpose.Forward.GetPort()
 		visit.Action, visit.Detail, visit.Repeats = "job.forward", fmt.Sprint("port ", port), !purpose.Forward.GetCheckOnly()
+		visit.Port = int(port)
 		if port < 1 || port > 65535 {
 			return visit, refusal.New(refusal.Invalid, "open.forward.port: %d is not between 1 and 65535", port)
 		}

@@ -71,7 +71,7 @@ func (w *world) change() {
 	plain := func(what string, change func(*cluster.Cluster) error) {
 		w.ask(what, func(c *cluster.Cluster) (string, error) { return "", change(c) }, nil)
 	}
-	switch count := 1 + w.random.IntN(3); w.random.IntN(13) {
+	switch count := 1 + w.random.IntN(3); w.random.IntN(14) {
 	default:
 		j := job.Job{Name: batch, Count: count, Command: []string{once}, Gang: w.chance(0.3), Priority: w.random.IntN(2)}
 		j.Resources = job.Resources{CPU: pick(w, []int64{1000, 2000}), GPU: pick(w, []int64{0, 0, 1000})}
@@ -84,6 +84,7 @@ func (w *world) change() {
 			makePreemptible(&j)
 		}
 		w.makeSweep(&j)
+		w.askForPorts(&j)
 		by := w.ownerFor(&j)
 		w.submit(by, j)
 	case 0, 1:
@@ -100,6 +101,8 @@ func (w *world) change() {
 	case 4:
 		force := w.chance(0.5)
 		plain("drain "+node, func(c *cluster.Cluster) error { return c.Drain(admin, []string{node}, force) })
+	case 13:
+		w.submitGroup(batch)
 	case 7:
 		w.setShare(pick(w, users), count)
 	case 5, 6:

@@ -100,8 +100,12 @@ func (t *stream) commit(change func(*cluster.Cluster) error) {
 		err := change(c)
 		for _, a := range c.Assignments(t.node.name) {
 			claim := &agentv1.Claim{Job: a.Job, Index: int32(a.Index), CpuMillis: a.Request.CPU, Devices: map[string]*agentv1.Names{"gpu": {Names: a.Devices["gpu"]}}}
-			task := &agentv1.Task{Job: wire.EncodeJob(*a.Spec), Claim: claim}
-			list = append(list, &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill, Task: task})
+			claim.Ports = wire.EncodePorts(a.Ports)
+			task := &agentv1.Task{Job: wire.EncodeJob(*a.Spec), Claim: claim, Rendezvous: a.Rendezvous}
+			if a.Waits {
+				task = nil
+			}
+			list = append(list, &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill, Task: task, Ports: wire.EncodePorts(a.KeepPorts)})
 		}
 		return err
 	}, func(err error) {
@@ -128,6 +132,10 @@ func (t *stream) tell(facts []*agentv1.Fact) {
 	t.carry(&t.up, func() {
 		for _, f := range facts {
 			fact := cluster.Fact{Instance: f.GetInstance(), State: report.State(f.GetState().String()), Reason: f.GetReason(), Declined: f.GetDeclined()}
+			fact.Ports, fact.PortTaken = wire.DecodePorts(f.GetPorts()), f.GetPortTaken()
+			if f.GetState() == agentv1.State_PORTS_KEPT {
+				fact.State = report.Placed
+			}
 			if f.ExitCode != nil {
 				fact.ExitCode = new(int(f.GetExitCode()))
 			}

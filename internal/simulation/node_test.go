@@ -22,6 +22,9 @@ type node struct {
 	fullUntil time.Time
 	records   map[string]*supervisor.Status
 	running   map[string]*agentv1.Task
+	// ports are those that its agent keeps, by instance.
+	ports    map[string]map[string]int32
+	lastPort int32
 
 	ledger *reconcile.Ledger // nil while the agent is dead
 	stream *stream
@@ -40,7 +43,10 @@ func (n *node) wipe() {
 	n.agentID, n.records = fmt.Sprint(n.random.Uint64()), map[string]*supervisor.Status{}
 }
 
-func (n *node) startAgent() { n.ledger = reconcile.New(n, slices.Collect(maps.Keys(n.records))) }
+func (n *node) startAgent() {
+	n.ports = map[string]map[string]int32{}
+	n.ledger = reconcile.New(n, slices.Collect(maps.Keys(n.records)))
+}
 
 func (n *node) crash(down time.Duration) {
 	if n.ledger != nil {
@@ -143,6 +149,7 @@ func (n *node) start(id string, task *agentv1.Task) {
 	n.note("process starts", n.name, id, task.GetClaim().GetJob(), task.GetClaim().GetIndex())
 	n.records[id], n.running[id] = &supervisor.Status{Started: true}, task
 	n.checkStart(id, task)
+	n.checkPorts(id, task)
 	switch fails := n.stormy && n.chance(0.2); {
 	case fails:
 		n.after(n.upTo(5*time.Second), func() { n.exit(id, supervisor.Outcome{ExitCode: new(1)}) })

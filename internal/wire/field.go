@@ -74,6 +74,9 @@ func mapped[T any](values map[string]T) map[string]T {
 // EncodeInt saturates, so that a number past every limit cannot wrap to one within them.
 func EncodeInt(n int) int32 { return int32(max(math.MinInt32, min(n, math.MaxInt32))) }
 
+// DecodeInt undoes EncodeInt.
+func DecodeInt(n int32) int { return int(n) }
+
 // EncodeOptional is EncodeInt for a number that may be absent.
 func EncodeOptional(n *int) *int32 {
 	if n == nil {

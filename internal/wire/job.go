@@ -35,6 +35,8 @@ func EncodeJob(j job.Job) *berthv1.Job {
 		Spread:                   Each(j.Spread, encodeSpread),
 		Gang:                     j.Gang,
 		Together:                 j.Together,
+		Group:                    j.Group,
+		Ports:                    EncodePorts(j.Ports),
 		Pack:                     j.Pack,
 		Tolerate:                 j.Tolerate,
 		Strategy:                 string(j.Strategy),
@@ -81,6 +83,8 @@ func DecodeJob(m *berthv1.Job) (job.Job, error) {
 		PreferredAntiOtherLabels: m.PreferredAntiOtherLabels,
 		Gang:                     m.Gang,
 		Together:                 m.Together,
+		Group:                    m.Group,
+		Ports:                    DecodePorts(m.Ports),
 		Pack:                     m.Pack,
 		Tolerate:                 m.Tolerate,
 		Strategy:                 job.Strategy(m.Strategy),
@@ -144,3 +148,9 @@ func EncodeDevices(devices map[string][]string) map[string]*berthv1.DeviceNames 
 func DecodeDevices(m map[string]*berthv1.DeviceNames) map[string][]string {
 	return eachValue(m, (*berthv1.DeviceNames).GetNames)
 }
+
+// EncodePorts converts ports by name.
+func EncodePorts(ports map[string]int) map[string]int32 { return eachValue(ports, EncodeInt) }
+
+// DecodePorts undoes EncodePorts.
+func DecodePorts(m map[string]int32) map[string]int { return eachValue(m, DecodeInt) }

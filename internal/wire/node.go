@@ -77,6 +77,7 @@ func EncodeNodeSpec(n fleet.Node) *berthv1.NodeSpec {
 		External:   n.External,
 		Fault:      n.Fault,
 		Accounts:   n.Accounts,
+		TakenPorts: Each(n.TakenPorts, EncodeInt),
 
 		CordonedDevices: EncodeDevices(n.CordonedDevices),
 	}
@@ -97,6 +98,7 @@ func DecodeNodeSpecs(list []*berthv1.NodeSpec) ([]fleet.Node, error) {
 			External:   m.GetExternal(),
 			Fault:      m.GetFault(),
 			Accounts:   m.GetAccounts(),
+			TakenPorts: Each(m.GetTakenPorts(), DecodeInt),
 
 			CordonedDevices: DecodeDevices(m.GetCordonedDevices()),
 		}, err

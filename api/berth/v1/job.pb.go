@@ -234,7 +234,11 @@ type Job struct {
 	// Scopes, in each of which the job prefers the fewest domains.
 	Pack []string `protobuf:"bytes,30,rep,name=pack,proto3" json:"pack,omitempty"`
 	// The digest of one of the caller's uploads. Each instance starts in a private copy of it.
-	Upload        string `protobuf:"bytes,42,opt,name=upload,proto3" json:"upload,omitempty"`
+	Upload string `protobuf:"bytes,42,opt,name=upload,proto3" json:"upload,omitempty"`
+	// The TCP ports that each instance needs, by name. 0 asks for any that is free.
+	Ports map[string]int32 `protobuf:"bytes,50,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The jobs of one submission that have the same group are placed all or none, and fail together.
+	Group         string `protobuf:"bytes,51,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -531,6 +535,20 @@ func (x *Job) GetPack() []string {
 func (x *Job) GetUpload() string {
 	if x != nil {
 		return x.Upload
+	}
+	return ""
+}
+
+func (x *Job) GetPorts() map[string]int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
+func (x *Job) GetGroup() string {
+	if x != nil {
+		return x.Group
 	}
 	return ""
 }
@@ -1048,7 +1066,11 @@ type Instance struct {
 	// The CPU and memory that came with its GPUs, if its job states neither. It is not a limit.
 	NodeShare *Resources `protobuf:"bytes,22,opt,name=node_share,json=nodeShare,proto3" json:"node_share,omitempty"`
 	// If it is live and its index is in a crash loop, the quick ends in a row before it.
-	Crashes       int32 `protobuf:"varint,28,opt,name=crashes,proto3" json:"crashes,omitempty"`
+	Crashes int32 `protobuf:"varint,28,opt,name=crashes,proto3" json:"crashes,omitempty"`
+	// The host name or IP address at which peers reach its node.
+	Address string `protobuf:"bytes,30,opt,name=address,proto3" json:"address,omitempty"`
+	// Its ports by name, from just before it starts.
+	Ports         map[string]int32 `protobuf:"bytes,31,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1230,6 +1252,20 @@ func (x *Instance) GetCrashes() int32 {
 	return 0
 }
 
+func (x *Instance) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Instance) GetPorts() map[string]int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
 // Submission is the answer for one submitted job.
 type Submission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1295,7 +1331,7 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\v\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\f\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x18\n" +
@@ -1341,13 +1377,19 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05stdin\x18( \x01(\bR\x05stdin\x12\x10\n" +
 	"\x03tty\x18) \x01(\bR\x03tty\x12\x12\n" +
 	"\x04pack\x18\x1e \x03(\tR\x04pack\x12\x16\n" +
-	"\x06upload\x18* \x01(\tR\x06upload\x1a6\n" +
+	"\x06upload\x18* \x01(\tR\x06upload\x12.\n" +
+	"\x05ports\x182 \x03(\v2\x18.berth.v1.Job.PortsEntryR\x05ports\x12\x14\n" +
+	"\x05group\x183 \x01(\tR\x05group\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x15\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"PortsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\x15\n" +
 	"\x13_preferred_priority\"\xdc\x01\n" +
 	"\tResources\x12\x1d\n" +
 	"\n" +
@@ -1396,7 +1438,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05moved\x18\x03 \x01(\x05R\x05moved\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x124\n" +
 	"\astarted\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
-	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\xab\x06\n" +
+	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\xb4\a\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1421,10 +1463,16 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x0ecpu_time_nanos\x18\x13 \x01(\x03R\fcpuTimeNanos\x122\n" +
 	"\n" +
 	"node_share\x18\x16 \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x12\x18\n" +
-	"\acrashes\x18\x1c \x01(\x05R\acrashes\x1aQ\n" +
+	"\acrashes\x18\x1c \x01(\x05R\acrashes\x12\x18\n" +
+	"\aaddress\x18\x1e \x01(\tR\aaddress\x123\n" +
+	"\x05ports\x18\x1f \x03(\v2\x1d.berth.v1.Instance.PortsEntryR\x05ports\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01B\f\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"PortsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\f\n" +
 	"\n" +
 	"_exit_code\"\xee\x01\n" +
 	"\n" +
@@ -1465,7 +1513,7 @@ func file_berth_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_berth_v1_job_proto_goTypes = []any{
 	(State)(0),                    // 0: berth.v1.State
 	(Submission_Outcome)(0),       // 1: berth.v1.Submission.Outcome
@@ -1479,48 +1527,52 @@ var file_berth_v1_job_proto_goTypes = []any{
 	(*Submission)(nil),            // 9: berth.v1.Submission
 	nil,                           // 10: berth.v1.Job.EnvEntry
 	nil,                           // 11: berth.v1.Job.ResourcesEntry
-	nil,                           // 12: berth.v1.Resources.NamedEntry
-	nil,                           // 13: berth.v1.Instance.DevicesEntry
-	(*Rule)(nil),                  // 14: berth.v1.Rule
-	(*Limit)(nil),                 // 15: berth.v1.Limit
-	(*Spread)(nil),                // 16: berth.v1.Spread
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	nil,                           // 12: berth.v1.Job.PortsEntry
+	nil,                           // 13: berth.v1.Resources.NamedEntry
+	nil,                           // 14: berth.v1.Instance.DevicesEntry
+	nil,                           // 15: berth.v1.Instance.PortsEntry
+	(*Rule)(nil),                  // 16: berth.v1.Rule
+	(*Limit)(nil),                 // 17: berth.v1.Limit
+	(*Spread)(nil),                // 18: berth.v1.Spread
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
 }
 var file_berth_v1_job_proto_depIdxs = []int32{
 	10, // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
 	11, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
-	14, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
-	15, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
-	16, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
-	17, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
-	17, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
-	17, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
-	17, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
-	17, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
-	12, // 10: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
-	2,  // 11: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
-	0,  // 12: berth.v1.JobStatus.state:type_name -> berth.v1.State
-	18, // 13: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
-	18, // 14: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
-	7,  // 15: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
-	6,  // 16: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
-	18, // 17: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
-	18, // 18: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
-	13, // 19: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
-	0,  // 20: berth.v1.Instance.state:type_name -> berth.v1.State
-	18, // 21: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
-	18, // 22: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
-	18, // 23: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
-	3,  // 24: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
-	5,  // 25: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 26: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	4,  // 27: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	16, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
+	17, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
+	18, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
+	19, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
+	19, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
+	19, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
+	19, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
+	19, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
+	12, // 10: berth.v1.Job.ports:type_name -> berth.v1.Job.PortsEntry
+	13, // 11: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
+	2,  // 12: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
+	0,  // 13: berth.v1.JobStatus.state:type_name -> berth.v1.State
+	20, // 14: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
+	20, // 15: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
+	7,  // 16: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
+	6,  // 17: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
+	20, // 18: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
+	20, // 19: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
+	14, // 20: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
+	0,  // 21: berth.v1.Instance.state:type_name -> berth.v1.State
+	20, // 22: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
+	20, // 23: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
+	20, // 24: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
+	3,  // 25: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
+	15, // 26: berth.v1.Instance.ports:type_name -> berth.v1.Instance.PortsEntry
+	5,  // 27: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 28: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	4,  // 29: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }
@@ -1538,7 +1590,7 @@ func file_berth_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_job_proto_rawDesc), len(file_berth_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

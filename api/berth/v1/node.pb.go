@@ -414,8 +414,10 @@ type NodeSpec struct {
 	Fault           string                  `protobuf:"bytes,9,opt,name=fault,proto3" json:"fault,omitempty"`
 	Accounts        []string                `protobuf:"bytes,10,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	CordonedDevices map[string]*DeviceNames `protobuf:"bytes,11,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Ports that jobs have asked for, and that its agent has found in use.
+	TakenPorts    []int32 `protobuf:"varint,25,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeSpec) Reset() {
@@ -521,6 +523,13 @@ func (x *NodeSpec) GetAccounts() []string {
 func (x *NodeSpec) GetCordonedDevices() map[string]*DeviceNames {
 	if x != nil {
 		return x.CordonedDevices
+	}
+	return nil
+}
+
+func (x *NodeSpec) GetTakenPorts() []int32 {
+	if x != nil {
+		return x.TakenPorts
 	}
 	return nil
 }
@@ -978,7 +987,7 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
 	"\vused_millis\x18\x03 \x01(\x05R\n" +
 	"usedMillis\x12\x1a\n" +
-	"\bcordoned\x18\x04 \x01(\bR\bcordoned\"\x9d\x05\n" +
+	"\bcordoned\x18\x04 \x01(\bR\bcordoned\"\xbe\x05\n" +
 	"\bNodeSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12?\n" +
@@ -993,7 +1002,9 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x05fault\x18\t \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\n" +
 	" \x03(\tR\baccounts\x12R\n" +
-	"\x10cordoned_devices\x18\v \x03(\v2'.berth.v1.NodeSpec.CordonedDevicesEntryR\x0fcordonedDevices\x1a<\n" +
+	"\x10cordoned_devices\x18\v \x03(\v2'.berth.v1.NodeSpec.CordonedDevicesEntryR\x0fcordonedDevices\x12\x1f\n" +
+	"\vtaken_ports\x18\x19 \x03(\x05R\n" +
+	"takenPorts\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aQ\n" +

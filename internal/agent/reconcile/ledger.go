@@ -14,6 +14,10 @@ type Table interface {
 	// Status is nil for an instance that has no record.
 	Status(id string) *supervisor.Status
 	Stop(id string, kill bool)
+	// KeepPorts gives an instance that has no record the ports that it wants, and the same ones
+	// if asked again. If it cannot, it records the instance as declined, and returns nil.
+	KeepPorts(id string, wanted map[string]int32) (kept map[string]int32, taken bool)
+	ReleasePorts(id string)
 }
 
 // Ledger knows what the server has asked for, and what it has been told.
@@ -31,6 +35,9 @@ type entry struct {
 	// What the present stream has carried.
 	sent     agentv1.State
 	sentLoss bool
+	// ports are those kept for it. portTaken is set if it was declined as one was in use.
+	ports     map[string]int32
+	portTaken bool
 }
 
 // New begins with the instances that the table has records of.
@@ -75,10 +82,23 @@ func (l *Ledger) Apply(list []*agentv1.Assignment, start func(id string, task *a
 		switch {
 		case known && a.GetStop():
 			l.table.Stop(id, a.GetKill())
-		case !known && !a.GetStop() && !a.GetStarted() && a.GetTask() != nil:
-			start(id, a.GetTask())
+		case !known && !a.GetStop() && !a.GetStarted():
+			if l.keepPorts(id, a.GetPorts()) && a.GetTask() != nil {
+				start(id, a.GetTask())
+			}
 		}
 	}
+}
+
+// keepPorts reports whether an instance has all that it wants. It is asked before every
+// start, as an agent that has restarted keeps nothing of what the server has stored.
+func (l *Ledger) keepPorts(id string, wanted map[string]int32) bool {
+	if len(wanted) == 0 {
+		return true
+	}
+	e := l.open[id]
+	e.ports, e.portTaken = l.table.KeepPorts(id, wanted)
+	return e.ports != nil
 }
 
 // UnsentFacts returns the facts that the present stream has not carried.
@@ -88,16 +108,23 @@ func (l *Ledger) UnsentFacts() (facts []*agentv1.Fact) {
 	for id, e := range l.open {
 		p := l.table.Status(id)
 		fact := factOf(p, e.assignment)
+		if fact == nil && p == nil && e.ports != nil && e.assignment != nil {
+			fact = &agentv1.Fact{State: agentv1.State_PORTS_KEPT, Ports: e.ports}
+		}
 		serverKnows := fact.GetState() == agentv1.State_RUNNING && e.assignment.GetStarted()
 		newState := fact.GetState() != e.sent && !serverKnows
 		loss := fact.GetLostOutput() > 0
 		newLoss := loss && !e.sentLoss
 		if fact != nil && (newState || newLoss) {
-			fact.Instance = id
+			fact.Instance, fact.PortTaken = id, e.portTaken
 			e.sent, e.sentLoss = fact.State, loss
 			facts = append(facts, fact)
 		}
 		running := p != nil && p.Outcome == nil
+		mayStart := p == nil && e.assignment != nil && !e.assignment.GetStop()
+		if !running && !mayStart {
+			l.table.ReleasePorts(id) // before the server hears of its end, and sends the next
+		}
 		if e.assignment == nil && !running {
 			delete(l.open, id)
 		}

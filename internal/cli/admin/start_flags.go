@@ -3,6 +3,7 @@ package admin
 import (
 	"io"
 	"log/slog"
+	"net"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -33,6 +34,7 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	f.StringSliceVar(&s.servers, "join", nil, "run an agent for the servers at `ADDR[,ADDR]`")
 	f.StringVar(&s.tokenFile, "token-file", "", "the `FILE` that holds the join token, in place of --token or $BERTH_TOKEN")
 	f.StringVar(&s.dataDir, "data-dir", "", "the `DIR` to keep state in (default: $BERTH_DATA_DIR, else ~/.local/state/berth)")
+	f.StringVar(&s.server.Advertise, "advertise", "", "the `HOST` at which other machines reach this one; a server also takes HOST:PORT (default: the host name)")
 	f.StringVar(&s.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	f.StringVar(&s.logLevel, "log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
 
@@ -52,7 +54,6 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	f = s.serverOnly
 	f.BoolVar(&s.noAgent, "no-agent", false, "run no work on the server's host")
 	f.StringVar(&s.server.Listen, "listen", home.DefaultAddress, "the `HOST:PORT` to serve on; any address but loopback uses TLS")
-	f.StringVar(&s.server.Advertise, "advertise", "", "the `HOST[:PORT]` at which other machines reach this server")
 	f.StringVar(&s.server.CertFile, "tls-cert", "", "a TLS certificate `FILE` to serve instead of Berth's own; clients trust it with --ca-file")
 	f.StringVar(&s.server.KeyFile, "tls-key", "", "the private key `FILE` for --tls-cert")
 	f.Var((*cmdline.Duration)(&s.server.DownAfter), "down-after", "how long a node may be unreachable before it is DOWN (default 15s)")
@@ -101,6 +102,10 @@ func (s *startFlags) check(cmd *cobra.Command) error {
 	}
 	if s.noAgent && agentFlag != "" {
 		return session.Usagef("--%s is for an agent; drop it, or drop --no-agent", agentFlag)
+	}
+	s.agent.Advertise = s.server.Advertise
+	if host, _, err := net.SplitHostPort(s.server.Advertise); err == nil && s.master {
+		s.agent.Advertise = host
 	}
 	s.agent.ClearResources = given("resources") && s.agent.Resources == ""
 	s.agent.ClearScript = given("attr-script") && s.agent.Script == ""

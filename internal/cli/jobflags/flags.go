@@ -74,6 +74,7 @@ func (s builder) addResources() {
 		}
 		return nil
 	})
+	s.list("port", "ports", "give each instance a free TCP port in $BERTH_PORT_<NAME>, or the one that `NAME[=PORT]` states; may be repeated", setPorts)
 	s.each("label", "labels", "put a `KEY[:VALUE]` label on each instance, for --with and --not-with to match; may be repeated", func(j *job.Job, text string) error {
 		_, more, _ := strings.Cut(text, ",")
 		if strings.Contains(more, ":") {
@@ -84,6 +85,26 @@ func (s builder) addResources() {
 		}
 		return nil
 	})
+}
+
+// setPorts adds to the file's ports, and overrides those of the same name.
+func setPorts(j *job.Job, texts []string) error {
+	given := map[string]int{}
+	for text := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+		name, number, err := job.ParsePort(strings.TrimSpace(text))
+		if err != nil {
+			return err
+		}
+		if earlier, isKnown := given[name]; isKnown && earlier != number {
+			return fmt.Errorf("%q is given twice; keep one", name)
+		}
+		given[name] = number
+	}
+	if j.Ports == nil {
+		j.Ports = map[string]int{}
+	}
+	maps.Copy(j.Ports, given)
+	return nil
 }
 
 var ruleUsage = map[string]string{
@@ -160,6 +181,7 @@ func (s builder) addGroups() {
 	})
 	s.toggle("gang", "", "place all instances at once, or none (gang scheduling)", func(j *job.Job, on bool) { j.Gang = on })
 	s.word("together", "place all instances in one domain of `SCOPE`, or none", func(j *job.Job, text string) { j.Together = text })
+	s.word("group", "place the file's jobs all or none, as the group `NAME`", func(j *job.Job, text string) { j.Group = text })
 	s.each("tolerate", "tolerate", "also allow dedicated nodes whose berth.dedicated attribute is `VALUE`", func(j *job.Job, text string) error {
 		j.Tolerate = append(j.Tolerate, strings.Split(text, ",")...)
 		return nil
@@ -219,7 +241,7 @@ func (s builder) addTimes() {
 		func(j *job.Job) *time.Duration { return &j.TimeLimit })
 	s.time("stop-grace", "stopGrace", "the `TIME` between SIGTERM and SIGKILL when an instance is stopped (default 10s)",
 		func(j *job.Job) *time.Duration { return &j.StopGrace })
-	s.one("replace-after", "replaceAfter", "replace a restartable instance once its node has been unreachable for this `TIME`, or never (default 2m)",
+	s.one("replace-after", "replaceAfter", "replace a restartable instance, or let the rest of a gang go, once its node has been unreachable for this `TIME`, or never (default 2m)",
 		func(j *job.Job, text string) (err error) {
 			j.ReplaceAfter, err = jobfile.ParseReplaceAfter(text)
 			return err
@@ -229,10 +251,12 @@ func (s builder) addTimes() {
 // exportable leaves out what Berth sets for each instance, this machine's devices, and a token under any name.
 func exportable(environment []string) map[string]string {
 	env := map[string]string{}
+	isInJob := slices.ContainsFunc(environment, func(entry string) bool { return strings.HasPrefix(entry, "BERTH_JOB=") })
 	for _, entry := range environment {
 		name, value, _ := strings.Cut(entry, "=")
 		_, notToken := token.Parse(value)
 		own := strings.HasPrefix(name, "BERTH_") || slices.Contains([]string{"", "_", "PWD", "OLDPWD", "SHLVL"}, name)
+		own = own || isInJob && slices.Contains([]string{"MASTER_ADDR", "MASTER_PORT", "RANK", "WORLD_SIZE"}, name)
 		if notToken != nil && !own && !facts.SelectsDevices(name) && utf8.ValidString(entry) {
 			env[name] = value
 		}

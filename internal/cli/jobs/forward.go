@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/berth/berth/internal/cli/pick"
 	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/cli/show"
+	"github.com/berth/berth/report"
 )
 
 // ForwardCommand makes 'berth forward'.
@@ -26,17 +29,19 @@ func ForwardCommand(sess *session.Session) *cobra.Command {
 		Use:   "forward JOB[/INDEX] [LOCAL:]PORT",
 		Short: "Reach an instance's port from this machine",
 		Long: `Listen on 127.0.0.1:LOCAL, and join each connection to PORT on the loopback of the
-instance's node. The instance itself must be what listens there. LOCAL is PORT unless it is
-given, and 0 picks a free one. It goes on until Ctrl-C or the job's end.
+instance's node. PORT is a number, or a name that the job gave to --port. The instance itself
+must be what listens there. LOCAL is PORT's number unless it is given, and 0 picks a free one.
+It goes on until Ctrl-C or the job's end.
 
 ` + pick.InstanceHelp,
 		Example: `  berth forward notebook 8888
-  berth forward train/0 16006:6006`,
+  berth forward train/0 16006:6006
+  berth forward web 8080:http`,
 		Args:              cmdline.ArgsBetween(2, 2),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
-		local, remote, err := parsePorts(args[1])
+		local, port, err := parsePorts(args[1])
 		if err != nil {
 			return err
 		}
@@ -45,6 +50,13 @@ given, and 0 picks a free one. It goes on until Ctrl-C or the job's end.
 			return err
 		}
 		name := show.Instance(j.Name, instance.Index)
+		remote, err := port.numberIn(instance)
+		if err != nil {
+			return err
+		}
+		if local == sameAsRemote {
+			local = remote
+		}
 		if err := c.CheckForward(ctx, instance.ID, remote); errors.Is(err, client.ErrNotFound) {
 			sess.Notef("so far, %s", err)
 		} else if err != nil {
@@ -58,7 +70,7 @@ given, and 0 picks a free one. It goes on until Ctrl-C or the job's end.
 		ctx, stop := session.Interruptible(ctx)
 		defer stop()
 		sess.Stdout.Linef("forwarding %s to port %d of %s", listener.Addr(), remote, name)
-		f := &forwarder{sess: sess, client: c, target: show.Instance(pick.JobRef(j.ID), instance.Index), instance: instance.ID, port: remote}
+		f := &forwarder{sess: sess, client: c, target: show.Instance(pick.JobRef(j.ID), instance.Index), instance: instance.ID, port: port}
 		go f.accept(ctx, listener)
 		if j, err = session.Ended(c.Wait(ctx, client.ByID(j.ID))); ctx.Err() != nil {
 			return nil
@@ -71,17 +83,45 @@ given, and 0 picks a free one. It goes on until Ctrl-C or the job's end.
 	return cmd
 }
 
-func parsePorts(text string) (local, remote int, err error) {
-	first, second, both := strings.Cut(text, ":")
-	if !both {
-		second = first
+// remotePort is a number, or a name whose number may differ from one instance to the next.
+type remotePort struct {
+	name   string
+	number int
+}
+
+const sameAsRemote = -1
+
+func parsePorts(text string) (local int, remote remotePort, err error) {
+	bad := session.Usagef("%q is neither PORT nor LOCAL:PORT; write numbers from 1 to 65535 or a port's name, as in 8888, 9000:8888 or 9000:http", text)
+	local, last := sameAsRemote, text
+	if first, second, both := strings.Cut(text, ":"); both {
+		number, err := strconv.ParseUint(first, 10, 16)
+		if err != nil {
+			return 0, remote, bad
+		}
+		local, last = int(number), second
 	}
-	here, badLocal := strconv.ParseUint(first, 10, 16)
-	there, badRemote := strconv.ParseUint(second, 10, 16)
-	if badLocal != nil || badRemote != nil || there == 0 {
-		return 0, 0, session.Usagef("%q is neither PORT nor LOCAL:PORT; write numbers from 1 to 65535, as in 8888 or 9000:8888", text)
+	if strings.IndexFunc(last, unicode.IsLetter) == 0 && !strings.Contains(last, ":") {
+		return local, remotePort{name: last}, nil
 	}
-	return int(here), int(there), nil
+	number, err := strconv.ParseUint(last, 10, 16)
+	if err != nil || number == 0 {
+		return 0, remote, bad
+	}
+	return local, remotePort{number: int(number)}, nil
+}
+
+func (p remotePort) numberIn(in report.Instance) (int, error) {
+	name := show.Instance(in.Job, in.Index)
+	switch number := cmp.Or(p.number, in.Ports[p.name]); {
+	case number != 0:
+		return number, nil
+	case len(in.Ports) > 0:
+		return 0, fmt.Errorf("%s has no port named %q; it has %s", name, p.name, show.Endpoints(in))
+	case in.Started.IsZero():
+		return 0, fmt.Errorf("%s has not started, so it has no ports yet; 'berth ps %s' says why", name, in.Job)
+	}
+	return 0, fmt.Errorf("%s has no port named %q; give a number, or run the job with --port %[2]s", name, p.name)
 }
 
 // forwarder gives each connection a tunnel of its own, so a lost server costs only those that are open.
@@ -90,7 +130,7 @@ type forwarder struct {
 	client *client.Client
 	// target finds the instance again after a restart.
 	target string
-	port   int
+	port   remotePort
 
 	mu       sync.Mutex
 	instance string
@@ -133,7 +173,11 @@ func (f *forwarder) join(ctx context.Context, conn *net.TCPConn) error {
 	f.mu.Lock()
 	f.instance = instance.ID
 	f.mu.Unlock()
-	return f.client.Forward(ctx, instance.ID, f.port, conn)
+	port, err := f.port.numberIn(instance)
+	if err != nil {
+		return err
+	}
+	return f.client.Forward(ctx, instance.ID, port, conn)
 }
 
 func (f *forwarder) note(err error) {

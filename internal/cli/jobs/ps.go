@@ -189,6 +189,9 @@ func detail(in report.Instance, latest int) string {
 		status = strings.TrimSuffix("stopping: "+in.Reason, ": ")
 	}
 	parts := []string{show.Devices(in.Devices), status}
+	if !in.State.Final() {
+		parts = append(parts, show.Endpoints(in))
+	}
 	if !in.NodeShare.IsZero() && !in.State.Final() {
 		parts = append(parts, "node share "+in.NodeShare.String())
 	}

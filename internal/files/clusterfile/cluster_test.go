@@ -94,11 +94,11 @@ func fullJobs() []job.Job {
 		RequiredPriority: true, PreferredPriority: new(true), PreferredAntiOtherLabels: true,
 		Limits: []job.Limit{{Match: has("a", ""), Per: "rack", Min: 1, Max: new(2), Mutual: true}, {Max: new(0)}},
 		Spread: []job.Spread{{Over: "zone", MaxSkew: 1, Match: has("app", "db")}},
-		Pack:   []string{"rack", "node"}, Gang: true, Together: "rack", Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7, Preemptible: true,
+		Pack:   []string{"rack", "node"}, Gang: true, Together: "rack", Ports: map[string]int{"db": 5432, "http": 0}, Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7, Preemptible: true,
 		ScheduleTimeout: 90 * time.Minute, MatchTimeout: time.Minute, TimeLimit: 49*time.Hour + 1, StopGrace: time.Millisecond, Restart: job.RestartOnFailure, ReplaceAfter: job.Never,
 	}, {
 		Name: "sweep", Command: []string{"work"}, Indexes: "3,7,10-20", MaxRunning: 2, Retries: 1, After: []string{"build", "@12"}, AfterAny: []string{"held"},
-	}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
+	}, {Name: "part", Command: []string{"work"}, Group: "g"}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
 
 func fullSnapshot() fleet.Snapshot {
@@ -111,7 +111,7 @@ func fullSnapshot() fleet.Snapshot {
 				{Name: "z", Value: "3.10"}, {Name: "driver", Value: "n/a", Owner: fleet.OwnerNode, Type: fleet.Version},
 				{Name: "driver", Value: "1.0", Owner: fleet.OwnerAdmin}, {Name: "a/b", Type: fleet.String},
 			},
-			Down: true, Cordoned: true, External: true, Fault: "the disk is full: /a", Accounts: []string{"*", "990"},
+			Down: true, Cordoned: true, External: true, Fault: "the disk is full: /a", Accounts: []string{"*", "990"}, TakenPorts: []int{22, 5432},
 			CordonedDevices: map[string][]string{"gpu": {"1"}},
 		}, {ID: "bare"}},
 		Jobs: jobs, Users: map[string]string{"no": "alice", "held": ""},

@@ -32,6 +32,7 @@ func nodeSchema(types map[string]fleet.Type) *document.Schema[fleet.Node] {
 		document.Bind("external", document.Bool, func(n *fleet.Node) *bool { return &n.External }),
 		document.Bind("fault", document.Word, func(n *fleet.Node) *string { return &n.Fault }),
 		document.Bind("accounts", document.Words, func(n *fleet.Node) *[]string { return &n.Accounts }),
+		document.Bind("takenPorts", document.ListOf(readPort, document.NewInt[int]), func(n *fleet.Node) *[]int { return &n.TakenPorts }),
 		document.Bind("resources", jobfile.Resources, func(n *fleet.Node) *job.Resources { return &n.Resources }),
 		document.Bind("devices", devices, func(n *fleet.Node) *map[string][]string { return &n.Devices }),
 		document.Bind("cordonedDevices", devices, func(n *fleet.Node) *map[string][]string { return &n.CordonedDevices }),
@@ -123,4 +124,10 @@ func hasDevice(n fleet.Node, resource, name string) bool {
 		return err == nil && int64(number) < n.Resources.GPU/1000
 	}
 	return slices.ContainsFunc(n.Devices[resource], func(device string) bool { return fleet.NamesDevice(resource, name, device) })
+}
+
+func readPort(r *document.Reader, item *document.Value) int {
+	port, err := document.ParseInt[int](r.Item("takenPorts", item))
+	r.Check(item.Line, "takenPorts", err)
+	return port
 }

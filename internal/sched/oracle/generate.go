@@ -64,6 +64,9 @@ func (d Dice) Node(id string) fleet.Node {
 	if d.OneIn(4) {
 		n.Devices = map[string][]string{"board": {"pi-b", "pi-a"}}
 	}
+	if d.OneIn(8) {
+		n.TakenPorts = []int{Pick(d, 80, 5432)}
+	}
 	return n
 }
 
@@ -161,6 +164,12 @@ func (d Dice) Job(name string) job.Job {
 	}
 	if j.Resources.GPU == 0 && d.OneIn(3) {
 		j.Strategy = ""
+	}
+	if d.OneIn(6) {
+		j.Ports = Pick(d, map[string]int{"db": 5432}, map[string]int{"web": 80}, map[string]int{"a": 80, "b": 5432})
+		if !j.Hold && d.OneIn(2) {
+			j.Ports["any"] = job.AnyPort
+		}
 	}
 	return j
 }

@@ -42,6 +42,9 @@ func (w *World) isKeptOut(j *job.Job, n *fleet.Node) bool {
 				return has && here == there
 			})
 		}
+		if sharePort(j, r.Job) && isNear("node") {
+			return true
+		}
 		for _, u := range unwantedBy(r.Job) {
 			if poolMatches(labels(j), u.match) && isNear(u.scope) {
 				return true

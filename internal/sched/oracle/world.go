@@ -185,6 +185,11 @@ func (w *World) isEligible(j *job.Job, n *fleet.Node) bool {
 	_, _, on := w.group(j, n, affinity.Resource, affinity.Required)
 	_, _, notOn := w.group(j, n, affinity.Resource, affinity.RequiredAnti)
 	team, dedicated := attribute(n, "berth.dedicated")
+	for _, port := range j.Ports {
+		if slices.Contains(n.TakenPorts, port) {
+			return false
+		}
+	}
 	return on && notOn && !n.Down && !n.Cordoned && (!n.External || len(j.Command) == 0) && (!dedicated || slices.Contains(j.Tolerate, team.Value))
 }
 
@@ -196,6 +201,11 @@ func (w *World) Broken(j *job.Job, n *fleet.Node, ahead bool) string {
 	}
 	if !w.hasRoom(j, n, ahead) {
 		return "room"
+	}
+	for _, in := range w.Running {
+		if in.Node == n.ID && !in.Lost && sharePort(j, in.Job) {
+			return "a port"
+		}
 	}
 	if _, ok := domain(n, j.Together); !ok {
 		return "together"
@@ -265,6 +275,17 @@ func (w *World) isGuarded(j *job.Job, n *fleet.Node) bool {
 				if count >= *l.Max {
 					return true
 				}
+			}
+		}
+	}
+	return false
+}
+
+func sharePort(a, b *job.Job) bool {
+	for _, first := range a.Ports {
+		for _, second := range b.Ports {
+			if first == second && first != 0 {
+				return true
 			}
 		}
 	}

@@ -78,6 +78,7 @@ func (q *terms) compile(j *job.Job, by Submitter) {
 	}
 	q.compileRules(j)
 	q.compileCounts(j)
+	q.compilePorts(j)
 	if j.Together != "" {
 		q.dynamic = append(q.dynamic, inScope{})
 	}

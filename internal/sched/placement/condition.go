@@ -80,6 +80,7 @@ const (
 	orderAtMost
 	orderSkew
 	orderScope
+	orderPort
 	orderGuard
 	orderRoom
 	orderReservation

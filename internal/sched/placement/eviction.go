@@ -61,6 +61,14 @@ func (e *Engine) FindEviction(req *Request, count int, o Options) (best Eviction
 		return best, false
 	}
 	defer e.end(e.begin())
+	if req.parts != nil {
+		return e.findGroupEviction(req, o)
+	}
+	return e.findEviction(req, count, o)
+}
+
+func (e *Engine) findEviction(req *Request, count int, o Options) (best Eviction, found bool) {
+	defer e.end(e.lent)
 	s := evictionSearch{engine: e, request: req, count: count, options: o, counters: e.evictableCounters(req)}
 	consider := func(nodes nodeset.Dense, perCopy bool) {
 		x, ok := s.run(nodes, perCopy)

@@ -15,6 +15,8 @@ type Question struct {
 	// Count is the number of instances that wait; of a gang, its members.
 	Count   int
 	Options Options
+	// WithGroup asks about all the parts of Request's group, which wait together.
+	WithGroup bool
 	// Waiting yields the other requests that wait, whose labels may yet appear.
 	Waiting iter.Seq[*Request]
 	// Before, if set, lists the waiting jobs whose turn comes before this one's, in order.
@@ -80,6 +82,9 @@ func (ex *explainer) cause(f *funnel, member int) string {
 
 // Reason says in one line why the question's instance has no node, or "" if it could have one.
 func (e *Engine) Reason(q Question) string {
+	if q.WithGroup {
+		return e.groupReason(q)
+	}
 	defer e.end(e.begin())
 	ex := &explainer{e, &q}
 	var reason string
@@ -125,6 +130,9 @@ func withFirst(reason string, notes []string) string {
 // Explain answers a question in full, and changes nothing. Its Index is the
 // position, in a gang, of the member that found no node.
 func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
+	if q.WithGroup {
+		return e.explainGroup(q)
+	}
 	defer e.end(e.begin())
 	ex, req := &explainer{e, &q}, q.Request
 	x := report.Explanation{Job: req.job.Name, Total: len(e.byID), Why: []string{}, Mends: []report.Mend{}}

@@ -30,6 +30,8 @@ type index struct {
 	all, down, cordoned, faulty, external nodeset.Dense
 	// exclusive has the nodes that run commands only for some users.
 	exclusive nodeset.Dense
+	// withTakenPorts has those whose agents have found some port in use.
+	withTakenPorts nodeset.Dense
 	// partlyCordoned has the nodes with a cordon on some device.
 	partlyCordoned nodeset.Dense
 	// withGPUs has the nodes with any GPU, and usingGPUs those where some of one is taken.

@@ -39,6 +39,13 @@ func appendSelector(key []byte, s affinity.Selector) []byte {
 	return key
 }
 
+func appendPorts(key []byte, j *job.Job) []byte {
+	for _, number := range j.FixedPorts() {
+		key = appendInt(key, int64(number))
+	}
+	return append(key, 0)
+}
+
 func inFilter(r *affinity.Rule) bool {
 	return r.Kind == affinity.Resource && (r.Type == affinity.Required || r.Type == affinity.RequiredAnti)
 }
@@ -46,6 +53,7 @@ func inFilter(r *affinity.Rule) bool {
 // appendFilter covers what decides the nodes that j could ever use.
 func appendFilter(key []byte, j *job.Job) []byte {
 	key = appendTexts(appendFlag(appendFlag(append(key, 'f'), len(j.Command) > 0), j.Hold), j.Tolerate)
+	key = appendPorts(key, j)
 	for i := range j.Affinities {
 		r := &j.Affinities[i]
 		if inFilter(r) {
@@ -70,10 +78,10 @@ func appendShape(key []byte, j *job.Job) []byte {
 
 // appendTerms covers the part of a request that says where, and not how much.
 func appendTerms(key []byte, j *job.Job) []byte {
-	for _, flag := range [...]bool{len(j.Command) > 0, j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang} {
+	for _, flag := range [...]bool{len(j.Command) > 0, j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang || j.Group != ""} {
 		key = appendFlag(key, flag)
 	}
-	key = appendTexts(appendText(key, j.Together), j.Tolerate)
+	key = appendPorts(appendTexts(appendText(key, j.Together), j.Tolerate), j)
 	for i := range j.Affinities {
 		r := &j.Affinities[i]
 		key = appendFlag(append(key, 'r', byte(groupOf(r))), r.Mutual)

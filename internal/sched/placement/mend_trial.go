@@ -340,9 +340,17 @@ func (t *mendTrial) placeNext(w *Waiter) (placed bool) {
 	count := 1
 	if w.Request.job.IsGang() {
 		count = w.Count
-		placed = e.PlaceGang(newAllocations(count), w.Request, options)
+	}
+	members := newAllocations(count)
+	if w.Forecast != nil {
+		for _, alloc := range members {
+			alloc.Since = w.Forecast.Now // where the rest of its job will reserve depends on when these end
+		}
+	}
+	if w.Request.job.IsGang() {
+		placed = e.PlaceGang(members, w.Request, options)
 	} else {
-		placed = e.Place(&Allocation{}, w.Request, options)
+		placed = e.Place(members[0], w.Request, options)
 	}
 	t.placements++
 	if !placed {

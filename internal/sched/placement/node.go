@@ -16,8 +16,10 @@ type node struct {
 	// reserved counts the instances of reservedFor that room is kept for here.
 	reserved    int64
 	reservedFor *Request
-	stocks      []stock
-	lasting     size // taken by work that is not expected to end
+	// reservedEach is the room for one of those. A group counts as one, with all that its parts need here.
+	reservedEach *shape
+	stocks       []stock
+	lasting      size // taken by work that is not expected to end
 
 	spec        fleet.Node
 	self        *value   // its NODE_ID, which is its domain in the node scope
@@ -150,6 +152,7 @@ func (ix *index) flag(n *node) {
 	ix.faulty.Put(n.number, n.spec.Fault != "")
 	ix.external.Put(n.number, n.spec.External)
 	ix.exclusive.Put(n.number, len(n.spec.Accounts) > 0)
+	ix.withTakenPorts.Put(n.number, len(n.spec.TakenPorts) > 0)
 	ix.withGPUs.Put(n.number, n.spec.Resources.GPU > 0 || len(n.spec.Devices[gpu]) > 0)
 	ix.partlyCordoned.Put(n.number, len(n.spec.CordonedDevices) > 0)
 }
@@ -174,6 +177,7 @@ func (ix *index) renumber(spare int) {
 	ix.all, ix.roomTouched = ix.newSet(), ix.newSet()
 	ix.down, ix.cordoned, ix.faulty = ix.newSet(), ix.newSet(), ix.newSet()
 	ix.external, ix.exclusive, ix.partlyCordoned = ix.newSet(), ix.newSet(), ix.newSet()
+	ix.withTakenPorts = ix.newSet()
 	ix.withGPUs, ix.usingGPUs = ix.newSet(), ix.newSet()
 	ix.rooms, ix.freeGPU = make([]room, 64*len(ix.all)), make([]int64, 64*len(ix.all))
 	ix.tallies.slack = tallyBytes / (1024 + 3*8*len(ix.all))

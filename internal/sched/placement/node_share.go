@@ -48,7 +48,7 @@ func (n *node) unreserved() size {
 	if n.reserved == 0 {
 		return n.free
 	}
-	return n.free.plus(n.reservedFor.shape.need, -n.reserved)
+	return n.free.plus(n.reservedEach.need, -n.reserved)
 }
 
 // shareOn is the share that an instance of q would get on n now.

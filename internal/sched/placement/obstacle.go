@@ -84,6 +84,9 @@ func (req *Request) Attributes() iter.Seq[string] {
 // Obstacle examines the failure to place one instance of req, or a gang of count.
 func (e *Engine) Obstacle(req *Request, count int, o Options) Obstacle {
 	defer e.end(e.begin())
+	if req.parts != nil {
+		return e.groupObstacle(req, o)
+	}
 	q, set := req.shape, e.borrow(e.filter(req))
 	if !e.anyCouldHold(set, q) {
 		return Obstacle{Shared: true}
@@ -155,6 +158,9 @@ func (e *Engine) blamesPreference(req *Request, count int, o Options) bool {
 // WouldPlace returns the node of req's next instance, the first of count in a gang, or "" if there is none.
 func (e *Engine) WouldPlace(req *Request, count int, o Options) string {
 	defer e.end(e.begin())
+	if req.parts != nil {
+		return e.wouldPlaceGroup(req, o)
+	}
 	n := e.wouldPlace(req, count, o)
 	if n == nil {
 		return ""

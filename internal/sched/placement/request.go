@@ -2,6 +2,7 @@ package placement
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/job"
@@ -38,6 +39,8 @@ type Request struct {
 	// the job's own instances cannot be shared through the shape.
 	counters []*counter
 	phrases  *Phrases
+	// parts is nil unless it is of a group; see [Engine.Link].
+	parts *[]*Request
 	// These two are kept only if it is preemptible.
 	priority, onDownNodes int
 	// Tag is the caller's, to find its way back from a request or an allocation.
@@ -57,6 +60,9 @@ func (e *Engine) Init(req *Request, j *job.Job, by Submitter) {
 	req.labels = append(req.labels, label{key: job.NameLabel, value: j.Name, request: req})
 	for _, text := range j.Labels {
 		req.addLabel(job.SplitLabel(text))
+	}
+	for _, number := range j.FixedPorts() {
+		req.addLabel(portKey, strconv.Itoa(number))
 	}
 	req.counters = req.shape.counters
 	if req.shape.countsOwn {

@@ -51,7 +51,7 @@ func (ix *index) Reserve(req *Request, ids []string) {
 	if at >= 0 {
 		before = ix.reservations[at].ids
 		for _, n := range ix.reservations[at].nodes {
-			n.reserved, n.reservedFor = 0, nil
+			n.reserved, n.reservedFor, n.reservedEach = 0, nil, nil
 		}
 		ix.reservations = slices.Delete(ix.reservations, at, at+1)
 	}
@@ -71,12 +71,17 @@ func (ix *index) Reserve(req *Request, ids []string) {
 		n := ix.byID[id]
 		n.reserved++
 		if n.reserved == 1 {
-			n.reservedFor = req
+			n.reservedFor, n.reservedEach = req, req.shape
 			r.nodes = append(r.nodes, n)
 		}
 	}
-	for _, c := range req.shape.dynamic {
-		r.repelled = append(r.repelled, c.repels(req)...)
+	if req.parts != nil {
+		ix.reserveForParts(r)
+	}
+	for _, part := range req.group() {
+		for _, c := range part.shape.dynamic {
+			r.repelled = append(r.repelled, c.repels(part)...)
+		}
 	}
 	ix.reservations = append(ix.reservations, r)
 }
@@ -92,7 +97,7 @@ func (ix *index) ReservedFor(id string) *Request {
 
 // KeepsNeighboursOut reports whether req's reservation may have turned some request away by its labels or mutual rules.
 func (ix *index) KeepsNeighboursOut(req *Request) bool {
-	return ix.sawMutual || req.MindsNeighbours()
+	return ix.sawMutual || slices.ContainsFunc(req.group(), (*Request).MindsNeighbours)
 }
 
 // binding yields the reservations that pass does not open, in no order.
@@ -143,7 +148,7 @@ func (r *reservation) dropKeptClear(ix *index, set nodeset.Dense, req *Request) 
 	// Its own mutual rules would keep the holder out just as well.
 	for i := range req.shape.guards {
 		g := &req.shape.guards[i]
-		if len(g.match) > 0 && r.holder.matches(g.match) {
+		if len(g.match) > 0 && r.holder.groupMatches(g.match) {
 			ix.sawMutual = true
 			dropDomains(g.scope)
 		}

@@ -209,7 +209,7 @@ func (rv reviewer) checkLabel(list []warning, j *job.Job, o affinity.Operator, a
 		if !ok {
 			near, ok = spelling.Nearest(o.Key, slices.Values([]string{job.NameLabel}))
 		}
-		if ok && near != guardKey {
+		if ok && near != guardKey && near != portKey {
 			return append(list, warning{
 				text:    fmt.Sprintf("no instance has the label %q; some have %q", o.Key, near),
 				respell: edit{writeFor(near, o.Key), func(m *Mend) { at.in(m).Key = near }},

@@ -157,7 +157,7 @@ func (ix *index) fits(n *node, q *shape, pass Pass) bool {
 	free, kept := n.free, int64(0)
 	if n.isKeptFrom(pass) {
 		kept = n.reserved
-		free = free.plus(n.reservedFor.shape.need, -kept)
+		free = free.plus(n.reservedEach.need, -kept)
 	}
 	if !free.holds(q.need) {
 		return false
@@ -166,7 +166,7 @@ func (ix *index) fits(n *node, q *shape, pass Pass) bool {
 		s := n.stock(a.name)
 		want, _ := a.split()
 		if kept > 0 {
-			each, _ := n.reservedFor.shape.extra(a.name).split()
+			each, _ := n.reservedEach.extra(a.name).split()
 			want += kept * each
 		}
 		// The totals matter too, for what was placed before its devices had names.

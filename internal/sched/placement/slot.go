@@ -80,7 +80,7 @@ func (s *slotSearch) list() {
 		case most == 0:
 		case s.forecast == nil:
 			s.addByShortfall(n, most)
-		case n.reservedFor == req || !n.isKeptFrom(s.forecast.Displace):
+		case n.reservedFor == req.lead() || !n.isKeptFrom(s.forecast.Displace):
 			s.addByTime(n, most)
 		}
 	}
@@ -127,7 +127,7 @@ func (s *slotSearch) addByTime(n *node, most int64) {
 		return
 	}
 	kept := int64(0)
-	if n.reservedFor == s.request {
+	if n.reservedFor == s.request.lead() {
 		kept = n.reserved
 	}
 	// A guess must be much better before it is worth giving up room that has been gathered.

@@ -18,8 +18,16 @@ type Prospect struct {
 
 // FindReservation finds the nodes that will first be able to take count instances of req.
 // It finds none if the end of running work is not enough, or if that work will not end.
-func (e *Engine) FindReservation(req *Request, count int, f *Forecast) (found Prospect) {
+func (e *Engine) FindReservation(req *Request, count int, f *Forecast) Prospect {
 	defer e.end(e.begin())
+	if req.parts != nil {
+		return e.findGroupReservation(req, f)
+	}
+	return e.findReservation(req, count, f)
+}
+
+func (e *Engine) findReservation(req *Request, count int, f *Forecast) (found Prospect) {
+	defer e.end(e.lent)
 	s := slotSearch{engine: e, request: req, count: int64(count), forecast: f}
 	chosen := s.run()
 	if chosen != nil {

@@ -69,7 +69,7 @@ func (n *node) openingFor(req *Request) (o Opening, ok bool) {
 	var kept Amounts
 	if n.reserved > 0 {
 		o.Holder = n.reservedFor
-		kept = Amounts{n.reservedFor.shape.need.cpu, n.reservedFor.shape.need.memory}
+		kept = Amounts{n.reservedEach.need.cpu, n.reservedEach.need.memory}
 	}
 	for i, a := range req.shape.extras {
 		s := n.stock(a.name)
@@ -82,7 +82,7 @@ func (n *node) openingFor(req *Request) (o Opening, ok bool) {
 		o.Whole[2] = s.capacity - s.used
 		// A reservation keeps whole devices, which says little of the room for a share.
 		if n.reserved > 0 && !a.isShare() {
-			kept[2] = n.reservedFor.shape.extra(a.name).units
+			kept[2] = n.reservedEach.extra(a.name).units
 		}
 	}
 	for i := range o.Whole {

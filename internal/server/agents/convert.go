@@ -21,6 +21,7 @@ func decodeReport(agent *agentv1.Agent, r *agentv1.NodeReport) cluster.NodeRepor
 		Warnings:  r.GetWarnings(), Enforced: r.GetEnforced(),
 		Devices: decodeDevices(r.GetDevices()), UnavailableDevices: decodeDevices(r.GetUnavailableDevices()),
 		Fault: cmp.Or(protocol.Fault(r.GetProtocol()), r.GetFault()), Accounts: r.GetAccounts(),
+		Advertised: r.GetAdvertised(), TakenPorts: wire.Each(r.GetTakenPorts(), wire.DecodeInt),
 	}
 	for _, a := range r.GetAttributes() {
 		t, _ := fleet.ParseType(a.GetType()) // any other word inherits, as a report never blocks joining
@@ -60,6 +61,7 @@ func decodeClaim(c *agentv1.Claim) cluster.Claim {
 		Instance: c.GetInstance(), Job: c.GetJob(), JobID: c.GetJobId(), Version: int(c.GetVersion()), Index: int(c.GetIndex()), Count: int(c.GetCount()),
 		Owner: fmt.Sprintf("%.128s", c.GetOwner()), Program: c.GetProgram(), Labels: c.GetLabels(), Devices: decodeDevices(c.GetDevices()),
 		Request: job.Resources{CPU: c.GetCpuMillis(), Memory: c.GetMemoryBytes(), GPU: c.GetGpuMillis(), Named: c.GetNamed()},
+		Ports:   wire.DecodePorts(c.GetPorts()),
 	}
 }
 
@@ -67,16 +69,17 @@ func encodeClaim(c cluster.Claim) *agentv1.Claim {
 	return &agentv1.Claim{
 		Instance: c.Instance, Job: c.Job, JobId: c.JobID, Version: int32(c.Version), Index: int32(c.Index), Count: int32(c.Count),
 		Owner: c.Owner, Program: fmt.Sprintf("%.64s", c.Program), Labels: c.Labels, Devices: encodeDevices(c.Devices),
-		CpuMillis: c.Request.CPU, MemoryBytes: c.Request.Memory, GpuMillis: c.Request.GPU, Named: c.Request.Named,
+		CpuMillis: c.Request.CPU, MemoryBytes: c.Request.Memory, GpuMillis: c.Request.GPU, Named: c.Request.Named, Ports: wire.EncodePorts(c.Ports),
 	}
 }
 
 var states = map[agentv1.State]report.State{
-	agentv1.State_RUNNING:   report.Running,
-	agentv1.State_SUCCEEDED: report.Succeeded,
-	agentv1.State_FAILED:    report.Failed,
-	agentv1.State_STOPPED:   report.Stopped,
-	agentv1.State_LOST:      report.Lost,
+	agentv1.State_RUNNING:    report.Running,
+	agentv1.State_SUCCEEDED:  report.Succeeded,
+	agentv1.State_FAILED:     report.Failed,
+	agentv1.State_STOPPED:    report.Stopped,
+	agentv1.State_LOST:       report.Lost,
+	agentv1.State_PORTS_KEPT: report.Placed,
 }
 
 // decodeFact reports false for a state that only a later version knows.
@@ -86,6 +89,7 @@ func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 		Instance: f.GetInstance(), State: state, Reason: fmt.Sprintf("%.1000s", f.GetReason()),
 		TimedOut: f.GetTimedOut(), Declined: f.GetDeclined(), LostOutput: f.GetLostOutput(),
 		PeakMemory: f.GetPeakMemoryBytes(), CPUTime: time.Duration(f.GetCpuTimeNanos()),
+		Ports: wire.DecodePorts(f.GetPorts()), PortTaken: f.GetPortTaken(),
 	}
 	if f.ExitCode != nil {
 		fact.ExitCode = new(int(f.GetExitCode()))
@@ -101,7 +105,7 @@ func encodeTask(a cluster.Assignment) *agentv1.Task {
 	// A share of CPU sets the weight, as a request does. One of memory stays behind, or it would be a limit.
 	spec.Resources.CPU += a.NodeShare.CPU
 	return &agentv1.Task{
-		Job: wire.EncodeJob(spec), Claim: encodeClaim(a.Claim), Peers: a.Peers,
+		Job: wire.EncodeJob(spec), Claim: encodeClaim(a.Claim), Peers: a.Peers, Rendezvous: a.Rendezvous,
 		UnixUser: a.UnixUser, UnixId: a.UnixID, Admin: a.Admin,
 	}
 }

@@ -10,6 +10,7 @@ import (
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/server/leader"
+	"github.com/berth/berth/internal/wire"
 )
 
 // taskBudget is about the most bytes of tasks in one list.
@@ -115,7 +116,7 @@ func (s *session) commit(work backlog) (list []cluster.Assignment, err error) {
 }
 
 // assignmentState is the part of an assignment that changes.
-type assignmentState struct{ started, stop, kill bool }
+type assignmentState struct{ started, stop, kill, waits bool }
 
 // sendAssignments sends the list unless it is the one sent before, which is nil at first.
 func (s *session) sendAssignments(list []cluster.Assignment, before map[string]assignmentState) map[string]assignmentState {
@@ -123,9 +124,10 @@ func (s *session) sendAssignments(list []cluster.Assignment, before map[string]a
 	listed := make(map[string]bool, len(list))
 	var toStart []cluster.Assignment
 	for _, a := range list {
-		now[a.Instance] = assignmentState{a.Started, a.Stop, a.Kill}
+		now[a.Instance] = assignmentState{a.Started, a.Stop, a.Kill, a.Waits}
 		listed[a.Instance] = true
-		if _, ok := before[a.Instance]; !ok && !a.Started && !a.Stop {
+		last, wasListed := before[a.Instance]
+		if (!wasListed || last.waits) && !a.Waits && !a.Started && !a.Stop {
 			toStart = append(toStart, a)
 		}
 	}
@@ -139,6 +141,7 @@ func (s *session) sendAssignments(list []cluster.Assignment, before map[string]a
 		message := &agentv1.Assignments{}
 		for _, a := range list {
 			entry := &agentv1.Assignment{Instance: a.Instance, Started: a.Started, Stop: a.Stop, Kill: a.Kill, Task: tasks[a.Instance]}
+			entry.Ports = wire.EncodePorts(a.KeepPorts)
 			message.Assignments = append(message.Assignments, entry)
 		}
 		s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_Assignments{Assignments: message}})

@@ -1,6 +1,8 @@
 package stored
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -37,6 +39,11 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		varint(13, r.Replaces).
 		varint(45, r.Follows).
 		varint(14, uint64(r.Failures))
+	if len(r.Ports) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(r.Ports)) {
+			m = m.bytes(90, message(scratch[:0]).text(1, name).varint(2, uint64(r.Ports[name])))
+		}
+	}
 	if r.AvoidDevices != nil {
 		m = m.text(63, r.AvoidDevices.Node)
 		for _, d := range r.AvoidDevices.Devices {

@@ -38,6 +38,7 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		Fault: r.Fault, Accounts: r.Accounts, CordonedDevices: wire.EncodeDevices(r.CordonedDevices),
 		UnavailableDevices: wire.EncodeDevices(r.UnavailableDevices), Protocol: protocol.Version,
 		Suspicions: wire.Each(r.Suspicions, encodeSuspicion),
+		Advertised: r.Advertised, TakenPorts: wire.Each(r.TakenPorts, wire.EncodeInt),
 	}
 }
 
@@ -47,7 +48,7 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 		Resources: wire.DecodeResources(m.Resources), Enforced: m.Enforced, Warnings: m.Warnings,
 		DownSince: cluster.Instant(m.DownSince), Cordoned: m.Cordoned, Draining: m.Draining, Forced: m.Forced,
 		Suspicions: wire.Each(m.Suspicions, decodeSuspicion),
-		Fault:      m.Fault, Accounts: m.Accounts,
+		Fault:      m.Fault, Accounts: m.Accounts, Advertised: m.Advertised, TakenPorts: wire.Each(m.TakenPorts, wire.DecodeInt),
 	}
 	if len(m.Devices) > 0 {
 		r.Devices = wire.DecodeDevices(m.Devices)
@@ -156,7 +157,7 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		Id: r.ID, Name: r.Name, Owner: r.Owner, Version: int64(r.Version), Count: int64(r.Count), Priority: int64(r.Priority),
 		NextIndex: int64(r.NextIndex), Forgotten: int64(r.Forgotten), Submitted: int64(r.Submitted), Ended: int64(r.Ended),
 		Result: encodeOutcome(r.Result), Stopped: r.Stopped, Paused: r.Paused,
-		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers,
+		Revoked: r.Revoked, Unseen: int64(r.Unseen), Surplus: int64(r.Surplus), Batch: r.Batch, Peers: r.Peers, Rendezvous: r.Rendezvous,
 		DismissalCause: uint32(r.Dismissal.Cause), DismissalReason: r.Dismissal.Reason, DismissalKill: r.Dismissal.Kill,
 		Renewing: r.Renewing, Missing: int64(r.Missing), GrowFrom: int64(r.GrowFrom), Gated: r.Gated, OwnPriority: r.OwnPriority, PlacingFrom: r.PlacingFrom,
 		Suspects: wire.Each(r.Suspects, encodeSuspect), LoopCount: int64(r.Loop.Count), LoopAt: int64(r.Loop.At),
@@ -172,7 +173,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority),
 		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
 		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
-		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rollout: decodeRollout(m),
+		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rendezvous: m.Rendezvous, Rollout: decodeRollout(m),
 		Suspects: wire.Each(m.Suspects, decodeSuspect), Loop: cluster.LoopNote{Count: int(m.LoopCount), At: cluster.Instant(m.LoopAt)},
 		MaxRunning: int(m.MaxRunning), Succeeded: int(m.Succeeded), FailedIndexes: m.FailedIndexes, StoppedIndexes: m.StoppedIndexes,
 		Picked: m.PickedIndexes, AwaitsParents: m.AwaitingParents, ParentFailed: m.ParentFailed, Reviving: m.Reviving,
@@ -212,6 +213,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Awaits: m.Awaits, Requeued: m.Requeued,
 	}
 	r.Standing = decodeStanding(m.Standing)
+	r.Ports = wire.DecodePorts(m.Ports)
 	r.NodeShare = placement.NodeShare{CPU: m.ShareCpu, Memory: m.ShareMemory}
 	if !r.Outcome.State.Final() {
 		r.Outcome.State = ""

@@ -113,7 +113,9 @@ Instance ReadInstance(Value v) {
           v["drift"].Texts(),
           v["lostOutput"].Int64(),
           v["peakMemoryBytes"].Int64(),
-          v["cpuTimeNanos"].Int64()};
+          v["cpuTimeNanos"].Int64(),
+          v["address"].Text(),
+          v["ports"].Map(&Value::Int)};
 }
 
 Resources ReadResources(Value v) {

@@ -155,6 +155,8 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"spread", Each(o.spread, SpreadJson)},
       {"gang", o.gang},
       {"together", o.together},
+      {"group", o.group},
+      {"ports", o.ports},
       {"pack", o.pack},
       {"tolerate", o.tolerate},
       {"strategy", o.strategy},

@@ -80,6 +80,8 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "preferredAntiOtherLabels", o.preferredAntiOtherLabels);
   Take(from, "gang", o.gang);
   Take(from, "together", o.together);
+  Take(from, "group", o.group);
+  Take(from, "ports", o.ports);
   Take(from, "pack", o.pack);
   Take(from, "tolerate", o.tolerate);
   Take(from, "strategy", o.strategy);

@@ -74,6 +74,10 @@ struct InvokeOptions {
   bool gang = false;
   /// An attribute, such as "rack". It makes a gang, and puts it in one domain.
   std::string together;
+  /// The jobs of one submission that have the same group are placed all or none, and fail together.
+  std::string group;
+  /// The TCP ports that each instance needs, by name. 0 asks for any that is free.
+  std::map<std::string, int> ports;
   /// The values of berth.dedicated that the job may run on.
   std::vector<std::string> tolerate;
   /// "spread", "pack" or "thrifty".

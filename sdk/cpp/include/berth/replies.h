@@ -44,6 +44,9 @@ struct Instance {
   /// What its processes used. Both are 0 until it ends, and if nothing was measured.
   std::int64_t peakMemoryBytes = 0;
   std::int64_t cpuTimeNanos = 0;
+
+  std::string address;               ///< Where peers reach its node.
+  std::map<std::string, int> ports;  ///< By name, from just before it starts.
 };
 
 /// A piece of what an instance wrote. Pieces keep to neither lines nor characters.

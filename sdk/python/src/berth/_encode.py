@@ -46,6 +46,8 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         spread=[_spread(spread) for spread in listed(o.spread, Spread)],
         gang=o.gang,
         together=o.together,
+        group=o.group,
+        ports=dict(o.ports),
         pack=listed(o.pack, str),
         tolerate=listed(o.tolerate, str),
         strategy=o.strategy,

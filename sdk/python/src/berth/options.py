@@ -48,6 +48,10 @@ class InvokeOptions:
     """Places all instances or none."""
     together: str = ""
     """An attribute, such as "rack". It makes a gang, and puts it in one domain."""
+    group: str = ""
+    """The jobs of one submission that have the same group are placed all or none, and fail together."""
+    ports: dict[str, int] = field(default_factory=dict)
+    """The TCP ports that each instance needs, by name. 0 asks for any that is free."""
     pack: list[str] = field(default_factory=list)
     """Scopes, such as "rack", in each of which the job prefers the fewest domains."""
     tolerate: list[str] = field(default_factory=list)

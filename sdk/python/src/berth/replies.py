@@ -67,6 +67,10 @@ class Instance:
     job_id: str = ""
     crashes: int = 0
     """If it is live and its index is in a crash loop, the quick ends in a row before it."""
+    address: str = ""
+    """Where peers reach its node."""
+    ports: dict[str, int] = field(default_factory=dict)
+    """By name, from just before it starts."""
 
 
 @dataclass(frozen=True, slots=True)

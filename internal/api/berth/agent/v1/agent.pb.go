@@ -34,6 +34,8 @@ const (
 	State_FAILED            State = 3
 	State_STOPPED           State = 4
 	State_LOST              State = 5
+	// It has not started, and the agent keeps its ports for it.
+	State_PORTS_KEPT State = 6
 )
 
 // Enum value maps for State.
@@ -45,6 +47,7 @@ var (
 		3: "FAILED",
 		4: "STOPPED",
 		5: "LOST",
+		6: "PORTS_KEPT",
 	}
 	State_value = map[string]int32{
 		"STATE_UNSPECIFIED": 0,
@@ -53,6 +56,7 @@ var (
 		"FAILED":            3,
 		"STOPPED":           4,
 		"LOST":              5,
+		"PORTS_KEPT":        6,
 	}
 )
 
@@ -638,6 +642,7 @@ type Claim struct {
 	Named         map[string]int64       `protobuf:"bytes,12,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Devices       map[string]*Names      `protobuf:"bytes,13,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Count         int32                  `protobuf:"varint,14,opt,name=count,proto3" json:"count,omitempty"`
+	Ports         map[string]int32       `protobuf:"bytes,20,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -770,6 +775,13 @@ func (x *Claim) GetCount() int32 {
 	return 0
 }
 
+func (x *Claim) GetPorts() map[string]int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
 type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
@@ -892,8 +904,12 @@ type NodeReport struct {
 	Protocol uint32 `protobuf:"varint,13,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	// Devices that the agent knows of but does not offer now, such as a GPU that has failed.
 	UnavailableDevices map[string]*Names `protobuf:"bytes,14,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// The address that peers are to use, if not host.
+	Advertised string `protobuf:"bytes,20,opt,name=advertised,proto3" json:"advertised,omitempty"`
+	// Ports that instances have asked for, and that are still in use.
+	TakenPorts    []int32 `protobuf:"varint,21,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeReport) Reset() {
@@ -1020,6 +1036,20 @@ func (x *NodeReport) GetProtocol() uint32 {
 func (x *NodeReport) GetUnavailableDevices() map[string]*Names {
 	if x != nil {
 		return x.UnavailableDevices
+	}
+	return nil
+}
+
+func (x *NodeReport) GetAdvertised() string {
+	if x != nil {
+		return x.Advertised
+	}
+	return ""
+}
+
+func (x *NodeReport) GetTakenPorts() []int32 {
+	if x != nil {
+		return x.TakenPorts
 	}
 	return nil
 }
@@ -1186,7 +1216,10 @@ type Assignment struct {
 	// large ones are spread over several lists.
 	Task *Task `protobuf:"bytes,6,opt,name=task,proto3" json:"task,omitempty"`
 	// With stop: there is no grace period, or no more of it.
-	Kill          bool `protobuf:"varint,5,opt,name=kill,proto3" json:"kill,omitempty"`
+	Kill bool `protobuf:"varint,5,opt,name=kill,proto3" json:"kill,omitempty"`
+	// The ports to keep for an instance that has yet to start. The agent chooses those that
+	// are 0, and reports them as PORTS_KEPT. The task comes only once the server has stored them.
+	Ports         map[string]int32 `protobuf:"bytes,20,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1256,6 +1289,13 @@ func (x *Assignment) GetKill() bool {
 	return false
 }
 
+func (x *Assignment) GetPorts() map[string]int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
 // Task is what it takes to start an instance: its job, and what belongs to the instance alone.
 type Task struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1270,7 +1310,9 @@ type Task struct {
 	// The owner's own Unix id, for a job that is bound to no account.
 	UnixId uint32 `protobuf:"varint,5,opt,name=unix_id,json=unixId,proto3" json:"unix_id,omitempty"`
 	// An admin submitted it.
-	Admin         bool `protobuf:"varint,6,opt,name=admin,proto3" json:"admin,omitempty"`
+	Admin bool `protobuf:"varint,6,opt,name=admin,proto3" json:"admin,omitempty"`
+	// The variables by which the members of a gang or a group find each other.
+	Rendezvous    map[string]string `protobuf:"bytes,20,rep,name=rendezvous,proto3" json:"rendezvous,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1347,6 +1389,13 @@ func (x *Task) GetAdmin() bool {
 	return false
 }
 
+func (x *Task) GetRendezvous() map[string]string {
+	if x != nil {
+		return x.Rendezvous
+	}
+	return nil
+}
+
 type Facts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Facts         []*Fact                `protobuf:"bytes,1,rep,name=facts,proto3" json:"facts,omitempty"`
@@ -1405,8 +1454,12 @@ type Fact struct {
 	// With a final state: what its processes used, or 0 if that was not measured.
 	PeakMemoryBytes int64 `protobuf:"varint,8,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
 	CpuTimeNanos    int64 `protobuf:"varint,9,opt,name=cpu_time_nanos,json=cpuTimeNanos,proto3" json:"cpu_time_nanos,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// With PORTS_KEPT.
+	Ports map[string]int32 `protobuf:"bytes,20,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// With declined: a port that it asks for is in use.
+	PortTaken     bool `protobuf:"varint,21,opt,name=port_taken,json=portTaken,proto3" json:"port_taken,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fact) Reset() {
@@ -1500,6 +1553,20 @@ func (x *Fact) GetCpuTimeNanos() int64 {
 		return x.CpuTimeNanos
 	}
 	return 0
+}
+
+func (x *Fact) GetPorts() map[string]int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
+func (x *Fact) GetPortTaken() bool {
+	if x != nil {
+		return x.PortTaken
+	}
+	return false
 }
 
 // LogOpen starts a relay of one instance's output. Each relay has its own
@@ -2345,7 +2412,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05Hello\x12+\n" +
 	"\x05agent\x18\x01 \x01(\v2\x15.berth.agent.v1.AgentR\x05agent\x122\n" +
 	"\x06report\x18\x02 \x01(\v2\x1a.berth.agent.v1.NodeReportR\x06report\x12/\n" +
-	"\arunning\x18\x03 \x03(\v2\x15.berth.agent.v1.ClaimR\arunning\"\xbe\x04\n" +
+	"\arunning\x18\x03 \x03(\v2\x15.berth.agent.v1.ClaimR\arunning\"\xb0\x05\n" +
 	"\x05Claim\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -2363,19 +2430,24 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"gpu_millis\x18\v \x01(\x03R\tgpuMillis\x126\n" +
 	"\x05named\x18\f \x03(\v2 .berth.agent.v1.Claim.NamedEntryR\x05named\x12<\n" +
 	"\adevices\x18\r \x03(\v2\".berth.agent.v1.Claim.DevicesEntryR\adevices\x12\x14\n" +
-	"\x05count\x18\x0e \x01(\x05R\x05count\x1a8\n" +
+	"\x05count\x18\x0e \x01(\x05R\x05count\x126\n" +
+	"\x05ports\x18\x14 \x03(\v2 .berth.agent.v1.Claim.PortsEntryR\x05ports\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"\\\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"PortsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\\\n" +
 	"\aWelcome\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x127\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"!\n" +
 	"\tHeartbeat\x12\x14\n" +
-	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xb0\x06\n" +
+	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xf1\x06\n" +
 	"\n" +
 	"NodeReport\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
@@ -2396,7 +2468,12 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05fault\x18\v \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\f \x03(\tR\baccounts\x12\x1a\n" +
 	"\bprotocol\x18\r \x01(\rR\bprotocol\x12c\n" +
-	"\x13unavailable_devices\x18\x0e \x03(\v22.berth.agent.v1.NodeReport.UnavailableDevicesEntryR\x12unavailableDevices\x1a8\n" +
+	"\x13unavailable_devices\x18\x0e \x03(\v22.berth.agent.v1.NodeReport.UnavailableDevicesEntryR\x12unavailableDevices\x12\x1e\n" +
+	"\n" +
+	"advertised\x18\x14 \x01(\tR\n" +
+	"advertised\x12\x1f\n" +
+	"\vtaken_ports\x18\x15 \x03(\x05R\n" +
+	"takenPorts\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2414,23 +2491,34 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\"K\n" +
 	"\vAssignments\x12<\n" +
-	"\vassignments\x18\x01 \x03(\v2\x1a.berth.agent.v1.AssignmentR\vassignments\"\x9a\x01\n" +
+	"\vassignments\x18\x01 \x03(\v2\x1a.berth.agent.v1.AssignmentR\vassignments\"\x91\x02\n" +
 	"\n" +
 	"Assignment\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x18\n" +
 	"\astarted\x18\x02 \x01(\bR\astarted\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12(\n" +
 	"\x04task\x18\x06 \x01(\v2\x14.berth.agent.v1.TaskR\x04task\x12\x12\n" +
-	"\x04kill\x18\x05 \x01(\bR\x04killJ\x04\b\x04\x10\x05\"\xb6\x01\n" +
+	"\x04kill\x18\x05 \x01(\bR\x04kill\x12;\n" +
+	"\x05ports\x18\x14 \x03(\v2%.berth.agent.v1.Assignment.PortsEntryR\x05ports\x1a8\n" +
+	"\n" +
+	"PortsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01J\x04\b\x04\x10\x05\"\xbb\x02\n" +
 	"\x04Task\x12\x1f\n" +
 	"\x03job\x18\x01 \x01(\v2\r.berth.v1.JobR\x03job\x12+\n" +
 	"\x05claim\x18\x02 \x01(\v2\x15.berth.agent.v1.ClaimR\x05claim\x12\x14\n" +
 	"\x05peers\x18\x03 \x03(\tR\x05peers\x12\x1b\n" +
 	"\tunix_user\x18\x04 \x01(\tR\bunixUser\x12\x17\n" +
 	"\aunix_id\x18\x05 \x01(\rR\x06unixId\x12\x14\n" +
-	"\x05admin\x18\x06 \x01(\bR\x05admin\"3\n" +
+	"\x05admin\x18\x06 \x01(\bR\x05admin\x12D\n" +
+	"\n" +
+	"rendezvous\x18\x14 \x03(\v2$.berth.agent.v1.Task.RendezvousEntryR\n" +
+	"rendezvous\x1a=\n" +
+	"\x0fRendezvousEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
 	"\x05Facts\x12*\n" +
-	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xc3\x02\n" +
+	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xd3\x03\n" +
 	"\x04Fact\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12+\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x15.berth.agent.v1.StateR\x05state\x12 \n" +
@@ -2441,7 +2529,14 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\vlost_output\x18\a \x01(\x03R\n" +
 	"lostOutput\x12*\n" +
 	"\x11peak_memory_bytes\x18\b \x01(\x03R\x0fpeakMemoryBytes\x12$\n" +
-	"\x0ecpu_time_nanos\x18\t \x01(\x03R\fcpuTimeNanosB\f\n" +
+	"\x0ecpu_time_nanos\x18\t \x01(\x03R\fcpuTimeNanos\x125\n" +
+	"\x05ports\x18\x14 \x03(\v2\x1f.berth.agent.v1.Fact.PortsEntryR\x05ports\x12\x1d\n" +
+	"\n" +
+	"port_taken\x18\x15 \x01(\bR\tportTaken\x1a8\n" +
+	"\n" +
+	"PortsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\f\n" +
 	"\n" +
 	"_exit_code\"\xd7\x01\n" +
 	"\aLogOpen\x12\x14\n" +
@@ -2490,7 +2585,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x13CheckUploadsRequest\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\tR\x04keys\"0\n" +
 	"\x14CheckUploadsResponse\x12\x18\n" +
-	"\aremoved\x18\x01 \x03(\tR\aremoved*]\n" +
+	"\aremoved\x18\x01 \x03(\tR\aremoved*m\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -2498,7 +2593,9 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x03\x12\v\n" +
 	"\aSTOPPED\x10\x04\x12\b\n" +
-	"\x04LOST\x10\x052\xa6\x03\n" +
+	"\x04LOST\x10\x05\x12\x0e\n" +
+	"\n" +
+	"PORTS_KEPT\x10\x062\xa6\x03\n" +
 	"\fAgentService\x12G\n" +
 	"\x06Enroll\x12\x1d.berth.agent.v1.EnrollRequest\x1a\x1e.berth.agent.v1.EnrollResponse\x12K\n" +
 	"\x06Attach\x12\x1d.berth.agent.v1.AttachRequest\x1a\x1e.berth.agent.v1.AttachResponse(\x010\x01\x12K\n" +
@@ -2519,7 +2616,7 @@ func file_berth_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(State)(0),                   // 0: berth.agent.v1.State
 	(*Agent)(nil),                // 1: berth.agent.v1.Agent
@@ -2555,13 +2652,17 @@ var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(*CheckUploadsResponse)(nil), // 31: berth.agent.v1.CheckUploadsResponse
 	nil,                          // 32: berth.agent.v1.Claim.NamedEntry
 	nil,                          // 33: berth.agent.v1.Claim.DevicesEntry
-	nil,                          // 34: berth.agent.v1.NodeReport.NamedEntry
-	nil,                          // 35: berth.agent.v1.NodeReport.DevicesEntry
-	nil,                          // 36: berth.agent.v1.NodeReport.UnavailableDevicesEntry
-	(*durationpb.Duration)(nil),  // 37: google.protobuf.Duration
-	(*v1.Job)(nil),               // 38: berth.v1.Job
-	(*v1.TunnelResponse)(nil),    // 39: berth.v1.TunnelResponse
-	(*v1.TunnelRequest)(nil),     // 40: berth.v1.TunnelRequest
+	nil,                          // 34: berth.agent.v1.Claim.PortsEntry
+	nil,                          // 35: berth.agent.v1.NodeReport.NamedEntry
+	nil,                          // 36: berth.agent.v1.NodeReport.DevicesEntry
+	nil,                          // 37: berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	nil,                          // 38: berth.agent.v1.Assignment.PortsEntry
+	nil,                          // 39: berth.agent.v1.Task.RendezvousEntry
+	nil,                          // 40: berth.agent.v1.Fact.PortsEntry
+	(*durationpb.Duration)(nil),  // 41: google.protobuf.Duration
+	(*v1.Job)(nil),               // 42: berth.v1.Job
+	(*v1.TunnelResponse)(nil),    // 43: berth.v1.TunnelResponse
+	(*v1.TunnelRequest)(nil),     // 44: berth.v1.TunnelRequest
 }
 var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 0: berth.agent.v1.EnrollRequest.agent:type_name -> berth.agent.v1.Agent
@@ -2583,39 +2684,43 @@ var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	7,  // 16: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
 	32, // 17: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
 	33, // 18: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
-	37, // 19: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
-	34, // 20: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
-	35, // 21: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
-	12, // 22: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
-	36, // 23: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
-	14, // 24: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
-	15, // 25: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
-	38, // 26: berth.agent.v1.Task.job:type_name -> berth.v1.Job
-	7,  // 27: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
-	17, // 28: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
-	0,  // 29: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
-	22, // 30: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
-	39, // 31: berth.agent.v1.TunnelRequest.for_user:type_name -> berth.v1.TunnelResponse
-	27, // 32: berth.agent.v1.TunnelRequest.end:type_name -> berth.agent.v1.TunnelEnd
-	40, // 33: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
-	11, // 34: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 35: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 36: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
-	2,  // 37: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
-	4,  // 38: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
-	25, // 39: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
-	28, // 40: berth.agent.v1.AgentService.FetchUpload:input_type -> berth.agent.v1.FetchUploadRequest
-	30, // 41: berth.agent.v1.AgentService.CheckUploads:input_type -> berth.agent.v1.CheckUploadsRequest
-	3,  // 42: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
-	5,  // 43: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
-	26, // 44: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
-	29, // 45: berth.agent.v1.AgentService.FetchUpload:output_type -> berth.agent.v1.FetchUploadResponse
-	31, // 46: berth.agent.v1.AgentService.CheckUploads:output_type -> berth.agent.v1.CheckUploadsResponse
-	42, // [42:47] is the sub-list for method output_type
-	37, // [37:42] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	34, // 19: berth.agent.v1.Claim.ports:type_name -> berth.agent.v1.Claim.PortsEntry
+	41, // 20: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
+	35, // 21: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
+	36, // 22: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
+	12, // 23: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
+	37, // 24: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	14, // 25: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
+	15, // 26: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
+	38, // 27: berth.agent.v1.Assignment.ports:type_name -> berth.agent.v1.Assignment.PortsEntry
+	42, // 28: berth.agent.v1.Task.job:type_name -> berth.v1.Job
+	7,  // 29: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
+	39, // 30: berth.agent.v1.Task.rendezvous:type_name -> berth.agent.v1.Task.RendezvousEntry
+	17, // 31: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
+	0,  // 32: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
+	40, // 33: berth.agent.v1.Fact.ports:type_name -> berth.agent.v1.Fact.PortsEntry
+	22, // 34: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
+	43, // 35: berth.agent.v1.TunnelRequest.for_user:type_name -> berth.v1.TunnelResponse
+	27, // 36: berth.agent.v1.TunnelRequest.end:type_name -> berth.agent.v1.TunnelEnd
+	44, // 37: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
+	11, // 38: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 39: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	11, // 40: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
+	2,  // 41: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
+	4,  // 42: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
+	25, // 43: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
+	28, // 44: berth.agent.v1.AgentService.FetchUpload:input_type -> berth.agent.v1.FetchUploadRequest
+	30, // 45: berth.agent.v1.AgentService.CheckUploads:input_type -> berth.agent.v1.CheckUploadsRequest
+	3,  // 46: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
+	5,  // 47: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
+	26, // 48: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
+	29, // 49: berth.agent.v1.AgentService.FetchUpload:output_type -> berth.agent.v1.FetchUploadResponse
+	31, // 50: berth.agent.v1.AgentService.CheckUploads:output_type -> berth.agent.v1.CheckUploadsResponse
+	46, // [46:51] is the sub-list for method output_type
+	41, // [41:46] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_berth_agent_v1_agent_proto_init() }
@@ -2653,7 +2758,7 @@ func file_berth_agent_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_agent_v1_agent_proto_rawDesc), len(file_berth_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   36,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

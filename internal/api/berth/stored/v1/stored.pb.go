@@ -531,6 +531,8 @@ type Node struct {
 	UnavailableDevices map[string]*v1.DeviceNames `protobuf:"bytes,17,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The agents' protocol of the server that wrote this record. The node's agent speaks no later one.
 	Protocol      uint32       `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Advertised    string       `protobuf:"bytes,30,opt,name=advertised,proto3" json:"advertised,omitempty"`
+	TakenPorts    []int32      `protobuf:"varint,31,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
 	Suspicions    []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -690,6 +692,20 @@ func (x *Node) GetProtocol() uint32 {
 		return x.Protocol
 	}
 	return 0
+}
+
+func (x *Node) GetAdvertised() string {
+	if x != nil {
+		return x.Advertised
+	}
+	return ""
+}
+
+func (x *Node) GetTakenPorts() []int32 {
+	if x != nil {
+		return x.TakenPorts
+	}
+	return nil
 }
 
 func (x *Node) GetSuspicions() []*Suspicion {
@@ -1442,12 +1458,13 @@ type Job struct {
 	MaxRunning int64 `protobuf:"varint,70,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
 	Succeeded  int64 `protobuf:"varint,71,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
 	// Sets of indexes, with a bit for each, lowest first.
-	FailedIndexes   []byte `protobuf:"bytes,72,opt,name=failed_indexes,json=failedIndexes,proto3" json:"failed_indexes,omitempty"`
-	StoppedIndexes  []byte `protobuf:"bytes,73,opt,name=stopped_indexes,json=stoppedIndexes,proto3" json:"stopped_indexes,omitempty"`
-	PickedIndexes   []byte `protobuf:"bytes,74,opt,name=picked_indexes,json=pickedIndexes,proto3" json:"picked_indexes,omitempty"`
-	AwaitingParents bool   `protobuf:"varint,75,opt,name=awaiting_parents,json=awaitingParents,proto3" json:"awaiting_parents,omitempty"`
-	ParentFailed    bool   `protobuf:"varint,76,opt,name=parent_failed,json=parentFailed,proto3" json:"parent_failed,omitempty"`
-	Reviving        bool   `protobuf:"varint,77,opt,name=reviving,proto3" json:"reviving,omitempty"`
+	FailedIndexes   []byte            `protobuf:"bytes,72,opt,name=failed_indexes,json=failedIndexes,proto3" json:"failed_indexes,omitempty"`
+	StoppedIndexes  []byte            `protobuf:"bytes,73,opt,name=stopped_indexes,json=stoppedIndexes,proto3" json:"stopped_indexes,omitempty"`
+	PickedIndexes   []byte            `protobuf:"bytes,74,opt,name=picked_indexes,json=pickedIndexes,proto3" json:"picked_indexes,omitempty"`
+	AwaitingParents bool              `protobuf:"varint,75,opt,name=awaiting_parents,json=awaitingParents,proto3" json:"awaiting_parents,omitempty"`
+	ParentFailed    bool              `protobuf:"varint,76,opt,name=parent_failed,json=parentFailed,proto3" json:"parent_failed,omitempty"`
+	Reviving        bool              `protobuf:"varint,77,opt,name=reviving,proto3" json:"reviving,omitempty"`
+	Rendezvous      map[string]string `protobuf:"bytes,55,rep,name=rendezvous,proto3" json:"rendezvous,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1797,6 +1814,13 @@ func (x *Job) GetReviving() bool {
 	return false
 }
 
+func (x *Job) GetRendezvous() map[string]string {
+	if x != nil {
+		return x.Rendezvous
+	}
+	return nil
+}
+
 type Instance struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1848,7 +1872,8 @@ type Instance struct {
 	Preempting bool     `protobuf:"varint,36,opt,name=preempting,proto3" json:"preempting,omitempty"`
 	Awaits     []uint64 `protobuf:"varint,37,rep,packed,name=awaits,proto3" json:"awaits,omitempty"`
 	// It follows an instance that was preempted.
-	Requeued      bool `protobuf:"varint,38,opt,name=requeued,proto3" json:"requeued,omitempty"`
+	Requeued      bool             `protobuf:"varint,38,opt,name=requeued,proto3" json:"requeued,omitempty"`
+	Ports         map[string]int32 `protobuf:"bytes,90,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2163,6 +2188,13 @@ func (x *Instance) GetRequeued() bool {
 	return false
 }
 
+func (x *Instance) GetPorts() map[string]int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
 type Account_Run struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Program       uint32                 `protobuf:"fixed32,1,opt,name=program,proto3" json:"program,omitempty"`
@@ -2301,7 +2333,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[27]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2313,7 +2345,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[27]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2399,7 +2431,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
 	"\x06Prices\x12\x16\n" +
-	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xe4\a\n" +
+	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xa5\b\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -2420,7 +2452,12 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\baccounts\x18\x0f \x03(\tR\baccounts\x12U\n" +
 	"\x10cordoned_devices\x18\x10 \x03(\v2*.berth.stored.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x12^\n" +
 	"\x13unavailable_devices\x18\x11 \x03(\v2-.berth.stored.v1.Node.UnavailableDevicesEntryR\x12unavailableDevices\x12\x1a\n" +
-	"\bprotocol\x18\x12 \x01(\rR\bprotocol\x12:\n" +
+	"\bprotocol\x18\x12 \x01(\rR\bprotocol\x12\x1e\n" +
+	"\n" +
+	"advertised\x18\x1e \x01(\tR\n" +
+	"advertised\x12\x1f\n" +
+	"\vtaken_ports\x18\x1f \x03(\x05R\n" +
+	"takenPorts\x12:\n" +
 	"\n" +
 	"suspicions\x18\x19 \x03(\v2\x1a.berth.stored.v1.SuspicionR\n" +
 	"suspicions\x1aQ\n" +
@@ -2511,8 +2548,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xfb\n" +
-	"\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\x80\f\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2562,7 +2598,14 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x0epicked_indexes\x18J \x01(\fR\rpickedIndexes\x12)\n" +
 	"\x10awaiting_parents\x18K \x01(\bR\x0fawaitingParents\x12#\n" +
 	"\rparent_failed\x18L \x01(\bR\fparentFailed\x12\x1a\n" +
-	"\breviving\x18M \x01(\bR\breviving\"\xcf\t\n" +
+	"\breviving\x18M \x01(\bR\breviving\x12D\n" +
+	"\n" +
+	"rendezvous\x187 \x03(\v2$.berth.stored.v1.Job.RendezvousEntryR\n" +
+	"rendezvous\x1a=\n" +
+	"\x0fRendezvousEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\n" +
+	"\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -2611,10 +2654,15 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"preempting\x18$ \x01(\bR\n" +
 	"preempting\x12\x16\n" +
 	"\x06awaits\x18% \x03(\x04R\x06awaits\x12\x1a\n" +
-	"\brequeued\x18& \x01(\bR\brequeued\x1a8\n" +
+	"\brequeued\x18& \x01(\bR\brequeued\x12:\n" +
+	"\x05ports\x18Z \x03(\v2$.berth.stored.v1.Instance.PortsEntryR\x05ports\x1a8\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04nameBFZDgithub.com/berth/berth/internal/api/berth/stored/v1;storedv1b\x06proto3"
+	"\x04name\x18\x02 \x01(\tR\x04name\x1a8\n" +
+	"\n" +
+	"PortsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01BFZDgithub.com/berth/berth/internal/api/berth/stored/v1;storedv1b\x06proto3"
 
 var (
 	file_berth_stored_v1_stored_proto_rawDescOnce sync.Once
@@ -2628,7 +2676,7 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),         // 0: berth.stored.v1.Counters
 	(*NodeEdit)(nil),         // 1: berth.stored.v1.NodeEdit
@@ -2657,22 +2705,24 @@ var file_berth_stored_v1_stored_proto_goTypes = []any{
 	nil,                      // 24: berth.stored.v1.Owner.ResourceCapsEntry
 	nil,                      // 25: berth.stored.v1.Usage.NamedEntry
 	nil,                      // 26: berth.stored.v1.Spec.CapsEntry
-	(*Instance_Device)(nil),  // 27: berth.stored.v1.Instance.Device
-	(*v1.Attribute)(nil),     // 28: berth.v1.Attribute
-	(*v1.Mix_Demand)(nil),    // 29: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),     // 30: berth.v1.Resources
-	(*v1.Job)(nil),           // 31: berth.v1.Job
-	(v1.State)(0),            // 32: berth.v1.State
-	(*v1.DeviceNames)(nil),   // 33: berth.v1.DeviceNames
+	nil,                      // 27: berth.stored.v1.Job.RendezvousEntry
+	(*Instance_Device)(nil),  // 28: berth.stored.v1.Instance.Device
+	nil,                      // 29: berth.stored.v1.Instance.PortsEntry
+	(*v1.Attribute)(nil),     // 30: berth.v1.Attribute
+	(*v1.Mix_Demand)(nil),    // 31: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),     // 32: berth.v1.Resources
+	(*v1.Job)(nil),           // 33: berth.v1.Job
+	(v1.State)(0),            // 34: berth.v1.State
+	(*v1.DeviceNames)(nil),   // 35: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
 	6,  // 0: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
-	28, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
+	30, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
 	17, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
 	19, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
 	18, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
-	29, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	30, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	31, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	32, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
 	20, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
 	21, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
 	22, // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
@@ -2681,24 +2731,26 @@ var file_berth_stored_v1_stored_proto_depIdxs = []int32{
 	24, // 12: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
 	3,  // 13: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
 	25, // 14: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
-	28, // 15: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	31, // 16: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	30, // 15: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	33, // 16: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
 	26, // 17: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
-	32, // 18: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	34, // 18: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
 	14, // 19: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
 	8,  // 20: berth.stored.v1.Job.suspects:type_name -> berth.stored.v1.Suspect
-	14, // 21: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	27, // 22: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	27, // 23: berth.stored.v1.Instance.avoid_devices:type_name -> berth.stored.v1.Instance.Device
-	33, // 24: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	33, // 25: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	33, // 26: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	33, // 27: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	27, // 21: berth.stored.v1.Job.rendezvous:type_name -> berth.stored.v1.Job.RendezvousEntry
+	14, // 22: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	28, // 23: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	28, // 24: berth.stored.v1.Instance.avoid_devices:type_name -> berth.stored.v1.Instance.Device
+	29, // 25: berth.stored.v1.Instance.ports:type_name -> berth.stored.v1.Instance.PortsEntry
+	35, // 26: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	35, // 27: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	35, // 28: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	35, // 29: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -2713,7 +2765,7 @@ func file_berth_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -14,11 +14,14 @@ import java.util.Map;
  * @param lostOutput the bytes of output that its node has not kept; while it runs, there may be more
  * @param peakMemoryBytes the most memory that its processes used; 0 until it ends, and if nothing was measured
  * @param cpuTimeNanos the CPU time that they used; 0 in the same cases
+ * @param address where peers reach its node
+ * @param ports by name, from just before it starts
  */
 public record Instance(
     String id, String job, int version, int index, String node, Map<String, Devices> devices, State state,
     Integer exitCode, String reason, boolean stopping, List<String> drift,
-    Instant created, Instant started, Instant ended, long lostOutput, long peakMemoryBytes, long cpuTimeNanos) {
+    Instant created, Instant started, Instant ended, long lostOutput, long peakMemoryBytes, long cpuTimeNanos,
+    String address, Map<String, Integer> ports) {
   /** Units of one resource. */
   public record Devices(List<String> names) {}
 }

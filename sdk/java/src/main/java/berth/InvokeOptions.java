@@ -47,6 +47,7 @@ public final class InvokeOptions {
     private final Message job = new Message();
     private final Map<String, String> resources = new TreeMap<>();
     private final Map<String, String> env = new TreeMap<>();
+    private final Map<String, Integer> ports = new TreeMap<>();
     private final List<String> labels = new ArrayList<>();
     private final List<Affinity> affinities = new ArrayList<>();
     private final List<Limit> limits = new ArrayList<>();
@@ -162,6 +163,23 @@ public final class InvokeOptions {
     /** Makes a gang, and puts it in one domain of an attribute such as "rack". */
     public Builder together(String attribute) {
       job.set("together", attribute);
+      return this;
+    }
+
+    /** The jobs of one submission that have the same group are placed all or none, and fail together. */
+    public Builder group(String name) {
+      job.set("group", name);
+      return this;
+    }
+
+    /** Gives each instance a free TCP port, in the variable BERTH_PORT_ and the name. */
+    public Builder addPort(String name) {
+      return addPort(name, 0);
+    }
+
+    /** Asks for one port, and so for a node where that is free. */
+    public Builder addPort(String name, int number) {
+      ports.put(name, number);
       return this;
     }
 
@@ -312,6 +330,7 @@ public final class InvokeOptions {
       Message whole = job.copy()
           .set("resources", resources)
           .set("env", env)
+          .setOptional("ports", ports.isEmpty() ? null : ports)
           .set("labels", labels)
           .set("affinities", affinities, Rules::affinity)
           .set("limits", limits, Rules::limit)

@@ -45,6 +45,8 @@ class VectorsTest {
       case "spread" -> objects(value).map(VectorsTest::spread).forEach(options::addSpread);
       case "gang" -> options.gang(value.getAsBoolean());
       case "together" -> options.together(value.getAsString());
+      case "group" -> options.group(value.getAsString());
+      case "ports" -> value.getAsJsonObject().asMap().forEach((k, v) -> options.addPort(k, v.getAsInt()));
       case "pack" -> options.pack(texts(value));
       case "tolerate" -> options.tolerate(texts(value));
       case "strategy" -> options.strategy(value.getAsString());
