@@ -119,9 +119,29 @@ func (s *session) catchUp(ctx context.Context, instance string) error {
 	return err
 }
 
+// awaitTask is catchUp, and then waits for as long as the instance's task is held back. Until it
+// has that, the agent would say that it has no record of the instance.
+func (s *session) awaitTask(ctx context.Context, instance string) error {
+	err := s.catchUp(ctx, instance)
+	for err == nil {
+		s.mu.Lock()
+		waits, nextList := s.waiting[instance], s.nextList
+		s.mu.Unlock()
+		if !waits {
+			break
+		}
+		_, err = await(ctx, s, nextList)
+	}
+	return err
+}
+
 // relay moves from forward as it emits.
 func (s *session) relay(ctx context.Context, instance string, from *Offsets, follow bool, emit func(Chunk) error) error {
-	if err := s.catchUp(ctx, instance); err != nil {
+	ready := s.catchUp
+	if follow {
+		ready = s.awaitTask
+	}
+	if err := ready(ctx, instance); err != nil {
 		return err
 	}
 	inbox := make(chan *agentv1.AttachRequest, window+1) // the end needs no credit

@@ -53,6 +53,9 @@ type session struct {
 	backlog backlog
 	// listed is the instances of the last list that the agent was sent.
 	listed map[string]bool
+	// waiting is those of them whose tasks are held back for ports. nextList is closed when another list has been sent.
+	waiting  map[string]bool
+	nextList chan struct{}
 	// serial numbers probes and relays.
 	serial uint64
 	probes map[uint64]chan struct{}

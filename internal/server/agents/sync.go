@@ -122,10 +122,14 @@ type assignmentState struct{ started, stop, kill, waits bool }
 func (s *session) sendAssignments(list []cluster.Assignment, before map[string]assignmentState) map[string]assignmentState {
 	now := make(map[string]assignmentState, len(list))
 	listed := make(map[string]bool, len(list))
+	waiting := map[string]bool{}
 	var toStart []cluster.Assignment
 	for _, a := range list {
 		now[a.Instance] = assignmentState{a.Started, a.Stop, a.Kill, a.Waits}
 		listed[a.Instance] = true
+		if a.Waits {
+			waiting[a.Instance] = true
+		}
 		last, wasListed := before[a.Instance]
 		if (!wasListed || last.waits) && !a.Waits && !a.Started && !a.Stop {
 			toStart = append(toStart, a)
@@ -151,7 +155,10 @@ func (s *session) sendAssignments(list []cluster.Assignment, before map[string]a
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.listed = listed
+	if s.nextList != nil {
+		close(s.nextList)
+	}
+	s.listed, s.waiting, s.nextList = listed, waiting, make(chan struct{})
 	return now
 }
 

@@ -139,7 +139,7 @@ func (h *Hub) summon(t *tunnel, number uint64, instance string) error {
 	if fault := protocol.Fault(s.protocol); fault != "" {
 		return refusal.New(refusal.Conflict, "node %s: %s", t.node, fault)
 	}
-	if err := s.catchUp(t.ctx, instance); err != nil {
+	if err := s.awaitTask(t.ctx, instance); err != nil {
 		return err
 	}
 	s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_TunnelWanted{TunnelWanted: &agentv1.TunnelWanted{Tunnel: number}}})
