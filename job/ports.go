@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// AnyPort, as a number in [Job.Ports], lets the instance's node choose a free port.
+	// AnyPort is the number in [Job.Ports] that lets the instance's node choose a free port.
 	AnyPort = 0
 	// MasterPort names the port that index 0 of a gang gets for MASTER_PORT. A job may list it to fix the number.
 	MasterPort = "master"

@@ -1,8 +1,8 @@
 package cluster_test
 
 import (
-	"strings"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -162,6 +162,24 @@ func TestAGroupIsSubmittedAndReplacedOnlyWhole(t *testing.T) {
 	_, err = l.Submit(admin, l.jobs(groupHead+", command: [other]", groupWorkers), true)
 	l.must(err)
 	l.obey()
+	l.expectStates("workers", "STOPPED STOPPED RUNNING RUNNING")
+}
+
+func TestAGroupInABatchStartsWhole(t *testing.T) {
+	l := labOf(t, "g1 gpu=2")
+	for _, command := range []string{"first", "second"} {
+		b := l.BeginBatch(admin, l.jobs(groupHead+", command: ["+command+"]", "name: other-"+command, groupWorkers), true)
+		for done := false; !done; {
+			var err error
+			done, err = l.Stage(b)
+			l.must(err)
+		}
+		_, err := l.CloseBatch(b)
+		l.must(err)
+		l.catchUp()
+		l.obey()
+	}
+	l.expectStates("head", "STOPPED RUNNING")
 	l.expectStates("workers", "STOPPED STOPPED RUNNING RUNNING")
 }
 

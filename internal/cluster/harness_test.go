@@ -129,11 +129,12 @@ func (l *lab) observe(node string, facts ...cluster.Fact) []string {
 func (l *lab) obeyOn(node string) bool {
 	var facts []cluster.Fact
 	for _, a := range l.Assignments(node) {
-		if a.Stop {
+		switch {
+		case a.Stop:
 			facts = append(facts, cluster.Fact{Instance: a.Instance, State: report.Stopped, ExitCode: new(143)})
-		} else if a.Waits {
+		case a.Waits:
 			facts = append(facts, choosePorts(a)...)
-		} else if !a.Started {
+		case !a.Started:
 			facts = append(facts, cluster.Fact{Instance: a.Instance, State: report.Running})
 		}
 	}

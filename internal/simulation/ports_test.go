@@ -12,10 +12,9 @@ import (
 	"github.com/berth/berth/job"
 )
 
-const (
-	portsAgree invariant = "a process starts with ports of its own, and knows its master's"
-	fixedPort            = 5432
-)
+const portsAgree invariant = "a process starts with ports of its own, and knows its master's"
+
+const fixedPort = 5432
 
 // askForPorts gives some jobs a port of either kind.
 func (w *world) askForPorts(j *job.Job) {

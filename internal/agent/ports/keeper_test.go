@@ -16,9 +16,9 @@ func newKeeper(t *testing.T) *Keeper {
 	return k
 }
 
-func keep(t *testing.T, k *Keeper, instance string, number int) int {
+func keep(t *testing.T, k *Keeper, instance string) int {
 	t.Helper()
-	numbers, err := k.Keep(instance, map[string]int{"p": number})
+	numbers, err := k.Keep(instance, map[string]int{"p": job.AnyPort})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,8 +41,8 @@ func TestChoicesAvoidTheKernelsRange(t *testing.T) {
 
 func TestAPortIsBoundUntilItsInstanceStarts(t *testing.T) {
 	k := newKeeper(t)
-	port := keep(t, k, "1", job.AnyPort)
-	if again := keep(t, k, "1", job.AnyPort); again != port {
+	port := keep(t, k, "1")
+	if again := keep(t, k, "1"); again != port {
 		t.Errorf("asking again gave %d after %d", again, port)
 	}
 	if l, err := listen(port); err == nil {
@@ -59,7 +59,7 @@ func TestAPortIsBoundUntilItsInstanceStarts(t *testing.T) {
 
 func TestASecondAgentLeavesAPortThatNothingListensOnYet(t *testing.T) {
 	first, restarted, second := newKeeper(t), newKeeper(t), newKeeper(t)
-	port := keep(t, first, "1", job.AnyPort)
+	port := keep(t, first, "1")
 	first.HandOver("1")
 	second.choices = []int{port}
 	refuse := func() {
@@ -73,12 +73,12 @@ func TestASecondAgentLeavesAPortThatNothingListensOnYet(t *testing.T) {
 	restarted.Resume("1", map[string]int{"p": port})
 	refuse()
 	restarted.Release("1")
-	keep(t, second, "2", job.AnyPort)
+	keep(t, second, "2")
 }
 
 func TestAPortInUseIsReportedUntilItIsFree(t *testing.T) {
 	k := newKeeper(t)
-	port := keep(t, k, "1", job.AnyPort)
+	port := keep(t, k, "1")
 	k.Release("1")
 	stranger, err := listen(port)
 	if err != nil {
