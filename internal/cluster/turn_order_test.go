@@ -37,6 +37,16 @@ func TestTheFirstFreeGPUGoesToTheUserWhoHasNone(t *testing.T) {
 	}
 }
 
+func TestTheFirstFreeGPUGoesToAUserWhoHasOnlyJustAsked(t *testing.T) {
+	onFarm(t, oneGPUNode, func(f *farm) {
+		f.add(ann, "flood", time.Hour, "count: 40, "+oneGPU)
+		f.wait(time.Hour - time.Second)
+		f.add(bob, "one", time.Hour, oneGPU)
+		f.wait(2 * time.Hour)
+		f.expectStart("one", time.Hour, time.Hour)
+	})
+}
+
 func TestUseIsChargedFromTheMomentOfPlacement(t *testing.T) {
 	onFarm(t, nil, func(f *farm) {
 		f.add(ann, "a", forever, "count: 20, "+oneGPU)

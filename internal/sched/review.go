@@ -290,8 +290,10 @@ func (r *reviewer[T]) renew(g *Group[T], found placement.Prospect, made int64) {
 		}
 		return after(at, min(time.Duration(at-g.since())/slackPart, mostSlack))
 	}
+	// Room that is all free has not been kept idle. It goes to whoever is first, though they have only just come.
+	isGathering := found.Idle && found.At != 0
 	fresh := &reservation[T]{
-		Reservation: Reservation{Nodes: found.Nodes, Made: made, Sure: found.IsSure(), Firm: found.Idle || old != nil && old.Firm},
+		Reservation: Reservation{Nodes: found.Nodes, Made: made, Sure: found.IsSure(), Firm: isGathering || old != nil && old.Firm},
 		group:       g, guessUntil: withSlack(found.Early), reviewed: r.now, sweep: r.reviews.sweep, learned: r.learned,
 	}
 	fresh.Until = fresh.guessUntil
