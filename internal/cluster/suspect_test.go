@@ -100,10 +100,10 @@ func TestASweepKeepsOffABrokenNodeAndTriesItAgain(t *testing.T) {
 	for i, wait := range []time.Duration{9 * time.Minute, 20 * time.Minute} {
 		l.pass(wait - time.Second)
 		l.failFast("s", onNode("bad"))
-		l.expectFailures(3+i)
+		l.expectFailures(3 + i)
 		l.pass(time.Second)
 		l.failFast("s", onNode("bad"))
-		l.expectFailures(4+i)
+		l.expectFailures(4 + i)
 	}
 
 	l.must(l.Cordon(admin, []string{"bad"}, false))

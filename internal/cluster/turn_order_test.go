@@ -194,3 +194,44 @@ func TestTheQueueGivesPositionsReasonsAndTimes(t *testing.T) {
 		}
 	})
 }
+
+func TestNoShapeOfFloodKeepsANewcomerWaitingPastTheNextEnding(t *testing.T) {
+	const takes = 4 * time.Hour
+	for name, c := range map[string]struct {
+		node, flood string
+		age         time.Duration
+		others      bool
+	}{
+		"two old floods":     {"n1 cpu=64 gpu=8", oneGPU, 3 * day, true},
+		"a small machine":    {"n1 cpu=64 gpu=4", oneGPU, 3 * day, false},
+		"larger jobs":        {"n1 cpu=64 gpu=8", "resources: {gpu: 2}", 3 * day, false},
+		"room that is spare": {"n1 cpu=64 gpu=8", "resources: {gpu: 3}", time.Hour, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFarm(labOf(t, c.node))
+			f.add(dee, "stagger", takes/2, "resources: {gpu: 2}")
+			f.add(ann, "flood", takes, "count: 300, "+c.flood)
+			if c.others {
+				f.add(cyd, "second", takes, "count: 300, "+c.flood)
+			}
+			asked := c.age + 10*time.Minute
+			f.wait(asked)
+			f.add(bob, "one", time.Hour, oneGPU)
+			f.wait(2 * takes)
+			f.expectStart("one", asked, asked+takes)
+		})
+	}
+}
+
+func TestOneOwnerCannotHaveEveryReservation(t *testing.T) {
+	l := labOf(t)
+	for i := range 70 {
+		l.join(fmt.Sprintf("n%d slot=%d", i, i))
+		_, err := l.Submit(ann, l.jobs(fmt.Sprintf("count: 2, resources: {cpu: 4}, affinities: [{on: slot=%d}]", i)), false)
+		l.must(err)
+	}
+	l.pass(5 * time.Minute)
+	if held := len(l.Snapshot().Reservations); held != 64 {
+		t.Fatalf("she has %d", held)
+	}
+}

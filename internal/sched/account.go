@@ -49,6 +49,8 @@ type Account[T any] struct {
 	// capped has its classes that wait for its caps, and capHolder is as in [Scheduler.ExceededCap].
 	capped    map[*class[T]]struct{}
 	capHolder *Group[T]
+	// reservations counts those of its groups.
+	reservations int
 }
 
 // balance is an account's dealings in one resource.

@@ -196,8 +196,8 @@ func (q *queue[T]) dropOffers() {
 	}
 }
 
-// settleOffers ends every offer by waking the classes that might take it, as a trial can undo that.
-func (s *Scheduler[T]) settleOffers() {
+// wakeOffered ends every offer by waking the classes that might take it, as a trial can undo that.
+func (s *Scheduler[T]) wakeOffered() {
 	for _, a := range slices.Clone(s.queue.active) {
 		for a.offered.Len() > 0 {
 			l := a.offered.First()

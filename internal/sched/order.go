@@ -45,9 +45,8 @@ func (t *Turn) compareTier(o *Turn) int {
 const (
 	// OverdueAfter is the wait after which a job goes first, whatever its owner has used.
 	OverdueAfter = 48 * time.Hour
-	// An owner who holds floodPart of the fleet, and floodTimes what a job asks for, is not being starved.
-	// Their job is never overdue, or a flood would shut everyone else out from its third day on.
-	floodPart, floodTimes = 0.75, 4
+	// floodTimes says when an owner is being served; see [Scheduler.isFlood].
+	floodTimes = 2
 	// A job counts as the use of the whole fleet for lengthWeight times its length, but for no more than
 	// mostLengthCounts times its owner's past use, or than holding half of the fleet does.
 	lengthWeight, mostLengthCounts = 3, 100
@@ -90,11 +89,16 @@ func (s *Scheduler[T]) rankOf(g *Group[T]) rank {
 		length = min(lengthWeight*g.estimated().length, mostLengthCounts*standing.past, chargedAhead.Seconds()/2)
 	}
 	r := s.rankWith(g.account, &g.turn, g.since(), length)
-	isFlood := r.overdue != placement.Never && standing.holding >= floodPart && standing.holding >= floodTimes*size(s.engine, g.spec.Request(), g.together())
-	if isFlood {
+	if r.overdue != placement.Never && s.isFlood(g) {
 		r.overdue = placement.Never
 	}
 	return r
+}
+
+// isFlood reports whether g's owner already holds several times what it asks for. Such a job is not starving, so
+// it is never overdue, and its reservation never firm. Otherwise an old sweep would shut everyone else out.
+func (s *Scheduler[T]) isFlood(g *Group[T]) bool {
+	return s.standingOf(g.account).holding >= floodTimes*size(s.engine, g.spec.Request(), g.together())
 }
 
 func (s *Scheduler[T]) rankWith(a *Account[T], turn *Turn, since int64, length float64) rank {

@@ -137,11 +137,30 @@ func (s *Scheduler[T]) setReservation(g *Group[T], r *reservation[T]) {
 	if !s.journal.InTrial() {
 		s.reservationsChanged = true
 	}
+	if old != nil {
+		g.account.reservations--
+	}
+	if old != nil && !old.Firm {
+		s.loose = slices.DeleteFunc(s.loose, func(other *Group[T]) bool { return other == g })
+	}
+	if r != nil && !r.Firm {
+		s.loose = append(s.loose, g)
+	}
 	g.reservation = r
 	if r == nil {
 		delete(s.reservations, g.poolKey())
 	} else {
+		g.account.reservations++
 		s.reservations[g.poolKey()] = r
+	}
+}
+
+// openLoose follows a charge to an account, after which others may come before its reservations, or its team's.
+func (s *Scheduler[T]) openLoose(a *Account[T]) {
+	for _, g := range s.loose {
+		if g.account == a || a.team != nil && g.account.team == a.team {
+			s.openReserved(g.reservation)
+		}
 	}
 }
 

@@ -15,8 +15,8 @@ const (
 	DefaultPatience = time.Minute
 	// reviewEvery bounds the time between reviews, as guesses and standings change with the clock.
 	reviewEvery = 10 * time.Minute
-	// mostReservations bounds what each placement must consider.
-	mostReservations = 256
+	// mostReservations bounds what each placement must consider, and mostOfAccount keeps one owner from having them all.
+	mostReservations, mostOfAccount = 256, 64
 	// reviewEffort bounds one review. The next goes on where it stopped.
 	reviewEffort = 20 * effort.Millisecond
 	// Reviews take about one part in reviewDuty of the clock, after a burst of reviewBurst.
@@ -144,7 +144,9 @@ func (r *reviewer[T]) appendClaim(claims []claim[T], p *pool[T], held *reservati
 	best := claim[T]{pool: p}
 	if p != nil && (held != nil || len(r.reservations) < mostReservations) {
 		for _, l := range p.list {
-			r.consider(l, &best)
+			if l.account.reservations < mostOfAccount || held != nil && held.group.account == l.account {
+				r.consider(l, &best)
+			}
 		}
 	}
 	switch {
@@ -225,7 +227,7 @@ func (s *Scheduler[T]) forecastFor(g *Group[T]) *placement.Forecast {
 func (r *reviewer[T]) grant(c claim[T]) bool {
 	g := c.group
 	old := g.reservation
-	if old == nil && r.reservations[g.poolKey()] == nil && len(r.reservations) >= mostReservations {
+	if old == nil && r.reservations[g.poolKey()] == nil && (len(r.reservations) >= mostReservations || g.account.reservations >= mostOfAccount) {
 		return true
 	}
 	forecast, isCrowded := r.forecastFor(g), false
@@ -292,8 +294,9 @@ func (r *reviewer[T]) renew(g *Group[T], found placement.Prospect, made int64) {
 	}
 	// Room that is all free has not been kept idle. It goes to whoever is first, though they have only just come.
 	isGathering := found.Idle && found.At != 0
+	isFirm := (isGathering || old != nil && old.Firm) && !r.isFlood(g)
 	fresh := &reservation[T]{
-		Reservation: Reservation{Nodes: found.Nodes, Made: made, Sure: found.IsSure(), Firm: isGathering || old != nil && old.Firm},
+		Reservation: Reservation{Nodes: found.Nodes, Made: made, Sure: found.IsSure(), Firm: isFirm},
 		group:       g, guessUntil: withSlack(found.Early), reviewed: r.now, sweep: r.reviews.sweep, learned: r.learned,
 	}
 	fresh.Until = fresh.guessUntil
@@ -313,5 +316,5 @@ func (r *reviewer[T]) renew(g *Group[T], found placement.Prospect, made int64) {
 // mayAdmitMoreThan reports whether a group that an earlier form of r has kept out may now pass.
 func (r *reservation[T]) mayAdmitMoreThan(old *reservation[T]) bool {
 	isLonger := r.Until-r.reviewed > old.Until-old.reviewed || r.guessUntil-r.reviewed > old.guessUntil-old.reviewed
-	return isLonger || r.learned != old.learned && r.guessUntil > r.reviewed || r.reviewed/int64(standingStep) != old.reviewed/int64(standingStep)
+	return isLonger || old.Firm && !r.Firm || r.learned != old.learned && r.guessUntil > r.reviewed || r.reviewed/int64(standingStep) != old.reviewed/int64(standingStep)
 }

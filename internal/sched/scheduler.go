@@ -31,6 +31,8 @@ type Scheduler[T any] struct {
 	patience            time.Duration
 	reservations        map[poolKey]*reservation[T]
 	reservationsChanged bool
+	// loose has the holders of those that are not firm.
+	loose []*Group[T]
 	reviews             reviews
 	// prospects changes with whatever could give a reservation to a class for which there was none.
 	prospects uint64
@@ -70,7 +72,7 @@ func (s *Scheduler[T]) SetTime(now int64) { s.now = now }
 // Suppose runs trial, and undoes all that it did here and in whatever shares the engine's journal.
 func (s *Scheduler[T]) Suppose(trial func()) {
 	s.spreadNews()
-	s.settleOffers()
+	s.wakeOffered()
 	defer s.news.clear()
 	defer s.survey.drop()
 	defer s.queue.dropOffers()
@@ -206,7 +208,7 @@ func (s *Scheduler[T]) Peek() (next *Group[T]) {
 	s.spreadNews()
 	if s.failing != nil {
 		g := s.firstOf(s.failing)
-		if g != nil && isInDoubt(g) && s.WouldSleep(g) {
+		if g != nil && mayFail(g) && s.WouldSleep(g) {
 			return g
 		}
 		undo.Set(s.journal, &s.failing, nil)
@@ -214,22 +216,22 @@ func (s *Scheduler[T]) Peek() (next *Group[T]) {
 	if len(s.queue.active) == 1 {
 		return s.firstOf(s.queue.active[0])
 	}
-	next, best, doubtful := s.firstOfAll()
-	if len(doubtful) == 0 || isInDoubt(next) && s.WouldSleep(next) {
+	next, best, unproven := s.firstOfAll()
+	if len(unproven) == 0 || mayFail(next) && s.WouldSleep(next) {
 		return next
 	}
 	// The accounts are in no order, and a failure may bring a review forward.
-	doubtful = slices.DeleteFunc(doubtful, func(g *Group[T]) bool { return g == next || !s.mayPrecede(g.account, &best) })
-	slices.SortFunc(doubtful, func(a, b *Group[T]) int { return a.turn.compare(&b.turn) })
-	at := slices.IndexFunc(doubtful, s.WouldSleep)
+	unproven = slices.DeleteFunc(unproven, func(g *Group[T]) bool { return g == next || !s.mayPrecede(g.account, &best) })
+	slices.SortFunc(unproven, func(a, b *Group[T]) int { return a.turn.compare(&b.turn) })
+	at := slices.IndexFunc(unproven, s.WouldSleep)
 	if at >= 0 {
-		return doubtful[at]
+		return unproven[at]
 	}
 	return next
 }
 
 // firstOfAll finds the best of the accounts' first groups. It also lists those that it passed which may hide a better one.
-func (s *Scheduler[T]) firstOfAll() (next *Group[T], best rank, doubtful []*Group[T]) {
+func (s *Scheduler[T]) firstOfAll() (next *Group[T], best rank, unproven []*Group[T]) {
 	s.meter.Spend(20 * len(s.queue.active))
 	// Backwards, as an account with nothing left to try gives its place to the last.
 	for i := len(s.queue.active) - 1; i >= 0; i-- {
@@ -241,19 +243,19 @@ func (s *Scheduler[T]) firstOfAll() (next *Group[T], best rank, doubtful []*Grou
 		if g == nil {
 			continue
 		}
-		if isInDoubt(g) {
-			doubtful = append(doubtful, g)
+		if mayFail(g) {
+			unproven = append(unproven, g)
 		}
 		rank := s.rankOf(g)
 		if next == nil || rank.compare(&best) < 0 {
 			next, best = g, rank
 		}
 	}
-	return next, best, doubtful
+	return next, best, unproven
 }
 
-// isInDoubt is for the result of firstOf. A search has found room for one that sleeps, so only its caps or its neighbours could be in its way.
-func isInDoubt[T any](g *Group[T]) bool {
+// mayFail is for the result of firstOf. A search has found room for one that sleeps, so only its caps or its neighbours could be in its way.
+func mayFail[T any](g *Group[T]) bool {
 	return g.IsAwake() || len(g.caps) > 0 || !g.class.obstacle.Shared || g.Request.DependsOnInstances()
 }
 
@@ -386,6 +388,7 @@ func (s *Scheduler[T]) noteMembersPlaced(g *Group[T], members []*Member[T], sinc
 		s.noteIntrusion(g, &m.Allocation)
 	}
 	s.charge(g, int64(len(members)))
+	s.openLoose(g.account)
 	s.queue.wakeWatchers(&g.Request)
 }
 
