@@ -61,6 +61,23 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
+var commands = map[string]func(*testscript.TestScript, bool, []string){
+	"server":     takes(0, server),
+	"agent":      takes(1, agent),
+	"spawn":      takes(2, spawn),
+	"terminal":   takes(2, terminal),
+	"type":       takes(2, typeKeys),
+	"resize":     takes(3, resize),
+	"restored":   takes(1, restored),
+	"signal":     takes(2, signal),
+	"kill9":      takes(1, kill9),
+	"exits":      takes(2, exits),
+	"status":     takes(2, status),
+	"eventually": takes(2, eventually),
+	"capture":    takes(2, capture),
+	"alive":      alive,
+}
+
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
@@ -68,22 +85,7 @@ func TestScripts(t *testing.T) {
 		RequireUniqueNames:  true,
 		Setup:               setup,
 		Condition:           condition,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"server":     takes(0, server),
-			"agent":      takes(1, agent),
-			"spawn":      takes(2, spawn),
-			"terminal":   takes(2, terminal),
-			"type":       takes(2, typeKeys),
-			"resize":     takes(3, resize),
-			"restored":   takes(1, restored),
-			"signal":     takes(2, signal),
-			"kill9":      takes(1, kill9),
-			"exits":      takes(2, exits),
-			"status":     takes(2, status),
-			"eventually": takes(2, eventually),
-			"capture":    takes(2, capture),
-			"alive":      alive,
-		},
+		Cmds:                commands,
 	})
 }
 

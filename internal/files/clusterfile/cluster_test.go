@@ -97,6 +97,8 @@ func fullJobs() []job.Job {
 		Pack:   []string{"rack", "node"}, Gang: true, Together: "rack", Ports: map[string]int{"db": 5432, "http": 0}, Tolerate: []string{"team-x", ""}, Strategy: job.StrategyPack, Priority: -7, Preemptible: true,
 		ScheduleTimeout: 90 * time.Minute, MatchTimeout: time.Minute, TimeLimit: 49*time.Hour + 1, StopGrace: time.Millisecond, Restart: job.RestartOnFailure, ReplaceAfter: job.Never,
 	}, {
+		Name: "shell", Command: []string{"bash"}, Stdin: true, TTY: true, Upload: "sha256:" + strings.Repeat("0a", 32),
+	}, {
 		Name: "sweep", Command: []string{"work"}, Indexes: "3,7,10-20", MaxRunning: 2, Retries: 1, After: []string{"build", "@12"}, AfterAny: []string{"held"},
 	}, {Name: "part", Command: []string{"work"}, Group: "g"}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
