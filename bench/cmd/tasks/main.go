@@ -25,7 +25,8 @@ var (
 	tasks      = flag.Int("tasks", 500, "tasks in the sweep")
 	slots      = flag.Int("slots", 2, "tasks that run at once")
 	runs       = flag.Int("runs", 5, "times to run the sweep on Berth and HyperQueue; Slurm runs it once")
-	slurmLimit = flag.Duration("slurm", time.Minute, "when to cut each of Slurm's two sweeps off; 0 leaves Slurm out")
+	tunedLimit = flag.Duration("slurm-tuned", 10*time.Minute, "when to cut off the sweep of a tuned Slurm; 0 leaves it out")
+	plainLimit = flag.Duration("slurm-defaults", time.Minute, "when to cut off the sweep of Slurm at its defaults; 0 leaves it out")
 	soakTasks  = flag.Int("soak", 0, "run this many tasks on Berth alone, and report memory and disk")
 )
 
@@ -86,8 +87,11 @@ func contenders() []contender {
 			contender{"HyperQueue", *runs, runHyperQueue("files")},
 			contender{"HyperQueue, no output", *runs, runHyperQueue("none")})
 	}
-	if *slurmLimit > 0 {
-		all = append(all, contender{"Slurm, tuned", 1, runSlurm(slurmTuning)}, contender{"Slurm, defaults", 1, runSlurm("")})
+	if *tunedLimit > 0 {
+		all = append(all, contender{"Slurm, tuned", 1, runSlurm(slurmTuning, *tunedLimit)})
+	}
+	if *plainLimit > 0 {
+		all = append(all, contender{"Slurm, defaults", 1, runSlurm("", *plainLimit)})
 	}
 	return all
 }

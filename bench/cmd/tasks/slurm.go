@@ -45,16 +45,18 @@ PartitionName=all Nodes=ALL Default=YES
 // slurm is Debian's munged, slurmctld and slurmd, with all their files in dir.
 type slurm struct {
 	dir string
+	// limit is when a job is cut off.
+	limit time.Duration
 	// ended counts the tasks of earlier jobs.
 	ended int
 }
 
-func runSlurm(tuning string) func(context.Context, string, func(submitter) error) error {
+func runSlurm(tuning string, limit time.Duration) func(context.Context, string, func(submitter) error) error {
 	return func(ctx context.Context, dir string, use func(submitter) error) error {
 		if _, err := exec.LookPath("slurmctld"); err != nil {
-			return fmt.Errorf("%w; install slurmctld, slurmd and slurm-client, or give -slurm 0", err)
+			return fmt.Errorf("%w; install slurmctld, slurmd and slurm-client, or give -slurm-tuned 0 -slurm-defaults 0", err)
 		}
-		s := &slurm{dir: dir}
+		s := &slurm{dir: dir, limit: limit}
 		config := strings.NewReplacer("{dir}", dir, "{slots}", strconv.Itoa(*slots)).Replace(slurmConfig) + tuning + "\n"
 		err := errors.Join(
 			os.Setenv("SLURM_CONF", s.path("slurm.conf")),
@@ -126,7 +128,7 @@ func (s *slurm) submit(ctx context.Context, count int) (time.Duration, error) {
 		case ended-s.ended == count:
 			s.ended = ended
 			return took, nil
-		case took > *slurmLimit:
+		case took > s.limit:
 			return 0, cutOff{ended - s.ended, took}
 		}
 	}
