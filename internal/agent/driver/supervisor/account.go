@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/user"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,13 +115,16 @@ func askNameService(program string, args ...string) (string, error) {
 	return string(output), err
 }
 
-// impersonate runs steps with the account's permissions, in the whole process: it is
-// for a supervisor only.
+// impersonate runs steps with the account's permissions. It is for a supervisor only, as on some systems
+// the whole process has them meanwhile. On others only this goroutine does, so a step must start no other.
 func (a account) impersonate(steps ...func() error) (err error) {
 	if a.other {
+		// This also keeps the runtime from cloning new threads from this one.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		gid := os.Getegid()
-		defer func() { err = errors.Join(err, syscall.Seteuid(0), syscall.Setegid(gid)) }()
-		if err := errors.Join(syscall.Setgroups(a.groups), syscall.Setegid(a.gid), syscall.Seteuid(a.uid)); err != nil {
+		defer func() { err = errors.Join(err, setEffectiveUID(0), setEffectiveGID(gid)) }()
+		if err := errors.Join(setGroups(a.groups), setEffectiveGID(a.gid), setEffectiveUID(a.uid)); err != nil {
 			return nodeFault{fmt.Errorf("becoming the account %q: %w; see the agent's --run-as", a.name, err)}
 		}
 	}

@@ -62,7 +62,7 @@ func (s *callServer) start(e *execution, instanceEnded bool) {
 
 func (e *execution) start() (err error) {
 	defer func() { _ = os.Chdir("/") }()
-	// The whole process becomes the account, which could not open the log's next file.
+	// The whole process may become the account, which could not open the log's next file.
 	e.output.mu.Lock()
 	err = e.account.impersonate(e.reenterWorkdir, e.findProgram)
 	e.output.mu.Unlock()
