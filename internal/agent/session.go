@@ -165,14 +165,11 @@ func (s *session) sendHeartbeats(ctx context.Context) {
 // reconcile tells the server whatever it has not been told on this stream.
 func (s *session) reconcile(ctx context.Context) {
 	s.ledger.ForgetSent()
-	var held outbox
 	for {
 		select {
 		case step := <-s.inbox:
 			step()
 		case <-s.ledger.table.Changed():
-		case <-held.due:
-			s.sendFacts(held.take())
 		case <-s.facts.Changed():
 			s.sendReport()
 		case <-s.ledger.ports.Changed():
@@ -186,16 +183,12 @@ func (s *session) reconcile(ctx context.Context) {
 			continue
 		}
 		unsent := s.ledger.UnsentFacts()
-		s.sendFacts(held.add(unsent))
+		if len(unsent) > 0 {
+			s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Facts{Facts: &agentv1.Facts{Facts: unsent}}})
+		}
 		if slices.ContainsFunc(unsent, (*agentv1.Fact).GetDeclined) {
 			s.health.suspect()
 		}
-	}
-}
-
-func (s *session) sendFacts(facts []*agentv1.Fact) {
-	if len(facts) > 0 {
-		s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Facts{Facts: &agentv1.Facts{Facts: facts}}})
 	}
 }
 

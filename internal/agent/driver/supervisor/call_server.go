@@ -21,7 +21,7 @@ const (
 // callServer is the supervisor's side of [Call].
 type callServer struct {
 	main     *launch
-	listener *os.File // nil if it could not be made
+	listener *os.File // nil unless open has made it
 	// called is set by the goroutine in listening, at its first caller.
 	listening sync.WaitGroup
 	called    bool
@@ -39,9 +39,12 @@ type callServer struct {
 	taken map[string]int64
 }
 
-// serveCalls takes no calls if the socket cannot be made. That is no reason to fail the instance.
-func serveCalls(dir string, main *launch) *callServer {
-	s := &callServer{main: main, execs: make(chan *execution), running: map[int]*execution{}, taken: map[string]int64{}}
+func newCallServer(main *launch) *callServer {
+	return &callServer{main: main, execs: make(chan *execution), running: map[int]*execution{}, taken: map[string]int64{}}
+}
+
+// open takes no calls if the socket cannot be made. That is no reason to fail the instance.
+func (s *callServer) open(dir string) {
 	listener, err := openSocket(dir, func(fd int, address syscall.Sockaddr) error {
 		return errors.Join(syscall.Bind(fd, address), syscall.Listen(fd, 2*maxCalls))
 	})
@@ -49,7 +52,6 @@ func serveCalls(dir string, main *launch) *callServer {
 		s.listener = listener
 		s.listening.Go(s.listen)
 	}
-	return s
 }
 
 func (s *callServer) listen() {

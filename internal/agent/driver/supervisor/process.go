@@ -27,7 +27,7 @@ type Process struct {
 
 // Status is how an instance stands. It only moves forward.
 type Status struct {
-	// Started is set once the command has begun to run.
+	// Started is set once the command has run for a moment, or has run and ended.
 	Started bool
 	// Outcome is nil while any process of the instance may be left.
 	Outcome *Outcome

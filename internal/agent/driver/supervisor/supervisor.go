@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -126,12 +127,18 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 		output.note(outcome.Reason)
 		return outcome, false
 	}
-	calls := serveCalls(dir, &l)
-	if err := writeRecord(dir, startedFile, l.created); err != nil {
-		fmt.Fprintln(os.Stderr, err) // the command runs, and must be seen to its end all the same
-	}
-	h.wakeAgent(eventChanged)
-	outcome := superviseCommand(l.pid, in.Spec, group, orders, calls)
+	calls := newCallServer(&l)
+	recordStart := sync.OnceFunc(func() {
+		if err := writeRecord(dir, startedFile, l.created); err != nil {
+			fmt.Fprintln(os.Stderr, err) // the command runs, and must be seen to its end all the same
+		}
+	})
+	outcome := superviseCommand(l.pid, in.Spec, group, orders, calls, func() {
+		calls.open(dir)
+		recordStart()
+		h.wakeAgent(eventChanged)
+	})
+	recordStart()
 	if *outcome.ExitCode != 0 && !outcome.Stopped {
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 	}
@@ -142,9 +149,14 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 	return outcome, !called
 }
 
-// superviseCommand returns once the command and all its descendants have ended.
-func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte, calls *callServer) Outcome {
+// announceAfter is how long a command runs before the agent hears of its start. A shorter one's start
+// and end are one fact and so one commit, and the next task does not wait behind two.
+const announceAfter = 10 * time.Millisecond
+
+// superviseCommand returns once the command and all its descendants have ended. It calls announce if that takes long enough.
+func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte, calls *callServer, announce func()) Outcome {
 	exited, emptied := reap(pid)
+	announceDue := time.After(announceAfter)
 	var limit, kill <-chan time.Time
 	if spec.TimeLimit > 0 {
 		limit = time.After(spec.TimeLimit)
@@ -161,6 +173,8 @@ func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte, call
 	var outcome Outcome
 	for pause := 5 * time.Millisecond; ; {
 		select {
+		case <-announceDue:
+			announce()
 		case order := <-orders:
 			// A command that has ended by itself was not stopped, whatever it left behind.
 			outcome.Stopped = outcome.Stopped || outcome.ExitCode == nil
