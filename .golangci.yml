@@ -80,7 +80,7 @@ linters:
              github.com/berth/berth/api/berth/v1$, github.com/berth/berth/internal/api/berth/stored/v1$,
              github.com/berth/berth/internal/wire/protocol$,
              github.com/berth/berth/internal/cluster, github.com/berth/berth/internal/sched/placement$,
-             github.com/berth/berth/internal/wire$]
+             github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/wire$]
         archive:
           list-mode: strict
           files: ["**/internal/archive/*.go", "!$test"]
@@ -120,7 +120,8 @@ linters:
           allow:
             [$gostd, golang.org/x/sync, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/files,
-             github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$]
+             github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$,
+             github.com/berth/berth/internal/sched/effort$]
         store:
           list-mode: strict
           files: ["**/internal/server/store/**", "!$test"]

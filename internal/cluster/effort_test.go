@@ -44,7 +44,7 @@ func TestNoStepExceedsItsBound(t *testing.T) {
 	for seed := range max(*seeds/12, 1) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			l := &load{lab: newLab(t, cluster.Config{SliceEffort: testSlice}), dice: oracle.NewDice(uint64(seed))}
-			l.addNodes(0, largeFleet)
+			l.addNodes(largeFleet)
 			for range 30 {
 				l.command()
 				for l.Busy() && !l.dice.OneIn(200) {
@@ -70,7 +70,7 @@ func TestNoStepExceedsItsBound(t *testing.T) {
 
 // changeHugeJob allows no step more than one look at each of a job's instances.
 func (l *load) changeHugeJob() {
-	l.addNodes(0, largeFleet)
+	l.addNodes(largeFleet)
 	small := slices.Repeat(l.lab.jobs("hold: true, resources: {cpu: 0.01}"), hugeCount/4)
 	_, err := l.Submit(admin, small, false)
 	l.must(err)
@@ -108,7 +108,7 @@ func (l *load) changeHugeFleet() {
 	const size = hugeCount / 4
 	_, ids := externalNodes("n", size)
 	everywhere := fleet.Change{Operation: fleet.Update, Nodes: []fleet.NodeAttributes{{Where: "zone", Attributes: []fleet.Attribute{{Name: "note", Value: "1"}}}}}
-	l.addNodes(0, size)
+	l.addNodes(size)
 	l.inSlices("adding nodes")
 
 	l.submit(fmt.Sprintf("name: gang, count: %d, gang: true, hold: true, resources: {cpu: 1}", hugeCount))
@@ -189,11 +189,10 @@ func (l *load) bounded(what string, records int, step func() error) {
 	l.Flush()
 }
 
-func (l *load) addNodes(first, count int) {
+func (l *load) addNodes(count int) {
 	nodes := make([]fleet.Node, count)
-	for i := range nodes {
-		n := first + i
-		nodes[i] = fleet.Node{ID: fmt.Sprint("n", n), External: true, Resources: job.Resources{CPU: 16_000, Memory: 64 << 30}, Attributes: []fleet.Attribute{
+	for n := range nodes {
+		nodes[n] = fleet.Node{ID: fmt.Sprint("n", n), External: true, Resources: job.Resources{CPU: 16_000, Memory: 64 << 30}, Attributes: []fleet.Attribute{
 			{Name: "zone", Value: fmt.Sprint("z", n%4)}, {Name: "rack", Value: fmt.Sprint("r", n/20)}, {Name: "slot", Value: strconv.Itoa(n)},
 		}}
 	}

@@ -172,11 +172,10 @@ func (f *farm) expectReserved(name string, nodes ...string) {
 }
 
 // startsBy is the bound that a job has been given, as a time since the story began.
-func (f *farm) startsBy(name string) time.Duration {
+func (f *farm) startsBy(entry report.Queued) time.Duration {
 	f.t.Helper()
-	entry := f.queued(name)
 	if entry.StartsBy == nil {
-		f.t.Fatalf("%s has no startsBy: %s", name, entry.Reason)
+		f.t.Fatalf("%s has no startsBy: %s", entry.Job, entry.Reason)
 	}
 	return entry.StartsBy.Sub(f.began)
 }

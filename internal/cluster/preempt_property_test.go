@@ -24,7 +24,7 @@ func (h *history) checkCannotEvict(world *oracle.World, in report.Instance, wait
 	cleared := world.Clone()
 	cleared.Running = slices.DeleteFunc(cleared.Running, func(r oracle.Instance) bool {
 		hasSilentPeer := slices.ContainsFunc(world.Running, func(peer oracle.Instance) bool { return peer.Job.Name == r.Job.Name && isDown(peer) })
-		return r.Job.Preemptible && !r.Lost && !isDown(r) && !(r.Job.IsGang() && hasSilentPeer)
+		return r.Job.Preemptible && !r.Lost && !isDown(r) && (!r.Job.IsGang() || !hasSilentPeer)
 	})
 	if placed := cleared.Place(spec, waiting, false); placed != nil {
 		h.t.Fatalf("%s/%d waits (%s), but could evict its way to %v\n%+v", in.Job, in.Index, in.Reason, placed, spec)
@@ -160,7 +160,7 @@ func (h *history) checkEviction() {
 	if len(victims) > 1 {
 		h.seen["eviction of several"]++
 	}
-	if world.Place(&j, j.Count, true) != nil && !(j.IsGang() && j.Strategy == job.StrategyThrifty) {
+	if world.Place(&j, j.Count, true) != nil && (!j.IsGang() || j.Strategy != job.StrategyThrifty) {
 		h.t.Fatalf("it evicted %v, and had room", stops)
 	}
 	// fits places the claimants on their nodes, with the victims gone but for one.

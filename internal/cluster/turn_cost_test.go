@@ -26,8 +26,8 @@ type crowd struct {
 	bytes int
 }
 
-func newCrowd(t testing.TB, config cluster.Config, nodes, owners, waiting int) *crowd {
-	c := &crowd{lab: newLab(t, config), random: rand.New(rand.NewPCG(1, 0)), ownerOf: map[string]int{}}
+func newCrowd(t testing.TB, nodes, owners, waiting int) *crowd {
+	c := &crowd{lab: labOf(t), random: rand.New(rand.NewPCG(1, 0)), ownerOf: map[string]int{}}
 	for i := range nodes {
 		c.join(fmt.Sprintf("n%d cpu=64 memory=512Gi gpu=8", i))
 	}
@@ -141,7 +141,7 @@ func (c *crowd) measure(endings int) (cost endingCost) {
 
 // BenchmarkEndingBehindALongQueue takes turns between the two clusters, so that a slow spell of the machine touches both.
 func BenchmarkEndingBehindALongQueue(b *testing.B) {
-	short, long := newCrowd(b, cluster.Config{}, 5000, 1000, 1000), newCrowd(b, cluster.Config{}, 5000, 1000, 100_000)
+	short, long := newCrowd(b, 5000, 1000, 1000), newCrowd(b, 5000, 1000, 100_000)
 	totals := map[string]float64{}
 	for b.Loop() {
 		for name, c := range map[string]*crowd{"1k": short, "100k": long} {
@@ -161,8 +161,8 @@ func BenchmarkEndingBehindALongQueue(b *testing.B) {
 
 // This is the benchmark at a tenth of its size, in counted effort.
 func TestAHundredTimesTheQueueCostsAnEndingAtMostThreeTimesAsMuch(t *testing.T) {
-	short := newCrowd(t, cluster.Config{}, 500, 100, 100).measure(200)
-	long := newCrowd(t, cluster.Config{}, 500, 100, 10_000).measure(200)
+	short := newCrowd(t, 500, 100, 100).measure(200)
+	long := newCrowd(t, 500, 100, 10_000).measure(200)
 	t.Logf("behind a short queue %+v, and behind a long one %+v", short, long)
 	if min(short.starts, long.starts) < 0.5 {
 		t.Error("too few endings led to a start")
@@ -203,7 +203,7 @@ func TestAReservationIsStoredOnlyWhenItChanges(t *testing.T) {
 func askAboutALongQueue(t *testing.T) {
 	const owners, waiting = 1000, 20_000
 	l := &load{lab: newLab(t, cluster.Config{SliceEffort: testSlice})}
-	l.addNodes(0, largeFleet)
+	l.addNodes(largeFleet)
 	l.submit(fmt.Sprintf("hold: true, count: %d, resources: {cpu: 16}, timeLimit: 1h", largeFleet))
 	for owner := range owners {
 		jobs := make([]job.Job, waiting/owners)

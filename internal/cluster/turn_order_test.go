@@ -185,7 +185,7 @@ func TestTheQueueGivesPositionsReasonsAndTimes(t *testing.T) {
 			f.t.Fatalf("the first of ann's is %+v", mine)
 		}
 
-		bound := f.startsBy("wide")
+		bound := f.startsBy(f.queued("wide"))
 		f.wait(day)
 		f.expectStart("wide", 2*time.Hour, bound)
 		for _, entry := range []report.Queued{wide, next} {

@@ -88,7 +88,7 @@ func TestAReservationMovesOffANodeThatIsDownOrCordoned(t *testing.T) {
 			lose(f)
 			f.follow()
 			f.expectReserved("wide", "n2")
-			if bound := f.startsBy("wide"); bound < 5*time.Hour {
+			if bound := f.startsBy(f.queued("wide")); bound < 5*time.Hour {
 				f.t.Fatalf("it is to start by %s, before the work on n2 must end", bound)
 			}
 		})

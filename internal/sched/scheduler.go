@@ -32,8 +32,8 @@ type Scheduler[T any] struct {
 	reservations        map[poolKey]*reservation[T]
 	reservationsChanged bool
 	// loose has the holders of those that are not firm.
-	loose []*Group[T]
-	reviews             reviews
+	loose   []*Group[T]
+	reviews reviews
 	// prospects changes with whatever could give a reservation to a class for which there was none.
 	prospects uint64
 	// learned counts the runs that the accounts have been told of.
@@ -341,7 +341,8 @@ func (s *Scheduler[T]) Try(g *Group[T]) Decision[T] {
 	s.queue.park(g, obstacle, isCapped)
 	s.noteRefusal(g)
 	undo.Set(s.journal, &s.failing, g.account)
-	if g.reservation == nil && (isCapped || g.WaitsForOthers()) && !(wasKnown && g.class == before) {
+	isNews := !wasKnown || g.class != before
+	if g.reservation == nil && (isCapped || g.WaitsForOthers()) && isNews {
 		s.reviewBy(after(g.since(), s.patience))
 	}
 	return Decision[T]{Verdict: Blocked, Group: g}
