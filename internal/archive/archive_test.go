@@ -191,3 +191,30 @@ func TestTrimmingKeepsWhateverTheJobWrote(t *testing.T) {
 		t.Errorf("left %v", left)
 	}
 }
+
+func TestADownloadGoesThroughNoLinkOfAnEarlierOne(t *testing.T) {
+	remote := made(t, "mkdir src out; echo theirs > src/main.c; ln -s ../src out/latest")
+	local := made(t, "mkdir src; echo mine > src/main.c")
+	for _, name := range []string{"out", "out/latest", "out/latest/main.c"} {
+		var buffer bytes.Buffer
+		check(t, PackDownload(&buffer, filepath.Join(remote, name)))
+		err := UnpackDownload(&buffer, Target{Dir: local, Name: name})
+		content, _ := os.ReadFile(filepath.Join(local, "src/main.c"))
+		if (err == nil) != (name == "out") || string(content) != "mine\n" {
+			t.Errorf("%s: %v, and src/main.c has %q", name, err, content)
+		}
+	}
+}
+
+func TestATrackedDirectoryMayHaveBeenReplaced(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip(err)
+	}
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	upload, err := NewUpload(made(t, `git init -q; mkdir -p far/deep near file; touch far/deep/key near/key file/key; git add .
+		rm -r far near file; mkdir secret; touch secret/key file; echo secret > .git/info/exclude; ln -s /usr far; ln -s secret near`))
+	check(t, err)
+	if got := strings.Join(upload.names, " "); got != "far file near" {
+		t.Errorf("it has %q", got)
+	}
+}

@@ -56,6 +56,9 @@ func UnpackDownload(from io.Reader, target Target) error {
 		return err
 	}
 	defer parent.Close()
+	if err := checkWay(parent, target.Name, first); err != nil {
+		return err
+	}
 	u := &unpacker{withTimes: true, keepAfter: target.KeepAfter, kept: target.Kept}
 	if err := u.write(parent, target.Name, first, entries); err != nil || first.Typeflag != tar.TypeDir {
 		return err
@@ -66,6 +69,21 @@ func UnpackDownload(from io.Reader, target Target) error {
 	}
 	defer root.Close()
 	return each(entries, func(header *tar.Header, content io.Reader) error { return u.write(root, header.Name, header, content) })
+}
+
+// checkWay refuses to reach a target through a link, which an earlier download may have brought.
+func checkWay(parent *os.Root, name string, first *tar.Header) error {
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("%.200q is outside the directory", name)
+	}
+	dir := path.Clean(name)
+	if first.Typeflag != tar.TypeDir {
+		dir = path.Dir(dir)
+	}
+	if !isPlainDirectory(parent, dir, map[string]bool{".": true}) {
+		return fmt.Errorf("a link or a file is in the way of the directory %.200q here; remove it, or give 'berth cp' another place", filepath.Join(parent.Name(), dir))
+	}
+	return nil
 }
 
 type unpacker struct {

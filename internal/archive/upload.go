@@ -128,7 +128,11 @@ func NewUpload(dir string) (*Upload, error) {
 		return nil, err
 	}
 	u, sizes := &Upload{dir: dir}, map[string]int64{}
+	directories := map[string]bool{".": true}
 	for _, name := range names {
+		if !isPlainDirectory(root, path.Dir(name), directories) {
+			continue // git lists the files of a directory that a link or a file has replaced
+		}
 		info, err := root.Lstat(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // git lists a file that has been deleted
@@ -148,6 +152,20 @@ func NewUpload(dir string) (*Upload, error) {
 			ErrTooLarge, u.Size>>20, largest, sizes[largest]>>20)
 	}
 	return u, nil
+}
+
+// isPlainDirectory reports whether no part of name is a link or a file. Any other trouble shows when it is used.
+func isPlainDirectory(root *os.Root, name string, known map[string]bool) bool {
+	plain, ok := known[name]
+	if ok {
+		return plain
+	}
+	if isPlainDirectory(root, path.Dir(name), known) {
+		info, err := root.Lstat(name)
+		plain = err != nil || info.IsDir()
+	}
+	known[name] = plain
+	return plain
 }
 
 // Pack writes the archive, and returns its digest. progress is told how much of Size has been read.
