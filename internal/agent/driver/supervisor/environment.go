@@ -4,7 +4,9 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 )
 
 // inheritedEnvironment is a list of what passes and not of what is kept back:
@@ -43,4 +45,17 @@ func restoreVariable(name string) func() {
 		return func() { _ = os.Unsetenv(name) }
 	}
 	return func() { _ = os.Setenv(name, value) } // it was valid before
+}
+
+// hideInheritedFiles keeps from commands the agent's socket, and whatever was open in the shell that started the agent.
+func hideInheritedFiles() {
+	syscall.CloseOnExec(agentFD)
+	for _, dir := range []string{"/proc/self/fd", "/dev/fd"} {
+		entries, _ := os.ReadDir(dir) // a system has one or the other
+		for _, entry := range entries {
+			if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+				syscall.CloseOnExec(fd)
+			}
+		}
+	}
 }

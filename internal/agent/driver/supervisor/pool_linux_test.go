@@ -189,3 +189,19 @@ func TestASupervisorThatTookACallExits(t *testing.T) {
 	}
 	eventually(t, "it has exited", func() bool { return !running(supervisor) })
 }
+
+func TestAnInstanceGetsNoFileThatTheAgentInherited(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "inherited")
+	for range 2 { // the socket to the agent might take the number of one
+		fd, err := syscall.Open(path, syscall.O_RDWR|syscall.O_CREAT, 0o600)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer syscall.Close(fd)
+	}
+	p := start(t, shell("ls -l /proc/$$/fd/"))
+	wantExit(t, p, 0)
+	if stdout, _ := output(t, p); strings.Contains(stdout, path) {
+		t.Errorf("it has:\n%s", stdout)
+	}
+}

@@ -44,7 +44,7 @@ func init() {
 // serve supervises instances of one table, one after another.
 func serve(tableDir string) error {
 	retireOnSignal()
-	syscall.CloseOnExec(agentFD)
+	hideInheritedFiles()
 	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // on Linux, top would show "exe"
 	for {
 		h, err := receiveHandover(agentFD, tableDir)
