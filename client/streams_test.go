@@ -1,6 +1,8 @@
 package client_test
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"iter"
 	"os"
@@ -8,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/daemon"
@@ -153,5 +156,61 @@ func TestAWatchResumesFromItsRevision(t *testing.T) {
 	check(t, c.Stop(ctx, client.Named("db")))
 	if update = next(); len(update.Jobs) != 1 || update.Jobs[0].Name != "db" || update.Jobs[0].State != report.Stopped {
 		t.Fatalf("after the restart came %+v", update)
+	}
+}
+
+// The command reads only as fast as it can write, so neither direction may wait for the other.
+func TestExecPassesMoreThanAllBuffersHoldBothWaysAtOnce(t *testing.T) {
+	t.Parallel()
+	c := daemontest.Start(t, daemon.Config{Agent: daemontest.Agent("here")}).Admin
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	submit(t, c, job.Job{Name: "host", Command: []string{"sh", "-c", "echo up; exec sleep 600"}})
+	instance := puller(t, c.Logs(ctx, client.LogQuery{Job: client.Named("host"), Follow: true}))().Instance
+	const input, burst = 16 << 20, 32 << 20
+	var stdout bytes.Buffer
+	status, err := c.Exec(ctx, instance, client.Command{
+		Args:  []string{"sh", "-c", fmt.Sprintf("head -c %d /dev/zero; cat", burst)},
+		Stdin: bytes.NewReader(make([]byte, input)), Stdout: &stdout,
+	})
+	if err != nil || status != 0 || stdout.Len() != burst+input {
+		t.Errorf("got status %d and %d bytes: %v", status, stdout.Len(), err)
+	}
+	check(t, c.Stop(t.Context(), client.Named("host")))
+}
+
+func TestAFollowedTailOutlastsARestart(t *testing.T) {
+	t.Parallel()
+	s := daemontest.Start(t, daemon.Config{Agent: daemontest.Agent("here")})
+	c := s.Client(client.Options{DataDir: s.DataDir})
+	gate := filepath.Join(t.TempDir(), "gate")
+	script := `echo old >&2; for i in $(seq 1200); do [ -e "$0.1" ] && break; sleep 0.1; done; printf '1\n2\n3\n'
+		for i in $(seq 1200); do [ -e "$0" ] && break; sleep 0.1; done; seq 4 9; echo new >&2`
+	submit(t, c, job.Job{Name: "talk", Command: []string{"sh", "-c", script, gate}})
+	whole := puller(t, c.Logs(t.Context(), client.LogQuery{Job: client.Named("talk"), Follow: true}))
+	whole()
+	check(t, os.WriteFile(gate+".1", nil, 0o600))
+	whole()
+	for update, err := range c.Watch(t.Context(), client.WatchQuery{Job: "talk"}) {
+		check(t, err)
+		if len(update.Jobs) == 1 && update.Jobs[0].State == report.Running {
+			break
+		}
+	}
+
+	got := map[bool]string{}
+	for output, err := range c.Logs(t.Context(), client.LogQuery{Job: client.Named("talk"), Follow: true, Tail: new(2)}) {
+		if err != nil || output.Problem != "" || output.Dropped != 0 {
+			t.Fatalf("got %+v, %v", output, err)
+		}
+		if len(got) == 0 {
+			s.Stop()
+			check(t, os.WriteFile(gate, nil, 0o600))
+			s.Restart()
+		}
+		got[output.Stderr] += string(output.Data)
+	}
+	if got[false] != "2\n3\n4\n5\n6\n7\n8\n9\n" || got[true] != "new\n" {
+		t.Errorf("got %q and %q", got[false], got[true])
 	}
 }

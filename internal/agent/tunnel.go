@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/internal/agent/driver/process"
@@ -64,10 +65,16 @@ func (s *session) serveTunnel(ctx context.Context, number uint64) {
 func (t *tunnel) receive(ctx context.Context) {
 	defer close(t.fromUser)
 	defer t.stream.CloseResponse() //nolint:errcheck // the stream is over
-	for {
+	for read := 0; ; {
 		message, err := t.stream.Receive()
 		if err != nil {
 			return
+		}
+		// The server sends only so far ahead of what it knows has been read.
+		read += proto.Size(message)
+		if read >= tunnelPiece {
+			_ = t.send(&agentv1.TunnelRequest{Read: int64(read)}) // a failure shows in Receive
+			read = 0
 		}
 		select {
 		case t.fromUser <- message.GetFromUser():

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
@@ -21,6 +23,8 @@ import (
 const (
 	// maxTunnels bounds those that one user has open. HTTP/2 buffers up to 1 MiB for each end of one.
 	maxTunnels = 128
+	// tunnelWindow is the most that an agent may have yet to read, which must be well within its HTTP/2 window.
+	tunnelWindow = 512 << 10
 	// dialTime is how long an agent has to call back.
 	dialTime = 30 * time.Second
 )
@@ -36,6 +40,10 @@ var (
 // connection to themselves at every hop, so HTTP/2's flow control paces each tunnel, and one
 // that floods or stalls is never in a heartbeat's queue. Credit on the agent's stream, as logs
 // have, was rejected: a hundred busy tunnels would still put a hundred windows before a heartbeat.
+//
+// The server must never wait for the agent's HTTP/2 window, though. Go's server queues a stream's
+// window updates behind its waiting data, so the agent could then send no more, and a command
+// such as cat would never read again. So the agent says what it has read; see [unread].
 //
 // Each stream's handler does the sends on that stream, as none may follow its return.
 type tunnel struct {
@@ -178,6 +186,20 @@ func tunnelError(end *agentv1.TunnelEnd) error {
 	return refusal.New(class, "%.1000s", end.GetError())
 }
 
+// unread counts the bytes that have been sent to an agent, and that it has not said it has read.
+type unread struct {
+	bytes atomic.Int64
+	fell  chan struct{}
+}
+
+func (u *unread) subtract(bytes int64) {
+	u.bytes.Add(-bytes)
+	select {
+	case u.fell <- struct{}{}:
+	default:
+	}
+}
+
 func (s service) Tunnel(ctx context.Context, stream *connect.BidiStream[agentv1.TunnelRequest, agentv1.TunnelResponse]) error {
 	controller := ctx.Value(exchangeKey{}).(exchange).controller
 	// Deadlines fail only on a connection that is closed already.
@@ -193,8 +215,14 @@ func (s service) Tunnel(ctx context.Context, stream *connect.BidiStream[agentv1.
 		return status(refusal.New(refusal.NotFound, "no user waits for this node at that tunnel"))
 	}
 	close(t.answered)
+	backlog := &unread{fell: make(chan struct{}, 1)}
+	receive := func() (*agentv1.TunnelRequest, error) {
+		message, err := stream.Receive()
+		backlog.subtract(message.GetRead())
+		return message, err
+	}
 	go func() {
-		_ = pass(t.ctx, stream.Receive, t.fromAgent)
+		_ = pass(t.ctx, receive, t.fromAgent)
 		t.end(errTunnelBroken)
 	}()
 
@@ -205,11 +233,18 @@ func (s service) Tunnel(ctx context.Context, stream *connect.BidiStream[agentv1.
 		_ = controller.SetWriteDeadline(time.Now().Add(probeTimeout))
 	})
 	for t.ctx.Err() == nil {
+		fromUser := t.fromUser
+		if backlog.bytes.Load() >= tunnelWindow {
+			fromUser = nil
+		}
 		select {
-		case message := <-t.fromUser:
-			if stream.Send(&agentv1.TunnelResponse{FromUser: message}) != nil {
+		case message := <-fromUser:
+			response := &agentv1.TunnelResponse{FromUser: message}
+			backlog.bytes.Add(int64(proto.Size(response)))
+			if stream.Send(response) != nil {
 				t.end(errTunnelBroken)
 			}
+		case <-backlog.fell:
 		case <-ctx.Done():
 			t.end(errTunnelBroken)
 		case <-t.ctx.Done():

@@ -2001,7 +2001,9 @@ type TunnelRequest struct {
 	//	*TunnelRequest_Tunnel
 	//	*TunnelRequest_ForUser
 	//	*TunnelRequest_End
-	Message       isTunnelRequest_Message `protobuf_oneof:"message"`
+	Message isTunnelRequest_Message `protobuf_oneof:"message"`
+	// The encoded size of the responses that the agent has read since it last said so.
+	Read          int64 `protobuf:"varint,4,opt,name=read,proto3" json:"read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2068,6 +2070,13 @@ func (x *TunnelRequest) GetEnd() *TunnelEnd {
 		}
 	}
 	return nil
+}
+
+func (x *TunnelRequest) GetRead() int64 {
+	if x != nil {
+		return x.Read
+	}
+	return 0
 }
 
 type isTunnelRequest_Message interface {
@@ -2566,11 +2575,12 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12\x18\n" +
 	"\amissing\x18\x04 \x01(\x03R\amissing\"&\n" +
 	"\fTunnelWanted\x12\x16\n" +
-	"\x06tunnel\x18\x01 \x01(\x04R\x06tunnel\"\x9a\x01\n" +
+	"\x06tunnel\x18\x01 \x01(\x04R\x06tunnel\"\xae\x01\n" +
 	"\rTunnelRequest\x12\x18\n" +
 	"\x06tunnel\x18\x01 \x01(\x04H\x00R\x06tunnel\x125\n" +
 	"\bfor_user\x18\x02 \x01(\v2\x18.berth.v1.TunnelResponseH\x00R\aforUser\x12-\n" +
-	"\x03end\x18\x03 \x01(\v2\x19.berth.agent.v1.TunnelEndH\x00R\x03endB\t\n" +
+	"\x03end\x18\x03 \x01(\v2\x19.berth.agent.v1.TunnelEndH\x00R\x03end\x12\x12\n" +
+	"\x04read\x18\x04 \x01(\x03R\x04readB\t\n" +
 	"\amessage\"F\n" +
 	"\x0eTunnelResponse\x124\n" +
 	"\tfrom_user\x18\x01 \x01(\v2\x17.berth.v1.TunnelRequestR\bfromUser\"V\n" +
