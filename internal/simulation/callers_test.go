@@ -87,6 +87,7 @@ func (w *world) change() {
 		w.askForPorts(&j)
 		by := w.ownerFor(&j)
 		w.submit(by, j)
+		w.sabotageSweep(j)
 	case 0, 1:
 		w.submit(admin, job.Job{
 			Name: service, Count: min(count, 2), Command: []string{serve, pick(w, []string{"v1", "v2"})},

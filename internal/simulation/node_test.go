@@ -164,6 +164,9 @@ func (n *node) exit(id string, outcome supervisor.Outcome) {
 	}
 	n.note("process ends", n.name, id)
 	n.noteSweepEnd(n.running[id], outcome)
+	if n.sabotage == anyEnd && outcome.ExitCode != nil {
+		outcome.ExitCode = new(0)
+	}
 	if delete(n.running, id); n.records[id] != nil {
 		n.records[id].Outcome = &outcome
 	}

@@ -62,16 +62,23 @@ func TestASeedGivesOneHistory(t *testing.T) {
 type sabotage string
 
 const (
-	none      sabotage = ""
-	noFence   sabotage = "etcd ignores the fence"
-	noIntent  sabotage = "an agent starts a process before its intent is on disk"
-	hastyStop sabotage = "an agent reports a stop before the process has ended"
-	noResend  sabotage = "an agent does not say outcomes again on a new stream"
-	noCaps    sabotage = "a token's caps do not reach the cluster"
+	none         sabotage = ""
+	noFence      sabotage = "etcd ignores the fence"
+	noIntent     sabotage = "an agent starts a process before its intent is on disk"
+	hastyStop    sabotage = "an agent reports a stop before the process has ended"
+	noResend     sabotage = "an agent does not say outcomes again on a new stream"
+	noCaps       sabotage = "a token's caps do not reach the cluster"
+	noThrottle   sabotage = "a throttle is lifted unasked"
+	anyEnd       sabotage = "an agent reports a failed process as a success"
+	retryUnasked sabotage = "a failed job is retried unasked"
 )
 
 func TestEachInvariantCatchesAFault(t *testing.T) {
-	for s, want := range map[sabotage]invariant{noFence: nothingLost, noIntent: startsOnce, hastyStop: fits, noResend: settles, noCaps: withinCaps} {
+	broken := map[sabotage]invariant{
+		noFence: nothingLost, noIntent: startsOnce, hastyStop: fits, noResend: settles, noCaps: withinCaps,
+		noThrottle: withinThrottle, anyEnd: afterParent, retryUnasked: withinRetries,
+	}
+	for s, want := range broken {
 		for seed := uint64(1); ; seed++ {
 			if v := play(t, seed, s).verdict; v != nil && v.invariant == want {
 				t.Logf("%s: seed %d: %s", s, seed, v.how)

@@ -2,9 +2,11 @@ package simulation
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/job"
 )
 
@@ -43,6 +45,25 @@ func (w *world) makeSweep(j *job.Job) {
 		j.After = []string{s.parent}
 	}
 	s.parent, s.counts[j.Name] = j.Name, j.Count
+}
+
+// sabotageSweep keeps asking, behind the owner's back, for what the job's spec forbids.
+func (w *world) sabotageSweep(j job.Job) {
+	var change func(*cluster.Cluster) (string, error)
+	switch {
+	case w.sabotage == noThrottle && j.MaxRunning > 0:
+		change = func(c *cluster.Cluster) (string, error) { return "", c.SetMaxRunning(admin, j.Name, 0) }
+	case w.sabotage == retryUnasked && j.Retries > 0:
+		change = func(c *cluster.Cluster) (string, error) {
+			_, err := c.Retry(admin, j.Name)
+			return "", err
+		}
+	default:
+		return
+	}
+	for delay := time.Second; delay < time.Minute; delay *= 2 {
+		w.after(delay, func() { w.ask(string(w.sabotage), change, nil) })
+	}
 }
 
 func slotOf(task *agentv1.Task) string {
