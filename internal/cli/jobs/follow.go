@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -27,7 +26,7 @@ func follow(ctx, interrupted context.Context, sess *session.Session, c *client.C
 		all.Go(func() { results[i] = followOne(ctx, interrupted, sess, c, answer, how) })
 	}
 	all.Wait()
-	return cmp.Or(results...)
+	return decisive(results)
 }
 
 // following is what all the jobs that one command follows have in common.

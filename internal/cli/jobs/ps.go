@@ -151,14 +151,15 @@ func printInstances(sess *session.Session, list processList, now time.Time, oneJ
 }
 
 // sharingRow returns how many of the first instances go in one row. Consecutive
-// instances that wait for the same reason share a row, unless they are only a few.
+// instances that wait, or have ended unplaced, for the same reason share a row, unless they are only a few.
 func sharingRow(instances []report.Instance) int {
 	const few = 3
 	first := instances[0]
 	n := 0
 	for _, in := range instances {
 		isNext := in.JobID == first.JobID && in.Index == first.Index+n
-		if !isNext || in.State != report.Pending || in.Reason != first.Reason {
+		isUnplaced := in.State == report.Pending || in.State.Final() && in.Node == ""
+		if !isNext || !isUnplaced || in.State != first.State || in.Reason != first.Reason {
 			break
 		}
 		n++

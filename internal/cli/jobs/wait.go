@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -49,7 +50,7 @@ Ctrl-C ends the wait, and leaves the jobs running.
 			ctx, cancel = context.WithTimeout(ctx, timeout)
 			defer cancel()
 		}
-		var result error
+		var results []error
 		for i := range jobs {
 			jobs[i], err = waitFor(ctx, sess, c, jobs[i], *placed)
 			if err != nil {
@@ -58,13 +59,13 @@ Ctrl-C ends the wait, and leaves the jobs running.
 			j := jobs[i]
 			if j.State.Final() && j.State != report.Succeeded {
 				noteEnd(sess, j)
-				result = cmp.Or(result, jobStatus(j, session.StatusFailed))
+				results = append(results, jobStatus(j, session.StatusFailed))
 			}
 		}
 		if format.IsJSON() {
 			err = sess.Stdout.JSON(map[string]any{"jobs": jobs})
 		}
-		return cmp.Or(err, result)
+		return cmp.Or(err, decisive(results))
 	})
 	return cmd
 }
@@ -87,13 +88,33 @@ func waitFor(ctx context.Context, sess *session.Session, c *client.Client, j rep
 
 // jobStatus is never success for a job that did not succeed, even if its process exited with 0.
 func jobStatus(j report.Job, otherwise int) error {
-	switch {
-	case j.State == report.Succeeded:
+	if j.State == report.Succeeded {
 		return nil
-	case j.ExitCode != nil && *j.ExitCode != 0:
-		return session.Exit{Status: *j.ExitCode}
 	}
-	return session.Exit{Status: otherwise}
+	exit := session.Exit{Status: otherwise}
+	if j.ExitCode != nil && *j.ExitCode != 0 {
+		exit.Status = *j.ExitCode
+	}
+	if j.Cause == report.CauseParentFailed || j.Spec.Group != "" && j.State == report.Stopped {
+		return knockOnError{exit}
+	}
+	return exit
+}
+
+// knockOnError is the status of a job that has ended for another's sake: a parent's, or that of a job in its group.
+type knockOnError struct{ session.Exit }
+
+// decisive picks the status of several jobs: that of the first with a failure of its own, if any has one.
+func decisive(statuses []error) (first error) {
+	for _, status := range statuses {
+		knockOn, isKnockOn := errors.AsType[knockOnError](status)
+		if isKnockOn {
+			first = cmp.Or(first, error(knockOn.Exit))
+		} else if status != nil {
+			return status
+		}
+	}
+	return first
 }
 
 // statusBerthFailed is run's status when Berth itself fails, which must not be taken for one of the job's.
