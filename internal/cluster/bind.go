@@ -206,8 +206,7 @@ func (c *Cluster) explainParents(x *report.Explanation, by *Caller, spec *job.Jo
 	for at, parent := range slices.Backward(all[0]) {
 		switch needsSuccess := at < len(spec.After); verdictOn(parent.job, needsSuccess) {
 		case neverStarts:
-			x.Notes = append(x.Notes, "apart from that, "+x.Summary)
-			x.Verdict, x.Summary, x.Node, x.Why, x.Mends = report.VerdictImpossible, doomText("", parent.job), "", []string{}, []report.Mend{}
+			ruleOut(x, doomText("", parent.job))
 			return nil
 		case mustWait:
 			why = awaitText(parent.job, needsSuccess)
@@ -223,4 +222,10 @@ func (c *Cluster) explainParents(x *report.Explanation, by *Caller, spec *job.Jo
 		x.Notes = append(x.Notes, why)
 	}
 	return nil
+}
+
+// ruleOut makes an explanation say that a parent keeps the job from ever starting, whatever room there is.
+func ruleOut(x *report.Explanation, why string) {
+	x.Notes = append(x.Notes, "apart from that, "+x.Summary)
+	x.Verdict, x.Summary, x.Node, x.Why, x.Mends = report.VerdictImpossible, why, "", []string{}, []report.Mend{}
 }

@@ -14,10 +14,14 @@ import (
 // mostDeclines bounds the tries, in case a fault that looks like a node's is the job's after all.
 const mostDeclines = 10
 
+// mostPortDeclines is where the count stays if it is a port that is in the way. So the job
+// never fails for that, but backs off, as when two of its members' agents share a machine.
+const mostPortDeclines = 6
+
 func (l *lifecycle) observeDeclined(in *instance, reason string, portTaken bool) {
 	if portTaken {
 		// The node now says so, and the job waits for the port as it would for room.
-		l.edit(in, func() { in.Failures = 0 })
+		l.edit(in, func() { in.Failures = min(in.Failures, mostPortDeclines) })
 	}
 	switch {
 	case in.Stop != NotStopped:
@@ -43,11 +47,15 @@ func (l *lifecycle) placeAgain(declined *instance, role Role) {
 	}
 	l.stopGang(declined)
 	parts := append([]*version{v}, declined.job().otherParts()...)
-	if !declined.mayRepeat() && slices.ContainsFunc(parts, (*version).hasRun) {
+	// No member is told to start until the gang has its rendezvous.
+	mayHaveBegun := declined.job().Rendezvous != nil
+	if mayHaveBegun && !declined.mayRepeat() && slices.ContainsFunc(parts, (*version).hasRun) {
 		l.recordResult(declined)
 		return
 	}
-	record.countRetry(declined) // as other members may have begun
+	if mayHaveBegun {
+		record.countRetry(declined)
+	}
 	record.Wait = ForPredecessors
 	for _, part := range parts {
 		for _, record.Index = range indexesBelow(part.spec.Count) {

@@ -163,6 +163,8 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		if avoided := in.nodesToAvoid(); len(avoided) > 0 {
 			x.Why = append(x.Why, fmt.Sprintf("it avoided %v where it could, having failed there", avoided))
 		}
+	case in.Stop == ByParent:
+		ruleOut(&x, in.Reason)
 	case in.hasEnded():
 		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State(), in.Reason)}, x.Notes...)
 	case !in.waitsFor(ForNode) || !v.group.IsReady():

@@ -103,13 +103,14 @@ func (l *ledger) dissolveGroup(v *version) {
 	}
 }
 
-// otherParts lists the rest of j's group, without those that have since been replaced.
+// otherParts lists the rest of j's group, without those that have since been replaced,
+// or have succeeded earlier in the same command and are not closed yet.
 func (j *jobState) otherParts() (others []*version) {
 	if j.current().parts == nil {
 		return nil
 	}
 	for _, v := range *j.current().parts {
-		if v.job != j && v == v.job.current() && v.job.isLive() {
+		if v.job != j && v == v.job.current() && v.job.isLive() && v.job.Succeeded < v.job.Count {
 			others = append(others, v)
 		}
 	}
@@ -140,6 +141,7 @@ func (l *lifecycle) endGroup(j *jobState, what string) {
 func (l *lifecycle) endGroupAfter(j *jobState, o Outcome) {
 	switch {
 	case j.current().parts == nil || o.State == report.Succeeded:
+	case j.ParentFailed: // the rest have the same parents, and end for that reason
 	case o.Unschedulable:
 		l.endGroup(j, "is "+o.Reason)
 	case o.State == report.Stopped:

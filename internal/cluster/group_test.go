@@ -276,3 +276,38 @@ func (l *lab) checkGroups(seed uint64) int {
 	}
 	return len(active)
 }
+
+func TestEveryJobOfAGroupFailsForItsParent(t *testing.T) {
+	l := labOf(t, "g1 gpu=2")
+	l.run("name: build")
+	l.submitTogether(groupHead+", after: build", groupWorkers+", after: build")
+	l.exit("build", 0, 1)
+	l.submitTogether("name: late, group: h, after: build", "name: later, group: h, after: build")
+	for _, name := range []string{"head", "workers", "late", "later"} {
+		l.expectJob(name, report.Failed, report.CauseParentFailed)
+		x := l.explain(name)
+		l.contains(fmt.Sprint(x.Verdict, ": ", x.Summary), "IMPOSSIBLE: it needs build to succeed, which failed")
+	}
+}
+
+func TestASuccessStandsIfTheGroupFailsInTheSameReport(t *testing.T) {
+	for _, restart := range []string{", restart: never", ", restart: on-failure"} {
+		l := labOf(t, "g1 gpu=2")
+		l.submitTogether(groupHead+restart, groupWorkers+restart)
+		l.obey()
+		l.observe("g1",
+			cluster.Fact{Instance: l.live("head")[0].ID, State: report.Succeeded, ExitCode: new(0)},
+			cluster.Fact{Instance: l.live("workers")[0].ID, State: report.Failed, ExitCode: new(1)})
+		l.play(5, nil)
+		l.expectStates("head", "SUCCEEDED")
+		l.expectJob("head", report.Succeeded, "")
+	}
+}
+
+func TestAGroupThatEvictsDoesNotGiveOneJobAnothersNode(t *testing.T) {
+	l := labOf(t, "c1 kind=cpu", "g1 gpu=2")
+	l.run("name: filler, count: 2, preemptible: true, resources: {gpu: 1}")
+	l.submitTogether(groupHead+", affinities: [{on: kind=cpu}]", groupWorkers)
+	l.contains(l.job("workers").Reason, "it starts on g1 once")
+	l.contains(l.job("head").Reason, "its group starts, with workers on g1, once")
+}

@@ -181,3 +181,15 @@ func TestAClusterFileWithAFaultyMixIsRefused(t *testing.T) {
 	_, err := cluster.FromSnapshot(fleet.Snapshot{Mix: fleet.Mix{Demands: []fleet.Demand{{Count: 1}}}})
 	labOf(t).refused(err, refusal.Invalid, "mix: demands[0]: it asks for no resource; correct it, or drop the mix")
 }
+
+func TestAFileGivesNoNodeShareLargerThanItsNode(t *testing.T) {
+	l := labOf(t, "n1 gpu=2 cpu=8")
+	l.run("name: train, resources: {gpu: 1}")
+	l.rejoin("n1", func(r *cluster.NodeReport) { r.Resources.CPU = 1000 })
+	s := l.Snapshot()
+	_, err := cluster.FromSnapshot(s)
+	l.must(err)
+	s.Running[0].NodeShare.CPU++
+	_, err = cluster.FromSnapshot(s)
+	l.contains(err, "is more than node n1 has")
+}

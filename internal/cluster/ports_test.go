@@ -43,7 +43,7 @@ func TestAPortThatAStrangerHasNeverFailsAJob(t *testing.T) {
 	l := labOf(t, "n1")
 	l.submit("name: db, ports: [db=5432]")
 	for range 30 {
-		l.observe("n1", cluster.Fact{Instance: l.assignment("n1", "db").Instance, State: report.Lost, Declined: true, PortTaken: true})
+		l.declinePort("n1", "db")
 		l.rejoin("n1", func(r *cluster.NodeReport) { r.TakenPorts = []int{5432} })
 		l.pass(time.Minute)
 		l.restart()
@@ -87,4 +87,39 @@ func TestALostMemberLetsItsGangGoAndIsNotRepeated(t *testing.T) {
 			t.Errorf("with %s, the returning member's stop is %t", c.fields, !isLost)
 		}
 	}
+}
+
+func (l *lab) declinePort(node, name string) {
+	l.t.Helper()
+	l.observe(node, cluster.Fact{Instance: l.assignment(node, name).Instance, State: report.Lost, Declined: true, PortTaken: true})
+}
+
+func TestATakenPortCostsAGangNoTry(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	l.submit("name: g, count: 2, gang: true, retries: 1, ports: [db=5432]")
+	for range 2 {
+		other := l.assignment("n1", "g").Instance
+		l.declinePort("n2", "g")
+		l.observe("n1", cluster.Fact{Instance: other, State: report.Stopped})
+		l.pass(time.Minute)
+		l.obey()
+		l.contains(l.job("g").State, "RUNNING")
+		l.exit("g", 0, 1)
+		l.obey()
+		l.pass(time.Minute)
+	}
+	l.expectJob("g", report.Failed, "")
+}
+
+func TestAPortThatKeepsBeingTakenIsTriedLessOften(t *testing.T) {
+	l := labOf(t, "n1")
+	l.submit("name: db, ports: [db=5432]")
+	for range 8 {
+		l.pass(time.Minute)
+		l.declinePort("n1", "db")
+	}
+	l.pass(30 * time.Second)
+	l.expect("db", "-")
+	l.pass(3 * time.Second)
+	l.expect("db", "n1")
 }

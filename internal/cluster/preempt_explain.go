@@ -18,7 +18,11 @@ func (r *reasons) whyClaiming(in *instance) string {
 	reason, known := r.known[key]
 	if !known {
 		lead := r.cluster.claimants(in)[0]
-		reason = "it starts on " + lead.Node + " once " + namesOf(r.cluster.awaited(lead)) + " stopped to make room"
+		what := "it starts on " + lead.Node
+		if lead.job() != in.job() {
+			what = "its group starts, with " + lead.job().Name + " on " + lead.Node + ","
+		}
+		reason = what + " once " + namesOf(r.cluster.awaited(lead)) + " stopped to make room"
 		if r.known == nil {
 			r.known = map[any]string{}
 		}

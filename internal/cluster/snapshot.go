@@ -47,7 +47,7 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 			if !in.holdsNode() {
 				continue
 			}
-			running := fleet.Running{Node: in.Node, Job: j.Name, Index: new(in.Index), NodeShare: in.NodeShare.Resources(), Lost: in.Phase == Abandoned}
+			running := fleet.Running{Node: in.Node, Job: j.Name, Index: new(in.Index), NodeShare: listedShare(in, l.nodes[in.Node]), Lost: in.Phase == Abandoned}
 			if in.version.spec.Preemptible && in.isActive() {
 				running.Stopping = in.Stop != NotStopped
 				running.Age = time.Duration(l.now).Truncate(time.Millisecond) - time.Duration(in.allocation().Since).Truncate(time.Millisecond)
@@ -220,6 +220,9 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	if r.NodeShare.GPU != 0 || len(r.NodeShare.Named) > 0 {
 		return errors.New("nodeShare has only cpu and memory; put the rest in resources")
 	}
+	if has := n.Resources; share.CPU > has.CPU || share.Memory > has.Memory {
+		return fmt.Errorf("nodeShare: %s is more than node %s has, which is %s; lower it, or leave it out", r.NodeShare, n.ID, has)
+	}
 	c.counters.Instance++
 	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, NodeShare: share, Created: c.now, Started: c.now}
 	request := v.request()
@@ -260,4 +263,10 @@ func (c *Cluster) versionLike(j *jobState, spec *job.Job) *version {
 	v, last := c.addVersion(j, record), len(j.versions)-1
 	j.versions[last-1], j.versions[last] = v, j.versions[last-1]
 	return v
+}
+
+// listedShare is an instance's node share, cut to what its node has if that has shrunk since, so that the file can be read.
+func listedShare(in *instance, n *node) job.Resources {
+	has := n.Resources
+	return job.Resources{CPU: min(in.NodeShare.CPU, has.CPU), Memory: min(in.NodeShare.Memory, has.Memory)}
 }
