@@ -39,14 +39,14 @@ type Instance struct {
 	Node    string              `json:"node"`
 	Devices map[string][]string `json:"devices"`
 	State   State               `json:"state"`
+	// ExitCode is nil unless a process has ended. A signal gives 128 plus its number.
+	ExitCode *int `json:"exitCode"`
 	// Address is the host name or IP address at which peers reach its node.
 	Address string `json:"address"`
 	// Ports has its ports by name, from just before it starts.
 	Ports map[string]int `json:"ports"`
 	// NodeShare is the CPU and memory that came with its GPUs, if its job states neither. It is not a limit.
 	NodeShare job.Resources `json:"nodeShare,omitzero"`
-	// ExitCode is nil unless a process has ended. A signal gives 128 plus its number.
-	ExitCode *int `json:"exitCode"`
 	// Reason says in one line why the instance waits, is stopping or ended.
 	Reason   string `json:"reason"`
 	Cause    Cause  `json:"cause"`
