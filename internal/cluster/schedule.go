@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/placement"
@@ -15,7 +16,7 @@ func (w *worker) placeNext() bool {
 		return false
 	}
 	v := group.First().Value.version
-	if w.updateAvoidance(v) {
+	if slices.ContainsFunc(v.withGroup(), w.updateAvoidance) {
 		return true // it asks for something else now, and may no longer be next
 	}
 	if w.todo.admissions.comeBefore(v.job) && !w.sched.WouldSleep(group) {

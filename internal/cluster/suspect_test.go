@@ -186,6 +186,12 @@ func TestOnlySeveralPartiesCloseANodeToOthers(t *testing.T) {
 	sweepAs("ann")
 	l.expectEvents("node.avoid", 1)
 
+	l.submitTogether("name: lead, group: g, resources: {cpu: 0.6}", "name: part, group: g, resources: {cpu: 0.4}")
+	l.expect("lead", "good")
+	l.expect("part", "good")
+	l.must(l.Stop(admin, "lead", nil))
+	l.obey()
+
 	l.run("name: next, count: 2, resources: {cpu: 1}")
 	l.expect("next", "good -")
 	l.contains(l.explain("next").Nodes, "several owners' jobs keep failing there")

@@ -22,6 +22,7 @@ func WaitCommand(sess *session.Session) *cobra.Command {
 		Short: "Wait for jobs to end, and exit with their status",
 		Long: `Wait for jobs to end, and exit with 0 if they all succeeded. Otherwise, exit with the
 status of the first job named that did not succeed, or with 1 if it has no status.
+A job that only a parent or its group has ended counts last.
 Ctrl-C ends the wait, and leaves the jobs running.
 
 ` + pick.JobHelp,
