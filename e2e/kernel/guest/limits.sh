@@ -32,6 +32,11 @@ hold bystander --memory 32Mi
 hold greedy --memory 32Mi
 expect 'a job that passes its limit is killed whole' "$(order greedy "$(take 48); sleep 600")" '*reached its memory limit of 32 MiB*status 137'
 
+hold visited --memory 32Mi
+expect "exec is in the instance's cgroup" "$(berth exec visited -- cat /proc/self/cgroup)" "$(cat "/proc/$(pid_of visited)/cgroup")"
+berth exec visited -- sh -c "$(take 48)" || true
+expect 'and shares its limit' "$(outcome berth wait visited)" '*reached its memory limit of 32 MiB*status 137'
+
 hold roomy --memory 4Gi
 expect "the node's running out is not blamed on the limit" "$(exhaust_node roomy)" '*the node ran out of memory*status 137'
 
