@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -119,7 +120,23 @@ func (t *Table) Remove(id string) error {
 	t.mu.Lock()
 	delete(t.processes, id)
 	t.mu.Unlock()
-	return errors.Join(os.RemoveAll(p.created().Scratch), os.RemoveAll(p.dir))
+	return errors.Join(removeScratch(p.created().Scratch), os.RemoveAll(p.dir))
+}
+
+// removeScratch also removes directories that the job made read-only, as Go and Bazel do
+// their caches. Those stop only an agent that is not root, whose jobs have its own account.
+func removeScratch(dir string) error {
+	err := os.RemoveAll(dir)
+	if !errors.Is(err, fs.ErrPermission) || os.Geteuid() == 0 {
+		return err
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal says what is left
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }
 
 // getOrAdd returns the instance with an id, and whether it is new.

@@ -2,9 +2,11 @@ package supervisor
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -86,6 +88,28 @@ func TestReadsTheFirstFormat(t *testing.T) {
 	o := wantExit(t, p, 143)
 	if _, stderr := output(t, p); stderr != "hi" || !o.Stopped || !o.TimedOut || o.Reason != "late" || o.Ended.Year() != 2026 || !p.Status().Started {
 		t.Errorf("outcome %+v, stderr %q", o, stderr)
+	}
+}
+
+// Root can remove anything, so the test runs itself again as another account.
+func TestReadOnlyResultsAreRemovedToo(t *testing.T) {
+	if os.Geteuid() == 0 {
+		again := exec.Command(ownBinary(), "-test.run=^"+t.Name()+"$")
+		again.Dir, again.Env = "/", []string{"PATH=/usr/bin:/bin"}
+		again.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		if output, err := again.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		return
+	}
+	table := open(t, t.TempDir())
+	p := table.Start("1", shell("mkdir -p cache/module; touch cache/module/file; chmod -R a-w .; chmod 0 cache"))
+	wantExit(t, p, 0)
+	eventually(t, "the supervisor is done", func() bool { return !p.supervised() })
+	scratch := p.created().Scratch
+	err := table.Remove("1")
+	if _, left := os.Lstat(scratch); err != nil || scratch == "" || left == nil {
+		t.Errorf("%q is left: %v", scratch, err)
 	}
 }
 
