@@ -12,8 +12,12 @@ func (s *service) Retry(ctx context.Context, r *berthv1.RetryRequest) (*berthv1.
 	if err := checkRef(r); err != nil {
 		return nil, err
 	}
+	lost := s.checkKeptUpload(ctx, refOf(r))
 	reply := &berthv1.RetryResponse{}
 	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		if lost != nil {
+			return lost // only here, as a request that is sent again must get its first answer
+		}
 		answer, err := c.Retry(by, refOf(r))
 		reply.Job, reply.Indexes, reply.Reopened, reply.AfterInstance = wire.EncodeJobStatus(answer.Job), answer.Indexes, answer.Reopened, answer.AfterInstance
 		reply.Job.Spec = nil

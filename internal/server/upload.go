@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/internal/server/uploads"
 	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
 func (s *service) Upload(ctx context.Context, stream *connect.ClientStream[berthv1.UploadRequest]) (*berthv1.UploadResponse, error) {
@@ -77,6 +78,19 @@ func (s *service) checkUploads(ctx context.Context, jobs []job.Job, dryRun bool)
 			return invalid(&job.FieldError{Field: "upload", Err: problem})
 		}
 		checked[j.Upload] = true
+	}
+	return nil
+}
+
+// checkKeptUpload refuses to run a job again whose upload has made room for others. If it is there, it now stays.
+func (s *service) checkKeptUpload(ctx context.Context, ref string) error {
+	by := caller(ctx)
+	j, err := read(ctx, s, func(c *cluster.Cluster) (report.Job, error) { return c.Job(by, ref) })
+	if err != nil || j.Spec.Upload == "" || !by.Admin && by.Name != j.Owner {
+		return nil //nolint:nilerr // the change itself says what is wrong with the job's name or the caller
+	}
+	if !s.uploads.Use(archive.KeyOf(j.Owner, j.Spec.Upload)) {
+		return refusal.New(refusal.Conflict, "the server no longer has the upload of job %q; send the same files with 'berth upload DIR', or submit the job again", j.Name)
 	}
 	return nil
 }
