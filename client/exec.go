@@ -42,8 +42,9 @@ func (c *Client) Exec(ctx context.Context, instance string, command Command) (in
 	if err != nil {
 		return 0, err
 	}
+	input := &windowedInput{ctx, cmp.Or[io.Reader](command.Stdin, strings.NewReader("")), make(chan struct{}, unansweredPieces)}
 	go func() {
-		if err := t.sendAll(cmp.Or[io.Reader](command.Stdin, strings.NewReader(""))); err != nil {
+		if err := t.sendAll(input); err != nil {
 			end(fmt.Errorf("cannot read the input: %w", err))
 		}
 	}()
@@ -60,6 +61,8 @@ func (c *Client) Exec(ctx context.Context, instance string, command Command) (in
 			_, err = stdout.Write(m.Data)
 		case *berthv1.TunnelResponse_Stderr:
 			_, err = stderr.Write(m.Stderr)
+		case *berthv1.TunnelResponse_Taken:
+			input.release()
 		case *berthv1.TunnelResponse_ExitCode:
 			return int(m.ExitCode), unwritten
 		}
@@ -68,6 +71,37 @@ func (c *Client) Exec(ctx context.Context, instance string, command Command) (in
 			unwritten = fmt.Errorf("cannot pass on the output: %w", err)
 			go t.sendSignal(syscall.SIGTERM)
 		}
+	}
+}
+
+// unansweredPieces is how many pieces of a command's input its node will queue.
+const unansweredPieces = 16
+
+// windowedInput gives no more than the node will queue, so that a signal
+// is never stuck in the tunnel behind input that the command does not read.
+type windowedInput struct {
+	ctx        context.Context
+	from       io.Reader
+	unanswered chan struct{}
+}
+
+func (w *windowedInput) Read(p []byte) (int, error) {
+	select {
+	case w.unanswered <- struct{}{}:
+	case <-w.ctx.Done():
+		return 0, w.ctx.Err()
+	}
+	n, err := w.from.Read(p)
+	if n == 0 {
+		w.release()
+	}
+	return n, err
+}
+
+func (w *windowedInput) release() {
+	select {
+	case <-w.unanswered:
+	default:
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -175,6 +177,22 @@ func TestExecPassesMoreThanAllBuffersHoldBothWaysAtOnce(t *testing.T) {
 	})
 	if err != nil || status != 0 || stdout.Len() != burst+input {
 		t.Errorf("got status %d and %d bytes: %v", status, stdout.Len(), err)
+	}
+
+	// A signal passes input that is not read. It is sent once the output shows that the input has had time to pile up.
+	signals := make(chan syscall.Signal, 1)
+	from, to := io.Pipe()
+	defer from.Close()
+	go func() {
+		_, _ = io.CopyN(io.Discard, from, burst)
+		signals <- syscall.SIGTERM
+	}()
+	status, err = c.Exec(ctx, instance, client.Command{
+		Args:  []string{"sh", "-c", fmt.Sprintf("head -c %d /dev/zero; exec sleep 600", burst)},
+		Stdin: bytes.NewReader(make([]byte, input)), Stdout: to, Signals: signals,
+	})
+	if err != nil || status != 143 {
+		t.Errorf("after a signal, got status %d: %v", status, err)
 	}
 	check(t, c.Stop(t.Context(), client.Named("host")))
 }

@@ -524,6 +524,7 @@ type TunnelResponse_Eof struct {
 
 type TunnelResponse_Taken struct {
 	// For attach: the instance has this much of the writer's data, which need not be sent again.
+	// For exec: one answers each piece of data. With at most 16 unanswered, a signal does not wait behind them.
 	Taken int64 `protobuf:"varint,5,opt,name=taken,proto3,oneof"`
 }
 

@@ -122,23 +122,41 @@ func (e *execution) signal(signal syscall.Signal) {
 	}
 }
 
+// queuedInput is how many frames of input a caller may have unanswered, and still have a signal read at once.
+const queuedInput = 16
+
 func (e *execution) readInput(c *Call) {
-	defer e.streams.input.Close() // which hangs a terminal up
+	defer e.streams.input.Close()            // which hangs a terminal up
+	queue := make(chan Frame, queuedInput+1) // and the input's end
+	defer close(queue)
+	go e.passInput(c, queue)
 	for {
 		f, err := c.Receive()
 		if err != nil {
 			return
 		}
 		switch f.Kind {
-		case FrameInput:
-			_ = e.streams.write(f.Data) // a command need not read it all
-		case FrameEOF:
-			e.streams.endInput()
+		case FrameInput, FrameEOF:
+			queue <- f
 		case frameResize:
 			e.streams.resize(f.windowSize())
 		case FrameSignal:
 			e.signal(syscall.Signal(f.Number))
 		}
+	}
+}
+
+// passInput answers each frame of data once the command has it, or reads no more.
+func (e *execution) passInput(c *Call, queue <-chan Frame) {
+	var taken int64
+	for f := range queue {
+		if f.Kind == FrameEOF {
+			e.streams.endInput()
+			continue
+		}
+		_ = e.streams.write(f.Data) // a command need not read it all
+		taken += int64(len(f.Data))
+		_ = c.Send(Frame{Kind: FrameTaken, Number: taken}) // the caller may have gone
 	}
 }
 
