@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/report"
@@ -81,4 +82,26 @@ func TestCommandsSeeAGangWhole(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAGangComesOutOfItsBackoffWhole(t *testing.T) {
+	l := batchLab(t)
+	l.submit("name: ring, gang: true, count: 3, restart: on-failure, env: {MASTER_PORT: '1'}")
+	settle := func() {
+		for range 3 {
+			l.catchUp()
+			l.obey()
+		}
+	}
+	settle()
+	l.exit("ring", 0, 1)
+	settle()
+	l.now = l.now.Add(time.Second)
+	for range 50 {
+		l.Advance(l.now)
+		if j := l.job("ring"); !l.Busy() && j.Active != 0 && j.Active != 3 {
+			t.Fatalf("%d of the gang are placed", j.Active)
+		}
+	}
+	l.expect("ring", "n1 n1 n1")
 }

@@ -104,7 +104,11 @@ func (l *lifecycle) introduce(v *version) {
 	}
 	shared, members := map[string]string{}, make([][]*instance, len(parts))
 	for i, part := range parts {
-		members[i] = l.placedMembers(part)
+		var isWhole bool
+		members[i], isWhole = l.placedMembers(part)
+		if !isWhole {
+			return // the rest will be stopped too
+		}
 		if part.spec.Group != "" {
 			l.describePeers(shared, part, members[i])
 		}
@@ -126,15 +130,19 @@ func (l *lifecycle) introduce(v *version) {
 	}
 }
 
-// placedMembers lists a gang's members by index, which is the order in which they were made.
-func (l *lifecycle) placedMembers(v *version) (members []*instance) {
+// placedMembers lists a gang's members by index, which is the order in which they were made. It is not whole if one is stopping.
+func (l *lifecycle) placedMembers(v *version) (members []*instance, isWhole bool) {
 	l.meter.Spend(scanEffort * v.job.instances.len())
 	for in := range v.job.live() {
-		if in.version == v && in.isActive() && in.Stop == NotStopped {
+		switch {
+		case in.version != v || !in.isActive():
+		case in.Stop != NotStopped:
+			return nil, false
+		default:
 			members = append(members, in)
 		}
 	}
-	return members
+	return members, true
 }
 
 // describePeers adds the variables that tell a group of one of its jobs. Each is a list by index.

@@ -98,7 +98,7 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 		}
 		switch what {
 		case backoffOver:
-			w.edit(in, func() { w.endWait(in) })
+			w.endBackoff(in)
 		case waitedTooLong:
 			w.timeOut(in.version, what, in.version.spec.ScheduleTimeout)
 		case unmatchedTooLong:
@@ -114,6 +114,19 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 		}
 	}
 	return fired
+}
+
+// endBackoff lets a gang go whole, as timers fire in slices and the scheduler would place the part that it had.
+func (w *worker) endBackoff(in *instance) {
+	w.edit(in, func() { w.endWait(in) })
+	if !in.version.spec.IsGang() {
+		return
+	}
+	for other := range in.job().live() {
+		if other.version == in.version && other.waitsFor(ForBackoff) {
+			w.edit(other, func() { w.endWait(other) })
+		}
+	}
 }
 
 // timeOut fails the waiting instances of v for which a time-out has run out.

@@ -6,6 +6,7 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/report"
 	"github.com/berth/berth/job"
 )
 
@@ -58,7 +59,7 @@ func (w *world) checkCap(started *agentv1.Task) {
 	}
 }
 
-// checkOrder holds that a cluster made from c's records has the same queue, unless it starts something as it loads.
+// checkOrder holds that a cluster made from c's records has the same queue, unless it places or moves something as it loads.
 func checkOrder(c *cluster.Cluster) (broken error) {
 	if c.Busy() {
 		return nil
@@ -69,10 +70,21 @@ func checkOrder(c *cluster.Cluster) (broken error) {
 		}
 		return jobs
 	}
+	// A move makes an instance, and a preemption a claim, before either counts as placed.
+	begun := func(c *cluster.Cluster) (count int) {
+		instances, _, _ := c.Instances(admin, cluster.InstanceQuery{LiveOnly: true}, cluster.Page{})
+		count = len(instances)
+		for _, in := range instances {
+			if in.Cause == report.CausePreempting {
+				count++
+			}
+		}
+		return count
+	}
 	want := order(c)
 	_, err := c.Copy().Ask(func() bool { return false }, func(loaded *cluster.Cluster) {
 		got := order(loaded)
-		if loaded.Counts().Placed == 0 && !slices.Equal(got, want) {
+		if loaded.Counts().Placed == 0 && begun(loaded) == begun(c) && !slices.Equal(got, want) {
 			broken = fmt.Errorf("a restart would change the queue from %v to %v", want, got)
 		}
 	})
