@@ -86,7 +86,7 @@ func TestCommandsSeeAGangWhole(t *testing.T) {
 
 func TestAGangComesOutOfItsBackoffWhole(t *testing.T) {
 	l := batchLab(t)
-	l.submit("name: ring, gang: true, count: 3, restart: on-failure, env: {MASTER_PORT: '1'}")
+	l.submit("name: ring, gang: true, count: 3, resources: {cpu: 1}, restart: on-failure, env: {MASTER_PORT: '1'}")
 	settle := func() {
 		for range 3 {
 			l.catchUp()
@@ -96,12 +96,9 @@ func TestAGangComesOutOfItsBackoffWhole(t *testing.T) {
 	settle()
 	l.exit("ring", 0, 1)
 	settle()
-	l.now = l.now.Add(time.Second)
-	for range 50 {
-		l.Advance(l.now)
-		if j := l.job("ring"); !l.Busy() && j.Active != 0 && j.Active != 3 {
-			t.Fatalf("%d of the gang are placed", j.Active)
-		}
-	}
-	l.expect("ring", "n1 n1 n1")
+	l.submit("name: other, hold: true, resources: {cpu: 2}")
+	l.catchUp()
+	l.pass(time.Second)
+	l.catchUp()
+	l.expect("ring", "- - -")
 }
