@@ -52,8 +52,13 @@ type line[T any] struct {
 func (s *Scheduler[T]) Order() []*Group[T] { return s.inOrder(s.waitingGroups(), true) }
 
 func (s *Scheduler[T]) inOrder(groups iter.Seq[*Group[T]], charging bool) (order []*Group[T]) {
+	// This is paid first, so that a question about a long queue leaves the writer at once.
+	s.meter.Spend(2000 * len(s.queue.classes))
+	s.meter.Checkpoint()
 	byAccount := map[*Account[T]][]*Group[T]{}
 	for g := range groups {
+		s.meter.Spend(500)
+		s.meter.Checkpoint()
 		byAccount[g.account] = append(byAccount[g.account], g)
 	}
 	lines := heap.New(&heap.Order[*line[T]]{
