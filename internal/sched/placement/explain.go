@@ -51,8 +51,11 @@ func (ex *explainer) examine(whole bool, look func(f *funnel, member int)) (firs
 	defer ex.end(ex.lent)
 	req := ex.Request
 	if !req.job.IsGang() {
-		first = ex.wouldChoose(req, ex.Count, ex.Options)
-		look(ex.funnel(nil, whole), 0)
+		f := ex.funnel(nil, whole)
+		if !f.feasible.Empty() {
+			first = ex.wouldChoose(req, ex.Count, ex.Options)
+		}
+		look(f, 0)
 		return first
 	}
 	members := newAllocations(ex.Count)

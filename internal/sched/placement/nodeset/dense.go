@@ -30,9 +30,13 @@ func (d Dense) And(o Dense) {
 	}
 }
 
-// AndNot drops the nodes of o.
+// AndNot drops the nodes of o. It is quickest if those are few, as the nodes that are down or cordoned usually are.
 func (d Dense) AndNot(o Dense) {
-	for i, w := range o[:len(d)] {
+	o = o[:len(d)]
+	for len(o) >= 8 && o[0]|o[1]|o[2]|o[3]|o[4]|o[5]|o[6]|o[7] == 0 {
+		d, o = d[8:], o[8:]
+	}
+	for i, w := range o {
 		d[i] &^= w
 	}
 }
