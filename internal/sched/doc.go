@@ -14,6 +14,7 @@
 //	parts.go        jobs that differ, and take one turn
 //	reservation.go  the room that is kept for a job, and who may use it meanwhile
 //	review.go       which jobs get room kept for them
+//	grant.go        on which nodes, and until when
 //	preempt.go      what gives way to a job that has no room
 //	forecast.go     when each waiting job will probably start
 //

@@ -6,8 +6,8 @@ import (
 
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/report"
 	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
 var users = []string{"ann", "bob"}
