@@ -29,7 +29,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -45,6 +47,10 @@ var binary string
 const fakeSMI = "#!/bin/sh\ncat \"$WORK/cards\" 2>/dev/null || true\n"
 
 func TestMain(m *testing.M) {
+	if ossignal.Ignored(syscall.SIGHUP) {
+		// Under nohup, children would inherit that. A signal that is caught is reset for them.
+		ossignal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	dir, err := os.MkdirTemp("", "berth-e2e")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -152,7 +152,7 @@ func TestStalledTunnelsThroughAFollowerHoldUpNothingElse(t *testing.T) {
 
 	ctx, release := context.WithCancel(t.Context())
 	var stalled, running sync.WaitGroup
-	clogs := make([]*clog, 3)
+	clogs := make([]*clog, 16)
 	for i := range clogs {
 		clogs[i] = &clog{ctx: ctx, stalled: &stalled}
 		stalled.Add(1)
@@ -164,9 +164,9 @@ func TestStalledTunnelsThroughAFollowerHoldUpNothingElse(t *testing.T) {
 		})
 	}
 	stalled.Wait()
-	// Each has then sent more than the window of a whole connection to the leader.
+	// Each has then used up its own window, and together they have more in flight than a whole connection to the leader may.
 	for _, clog := range clogs {
-		daemontest.Eventually(t, "the buffers fill", func() bool { return clog.read.Load() > 6<<20 })
+		daemontest.Eventually(t, "the buffers fill", func() bool { return clog.read.Load() >= 512<<10 })
 	}
 
 	// This takes the agent's own stream in both directions, and a further tunnel.
@@ -177,7 +177,7 @@ func TestStalledTunnelsThroughAFollowerHoldUpNothingElse(t *testing.T) {
 		t.Errorf("beside stalled tunnels: status %d, %v, %q", status, err, got.String())
 	}
 	for _, clog := range clogs {
-		if read := clog.read.Load(); read > 32<<20 {
+		if read := clog.read.Load(); read > 4<<20 {
 			t.Errorf("%d MiB are buffered for a reader that does not read", read>>20)
 		}
 	}
