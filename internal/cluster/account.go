@@ -126,9 +126,7 @@ func (l *ledger) noteAccounts() {
 	for _, account := range l.sched.TakeChanged() {
 		o := l.owners[account.Name]
 		o.Account = account.Record()
-		if !slices.Contains(l.changed.owners, &o.OwnerRecord) {
-			l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
-		}
+		l.noteOwner(o)
 	}
 }
 

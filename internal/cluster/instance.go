@@ -194,6 +194,11 @@ func (l *ledger) index(in *instance, sign int32) {
 	}
 }
 
+// takePlace records the node of an allocation, and what it holds there.
+func (r *InstanceRecord) takePlace(a *placement.Allocation) {
+	r.Node, r.Devices, r.NodeShare, r.Standing = a.Node(), a.Devices(), a.Share(), a.Standing
+}
+
 // dropPlace forgets the node, and what was held there.
 func (r *InstanceRecord) dropPlace() {
 	r.Node, r.Devices, r.NodeShare, r.Ports = "", nil, placement.NodeShare{}, nil

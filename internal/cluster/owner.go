@@ -37,7 +37,14 @@ func (l *ledger) editOwner(o *owner, change func()) {
 	caps := o.Caps.Resources
 	change()
 	l.tellScheduler(o, !maps.Equal(caps, o.Caps.Resources))
-	if !l.journal.InTrial() && !slices.Contains(l.changed.owners, &o.OwnerRecord) {
+	if !l.journal.InTrial() {
+		l.noteOwner(o)
+	}
+}
+
+// noteOwner has an owner's record stored by the next Flush.
+func (l *ledger) noteOwner(o *owner) {
+	if !slices.Contains(l.changed.owners, &o.OwnerRecord) {
 		l.changed.owners = append(l.changed.owners, &o.OwnerRecord)
 	}
 }

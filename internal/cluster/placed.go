@@ -31,7 +31,7 @@ func (l *lifecycle) recordPlacements(members []*sched.Member[*instance]) {
 func (l *lifecycle) recordPlacement(in *instance) {
 	a, starts := in.allocation(), in.Wait != ForPredecessors
 	l.edit(in, func() {
-		in.Node, in.Devices, in.NodeShare, in.Standing = a.Node(), a.Devices(), a.Share(), a.Standing
+		in.takePlace(a)
 		if starts {
 			in.PlacedAt = l.now
 		}

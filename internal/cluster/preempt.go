@@ -68,7 +68,8 @@ func (l *lifecycle) claim(claimants []*instance, victims []*placement.Allocation
 		a := in.allocation()
 		l.setDelay(in, a.Since)
 		l.edit(in, func() {
-			in.Node, in.Devices, in.NodeShare, in.Standing, in.Wait = a.Node(), a.Devices(), a.Share(), a.Standing, ForVictims
+			in.takePlace(a)
+			in.Wait = ForVictims
 			if in == lead {
 				in.Awaits = awaits
 			}

@@ -158,10 +158,11 @@ func party(a *sched.Account[*instance]) string {
 
 func (l *ledger) reservationNote(g *sched.Group[*instance], r sched.Reservation) string {
 	nodes := distinct(r.Nodes)
-	note := "room is reserved for it on " + strings.Join(nodes, ", ")
-	if len(nodes) > 3 {
-		note = "room is reserved for it on " + count(len(nodes), "node")
+	where := count(len(nodes), "node")
+	if len(nodes) <= 3 {
+		where = strings.Join(nodes, ", ")
 	}
+	note := "room is reserved for it on " + where
 	if by, ok := l.sched.StartsBy(g); ok && by > int64(l.now) {
 		note += ", and it starts within " + l.timeUntil(by)
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -29,7 +28,7 @@ func (l *ledger) Reach(by Caller, visit Visit) (node string, err error) {
 		return "", refusal.New(refusal.NotFound, "there is no instance with the id %.40q; it may have aged out of the history", visit.Instance)
 	}
 	j := in.job()
-	name := fmt.Sprintf("%s/%d", j.Name, in.Index)
+	name := in.String()
 	switch {
 	case !by.owns(j):
 		return "", refusal.New(refusal.Denied, "job %s belongs to %s; only its owner and admins may reach into it", j.Name, j.Owner)

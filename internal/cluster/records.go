@@ -87,7 +87,7 @@ func (i Instant) time() time.Time {
 	return time.Unix(0, int64(i)).UTC()
 }
 
-// Counters is the state of which there is one: the last ids given out, and the reservations.
+// Counters is the state of which there is one: the last ids given out.
 type Counters struct {
 	Job, Instance, Event, NodeEdit uint64
 	// OpenBatch is the number of the [Batch] whose jobs are being stored, or 0.

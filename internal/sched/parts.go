@@ -94,15 +94,7 @@ func (s *Scheduler[T]) placeParts(lead *Group[T], options placement.Options) boo
 	if !s.engine.GroupMightFit(&lead.Request, options.Pass) {
 		return false
 	}
-	s.placed = lead.allMembers()
-	allocations := make([]*placement.Allocation, len(s.placed))
-	for i, m := range s.placed {
-		allocations[i] = &m.Allocation
-	}
-	if s.engine.PlaceGroup(allocations, &lead.Request, options) {
-		return true
-	}
-	return len(options.Avoid) > 0 && s.engine.PlaceGroup(allocations, &lead.Request, placement.Options{Pass: options.Pass})
+	return s.placeTogether(lead, lead.allMembers(), options, s.engine.PlaceGroup)
 }
 
 // offerToParts follows the freeing of room, for the class of a lead.

@@ -29,18 +29,10 @@ func (s *Scheduler[T]) FindEviction(g *Group[T], count int) (placement.Eviction,
 			return x, found
 		}
 		delay = longest
-		options.Pass = s.passAfter(g, delay)
+		options.Pass = s.passUntil(g, after(after(s.now, delay), g.longest().lifetime()))
 		if s.isOpenTo(options.Pass, x.Places) {
 			return x, true
 		}
-	}
-}
-
-// passAfter is passOf for a group with a time limit that starts only after a delay.
-func (s *Scheduler[T]) passAfter(g *Group[T], delay time.Duration) placement.Pass {
-	return func(holder *placement.Request) bool {
-		r := groupOf[T](holder).reservation
-		return r != nil && (r.group == g || after(after(s.now, delay), g.longest().lifetime()) <= r.Until || s.outranks(g, r))
 	}
 }
 

@@ -206,6 +206,14 @@ func (s *Scheduler[T]) passOf(g *Group[T]) placement.Pass {
 	}
 }
 
+// passUntil is passOf for a group that is supposed to be gone by a time.
+func (s *Scheduler[T]) passUntil(g *Group[T], gone int64) placement.Pass {
+	return func(holder *placement.Request) bool {
+		r := groupOf[T](holder).reservation
+		return r != nil && (r.group == g || gone <= r.Until || s.outranks(g, r))
+	}
+}
+
 func (s *Scheduler[T]) passes(g *Group[T], r *reservation[T]) bool {
 	holder := r.group
 	switch {
@@ -283,10 +291,7 @@ func (s *Scheduler[T]) LimitToStart(g *Group[T]) (limit time.Duration, node stri
 	limits = slices.Compact(limits)
 	for _, limit := range slices.Backward(limits[max(0, len(limits)-mostTried):]) {
 		options := s.Options(g)
-		options.Pass = func(holder *placement.Request) bool {
-			r := groupOf[T](holder).reservation
-			return after(s.now, limit+g.grace()) <= r.Until || r.group == g || s.outranks(g, r)
-		}
+		options.Pass = s.passUntil(g, after(s.now, limit+g.grace()))
 		node = s.engine.WouldPlace(&g.Request, g.together(), options)
 		if node != "" {
 			return limit, node, true

@@ -300,16 +300,23 @@ func (s *Scheduler[T]) placeGang(g *Group[T], options placement.Options) bool {
 	if !s.engine.MightFit(&g.Request, g.Waiting(), options.Pass) {
 		return false
 	}
-	s.placed = g.Members()
-	allocations := make([]*placement.Allocation, len(s.placed))
-	for i, m := range s.placed {
+	return s.placeTogether(g, g.Members(), options, s.engine.PlaceGang)
+}
+
+// placeTogether has the engine place members all or none, as a gang or as a group.
+func (s *Scheduler[T]) placeTogether(
+	g *Group[T], members []*Member[T], options placement.Options, place func([]*placement.Allocation, *placement.Request, placement.Options) bool,
+) bool {
+	s.placed = members
+	allocations := make([]*placement.Allocation, len(members))
+	for i, m := range members {
 		allocations[i] = &m.Allocation
 	}
-	if s.engine.PlaceGang(allocations, &g.Request, options) {
+	if place(allocations, &g.Request, options) {
 		return true
 	}
 	// Avoiding a node is worth less than starting.
-	return len(options.Avoid) > 0 && s.engine.PlaceGang(allocations, &g.Request, placement.Options{Pass: options.Pass})
+	return len(options.Avoid) > 0 && place(allocations, &g.Request, placement.Options{Pass: options.Pass})
 }
 
 // Options are those that g's next member would be placed with.
