@@ -86,6 +86,11 @@ linters:
           files: ["**/internal/archive/*.go", "!$test"]
           allow:
             [$gostd]
+        registry:
+          list-mode: strict
+          files: ["**/internal/registry/*.go", "!$test"]
+          allow:
+            [$gostd, github.com/google/go-containerregistry/pkg, github.com/berth/berth/job$, github.com/berth/berth/internal/input/]
         login:
           list-mode: strict
           files: ["**/internal/login/**", "!$test"]

@@ -27,6 +27,8 @@ type Job struct {
 
 	// Command is the program and its arguments. No shell reads it.
 	Command []string
+	// Image, if set, is what the command runs in. With no Command, the image's own runs.
+	Image *Image
 	// Hold makes instances that run nothing, and only hold capacity and labels.
 	Hold bool
 	Env  map[string]string
@@ -175,6 +177,9 @@ func (j *Job) EffectiveStrategy() Strategy {
 // Program is the name of what the job runs, without its directory or any argument.
 // It is all that other users may see of the command.
 func (j *Job) Program() string {
+	if len(j.Command) == 0 && j.Image != nil {
+		return j.Image.program()
+	}
 	if len(j.Command) == 0 {
 		return ""
 	}

@@ -53,7 +53,7 @@ func (j *Job) Validate() error {
 	for _, check := range [...]func(*Job) error{
 		(*Job).checkName, (*Job).checkNumbers, (*Job).checkWords, (*Job).checkSize,
 		(*Job).checkIndexes, (*Job).checkMaxRunning, (*Job).checkRetries, (*Job).checkParents,
-		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkPorts, (*Job).checkGroup, (*Job).checkInput, (*Job).checkProcess,
+		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkPorts, (*Job).checkGroup, (*Job).checkInput, (*Job).checkImage, (*Job).checkProcess,
 	} {
 		if err := check(j); err != nil {
 			return err
@@ -158,6 +158,9 @@ func textSize(texts []string) int {
 
 func (j *Job) processSize() int {
 	size := textSize(j.Command) + len(j.Workdir) + len(j.SubmitDir) + len(j.Upload)
+	if j.Image != nil {
+		size += len(j.Image.Name) + textSize(j.Image.Mounts)
+	}
 	for name, value := range j.Env {
 		size += len(name) + len(value) + 2
 	}
@@ -294,7 +297,7 @@ func (j *Job) checkProcess() error {
 		return fault("hold", "a held job runs nothing; drop hold or the command")
 	case len(j.Command) > 0 && j.Command[0] == "":
 		return fault("command", "the program's name is empty; give one")
-	case !j.Hold && len(j.Command) == 0:
+	case !j.Hold && !j.Runs():
 		return &FieldError{"command", ErrNoCommand}
 	}
 	return nil

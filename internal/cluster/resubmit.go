@@ -15,7 +15,7 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 		return fmt.Errorf("the name belongs to %s while their job lives; choose another", live.Owner)
 	}
 	old := live.current().spec
-	if planning && (c.offline || len(spec.Command) == 0) && !spec.Hold {
+	if planning && (c.offline || !spec.Runs()) && !spec.Hold {
 		spec.Hold = old.Hold
 		copyHidden(spec, old)
 	}

@@ -281,7 +281,7 @@ func (c *Cluster) supposedName(spec *job.Job, taken map[string]bool, last *int) 
 
 // nameStem is the program's name, where that would do as a job's.
 func nameStem(spec *job.Job) string {
-	if len(spec.Command) > 0 {
+	if spec.Runs() {
 		stem := strings.TrimLeft(spec.Program(), "-./")
 		if len(stem) <= 32 && scalar.CheckName(stem) == nil {
 			return stem

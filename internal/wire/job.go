@@ -50,6 +50,7 @@ func EncodeJob(j job.Job) *berthv1.Job {
 		Restart:                  string(j.Restart),
 		NeverReplace:             j.ReplaceAfter == job.Never,
 	}
+	encodeImage(j.Image, m)
 	if !m.NeverReplace {
 		m.ReplaceAfter = EncodeDuration(j.ReplaceAfter)
 	}
@@ -70,6 +71,7 @@ func DecodeJob(m *berthv1.Job) (job.Job, error) {
 		After:                    m.After,
 		AfterAny:                 m.AfterAny,
 		Command:                  m.Command,
+		Image:                    decodeImage(m),
 		Hold:                     m.Hold,
 		Env:                      m.Env,
 		Workdir:                  m.Workdir,

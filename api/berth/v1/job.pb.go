@@ -153,10 +153,10 @@ func (x Submission_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Submission_Outcome.Descriptor instead.
 func (Submission_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{7, 0}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{8, 0}
 }
 
-// Job is a request for like instances. It needs a command or hold; every other
+// Job is a request for like instances. It needs a command, an image or hold; every other
 // field has a default.
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -238,9 +238,20 @@ type Job struct {
 	// The TCP ports that each instance needs, by name. 0 asks for any that is free.
 	Ports map[string]int32 `protobuf:"bytes,50,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The jobs of one submission that have the same group are placed all or none, and fail together.
-	Group         string `protobuf:"bytes,51,opt,name=group,proto3" json:"group,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Group string `protobuf:"bytes,51,opt,name=group,proto3" json:"group,omitempty"`
+	// The container image to run in, as in "python:3.12". With no command, the image's own runs.
+	Image string `protobuf:"bytes,70,opt,name=image,proto3" json:"image,omitempty"`
+	// Paths of the node to show inside the image. Each is "SRC:DST" or "SRC:DST:ro".
+	Mounts []string `protobuf:"bytes,71,rep,name=mounts,proto3" json:"mounts,omitempty"`
+	// The credentials for the image's registry, if it needs any. No answer has them.
+	RegistryLogin *RegistryLogin `protobuf:"bytes,72,opt,name=registry_login,json=registryLogin,proto3" json:"registry_login,omitempty"`
+	// What image meant when the job was submitted, and so what every instance runs.
+	// The server sets it and image_platforms, whatever a request has here.
+	ImageDigest string `protobuf:"bytes,73,opt,name=image_digest,json=imageDigest,proto3" json:"image_digest,omitempty"`
+	// Those that the image has a build for, as in "linux/amd64".
+	ImagePlatforms []string `protobuf:"bytes,74,rep,name=image_platforms,json=imagePlatforms,proto3" json:"image_platforms,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -553,6 +564,112 @@ func (x *Job) GetGroup() string {
 	return ""
 }
 
+func (x *Job) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Job) GetMounts() []string {
+	if x != nil {
+		return x.Mounts
+	}
+	return nil
+}
+
+func (x *Job) GetRegistryLogin() *RegistryLogin {
+	if x != nil {
+		return x.RegistryLogin
+	}
+	return nil
+}
+
+func (x *Job) GetImageDigest() string {
+	if x != nil {
+		return x.ImageDigest
+	}
+	return ""
+}
+
+func (x *Job) GetImagePlatforms() []string {
+	if x != nil {
+		return x.ImagePlatforms
+	}
+	return nil
+}
+
+// RegistryLogin is one registry's credentials, as Docker keeps them.
+type RegistryLogin struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Username string                 `protobuf:"bytes,1,opt,name=username,proto3" json:"username,omitempty"`
+	Password string                 `protobuf:"bytes,2,opt,name=password,proto3" json:"password,omitempty"`
+	// It is traded for access, in place of a password.
+	IdentityToken string `protobuf:"bytes,3,opt,name=identity_token,json=identityToken,proto3" json:"identity_token,omitempty"`
+	// It is sent as it is, as a bearer token.
+	RegistryToken string `protobuf:"bytes,4,opt,name=registry_token,json=registryToken,proto3" json:"registry_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RegistryLogin) Reset() {
+	*x = RegistryLogin{}
+	mi := &file_berth_v1_job_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RegistryLogin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RegistryLogin) ProtoMessage() {}
+
+func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_job_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RegistryLogin.ProtoReflect.Descriptor instead.
+func (*RegistryLogin) Descriptor() ([]byte, []int) {
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RegistryLogin) GetUsername() string {
+	if x != nil {
+		return x.Username
+	}
+	return ""
+}
+
+func (x *RegistryLogin) GetPassword() string {
+	if x != nil {
+		return x.Password
+	}
+	return ""
+}
+
+func (x *RegistryLogin) GetIdentityToken() string {
+	if x != nil {
+		return x.IdentityToken
+	}
+	return ""
+}
+
+func (x *RegistryLogin) GetRegistryToken() string {
+	if x != nil {
+		return x.RegistryToken
+	}
+	return ""
+}
+
 // Resources is an amount in exact units.
 type Resources struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -567,7 +684,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_berth_v1_job_proto_msgTypes[1]
+	mi := &file_berth_v1_job_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +696,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[1]
+	mi := &file_berth_v1_job_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -592,7 +709,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{1}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Resources) GetCpuMillis() int64 {
@@ -633,7 +750,7 @@ type DeviceNames struct {
 
 func (x *DeviceNames) Reset() {
 	*x = DeviceNames{}
-	mi := &file_berth_v1_job_proto_msgTypes[2]
+	mi := &file_berth_v1_job_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -645,7 +762,7 @@ func (x *DeviceNames) String() string {
 func (*DeviceNames) ProtoMessage() {}
 
 func (x *DeviceNames) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[2]
+	mi := &file_berth_v1_job_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -658,7 +775,7 @@ func (x *DeviceNames) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceNames.ProtoReflect.Descriptor instead.
 func (*DeviceNames) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *DeviceNames) GetNames() []string {
@@ -708,7 +825,7 @@ type JobStatus struct {
 
 func (x *JobStatus) Reset() {
 	*x = JobStatus{}
-	mi := &file_berth_v1_job_proto_msgTypes[3]
+	mi := &file_berth_v1_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +837,7 @@ func (x *JobStatus) String() string {
 func (*JobStatus) ProtoMessage() {}
 
 func (x *JobStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[3]
+	mi := &file_berth_v1_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +850,7 @@ func (x *JobStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobStatus.ProtoReflect.Descriptor instead.
 func (*JobStatus) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JobStatus) GetId() string {
@@ -877,7 +994,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_berth_v1_job_proto_msgTypes[4]
+	mi := &file_berth_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -889,7 +1006,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[4]
+	mi := &file_berth_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -902,7 +1019,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Progress) GetSucceeded() int32 {
@@ -959,7 +1076,7 @@ type Rollout struct {
 
 func (x *Rollout) Reset() {
 	*x = Rollout{}
-	mi := &file_berth_v1_job_proto_msgTypes[5]
+	mi := &file_berth_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1088,7 @@ func (x *Rollout) String() string {
 func (*Rollout) ProtoMessage() {}
 
 func (x *Rollout) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[5]
+	mi := &file_berth_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1101,7 @@ func (x *Rollout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
 func (*Rollout) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Rollout) GetKind() string {
@@ -1077,7 +1194,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_v1_job_proto_msgTypes[6]
+	mi := &file_berth_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1206,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[6]
+	mi := &file_berth_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1219,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Instance) GetId() string {
@@ -1278,7 +1395,7 @@ type Submission struct {
 
 func (x *Submission) Reset() {
 	*x = Submission{}
-	mi := &file_berth_v1_job_proto_msgTypes[7]
+	mi := &file_berth_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1290,7 +1407,7 @@ func (x *Submission) String() string {
 func (*Submission) ProtoMessage() {}
 
 func (x *Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[7]
+	mi := &file_berth_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1303,7 +1420,7 @@ func (x *Submission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submission.ProtoReflect.Descriptor instead.
 func (*Submission) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Submission) GetJob() *JobStatus {
@@ -1331,7 +1448,7 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\f\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x0e\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x18\n" +
@@ -1379,7 +1496,12 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x04pack\x18\x1e \x03(\tR\x04pack\x12\x16\n" +
 	"\x06upload\x18* \x01(\tR\x06upload\x12.\n" +
 	"\x05ports\x182 \x03(\v2\x18.berth.v1.Job.PortsEntryR\x05ports\x12\x14\n" +
-	"\x05group\x183 \x01(\tR\x05group\x1a6\n" +
+	"\x05group\x183 \x01(\tR\x05group\x12\x14\n" +
+	"\x05image\x18F \x01(\tR\x05image\x12\x16\n" +
+	"\x06mounts\x18G \x03(\tR\x06mounts\x12>\n" +
+	"\x0eregistry_login\x18H \x01(\v2\x17.berth.v1.RegistryLoginR\rregistryLogin\x12!\n" +
+	"\fimage_digest\x18I \x01(\tR\vimageDigest\x12'\n" +
+	"\x0fimage_platforms\x18J \x03(\tR\x0eimagePlatforms\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
@@ -1390,7 +1512,12 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\x15\n" +
-	"\x13_preferred_priority\"\xdc\x01\n" +
+	"\x13_preferred_priority\"\x95\x01\n" +
+	"\rRegistryLogin\x12\x1a\n" +
+	"\busername\x18\x01 \x01(\tR\busername\x12\x1a\n" +
+	"\bpassword\x18\x02 \x01(\tR\bpassword\x12%\n" +
+	"\x0eidentity_token\x18\x03 \x01(\tR\ridentityToken\x12%\n" +
+	"\x0eregistry_token\x18\x04 \x01(\tR\rregistryToken\"\xdc\x01\n" +
 	"\tResources\x12\x1d\n" +
 	"\n" +
 	"cpu_millis\x18\x01 \x01(\x03R\tcpuMillis\x12!\n" +
@@ -1513,66 +1640,68 @@ func file_berth_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_berth_v1_job_proto_goTypes = []any{
 	(State)(0),                    // 0: berth.v1.State
 	(Submission_Outcome)(0),       // 1: berth.v1.Submission.Outcome
 	(*Job)(nil),                   // 2: berth.v1.Job
-	(*Resources)(nil),             // 3: berth.v1.Resources
-	(*DeviceNames)(nil),           // 4: berth.v1.DeviceNames
-	(*JobStatus)(nil),             // 5: berth.v1.JobStatus
-	(*Progress)(nil),              // 6: berth.v1.Progress
-	(*Rollout)(nil),               // 7: berth.v1.Rollout
-	(*Instance)(nil),              // 8: berth.v1.Instance
-	(*Submission)(nil),            // 9: berth.v1.Submission
-	nil,                           // 10: berth.v1.Job.EnvEntry
-	nil,                           // 11: berth.v1.Job.ResourcesEntry
-	nil,                           // 12: berth.v1.Job.PortsEntry
-	nil,                           // 13: berth.v1.Resources.NamedEntry
-	nil,                           // 14: berth.v1.Instance.DevicesEntry
-	nil,                           // 15: berth.v1.Instance.PortsEntry
-	(*Rule)(nil),                  // 16: berth.v1.Rule
-	(*Limit)(nil),                 // 17: berth.v1.Limit
-	(*Spread)(nil),                // 18: berth.v1.Spread
-	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*RegistryLogin)(nil),         // 3: berth.v1.RegistryLogin
+	(*Resources)(nil),             // 4: berth.v1.Resources
+	(*DeviceNames)(nil),           // 5: berth.v1.DeviceNames
+	(*JobStatus)(nil),             // 6: berth.v1.JobStatus
+	(*Progress)(nil),              // 7: berth.v1.Progress
+	(*Rollout)(nil),               // 8: berth.v1.Rollout
+	(*Instance)(nil),              // 9: berth.v1.Instance
+	(*Submission)(nil),            // 10: berth.v1.Submission
+	nil,                           // 11: berth.v1.Job.EnvEntry
+	nil,                           // 12: berth.v1.Job.ResourcesEntry
+	nil,                           // 13: berth.v1.Job.PortsEntry
+	nil,                           // 14: berth.v1.Resources.NamedEntry
+	nil,                           // 15: berth.v1.Instance.DevicesEntry
+	nil,                           // 16: berth.v1.Instance.PortsEntry
+	(*Rule)(nil),                  // 17: berth.v1.Rule
+	(*Limit)(nil),                 // 18: berth.v1.Limit
+	(*Spread)(nil),                // 19: berth.v1.Spread
+	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_berth_v1_job_proto_depIdxs = []int32{
-	10, // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
-	11, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
-	16, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
-	17, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
-	18, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
-	19, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
-	19, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
-	19, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
-	19, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
-	19, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
-	12, // 10: berth.v1.Job.ports:type_name -> berth.v1.Job.PortsEntry
-	13, // 11: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
-	2,  // 12: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
-	0,  // 13: berth.v1.JobStatus.state:type_name -> berth.v1.State
-	20, // 14: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
-	20, // 15: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
-	7,  // 16: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
-	6,  // 17: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
-	20, // 18: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
-	20, // 19: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
-	14, // 20: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
-	0,  // 21: berth.v1.Instance.state:type_name -> berth.v1.State
-	20, // 22: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
-	20, // 23: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
-	20, // 24: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
-	3,  // 25: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
-	15, // 26: berth.v1.Instance.ports:type_name -> berth.v1.Instance.PortsEntry
-	5,  // 27: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 28: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	4,  // 29: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	11, // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
+	12, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
+	17, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
+	18, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
+	19, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
+	20, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
+	20, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
+	20, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
+	20, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
+	20, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
+	13, // 10: berth.v1.Job.ports:type_name -> berth.v1.Job.PortsEntry
+	3,  // 11: berth.v1.Job.registry_login:type_name -> berth.v1.RegistryLogin
+	14, // 12: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
+	2,  // 13: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
+	0,  // 14: berth.v1.JobStatus.state:type_name -> berth.v1.State
+	21, // 15: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
+	21, // 16: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
+	8,  // 17: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
+	7,  // 18: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
+	21, // 19: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
+	21, // 20: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
+	15, // 21: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
+	0,  // 22: berth.v1.Instance.state:type_name -> berth.v1.State
+	21, // 23: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
+	21, // 24: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
+	21, // 25: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
+	4,  // 26: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
+	16, // 27: berth.v1.Instance.ports:type_name -> berth.v1.Instance.PortsEntry
+	6,  // 28: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 29: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	5,  // 30: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }
@@ -1582,15 +1711,15 @@ func file_berth_v1_job_proto_init() {
 	}
 	file_berth_v1_affinity_proto_init()
 	file_berth_v1_job_proto_msgTypes[0].OneofWrappers = []any{}
-	file_berth_v1_job_proto_msgTypes[3].OneofWrappers = []any{}
-	file_berth_v1_job_proto_msgTypes[6].OneofWrappers = []any{}
+	file_berth_v1_job_proto_msgTypes[4].OneofWrappers = []any{}
+	file_berth_v1_job_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_job_proto_rawDesc), len(file_berth_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

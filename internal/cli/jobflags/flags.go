@@ -43,6 +43,7 @@ func Add(cmd *cobra.Command) *Flags {
 	s.addSweeps()
 	s.addRules()
 	s.addGroups()
+	s.addImage()
 	s.addProcess()
 	s.addTimes()
 	cmdline.CompleteWith(cmd, "restart", string(job.RestartNever), string(job.RestartOnFailure), string(job.RestartAlways))

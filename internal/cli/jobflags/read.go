@@ -43,7 +43,7 @@ func Read(sess *session.Session, f *Flags, command []string, options jobfile.Opt
 	if f.mutual && f.given("not-with") == nil {
 		return nil, session.Usagef("--mutual is for --not-with, which was not given; in a file, write mutual: true on the rule or limit")
 	}
-	fileOptions := jobfile.Options{CommandOptional: options.CommandOptional || len(command) > 0 || f.given("hold") != nil}
+	fileOptions := jobfile.Options{CommandOptional: options.CommandOptional || len(command) > 0 || f.given("hold") != nil || f.given("image") != nil}
 	paths, err := expand(sess, f.Files)
 	if err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (f *Flags) applyTo(j *job.Job, options jobfile.Options) error {
 	case err == nil || options.CommandOptional && errors.Is(err, job.ErrNoCommand):
 		return nil
 	case errors.Is(err, job.ErrNoCommand):
-		return session.Usagef("there is nothing to run; write berth run [flags] -- COMMAND, or give -f FILE, or --hold to take only capacity and labels")
+		return session.Usagef("there is nothing to run; write berth run [flags] -- COMMAND, or give -f FILE or --image NAME, or --hold to take only capacity and labels")
 	}
 	if fault, ok := errors.AsType[*job.FieldError](err); ok {
 		field, _, _ := strings.Cut(fault.Field, "[")

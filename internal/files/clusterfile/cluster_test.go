@@ -99,6 +99,9 @@ func fullJobs() []job.Job {
 	}, {
 		Name: "shell", Command: []string{"bash"}, Stdin: true, TTY: true, Upload: "sha256:" + strings.Repeat("0a", 32),
 	}, {
+		Name:  "boxed",
+		Image: &job.Image{Name: "app:1", Mounts: []string{"/a:/b:ro", "/e\u0301:/c"}, Digest: "sha256:0a", Platforms: []string{"linux/arm64"}},
+	}, {
 		Name: "sweep", Command: []string{"work"}, Indexes: "3,7,10-20", MaxRunning: 2, Retries: 1, After: []string{"build", "@12"}, AfterAny: []string{"held"},
 	}, {Name: "part", Command: []string{"work"}, Group: "g"}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
@@ -150,7 +153,8 @@ func TestTheRoundTripCoversEveryField(t *testing.T) {
 	set := map[string]bool{}
 	noteFields(reflect.ValueOf(fullSnapshot()), set)
 	for name, ok := range set {
-		if !ok {
+		isSecret := name == "job.Image.Login" || strings.HasPrefix(name, "job.Login.") // no file has it
+		if !ok && !isSecret {
 			t.Errorf("%s is never set: give it an entry in its schema, and set it in fullSnapshot", name)
 		}
 	}

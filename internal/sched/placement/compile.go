@@ -62,7 +62,7 @@ func (q *terms) compile(j *job.Job, by Submitter) {
 	*q = terms{requiredPriority: j.RequiredPriority, preferredPriority: preferredPriority(j), ranked: len(j.Spread)+len(j.Pack) > 0}
 	q.filter.key = string(by.appendKey(appendFilter(nil, j)))
 	q.static = []condition{isUp, isUncordoned, isTolerated{}}
-	if len(j.Command) > 0 {
+	if j.Runs() {
 		q.static = append(q.static, hasAgent)
 	}
 	// A job that is only asked about may lack the command that it will have.

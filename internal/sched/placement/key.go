@@ -52,7 +52,7 @@ func inFilter(r *affinity.Rule) bool {
 
 // appendFilter covers what decides the nodes that j could ever use.
 func appendFilter(key []byte, j *job.Job) []byte {
-	key = appendTexts(appendFlag(appendFlag(append(key, 'f'), len(j.Command) > 0), j.Hold), j.Tolerate)
+	key = appendTexts(appendFlag(appendFlag(append(key, 'f'), j.Runs()), j.Hold), j.Tolerate)
 	key = appendPorts(key, j)
 	for i := range j.Affinities {
 		r := &j.Affinities[i]
@@ -78,7 +78,7 @@ func appendShape(key []byte, j *job.Job) []byte {
 
 // appendTerms covers the part of a request that says where, and not how much.
 func appendTerms(key []byte, j *job.Job) []byte {
-	for _, flag := range [...]bool{len(j.Command) > 0, j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang || j.Group != ""} {
+	for _, flag := range [...]bool{j.Runs(), j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang || j.Group != ""} {
 		key = appendFlag(key, flag)
 	}
 	key = appendPorts(appendTexts(appendText(key, j.Together), j.Tolerate), j)

@@ -265,6 +265,8 @@ type AttachRequest struct {
 	//	*AttachRequest_Facts
 	//	*AttachRequest_LogData
 	//	*AttachRequest_LogEnd
+	//	*AttachRequest_HeldImages
+	//	*AttachRequest_Pulls
 	Message       isAttachRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -361,6 +363,24 @@ func (x *AttachRequest) GetLogEnd() *LogEnd {
 	return nil
 }
 
+func (x *AttachRequest) GetHeldImages() *HeldImages {
+	if x != nil {
+		if x, ok := x.Message.(*AttachRequest_HeldImages); ok {
+			return x.HeldImages
+		}
+	}
+	return nil
+}
+
+func (x *AttachRequest) GetPulls() *Pulls {
+	if x != nil {
+		if x, ok := x.Message.(*AttachRequest_Pulls); ok {
+			return x.Pulls
+		}
+	}
+	return nil
+}
+
 type isAttachRequest_Message interface {
 	isAttachRequest_Message()
 }
@@ -390,6 +410,14 @@ type AttachRequest_LogEnd struct {
 	LogEnd *LogEnd `protobuf:"bytes,6,opt,name=log_end,json=logEnd,proto3,oneof"`
 }
 
+type AttachRequest_HeldImages struct {
+	HeldImages *HeldImages `protobuf:"bytes,70,opt,name=held_images,json=heldImages,proto3,oneof"`
+}
+
+type AttachRequest_Pulls struct {
+	Pulls *Pulls `protobuf:"bytes,71,opt,name=pulls,proto3,oneof"`
+}
+
 func (*AttachRequest_Hello) isAttachRequest_Message() {}
 
 func (*AttachRequest_Heartbeat) isAttachRequest_Message() {}
@@ -401,6 +429,10 @@ func (*AttachRequest_Facts) isAttachRequest_Message() {}
 func (*AttachRequest_LogData) isAttachRequest_Message() {}
 
 func (*AttachRequest_LogEnd) isAttachRequest_Message() {}
+
+func (*AttachRequest_HeldImages) isAttachRequest_Message() {}
+
+func (*AttachRequest_Pulls) isAttachRequest_Message() {}
 
 type AttachResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -907,7 +939,11 @@ type NodeReport struct {
 	// The address that peers are to use, if not host.
 	Advertised string `protobuf:"bytes,20,opt,name=advertised,proto3" json:"advertised,omitempty"`
 	// Ports that instances have asked for, and that are still in use.
-	TakenPorts    []int32 `protobuf:"varint,21,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	TakenPorts []int32 `protobuf:"varint,21,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	// The platform of the images that it runs, as OS/ARCH: "linux/amd64". It is empty if it runs none.
+	Platform string `protobuf:"bytes,70,opt,name=platform,proto3" json:"platform,omitempty"`
+	// Why it cannot run images, and what to install: "runc is not installed; install the package runc".
+	NoImages      string `protobuf:"bytes,71,opt,name=no_images,json=noImages,proto3" json:"no_images,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1054,6 +1090,184 @@ func (x *NodeReport) GetTakenPorts() []int32 {
 	return nil
 }
 
+func (x *NodeReport) GetPlatform() string {
+	if x != nil {
+		return x.Platform
+	}
+	return ""
+}
+
+func (x *NodeReport) GetNoImages() string {
+	if x != nil {
+		return x.NoImages
+	}
+	return ""
+}
+
+// HeldImages lists the images that a node could start with no download, and replaces the last list.
+// The server does not store it, so an agent sends it on each stream, and again when it changes.
+type HeldImages struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each is the image_digest of a job. The most recently used come first, as the server may keep only so many.
+	Digests       []string `protobuf:"bytes,1,rep,name=digests,proto3" json:"digests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeldImages) Reset() {
+	*x = HeldImages{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeldImages) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeldImages) ProtoMessage() {}
+
+func (x *HeldImages) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeldImages.ProtoReflect.Descriptor instead.
+func (*HeldImages) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *HeldImages) GetDigests() []string {
+	if x != nil {
+		return x.Digests
+	}
+	return nil
+}
+
+// Pulls lists the instances that wait for an image, and replaces the last list. The server does not store it.
+// An agent sends it about twice a second while it changes, and an empty one when the last pull has ended.
+type Pulls struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pulls         []*Pull                `protobuf:"bytes,1,rep,name=pulls,proto3" json:"pulls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pulls) Reset() {
+	*x = Pulls{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pulls) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pulls) ProtoMessage() {}
+
+func (x *Pulls) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pulls.ProtoReflect.Descriptor instead.
+func (*Pulls) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Pulls) GetPulls() []*Pull {
+	if x != nil {
+		return x.Pulls
+	}
+	return nil
+}
+
+// Pull is how far one image has come.
+type Pull struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Instances []string               `protobuf:"bytes,1,rep,name=instances,proto3" json:"instances,omitempty"`
+	DoneBytes int64                  `protobuf:"varint,2,opt,name=done_bytes,json=doneBytes,proto3" json:"done_bytes,omitempty"`
+	// It is 0 until the image's manifest has come.
+	TotalBytes int64 `protobuf:"varint,3,opt,name=total_bytes,json=totalBytes,proto3" json:"total_bytes,omitempty"`
+	// What holds it up, if anything: "waiting out the registry's rate limit".
+	Note          string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pull) Reset() {
+	*x = Pull{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pull) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pull) ProtoMessage() {}
+
+func (x *Pull) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pull.ProtoReflect.Descriptor instead.
+func (*Pull) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Pull) GetInstances() []string {
+	if x != nil {
+		return x.Instances
+	}
+	return nil
+}
+
+func (x *Pull) GetDoneBytes() int64 {
+	if x != nil {
+		return x.DoneBytes
+	}
+	return 0
+}
+
+func (x *Pull) GetTotalBytes() int64 {
+	if x != nil {
+		return x.TotalBytes
+	}
+	return 0
+}
+
+func (x *Pull) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 type Names struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
@@ -1063,7 +1277,7 @@ type Names struct {
 
 func (x *Names) Reset() {
 	*x = Names{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1075,7 +1289,7 @@ func (x *Names) String() string {
 func (*Names) ProtoMessage() {}
 
 func (x *Names) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1302,7 @@ func (x *Names) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Names.ProtoReflect.Descriptor instead.
 func (*Names) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Names) GetNames() []string {
@@ -1110,7 +1324,7 @@ type Attribute struct {
 
 func (x *Attribute) Reset() {
 	*x = Attribute{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1336,7 @@ func (x *Attribute) String() string {
 func (*Attribute) ProtoMessage() {}
 
 func (x *Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1349,7 @@ func (x *Attribute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attribute.ProtoReflect.Descriptor instead.
 func (*Attribute) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Attribute) GetName() string {
@@ -1171,7 +1385,7 @@ type Assignments struct {
 
 func (x *Assignments) Reset() {
 	*x = Assignments{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1397,7 @@ func (x *Assignments) String() string {
 func (*Assignments) ProtoMessage() {}
 
 func (x *Assignments) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1410,7 @@ func (x *Assignments) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignments.ProtoReflect.Descriptor instead.
 func (*Assignments) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Assignments) GetAssignments() []*Assignment {
@@ -1226,7 +1440,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1452,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1465,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{13}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Assignment) GetInstance() string {
@@ -1319,7 +1533,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1545,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1558,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{14}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Task) GetJob() *v1.Job {
@@ -1405,7 +1619,7 @@ type Facts struct {
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1631,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1644,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{15}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Facts) GetFacts() []*Fact {
@@ -1464,7 +1678,7 @@ type Fact struct {
 
 func (x *Fact) Reset() {
 	*x = Fact{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +1690,7 @@ func (x *Fact) String() string {
 func (*Fact) ProtoMessage() {}
 
 func (x *Fact) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +1703,7 @@ func (x *Fact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fact.ProtoReflect.Descriptor instead.
 func (*Fact) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Fact) GetInstance() string {
@@ -1589,7 +1803,7 @@ type LogOpen struct {
 
 func (x *LogOpen) Reset() {
 	*x = LogOpen{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1601,7 +1815,7 @@ func (x *LogOpen) String() string {
 func (*LogOpen) ProtoMessage() {}
 
 func (x *LogOpen) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1614,7 +1828,7 @@ func (x *LogOpen) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogOpen.ProtoReflect.Descriptor instead.
 func (*LogOpen) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *LogOpen) GetRelay() uint64 {
@@ -1677,7 +1891,7 @@ type LogCredit struct {
 
 func (x *LogCredit) Reset() {
 	*x = LogCredit{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1689,7 +1903,7 @@ func (x *LogCredit) String() string {
 func (*LogCredit) ProtoMessage() {}
 
 func (x *LogCredit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1702,7 +1916,7 @@ func (x *LogCredit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogCredit.ProtoReflect.Descriptor instead.
 func (*LogCredit) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *LogCredit) GetRelay() uint64 {
@@ -1729,7 +1943,7 @@ type LogClose struct {
 
 func (x *LogClose) Reset() {
 	*x = LogClose{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1955,7 @@ func (x *LogClose) String() string {
 func (*LogClose) ProtoMessage() {}
 
 func (x *LogClose) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1968,7 @@ func (x *LogClose) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogClose.ProtoReflect.Descriptor instead.
 func (*LogClose) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LogClose) GetRelay() uint64 {
@@ -1774,7 +1988,7 @@ type LogData struct {
 
 func (x *LogData) Reset() {
 	*x = LogData{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1786,7 +2000,7 @@ func (x *LogData) String() string {
 func (*LogData) ProtoMessage() {}
 
 func (x *LogData) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1799,7 +2013,7 @@ func (x *LogData) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogData.ProtoReflect.Descriptor instead.
 func (*LogData) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{20}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LogData) GetRelay() uint64 {
@@ -1828,7 +2042,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +2054,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[21]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +2067,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{21}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Chunk) GetStderr() bool {
@@ -1892,7 +2106,7 @@ type LogEnd struct {
 
 func (x *LogEnd) Reset() {
 	*x = LogEnd{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[22]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2118,7 @@ func (x *LogEnd) String() string {
 func (*LogEnd) ProtoMessage() {}
 
 func (x *LogEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[22]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2131,7 @@ func (x *LogEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEnd.ProtoReflect.Descriptor instead.
 func (*LogEnd) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{22}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *LogEnd) GetRelay() uint64 {
@@ -1958,7 +2172,7 @@ type TunnelWanted struct {
 
 func (x *TunnelWanted) Reset() {
 	*x = TunnelWanted{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[23]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1970,7 +2184,7 @@ func (x *TunnelWanted) String() string {
 func (*TunnelWanted) ProtoMessage() {}
 
 func (x *TunnelWanted) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[23]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1983,7 +2197,7 @@ func (x *TunnelWanted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TunnelWanted.ProtoReflect.Descriptor instead.
 func (*TunnelWanted) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{23}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *TunnelWanted) GetTunnel() uint64 {
@@ -2010,7 +2224,7 @@ type TunnelRequest struct {
 
 func (x *TunnelRequest) Reset() {
 	*x = TunnelRequest{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[24]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +2236,7 @@ func (x *TunnelRequest) String() string {
 func (*TunnelRequest) ProtoMessage() {}
 
 func (x *TunnelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[24]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2035,7 +2249,7 @@ func (x *TunnelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TunnelRequest.ProtoReflect.Descriptor instead.
 func (*TunnelRequest) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{24}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *TunnelRequest) GetMessage() isTunnelRequest_Message {
@@ -2111,7 +2325,7 @@ type TunnelResponse struct {
 
 func (x *TunnelResponse) Reset() {
 	*x = TunnelResponse{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[25]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2123,7 +2337,7 @@ func (x *TunnelResponse) String() string {
 func (*TunnelResponse) ProtoMessage() {}
 
 func (x *TunnelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[25]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2136,7 +2350,7 @@ func (x *TunnelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TunnelResponse.ProtoReflect.Descriptor instead.
 func (*TunnelResponse) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{25}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *TunnelResponse) GetFromUser() *v1.TunnelRequest {
@@ -2159,7 +2373,7 @@ type TunnelEnd struct {
 
 func (x *TunnelEnd) Reset() {
 	*x = TunnelEnd{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[26]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2171,7 +2385,7 @@ func (x *TunnelEnd) String() string {
 func (*TunnelEnd) ProtoMessage() {}
 
 func (x *TunnelEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[26]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2184,7 +2398,7 @@ func (x *TunnelEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TunnelEnd.ProtoReflect.Descriptor instead.
 func (*TunnelEnd) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{26}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *TunnelEnd) GetError() string {
@@ -2217,7 +2431,7 @@ type FetchUploadRequest struct {
 
 func (x *FetchUploadRequest) Reset() {
 	*x = FetchUploadRequest{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[27]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2229,7 +2443,7 @@ func (x *FetchUploadRequest) String() string {
 func (*FetchUploadRequest) ProtoMessage() {}
 
 func (x *FetchUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[27]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2242,7 +2456,7 @@ func (x *FetchUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchUploadRequest.ProtoReflect.Descriptor instead.
 func (*FetchUploadRequest) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{27}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *FetchUploadRequest) GetInstance() string {
@@ -2261,7 +2475,7 @@ type FetchUploadResponse struct {
 
 func (x *FetchUploadResponse) Reset() {
 	*x = FetchUploadResponse{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[28]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2273,7 +2487,7 @@ func (x *FetchUploadResponse) String() string {
 func (*FetchUploadResponse) ProtoMessage() {}
 
 func (x *FetchUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[28]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2286,7 +2500,7 @@ func (x *FetchUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchUploadResponse.ProtoReflect.Descriptor instead.
 func (*FetchUploadResponse) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{28}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FetchUploadResponse) GetData() []byte {
@@ -2305,7 +2519,7 @@ type CheckUploadsRequest struct {
 
 func (x *CheckUploadsRequest) Reset() {
 	*x = CheckUploadsRequest{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[29]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2317,7 +2531,7 @@ func (x *CheckUploadsRequest) String() string {
 func (*CheckUploadsRequest) ProtoMessage() {}
 
 func (x *CheckUploadsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[29]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2330,7 +2544,7 @@ func (x *CheckUploadsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckUploadsRequest.ProtoReflect.Descriptor instead.
 func (*CheckUploadsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{29}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CheckUploadsRequest) GetKeys() []string {
@@ -2349,7 +2563,7 @@ type CheckUploadsResponse struct {
 
 func (x *CheckUploadsResponse) Reset() {
 	*x = CheckUploadsResponse{}
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[30]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2575,7 @@ func (x *CheckUploadsResponse) String() string {
 func (*CheckUploadsResponse) ProtoMessage() {}
 
 func (x *CheckUploadsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_agent_v1_agent_proto_msgTypes[30]
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2588,7 @@ func (x *CheckUploadsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckUploadsResponse.ProtoReflect.Descriptor instead.
 func (*CheckUploadsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{30}
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CheckUploadsResponse) GetRemoved() []string {
@@ -2398,14 +2612,17 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\v2\x15.berth.agent.v1.AgentR\x05agent\"@\n" +
 	"\x0eEnrollResponse\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x18\n" +
-	"\acluster\x18\x02 \x01(\tR\acluster\"\xd2\x02\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster\"\xc0\x03\n" +
 	"\rAttachRequest\x12-\n" +
 	"\x05hello\x18\x01 \x01(\v2\x15.berth.agent.v1.HelloH\x00R\x05hello\x129\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.berth.agent.v1.HeartbeatH\x00R\theartbeat\x124\n" +
 	"\x06report\x18\x03 \x01(\v2\x1a.berth.agent.v1.NodeReportH\x00R\x06report\x12-\n" +
 	"\x05facts\x18\x04 \x01(\v2\x15.berth.agent.v1.FactsH\x00R\x05facts\x124\n" +
 	"\blog_data\x18\x05 \x01(\v2\x17.berth.agent.v1.LogDataH\x00R\alogData\x121\n" +
-	"\alog_end\x18\x06 \x01(\v2\x16.berth.agent.v1.LogEndH\x00R\x06logEndB\t\n" +
+	"\alog_end\x18\x06 \x01(\v2\x16.berth.agent.v1.LogEndH\x00R\x06logEnd\x12=\n" +
+	"\vheld_images\x18F \x01(\v2\x1a.berth.agent.v1.HeldImagesH\x00R\n" +
+	"heldImages\x12-\n" +
+	"\x05pulls\x18G \x01(\v2\x15.berth.agent.v1.PullsH\x00R\x05pullsB\t\n" +
 	"\amessage\"\xbc\x03\n" +
 	"\x0eAttachResponse\x123\n" +
 	"\awelcome\x18\x01 \x01(\v2\x17.berth.agent.v1.WelcomeH\x00R\awelcome\x129\n" +
@@ -2456,7 +2673,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x127\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"!\n" +
 	"\tHeartbeat\x12\x14\n" +
-	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xf1\x06\n" +
+	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xaa\a\n" +
 	"\n" +
 	"NodeReport\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
@@ -2482,7 +2699,9 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"advertised\x18\x14 \x01(\tR\n" +
 	"advertised\x12\x1f\n" +
 	"\vtaken_ports\x18\x15 \x03(\x05R\n" +
-	"takenPorts\x1a8\n" +
+	"takenPorts\x12\x1a\n" +
+	"\bplatform\x18F \x01(\tR\bplatform\x12\x1b\n" +
+	"\tno_images\x18G \x01(\tR\bnoImages\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2492,7 +2711,19 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\x1a\\\n" +
 	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"\x1d\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"&\n" +
+	"\n" +
+	"HeldImages\x12\x18\n" +
+	"\adigests\x18\x01 \x03(\tR\adigests\"3\n" +
+	"\x05Pulls\x12*\n" +
+	"\x05pulls\x18\x01 \x03(\v2\x14.berth.agent.v1.PullR\x05pulls\"x\n" +
+	"\x04Pull\x12\x1c\n" +
+	"\tinstances\x18\x01 \x03(\tR\tinstances\x12\x1d\n" +
+	"\n" +
+	"done_bytes\x18\x02 \x01(\x03R\tdoneBytes\x12\x1f\n" +
+	"\vtotal_bytes\x18\x03 \x01(\x03R\n" +
+	"totalBytes\x12\x12\n" +
+	"\x04note\x18\x04 \x01(\tR\x04note\"\x1d\n" +
 	"\x05Names\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\"I\n" +
 	"\tAttribute\x12\x12\n" +
@@ -2626,7 +2857,7 @@ func file_berth_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_berth_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
 var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(State)(0),                   // 0: berth.agent.v1.State
 	(*Agent)(nil),                // 1: berth.agent.v1.Agent
@@ -2639,98 +2870,104 @@ var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(*Welcome)(nil),              // 8: berth.agent.v1.Welcome
 	(*Heartbeat)(nil),            // 9: berth.agent.v1.Heartbeat
 	(*NodeReport)(nil),           // 10: berth.agent.v1.NodeReport
-	(*Names)(nil),                // 11: berth.agent.v1.Names
-	(*Attribute)(nil),            // 12: berth.agent.v1.Attribute
-	(*Assignments)(nil),          // 13: berth.agent.v1.Assignments
-	(*Assignment)(nil),           // 14: berth.agent.v1.Assignment
-	(*Task)(nil),                 // 15: berth.agent.v1.Task
-	(*Facts)(nil),                // 16: berth.agent.v1.Facts
-	(*Fact)(nil),                 // 17: berth.agent.v1.Fact
-	(*LogOpen)(nil),              // 18: berth.agent.v1.LogOpen
-	(*LogCredit)(nil),            // 19: berth.agent.v1.LogCredit
-	(*LogClose)(nil),             // 20: berth.agent.v1.LogClose
-	(*LogData)(nil),              // 21: berth.agent.v1.LogData
-	(*Chunk)(nil),                // 22: berth.agent.v1.Chunk
-	(*LogEnd)(nil),               // 23: berth.agent.v1.LogEnd
-	(*TunnelWanted)(nil),         // 24: berth.agent.v1.TunnelWanted
-	(*TunnelRequest)(nil),        // 25: berth.agent.v1.TunnelRequest
-	(*TunnelResponse)(nil),       // 26: berth.agent.v1.TunnelResponse
-	(*TunnelEnd)(nil),            // 27: berth.agent.v1.TunnelEnd
-	(*FetchUploadRequest)(nil),   // 28: berth.agent.v1.FetchUploadRequest
-	(*FetchUploadResponse)(nil),  // 29: berth.agent.v1.FetchUploadResponse
-	(*CheckUploadsRequest)(nil),  // 30: berth.agent.v1.CheckUploadsRequest
-	(*CheckUploadsResponse)(nil), // 31: berth.agent.v1.CheckUploadsResponse
-	nil,                          // 32: berth.agent.v1.Claim.NamedEntry
-	nil,                          // 33: berth.agent.v1.Claim.DevicesEntry
-	nil,                          // 34: berth.agent.v1.Claim.PortsEntry
-	nil,                          // 35: berth.agent.v1.NodeReport.NamedEntry
-	nil,                          // 36: berth.agent.v1.NodeReport.DevicesEntry
-	nil,                          // 37: berth.agent.v1.NodeReport.UnavailableDevicesEntry
-	nil,                          // 38: berth.agent.v1.Assignment.PortsEntry
-	nil,                          // 39: berth.agent.v1.Task.RendezvousEntry
-	nil,                          // 40: berth.agent.v1.Fact.PortsEntry
-	(*durationpb.Duration)(nil),  // 41: google.protobuf.Duration
-	(*v1.Job)(nil),               // 42: berth.v1.Job
-	(*v1.TunnelResponse)(nil),    // 43: berth.v1.TunnelResponse
-	(*v1.TunnelRequest)(nil),     // 44: berth.v1.TunnelRequest
+	(*HeldImages)(nil),           // 11: berth.agent.v1.HeldImages
+	(*Pulls)(nil),                // 12: berth.agent.v1.Pulls
+	(*Pull)(nil),                 // 13: berth.agent.v1.Pull
+	(*Names)(nil),                // 14: berth.agent.v1.Names
+	(*Attribute)(nil),            // 15: berth.agent.v1.Attribute
+	(*Assignments)(nil),          // 16: berth.agent.v1.Assignments
+	(*Assignment)(nil),           // 17: berth.agent.v1.Assignment
+	(*Task)(nil),                 // 18: berth.agent.v1.Task
+	(*Facts)(nil),                // 19: berth.agent.v1.Facts
+	(*Fact)(nil),                 // 20: berth.agent.v1.Fact
+	(*LogOpen)(nil),              // 21: berth.agent.v1.LogOpen
+	(*LogCredit)(nil),            // 22: berth.agent.v1.LogCredit
+	(*LogClose)(nil),             // 23: berth.agent.v1.LogClose
+	(*LogData)(nil),              // 24: berth.agent.v1.LogData
+	(*Chunk)(nil),                // 25: berth.agent.v1.Chunk
+	(*LogEnd)(nil),               // 26: berth.agent.v1.LogEnd
+	(*TunnelWanted)(nil),         // 27: berth.agent.v1.TunnelWanted
+	(*TunnelRequest)(nil),        // 28: berth.agent.v1.TunnelRequest
+	(*TunnelResponse)(nil),       // 29: berth.agent.v1.TunnelResponse
+	(*TunnelEnd)(nil),            // 30: berth.agent.v1.TunnelEnd
+	(*FetchUploadRequest)(nil),   // 31: berth.agent.v1.FetchUploadRequest
+	(*FetchUploadResponse)(nil),  // 32: berth.agent.v1.FetchUploadResponse
+	(*CheckUploadsRequest)(nil),  // 33: berth.agent.v1.CheckUploadsRequest
+	(*CheckUploadsResponse)(nil), // 34: berth.agent.v1.CheckUploadsResponse
+	nil,                          // 35: berth.agent.v1.Claim.NamedEntry
+	nil,                          // 36: berth.agent.v1.Claim.DevicesEntry
+	nil,                          // 37: berth.agent.v1.Claim.PortsEntry
+	nil,                          // 38: berth.agent.v1.NodeReport.NamedEntry
+	nil,                          // 39: berth.agent.v1.NodeReport.DevicesEntry
+	nil,                          // 40: berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	nil,                          // 41: berth.agent.v1.Assignment.PortsEntry
+	nil,                          // 42: berth.agent.v1.Task.RendezvousEntry
+	nil,                          // 43: berth.agent.v1.Fact.PortsEntry
+	(*durationpb.Duration)(nil),  // 44: google.protobuf.Duration
+	(*v1.Job)(nil),               // 45: berth.v1.Job
+	(*v1.TunnelResponse)(nil),    // 46: berth.v1.TunnelResponse
+	(*v1.TunnelRequest)(nil),     // 47: berth.v1.TunnelRequest
 }
 var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 0: berth.agent.v1.EnrollRequest.agent:type_name -> berth.agent.v1.Agent
 	6,  // 1: berth.agent.v1.AttachRequest.hello:type_name -> berth.agent.v1.Hello
 	9,  // 2: berth.agent.v1.AttachRequest.heartbeat:type_name -> berth.agent.v1.Heartbeat
 	10, // 3: berth.agent.v1.AttachRequest.report:type_name -> berth.agent.v1.NodeReport
-	16, // 4: berth.agent.v1.AttachRequest.facts:type_name -> berth.agent.v1.Facts
-	21, // 5: berth.agent.v1.AttachRequest.log_data:type_name -> berth.agent.v1.LogData
-	23, // 6: berth.agent.v1.AttachRequest.log_end:type_name -> berth.agent.v1.LogEnd
-	8,  // 7: berth.agent.v1.AttachResponse.welcome:type_name -> berth.agent.v1.Welcome
-	9,  // 8: berth.agent.v1.AttachResponse.heartbeat:type_name -> berth.agent.v1.Heartbeat
-	13, // 9: berth.agent.v1.AttachResponse.assignments:type_name -> berth.agent.v1.Assignments
-	18, // 10: berth.agent.v1.AttachResponse.log_open:type_name -> berth.agent.v1.LogOpen
-	19, // 11: berth.agent.v1.AttachResponse.log_credit:type_name -> berth.agent.v1.LogCredit
-	20, // 12: berth.agent.v1.AttachResponse.log_close:type_name -> berth.agent.v1.LogClose
-	24, // 13: berth.agent.v1.AttachResponse.tunnel_wanted:type_name -> berth.agent.v1.TunnelWanted
-	1,  // 14: berth.agent.v1.Hello.agent:type_name -> berth.agent.v1.Agent
-	10, // 15: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
-	7,  // 16: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
-	32, // 17: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
-	33, // 18: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
-	34, // 19: berth.agent.v1.Claim.ports:type_name -> berth.agent.v1.Claim.PortsEntry
-	41, // 20: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
-	35, // 21: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
-	36, // 22: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
-	12, // 23: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
-	37, // 24: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
-	14, // 25: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
-	15, // 26: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
-	38, // 27: berth.agent.v1.Assignment.ports:type_name -> berth.agent.v1.Assignment.PortsEntry
-	42, // 28: berth.agent.v1.Task.job:type_name -> berth.v1.Job
-	7,  // 29: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
-	39, // 30: berth.agent.v1.Task.rendezvous:type_name -> berth.agent.v1.Task.RendezvousEntry
-	17, // 31: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
-	0,  // 32: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
-	40, // 33: berth.agent.v1.Fact.ports:type_name -> berth.agent.v1.Fact.PortsEntry
-	22, // 34: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
-	43, // 35: berth.agent.v1.TunnelRequest.for_user:type_name -> berth.v1.TunnelResponse
-	27, // 36: berth.agent.v1.TunnelRequest.end:type_name -> berth.agent.v1.TunnelEnd
-	44, // 37: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
-	11, // 38: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 39: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	11, // 40: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
-	2,  // 41: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
-	4,  // 42: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
-	25, // 43: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
-	28, // 44: berth.agent.v1.AgentService.FetchUpload:input_type -> berth.agent.v1.FetchUploadRequest
-	30, // 45: berth.agent.v1.AgentService.CheckUploads:input_type -> berth.agent.v1.CheckUploadsRequest
-	3,  // 46: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
-	5,  // 47: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
-	26, // 48: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
-	29, // 49: berth.agent.v1.AgentService.FetchUpload:output_type -> berth.agent.v1.FetchUploadResponse
-	31, // 50: berth.agent.v1.AgentService.CheckUploads:output_type -> berth.agent.v1.CheckUploadsResponse
-	46, // [46:51] is the sub-list for method output_type
-	41, // [41:46] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	19, // 4: berth.agent.v1.AttachRequest.facts:type_name -> berth.agent.v1.Facts
+	24, // 5: berth.agent.v1.AttachRequest.log_data:type_name -> berth.agent.v1.LogData
+	26, // 6: berth.agent.v1.AttachRequest.log_end:type_name -> berth.agent.v1.LogEnd
+	11, // 7: berth.agent.v1.AttachRequest.held_images:type_name -> berth.agent.v1.HeldImages
+	12, // 8: berth.agent.v1.AttachRequest.pulls:type_name -> berth.agent.v1.Pulls
+	8,  // 9: berth.agent.v1.AttachResponse.welcome:type_name -> berth.agent.v1.Welcome
+	9,  // 10: berth.agent.v1.AttachResponse.heartbeat:type_name -> berth.agent.v1.Heartbeat
+	16, // 11: berth.agent.v1.AttachResponse.assignments:type_name -> berth.agent.v1.Assignments
+	21, // 12: berth.agent.v1.AttachResponse.log_open:type_name -> berth.agent.v1.LogOpen
+	22, // 13: berth.agent.v1.AttachResponse.log_credit:type_name -> berth.agent.v1.LogCredit
+	23, // 14: berth.agent.v1.AttachResponse.log_close:type_name -> berth.agent.v1.LogClose
+	27, // 15: berth.agent.v1.AttachResponse.tunnel_wanted:type_name -> berth.agent.v1.TunnelWanted
+	1,  // 16: berth.agent.v1.Hello.agent:type_name -> berth.agent.v1.Agent
+	10, // 17: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
+	7,  // 18: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
+	35, // 19: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
+	36, // 20: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
+	37, // 21: berth.agent.v1.Claim.ports:type_name -> berth.agent.v1.Claim.PortsEntry
+	44, // 22: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
+	38, // 23: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
+	39, // 24: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
+	15, // 25: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
+	40, // 26: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	13, // 27: berth.agent.v1.Pulls.pulls:type_name -> berth.agent.v1.Pull
+	17, // 28: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
+	18, // 29: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
+	41, // 30: berth.agent.v1.Assignment.ports:type_name -> berth.agent.v1.Assignment.PortsEntry
+	45, // 31: berth.agent.v1.Task.job:type_name -> berth.v1.Job
+	7,  // 32: berth.agent.v1.Task.claim:type_name -> berth.agent.v1.Claim
+	42, // 33: berth.agent.v1.Task.rendezvous:type_name -> berth.agent.v1.Task.RendezvousEntry
+	20, // 34: berth.agent.v1.Facts.facts:type_name -> berth.agent.v1.Fact
+	0,  // 35: berth.agent.v1.Fact.state:type_name -> berth.agent.v1.State
+	43, // 36: berth.agent.v1.Fact.ports:type_name -> berth.agent.v1.Fact.PortsEntry
+	25, // 37: berth.agent.v1.LogData.chunks:type_name -> berth.agent.v1.Chunk
+	46, // 38: berth.agent.v1.TunnelRequest.for_user:type_name -> berth.v1.TunnelResponse
+	30, // 39: berth.agent.v1.TunnelRequest.end:type_name -> berth.agent.v1.TunnelEnd
+	47, // 40: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
+	14, // 41: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	14, // 42: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
+	14, // 43: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
+	2,  // 44: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
+	4,  // 45: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
+	28, // 46: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
+	31, // 47: berth.agent.v1.AgentService.FetchUpload:input_type -> berth.agent.v1.FetchUploadRequest
+	33, // 48: berth.agent.v1.AgentService.CheckUploads:input_type -> berth.agent.v1.CheckUploadsRequest
+	3,  // 49: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
+	5,  // 50: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
+	29, // 51: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
+	32, // 52: berth.agent.v1.AgentService.FetchUpload:output_type -> berth.agent.v1.FetchUploadResponse
+	34, // 53: berth.agent.v1.AgentService.CheckUploads:output_type -> berth.agent.v1.CheckUploadsResponse
+	49, // [49:54] is the sub-list for method output_type
+	44, // [44:49] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_berth_agent_v1_agent_proto_init() }
@@ -2745,6 +2982,8 @@ func file_berth_agent_v1_agent_proto_init() {
 		(*AttachRequest_Facts)(nil),
 		(*AttachRequest_LogData)(nil),
 		(*AttachRequest_LogEnd)(nil),
+		(*AttachRequest_HeldImages)(nil),
+		(*AttachRequest_Pulls)(nil),
 	}
 	file_berth_agent_v1_agent_proto_msgTypes[4].OneofWrappers = []any{
 		(*AttachResponse_Welcome)(nil),
@@ -2755,9 +2994,9 @@ func file_berth_agent_v1_agent_proto_init() {
 		(*AttachResponse_LogClose)(nil),
 		(*AttachResponse_TunnelWanted)(nil),
 	}
-	file_berth_agent_v1_agent_proto_msgTypes[16].OneofWrappers = []any{}
-	file_berth_agent_v1_agent_proto_msgTypes[17].OneofWrappers = []any{}
-	file_berth_agent_v1_agent_proto_msgTypes[24].OneofWrappers = []any{
+	file_berth_agent_v1_agent_proto_msgTypes[19].OneofWrappers = []any{}
+	file_berth_agent_v1_agent_proto_msgTypes[20].OneofWrappers = []any{}
+	file_berth_agent_v1_agent_proto_msgTypes[27].OneofWrappers = []any{
 		(*TunnelRequest_Tunnel)(nil),
 		(*TunnelRequest_ForUser)(nil),
 		(*TunnelRequest_End)(nil),
@@ -2768,7 +3007,7 @@ func file_berth_agent_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_agent_v1_agent_proto_rawDesc), len(file_berth_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   40,
+			NumMessages:   43,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,97 @@
+package registry
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/job"
+)
+
+const (
+	// longestResolve bounds a resolution, with its waits for a rate limit.
+	longestResolve = 25 * time.Second
+	maxPlatforms   = 64
+)
+
+// platformWord is what an OS or an architecture looks like. They are shown to users, so nothing else is taken from a registry.
+var platformWord = regexp.MustCompile(`^[a-z0-9]{1,16}$`)
+
+// Resolve asks the registry, with the image's login, what its name means now. It asks
+// even if the name has a digest, since the answer is the proof that the login may pull it.
+func Resolve(ctx context.Context, image *job.Image) (digest string, platforms []string, err error) {
+	ref, err := Parse(image.Name)
+	if err != nil {
+		return "", nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestResolve)
+	defer cancel()
+	manifest, err := remote.Get(ref, Access{Login: image.Login, Patience: longestResolve}.Options(ctx)...)
+	if err != nil {
+		return "", nil, Explain(image, err)
+	}
+	builds, err := buildsOf(manifest)
+	if err != nil {
+		return "", nil, Explain(image, err)
+	}
+	for _, build := range builds {
+		// Signatures and attestations stand in an index as unknown/unknown.
+		if build != nil && build.OS != "unknown" && platformWord.MatchString(build.OS) && platformWord.MatchString(build.Architecture) {
+			platforms = append(platforms, build.OS+"/"+build.Architecture)
+		}
+	}
+	if len(platforms) == 0 {
+		return "", nil, refusal.New(refusal.Invalid, "image %s: it has no build for any platform, so it is some other artifact or of an old format; name a container image", image.Name)
+	}
+	slices.Sort(platforms)
+	platforms = slices.Compact(platforms)
+	return manifest.Digest.String(), platforms[:min(len(platforms), maxPlatforms)], nil
+}
+
+// buildsOf reads the platforms from an index, or from the configuration of a lone image. Some may be nil.
+func buildsOf(manifest *remote.Descriptor) ([]*v1.Platform, error) {
+	switch {
+	case manifest.MediaType.IsIndex():
+		return buildsOfIndex(manifest)
+	case !manifest.MediaType.IsImage():
+		return nil, nil
+	}
+	image, err := manifest.Image()
+	if err != nil {
+		return nil, err
+	}
+	parts, err := image.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	// The library reads a configuration whole, up to the size that the manifest states.
+	const maxConfig = 8 << 20
+	if !parts.Config.MediaType.IsConfig() || parts.Config.Size < 0 || parts.Config.Size > maxConfig {
+		return nil, nil
+	}
+	config, err := image.ConfigFile()
+	if err != nil {
+		return nil, err
+	}
+	return []*v1.Platform{config.Platform()}, nil
+}
+
+func buildsOfIndex(manifest *remote.Descriptor) (builds []*v1.Platform, _ error) {
+	index, err := manifest.ImageIndex()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := index.IndexManifest()
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries.Manifests {
+		builds = append(builds, entry.Platform)
+	}
+	return builds, nil
+}
