@@ -97,6 +97,15 @@ type Job struct {
 	// the instance is replaced, and a gang member's before the others are stopped.
 	// 0 means DefaultReplaceAfter. See [Never].
 	ReplaceAfter time.Duration
+
+	// Ready says when an instance serves: "http:PORT/PATH", "tcp:PORT" or "exec:COMMAND", where PORT
+	// is a name in Ports. Without it, an instance is ready once it has stayed up for [ReadyWithoutProbe].
+	Ready string
+	// ReadyTimeout is how long an instance that may be restarted can go without passing its probe.
+	// 0 means [DefaultReadyTimeout] from its start, and [DefaultUnreadyTimeout] once it has been ready.
+	ReadyTimeout time.Duration
+	// Parallel is how many instances a rollover or a drain replaces at a time; 0 means 1.
+	Parallel int
 }
 
 // Defaults for the durations of a [Job].

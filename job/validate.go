@@ -53,6 +53,7 @@ func (j *Job) Validate() error {
 	for _, check := range [...]func(*Job) error{
 		(*Job).checkName, (*Job).checkNumbers, (*Job).checkWords, (*Job).checkSize,
 		(*Job).checkIndexes, (*Job).checkMaxRunning, (*Job).checkRetries, (*Job).checkParents,
+		(*Job).checkReady, (*Job).checkParallel,
 		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkPorts, (*Job).checkGroup, (*Job).checkInput, (*Job).checkImage, (*Job).checkProcess,
 	} {
 		if err := check(j); err != nil {

@@ -34,6 +34,7 @@ const (
 	CauseNodeFault     Cause = "NODE_FAULT" // its node could not start it
 	CauseCouldNotStart Cause = "COULD_NOT_START"
 	CauseUnschedulable Cause = "UNSCHEDULABLE"
+	CauseNotReady      Cause = "NOT_READY" // it failed its probe for too long; or it runs, and fails it now
 )
 
 // What else a live job's reason may be about. One that is scaled to 0 has CauseScaledDown.
@@ -41,10 +42,11 @@ const (
 	CauseStopping       Cause = "STOPPING"
 	CauseRolloutHalted  Cause = "ROLLOUT_HALTED"
 	CauseRolloutBlocked Cause = "ROLLOUT_BLOCKED"
-	CauseRecovered      Cause = "RECOVERED" // it was found running after a restore
+	CauseRolledBack     Cause = "ROLLED_BACK" // its newest version failed; this stays until it is submitted again
+	CauseRecovered      Cause = "RECOVERED"   // it was found running after a restore
 )
 
-// Rollout is the replacing of a job's instances, one at a time.
+// Rollout is the replacing of a job's instances, a few at a time.
 type Rollout struct {
 	Kind  RolloutKind  `json:"kind"`
 	State RolloutState `json:"state"`
@@ -53,6 +55,11 @@ type Rollout struct {
 	Outdated int       `json:"outdated"`
 	Started  time.Time `json:"started,omitzero"`
 	Ended    time.Time `json:"ended,omitzero"`
+	// FromVersion is the version that a rollback has left, or 0.
+	FromVersion int `json:"fromVersion,omitempty"`
+	// Reason says why the rollout has halted or a version was rolled back, and FailedInstance is the id of the instance that failed.
+	Reason         string `json:"reason,omitempty"`
+	FailedInstance string `json:"failedInstance,omitempty"`
 }
 
 // RolloutKind is what set a rollout going.
@@ -60,9 +67,10 @@ type RolloutKind string
 
 // The kinds of rollout.
 const (
-	Rollover  RolloutKind = "ROLLOVER"
-	Drain     RolloutKind = "DRAIN"
-	Rebalance RolloutKind = "REBALANCE"
+	Rollover       RolloutKind = "ROLLOVER"
+	ManualRollback RolloutKind = "ROLLBACK"
+	Drain          RolloutKind = "DRAIN"
+	Rebalance      RolloutKind = "REBALANCE"
 )
 
 // RolloutState is how a rollout stands. The job's Reason says why one is blocked or halted.
@@ -70,8 +78,10 @@ type RolloutState string
 
 // The states of a rollout.
 const (
-	RolloutRunning RolloutState = "RUNNING"
-	RolloutBlocked RolloutState = "BLOCKED" // a successor has no place; it goes on once there is one
-	RolloutHalted  RolloutState = "HALTED"  // a successor failed; it goes on if the job is submitted again
-	RolloutDone    RolloutState = "DONE"
+	RolloutRunning     RolloutState = "RUNNING"
+	RolloutBlocked     RolloutState = "BLOCKED"      // a successor has no place; it goes on once there is one
+	RolloutHalted      RolloutState = "HALTED"       // a successor failed, and there is no version to go back to
+	RolloutRollingBack RolloutState = "ROLLING_BACK" // the new version failed, and its instances are being replaced
+	RolloutRolledBack  RolloutState = "ROLLED_BACK"  // they all have been
+	RolloutDone        RolloutState = "DONE"
 )

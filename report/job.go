@@ -51,6 +51,8 @@ type Instance struct {
 	Reason   string `json:"reason"`
 	Cause    Cause  `json:"cause"`
 	Stopping bool   `json:"stopping"`
+	// Ready is set while it serves, and so is among its job's endpoints.
+	Ready bool `json:"ready"`
 	// Crashes counts the quick ends in a row before a live instance, if its index is in a crash loop.
 	Crashes int `json:"crashes,omitempty"`
 	// LostOutput counts the bytes of output that its node has not kept. While it runs, there may be more.
@@ -74,7 +76,7 @@ type Job struct {
 	// Spec has the environment, the directories, and more of the command than the
 	// program's name only if the caller is the owner or an admin.
 	Spec job.Job `json:"-"`
-	// Version counts from 1, and grows with each change that needs new instances.
+	// Version counts from 1. Each change that needs new instances makes another, and a rollback returns to an earlier one.
 	Version int   `json:"version"`
 	Count   int   `json:"count"`
 	State   State `json:"state"`
@@ -82,7 +84,7 @@ type Job struct {
 	ExitCode *int `json:"exitCode"`
 	// Unschedulable is set when the job failed for want of a node.
 	Unschedulable bool `json:"unschedulable"`
-	// Reason says in one line why the job waits, has halted a rollover, or ended.
+	// Reason says in one line why the job waits, has halted or rolled back a rollout, or ended.
 	Reason string `json:"reason"`
 	Cause  Cause  `json:"cause"`
 	// Rollout is its latest, or nil.
@@ -91,6 +93,8 @@ type Job struct {
 	Waiting  int      `json:"waiting"`
 	Active   int      `json:"active"`
 	Progress Progress `json:"progress"`
+	// Ready counts the instances that serve, of any version. It is 0 for a job that is no service and has no probe or port.
+	Ready int `json:"ready"`
 	// Forgotten counts finished instances that have aged out of the history.
 	Forgotten int       `json:"forgotten"`
 	Submitted time.Time `json:"submitted"`
@@ -126,8 +130,8 @@ type Outcome string
 const (
 	Created  Outcome = "CREATED"  // a new job
 	Attached Outcome = "ATTACHED" // the same job is live already
-	Updated  Outcome = "UPDATED"  // only its count or priority changed
-	Rolling  Outcome = "ROLLING"  // its instances are replaced one at a time
+	Updated  Outcome = "UPDATED"  // only its count, priority, maxRunning or parallel changed
+	Rolling  Outcome = "ROLLING"  // its instances are replaced a few at a time
 	Replaced Outcome = "REPLACED" // its instances are stopped, then new ones start
 )
 

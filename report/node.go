@@ -24,6 +24,10 @@ type Node struct {
 	External bool      `json:"external"`
 	Cordoned bool      `json:"cordoned"`
 	Draining bool      `json:"draining"`
+	// DrainAwaits names the jobs that its drain has moved, and whose new instances have yet to stay ready.
+	DrainAwaits []string `json:"drainAwaits,omitempty"`
+	// DrainFailure says why its drain has failed to move a job, if it has.
+	DrainFailure string `json:"drainFailure,omitempty"`
 	// Attributes is the merged view that rules see.
 	Attributes map[string]string `json:"attributes"`
 	// Owned lists both owners' attributes with their types, by name and then owner.

@@ -215,6 +215,8 @@ type Fact struct {
 	Ports      map[string]int
 	// PortTaken says why it was Declined.
 	PortTaken bool
+	// Ready comes with Running, and is the verdict of its probe, or nil for none. Reason then says how it fails.
+	Ready *bool
 }
 
 // Observe records an agent's facts; repeating one changes nothing. It returns

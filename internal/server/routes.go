@@ -49,6 +49,7 @@ var routes = map[string]route{
 
 	v1.BerthServiceGetInfoProcedure:        {least: auth.Viewer},
 	v1.BerthServiceGetJobProcedure:         {least: auth.Viewer},
+	v1.BerthServiceGetEndpointsProcedure:   {least: auth.Viewer},
 	v1.BerthServiceListJobsProcedure:       {least: auth.Viewer},
 	v1.BerthServiceGetInstanceProcedure:    {least: auth.Viewer},
 	v1.BerthServiceListInstancesProcedure:  {least: auth.Viewer},
@@ -66,6 +67,7 @@ var routes = map[string]route{
 	v1.BerthServiceExplainProcedure:        {least: auth.Viewer},
 	v1.BerthServiceGetQueueProcedure:       {least: auth.Viewer},
 	v1.BerthServiceWaitProcedure:           {least: auth.Viewer, long: true},
+	v1.BerthServiceWatchEndpointsProcedure: {least: auth.Viewer, long: true},
 	v1.BerthServiceWatchProcedure:          {least: auth.Viewer, long: true},
 	v1.BerthServiceWatchFleetProcedure:     {least: auth.Viewer, long: true},
 	v1.BerthServiceFollowEventsProcedure:   {least: auth.Viewer, long: true},
@@ -73,6 +75,7 @@ var routes = map[string]route{
 	// These also check whose job it is.
 	v1.BerthServiceSubmitProcedure:        {least: auth.User},
 	v1.BerthServiceStopProcedure:          {least: auth.User},
+	v1.BerthServiceRollbackProcedure:      {least: auth.User},
 	v1.BerthServiceScaleProcedure:         {least: auth.User},
 	v1.BerthServiceRetryProcedure:         {least: auth.User},
 	v1.BerthServiceSetMaxRunningProcedure: {least: auth.User},

@@ -48,6 +48,9 @@ func EncodeJob(j job.Job) *berthv1.Job {
 		TimeLimit:                EncodeDuration(j.TimeLimit),
 		StopGrace:                EncodeDuration(j.StopGrace),
 		Restart:                  string(j.Restart),
+		Ready:                    j.Ready,
+		ReadyTimeout:             EncodeDuration(j.ReadyTimeout),
+		Parallel:                 EncodeInt(j.Parallel),
 		NeverReplace:             j.ReplaceAfter == job.Never,
 	}
 	encodeImage(j.Image, m)
@@ -99,6 +102,9 @@ func DecodeJob(m *berthv1.Job) (job.Job, error) {
 		StopGrace:                m.StopGrace.AsDuration(),
 		Restart:                  job.Restart(m.Restart),
 		ReplaceAfter:             m.ReplaceAfter.AsDuration(),
+		Ready:                    m.Ready,
+		ReadyTimeout:             m.ReadyTimeout.AsDuration(),
+		Parallel:                 int(m.Parallel),
 	}
 	if m.NeverReplace {
 		if j.ReplaceAfter != 0 {

@@ -9,16 +9,18 @@ import (
 // EncodeNode converts a node and how it stands.
 func EncodeNode(n report.Node) *berthv1.Node {
 	return &berthv1.Node{
-		Id:         n.ID,
-		Host:       n.Host,
-		State:      encodeWord[berthv1.Node_State](n.State),
-		External:   n.External,
-		Cordoned:   n.Cordoned,
-		Draining:   n.Draining,
-		Attributes: n.Attributes,
-		Owned:      Each(n.Owned, EncodeAttribute),
-		Capacity:   EncodeResources(n.Capacity),
-		Used:       EncodeResources(n.Used),
+		Id:           n.ID,
+		Host:         n.Host,
+		State:        encodeWord[berthv1.Node_State](n.State),
+		External:     n.External,
+		Cordoned:     n.Cordoned,
+		Draining:     n.Draining,
+		DrainAwaits:  n.DrainAwaits,
+		DrainFailure: n.DrainFailure,
+		Attributes:   n.Attributes,
+		Owned:        Each(n.Owned, EncodeAttribute),
+		Capacity:     EncodeResources(n.Capacity),
+		Used:         EncodeResources(n.Used),
 		Devices: Each(n.Devices, func(d report.Device) *berthv1.Device {
 			return &berthv1.Device{Resource: d.Resource, Name: d.Name, UsedMillis: EncodeInt(d.Used), Cordoned: d.Cordoned}
 		}),
@@ -38,16 +40,18 @@ func EncodeNode(n report.Node) *berthv1.Node {
 // DecodeNode undoes EncodeNode.
 func DecodeNode(m *berthv1.Node) report.Node {
 	return report.Node{
-		ID:         m.GetId(),
-		Host:       m.GetHost(),
-		State:      decodeWord[report.NodeState](m.GetState()),
-		External:   m.GetExternal(),
-		Cordoned:   m.GetCordoned(),
-		Draining:   m.GetDraining(),
-		Attributes: mapped(m.GetAttributes()),
-		Owned:      listed(Each(m.GetOwned(), DecodeAttribute)),
-		Capacity:   DecodeResources(m.GetCapacity()),
-		Used:       DecodeResources(m.GetUsed()),
+		ID:           m.GetId(),
+		Host:         m.GetHost(),
+		State:        decodeWord[report.NodeState](m.GetState()),
+		External:     m.GetExternal(),
+		Cordoned:     m.GetCordoned(),
+		Draining:     m.GetDraining(),
+		DrainAwaits:  m.GetDrainAwaits(),
+		DrainFailure: m.GetDrainFailure(),
+		Attributes:   mapped(m.GetAttributes()),
+		Owned:        listed(Each(m.GetOwned(), DecodeAttribute)),
+		Capacity:     DecodeResources(m.GetCapacity()),
+		Used:         DecodeResources(m.GetUsed()),
 		Devices: listed(Each(m.GetDevices(), func(d *berthv1.Device) report.Device {
 			return report.Device{Resource: d.GetResource(), Name: d.GetName(), Used: int(d.GetUsedMillis()), Cordoned: d.GetCordoned()}
 		})),

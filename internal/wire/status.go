@@ -31,6 +31,7 @@ func EncodeJobStatus(j report.Job) *berthv1.JobStatus {
 		Progress:      encodeProgress(j.Progress),
 		Waiting:       EncodeInt(j.Waiting),
 		Active:        EncodeInt(j.Active),
+		Ready:         EncodeInt(j.Ready),
 		Forgotten:     EncodeInt(j.Forgotten),
 		Submitted:     EncodeTime(j.Submitted),
 		Ended:         EncodeTime(j.Ended),
@@ -59,6 +60,7 @@ func DecodeJobStatus(m *berthv1.JobStatus) (report.Job, error) {
 		Progress:      decodeProgress(m.Progress),
 		Waiting:       int(m.Waiting),
 		Active:        int(m.Active),
+		Ready:         int(m.Ready),
 		Forgotten:     int(m.Forgotten),
 		Submitted:     DecodeTime(m.Submitted),
 		Ended:         DecodeTime(m.Ended),
@@ -86,6 +88,7 @@ func encodeRollout(r *report.Rollout) *berthv1.Rollout {
 	return &berthv1.Rollout{
 		Kind: string(r.Kind), State: string(r.State), Moved: EncodeInt(r.Moved), Outdated: EncodeInt(r.Outdated),
 		Started: EncodeTime(r.Started), Ended: EncodeTime(r.Ended),
+		FromVersion: EncodeInt(r.FromVersion), Reason: r.Reason, FailedInstance: r.FailedInstance,
 	}
 }
 
@@ -96,6 +99,7 @@ func decodeRollout(m *berthv1.Rollout) *report.Rollout {
 	return &report.Rollout{
 		Kind: report.RolloutKind(m.Kind), State: report.RolloutState(m.State), Moved: int(m.Moved), Outdated: int(m.Outdated),
 		Started: DecodeTime(m.Started), Ended: DecodeTime(m.Ended),
+		FromVersion: int(m.FromVersion), Reason: m.Reason, FailedInstance: m.FailedInstance,
 	}
 }
 
@@ -123,6 +127,7 @@ func EncodeInstance(i report.Instance) *berthv1.Instance {
 		Reason:     i.Reason,
 		Cause:      string(i.Cause),
 		Stopping:   i.Stopping,
+		Ready:      i.Ready,
 		LostOutput: i.LostOutput,
 		Crashes:    EncodeInt(i.Crashes),
 
@@ -157,6 +162,7 @@ func DecodeInstance(m *berthv1.Instance) report.Instance {
 		Reason:     m.Reason,
 		Cause:      report.Cause(m.Cause),
 		Stopping:   m.Stopping,
+		Ready:      m.Ready,
 		LostOutput: m.LostOutput,
 		Crashes:    int(m.Crashes),
 		PeakMemory: m.PeakMemoryBytes,

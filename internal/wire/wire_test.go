@@ -117,6 +117,7 @@ func TestEveryFieldSurvives(t *testing.T) {
 	roundTrip(t, wire.EncodeWhatIf, sure(wire.DecodeWhatIf))
 	roundTrip(t, wire.EncodeSubmission, wire.DecodeSubmission)
 	roundTrip(t, wire.EncodeInstance, sure(wire.DecodeInstance))
+	roundTrip(t, wire.EncodeEndpoint, sure(wire.DecodeEndpoint))
 	roundTrip(t, wire.EncodeNode, sure(wire.DecodeNode))
 	roundTrip(t, wire.EncodeHolder, sure(wire.DecodeHolder))
 	roundTrip(t, wire.EncodeEvent, sure(wire.DecodeEvent))

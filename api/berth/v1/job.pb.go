@@ -101,9 +101,9 @@ const (
 	Submission_CREATED Submission_Outcome = 1
 	// The same job is live already.
 	Submission_ATTACHED Submission_Outcome = 2
-	// Only its count or priority changed.
+	// Only its count, priority, max_running or parallel changed.
 	Submission_UPDATED Submission_Outcome = 3
-	// Its instances are replaced one at a time.
+	// Its instances are replaced a few at a time.
 	Submission_ROLLING Submission_Outcome = 4
 	// Its instances are stopped, then new ones start.
 	Submission_REPLACED Submission_Outcome = 5
@@ -239,6 +239,14 @@ type Job struct {
 	Ports map[string]int32 `protobuf:"bytes,50,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The jobs of one submission that have the same group are placed all or none, and fail together.
 	Group string `protobuf:"bytes,51,opt,name=group,proto3" json:"group,omitempty"`
+	// When an instance serves: "http:PORT/PATH", "tcp:PORT" or "exec:COMMAND", where PORT is a
+	// name in ports. Without it, an instance is ready once it has stayed up for 10 seconds.
+	Ready string `protobuf:"bytes,80,opt,name=ready,proto3" json:"ready,omitempty"`
+	// How long an instance that may be restarted can go without passing its probe.
+	// The default is 10 minutes from its start, and 1 minute once it has been ready.
+	ReadyTimeout *durationpb.Duration `protobuf:"bytes,81,opt,name=ready_timeout,json=readyTimeout,proto3" json:"ready_timeout,omitempty"`
+	// How many instances a rollover or a drain replaces at a time; 0 means 1.
+	Parallel int32 `protobuf:"varint,82,opt,name=parallel,proto3" json:"parallel,omitempty"`
 	// The container image to run in, as in "python:3.12". With no command, the image's own runs.
 	Image string `protobuf:"bytes,70,opt,name=image,proto3" json:"image,omitempty"`
 	// Paths of the node to show inside the image. Each is "SRC:DST" or "SRC:DST:ro".
@@ -564,6 +572,27 @@ func (x *Job) GetGroup() string {
 	return ""
 }
 
+func (x *Job) GetReady() string {
+	if x != nil {
+		return x.Ready
+	}
+	return ""
+}
+
+func (x *Job) GetReadyTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.ReadyTimeout
+	}
+	return nil
+}
+
+func (x *Job) GetParallel() int32 {
+	if x != nil {
+		return x.Parallel
+	}
+	return 0
+}
+
 func (x *Job) GetImage() string {
 	if x != nil {
 		return x.Image
@@ -795,7 +824,7 @@ type JobStatus struct {
 	// Only the owner and admins get the environment, the directories, and more of
 	// the command than the program's name.
 	Spec *Job `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
-	// Counts from 1, and grows with each change that needs new instances.
+	// Counts from 1. Each change that needs new instances makes another, and a rollback returns to an earlier one.
 	Version int32 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
 	Count   int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
 	State   State `protobuf:"varint,7,opt,name=state,proto3,enum=berth.v1.State" json:"state,omitempty"`
@@ -803,7 +832,7 @@ type JobStatus struct {
 	ExitCode *int32 `protobuf:"varint,8,opt,name=exit_code,json=exitCode,proto3,oneof" json:"exit_code,omitempty"`
 	// The job failed for want of a node.
 	Unschedulable bool `protobuf:"varint,9,opt,name=unschedulable,proto3" json:"unschedulable,omitempty"`
-	// Why the job waits, has halted a rollover, or ended, in one line.
+	// Why the job waits, has halted or rolled back a rollout, or ended, in one line.
 	Reason string `protobuf:"bytes,10,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Live instances without a node.
 	Waiting int32 `protobuf:"varint,11,opt,name=waiting,proto3" json:"waiting,omitempty"`
@@ -814,11 +843,13 @@ type JobStatus struct {
 	Submitted *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=submitted,proto3" json:"submitted,omitempty"`
 	Ended     *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended,proto3" json:"ended,omitempty"`
 	// The reason, for programs. It is one of an instance's causes, or "STOPPING",
-	// "ROLLOUT_HALTED", "ROLLOUT_BLOCKED" or "RECOVERED".
+	// "ROLLOUT_HALTED", "ROLLOUT_BLOCKED", "ROLLED_BACK" or "RECOVERED".
 	Cause string `protobuf:"bytes,16,opt,name=cause,proto3" json:"cause,omitempty"`
 	// Its latest, if it has had one.
-	Rollout       *Rollout  `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
-	Progress      *Progress `protobuf:"bytes,60,opt,name=progress,proto3" json:"progress,omitempty"`
+	Rollout  *Rollout  `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Progress *Progress `protobuf:"bytes,60,opt,name=progress,proto3" json:"progress,omitempty"`
+	// The instances that serve, of any version. It is 0 for a job that is no service and has no probe or port.
+	Ready         int32 `protobuf:"varint,80,opt,name=ready,proto3" json:"ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -979,6 +1010,13 @@ func (x *JobStatus) GetProgress() *Progress {
 	return nil
 }
 
+func (x *JobStatus) GetReady() int32 {
+	if x != nil {
+		return x.Ready
+	}
+	return 0
+}
+
 // Progress counts the indexes that have ended for good. A service or a held job has none.
 type Progress struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1057,21 +1095,28 @@ func (x *Progress) GetStoppedIndexes() string {
 	return ""
 }
 
-// Rollout is the replacing of a job's instances, one at a time.
+// Rollout is the replacing of a job's instances, a few at a time.
 type Rollout struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What set it going: "ROLLOVER", "DRAIN" or "REBALANCE".
+	// What set it going: "ROLLOVER", "ROLLBACK" (by hand), "DRAIN" or "REBALANCE".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	// "RUNNING"; "BLOCKED", as a successor has no place; "HALTED", as one failed; or "DONE".
+	// "RUNNING"; "BLOCKED", as a successor has no place; "ROLLING_BACK" and then "ROLLED_BACK", as the new
+	// version failed; "HALTED", as a successor failed and there is no version to go back to; or "DONE".
 	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	// The instances replaced so far.
 	Moved int32 `protobuf:"varint,3,opt,name=moved,proto3" json:"moved,omitempty"`
 	// The instances still of an earlier version.
-	Outdated      int32                  `protobuf:"varint,4,opt,name=outdated,proto3" json:"outdated,omitempty"`
-	Started       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=started,proto3" json:"started,omitempty"`
-	Ended         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=ended,proto3" json:"ended,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Outdated int32                  `protobuf:"varint,4,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	Started  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=started,proto3" json:"started,omitempty"`
+	Ended    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=ended,proto3" json:"ended,omitempty"`
+	// The version that a rollback has left, or 0.
+	FromVersion int32 `protobuf:"varint,80,opt,name=from_version,json=fromVersion,proto3" json:"from_version,omitempty"`
+	// Why the rollout has halted or a version was rolled back.
+	Reason string `protobuf:"bytes,81,opt,name=reason,proto3" json:"reason,omitempty"`
+	// With reason, the id of the instance that failed.
+	FailedInstance string `protobuf:"bytes,82,opt,name=failed_instance,json=failedInstance,proto3" json:"failed_instance,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Rollout) Reset() {
@@ -1146,6 +1191,27 @@ func (x *Rollout) GetEnded() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Rollout) GetFromVersion() int32 {
+	if x != nil {
+		return x.FromVersion
+	}
+	return 0
+}
+
+func (x *Rollout) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Rollout) GetFailedInstance() string {
+	if x != nil {
+		return x.FailedInstance
+	}
+	return ""
+}
+
 // Instance is one copy of a job on one node. It runs once and never moves.
 type Instance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1174,7 +1240,7 @@ type Instance struct {
 	// The reason, for programs; empty where the state says it all. Later versions may add causes.
 	// Waiting: "QUEUED", "NO_NODE", "CAPPED", "BACKOFF", "PREDECESSORS", "PREEMPTING", "PAUSED", "REVOKED", "NODE_SILENT".
 	// Stopping or ended: "STOPPED", "SCALED_DOWN", "REPLACED", "GANG", "TIME_LIMIT", "DRAINED",
-	// "PREEMPTED", "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE".
+	// "PREEMPTED", "NODE_FAULT", "COULD_NOT_START", "UNSCHEDULABLE". "NOT_READY" is also for one that runs and fails its probe.
 	// Of sweeps and pipelines: "THROTTLED" and "PARENTS" while waiting, and "PARENT_FAILED".
 	Cause string `protobuf:"bytes,17,opt,name=cause,proto3" json:"cause,omitempty"`
 	// What its processes used. They are 0 until it ends, and if nothing was measured.
@@ -1187,7 +1253,9 @@ type Instance struct {
 	// The host name or IP address at which peers reach its node.
 	Address string `protobuf:"bytes,30,opt,name=address,proto3" json:"address,omitempty"`
 	// Its ports by name, from just before it starts.
-	Ports         map[string]int32 `protobuf:"bytes,31,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Ports map[string]int32 `protobuf:"bytes,31,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// It serves, and so is among its job's endpoints.
+	Ready         bool `protobuf:"varint,80,opt,name=ready,proto3" json:"ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1383,6 +1451,13 @@ func (x *Instance) GetPorts() map[string]int32 {
 	return nil
 }
 
+func (x *Instance) GetReady() bool {
+	if x != nil {
+		return x.Ready
+	}
+	return false
+}
+
 // Submission is the answer for one submitted job.
 type Submission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1448,7 +1523,7 @@ var File_berth_v1_job_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x0e\n" +
+	"\x12berth/v1/job.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x0f\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x18\n" +
@@ -1497,6 +1572,9 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x06upload\x18* \x01(\tR\x06upload\x12.\n" +
 	"\x05ports\x182 \x03(\v2\x18.berth.v1.Job.PortsEntryR\x05ports\x12\x14\n" +
 	"\x05group\x183 \x01(\tR\x05group\x12\x14\n" +
+	"\x05ready\x18P \x01(\tR\x05ready\x12>\n" +
+	"\rready_timeout\x18Q \x01(\v2\x19.google.protobuf.DurationR\freadyTimeout\x12\x1a\n" +
+	"\bparallel\x18R \x01(\x05R\bparallel\x12\x14\n" +
 	"\x05image\x18F \x01(\tR\x05image\x12\x16\n" +
 	"\x06mounts\x18G \x03(\tR\x06mounts\x12>\n" +
 	"\x0eregistry_login\x18H \x01(\v2\x17.berth.v1.RegistryLoginR\rregistryLogin\x12!\n" +
@@ -1530,7 +1608,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"#\n" +
 	"\vDeviceNames\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xdc\x04\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xf2\x04\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1550,7 +1628,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05ended\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x14\n" +
 	"\x05cause\x18\x10 \x01(\tR\x05cause\x12+\n" +
 	"\arollout\x18\x11 \x01(\v2\x11.berth.v1.RolloutR\arollout\x12.\n" +
-	"\bprogress\x18< \x01(\v2\x12.berth.v1.ProgressR\bprogressB\f\n" +
+	"\bprogress\x18< \x01(\v2\x12.berth.v1.ProgressR\bprogress\x12\x14\n" +
+	"\x05ready\x18P \x01(\x05R\x05readyB\f\n" +
 	"\n" +
 	"_exit_code\"\xaa\x01\n" +
 	"\bProgress\x12\x1c\n" +
@@ -1558,14 +1637,17 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x06failed\x18\x02 \x01(\x05R\x06failed\x12\x18\n" +
 	"\astopped\x18\x03 \x01(\x05R\astopped\x12%\n" +
 	"\x0efailed_indexes\x18\x04 \x01(\tR\rfailedIndexes\x12'\n" +
-	"\x0fstopped_indexes\x18\x05 \x01(\tR\x0estoppedIndexes\"\xcd\x01\n" +
+	"\x0fstopped_indexes\x18\x05 \x01(\tR\x0estoppedIndexes\"\xb1\x02\n" +
 	"\aRollout\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
 	"\x05moved\x18\x03 \x01(\x05R\x05moved\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x124\n" +
 	"\astarted\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
-	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\"\xb4\a\n" +
+	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12!\n" +
+	"\ffrom_version\x18P \x01(\x05R\vfromVersion\x12\x16\n" +
+	"\x06reason\x18Q \x01(\tR\x06reason\x12'\n" +
+	"\x0ffailed_instance\x18R \x01(\tR\x0efailedInstance\"\xca\a\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1592,7 +1674,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"node_share\x18\x16 \x01(\v2\x13.berth.v1.ResourcesR\tnodeShare\x12\x18\n" +
 	"\acrashes\x18\x1c \x01(\x05R\acrashes\x12\x18\n" +
 	"\aaddress\x18\x1e \x01(\tR\aaddress\x123\n" +
-	"\x05ports\x18\x1f \x03(\v2\x1d.berth.v1.Instance.PortsEntryR\x05ports\x1aQ\n" +
+	"\x05ports\x18\x1f \x03(\v2\x1d.berth.v1.Instance.PortsEntryR\x05ports\x12\x14\n" +
+	"\x05ready\x18P \x01(\bR\x05ready\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a8\n" +
@@ -1677,31 +1760,32 @@ var file_berth_v1_job_proto_depIdxs = []int32{
 	20, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
 	20, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
 	13, // 10: berth.v1.Job.ports:type_name -> berth.v1.Job.PortsEntry
-	3,  // 11: berth.v1.Job.registry_login:type_name -> berth.v1.RegistryLogin
-	14, // 12: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
-	2,  // 13: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
-	0,  // 14: berth.v1.JobStatus.state:type_name -> berth.v1.State
-	21, // 15: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
-	21, // 16: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
-	8,  // 17: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
-	7,  // 18: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
-	21, // 19: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
-	21, // 20: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
-	15, // 21: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
-	0,  // 22: berth.v1.Instance.state:type_name -> berth.v1.State
-	21, // 23: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
-	21, // 24: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
-	21, // 25: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
-	4,  // 26: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
-	16, // 27: berth.v1.Instance.ports:type_name -> berth.v1.Instance.PortsEntry
-	6,  // 28: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 29: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	5,  // 30: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	20, // 11: berth.v1.Job.ready_timeout:type_name -> google.protobuf.Duration
+	3,  // 12: berth.v1.Job.registry_login:type_name -> berth.v1.RegistryLogin
+	14, // 13: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
+	2,  // 14: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
+	0,  // 15: berth.v1.JobStatus.state:type_name -> berth.v1.State
+	21, // 16: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
+	21, // 17: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
+	8,  // 18: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
+	7,  // 19: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
+	21, // 20: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
+	21, // 21: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
+	15, // 22: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
+	0,  // 23: berth.v1.Instance.state:type_name -> berth.v1.State
+	21, // 24: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
+	21, // 25: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
+	21, // 26: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
+	4,  // 27: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
+	16, // 28: berth.v1.Instance.ports:type_name -> berth.v1.Instance.PortsEntry
+	6,  // 29: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 30: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	5,  // 31: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }

@@ -1170,7 +1170,11 @@ type WaitRequest struct {
 	// Also answers once no instance waits for a node.
 	UntilPlaced bool `protobuf:"varint,3,opt,name=until_placed,json=untilPlaced,proto3" json:"until_placed,omitempty"`
 	// The longest that the server holds the call: 30 seconds unless given, and at most 10 minutes.
-	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Timeout *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// Also answers once every instance is ready in the newest version, or that version has been given up.
+	UntilReady bool `protobuf:"varint,80,opt,name=until_ready,json=untilReady,proto3" json:"until_ready,omitempty"`
+	// With until_ready, when calling again: the job's version in the first answer, so that a rollback by hand is noticed.
+	Version       int32 `protobuf:"varint,81,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1233,15 +1237,33 @@ func (x *WaitRequest) GetTimeout() *durationpb.Duration {
 	return nil
 }
 
+func (x *WaitRequest) GetUntilReady() bool {
+	if x != nil {
+		return x.UntilReady
+	}
+	return false
+}
+
+func (x *WaitRequest) GetVersion() int32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 type WaitResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// False if the time ran out first.
 	Done bool       `protobuf:"varint,1,opt,name=done,proto3" json:"done,omitempty"`
 	Job  *JobStatus `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
 	// Set if the job failed as unschedulable. It describes the cluster as it is now.
-	Explanation   *Explanation `protobuf:"bytes,3,opt,name=explanation,proto3" json:"explanation,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Explanation *Explanation `protobuf:"bytes,3,opt,name=explanation,proto3" json:"explanation,omitempty"`
+	// With until_ready and done: why the job will not be ready. It is empty if the job is ready.
+	Failure string `protobuf:"bytes,80,opt,name=failure,proto3" json:"failure,omitempty"`
+	// With failure: the id of the instance at fault, if there is one.
+	FailedInstance string `protobuf:"bytes,81,opt,name=failed_instance,json=failedInstance,proto3" json:"failed_instance,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *WaitResponse) Reset() {
@@ -1293,6 +1315,20 @@ func (x *WaitResponse) GetExplanation() *Explanation {
 		return x.Explanation
 	}
 	return nil
+}
+
+func (x *WaitResponse) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+func (x *WaitResponse) GetFailedInstance() string {
+	if x != nil {
+		return x.FailedInstance
+	}
+	return ""
 }
 
 type LogsRequest struct {
@@ -1911,16 +1947,21 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"page_token\x18\x0f \x01(\tR\tpageToken\"q\n" +
 	"\x15ListInstancesResponse\x120\n" +
 	"\tinstances\x18\x01 \x03(\v2\x12.berth.v1.InstanceR\tinstances\x12&\n" +
-	"\x0fnext_page_token\x18\x0f \x01(\tR\rnextPageToken\"\x8e\x01\n" +
+	"\x0fnext_page_token\x18\x0f \x01(\tR\rnextPageToken\"\xc9\x01\n" +
 	"\vWaitRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12!\n" +
 	"\funtil_placed\x18\x03 \x01(\bR\vuntilPlaced\x123\n" +
-	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"\x82\x01\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1f\n" +
+	"\vuntil_ready\x18P \x01(\bR\n" +
+	"untilReady\x12\x18\n" +
+	"\aversion\x18Q \x01(\x05R\aversion\"\xc5\x01\n" +
 	"\fWaitResponse\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\bR\x04done\x12%\n" +
 	"\x03job\x18\x02 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x127\n" +
-	"\vexplanation\x18\x03 \x01(\v2\x15.berth.v1.ExplanationR\vexplanation\"\xd5\x03\n" +
+	"\vexplanation\x18\x03 \x01(\v2\x15.berth.v1.ExplanationR\vexplanation\x12\x18\n" +
+	"\afailure\x18P \x01(\tR\afailure\x12'\n" +
+	"\x0ffailed_instance\x18Q \x01(\tR\x0efailedInstance\"\xd5\x03\n" +
 	"\vLogsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x19\n" +

@@ -101,7 +101,12 @@ type Node struct {
 	// The devices that are closed to new work, by resource. It may name some that are missing now.
 	CordonedDevices map[string]*DeviceNames `protobuf:"bytes,17,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Where on this node work has lately kept failing, while it ran well elsewhere.
-	Suspicions    []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
+	Suspicions []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
+	// The jobs that its drain has moved, and whose new instances have yet to stay ready.
+	// A drain has succeeded once the node has no instances, and this and drain_failure are empty.
+	DrainAwaits []string `protobuf:"bytes,80,rep,name=drain_awaits,json=drainAwaits,proto3" json:"drain_awaits,omitempty"`
+	// Why its drain has failed to move a job, if it has.
+	DrainFailure  string `protobuf:"bytes,81,opt,name=drain_failure,json=drainFailure,proto3" json:"drain_failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,6 +265,20 @@ func (x *Node) GetSuspicions() []*Suspicion {
 		return x.Suspicions
 	}
 	return nil
+}
+
+func (x *Node) GetDrainAwaits() []string {
+	if x != nil {
+		return x.DrainAwaits
+	}
+	return nil
+}
+
+func (x *Node) GetDrainFailure() string {
+	if x != nil {
+		return x.DrainFailure
+	}
+	return ""
 }
 
 // Suspicion is about a node, or one of its devices, on which work keeps failing fast.
@@ -943,7 +962,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf4\x06\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\a\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12*\n" +
@@ -967,7 +986,9 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x10cordoned_devices\x18\x11 \x03(\v2#.berth.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x123\n" +
 	"\n" +
 	"suspicions\x18\x19 \x03(\v2\x13.berth.v1.SuspicionR\n" +
-	"suspicions\x1a=\n" +
+	"suspicions\x12!\n" +
+	"\fdrain_awaits\x18P \x03(\tR\vdrainAwaits\x12#\n" +
+	"\rdrain_failure\x18Q \x01(\tR\fdrainFailure\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aY\n" +

@@ -89,7 +89,7 @@ func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 		Instance: f.GetInstance(), State: state, Reason: fmt.Sprintf("%.1000s", f.GetReason()),
 		TimedOut: f.GetTimedOut(), Declined: f.GetDeclined(), LostOutput: f.GetLostOutput(),
 		PeakMemory: f.GetPeakMemoryBytes(), CPUTime: time.Duration(f.GetCpuTimeNanos()),
-		Ports: wire.DecodePorts(f.GetPorts()), PortTaken: f.GetPortTaken(),
+		Ports: wire.DecodePorts(f.GetPorts()), PortTaken: f.GetPortTaken(), Ready: f.Ready,
 	}
 	if f.ExitCode != nil {
 		fact.ExitCode = new(int(f.GetExitCode()))

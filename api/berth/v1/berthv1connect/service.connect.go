@@ -49,6 +49,14 @@ const (
 	BerthServiceSetPriorityProcedure = "/berth.v1.BerthService/SetPriority"
 	// BerthServiceRebalanceProcedure is the fully-qualified name of the BerthService's Rebalance RPC.
 	BerthServiceRebalanceProcedure = "/berth.v1.BerthService/Rebalance"
+	// BerthServiceRollbackProcedure is the fully-qualified name of the BerthService's Rollback RPC.
+	BerthServiceRollbackProcedure = "/berth.v1.BerthService/Rollback"
+	// BerthServiceGetEndpointsProcedure is the fully-qualified name of the BerthService's GetEndpoints
+	// RPC.
+	BerthServiceGetEndpointsProcedure = "/berth.v1.BerthService/GetEndpoints"
+	// BerthServiceWatchEndpointsProcedure is the fully-qualified name of the BerthService's
+	// WatchEndpoints RPC.
+	BerthServiceWatchEndpointsProcedure = "/berth.v1.BerthService/WatchEndpoints"
 	// BerthServiceResumeProcedure is the fully-qualified name of the BerthService's Resume RPC.
 	BerthServiceResumeProcedure = "/berth.v1.BerthService/Resume"
 	// BerthServiceGetJobProcedure is the fully-qualified name of the BerthService's GetJob RPC.
@@ -155,6 +163,12 @@ type BerthServiceClient interface {
 	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
 	Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error)
+	// Rollback returns a service to the version that it had before its latest change.
+	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
+	// GetEndpoints gives the ready instances of a job.
+	GetEndpoints(context.Context, *v1.GetEndpointsRequest) (*v1.GetEndpointsResponse, error)
+	// WatchEndpoints streams them: at once, and then whenever they change.
+	WatchEndpoints(context.Context, *v1.WatchEndpointsRequest) (*connect.ServerStreamForClient[v1.WatchEndpointsResponse], error)
 	// Resume lets work start that a restored backup showed as not yet started.
 	Resume(context.Context, *v1.ResumeRequest) (*v1.ResumeResponse, error)
 	// GetJob gives one job.
@@ -286,6 +300,24 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceRebalanceProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("Rebalance")),
+			connect.WithClientOptions(opts...),
+		),
+		rollback: connect.NewClient[v1.RollbackRequest, v1.RollbackResponse](
+			httpClient,
+			baseURL+BerthServiceRollbackProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("Rollback")),
+			connect.WithClientOptions(opts...),
+		),
+		getEndpoints: connect.NewClient[v1.GetEndpointsRequest, v1.GetEndpointsResponse](
+			httpClient,
+			baseURL+BerthServiceGetEndpointsProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("GetEndpoints")),
+			connect.WithClientOptions(opts...),
+		),
+		watchEndpoints: connect.NewClient[v1.WatchEndpointsRequest, v1.WatchEndpointsResponse](
+			httpClient,
+			baseURL+BerthServiceWatchEndpointsProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("WatchEndpoints")),
 			connect.WithClientOptions(opts...),
 		),
 		resume: connect.NewClient[v1.ResumeRequest, v1.ResumeResponse](
@@ -534,6 +566,9 @@ type berthServiceClient struct {
 	retry            *connect.Client[v1.RetryRequest, v1.RetryResponse]
 	setPriority      *connect.Client[v1.SetPriorityRequest, v1.SetPriorityResponse]
 	rebalance        *connect.Client[v1.RebalanceRequest, v1.RebalanceResponse]
+	rollback         *connect.Client[v1.RollbackRequest, v1.RollbackResponse]
+	getEndpoints     *connect.Client[v1.GetEndpointsRequest, v1.GetEndpointsResponse]
+	watchEndpoints   *connect.Client[v1.WatchEndpointsRequest, v1.WatchEndpointsResponse]
 	resume           *connect.Client[v1.ResumeRequest, v1.ResumeResponse]
 	getJob           *connect.Client[v1.GetJobRequest, v1.GetJobResponse]
 	listJobs         *connect.Client[v1.ListJobsRequest, v1.ListJobsResponse]
@@ -636,6 +671,29 @@ func (c *berthServiceClient) Rebalance(ctx context.Context, req *v1.RebalanceReq
 		return response.Msg, err
 	}
 	return nil, err
+}
+
+// Rollback calls berth.v1.BerthService.Rollback.
+func (c *berthServiceClient) Rollback(ctx context.Context, req *v1.RollbackRequest) (*v1.RollbackResponse, error) {
+	response, err := c.rollback.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetEndpoints calls berth.v1.BerthService.GetEndpoints.
+func (c *berthServiceClient) GetEndpoints(ctx context.Context, req *v1.GetEndpointsRequest) (*v1.GetEndpointsResponse, error) {
+	response, err := c.getEndpoints.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// WatchEndpoints calls berth.v1.BerthService.WatchEndpoints.
+func (c *berthServiceClient) WatchEndpoints(ctx context.Context, req *v1.WatchEndpointsRequest) (*connect.ServerStreamForClient[v1.WatchEndpointsResponse], error) {
+	return c.watchEndpoints.CallServerStream(ctx, connect.NewRequest(req))
 }
 
 // Resume calls berth.v1.BerthService.Resume.
@@ -977,6 +1035,12 @@ type BerthServiceHandler interface {
 	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
 	Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error)
+	// Rollback returns a service to the version that it had before its latest change.
+	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
+	// GetEndpoints gives the ready instances of a job.
+	GetEndpoints(context.Context, *v1.GetEndpointsRequest) (*v1.GetEndpointsResponse, error)
+	// WatchEndpoints streams them: at once, and then whenever they change.
+	WatchEndpoints(context.Context, *v1.WatchEndpointsRequest, *connect.ServerStream[v1.WatchEndpointsResponse]) error
 	// Resume lets work start that a restored backup showed as not yet started.
 	Resume(context.Context, *v1.ResumeRequest) (*v1.ResumeResponse, error)
 	// GetJob gives one job.
@@ -1104,6 +1168,24 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceRebalanceProcedure,
 		svc.Rebalance,
 		connect.WithSchema(berthServiceMethods.ByName("Rebalance")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceRollbackHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceRollbackProcedure,
+		svc.Rollback,
+		connect.WithSchema(berthServiceMethods.ByName("Rollback")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceGetEndpointsHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceGetEndpointsProcedure,
+		svc.GetEndpoints,
+		connect.WithSchema(berthServiceMethods.ByName("GetEndpoints")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceWatchEndpointsHandler := connect.NewServerStreamHandlerSimple(
+		BerthServiceWatchEndpointsProcedure,
+		svc.WatchEndpoints,
+		connect.WithSchema(berthServiceMethods.ByName("WatchEndpoints")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServiceResumeHandler := connect.NewUnaryHandlerSimple(
@@ -1356,6 +1438,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceSetPriorityHandler.ServeHTTP(w, r)
 		case BerthServiceRebalanceProcedure:
 			berthServiceRebalanceHandler.ServeHTTP(w, r)
+		case BerthServiceRollbackProcedure:
+			berthServiceRollbackHandler.ServeHTTP(w, r)
+		case BerthServiceGetEndpointsProcedure:
+			berthServiceGetEndpointsHandler.ServeHTTP(w, r)
+		case BerthServiceWatchEndpointsProcedure:
+			berthServiceWatchEndpointsHandler.ServeHTTP(w, r)
 		case BerthServiceResumeProcedure:
 			berthServiceResumeHandler.ServeHTTP(w, r)
 		case BerthServiceGetJobProcedure:
@@ -1469,6 +1557,18 @@ func (UnimplementedBerthServiceHandler) SetPriority(context.Context, *v1.SetPrio
 
 func (UnimplementedBerthServiceHandler) Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Rebalance is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Rollback is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) GetEndpoints(context.Context, *v1.GetEndpointsRequest) (*v1.GetEndpointsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.GetEndpoints is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) WatchEndpoints(context.Context, *v1.WatchEndpointsRequest, *connect.ServerStream[v1.WatchEndpointsResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.WatchEndpoints is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) Resume(context.Context, *v1.ResumeRequest) (*v1.ResumeResponse, error) {

@@ -1671,7 +1671,10 @@ type Fact struct {
 	// With PORTS_KEPT.
 	Ports map[string]int32 `protobuf:"bytes,20,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// With declined: a port that it asks for is in use.
-	PortTaken     bool `protobuf:"varint,21,opt,name=port_taken,json=portTaken,proto3" json:"port_taken,omitempty"`
+	PortTaken bool `protobuf:"varint,21,opt,name=port_taken,json=portTaken,proto3" json:"port_taken,omitempty"`
+	// With RUNNING, for a job with a probe: whether it passes. With false, reason says how it fails.
+	// It is left out while the agent has no verdict, and the last one then stands.
+	Ready         *bool `protobuf:"varint,80,opt,name=ready,proto3,oneof" json:"ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1779,6 +1782,13 @@ func (x *Fact) GetPorts() map[string]int32 {
 func (x *Fact) GetPortTaken() bool {
 	if x != nil {
 		return x.PortTaken
+	}
+	return false
+}
+
+func (x *Fact) GetReady() bool {
+	if x != nil && x.Ready != nil {
+		return *x.Ready
 	}
 	return false
 }
@@ -2758,7 +2768,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
 	"\x05Facts\x12*\n" +
-	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xd3\x03\n" +
+	"\x05facts\x18\x01 \x03(\v2\x14.berth.agent.v1.FactR\x05facts\"\xf8\x03\n" +
 	"\x04Fact\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12+\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x15.berth.agent.v1.StateR\x05state\x12 \n" +
@@ -2772,13 +2782,15 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x0ecpu_time_nanos\x18\t \x01(\x03R\fcpuTimeNanos\x125\n" +
 	"\x05ports\x18\x14 \x03(\v2\x1f.berth.agent.v1.Fact.PortsEntryR\x05ports\x12\x1d\n" +
 	"\n" +
-	"port_taken\x18\x15 \x01(\bR\tportTaken\x1a8\n" +
+	"port_taken\x18\x15 \x01(\bR\tportTaken\x12\x19\n" +
+	"\x05ready\x18P \x01(\bH\x01R\x05ready\x88\x01\x01\x1a8\n" +
 	"\n" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\f\n" +
 	"\n" +
-	"_exit_code\"\xd7\x01\n" +
+	"_exit_codeB\b\n" +
+	"\x06_ready\"\xd7\x01\n" +
 	"\aLogOpen\x12\x14\n" +
 	"\x05relay\x18\x01 \x01(\x04R\x05relay\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12#\n" +
