@@ -200,6 +200,8 @@ func Run(ctx context.Context, c Config) error {
 	if err != nil {
 		return err
 	}
+	a.resumeProbes()
+	defer a.ledger.probes.Close()
 	a.health = newHealth(trials, trial, a.log)
 	var background sync.WaitGroup
 	background.Go(func() { a.ledger.retain(ctx) })

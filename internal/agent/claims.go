@@ -22,7 +22,7 @@ func (l *ledger) claims() (claims []*agentv1.Claim) {
 			continue
 		}
 		claim := claimOf(all[id].Spec())
-		claim.Instance = id
+		claim.Instance, claim.Ready = id, ""
 		budget -= proto.Size(claim)
 		if budget < 0 {
 			claim.Labels = nil

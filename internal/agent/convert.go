@@ -31,7 +31,9 @@ func (a *agent) prepare(id string, sent *agentv1.Task) (driver.Task, error) {
 	if err != nil {
 		return driver.Task{}, err
 	}
-	claim, err := proto.Marshal(sent.GetClaim())
+	kept := &agentv1.Claim{Ready: spec.Ready}
+	proto.Merge(kept, sent.GetClaim())
+	claim, err := proto.Marshal(kept)
 	if err != nil {
 		return driver.Task{}, err
 	}

@@ -6,7 +6,8 @@
 // and output that a reader has asked for (relay.go). Package reconcile compares
 // each list with the node's records. For each instance that should start, the
 // agent picks the account, devices and variables (convert.go), and hands the
-// task to a driver. Package facts gathers the report. A user's terminal or port
+// task to a driver. Package facts gathers the report, and package probe finds out
+// which instances are ready (readiness.go). A user's terminal or port
 // gets a connection of its own, which the agent also dials (tunnel.go), and so
 // does the fetching of a job's files (upload.go).
 //

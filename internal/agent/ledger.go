@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/ports"
+	"github.com/berth/berth/internal/agent/probe"
 	"github.com/berth/berth/internal/agent/reconcile"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/wire"
@@ -26,11 +27,12 @@ type ledger struct {
 	driver *process.Driver
 	table  *supervisor.Table
 	ports  *ports.Keeper
+	probes *probe.Prober
 	log    *slog.Logger
 }
 
 func newLedger(table *supervisor.Table, log *slog.Logger) *ledger {
-	l := &ledger{driver: process.New(table), table: table, ports: ports.NewKeeper(), log: log}
+	l := &ledger{driver: process.New(table), table: table, ports: ports.NewKeeper(), probes: probe.New(), log: log}
 	for id, p := range table.All() {
 		if p.Status().Outcome == nil {
 			l.ports.Resume(id, wire.DecodePorts(claimOf(p.Spec()).GetPorts()))
@@ -43,6 +45,7 @@ func newLedger(table *supervisor.Table, log *slog.Logger) *ledger {
 func (l *ledger) Status(id string) *supervisor.Status { return l.driver.Status(id) }
 
 func (l *ledger) Stop(id string, kill bool) {
+	l.probes.Forget(id)
 	stop := l.driver.Stop
 	if kill {
 		stop = l.driver.Kill

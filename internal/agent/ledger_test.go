@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -105,4 +108,46 @@ func TestOldestLogsGoFirst(t *testing.T) {
 			t.Errorf("%+v left %s", step, left)
 		}
 	}
+}
+
+func TestVerdictsAreSentOnceAStreamAndOutlastTheAgent(t *testing.T) {
+	a := &agent{facts: &facts.Source{}, ledger: emptyLedger(t)}
+	flag := filepath.Join(t.TempDir(), "flag")
+	task := taskOf("sleep", "600")
+	task.Job.Ready = "exec:cat " + flag
+	a.ledger.apply(t.Context(), []*agentv1.Assignment{{Instance: "a", Task: task}}, a.prepare)
+	defer func() {
+		a.ledger.Stop("a", true)
+		_, _ = a.ledger.table.Get("a").Await(t.Context(), func(supervisor.Status) bool { return false })
+	}()
+	running := []*agentv1.Assignment{{Instance: "a", Started: true}}
+	wantVerdict := func(ready bool, reason string) {
+		t.Helper()
+		a.ledger.apply(t.Context(), running, nil)
+		sent := a.ledger.UnsentFacts()
+		if len(sent) != 1 || sent[0].Ready == nil || sent[0].GetReady() != ready || !strings.HasPrefix(sent[0].GetReason(), reason) {
+			t.Fatalf("sent %v", sent)
+		}
+		wantNews(t, a.ledger)
+	}
+	a.startProbe("a")
+	<-a.ledger.probes.Changed()
+	wantVerdict(false, "the command exited with 1: cat: ")
+	if err := os.WriteFile(flag, nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	<-a.ledger.probes.Changed()
+	wantVerdict(true, "")
+	a.ledger.ForgetSent()
+	wantVerdict(true, "")
+
+	// A new agent says nothing until it has asked for itself.
+	a.ledger.probes.Close()
+	a.ledger = newLedger(a.ledger.table, a.ledger.log)
+	defer a.ledger.probes.Close()
+	a.ledger.apply(t.Context(), running, nil)
+	wantNews(t, a.ledger)
+	a.resumeProbes()
+	<-a.ledger.probes.Changed()
+	wantVerdict(true, "")
 }

@@ -170,6 +170,7 @@ func (s *session) reconcile(ctx context.Context) {
 		case step := <-s.inbox:
 			step()
 		case <-s.ledger.table.Changed():
+		case <-s.ledger.probes.Changed():
 		case <-s.facts.Changed():
 			s.sendReport()
 		case <-s.ledger.ports.Changed():
@@ -212,6 +213,9 @@ func (s *session) assign(ctx context.Context, list []*agentv1.Assignment) {
 	}
 	s.ledger.apply(ctx, list, s.prepare)
 	for _, a := range list {
+		if a.GetTask().GetJob().GetReady() != "" && !a.GetStop() {
+			s.startProbe(a.GetInstance())
+		}
 		if a.GetTask().GetJob().GetUpload() != "" {
 			s.supplyUploads(ctx, []string{a.GetInstance()})
 		}

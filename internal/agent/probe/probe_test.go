@@ -127,21 +127,19 @@ func TestExecRunsInTheInstanceAndLeavesNothing(t *testing.T) {
 	await(t, "the child's end", func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
 }
 
-// verdicts runs a prober on a simulated clock, and lists each change of verdict with its time.
+// verdicts repeats a check on a simulated clock, and lists each change of verdict with its time.
 func verdicts(t *testing.T, span time.Duration, answer func(at time.Duration) error) (changes []string) {
-	synctest.Test(t, func(*testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), span)
+		defer cancel()
 		began := time.Now()
-		p := New()
-		defer p.Close()
-		p.Watch("a", func(context.Context) error { return nil }, func(context.Context) error { return answer(time.Since(began)) })
-		for end := time.After(span); ; {
-			select {
-			case <-p.Changed():
-				changes = append(changes, fmt.Sprint(time.Since(began).Round(100*time.Millisecond), p.Verdict("a")))
-			case <-end:
-				return
+		var last Verdict
+		repeat(ctx, func(context.Context) error { return answer(time.Since(began)) }, func(v Verdict) {
+			if v != last {
+				changes = append(changes, fmt.Sprint(time.Since(began).Round(100*time.Millisecond), v))
 			}
-		}
+			last = v
+		})
 	})
 	return changes
 }

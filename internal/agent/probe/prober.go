@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 	"unicode"
+
+	"github.com/berth/berth/internal/agent/driver/supervisor"
 )
 
 const (
@@ -49,8 +51,8 @@ func New() *Prober {
 	return &Prober{changed: make(chan struct{}, 1), watched: map[string]*watch{}}
 }
 
-// Watch checks an instance until it is forgotten. The checks begin once started has returned nil.
-func (p *Prober) Watch(instance string, started func(context.Context) error, check Check) {
+// Watch checks an instance from its start until it ends or is forgotten.
+func (p *Prober) Watch(instance string, process *supervisor.Process, check Check) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.watched[instance] != nil {
@@ -60,7 +62,11 @@ func (p *Prober) Watch(instance string, started func(context.Context) error, che
 	w := &watch{stop: stop}
 	p.watched[instance] = w
 	p.loops.Go(func() {
-		if started(ctx) == nil {
+		_, _ = process.Await(ctx, func(supervisor.Status) bool { return false }) // it fails only once forgotten
+		p.Forget(instance)
+	})
+	p.loops.Go(func() {
+		if process.AwaitRunning(ctx) == nil {
 			repeat(ctx, check, func(v Verdict) { p.publish(w, v) })
 		}
 	})

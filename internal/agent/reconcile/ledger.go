@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/internal/agent/driver/supervisor"
+	"github.com/berth/berth/internal/agent/probe"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 )
 
@@ -18,6 +19,8 @@ type Table interface {
 	// if asked again. If it cannot, it records the instance as declined, and returns nil.
 	KeepPorts(id string, wanted map[string]int32) (kept map[string]int32, taken bool)
 	ReleasePorts(id string)
+	// Verdict is zero for an instance that has no probe, or whose probe has shown nothing yet.
+	Verdict(id string) probe.Verdict
 }
 
 // Ledger knows what the server has asked for, and what it has been told.
@@ -33,8 +36,9 @@ type Ledger struct {
 type entry struct {
 	assignment *agentv1.Assignment // nil unless it is in the last list
 	// What the present stream has carried.
-	sent     agentv1.State
-	sentLoss bool
+	sent        agentv1.State
+	sentLoss    bool
+	sentVerdict probe.Verdict
 	// ports are those kept for it. portTaken is set if it was declined as one was in use.
 	ports     map[string]int32
 	portTaken bool
@@ -115,9 +119,11 @@ func (l *Ledger) UnsentFacts() (facts []*agentv1.Fact) {
 		newState := fact.GetState() != e.sent && !serverKnows
 		loss := fact.GetLostOutput() > 0
 		newLoss := loss && !e.sentLoss
-		if fact != nil && (newState || newLoss) {
+		verdict := l.addVerdict(id, fact)
+		newVerdict := verdict != probe.Verdict{} && verdict != e.sentVerdict
+		if fact != nil && (newState || newLoss || newVerdict) {
 			fact.Instance, fact.PortTaken = id, e.portTaken
-			e.sent, e.sentLoss = fact.State, loss
+			e.sent, e.sentLoss, e.sentVerdict = fact.State, loss, verdict
 			facts = append(facts, fact)
 		}
 		running := p != nil && p.Outcome == nil
@@ -131,6 +137,17 @@ func (l *Ledger) UnsentFacts() (facts []*agentv1.Fact) {
 	}
 	slices.SortFunc(facts, func(a, b *agentv1.Fact) int { return strings.Compare(a.Instance, b.Instance) })
 	return facts
+}
+
+// addVerdict puts the verdict on a running instance in its fact, if there is one, and returns it.
+func (l *Ledger) addVerdict(id string, fact *agentv1.Fact) (verdict probe.Verdict) {
+	if fact.GetState() == agentv1.State_RUNNING {
+		verdict = l.table.Verdict(id)
+	}
+	if verdict != (probe.Verdict{}) {
+		fact.Ready, fact.Reason = new(verdict.Ready), verdict.Failure
+	}
+	return verdict
 }
 
 // factOf returns nil while there is nothing to say. Either argument may be nil.

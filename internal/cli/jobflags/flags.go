@@ -46,6 +46,7 @@ func Add(cmd *cobra.Command) *Flags {
 	s.addImage()
 	s.addProcess()
 	s.addTimes()
+	s.addService()
 	cmdline.CompleteWith(cmd, "restart", string(job.RestartNever), string(job.RestartOnFailure), string(job.RestartAlways))
 	cmdline.CompleteWith(cmd, "strategy", string(job.StrategySpread), string(job.StrategyPack), string(job.StrategyThrifty))
 	return s.Flags

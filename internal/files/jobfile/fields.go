@@ -63,6 +63,10 @@ var Schema = document.NewSchema("a job", jobHints(),
 	document.Bind("stopGrace", nonZeroDuration("write a short time such as 1ms"), func(j *job.Job) *time.Duration { return &j.StopGrace }),
 	document.Bind("restart", document.Keyword[job.Restart](strings.ToLower), func(j *job.Job) *job.Restart { return &j.Restart }),
 	document.Bind("replaceAfter", replaceAfter, func(j *job.Job) *time.Duration { return &j.ReplaceAfter }),
+
+	document.Bind("ready", ready, func(j *job.Job) *string { return &j.Ready }),
+	document.Bind("readyTimeout", nonZeroDuration("leave it out for the default"), func(j *job.Job) *time.Duration { return &j.ReadyTimeout }),
+	document.Bind("parallel", positive("to replace one at a time, leave it out"), func(j *job.Job) *int { return &j.Parallel }),
 )
 
 func jobHints() map[string]string {
@@ -80,6 +84,9 @@ func jobHints() map[string]string {
 		"timeout":     `did you mean "timeLimit" or "scheduleTimeout"?`,
 		"nodes":       "this looks like a cluster file, where a job file is needed",
 		"jobs":        "write the jobs as a bare list, or as documents separated by ---",
+	}
+	for _, word := range []string{"readinessProbe", "readiness", "probe", "healthcheck", "check"} {
+		hints[word] = "write it as ready: http:PORT/PATH, tcp:PORT or exec:COMMAND"
 	}
 	for _, word := range affinity.Words() {
 		hints[word] = "a rule is an item of affinities, as in affinities: [{" + word + ": ...}]"

@@ -659,22 +659,24 @@ func (x *Hello) GetRunning() []*Claim {
 
 // Claim is what an instance is and holds. The agent keeps it for as long as the instance runs.
 type Claim struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Instance      string                 `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
-	Job           string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
-	JobId         string                 `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	Version       int32                  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
-	Index         int32                  `protobuf:"varint,5,opt,name=index,proto3" json:"index,omitempty"`
-	Owner         string                 `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
-	Program       string                 `protobuf:"bytes,7,opt,name=program,proto3" json:"program,omitempty"`
-	Labels        []string               `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty"`
-	CpuMillis     int64                  `protobuf:"varint,9,opt,name=cpu_millis,json=cpuMillis,proto3" json:"cpu_millis,omitempty"`
-	MemoryBytes   int64                  `protobuf:"varint,10,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
-	GpuMillis     int64                  `protobuf:"varint,11,opt,name=gpu_millis,json=gpuMillis,proto3" json:"gpu_millis,omitempty"`
-	Named         map[string]int64       `protobuf:"bytes,12,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Devices       map[string]*Names      `protobuf:"bytes,13,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Count         int32                  `protobuf:"varint,14,opt,name=count,proto3" json:"count,omitempty"`
-	Ports         map[string]int32       `protobuf:"bytes,20,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Instance    string                 `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	Job         string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	JobId       string                 `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Version     int32                  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
+	Index       int32                  `protobuf:"varint,5,opt,name=index,proto3" json:"index,omitempty"`
+	Owner       string                 `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	Program     string                 `protobuf:"bytes,7,opt,name=program,proto3" json:"program,omitempty"`
+	Labels      []string               `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty"`
+	CpuMillis   int64                  `protobuf:"varint,9,opt,name=cpu_millis,json=cpuMillis,proto3" json:"cpu_millis,omitempty"`
+	MemoryBytes int64                  `protobuf:"varint,10,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	GpuMillis   int64                  `protobuf:"varint,11,opt,name=gpu_millis,json=gpuMillis,proto3" json:"gpu_millis,omitempty"`
+	Named       map[string]int64       `protobuf:"bytes,12,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Devices     map[string]*Names      `protobuf:"bytes,13,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Count       int32                  `protobuf:"varint,14,opt,name=count,proto3" json:"count,omitempty"`
+	Ports       map[string]int32       `protobuf:"bytes,20,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The job's probe. The agent adds it to the copy that it keeps, and sends it to no server.
+	Ready         string `protobuf:"bytes,89,opt,name=ready,proto3" json:"ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -812,6 +814,13 @@ func (x *Claim) GetPorts() map[string]int32 {
 		return x.Ports
 	}
 	return nil
+}
+
+func (x *Claim) GetReady() string {
+	if x != nil {
+		return x.Ready
+	}
+	return ""
 }
 
 type Welcome struct {
@@ -2648,7 +2657,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05Hello\x12+\n" +
 	"\x05agent\x18\x01 \x01(\v2\x15.berth.agent.v1.AgentR\x05agent\x122\n" +
 	"\x06report\x18\x02 \x01(\v2\x1a.berth.agent.v1.NodeReportR\x06report\x12/\n" +
-	"\arunning\x18\x03 \x03(\v2\x15.berth.agent.v1.ClaimR\arunning\"\xb0\x05\n" +
+	"\arunning\x18\x03 \x03(\v2\x15.berth.agent.v1.ClaimR\arunning\"\xc6\x05\n" +
 	"\x05Claim\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -2667,7 +2676,8 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05named\x18\f \x03(\v2 .berth.agent.v1.Claim.NamedEntryR\x05named\x12<\n" +
 	"\adevices\x18\r \x03(\v2\".berth.agent.v1.Claim.DevicesEntryR\adevices\x12\x14\n" +
 	"\x05count\x18\x0e \x01(\x05R\x05count\x126\n" +
-	"\x05ports\x18\x14 \x03(\v2 .berth.agent.v1.Claim.PortsEntryR\x05ports\x1a8\n" +
+	"\x05ports\x18\x14 \x03(\v2 .berth.agent.v1.Claim.PortsEntryR\x05ports\x12\x14\n" +
+	"\x05ready\x18Y \x01(\tR\x05ready\x1a8\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
