@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/internal/wire"
@@ -18,6 +19,12 @@ type ChangeOption func(*change)
 // with what would start, move, stop or drift.
 func DryRun(plan *report.Plan) ChangeOption {
 	return func(c *change) { c.dry, c.plan = true, plan }
+}
+
+// Expect holds a change to the Promise of a plan that [DryRun] gave for the same call.
+// If its effect would now differ, it fails with [ErrStalePreview] and changes nothing.
+func Expect(promise string) ChangeOption {
+	return func(c *change) { c.promise = &promise }
 }
 
 // Force lets a change end running work that it would otherwise leave alone or
@@ -39,6 +46,7 @@ type change struct {
 	id         string
 	dry, force bool
 	plan       *report.Plan
+	promise    *string
 }
 
 func newChange(options []ChangeOption) change {
@@ -56,6 +64,14 @@ func newChange(options []ChangeOption) change {
 func send[Request proto.Message, Reply interface{ GetPlan() *berthv1.Plan }](ctx context.Context, c *Client, how change,
 	method func(api, context.Context, Request) (Reply, error), request Request,
 ) (Reply, error) {
+	if how.promise != nil {
+		if *how.promise == "" {
+			var none Reply
+			return none, fail(ErrInvalid, "the promise to expect is empty; take it from the plan of a dry run")
+		}
+		message := request.ProtoReflect()
+		message.Set(message.Descriptor().Fields().ByName("promise"), protoreflect.ValueOfString(*how.promise))
+	}
 	reply, err := call(ctx, c, method, request)
 	if err == nil && how.plan != nil {
 		*how.plan = wire.DecodePlan(reply.GetPlan())

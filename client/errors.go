@@ -6,7 +6,9 @@ import (
 	"fmt"
 
 	"connectrpc.com/connect"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 
+	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/report"
 )
 
@@ -23,6 +25,9 @@ var (
 	ErrConflict    = errors.New("the request clashes with the present state")
 	ErrLimit       = errors.New("the request is past a limit, or the store is full")
 )
+
+// ErrStalePreview is the [ErrConflict] of a change whose effect is no longer what [Expect] was given.
+var ErrStalePreview = fmt.Errorf("%w: its preview is out of date", ErrConflict)
 
 // UnschedulableError is the error of a wait for a job that failed for want of a node.
 type UnschedulableError struct {
@@ -61,6 +66,8 @@ func (c *Client) refused(err error) error {
 		return c.late()
 	case code == connect.CodeUnauthenticated:
 		return fail(ErrBadToken, "%s (the token is from %s)", message(err), c.origin.tokenFrom)
+	case reasonOf(err) == wire.ReasonStalePreview:
+		return fail(ErrStalePreview, "%s", message(err))
 	case kinds[code] != nil:
 		return fail(kinds[code], "%s", message(err))
 	default:
@@ -78,4 +85,19 @@ func message(err error) string {
 		return coded.Message()
 	}
 	return err.Error()
+}
+
+// reasonOf gives the reason among an error's details, or "".
+func reasonOf(err error) string {
+	coded, ok := errors.AsType[*connect.Error](err)
+	if !ok {
+		return ""
+	}
+	for _, detail := range coded.Details() {
+		value, _ := detail.Value() // one of an unknown type has no reason
+		if info, ok := value.(*errdetails.ErrorInfo); ok && info.Domain == wire.ErrorDomain {
+			return info.Reason
+		}
+	}
+	return ""
 }

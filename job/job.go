@@ -36,6 +36,7 @@ type Job struct {
 	Workdir string
 	// SubmitDir is where the job starts if Workdir is empty. A node that lacks
 	// it uses a scratch directory. The CLI gives its own working directory.
+	// [ScratchDir] says outright what an empty one means, so that the CLI does not fill it in.
 	SubmitDir string
 	// Upload starts each instance in a private copy of some files, in place of Workdir and SubmitDir.
 	// The server takes the digest that an upload gave. The CLI also takes a directory, and uploads it.
@@ -211,3 +212,6 @@ func SplitLabel(label string) (key, value string) {
 	key, value, _ = strings.Cut(label, ":")
 	return key, value
 }
+
+// ScratchDir, as a job's SubmitDir, starts each instance in an empty directory of its own.
+const ScratchDir = "scratch"

@@ -288,8 +288,8 @@ func (j *Job) checkProcess() error {
 	switch {
 	case j.Workdir != "" && (!path.IsAbs(j.Workdir) || unfit(j.Workdir)):
 		return fault("workdir", "%q is not an absolute path; give the path on the node, from /", j.Workdir)
-	case j.SubmitDir != "" && (!path.IsAbs(j.SubmitDir) || unfit(j.SubmitDir)):
-		return fault("submitDir", "%q is not an absolute path; give it from /", j.SubmitDir)
+	case j.SubmitDir != "" && j.SubmitDir != ScratchDir && (!path.IsAbs(j.SubmitDir) || unfit(j.SubmitDir)):
+		return fault("submitDir", "%q is not an absolute path; give it from /, or write %s", j.SubmitDir, ScratchDir)
 	case j.Upload != "" && j.Workdir != "":
 		return fault("upload", "the job starts in its copy of the upload, so it cannot have a workdir too; drop one of the two")
 	case j.Upload != "" && j.Hold:

@@ -140,4 +140,6 @@ type Submission struct {
 	Job      Job      `json:"job"`
 	Outcome  Outcome  `json:"outcome"`
 	Warnings []string `json:"warnings"`
+	// Difference is the first thing in which a job that is rolled over or replaced differs, such as "other labels".
+	Difference string `json:"difference,omitempty"`
 }

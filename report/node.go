@@ -99,4 +99,6 @@ type AttributeChange struct {
 	Type  fleet.Type  `json:"type"`
 	Old   *string     `json:"old"`
 	New   *string     `json:"new"`
+	// Reported is the node's own value, which an admin's new attribute hides or a removed one hid.
+	Reported *string `json:"reported,omitempty"`
 }

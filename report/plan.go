@@ -6,13 +6,17 @@ type Plan struct {
 	Placements []Placement `json:"placements"`
 	// Unplaced are the instances that the change leaves without one.
 	Unplaced []Unplaced `json:"unplaced"`
-	// Stops are the instances that are preempted, or end with no successor among Placements.
+	// Stops are the instances that are preempted, or end with no successor among Placements. One that was waiting has no node.
 	Stops []Affected `json:"stops"`
 	// Drift are the running instances whose hard rules stop holding.
 	Drift    []Affected `json:"drift"`
 	Warnings []string   `json:"warnings"`
 	// Omitted is set if a real drain or rebalance went ahead without working out its plan.
 	Omitted bool `json:"omitted,omitempty"`
+	// Promise is set by a dry run. A change that carries it is refused if its effect would now differ.
+	Promise string `json:"promise,omitempty"`
+	// Nodes are those that a dry run of a change to nodes or attributes would change.
+	Nodes []string `json:"nodes,omitempty"`
 }
 
 // Placement is an instance and its node.
@@ -32,7 +36,7 @@ type Unplaced struct {
 	Reason string `json:"reason"`
 }
 
-// Affected is a running instance that a change touches.
+// Affected is a live instance that a change touches.
 type Affected struct {
 	Job    string `json:"job"`
 	Index  int    `json:"index"`

@@ -48,6 +48,7 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 		return nil, err
 	}
 	warnings = append(c.warnOfUnknown(sets), c.attributes.Twins(sets)...)
+	warnings = append(warnings, c.attributes.Untyped(t.sets)...)
 	if change.Operation == fleet.Replace {
 		warnings = append(warnings, attribute.Spared(t.sets, sets)...)
 	}

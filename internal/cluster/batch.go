@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -20,6 +21,9 @@ import (
 //
 // A cluster has at most one batch, and whoever begins it must see it through.
 type Batch struct {
+	// Promise, if set before the first Stage, must hold once every name is set aside.
+	Promise *Promise
+
 	by   Caller
 	jobs []job.Job
 	// checks.added counts the instances of those that are checked and not yet created.
@@ -82,6 +86,7 @@ func (c *Cluster) Stage(b *Batch) (done bool, err error) {
 		err = c.checkSome(b)
 		if err == nil && len(b.specs) == len(b.jobs) {
 			b.parents, err = c.findParents(&b.by, b.jobs, func(i int) bool { return makesVersion(b.answers[i].Outcome) })
+			err = cmp.Or(err, c.CheckPremises(b.Promise))
 		}
 		if err != nil {
 			c.batch, c.history.batchNames = nil, nil

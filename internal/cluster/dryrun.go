@@ -22,14 +22,16 @@ type dryRun struct {
 	asked        []*jobState
 	fleetChanged bool
 	warnings     []string
+	// promise is nil unless one is being made.
+	promise *Promise
 }
 
 // touch is an instance that a trial has changed, with as much of its record before as the plan needs.
 type touch struct {
-	in               *instance
-	node             string
-	stop             StopCause
-	isNew, wasActive bool
+	in                           *instance
+	node                         string
+	stop                         StopCause
+	isNew, wasActive, wasWaiting bool
 }
 
 // before says how in was, if the trial has changed it. inDryRun may be left from another trial.
@@ -49,7 +51,10 @@ func (p *dryRun) noteInstance(in *instance, before InstanceRecord) {
 	if !known {
 		in.inDryRun = int32(len(p.touched))
 		isNew := before.ID == 0
-		p.touched = append(p.touched, touch{in: in, node: before.Node, stop: before.Stop, isNew: isNew, wasActive: !isNew && before.isActive()})
+		p.touched = append(p.touched, touch{
+			in: in, node: before.Node, stop: before.Stop,
+			isNew: isNew, wasActive: !isNew && before.isActive(), wasWaiting: !isNew && before.Phase == Waiting,
+		})
 	}
 	p.unplayed = append(p.unplayed, in)
 }
@@ -171,12 +176,40 @@ func (c *Cluster) play(p *dryRun) {
 	}
 }
 
+// slot is an index of a job, through all of its instances.
+type slot struct {
+	job   *jobState
+	index int
+}
+
+// stoppedWaiting lists the instances that the trial has ended while they waited, and whose indexes do not go on.
+func (p *dryRun) stoppedWaiting() (stops []report.Affected) {
+	var ended []*instance
+	for _, was := range p.touched {
+		if in := was.in; was.wasWaiting && in.hasEnded() && in.Stop != NotStopped && in.Stop != ByParent && !p.leaving[in] {
+			ended = append(ended, in)
+		}
+	}
+	if len(ended) == 0 {
+		return nil
+	}
+	// An index that also has a running instance, as in a move, is listed by that one.
+	listed := map[slot]bool{}
+	for _, was := range p.touched {
+		if was.isNew || was.wasActive {
+			listed[slot{was.in.job(), was.in.Index}] = true
+		}
+	}
+	for _, in := range ended {
+		if !listed[slot{in.job(), in.Index}] {
+			stops = append(stops, report.Affected{Job: in.job().Name, Index: in.Index, Reason: in.Reason})
+		}
+	}
+	return stops
+}
+
 func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 	plan = report.Plan{Placements: []report.Placement{}, Unplaced: []report.Unplaced{}, Stops: []report.Affected{}, Drift: []report.Affected{}}
-	type slot struct {
-		job   *jobState
-		index int
-	}
 	// left has the node that each index had before the change took it away.
 	left := make(map[slot]string, len(p.touched)-min(len(p.placed), len(p.touched)))
 	for _, was := range p.touched {
@@ -207,6 +240,7 @@ func (c *Cluster) summarise(p *dryRun) (plan report.Plan, drifted []*instance) {
 			plan.Stops = append(plan.Stops, report.Affected{Job: in.job().Name, Index: in.Index, Node: node, Reason: in.Reason})
 		}
 	}
+	plan.Stops = append(plan.Stops, p.stoppedWaiting()...)
 	for i, j := range jobs {
 		if seen[j] {
 			continue

@@ -62,6 +62,7 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	spec.Name, spec.Count = cmp.Or(spec.Name, c.supposedName(&spec, nil, new(0))), spec.Size()
 	caps := c.capsOf(by)
 	spec.TimeLimit = cmp.Or(spec.TimeLimit, caps.TimeLimit)
+	warnings = append(warnings, c.assumeReplaced(by, spec.Name)...)
 	g := c.newcomer(by, &spec)
 	question := placement.Question{
 		Request: &g.Request, Count: spec.Count, Options: c.sched.Options(g), All: q.All, Nodes: q.Nodes,

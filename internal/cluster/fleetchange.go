@@ -51,6 +51,7 @@ func (c *Cluster) changeFleet(edits []NodeEdit) {
 		*c.planned = edits
 		return
 	}
+	c.relyOnEdits(edits)
 	drained := map[*jobState]bool{}
 	for i := range edits {
 		c.applyEdit(&edits[i], drained)

@@ -120,6 +120,7 @@ func (l *ledger) findJobByID(id string) (*jobState, error) {
 
 // ownJob finds a job that the caller may change.
 func (l *ledger) ownJob(by *Caller, ref string) (*jobState, error) {
+	l.relyOnJob(by, ref)
 	j, err := l.findJob(by, ref)
 	if err == nil && !by.owns(j) {
 		return nil, refusal.New(refusal.Denied, "job %q belongs to %s; ask them or an admin", j.Name, j.Owner)

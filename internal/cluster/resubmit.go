@@ -30,6 +30,7 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 	if change == "" && by.Name == live.Owner && !live.current().hasRightsOf(by.UnixUser, by.Admin) {
 		change = "the account or the role of another token"
 	}
+	answer.Difference = change
 	switch {
 	case by.Name != live.Owner && !c.offline && (change != "" || live.Stopped):
 		// The new version would run under one person's account, and show its logs and environment to another.

@@ -49,6 +49,7 @@ func (c *Cluster) Retry(by Caller, ref string) (report.Retry, error) {
 	if err != nil {
 		return report.Retry{}, err
 	}
+	c.relyOnResults(j.ID)
 	indexes := j.toRunAgain(indexset.Union(j.FailedIndexes, j.StoppedIndexes))
 	if err := c.checkRetry(&by, j, indexes.Len()); err != nil {
 		return report.Retry{}, err

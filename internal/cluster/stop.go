@@ -52,6 +52,7 @@ func (c *Cluster) StopOwner(by Caller, name string, kill bool) (ids []string, er
 		}
 		return nil, refusal.New(refusal.NotFound, "%.80q has never had a job; 'berth ps -o json' gives each job's owner", name)
 	}
+	c.relyOnJobsOf(name)
 	for _, j := range c.liveJobsOf(name) {
 		ids = append(ids, formatID(j.ID))
 	}
@@ -152,6 +153,7 @@ func (l *lifecycle) dismissSome(a *adjustment, slice Slice) bool {
 	if !j.isDismissing() {
 		return true
 	}
+	l.noteDismissal(j)
 	if !l.visitSome(j, &a.dismissed, slice, func(in *instance) { l.dismiss(in, j.Dismissal) }) {
 		return false
 	}

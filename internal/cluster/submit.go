@@ -142,6 +142,7 @@ type checks struct {
 
 // check says whether a job may be submitted, and returns the live job of its name if there is one.
 func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Submission) (*jobState, refusal.Class, error) {
+	c.relyOnName(spec.Name)
 	live := c.names.live(spec.Name)
 	if live != nil && spec.Count == 0 && spec.Indexes == "" && !so.replace {
 		spec.Count = live.countToKeep()
@@ -229,6 +230,9 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	}
 	size := spec.Size()
 	spec.Count = cmp.Or(spec.Count, size)
+	if spec.SubmitDir == job.ScratchDir {
+		spec.SubmitDir = ""
+	}
 	if spec.Indexes != "" {
 		c.meter.Spend(scanEffort/4*size + 5*editEffort) // they are read several times
 	}

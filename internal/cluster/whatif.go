@@ -84,3 +84,17 @@ func (c *Cluster) displace(in *instance) {
 		c.launch(m.version, InstanceRecord{Index: m.Index})
 	}
 }
+
+// assumeReplaced ends the caller's live job of a name, as a submission would put the new job in its place. It is for trials only.
+func (c *Cluster) assumeReplaced(by *Caller, name string) (notes []string) {
+	j := c.names.live(name)
+	if j == nil || by.Name != j.Owner && !c.offline {
+		return nil
+	}
+	c.finishPlacing()
+	for in := range j.live() {
+		c.edit(in, func() { in.Stop = ByReplacement })
+		c.end(in, Outcome{State: report.Stopped, Reason: "replaced"}, byOrder)
+	}
+	return []string{"a job of that name is live; this is the answer for a job that takes its place"}
+}

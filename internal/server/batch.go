@@ -19,14 +19,18 @@ import (
 const mostInOneStep = 1000
 
 // submitInSlices submits jobs as a [cluster.Batch]. The caller must hold batchTurn.
-func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, jobs []job.Job, reply *berthv1.SubmitResponse) error {
+func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, jobs []job.Job, reply *berthv1.SubmitResponse, g *guard) error {
 	once, err := identify(ctx, r)
 	if err != nil {
 		return err
 	}
 	var batch *cluster.Batch
 	first, err := s.leader.Begin(ctx, once, func(c *cluster.Cluster) error {
+		if err := g.checkAhead(c); err != nil {
+			return err
+		}
 		batch = c.BeginBatch(caller(ctx), jobs, r.Replace)
+		batch.Promise = g.rechecked
 		return nil
 	})
 	if err != nil {

@@ -20,17 +20,20 @@ type changeRequest interface {
 	proto.Message
 	GetRequestId() string
 	GetDryRun() bool
+	GetPromise() string
 }
 
-// A step makes a change in the leader's loop. For a dry run it may be called twice.
+// A step makes a change in the leader's loop. It may first be called in any number of dry runs.
 type step func(*cluster.Cluster, cluster.Caller) error
 
 // change commits a step, or previews it. The step may fill reply, and plan
 // points to the reply's field for a dry run's plan.
 func (s *service) change(ctx context.Context, request changeRequest, reply proto.Message, plan **berthv1.Plan, apply step) error {
-	if request.GetDryRun() {
-		return s.preview(ctx, plan, apply)
-	}
+	return s.previewOrCommit(ctx, request, plan, apply, func(g *guard) error { return s.commit(ctx, request, reply, g, apply) })
+}
+
+// commit makes a change in one step.
+func (s *service) commit(ctx context.Context, request changeRequest, reply proto.Message, g *guard, apply step) error {
 	by := caller(ctx)
 	once, err := identify(ctx, request)
 	if err != nil {
@@ -38,6 +41,9 @@ func (s *service) change(ctx context.Context, request changeRequest, reply proto
 	}
 	fresh, adjustments := false, 0
 	answer, err := s.leader.Once(ctx, once, func(c *cluster.Cluster) ([]byte, error) {
+		if err := g.check(c); err != nil {
+			return nil, err
+		}
 		before := c.Adjustments()
 		if err := apply(c, by); err != nil {
 			return nil, err
@@ -111,19 +117,15 @@ func (s *service) planAhead(ctx context.Context, request changeRequest, plan **b
 	}
 	brief, cancel := context.WithTimeoutCause(ctx, longestAside, errAsideTooLong)
 	defer cancel()
-	switch err := s.preview(brief, plan, apply); {
+	ahead, err := ask(brief, s, func(c *cluster.Cluster) (report.Plan, error) {
+		return c.Preview(func() error { return apply(c, caller(ctx)) })
+	})
+	*plan = wire.EncodePlan(ahead)
+	switch {
 	case errors.Is(err, errAsideTooLong), errors.Is(err, leader.ErrTooManyQuestions):
 		(*plan).Omitted = true
 	case err != nil && refusal.ClassOf(err) == 0: // a refusal is left to the change itself, as a retry must get the first answer
 		return err
 	}
 	return nil
-}
-
-func (s *service) preview(ctx context.Context, into **berthv1.Plan, apply step) error {
-	plan, err := ask(ctx, s, func(c *cluster.Cluster) (report.Plan, error) {
-		return c.Preview(func() error { return apply(c, caller(ctx)) })
-	})
-	*into = wire.EncodePlan(plan)
-	return err
 }

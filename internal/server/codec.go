@@ -125,5 +125,8 @@ func (c codec) Unmarshal(data []byte, value any) error {
 			return nil
 		}
 	}
-	return c.unmarshal(data, message)
+	if err := c.unmarshal(data, message); err != nil {
+		markUnreadable(message, err)
+	}
+	return nil
 }

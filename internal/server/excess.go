@@ -35,12 +35,22 @@ func (e excess) mark(message proto.Message) {
 	message.ProtoReflect().SetUnknown(protowire.AppendVarint(tag, uint64(e)))
 }
 
+// markUnreadable takes the same way for a fault in decoding, which Connect would open with words of its own.
+func markUnreadable(message proto.Message, fault error) {
+	tag := protowire.AppendTag(nil, excessField, protowire.BytesType)
+	message.ProtoReflect().SetUnknown(protowire.AppendString(tag, fault.Error()))
+}
+
 // refuseMarked gives nil for a message that was decoded.
 func refuseMarked(message any) error {
 	unknown := message.(proto.Message).ProtoReflect().GetUnknown()
-	number, _, size := protowire.ConsumeTag(unknown)
+	number, kind, size := protowire.ConsumeTag(unknown)
 	if number != excessField {
 		return nil
+	}
+	if kind == protowire.BytesType {
+		fault, _ := protowire.ConsumeString(unknown[size:])
+		return refusal.New(refusal.Invalid, "%s", fault)
 	}
 	value, _ := protowire.ConsumeVarint(unknown[size:])
 	return excessRefusals[excess(value)]

@@ -18,11 +18,15 @@ import (
 // fleetInterval bounds what an open console costs the writer, however busy the cluster is.
 const fleetInterval = time.Second
 
+// fleetHeartbeat is the longest silence after that. A server that is paused or cut off closes no connection.
+const fleetHeartbeat = time.Second
+
 func (s *service) WatchFleet(ctx context.Context, _ *berthv1.WatchFleetRequest, stream *connect.ServerStream[berthv1.WatchFleetResponse]) error {
 	var revision uint64
-	return s.onEachChange(ctx, leader.Topic{}, func() (int, bool, error) {
+	return s.onEachChangeOr(ctx, leader.Topic{}, fleetHeartbeat, func() (int, bool, error) {
 		touched, known := s.leader.ChangesSince(revision)
 		full := !known || revision == 0
+		idle := !full && touched.Revision == revision
 		revision = touched.Revision
 		nodes, removed, err := s.changedNodes(ctx, touched.Nodes, full)
 		if err != nil {
@@ -33,7 +37,7 @@ func (s *service) WatchFleet(ctx context.Context, _ *berthv1.WatchFleetRequest, 
 			return 0, false, err
 		}
 		err = stream.Send(&berthv1.WatchFleetResponse{
-			Full: full, Nodes: wire.EncodeNodeTable(nodes), RemovedNodes: removed,
+			Full: full, Idle: idle, Nodes: wire.EncodeNodeTable(nodes), RemovedNodes: removed,
 			Jobs: wire.EncodeInt(counts.Jobs), Waiting: wire.EncodeInt(counts.Waiting), Active: wire.EncodeInt(counts.Active),
 		})
 		if err != nil {

@@ -12,26 +12,28 @@ import (
 
 // changeFleet is change for a step that calls one command on nodes or attributes, of any size.
 func (s *service) changeFleet(ctx context.Context, request changeRequest, reply proto.Message, plan **berthv1.Plan, apply step) error {
-	if request.GetDryRun() {
-		return s.preview(ctx, plan, apply)
-	}
 	by := caller(ctx)
-	command := func(c *cluster.Cluster) error { return apply(c, by) }
-	err := s.change(ctx, request, reply, plan, func(c *cluster.Cluster, _ cluster.Caller) error { return c.ChangeFleetAtOnce(command) })
-	if errors.Is(err, cluster.ErrLargeChange) {
-		return s.changeFleetInSlices(ctx, request, reply, command)
-	}
-	return err
+	return s.previewOrCommit(ctx, request, plan, apply, func(g *guard) error {
+		command := g.rechecked.Bind(func(c *cluster.Cluster) error { return apply(c, by) })
+		err := s.commit(ctx, request, reply, g, func(c *cluster.Cluster, _ cluster.Caller) error { return c.ChangeFleetAtOnce(command) })
+		if errors.Is(err, cluster.ErrLargeChange) {
+			return s.changeFleetInSlices(ctx, request, reply, g, command)
+		}
+		return err
+	})
 }
 
 // changeFleetInSlices runs a command as a [cluster.FleetChange].
-func (s *service) changeFleetInSlices(ctx context.Context, request changeRequest, reply proto.Message, command cluster.FleetCommand) error {
+func (s *service) changeFleetInSlices(ctx context.Context, request changeRequest, reply proto.Message, g *guard, command cluster.FleetCommand) error {
 	once, err := identify(ctx, request)
 	if err != nil {
 		return err
 	}
 	var change *cluster.FleetChange
 	first, err := s.leader.Begin(ctx, once, func(c *cluster.Cluster) (err error) {
+		if err := g.checkAhead(c); err != nil {
+			return err
+		}
 		change, err = c.BeginFleetChange(command)
 		return err
 	})
@@ -71,6 +73,10 @@ func (s *service) changeFleetInSlices(ctx context.Context, request changeRequest
 	once.Frees = true // its room is taken already
 	err = persist(cluster.ErrChangeLost, func() error {
 		_, err := s.leader.Once(lasting, once, func(c *cluster.Cluster) ([]byte, error) {
+			// Work has been placed since the change began.
+			if err := c.CheckPremises(g.rechecked); err != nil {
+				return nil, err
+			}
 			err := c.AcceptFleetChange(change)
 			accepted = err == nil
 			return answer, err

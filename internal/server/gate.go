@@ -65,6 +65,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if route.long {
+		w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold a stream's messages back
 		var release func()
 		ctx, release = s.bind(ctx, who, w, r)
 		defer release()

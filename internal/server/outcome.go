@@ -10,12 +10,10 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/leader"
-	"github.com/berth/berth/job"
 )
 
 var refusalCodes = map[refusal.Class]connect.Code{
@@ -51,31 +49,13 @@ func withCode(ctx context.Context, err error) *connect.Error {
 		code = connect.CodeCanceled
 	}
 	coded := connect.NewError(code, errors.New(validText(err.Error())))
-	violation := violationOf(err)
-	if violation == nil {
-		return coded
-	}
-	// The message says it all too, so a detail that cannot be encoded is no loss.
-	if detail, err := connect.NewErrorDetail(&errdetails.BadRequest{FieldViolations: []*errdetails.BadRequest_FieldViolation{violation}}); err == nil {
-		coded.AddDetail(detail)
+	for _, message := range detailsOf(err) {
+		// The message says it all too, so a detail that cannot be encoded is no loss.
+		if detail, err := connect.NewErrorDetail(message); err == nil {
+			coded.AddDetail(detail)
+		}
 	}
 	return coded
-}
-
-// violationOf gives the path to the field that err is about, and what is wrong there. It is nil if err names no field.
-func violationOf(err error) *errdetails.BadRequest_FieldViolation {
-	var path []string
-	for {
-		fault, ok := errors.AsType[*job.FieldError](err)
-		if !ok {
-			break
-		}
-		path, err = append(path, fault.Field), fault.Err
-	}
-	if len(path) == 0 {
-		return nil
-	}
-	return &errdetails.BadRequest_FieldViolation{Field: validText(strings.Join(path, ".")), Description: validText(err.Error())}
 }
 
 func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -24,7 +24,7 @@ const (
 
 var (
 	sameOrigin   http.CrossOriginProtection
-	errCrossSite = refusal.New(refusal.Denied, "a page of another site may not call Berth; use the console at the server's own address")
+	errCrossSite = refusal.New(refusal.Denied, "a page of another site may not call Berth; use the console at the server's own address, or have the proxy in front of it pass the Host header on")
 )
 
 func (s *service) CreateTicket(ctx context.Context, _ *berthv1.CreateTicketRequest) (*berthv1.CreateTicketResponse, error) {

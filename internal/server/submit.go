@@ -25,21 +25,30 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		return nil, err
 	}
 	reply := &berthv1.SubmitResponse{}
-	unfinished, isLarge := false, len(jobs) > mostInOneStep && !r.DryRun
-	if !isLarge {
-		unfinished, err = s.submitAtOnce(ctx, r, jobs, reply)
+	unfinished := false
+	submit := func(c *cluster.Cluster, by cluster.Caller) error {
+		own := jobs
+		if r.DryRun || r.Promise != "" {
+			own = slices.Clone(jobs) // Submit fills in defaults, and this may be run again
+		}
+		wasBusy := c.Busy()
+		submissions, err := c.Submit(by, own, r.Replace)
+		// Whoever sets off a backlog waits for it. Others are answered at once, and their jobs wait their turn.
+		unfinished = !wasBusy && c.Placing() || slices.ContainsFunc(submissions, lacksReason)
+		reply.Submissions = wire.Each(submissions, encodeWithoutSpec)
+		return err
 	}
-	// A small submission whose name is in a batch waits for that to close.
-	if isLarge || errors.Is(err, cluster.ErrInBatch) {
-		err = s.batchTurn.Take(ctx, func() (err error) {
-			if isLarge {
-				unfinished, err = true, s.submitInSlices(ctx, r, jobs, reply)
-			} else {
-				unfinished, err = s.submitAtOnce(ctx, r, jobs, reply)
-			}
-			return err
-		})
-	}
+	err = s.previewOrCommit(ctx, r, &reply.Plan, submit, func(g *guard) error {
+		if len(jobs) > mostInOneStep {
+			unfinished = true
+			return s.batchTurn.Take(ctx, func() error { return s.submitInSlices(ctx, r, jobs, reply, g) })
+		}
+		err := s.commit(ctx, r, reply, g, submit)
+		if errors.Is(err, cluster.ErrInBatch) { // one of its names is in a batch, so it waits for that to close
+			return s.batchTurn.Take(ctx, func() error { return s.commit(ctx, r, reply, g, submit) })
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -53,23 +62,6 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		m.Job.Spec.Name = m.Job.Name
 	}
 	return reply, nil
-}
-
-// submitAtOnce reports whether its answers need a refresh.
-func (s *service) submitAtOnce(ctx context.Context, r *berthv1.SubmitRequest, jobs []job.Job, reply *berthv1.SubmitResponse) (unfinished bool, err error) {
-	err = s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
-		own := jobs
-		if r.DryRun {
-			own = slices.Clone(jobs) // Submit fills in defaults, and a dry run may be run twice
-		}
-		wasBusy := c.Busy()
-		submissions, err := c.Submit(by, own, r.Replace)
-		// Whoever sets off a backlog waits for it. Others are answered at once, and their jobs wait their turn.
-		unfinished = !r.DryRun && (!wasBusy && c.Placing() || slices.ContainsFunc(submissions, lacksReason))
-		reply.Submissions = wire.Each(submissions, encodeWithoutSpec)
-		return err
-	})
-	return unfinished, err
 }
 
 func lacksReason(s report.Submission) bool { return s.Job.Cause != "" && s.Job.Reason == "" }

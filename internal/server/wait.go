@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
@@ -80,6 +81,11 @@ func pause(ctx context.Context, d time.Duration) error {
 // until it says that it is done. It rests in proportion to the items that look
 // has read, so that a watcher of something large and busy cannot hog the writer.
 func (s *service) onEachChange(ctx context.Context, topic leader.Topic, look func() (items int, done bool, err error)) error {
+	return s.onEachChangeOr(ctx, topic, math.MaxInt64, look)
+}
+
+// onEachChangeOr also calls look after a quiet time with no commit.
+func (s *service) onEachChangeOr(ctx context.Context, topic leader.Topic, quiet time.Duration, look func() (items int, done bool, err error)) error {
 	changes := s.leader.Subscribe(topic)
 	defer changes.Close()
 	for {
@@ -92,6 +98,7 @@ func (s *service) onEachChange(ctx context.Context, topic leader.Topic, look fun
 		}
 		select {
 		case <-changes.C:
+		case <-time.After(quiet):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

@@ -69,7 +69,7 @@ func EncodeEvent(e report.Event) *berthv1.Event {
 	return &berthv1.Event{
 		Seq: e.Seq, Time: EncodeTime(e.Time), Actor: e.Actor, Action: e.Action, Node: e.Node, Job: e.Job, Detail: e.Detail,
 		Changes: Each(e.Changes, func(c report.AttributeChange) *berthv1.AttributeChange {
-			return &berthv1.AttributeChange{Name: c.Name, Owner: string(c.Owner), Type: EncodeType(c.Type), Old: c.Old, New: c.New}
+			return &berthv1.AttributeChange{Name: c.Name, Owner: string(c.Owner), Type: EncodeType(c.Type), Old: c.Old, New: c.New, Reported: c.Reported}
 		}),
 	}
 }
@@ -80,7 +80,7 @@ func DecodeEvent(m *berthv1.Event) report.Event {
 		Seq: m.GetSeq(), Time: DecodeTime(m.GetTime()), Actor: m.GetActor(), Action: m.GetAction(),
 		Node: m.GetNode(), Job: m.GetJob(), Detail: m.GetDetail(),
 		Changes: listed(Each(m.GetChanges(), func(c *berthv1.AttributeChange) report.AttributeChange {
-			return report.AttributeChange{Name: c.Name, Owner: fleet.Owner(c.Owner), Type: DecodeType(c.Type), Old: c.Old, New: c.New}
+			return report.AttributeChange{Name: c.Name, Owner: fleet.Owner(c.Owner), Type: DecodeType(c.Type), Old: c.Old, New: c.New, Reported: c.Reported}
 		})),
 	}
 }

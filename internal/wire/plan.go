@@ -37,6 +37,8 @@ func EncodePlan(p report.Plan) *berthv1.Plan {
 		Drift:    Each(p.Drift, encodeAffected),
 		Warnings: p.Warnings,
 		Omitted:  p.Omitted,
+		Promise:  p.Promise,
+		Nodes:    p.Nodes,
 	}
 }
 
@@ -53,6 +55,8 @@ func DecodePlan(m *berthv1.Plan) report.Plan {
 		Drift:    listed(Each(m.GetDrift(), decodeAffected)),
 		Omitted:  m.GetOmitted(),
 		Warnings: listed(m.GetWarnings()),
+		Promise:  m.GetPromise(),
+		Nodes:    m.GetNodes(),
 	}
 }
 

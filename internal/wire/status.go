@@ -177,9 +177,10 @@ func DecodeInstance(m *berthv1.Instance) report.Instance {
 // EncodeSubmission converts the answer for one submitted job.
 func EncodeSubmission(s report.Submission) *berthv1.Submission {
 	return &berthv1.Submission{
-		Job:      EncodeJobStatus(s.Job),
-		Outcome:  encodeWord[berthv1.Submission_Outcome](s.Outcome),
-		Warnings: s.Warnings,
+		Job:        EncodeJobStatus(s.Job),
+		Outcome:    encodeWord[berthv1.Submission_Outcome](s.Outcome),
+		Warnings:   s.Warnings,
+		Difference: s.Difference,
 	}
 }
 
@@ -187,8 +188,9 @@ func EncodeSubmission(s report.Submission) *berthv1.Submission {
 func DecodeSubmission(m *berthv1.Submission) (report.Submission, error) {
 	status, err := DecodeJobStatus(m.GetJob())
 	return report.Submission{
-		Job:      status,
-		Outcome:  decodeWord[report.Outcome](m.GetOutcome()),
-		Warnings: listed(m.GetWarnings()),
+		Job:        status,
+		Outcome:    decodeWord[report.Outcome](m.GetOutcome()),
+		Difference: m.GetDifference(),
+		Warnings:   listed(m.GetWarnings()),
 	}, err
 }

@@ -449,7 +449,9 @@ type AttributeChange struct {
 	// Absent for a new attribute.
 	Old *string `protobuf:"bytes,4,opt,name=old,proto3,oneof" json:"old,omitempty"`
 	// Absent for a removed one.
-	New           *string `protobuf:"bytes,5,opt,name=new,proto3,oneof" json:"new,omitempty"`
+	New *string `protobuf:"bytes,5,opt,name=new,proto3,oneof" json:"new,omitempty"`
+	// For an admin's attribute that is new or removed, the node's own value, which it hides or has ceased to hide.
+	Reported      *string `protobuf:"bytes,100,opt,name=reported,proto3,oneof" json:"reported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -519,6 +521,13 @@ func (x *AttributeChange) GetNew() string {
 	return ""
 }
 
+func (x *AttributeChange) GetReported() string {
+	if x != nil && x.Reported != nil {
+		return *x.Reported
+	}
+	return ""
+}
+
 var File_berth_v1_attribute_proto protoreflect.FileDescriptor
 
 const file_berth_v1_attribute_proto_rawDesc = "" +
@@ -560,15 +569,17 @@ const file_berth_v1_attribute_proto_rawDesc = "" +
 	"\x04node\x18\x05 \x01(\tR\x04node\x12\x10\n" +
 	"\x03job\x18\x06 \x01(\tR\x03job\x12\x16\n" +
 	"\x06detail\x18\a \x01(\tR\x06detail\x123\n" +
-	"\achanges\x18\b \x03(\v2\x19.berth.v1.AttributeChangeR\achanges\"\xa7\x01\n" +
+	"\achanges\x18\b \x03(\v2\x19.berth.v1.AttributeChangeR\achanges\"\xd5\x01\n" +
 	"\x0fAttributeChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12,\n" +
 	"\x04type\x18\x03 \x01(\x0e2\x18.berth.v1.Attribute.TypeR\x04type\x12\x15\n" +
 	"\x03old\x18\x04 \x01(\tH\x00R\x03old\x88\x01\x01\x12\x15\n" +
-	"\x03new\x18\x05 \x01(\tH\x01R\x03new\x88\x01\x01B\x06\n" +
+	"\x03new\x18\x05 \x01(\tH\x01R\x03new\x88\x01\x01\x12\x1f\n" +
+	"\breported\x18d \x01(\tH\x02R\breported\x88\x01\x01B\x06\n" +
 	"\x04_oldB\x06\n" +
-	"\x04_newB5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"
+	"\x04_newB\v\n" +
+	"\t_reportedB5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_attribute_proto_rawDescOnce sync.Once

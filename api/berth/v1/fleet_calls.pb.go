@@ -70,7 +70,9 @@ type WatchFleetResponse struct {
 	// Its live instances without a node.
 	Waiting int32 `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	// And those with one.
-	Active        int32 `protobuf:"varint,6,opt,name=active,proto3" json:"active,omitempty"`
+	Active int32 `protobuf:"varint,6,opt,name=active,proto3" json:"active,omitempty"`
+	// Nothing has changed. Such a response comes every two seconds, so that silence means that the server is away.
+	Idle          bool `protobuf:"varint,100,opt,name=idle,proto3" json:"idle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,6 +147,13 @@ func (x *WatchFleetResponse) GetActive() int32 {
 		return x.Active
 	}
 	return 0
+}
+
+func (x *WatchFleetResponse) GetIdle() bool {
+	if x != nil {
+		return x.Idle
+	}
+	return false
 }
 
 // NodeTable is nodes by column, in a small part of the bytes that a list of Node
@@ -489,14 +498,15 @@ var File_berth_v1_fleet_calls_proto protoreflect.FileDescriptor
 const file_berth_v1_fleet_calls_proto_rawDesc = "" +
 	"\n" +
 	"\x1aberth/v1/fleet_calls.proto\x12\bberth.v1\x1a\x18berth/v1/attribute.proto\"\x13\n" +
-	"\x11WatchFleetRequest\"\xbe\x01\n" +
+	"\x11WatchFleetRequest\"\xd2\x01\n" +
 	"\x12WatchFleetResponse\x12\x12\n" +
 	"\x04full\x18\x01 \x01(\bR\x04full\x12)\n" +
 	"\x05nodes\x18\x02 \x01(\v2\x13.berth.v1.NodeTableR\x05nodes\x12#\n" +
 	"\rremoved_nodes\x18\x03 \x03(\tR\fremovedNodes\x12\x12\n" +
 	"\x04jobs\x18\x04 \x01(\x05R\x04jobs\x12\x18\n" +
 	"\awaiting\x18\x05 \x01(\x05R\awaiting\x12\x16\n" +
-	"\x06active\x18\x06 \x01(\x05R\x06active\"\xe2\x03\n" +
+	"\x06active\x18\x06 \x01(\x05R\x06active\x12\x12\n" +
+	"\x04idle\x18d \x01(\bR\x04idle\"\xe2\x03\n" +
 	"\tNodeTable\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x14\n" +
 	"\x05flags\x18\x02 \x03(\x05R\x05flags\x12\x1c\n" +

@@ -1460,10 +1460,12 @@ func (x *Instance) GetReady() bool {
 
 // Submission is the answer for one submitted job.
 type Submission struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           *JobStatus             `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Outcome       Submission_Outcome     `protobuf:"varint,2,opt,name=outcome,proto3,enum=berth.v1.Submission_Outcome" json:"outcome,omitempty"`
-	Warnings      []string               `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Job      *JobStatus             `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Outcome  Submission_Outcome     `protobuf:"varint,2,opt,name=outcome,proto3,enum=berth.v1.Submission_Outcome" json:"outcome,omitempty"`
+	Warnings []string               `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// With ROLLING or REPLACED, the first thing in which the live job differs, such as "other labels".
+	Difference    string `protobuf:"bytes,100,opt,name=difference,proto3" json:"difference,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1517,6 +1519,13 @@ func (x *Submission) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Submission) GetDifference() string {
+	if x != nil {
+		return x.Difference
+	}
+	return ""
 }
 
 var File_berth_v1_job_proto protoreflect.FileDescriptor
@@ -1684,12 +1693,15 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\f\n" +
 	"\n" +
-	"_exit_code\"\xee\x01\n" +
+	"_exit_code\"\x8e\x02\n" +
 	"\n" +
 	"Submission\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x126\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x1c.berth.v1.Submission.OutcomeR\aoutcome\x12\x1a\n" +
-	"\bwarnings\x18\x03 \x03(\tR\bwarnings\"e\n" +
+	"\bwarnings\x18\x03 \x03(\tR\bwarnings\x12\x1e\n" +
+	"\n" +
+	"difference\x18d \x01(\tR\n" +
+	"difference\"e\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aCREATED\x10\x01\x12\f\n" +

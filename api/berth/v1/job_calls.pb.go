@@ -31,6 +31,7 @@ type SubmitRequest struct {
 	Replace       bool   `protobuf:"varint,2,opt,name=replace,proto3" json:"replace,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -91,6 +92,13 @@ func (x *SubmitRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *SubmitRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type SubmitResponse struct {
@@ -161,6 +169,7 @@ type StopRequest struct {
 	Owner         string `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -244,6 +253,13 @@ func (x *StopRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *StopRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type StopResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// With owner, the jobs that were live.
@@ -308,6 +324,7 @@ type ScaleRequest struct {
 	JobId         string `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -377,6 +394,13 @@ func (x *ScaleRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *ScaleRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type ScaleResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set on a dry run.
@@ -428,6 +452,7 @@ type RebalanceRequest struct {
 	Job           string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -483,6 +508,13 @@ func (x *RebalanceRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *RebalanceRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type RebalanceResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The moves that were, or would be, set going.
@@ -534,6 +566,7 @@ type ResumeRequest struct {
 	Job           string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -587,6 +620,13 @@ func (x *ResumeRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *ResumeRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type ResumeResponse struct {
@@ -1866,16 +1906,17 @@ var File_berth_v1_job_calls_proto protoreflect.FileDescriptor
 
 const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/job_calls.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x01\n" +
+	"\x18berth/v1/job_calls.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\x01\n" +
 	"\rSubmitRequest\x12!\n" +
 	"\x04jobs\x18\x01 \x03(\v2\r.berth.v1.JobR\x04jobs\x12\x18\n" +
 	"\areplace\x18\x02 \x01(\bR\areplace\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"l\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"l\n" +
 	"\x0eSubmitResponse\x126\n" +
 	"\vsubmissions\x18\x01 \x03(\v2\x14.berth.v1.SubmissionR\vsubmissions\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xbf\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xd9\x01\n" +
 	"\vStopRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x19\n" +
 	"\x05index\x18\x02 \x01(\x05H\x00R\x05index\x88\x01\x01\x12\x15\n" +
@@ -1884,33 +1925,37 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x05owner\x18\x05 \x01(\tR\x05owner\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRunB\b\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromiseB\b\n" +
 	"\x06_index\"K\n" +
 	"\fStopResponse\x12\x17\n" +
 	"\ajob_ids\x18\x01 \x03(\tR\x06jobIds\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x94\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xae\x01\n" +
 	"\fScaleRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12\x15\n" +
 	"\x06job_id\x18\x03 \x01(\tR\x05jobId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRunB\b\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromiseB\b\n" +
 	"\x06_count\"3\n" +
 	"\rScaleResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\\\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"v\n" +
 	"\x10RebalanceRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"7\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"7\n" +
 	"\x11RebalanceResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"Y\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"s\n" +
 	"\rResumeRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"4\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"4\n" +
 	"\x0eResumeResponse\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"8\n" +
 	"\rGetJobRequest\x12\x10\n" +

@@ -29,6 +29,7 @@ type AddNodesRequest struct {
 	Types         map[string]Attribute_Type `protobuf:"bytes,2,rep,name=types,proto3" json:"types,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=berth.v1.Attribute_Type"`
 	RequestId     string                    `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool                      `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string                    `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -91,6 +92,13 @@ func (x *AddNodesRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *AddNodesRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type AddNodesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set on a dry run.
@@ -143,6 +151,7 @@ type RemoveNodesRequest struct {
 	Force         bool   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +214,13 @@ func (x *RemoveNodesRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *RemoveNodesRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type RemoveNodesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set on a dry run.
@@ -257,6 +273,7 @@ type CordonRequest struct {
 	Devices       map[string]*DeviceNames `protobuf:"bytes,2,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	RequestId     string                  `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool                    `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string                  `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -319,6 +336,13 @@ func (x *CordonRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *CordonRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type CordonResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set on a dry run.
@@ -371,6 +395,7 @@ type UncordonRequest struct {
 	Devices       map[string]*DeviceNames `protobuf:"bytes,2,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	RequestId     string                  `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool                    `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string                  `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -433,6 +458,13 @@ func (x *UncordonRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *UncordonRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type UncordonResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set on a dry run.
@@ -485,6 +517,7 @@ type DrainRequest struct {
 	Force         bool   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -545,6 +578,13 @@ func (x *DrainRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *DrainRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type DrainResponse struct {
@@ -799,6 +839,7 @@ type ChangeAttributesRequest struct {
 	Change        *Change                `protobuf:"bytes,1,opt,name=change,proto3" json:"change,omitempty"`
 	RequestId     string                 `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool                   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string                 `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -852,6 +893,13 @@ func (x *ChangeAttributesRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *ChangeAttributesRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type ChangeAttributesResponse struct {
@@ -914,6 +962,7 @@ type RetypeRequest struct {
 	Type          Attribute_Type         `protobuf:"varint,2,opt,name=type,proto3,enum=berth.v1.Attribute_Type" json:"type,omitempty"`
 	RequestId     string                 `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool                   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string                 `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -974,6 +1023,13 @@ func (x *RetypeRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *RetypeRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type RetypeResponse struct {
@@ -1610,55 +1666,60 @@ var File_berth_v1_node_calls_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x19berth/v1/node_calls.proto\x12\bberth.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\x1a\x13berth/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\"\x83\x02\n" +
+	"\x19berth/v1/node_calls.proto\x12\bberth.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/node.proto\x1a\x13berth/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x02\n" +
 	"\x0fAddNodesRequest\x12(\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x12.berth.v1.NodeSpecR\x05nodes\x12:\n" +
 	"\x05types\x18\x02 \x03(\v2$.berth.v1.AddNodesRequest.TypesEntryR\x05types\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x1aR\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\x1aR\n" +
 	"\n" +
 	"TypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\x0e2\x18.berth.v1.Attribute.TypeR\x05value:\x028\x01\"6\n" +
 	"\x10AddNodesResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"x\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x92\x01\n" +
 	"\x12RemoveNodesRequest\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"9\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"9\n" +
 	"\x13RemoveNodesResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xf0\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x8a\x02\n" +
 	"\rCordonRequest\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12>\n" +
 	"\adevices\x18\x02 \x03(\v2$.berth.v1.CordonRequest.DevicesEntryR\adevices\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x1aQ\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"4\n" +
 	"\x0eCordonResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xf4\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x8e\x02\n" +
 	"\x0fUncordonRequest\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12@\n" +
 	"\adevices\x18\x02 \x03(\v2&.berth.v1.UncordonRequest.DevicesEntryR\adevices\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x1aQ\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"6\n" +
 	"\x10UncordonResponse\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"r\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x8c\x01\n" +
 	"\fDrainRequest\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"3\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"3\n" +
 	"\rDrainResponse\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"$\n" +
 	"\x0eGetNodeRequest\x12\x12\n" +
@@ -1672,21 +1733,23 @@ const file_berth_v1_node_calls_proto_rawDesc = "" +
 	"page_token\x18\x0f \x01(\tR\tpageToken\"a\n" +
 	"\x11ListNodesResponse\x12$\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x0e.berth.v1.NodeR\x05nodes\x12&\n" +
-	"\x0fnext_page_token\x18\x0f \x01(\tR\rnextPageToken\"{\n" +
+	"\x0fnext_page_token\x18\x0f \x01(\tR\rnextPageToken\"\x95\x01\n" +
 	"\x17ChangeAttributesRequest\x12(\n" +
 	"\x06change\x18\x01 \x01(\v2\x10.berth.v1.ChangeR\x06change\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"Z\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"Z\n" +
 	"\x18ChangeAttributesResponse\x12\x1a\n" +
 	"\bwarnings\x18\x01 \x03(\tR\bwarnings\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x89\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xa3\x01\n" +
 	"\rRetypeRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12,\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x18.berth.v1.Attribute.TypeR\x04type\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"4\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"4\n" +
 	"\x0eRetypeResponse\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"S\n" +
 	"\x15ListAttributesRequest\x12\x1b\n" +

@@ -319,6 +319,7 @@ type SetOwnerRequest struct {
 	Clear         []string `protobuf:"bytes,5,rep,name=clear,proto3" json:"clear,omitempty"`
 	RequestId     string   `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool     `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string   `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,6 +401,13 @@ func (x *SetOwnerRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *SetOwnerRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type SetOwnerResponse struct {
@@ -541,6 +549,7 @@ type SetTeamRequest struct {
 	Share         int32                  `protobuf:"varint,2,opt,name=share,proto3" json:"share,omitempty"`
 	RequestId     string                 `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool                   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string                 `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -601,6 +610,13 @@ func (x *SetTeamRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *SetTeamRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type SetTeamResponse struct {
@@ -921,7 +937,7 @@ const file_berth_v1_owner_proto_rawDesc = "" +
 	"\amembers\x18\x03 \x03(\tR\amembers\"\x13\n" +
 	"\x11ListOwnersRequest\"=\n" +
 	"\x12ListOwnersResponse\x12'\n" +
-	"\x06owners\x18\x01 \x03(\v2\x0f.berth.v1.OwnerR\x06owners\"\xd5\x01\n" +
+	"\x06owners\x18\x01 \x03(\v2\x0f.berth.v1.OwnerR\x06owners\"\xef\x01\n" +
 	"\x0fSetOwnerRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04team\x18\x02 \x01(\tR\x04team\x12\x19\n" +
@@ -930,20 +946,22 @@ const file_berth_v1_owner_proto_rawDesc = "" +
 	"\x05clear\x18\x05 \x03(\tR\x05clear\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRunB\b\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromiseB\b\n" +
 	"\x06_share\"]\n" +
 	"\x10SetOwnerResponse\x12%\n" +
 	"\x05owner\x18\x01 \x01(\v2\x0f.berth.v1.OwnerR\x05owner\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x12\n" +
 	"\x10ListTeamsRequest\"9\n" +
 	"\x11ListTeamsResponse\x12$\n" +
-	"\x05teams\x18\x01 \x03(\v2\x0e.berth.v1.TeamR\x05teams\"r\n" +
+	"\x05teams\x18\x01 \x03(\v2\x0e.berth.v1.TeamR\x05teams\"\x8c\x01\n" +
 	"\x0eSetTeamRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05share\x18\x02 \x01(\x05R\x05share\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"Y\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"Y\n" +
 	"\x0fSetTeamResponse\x12\"\n" +
 	"\x04team\x18\x01 \x01(\v2\x0e.berth.v1.TeamR\x04team\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x81\x01\n" +

@@ -141,13 +141,17 @@ type Plan struct {
 	// In the order that they get their nodes.
 	Placements []*Plan_Placement `protobuf:"bytes,1,rep,name=placements,proto3" json:"placements,omitempty"`
 	Unplaced   []*Plan_Unplaced  `protobuf:"bytes,2,rep,name=unplaced,proto3" json:"unplaced,omitempty"`
-	// The instances that are preempted, or end with no successor among placements.
+	// The instances that are preempted, or end with no successor among placements. One that was waiting has no node.
 	Stops []*Plan_Affected `protobuf:"bytes,3,rep,name=stops,proto3" json:"stops,omitempty"`
 	// The running instances whose hard rules stop holding.
 	Drift    []*Plan_Affected `protobuf:"bytes,4,rep,name=drift,proto3" json:"drift,omitempty"`
 	Warnings []string         `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Set if a real drain or rebalance went ahead without working out its plan. The lists are then empty.
-	Omitted       bool `protobuf:"varint,6,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	Omitted bool `protobuf:"varint,6,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// Set on a dry run. Send the same request with it, and the change is refused if its effect would now differ.
+	Promise string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
+	// On a dry run of a change to nodes or attributes, the nodes that it changes.
+	Nodes         []string `protobuf:"bytes,101,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +226,20 @@ func (x *Plan) GetOmitted() bool {
 		return x.Omitted
 	}
 	return false
+}
+
+func (x *Plan) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
+func (x *Plan) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
 }
 
 // Explanation says where a job's next instance can go, and why not elsewhere.
@@ -513,7 +531,7 @@ func (x *Plan_Unplaced) GetReason() string {
 	return ""
 }
 
-// Affected is a running instance that a change touches.
+// Affected is a live instance that a change touches.
 type Plan_Affected struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -795,7 +813,7 @@ const file_berth_v1_plan_proto_rawDesc = "" +
 	"\x13berth/v1/plan.proto\x12\bberth.v1\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\"N\n" +
 	"\x06WhatIf\x12\x18\n" +
 	"\awithout\x18\x01 \x03(\tR\awithout\x12*\n" +
-	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\"\xa7\x05\n" +
+	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\"\xd7\x05\n" +
 	"\x04Plan\x128\n" +
 	"\n" +
 	"placements\x18\x01 \x03(\v2\x18.berth.v1.Plan.PlacementR\n" +
@@ -804,7 +822,9 @@ const file_berth_v1_plan_proto_rawDesc = "" +
 	"\x05stops\x18\x03 \x03(\v2\x17.berth.v1.Plan.AffectedR\x05stops\x12-\n" +
 	"\x05drift\x18\x04 \x03(\v2\x17.berth.v1.Plan.AffectedR\x05drift\x12\x1a\n" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x18\n" +
-	"\aomitted\x18\x06 \x01(\bR\aomitted\x1a\xef\x01\n" +
+	"\aomitted\x18\x06 \x01(\bR\aomitted\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\x12\x14\n" +
+	"\x05nodes\x18e \x03(\tR\x05nodes\x1a\xef\x01\n" +
 	"\tPlacement\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x12\n" +

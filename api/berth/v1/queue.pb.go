@@ -288,6 +288,7 @@ type SetPriorityRequest struct {
 	JobId         string `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -355,6 +356,13 @@ func (x *SetPriorityRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *SetPriorityRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type SetPriorityResponse struct {
@@ -435,14 +443,15 @@ const file_berth_v1_queue_proto_rawDesc = "" +
 	" \x03(\tR\breserved\x127\n" +
 	"\tstarts_by\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\bstartsBy\x12=\n" +
 	"\fstarts_about\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\vstartsAbout\x12\x14\n" +
-	"\x05blind\x18\r \x01(\bR\x05blind\"\xa3\x01\n" +
+	"\x05blind\x18\r \x01(\bR\x05blind\"\xbd\x01\n" +
 	"\x12SetPriorityRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1f\n" +
 	"\bpriority\x18\x02 \x01(\x05H\x00R\bpriority\x88\x01\x01\x12\x15\n" +
 	"\x06job_id\x18\x03 \x01(\tR\x05jobId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRunB\v\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromiseB\v\n" +
 	"\t_priority\"U\n" +
 	"\x13SetPriorityResponse\x12\x1a\n" +
 	"\bwarnings\x18\x01 \x03(\tR\bwarnings\x12\"\n" +

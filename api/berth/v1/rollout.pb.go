@@ -29,6 +29,7 @@ type RollbackRequest struct {
 	JobId         string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -89,6 +90,13 @@ func (x *RollbackRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *RollbackRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type RollbackResponse struct {
@@ -443,13 +451,14 @@ var File_berth_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_berth_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/rollout.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\"r\n" +
+	"\x16berth/v1/rollout.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\"\x8c\x01\n" +
 	"\x0fRollbackRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"\x80\x01\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"\x80\x01\n" +
 	"\x10RollbackResponse\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x12!\n" +
 	"\ffrom_version\x18\x02 \x01(\x05R\vfromVersion\x12\"\n" +

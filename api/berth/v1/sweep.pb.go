@@ -29,6 +29,7 @@ type RetryRequest struct {
 	JobId         string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -89,6 +90,13 @@ func (x *RetryRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *RetryRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
 }
 
 type RetryResponse struct {
@@ -182,6 +190,7 @@ type SetMaxRunningRequest struct {
 	MaxRunning    *int32 `protobuf:"varint,3,opt,name=max_running,json=maxRunning,proto3,oneof" json:"max_running,omitempty"`
 	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -251,6 +260,13 @@ func (x *SetMaxRunningRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *SetMaxRunningRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
 type SetMaxRunningResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set on a dry run.
@@ -300,19 +316,20 @@ var File_berth_v1_sweep_proto protoreflect.FileDescriptor
 
 const file_berth_v1_sweep_proto_rawDesc = "" +
 	"\n" +
-	"\x14berth/v1/sweep.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\"o\n" +
+	"\x14berth/v1/sweep.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x13berth/v1/plan.proto\"\x89\x01\n" +
 	"\fRetryRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRun\"\xb7\x01\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"\xb7\x01\n" +
 	"\rRetryResponse\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x12\x18\n" +
 	"\aindexes\x18\x02 \x01(\tR\aindexes\x12\x1a\n" +
 	"\breopened\x18\x03 \x01(\bR\breopened\x12%\n" +
 	"\x0eafter_instance\x18\x04 \x01(\tR\rafterInstance\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xad\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xc7\x01\n" +
 	"\x14SetMaxRunningRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12$\n" +
@@ -320,7 +337,8 @@ const file_berth_v1_sweep_proto_rawDesc = "" +
 	"maxRunning\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x0f \x01(\bR\x06dryRunB\x0e\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromiseB\x0e\n" +
 	"\f_max_running\";\n" +
 	"\x15SetMaxRunningResponse\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04planB5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"

@@ -93,6 +93,10 @@ func eventCells(e report.Event) []any {
 	}
 	for _, c := range e.Changes {
 		switch {
+		case c.Reported != nil && c.Old == nil:
+			details = append(details, "+"+show.Attribute(c.Name, *c.New)+" over the node's "+show.Value(*c.Reported))
+		case c.Reported != nil:
+			details = append(details, "-"+show.Attribute(c.Name, *c.Old)+", back to the node's "+show.Value(*c.Reported))
 		case c.Old == nil:
 			details = append(details, "+"+show.Attribute(c.Name, *c.New))
 		case c.New == nil:

@@ -3,7 +3,6 @@ package attr
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,7 +18,6 @@ import (
 	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/files"
 	"github.com/berth/berth/internal/files/table"
-	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/report"
 )
 
@@ -82,10 +80,6 @@ nothing. With --where, only the rows of matching nodes are imported.`,
 		err = change.PrintResult(sess, e.preview, importText(op, rows, before), warnings)
 		if len(warnings) > 0 && !slices.ContainsFunc(before, func(h report.Holder) bool { return h.Known }) {
 			sess.Notef("the cluster has no nodes; to register these without agents, write 'berth node add -f %s'", terminal.ShellWord(args[0]))
-		}
-		names := untypedNumbers(rows, before)
-		if names != nil {
-			sess.Notef("these look like numbers or versions, but are text: %s; to compare with an operand such as 2.5, write 'berth attr retype %s VERSION' (or NUMBER)", terminal.SomeOf(names, 5), names[0])
 		}
 		return err
 	}
@@ -180,30 +174,4 @@ func importText(op fleet.Operation, rows []fleet.NodeAttributes, before []report
 		text += ": " + strings.Join(parts, ", ")
 	}
 	return text
-}
-
-// untypedNumbers lists the new names that have no type, though all their values
-// look like numbers and some have a dot. Whole numbers compare well enough as text.
-func untypedNumbers(rows []fleet.NodeAttributes, before []report.Holder) []string {
-	dotted, ruledOut := map[string]bool{}, map[string]bool{}
-	for _, h := range before {
-		for _, a := range h.Attributes {
-			ruledOut[a.Name] = true
-		}
-	}
-	for _, row := range rows {
-		for _, a := range row.Attributes {
-			if ruledOut[a.Name] {
-				continue
-			}
-			_, isVersion := scalar.ParseVersion(a.Value)
-			if !isVersion || a.Type != "" {
-				ruledOut[a.Name] = true
-				delete(dotted, a.Name)
-			} else if strings.Contains(a.Value, ".") {
-				dotted[a.Name] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(dotted))
 }

@@ -219,6 +219,11 @@ func (s builder) addProcess() {
 		return nil
 	})
 	s.word("workdir", "start in `DIR`, which must exist on the node (default: the current directory, if the node has it)", func(j *job.Job, text string) { j.Workdir = text })
+	s.toggle("scratch", "submitDir", "start in an empty scratch directory, and not in the current one", func(j *job.Job, on bool) {
+		if on {
+			j.SubmitDir = job.ScratchDir
+		}
+	})
 	s.word("upload", "start in a private copy of `DIR`, without what git ignores; up to 1 GiB", func(j *job.Job, text string) { j.Upload = text })
 	s.shortToggle("interactive", "i", "stdin", "pass standard input to the job", func(j *job.Job, on bool) { j.Stdin = on })
 	s.shortToggle("tty", "t", "tty", "give the job a terminal, and connect this one to it", func(j *job.Job, on bool) { j.TTY = on })

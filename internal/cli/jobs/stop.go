@@ -53,6 +53,9 @@ once they have ended, but it does not wait for a node that is down.
 		if p.DryRun && len(args) > 1 {
 			return session.Usagef("--dry-run takes one job at a time; give it only %s", args[0])
 		}
+		if p.IsPromised() && len(args) > 1 {
+			return session.Usagef("--expect takes one job at a time; give it only %s", args[0])
+		}
 		var all []stopTarget
 		if *owner != "" {
 			all, err = stopOwner(ctx, c, *owner, p.Options(*force))

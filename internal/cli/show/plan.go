@@ -1,6 +1,7 @@
 package show
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -37,8 +38,13 @@ func Plan(sess *session.Session, plan report.Plan, f *cmdline.Format) error {
 		}
 		t.Row(action, Instance(p.Job, p.Index), p.Node, details)
 	}
-	for _, s := range plan.Stops {
-		t.Row(terminal.Red("stop"), Instance(s.Job, s.Index), s.Node, s.Reason)
+	for rest := plan.Stops; len(rest) > 0; {
+		first, n := rest[0], 1
+		for n < len(rest) && first.Node == "" && rest[n] == (report.Affected{Job: first.Job, Index: first.Index + n, Reason: first.Reason}) {
+			n++
+		}
+		t.Row(terminal.Red("stop"), Instances(first.Job, first.Index, n), cmp.Or(first.Node, "(waiting)"), first.Reason)
+		rest = rest[n:]
 	}
 	for _, d := range plan.Drift {
 		t.Row(terminal.Yellow("drift"), Instance(d.Job, d.Index), d.Node, d.Reason)

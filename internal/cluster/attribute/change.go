@@ -113,7 +113,8 @@ func (s *Store) giveTypes(op fleet.Operation, sets []Set) error {
 			if s.typeOf(a.Name) == a.Type {
 				source = "has on " + s.spreadOf(a.Name)
 			}
-			return refuse(refusal.Invalid, set.Holder, fmt.Errorf("%q is not a %s, the type that %q %s; write one such as %s", a.Value, a.Type, a.Name, source, examples[a.Type]))
+			err := fmt.Errorf("%q is not a %s, the type that %q %s; write one such as %s", a.Value, a.Type, a.Name, source, examples[a.Type])
+			return refuse(refusal.Invalid, set.Holder, refusal.Blame("value", err))
 		}
 	}
 	return nil

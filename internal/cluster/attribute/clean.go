@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
 )
 
@@ -28,14 +29,14 @@ func cleanName(name string, owner fleet.Owner) (string, error) {
 func clean(a fleet.Attribute, owner fleet.Owner) (fleet.Attribute, error) {
 	var err error
 	if a.Name, err = cleanName(a.Name, owner); err != nil {
-		return a, err
+		return a, refusal.Blame("name", err)
 	}
 	a.Owner, a.Value = owner, norm.NFC.String(strings.TrimSpace(a.Value))
 	if err = scalar.CheckValue(a.Value); err == nil && a.Type != "" {
 		a.Type, err = fleet.ParseType(string(a.Type))
 	}
 	if err != nil {
-		return a, fmt.Errorf("%s: %w", a.Name, err)
+		return a, refusal.Blame("value", fmt.Errorf("%s: %w", a.Name, err))
 	}
 	return a, nil
 }

@@ -39,3 +39,22 @@ func ClassOf(err error) Class {
 	}
 	return 0
 }
+
+// fieldFault adds nothing to the text of its error.
+type fieldFault struct {
+	error
+	field string
+}
+
+func (f *fieldFault) Unwrap() error { return f.error }
+
+// Blame marks an error as being about one field of a request, so that a form can show it there.
+func Blame(field string, err error) error { return &fieldFault{err, field} }
+
+// BlamedField returns the field that an error in err's chain is about, or "".
+func BlamedField(err error) string {
+	if f, ok := errors.AsType[*fieldFault](err); ok {
+		return f.field
+	}
+	return ""
+}

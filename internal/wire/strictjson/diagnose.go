@@ -3,14 +3,18 @@ package strictjson
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/berth/berth/internal/input/spelling"
 )
@@ -28,10 +32,21 @@ func diagnose(data []byte, message protoreflect.MessageDescriptor) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	var tree any
-	if decoder.Decode(&tree) == nil {
+	err := decoder.Decode(&tree)
+	if err == nil {
 		return checkMessage("", tree, message)
 	}
-	return nil
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return syntaxFault(data[:syntax.Offset], syntax.Error()+"; names and text take double quotes, and commas go only between items")
+	}
+	return syntaxFault(data, `it ends too soon; close each { [ and "`)
+}
+
+// syntaxFault is for a fault at the last character of read.
+func syntaxFault(read []byte, problem string) error {
+	line := bytes.Count(read, []byte("\n")) + 1
+	column := utf8.RuneCount(read[bytes.LastIndexByte(read, '\n')+1:])
+	return fmt.Errorf("bad JSON at line %d, column %d: %s", line, column, problem)
 }
 
 func fault(path, format string, args ...any) error {
@@ -121,6 +136,10 @@ func checkValue(path string, value any, field protoreflect.FieldDescriptor) erro
 		return checkMessage(path, value, field.Message())
 	case field.Kind() == protoreflect.StringKind && !isText:
 		return fault(path, "expected text; write the value in double quotes")
+	case field.Kind() == protoreflect.BoolKind && value != true && value != false:
+		return fault(path, "expected true or false, without quotes")
+	case field.Kind() == protoreflect.Int32Kind && !isInt32(value):
+		return fault(path, "%.40s is not a whole number up to %d; give one", fmt.Sprint(value), math.MaxInt32)
 	case field.Enum() != nil && isText && field.Enum().Values().ByName(protoreflect.Name(text)) == nil:
 		var known []string
 		for i := range field.Enum().Values().Len() {
@@ -131,4 +150,9 @@ func checkValue(path string, value any, field protoreflect.FieldDescriptor) erro
 		return fault(path, "no value %.80q%s", text, choices(text, known))
 	}
 	return nil
+}
+
+func isInt32(value any) bool {
+	text, _ := json.Marshal(value)
+	return protojson.Unmarshal(text, &wrapperspb.Int32Value{}) == nil
 }

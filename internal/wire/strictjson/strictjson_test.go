@@ -20,7 +20,12 @@ func TestFaultsNamePlaceAndMend(t *testing.T) {
 		`{"jobs": [{"env": ["A=1"]}]}`:                       `jobs[0].env: expected an object in { }`,
 		`[]`:                                                 `expected an object in { }`,
 		"{\"replace\": true,\n \"replace\": false}":          `bad JSON: (line 2:2): duplicate field "replace"`,
-		`{"jobs": [{"name": "a"},]}`:                         `bad JSON: syntax error (line 1:25)`,
+		`{"jobs": [{"name": "a"},]}`:                         `bad JSON at line 1, column 25: invalid character ']'`,
+		"{\"jobs\":\n [{'name': 1}]}":                        `bad JSON at line 2, column 4: invalid character '\'' looking for beginning of object key string; names and text take double quotes`,
+		`{"jobs": [`:                                         `bad JSON at line 1, column 10: it ends too soon`,
+		`{"jobs": [{"count": 1.5}]}`:                         `jobs[0].count: 1.5 is not a whole number up to 2147483647`,
+		`{"jobs": [{"count": 3000000000}]}`:                  `jobs[0].count: 3000000000 is not a whole number up to 2147483647`,
+		`{"replace": "yes"}`:                                 `replace: expected true or false`,
 	} {
 		if err := strictjson.Unmarshal([]byte(text), &berthv1.SubmitRequest{}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s\n got %v\nwant %s", text, err, want)
