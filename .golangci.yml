@@ -103,7 +103,7 @@ linters:
             [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
              github.com/berth/berth/api/berth/v1, github.com/berth/berth/internal/login/, github.com/berth/berth/internal/wire$,
-             github.com/berth/berth/internal/archive$]
+             google.golang.org/genproto/googleapis/rpc/errdetails$, github.com/berth/berth/internal/archive$]
         files:
           list-mode: strict
           files: ["**/internal/files/**", "!**/filetest/**", "**/internal/kube/**", "!$test"]
