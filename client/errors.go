@@ -40,6 +40,18 @@ func (e *UnschedulableError) Error() string {
 	return fmt.Sprintf("job %s found no node: %s", e.Job.Name, e.Job.Reason)
 }
 
+// NotReadyError is the error of a wait for a job that will not be ready in its newest version.
+type NotReadyError struct {
+	Job    report.Job
+	Reason string
+	// FailedInstance is the id of the instance at fault, for [LogQuery], if there is one.
+	FailedInstance string
+}
+
+func (e *NotReadyError) Error() string {
+	return fmt.Sprintf("job %s did not become ready: %s", e.Job.Name, e.Reason)
+}
+
 type failure struct{ kind, cause error }
 
 func (f *failure) Error() string   { return f.cause.Error() }

@@ -15,21 +15,31 @@ import (
 // its State and ExitCode. One that found no node gives an [*UnschedulableError].
 // Only ctx bounds the wait.
 func (c *Client) Wait(ctx context.Context, ref Ref) (report.Job, error) {
-	return c.wait(ctx, ref, false)
+	return c.wait(ctx, ref, &berthv1.WaitRequest{})
 }
 
 // WaitPlaced is [Client.Wait], but also returns once no instance waits for a node.
 func (c *Client) WaitPlaced(ctx context.Context, ref Ref) (report.Job, error) {
-	return c.wait(ctx, ref, true)
+	return c.wait(ctx, ref, &berthv1.WaitRequest{UntilPlaced: true})
 }
 
-func (c *Client) wait(ctx context.Context, ref Ref, untilPlaced bool) (report.Job, error) {
+// WaitReady returns once every instance of a job is ready in its newest version. If that version is
+// rolled back, even before the call, or the job ends, the error is a [*NotReadyError]; but for a
+// job that found no node, it is an [*UnschedulableError]. Only ctx bounds the wait.
+func (c *Client) WaitReady(ctx context.Context, ref Ref) (report.Job, error) {
+	return c.wait(ctx, ref, &berthv1.WaitRequest{UntilReady: true})
+}
+
+func (c *Client) wait(ctx context.Context, ref Ref, request *berthv1.WaitRequest) (report.Job, error) {
 	// This ties the wait to one run, and fails fast if there is no server.
 	status, err := c.Job(ctx, ref)
 	if err != nil {
 		return status, err
 	}
-	request := &berthv1.WaitRequest{JobId: status.ID, UntilPlaced: untilPlaced}
+	request.JobId = status.ID
+	if request.UntilReady {
+		request.Version = wire.EncodeInt(status.Version)
+	}
 	search := search{client: c}
 	search.restart(true)
 	for {
@@ -52,6 +62,9 @@ func (c *Client) wait(ctx context.Context, ref Ref, untilPlaced bool) (report.Jo
 		}
 		if reply.Done && status.Unschedulable {
 			return status, &UnschedulableError{status, wire.DecodeExplanation(reply.Explanation)}
+		}
+		if reply.Failure != "" {
+			return status, &NotReadyError{status, reply.Failure, reply.FailedInstance}
 		}
 		if reply.Done {
 			return status, nil

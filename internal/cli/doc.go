@@ -2,7 +2,7 @@
 // makes every mistake in a command line fail in the same way. The commands are in
 // a package for each group, with a file for each command:
 //
-//	jobs   run, ps, logs, wait, stop, scale, rebalance
+//	jobs   run, ps, logs, wait, stop, scale, endpoints, rollback, rebalance
 //	ask    explain, plan, replay, events, snapshot, ui
 //	nodes  nodes, node
 //	attr   attr, and YARN's two commands

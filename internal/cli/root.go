@@ -57,6 +57,8 @@ func newRoot(sess *session.Session) *cobra.Command {
 		jobs.RetryCommand(sess),
 		jobs.ScaleCommand(sess),
 		jobs.PriorityCommand(sess),
+		jobs.EndpointsCommand(sess),
+		jobs.RollbackCommand(sess),
 		jobs.RebalanceCommand(sess),
 	)
 	group(root, "Ask why, and what if:",

@@ -47,7 +47,7 @@ var commonGuesses = map[string]string{
 	"submit": "run", "apply": "run -f", "jobs": "ps", "squeue": "queue", "status": "ps", "ls": "ps", "list": "ps",
 	"cancel": "stop", "kill": "stop", "delete": "stop", "rm": "stop", "describe": "explain", "why": "explain",
 	"server": "start --master", "agent": "start --join", "join": "start --join", "logout": "login --forget",
-	"drain": "node drain", "cordon": "node cordon", "uncordon": "node uncordon", "label": "attr set",
+	"drain": "node drain", "cordon": "node cordon", "uncordon": "node uncordon", "label": "attr set", "revert": "rollback", "undo": "rollback",
 	"node ls": "nodes", "node list": "nodes", "node delete": "node remove", "node describe": "node show",
 	"attr add": "attr set", "attr get": "attr ls", "attr rm": "attr unset", "attr remove": "attr unset", "attr delete": "attr unset",
 	"token add": "token create", "token rm": "token revoke", "token remove": "token revoke", "token delete": "token revoke",

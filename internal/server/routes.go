@@ -44,6 +44,7 @@ var routes = map[string]route{
 	sessionRoute: {least: anyone},
 
 	metricsRoute: {least: auth.Viewer},
+	discoveryRoute: {least: auth.Viewer},
 	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      {least: auth.Viewer, long: true},
 	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": {least: auth.Viewer, long: true},
 

@@ -119,6 +119,7 @@ func New(config Config) (*Server, error) {
 	s.mux.HandleFunc("GET /healthz", probe(s.healthy))
 	s.mux.HandleFunc("GET /readyz", probe(s.ready))
 	s.mux.Handle("GET "+metricsRoute, s.metrics.handler())
+	s.mux.HandleFunc("GET "+discoveryRoute, s.discover)
 	s.mux.HandleFunc("GET /{$}", web.Serve)
 	s.mux.HandleFunc("GET "+web.Prefix, web.Serve)
 	s.mux.HandleFunc("POST "+sessionRoute, s.signIn)

@@ -85,6 +85,11 @@ func TestPsSaysARolloutsStateOnce(t *testing.T) {
 			"db: why\ndb: drain so far: 2 instances moved\n"},
 		{report.CauseRevoked, report.Rollout{Kind: report.Rebalance, State: report.RolloutHalted},
 			"db: why\ndb: rebalance halted: 0 instances moved\n"},
+		{report.CauseRolledBack, report.Rollout{Kind: report.Rollover, State: report.RolloutRollingBack, Outdated: 2, FromVersion: 3},
+			"db: why\ndb: rollback in progress: 2 instances still on version 3\n"},
+		{report.CauseRolledBack, report.Rollout{Kind: report.Rollover, State: report.RolloutRolledBack}, "db: why\n"},
+		{"", report.Rollout{Kind: report.ManualRollback, State: report.RolloutRunning, Moved: 1, Outdated: 2, FromVersion: 3},
+			"db: rollback in progress: 1 instance replaced, 2 still on version 3\n"},
 		{report.CauseStopping, report.Rollout{Kind: report.Rollover, State: report.RolloutHalted}, ""},
 		{"", report.Rollout{Kind: report.Rollover, State: report.RolloutDone}, ""},
 	} {

@@ -30,15 +30,16 @@ func PsCommand(sess *session.Session) *cobra.Command {
 		Use:   "ps [JOB[/INDEX]]",
 		Short: "List jobs' instances, and why they wait",
 		Long: `List live and recently finished instances. DETAIL says why an instance waits or has
-ended, and whether it has drifted, which means that its rules no longer hold where it
-runs. TIME is how long it has waited or run, and ID is the id of its job. With JOB,
-finished instances also show their peak memory and CPU time.
+ended, whether a service's is ready, and whether it has drifted, which means that its
+rules no longer hold where it runs. TIME is how long it has waited or run, and ID is
+the id of its job. With JOB, finished instances also show their peak memory and
+CPU time.
 
 An index that keeps ending soon after its start has one row, which gives the count and
 the last error. With --state or -o json, each of those instances is listed.
 
-Below the table come the progress of each rollover, drain or rebalance, and what is
-holding it up.
+Below the table come the progress of each rollover, rollback, drain or rebalance, and
+what is holding it up.
 
 ` + pick.JobHelp,
 		Example: `  berth ps --mine --state failed --since 1d
@@ -144,7 +145,7 @@ func printInstances(sess *session.Session, list processList, now time.Time, oneJ
 		if measured {
 			row = append(row, usedCells(in)...)
 		}
-		t.Row(append(row, detail(in, jobs[in.JobID].Version))...)
+		t.Row(append(row, detail(in, jobs[in.JobID]))...)
 		rest = rest[n:]
 	}
 	t.Print()
@@ -177,27 +178,31 @@ func paintState(in report.Instance) terminal.Text {
 		return terminal.Red(state)
 	case in.State.Final():
 		return terminal.Faint(state)
-	case in.State == report.Running && len(in.Drift) == 0 && in.Crashes == 0:
+	case in.State == report.Running && len(in.Drift) == 0 && in.Crashes == 0 && in.Cause != report.CauseNotReady:
 		return terminal.Green(state)
 	default:
 		return terminal.Yellow(state)
 	}
 }
 
-func detail(in report.Instance, latest int) string {
+func detail(in report.Instance, j report.Job) string {
 	status := endText(in.ExitCode, in.Reason)
 	if in.Stopping {
 		status = strings.TrimSuffix("stopping: "+in.Reason, ": ")
 	}
-	parts := []string{show.Devices(in.Devices), status}
+	parts := []string{readiness(in, j), show.Devices(in.Devices), status}
 	if !in.State.Final() {
 		parts = append(parts, show.Endpoints(in))
 	}
 	if !in.NodeShare.IsZero() && !in.State.Final() {
 		parts = append(parts, "node share "+in.NodeShare.String())
 	}
-	if in.Version < latest && !in.State.Final() && !in.Stopping {
-		parts = append(parts, fmt.Sprintf("still version %d of %d", in.Version, latest))
+	switch {
+	case in.State.Final() || in.Stopping:
+	case in.Version < j.Version:
+		parts = append(parts, fmt.Sprintf("still version %d of %d", in.Version, j.Version))
+	case in.Version > j.Version && j.Version > 0:
+		parts = append(parts, fmt.Sprintf("still version %d, going back to %d", in.Version, j.Version))
 	}
 	if in.LostOutput > 0 && in.State.Final() {
 		parts = append(parts, fmt.Sprintf("%d bytes of output lost", in.LostOutput))
@@ -225,7 +230,7 @@ func usedCells(in report.Instance) []any {
 	return []any{memory, terminal.Elapsed(in.CPUTime)}
 }
 
-// printJobNotes says what no row of the table does, such as that a rollover has halted.
+// printJobNotes says what no row of the table does, such as that a version was rolled back.
 func printJobNotes(sess *session.Session, list processList) {
 	type jobReason struct{ id, reason string }
 	inTable := map[jobReason]bool{}
@@ -249,35 +254,4 @@ func printJobNotes(sess *session.Session, list processList) {
 	if drifted {
 		sess.Notef("instances that have drifted stay where they are; 'berth rebalance --dry-run' shows what could move")
 	}
-}
-
-// isRollingOut reports whether a job has a rollout that may still go on.
-func isRollingOut(j report.Job) bool {
-	if j.Rollout == nil || j.Rollout.State == report.RolloutDone {
-		return false
-	}
-	return !j.State.Final() && j.Cause != report.CauseStopping
-}
-
-// rolloutText says how far a job's rollout has got. If the job's reason, on the line
-// before, has just said that it is halted or blocked, this line does not repeat it.
-func rolloutText(j report.Job) string {
-	r := j.Rollout
-	state := strings.ToLower(string(r.State))
-	switch {
-	case isHeldUp(j) && (j.Cause == report.CauseRolloutHalted || j.Cause == report.CauseRolloutBlocked):
-		state = "so far"
-	case r.State == report.RolloutRunning:
-		state = "in progress"
-	}
-	verb := "moved"
-	if r.Kind == report.Rollover {
-		verb = "replaced"
-	}
-	kind := strings.ToLower(string(r.Kind))
-	text := fmt.Sprintf("%s %s: %s %s", kind, state, terminal.Plural(r.Moved, "instance"), verb)
-	if r.Outdated > 0 {
-		text += fmt.Sprintf(", %d still on an earlier version", r.Outdated)
-	}
-	return text
 }

@@ -25,15 +25,25 @@ status of the first job named that did not succeed, or with 1 if it has no statu
 A job that only a parent or its group has ended counts last.
 Ctrl-C ends the wait, and leaves the jobs running.
 
+With --ready, exit with 0 once every instance is ready in its job's newest version.
+If that version is rolled back, or was before this command, or the job ends, print the
+reason and the failed instance's last lines, and exit with 1.
+
 ` + pick.JobHelp,
+		Example: `  berth wait build test
+  berth run -d -f web.yaml && berth wait --ready web --timeout 10m`,
 		Args:              cmdline.ArgsBetween(1, -1),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
 	placed := cmd.Flags().Bool("placed", false, "wait only until every instance has a node")
+	ready := cmd.Flags().Bool("ready", false, "wait until every instance is ready in the newest version, and fail if that is rolled back")
 	var timeout time.Duration
 	cmdline.AddDurationFlag(cmd, &timeout, "timeout", "give up after this long, with status 1")
 	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if *placed && *ready {
+			return session.Usagef("--ready includes --placed; keep one")
+		}
 		// All are found first, so that a wrong name is not learnt of hours later.
 		jobs := make([]report.Job, len(args))
 		for i := range args {
@@ -51,16 +61,15 @@ Ctrl-C ends the wait, and leaves the jobs running.
 			ctx, cancel = context.WithTimeout(ctx, timeout)
 			defer cancel()
 		}
-		var results []error
+		results := make([]error, len(jobs))
 		for i := range jobs {
-			jobs[i], err = waitFor(ctx, sess, c, jobs[i], *placed)
+			if *ready {
+				jobs[i], results[i], err = waitReady(ctx, sess, c, jobs[i])
+			} else {
+				jobs[i], results[i], err = waitForEnd(ctx, sess, c, jobs[i], *placed)
+			}
 			if err != nil {
 				return err
-			}
-			j := jobs[i]
-			if j.State.Final() && j.State != report.Succeeded {
-				noteEnd(sess, j)
-				results = append(results, jobStatus(j, session.StatusFailed))
 			}
 		}
 		if format.IsJSON() {
@@ -69,6 +78,16 @@ Ctrl-C ends the wait, and leaves the jobs running.
 		return cmp.Or(err, decisive(results))
 	})
 	return cmd
+}
+
+// waitForEnd gives the job's exit status as its result, apart from the error of a wait that failed.
+func waitForEnd(ctx context.Context, sess *session.Session, c *client.Client, j report.Job, placed bool) (_ report.Job, result, err error) {
+	j, err = waitFor(ctx, sess, c, j, placed)
+	if err == nil && j.State.Final() && j.State != report.Succeeded {
+		noteEnd(sess, j)
+		result = jobStatus(j, session.StatusFailed)
+	}
+	return j, result, err
 }
 
 func waitFor(ctx context.Context, sess *session.Session, c *client.Client, j report.Job, placed bool) (report.Job, error) {

@@ -18,3 +18,12 @@ func Endpoints(in report.Instance) string {
 	}
 	return strings.Join(texts, " ")
 }
+
+// Ports gives "db=5432 http=20417".
+func Ports(numbers map[string]int) string {
+	texts := slices.Sorted(maps.Keys(numbers))
+	for i, name := range texts {
+		texts[i] = name + "=" + strconv.Itoa(numbers[name])
+	}
+	return strings.Join(texts, " ")
+}
