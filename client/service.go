@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -30,16 +31,27 @@ func (c *Client) Endpoints(ctx context.Context, ref Ref) ([]report.Endpoint, err
 
 // WatchEndpoints yields a job's endpoints now, and the whole list again after each change, until
 // the context ends. It outlasts restarts of the server, and yields nothing while there is none.
+//
+// A name is followed from one run to the next. If it passes to another owner, the watch ends
+// with [ErrConflict], or anyone could take a proxy's traffic by reusing a stopped job's name.
 func (c *Client) WatchEndpoints(ctx context.Context, ref Ref) iter.Seq2[[]report.Endpoint, error] {
 	return func(yield func([]report.Endpoint, error) bool) {
 		request := &berthv1.WatchEndpointsRequest{Job: ref.name, JobId: ref.id}
 		var last *berthv1.WatchEndpointsResponse
+		owner := ""
 		err := stream(ctx, c, api.WatchEndpoints, request, true, func(m *berthv1.WatchEndpointsResponse) bool {
 			// A stream that resumes begins with the list as it is, changed or not.
 			if proto.Equal(m, last) {
 				return true
 			}
 			last = m
+			for _, e := range m.Endpoints {
+				owner = cmp.Or(owner, e.Owner)
+				if e.Owner != owner {
+					yield(nil, fail(ErrConflict, "the name %s has passed from %s to %s; watch it again if that is the job you want", e.Job, owner, e.Owner))
+					return false
+				}
+			}
 			return yield(wire.Each(m.Endpoints, wire.DecodeEndpoint), nil)
 		})
 		if err != nil {

@@ -7,8 +7,9 @@ type Endpoint struct {
 	// Address is the host name or IP address at which peers reach the node.
 	Address string         `json:"address"`
 	Ports   map[string]int `json:"ports"`
-	// Job is the job's name, and Instance the instance's id.
+	// Job and Owner are the job's, and Instance is the instance's id.
 	Job      string `json:"-"`
+	Owner    string `json:"-"`
 	Instance string `json:"-"`
 }
 

@@ -49,6 +49,7 @@ type options struct {
 	}
 	ScheduleTimeoutMs, MatchTimeoutMs        *int64
 	TimeLimitMs, StopGraceMs, ReplaceAfterMs int64
+	ReadyTimeoutMs                           int64
 	NeverReplace, Replace                    bool
 }
 
@@ -90,6 +91,7 @@ func (v vector) job(t *testing.T) job.Job {
 	}
 	ms := func(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 	j.TimeLimit, j.StopGrace, j.ReplaceAfter = ms(o.TimeLimitMs), ms(o.StopGraceMs), ms(o.ReplaceAfterMs)
+	j.ReadyTimeout = ms(o.ReadyTimeoutMs)
 	if o.NeverReplace {
 		j.ReplaceAfter = job.Never
 	}

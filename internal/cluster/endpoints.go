@@ -35,7 +35,7 @@ func (l *ledger) viewEndpoint(in *instance) report.Endpoint {
 	maps.Copy(ports, in.heldPorts())
 	return report.Endpoint{
 		Index: in.Index, Node: in.Node, Address: l.nodes[in.Node].address(), Ports: ports,
-		Job: in.job().Name, Instance: formatID(in.ID),
+		Job: in.job().Name, Owner: in.job().Owner, Instance: formatID(in.ID),
 	}
 }
 

@@ -43,7 +43,7 @@ var routes = map[string]route{
 	"/":          {least: anyone},
 	sessionRoute: {least: anyone},
 
-	metricsRoute: {least: auth.Viewer},
+	metricsRoute:   {least: auth.Viewer},
 	discoveryRoute: {least: auth.Viewer},
 	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      {least: auth.Viewer, long: true},
 	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": {least: auth.Viewer, long: true},

@@ -7,13 +7,16 @@ import (
 
 // EncodeEndpoint converts an endpoint.
 func EncodeEndpoint(e report.Endpoint) *berthv1.Endpoint {
-	return &berthv1.Endpoint{Index: EncodeInt(e.Index), Node: e.Node, Address: e.Address, Ports: EncodePorts(e.Ports), Job: e.Job, Instance: e.Instance}
+	return &berthv1.Endpoint{
+		Index: EncodeInt(e.Index), Node: e.Node, Address: e.Address, Ports: EncodePorts(e.Ports),
+		Job: e.Job, Owner: e.Owner, Instance: e.Instance,
+	}
 }
 
 // DecodeEndpoint undoes EncodeEndpoint.
 func DecodeEndpoint(m *berthv1.Endpoint) report.Endpoint {
 	return report.Endpoint{
 		Index: int(m.GetIndex()), Node: m.GetNode(), Address: m.GetAddress(), Ports: mapped(DecodePorts(m.GetPorts())),
-		Job: m.GetJob(), Instance: m.GetInstance(),
+		Job: m.GetJob(), Owner: m.GetOwner(), Instance: m.GetInstance(),
 	}
 }

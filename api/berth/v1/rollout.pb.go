@@ -171,8 +171,10 @@ type Endpoint struct {
 	Address string           `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
 	Ports   map[string]int32 `protobuf:"bytes,4,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The job's name, and the instance's id.
-	Job           string `protobuf:"bytes,5,opt,name=job,proto3" json:"job,omitempty"`
-	Instance      string `protobuf:"bytes,6,opt,name=instance,proto3" json:"instance,omitempty"`
+	Job      string `protobuf:"bytes,5,opt,name=job,proto3" json:"job,omitempty"`
+	Instance string `protobuf:"bytes,6,opt,name=instance,proto3" json:"instance,omitempty"`
+	// The job's owner.
+	Owner         string `protobuf:"bytes,7,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -245,6 +247,13 @@ func (x *Endpoint) GetJob() string {
 func (x *Endpoint) GetInstance() string {
 	if x != nil {
 		return x.Instance
+	}
+	return ""
+}
+
+func (x *Endpoint) GetOwner() string {
+	if x != nil {
+		return x.Owner
 	}
 	return ""
 }
@@ -462,14 +471,15 @@ const file_berth_v1_rollout_proto_rawDesc = "" +
 	"\x10RollbackResponse\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x12!\n" +
 	"\ffrom_version\x18\x02 \x01(\x05R\vfromVersion\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xeb\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x81\x02\n" +
 	"\bEndpoint\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x123\n" +
 	"\x05ports\x18\x04 \x03(\v2\x1d.berth.v1.Endpoint.PortsEntryR\x05ports\x12\x10\n" +
 	"\x03job\x18\x05 \x01(\tR\x03job\x12\x1a\n" +
-	"\binstance\x18\x06 \x01(\tR\binstance\x1a8\n" +
+	"\binstance\x18\x06 \x01(\tR\binstance\x12\x14\n" +
+	"\x05owner\x18\a \x01(\tR\x05owner\x1a8\n" +
 	"\n" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

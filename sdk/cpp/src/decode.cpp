@@ -96,11 +96,28 @@ State ReadState(Value v) {
   return State::kUnknown;
 }
 
+Rollout ReadRollout(Value v) {
+  return {v["kind"].Text(), v["state"].Text(), v["moved"].Int(), v["outdated"].Int(), v["reason"].Text()};
+}
+
 JobStatus ReadJobStatus(Value v) {
-  return {v["id"].Required().Text(), v["name"].Text(),      v["owner"].Text(),
-          v["count"].Int(),          ReadState(v["state"]), v["exitCode"].OptionalInt(),
-          v["unschedulable"].Flag(), v["reason"].Text(),    v["waiting"].Int(),
-          v["active"].Int()};
+  return {v["id"].Required().Text(),
+          v["name"].Text(),
+          v["owner"].Text(),
+          v["count"].Int(),
+          ReadState(v["state"]),
+          v["exitCode"].OptionalInt(),
+          v["unschedulable"].Flag(),
+          v["reason"].Text(),
+          v["waiting"].Int(),
+          v["active"].Int(),
+          v["ready"].Int(),
+          v["version"].Int(),
+          ReadRollout(v["rollout"])};
+}
+
+Endpoint ReadEndpoint(Value v) {
+  return {v["index"].Int(), v["node"].Text(), v["address"].Text(), v["ports"].Map(&Value::Int)};
 }
 
 Instance ReadInstance(Value v) {
@@ -115,7 +132,8 @@ Instance ReadInstance(Value v) {
           v["peakMemoryBytes"].Int64(),
           v["cpuTimeNanos"].Int64(),
           v["address"].Text(),
-          v["ports"].Map(&Value::Int)};
+          v["ports"].Map(&Value::Int),
+          v["ready"].Flag()};
 }
 
 Resources ReadResources(Value v) {
@@ -183,7 +201,8 @@ JobStatus GetJobReply(std::string_view text) {
 
 Waited WaitReply(std::string_view text) {
   return Parse(text, [](Value v) {
-    return Waited{v["done"].Flag(), ReadJobStatus(v["job"]), ReadExplanation(v["explanation"])};
+    return Waited{v["done"].Flag(), ReadJobStatus(v["job"]), ReadExplanation(v["explanation"]), v["failure"].Text(),
+                  v["failedInstance"].Text()};
   });
 }
 
@@ -193,6 +212,10 @@ LogMessage LogsReply(std::string_view text) {
                        v["problem"].Text()},
                       v["offset"].Int64()};
   });
+}
+
+std::vector<Endpoint> EndpointsReply(std::string_view text) {
+  return Parse(text, [](Value v) { return v["endpoints"].Required().List(ReadEndpoint); });
 }
 
 Plan PlanReply(std::string_view text) {

@@ -29,6 +29,8 @@ struct Waited {
   bool done = false;
   JobStatus job;
   Explanation explanation;
+  std::string failure;
+  std::string failedInstance;
 };
 
 struct LogMessage {
@@ -48,9 +50,11 @@ struct Login {
 };
 
 Submission SubmitReply(std::string_view text);
+/// Serves for Rollback too.
 JobStatus GetJobReply(std::string_view text);
 Waited WaitReply(std::string_view text);
 LogMessage LogsReply(std::string_view text);
+std::vector<Endpoint> EndpointsReply(std::string_view text);
 Plan PlanReply(std::string_view text);
 Explanation ExplainReply(std::string_view text);
 Page<Instance> ListInstancesReply(std::string_view text);

@@ -176,6 +176,9 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"restart", o.restart},
       {"replaceAfter", DurationIfSet("replaceAfter", o.replaceAfter)},
       {"neverReplace", o.neverReplace},
+      {"ready", o.ready},
+      {"readyTimeout", DurationIfSet("readyTimeout", o.readyTimeout)},
+      {"parallel", o.parallel},
   });
   if (!o.noWait) message.update(TimeoutsJson(o));
   if (!o.preferredPriority) message["preferredPriority"] = false;
@@ -201,6 +204,8 @@ std::string Submit(Work work, const std::vector<std::string>& command, const Inv
 std::string Stop(const char* field, const std::string& value, Stopping how) {
   return Text(Present({{field, value}, {"force", how == Stopping::kForce}, {"requestId", NewRequestId()}}));
 }
+
+std::string Rollback(const std::string& id) { return Text(Present({{"jobId", id}, {"requestId", NewRequestId()}})); }
 
 std::string ChangeAttributes(const char* operation, const NodeAttributes& nodes, UnknownNodes unknown) {
   const auto part = [](const auto& node) {
@@ -230,8 +235,14 @@ std::string ExplainJob(const std::string& name, std::optional<int> index) {
   return Text(request);
 }
 
-std::string Wait(const std::string& id, bool untilPlaced, std::chrono::milliseconds timeout) {
-  return Text(Present({{"jobId", id}, {"untilPlaced", untilPlaced}, {"timeout", Duration(timeout)}}));
+std::string Wait(const std::string& id, Until until, int version, std::chrono::milliseconds timeout) {
+  return Text(Present({
+      {"jobId", id},
+      {"untilPlaced", until == Until::kPlaced},
+      {"untilReady", until == Until::kReady},
+      {"version", version},
+      {"timeout", Duration(timeout)},
+  }));
 }
 
 std::string Logs(const std::string& id, const LogOptions& options, const Offsets& from) {

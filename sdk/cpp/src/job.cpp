@@ -18,20 +18,22 @@ namespace {
 
 using detail::Now;
 using detail::Seconds;
+using encode::Until;
 
 // A wait is a row of calls of this length, so that it notices a server that has vanished.
 constexpr Seconds kWaitHold{20};
 // What a wait allows for the reply to its last call.
 constexpr Seconds kWaitGrace{5};
 
-JobStatus Await(detail::Channel& channel, const std::string& id, bool untilPlaced,
+JobStatus Await(detail::Channel& channel, const std::string& id, Until until,
                 std::optional<std::chrono::milliseconds> timeout) {
   const Seconds deadline = timeout ? Now() + Seconds(*timeout) : Seconds(INFINITY);
+  int version = 0;
   for (;;) {
     const auto hold = std::chrono::ceil<std::chrono::milliseconds>(std::clamp(deadline - Now(), Seconds(0), kWaitHold));
     decode::Waited reply;
     try {
-      reply = channel.Call("Wait", encode::Wait(id, untilPlaced, hold), decode::WaitReply, hold + kWaitGrace);
+      reply = channel.Call("Wait", encode::Wait(id, until, version, hold), decode::WaitReply, hold + kWaitGrace);
     } catch (const UntrustedError&) {
       throw;
     } catch (const UnreachableError&) {
@@ -42,9 +44,13 @@ JobStatus Await(detail::Channel& channel, const std::string& id, bool untilPlace
       throw;
     }
     if (reply.done && reply.job.unschedulable) throw UnschedulableError(reply.job, reply.explanation);
+    if (!reply.failure.empty()) throw NotReadyError(reply.job, reply.failure, reply.failedInstance);
     if (reply.done) return reply.job;
+    // So that a rollback between two calls is noticed.
+    if (until == Until::kReady && version == 0) version = reply.job.version;
     if (timeout && Now() >= deadline) {
-      throw TimedOutError("job " + reply.job.name + " is still " + ToString(reply.job.state) + " after " +
+      const std::string state = until == Until::kReady ? "not ready" : ToString(reply.job.state);
+      throw TimedOutError("job " + reply.job.name + " is still " + state + " after " +
                           std::to_string(timeout->count()) + " ms");
     }
   }
@@ -63,12 +69,33 @@ std::vector<Instance> Job::Instances() const {
 }
 
 JobStatus Job::Wait(std::optional<std::chrono::milliseconds> timeout) const {
-  return Await(*channel_, id_, false, timeout);
+  return Await(*channel_, id_, Until::kEnded, timeout);
 }
 
 JobStatus Job::WaitPlaced(std::optional<std::chrono::milliseconds> timeout) const {
-  return Await(*channel_, id_, true, timeout);
+  return Await(*channel_, id_, Until::kPlaced, timeout);
 }
+
+JobStatus Job::WaitReady(std::optional<std::chrono::milliseconds> timeout) const {
+  return Await(*channel_, id_, Until::kReady, timeout);
+}
+
+std::vector<Endpoint> Job::Endpoints() const {
+  return channel_->Call("GetEndpoints", encode::Query("jobId", id_), decode::EndpointsReply);
+}
+
+void Job::WatchEndpoints(const std::function<bool(const std::vector<Endpoint>&)>& take) const {
+  std::string last;
+  const auto request = [&] { return encode::Query("jobId", id_); };
+  channel_->Stream("WatchEndpoints", request, true, [&](std::string_view message) {
+    // A stream that resumes begins with the list as it is, changed or not.
+    if (message == last) return true;
+    last = message;
+    return take(decode::EndpointsReply(message));
+  });
+}
+
+JobStatus Job::Rollback() const { return channel_->Call("Rollback", encode::Rollback(id_), decode::GetJobReply); }
 
 void Job::Logs(const std::function<bool(const berth::Output&)>& take, const LogOptions& options) const {
   encode::Offsets had;

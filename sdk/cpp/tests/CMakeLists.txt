@@ -10,6 +10,7 @@ add_library(berth_cases OBJECT
   placement_test.cpp
   proxy_test.cpp
   reuse_test.cpp
+  services_test.cpp
   tls_test.cpp
   vectors_test.cpp)
 target_include_directories(berth_cases PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -103,6 +103,9 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "restart", o.restart);
   TakeTime(from, "replaceAfterMs", o.replaceAfter);
   Take(from, "neverReplace", o.neverReplace);
+  Take(from, "ready", o.ready);
+  TakeTime(from, "readyTimeoutMs", o.readyTimeout);
+  Take(from, "parallel", o.parallel);
   Take(from, "replace", o.replace);
   TakeRules(from, o);
   return o;

@@ -76,4 +76,21 @@ class UnschedulableError : public Error {
   std::shared_ptr<const berth::Explanation> explanation_;
 };
 
+/// The job will not be ready in its newest version, as that was rolled back or the job has ended.
+class NotReadyError : public Error {
+ public:
+  NotReadyError(const JobStatus& status, const std::string& reason, const std::string& failedInstance)
+      : Error("job " + status.name + " did not become ready: " + reason),
+        status_(std::make_shared<const JobStatus>(status)),
+        failedInstance_(std::make_shared<const std::string>(failedInstance)) {}
+
+  const JobStatus& Status() const { return *status_; }
+  /// The id of the instance at fault, as an Output has it. It is empty if there is none.
+  const std::string& FailedInstance() const { return *failedInstance_; }
+
+ private:
+  std::shared_ptr<const JobStatus> status_;
+  std::shared_ptr<const std::string> failedInstance_;
+};
+
 }  // namespace berth

@@ -46,6 +46,16 @@ class Job {
   JobStatus Wait(std::optional<std::chrono::milliseconds> timeout = {}) const;
   /// Is Wait, but also returns once no instance waits for a node.
   JobStatus WaitPlaced(std::optional<std::chrono::milliseconds> timeout = {}) const;
+  /// Returns once every instance is ready in the newest version.
+  /// If that version is rolled back, even before the call, or the job ends, it throws NotReadyError.
+  JobStatus WaitReady(std::optional<std::chrono::milliseconds> timeout = {}) const;
+
+  /// Lists the ready instances, by index.
+  std::vector<Endpoint> Endpoints() const;
+  /// Passes on the endpoints now, and the whole list again after each change, for as long as `take` returns true.
+  void WatchEndpoints(const std::function<bool(const std::vector<Endpoint>&)>& take) const;
+  /// Begins to take a service back to its previous version. WaitReady waits for the end of that.
+  JobStatus Rollback() const;
 
   /// Passes on output from its beginning, for as long as `take` returns true.
   /// If the connection breaks, nothing is repeated or lost. `take` may make calls, and may throw.

@@ -121,6 +121,13 @@ struct InvokeOptions {
   std::optional<std::chrono::milliseconds> replaceAfter;
   /// In place of replaceAfter, for work that must not run twice.
   bool neverReplace = false;
+  /// When an instance serves: "http:PORT/PATH", "tcp:PORT" or "exec:COMMAND", where PORT is a name in ports.
+  /// Without it, an instance is ready once it has stayed up for 10 seconds.
+  std::string ready;
+  /// How long a restartable instance may fail its probe; unless given, 10 minutes at its start and 1 minute later.
+  std::optional<std::chrono::milliseconds> readyTimeout;
+  /// How many instances a rollover or a drain replaces at a time. Zero means one.
+  int parallel = 0;
   /// Lets this job replace a different live one of its name.
   bool replace = false;
 };

@@ -17,6 +17,15 @@ enum class State { kPending, kPlaced, kRunning, kUnknown, kSucceeded, kFailed, k
 std::string ToString(State state);
 std::ostream& operator<<(std::ostream& out, State state);
 
+/// The replacing of a job's instances, a few at a time. Its texts are empty for a job that has had none.
+struct Rollout {
+  std::string kind;   ///< "ROLLOVER", "ROLLBACK", "DRAIN" or "REBALANCE".
+  std::string state;  ///< "RUNNING", "BLOCKED", "HALTED", "ROLLING_BACK", "ROLLED_BACK" or "DONE".
+  int moved = 0;
+  int outdated = 0;
+  std::string reason;  ///< Why it has halted, or a version was rolled back.
+};
+
 struct JobStatus {
   std::string id;
   std::string name;
@@ -28,6 +37,9 @@ struct JobStatus {
   std::string reason;
   int waiting = 0;  ///< Live instances without a node.
   int active = 0;   ///< Live instances with one.
+  int ready = 0;    ///< Instances that serve, of any version.
+  int version = 0;
+  Rollout rollout{};  ///< Its latest.
 };
 
 /// One copy of a job.
@@ -47,6 +59,15 @@ struct Instance {
 
   std::string address;               ///< Where peers reach its node.
   std::map<std::string, int> ports;  ///< By name, from just before it starts.
+  bool ready = false;                ///< It serves, and so is among its job's endpoints.
+};
+
+/// Where a ready instance serves. While an index is being replaced, it may have two.
+struct Endpoint {
+  int index = 0;
+  std::string node;
+  std::string address;
+  std::map<std::string, int> ports;
 };
 
 /// A piece of what an instance wrote. Pieces keep to neither lines nor characters.

@@ -11,6 +11,7 @@ from .errors import (
     InvalidError,
     LimitError,
     NotFoundError,
+    NotReadyError,
     TimedOutError,
     UnreachableError,
     UnschedulableError,
@@ -19,6 +20,7 @@ from .errors import (
 from .job import Job
 from .options import InvokeOptions
 from .replies import (
+    Endpoint,
     Explanation,
     FunnelStep,
     Instance,
@@ -33,6 +35,7 @@ from .replies import (
     Queue,
     Queued,
     Resources,
+    Rollout,
     State,
     Unplaced,
     Usage,
@@ -48,6 +51,7 @@ __all__ = [
     "Client",
     "ConflictError",
     "DeniedError",
+    "Endpoint",
     "Explanation",
     "FunnelStep",
     "Instance",
@@ -62,6 +66,7 @@ __all__ = [
     "Node",
     "NodeVerdict",
     "NotFoundError",
+    "NotReadyError",
     "OperatorType",
     "Output",
     "Placement",
@@ -70,6 +75,7 @@ __all__ = [
     "Queue",
     "Queued",
     "Resources",
+    "Rollout",
     "Spread",
     "State",
     "TimedOutError",

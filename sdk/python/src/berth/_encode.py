@@ -23,7 +23,7 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         )
     if not isinstance(o, InvokeOptions):
         raise InvalidError(f"the options are of the type {type(o).__name__}; give one InvokeOptions")
-    for name in ("time_limit", "stop_grace", "replace_after"):
+    for name in ("time_limit", "stop_grace", "replace_after", "ready_timeout"):
         if getattr(o, name) == 0:
             raise InvalidError(f"{name} is 0, which the server reads as unset; give None, or a time such as 0.001")
     if o.count == 0:
@@ -68,6 +68,9 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         restart=o.restart,
         replaceAfter=_time("replace_after", o.replace_after),
         neverReplace=o.never_replace,
+        ready=o.ready,
+        readyTimeout=_time("ready_timeout", o.ready_timeout),
+        parallel=o.parallel,
     )
     if not o.preferred_priority:
         message["preferredPriority"] = False

@@ -54,3 +54,19 @@ class UnschedulableError(BerthError):
 
     def __str__(self) -> str:
         return f"job {self.status.name} found no node: {self.status.reason}"
+
+
+class NotReadyError(BerthError):
+    """The job will not be ready in its newest version, as that was rolled back or the job has ended.
+
+    `failed_instance` is the id of the instance at fault, as the pieces of `Job.logs` have it, or "".
+    """
+
+    def __init__(self, status: JobStatus, reason: str, failed_instance: str) -> None:
+        super().__init__(status, reason, failed_instance)
+        self.status = status
+        self.reason = reason
+        self.failed_instance = failed_instance
+
+    def __str__(self) -> str:
+        return f"job {self.status.name} did not become ready: {self.reason}"

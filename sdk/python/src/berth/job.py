@@ -9,8 +9,8 @@ from contextlib import closing
 from ._channel import Channel
 from ._decode import decode
 from ._encode import Message, duration
-from .errors import BerthError, TimedOutError, UnreachableError, UnschedulableError, UntrustedError
-from .replies import Explanation, Instance, JobStatus, Output
+from .errors import BerthError, NotReadyError, TimedOutError, UnreachableError, UnschedulableError, UntrustedError
+from .replies import Endpoint, Explanation, Instance, JobStatus, Output
 
 # A wait is a row of calls of this many seconds, so that it notices a server that has vanished.
 _HOLD = 20
@@ -47,11 +47,37 @@ class Job:
         A job that ran and failed is no error: see `state` and `exit_code`. One that found
         no node raises `UnschedulableError`. After `TimedOutError` the job goes on.
         """
-        return self._wait(False, timeout)
+        return self._wait({}, timeout)
 
     def wait_placed(self, timeout: float | None = None) -> JobStatus:
         """Is `wait`, but also returns once no instance waits for a node."""
-        return self._wait(True, timeout)
+        return self._wait({"untilPlaced": True}, timeout)
+
+    def wait_ready(self, timeout: float | None = None) -> JobStatus:
+        """Returns once every instance is ready in the newest version.
+
+        If that version is rolled back, even before the call, or the job ends, it raises `NotReadyError`.
+        """
+        return self._wait({"untilReady": True}, timeout)
+
+    def endpoints(self) -> list[Endpoint]:
+        """Lists the ready instances, by index."""
+        return [decode(Endpoint, e) for e in self._channel.call("GetEndpoints", {"jobId": self.id})["endpoints"]]
+
+    def watch_endpoints(self) -> Generator[list[Endpoint], None, None]:
+        """Yields the endpoints now, and the whole list again after each change. It outlasts restarts of the server."""
+        last = None
+        with closing(self._channel.stream("WatchEndpoints", {"jobId": self.id}, patient=True)) as messages:
+            for message in messages:
+                # A stream that resumes begins with the list as it is, changed or not.
+                if message != last:
+                    last = message
+                    yield [decode(Endpoint, e) for e in message["endpoints"]]
+
+    def rollback(self) -> JobStatus:
+        """Begins to take a service back to its previous version. `wait_ready` waits for the end of that."""
+        reply = self._channel.call("Rollback", {"jobId": self.id, "requestId": uuid.uuid4().hex})
+        return decode(JobStatus, reply["job"])
 
     def logs(
         self, *, follow: bool = False, index: int | None = None, tail: int | None = None
@@ -117,11 +143,11 @@ class Job:
         reply = self._channel.call("Explain", {"job": f"@{self.id}", "index": index})
         return decode(Explanation, reply["explanation"])
 
-    def _wait(self, until_placed: bool, timeout: float | None) -> JobStatus:
+    def _wait(self, until: Message, timeout: float | None) -> JobStatus:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
             hold = min(max(deadline - time.monotonic(), 0), _HOLD)
-            request = {"jobId": self.id, "untilPlaced": until_placed, "timeout": duration(hold)}
+            request = {"jobId": self.id, "timeout": duration(hold)} | until
             try:
                 reply = self._channel.call("Wait", request, hold + _GRACE)
             except (UnreachableError, TimedOutError) as error:
@@ -131,7 +157,13 @@ class Job:
             status = decode(JobStatus, reply["job"])
             if reply["done"] and reply["job"]["unschedulable"]:
                 raise UnschedulableError(status, decode(Explanation, reply["explanation"]))
+            if reply.get("failure"):
+                raise NotReadyError(status, reply["failure"], reply["failedInstance"])
             if reply["done"]:
                 return status
+            if "untilReady" in until:
+                # So that a rollback between two calls is noticed.
+                until.setdefault("version", status.version)
             if time.monotonic() >= deadline:
-                raise TimedOutError(f"job {self.name} is still {status.state} after {timeout:g} s")
+                state = "not ready" if "untilReady" in until else status.state
+                raise TimedOutError(f"job {self.name} is still {state} after {timeout:g} s")

@@ -99,5 +99,14 @@ class InvokeOptions:
     """How long a restartable instance's node may be down; 2 minutes unless given."""
     never_replace: bool = False
     """In place of `replace_after`, for work that must not run twice."""
+    ready: str = ""
+    """When an instance serves: "http:PORT/PATH", "tcp:PORT" or "exec:COMMAND", where PORT is a name in `ports`.
+
+    Without it, an instance is ready once it has stayed up for 10 seconds.
+    """
+    ready_timeout: float | None = None
+    """How long a restartable instance may fail `ready`; unless given, 10 minutes at its start and 1 minute later."""
+    parallel: int = 0
+    """How many instances a rollover or a drain replaces at a time; 0 means 1."""
     replace: bool = False
     """Lets this job replace a different live one of its name."""

@@ -32,6 +32,20 @@ class Progress:
 
 
 @dataclass(frozen=True, slots=True)
+class Rollout:
+    """The replacing of a job's instances, a few at a time."""
+
+    kind: str
+    """One of "ROLLOVER", "ROLLBACK", "DRAIN" and "REBALANCE"."""
+    state: str
+    """One of "RUNNING", "BLOCKED", "HALTED", "ROLLING_BACK", "ROLLED_BACK" and "DONE"."""
+    moved: int = 0
+    outdated: int = 0
+    reason: str = ""
+    """Why it has halted, or a version was rolled back."""
+
+
+@dataclass(frozen=True, slots=True)
 class JobStatus:
     """How a job stands. `waiting` and `active` count live instances without a node and with one."""
 
@@ -45,6 +59,11 @@ class JobStatus:
     active: int
     exit_code: int | None = None
     progress: Progress = field(default_factory=Progress)
+    version: int = 1
+    ready: int = 0
+    """The instances that serve, of any version."""
+    rollout: Rollout | None = None
+    """Its latest, if it has had one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +90,18 @@ class Instance:
     """Where peers reach its node."""
     ports: dict[str, int] = field(default_factory=dict)
     """By name, from just before it starts."""
+    ready: bool = False
+    """It serves, and so is among its job's endpoints."""
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """Where a ready instance serves. While an index is being replaced, it may have two."""
+
+    index: int
+    node: str
+    address: str
+    ports: dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)

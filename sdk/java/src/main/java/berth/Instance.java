@@ -16,12 +16,13 @@ import java.util.Map;
  * @param cpuTimeNanos the CPU time that they used; 0 in the same cases
  * @param address where peers reach its node
  * @param ports by name, from just before it starts
+ * @param ready it serves, and so is among its job's endpoints
  */
 public record Instance(
     String id, String job, int version, int index, String node, Map<String, Devices> devices, State state,
     Integer exitCode, String reason, boolean stopping, List<String> drift,
     Instant created, Instant started, Instant ended, long lostOutput, long peakMemoryBytes, long cpuTimeNanos,
-    String address, Map<String, Integer> ports) {
+    String address, Map<String, Integer> ports, boolean ready) {
   /** Units of one resource. */
   public record Devices(List<String> names) {}
 }

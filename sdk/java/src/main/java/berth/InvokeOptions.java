@@ -312,6 +312,26 @@ public final class InvokeOptions {
       return this;
     }
 
+    /**
+     * Says when an instance serves: "http:PORT/PATH", "tcp:PORT" or "exec:COMMAND", where PORT is a port's name.
+     * Without it, an instance is ready once it has stayed up for 10 seconds.
+     */
+    public Builder ready(String probe) {
+      job.set("ready", probe);
+      return this;
+    }
+
+    /** Is how long a restartable instance may fail its probe: unless given, 10 minutes at its start and 1 later. */
+    public Builder readyTimeout(Duration time) {
+      return time("readyTimeout", time);
+    }
+
+    /** Is how many instances a rollover or a drain replaces at a time: 1 unless given. */
+    public Builder parallel(int count) {
+      job.set("parallel", count);
+      return this;
+    }
+
     /** Lets this job replace a different live one of its name. */
     public Builder replace(boolean on) {
       replace = on;

@@ -6,7 +6,6 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 
 /** One run of a job, whatever is submitted under its name later. A {@link Client} makes these. */
 public final class Job {
@@ -15,8 +14,8 @@ public final class Job {
   /** What each of those calls allows for its reply. */
   private static final Duration GRACE = Duration.ofSeconds(5);
 
-  /** Serves for GetJob, Wait and Explain, which each fill a part. */
-  record Reply(boolean done, JobStatus job, Explanation explanation) {}
+  /** Serves for GetJob, Wait, Rollback and Explain, which each fill a part. */
+  record Reply(boolean done, JobStatus job, Explanation explanation, String failure, String failedInstance) {}
 
   private record Instances(List<Instance> instances, String nextPageToken) implements Channel.Page {}
 
@@ -67,7 +66,7 @@ public final class Job {
 
   /** Is {@link #await()} with a limit. After a {@link TimedOutException} the job goes on. */
   public JobStatus await(Duration limit) {
-    return waitFor(false, Deadline.in(limit));
+    return waitFor(byId(), Deadline.in(limit));
   }
 
   /** Is {@link #await()}, but also returns once no instance waits for a node. */
@@ -77,7 +76,36 @@ public final class Job {
 
   /** Is {@link #awaitPlaced()} with a limit. */
   public JobStatus awaitPlaced(Duration limit) {
-    return waitFor(true, Deadline.in(limit));
+    return waitFor(byId().set("untilPlaced", true), Deadline.in(limit));
+  }
+
+  /**
+   * Returns once every instance is ready in the newest version.
+   *
+   * @throws NotReadyException if that version is rolled back, even before the call, or the job ends
+   */
+  public JobStatus awaitReady() {
+    return awaitReady(Deadline.FOREVER);
+  }
+
+  /** Is {@link #awaitReady()} with a limit. */
+  public JobStatus awaitReady(Duration limit) {
+    return waitFor(byId().set("untilReady", true), Deadline.in(limit));
+  }
+
+  /** Lists the ready instances, by index. */
+  public List<Endpoint> endpoints() {
+    return channel.call("GetEndpoints", byId(), EndpointWatch.Reply.class).endpoints();
+  }
+
+  /** Streams the endpoints now, and the whole list again after each change, until the stream is closed. */
+  public Stream<List<Endpoint>> watchEndpoints() {
+    return new EndpointWatch(channel, id).stream();
+  }
+
+  /** Begins to take a service back to its previous version. {@link #awaitReady()} waits for the end of that. */
+  public JobStatus rollback() {
+    return channel.call("Rollback", byId().set("requestId", Channel.newRequestId()), Reply.class).job();
   }
 
   /**
@@ -85,12 +113,12 @@ public final class Job {
    * is repeated or lost. Close a stream that you do not read to its end.
    */
   public Stream<Output> logs(boolean follow) {
-    return stream(new Logs(channel, id, null, follow));
+    return new Logs(channel, id, null, follow).stream();
   }
 
   /** Is {@link #logs(boolean)} for the instances with one index. */
   public Stream<Output> logs(boolean follow, int index) {
-    return stream(new Logs(channel, id, index, follow));
+    return new Logs(channel, id, index, follow).stream();
   }
 
   /** Waits for the job to end, and gives its whole standard output as UTF-8, instance by instance. */
@@ -143,10 +171,11 @@ public final class Job {
     return name + " (" + id + ")";
   }
 
-  private JobStatus waitFor(boolean untilPlaced, Deadline end) {
+  private JobStatus waitFor(Message request, Deadline end) {
+    boolean untilReady = request.has("untilReady");
     while (true) {
       Duration hold = Deadline.shorter(end.left(), HOLD);
-      Message request = byId().set("untilPlaced", untilPlaced).set("timeout", hold);
+      request.set("timeout", hold);
       Reply reply;
       try {
         reply = channel.call("Wait", request, Reply.class, Deadline.in(hold.plus(GRACE)));
@@ -158,10 +187,15 @@ public final class Job {
       }
       if (reply.done() && reply.job().unschedulable()) {
         throw new UnschedulableException(reply.job(), reply.explanation());
+      } else if (reply.done() && untilReady && !reply.failure().isEmpty()) {
+        throw new NotReadyException(reply.job(), reply.failure(), reply.failedInstance());
       } else if (reply.done()) {
         return reply.job();
       } else if (end.passed()) {
-        throw new TimedOutException("the wait ran out, and job " + name + " is still " + reply.job().state());
+        String state = untilReady ? "not ready" : reply.job().state().toString();
+        throw new TimedOutException("the wait ran out, and job " + name + " is still " + state);
+      } else if (untilReady && !request.has("version")) {
+        request.set("version", reply.job().version()); // so that a rollback between two calls is noticed
       }
     }
   }
@@ -172,9 +206,5 @@ public final class Job {
 
   private Message byReference() {
     return new Message().set("job", "@" + id);
-  }
-
-  private static Stream<Output> stream(Logs logs) {
-    return StreamSupport.stream(logs, false).onClose(logs::close);
   }
 }

@@ -12,7 +12,10 @@ import java.time.Instant;
  * @param waiting the live instances without a node
  * @param active the live instances with one
  * @param ended null until then
+ * @param ready the instances that serve, of any version
+ * @param rollout its latest, or null
  */
 public record JobStatus(
     String id, String name, String owner, int version, int count, State state, Integer exitCode,
-    boolean unschedulable, String reason, int waiting, int active, Instant submitted, Instant ended) {}
+    boolean unschedulable, String reason, int waiting, int active, Instant submitted, Instant ended,
+    int ready, Rollout rollout) {}

@@ -68,6 +68,9 @@ class VectorsTest {
       case "restart" -> options.restart(value.getAsString());
       case "replaceAfterMs" -> options.replaceAfter(Duration.ofMillis(value.getAsLong()));
       case "neverReplace" -> options.neverReplace(value.getAsBoolean());
+      case "ready" -> options.ready(value.getAsString());
+      case "readyTimeoutMs" -> options.readyTimeout(Duration.ofMillis(value.getAsLong()));
+      case "parallel" -> options.parallel(value.getAsInt());
       case "replace" -> options.replace(value.getAsBoolean());
       default -> fail("the builder has no " + name);
     }
