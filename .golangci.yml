@@ -163,7 +163,7 @@ linters:
           list-mode: strict
           files: ["**/internal/server/*.go", "**/internal/server/{agents,intake,uploads}/*.go", "!$test"]
           allow:
-            [$gostd, connectrpc.com/connect, connectrpc.com/grpchealth, connectrpc.com/grpcreflect, github.com/prometheus/client_golang,
+            [$gostd, connectrpc.com/connect, connectrpc.com/grpchealth, connectrpc.com/grpcreflect, github.com/prometheus/client_golang, github.com/klauspost/compress/gzip$,
              google.golang.org/genproto/googleapis/rpc/errdetails$,
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/api,

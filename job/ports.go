@@ -38,6 +38,9 @@ func ParsePort(text string) (name string, number int, err error) {
 
 // FixedPorts lists the numbers that the job asks for, in order.
 func (j *Job) FixedPorts() (numbers []int) {
+	if len(j.Ports) == 0 {
+		return nil
+	}
 	for _, number := range j.Ports {
 		if number != AnyPort {
 			numbers = append(numbers, number)

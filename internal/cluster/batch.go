@@ -61,7 +61,10 @@ func (c *Cluster) BeginBatch(by Caller, jobs []job.Job, replace bool) *Batch {
 	if c.batch != nil {
 		panic("a batch is open already")
 	}
-	c.batch = &Batch{by: by, jobs: jobs, checks: checks{replace: replace, names: map[string]bool{}}}
+	c.batch = &Batch{
+		by: by, jobs: jobs, checks: checks{replace: replace, names: map[string]bool{}},
+		answers: make([]report.Submission, 0, len(jobs)),
+	}
 	c.history.batchNames = c.batch.checks.names
 	return c.batch
 }

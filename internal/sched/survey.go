@@ -9,6 +9,9 @@ import (
 // news during each, nothing would ever be placed.
 const mostSurveys = 4
 
+// poolEffort is the cost of taking news to a pool, whose memory is cold, and later of ending its offer.
+const poolEffort = 2000
+
 // A survey takes some news to each pool, and to each class that waits for more than room. There
 // may be a hundred thousand, so it can stop between any two. Nobody has a turn until it is over.
 type survey[T any] struct {
@@ -50,6 +53,7 @@ func (s *Scheduler[T]) surveyOnce() bool {
 		s.offerChangedNodes(pop(&v.classes))
 	case len(v.pools) > 0:
 		p := pop(&v.pools)
+		s.meter.Spend(poolEffort)
 		if p.classes > 0 {
 			s.offerRoom(p, v.news.freed)
 		}

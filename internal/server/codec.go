@@ -2,6 +2,7 @@ package server
 
 import (
 	"connectrpc.com/connect"
+	"github.com/klauspost/compress/gzip"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -103,6 +104,16 @@ func codecs() connect.HandlerOption {
 		connect.WithCodec(codec{"json", countJSON, strictjson.Unmarshal, strictjson.Marshal}),
 		connect.WithCodec(codec{"json; charset=utf-8", countJSON, strictjson.Unmarshal, strictjson.Marshal}),
 	)
+}
+
+// quickGzip packs a long list in a fraction of the time of the default level, which takes longer than making the list.
+func quickGzip() connect.HandlerOption {
+	newReader := func() connect.Decompressor { return &gzip.Reader{} }
+	newWriter := func() connect.Compressor {
+		writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // only a wrong level fails
+		return writer
+	}
+	return connect.WithCompression("gzip", newReader, newWriter)
 }
 
 // codec is given only generated messages.

@@ -102,6 +102,7 @@ func New(config Config) (*Server, error) {
 		codecs(),
 		connect.WithReadMaxBytes(maxRequest),
 		connect.WithCompressMinBytes(leastCompressed),
+		quickGzip(),
 		connect.WithInterceptors(outcomes{s.metrics, s.log}, excesses{}),
 	)
 	reflector := grpcreflect.NewStaticReflector(berthv1connect.BerthServiceName, yarn.ServiceName, grpchealth.HealthV1ServiceName)

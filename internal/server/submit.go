@@ -108,11 +108,15 @@ func (s *service) awaitPlacing(ctx context.Context, all bool, refs []string) {
 // happens here, so a failure leaves the answers as they are.
 func (s *service) refresh(ctx context.Context, submissions []*berthv1.Submission) {
 	refs := wire.Each(submissions, func(m *berthv1.Submission) string { return cluster.ByID(m.Job.Id) })
-	jobs, gone, err := readEach(ctx, s, refs, func(c *cluster.Cluster, ref string) (report.Job, error) { return c.Job(caller(ctx), ref) })
+	by := caller(ctx)
+	jobs, gone, err := readEach(ctx, s, refs, func(c *cluster.Cluster, ref string) (*berthv1.JobStatus, error) {
+		j, err := c.Job(by, ref)
+		return wire.EncodeJobStatusWithoutSpec(&j), err
+	})
 	if err != nil || len(gone) > 0 {
 		return
 	}
 	for i, j := range jobs {
-		submissions[i].Job = wire.EncodeJobStatus(j)
+		submissions[i].Job = j
 	}
 }

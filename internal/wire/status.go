@@ -15,11 +15,17 @@ func DecodeState(s berthv1.State) report.State { return decodeWord[report.State]
 
 // EncodeJobStatus converts a submitted job.
 func EncodeJobStatus(j report.Job) *berthv1.JobStatus {
+	m := EncodeJobStatusWithoutSpec(&j)
+	m.Spec = EncodeJob(j.Spec)
+	return m
+}
+
+// EncodeJobStatusWithoutSpec is for one who has the spec already.
+func EncodeJobStatusWithoutSpec(j *report.Job) *berthv1.JobStatus {
 	return &berthv1.JobStatus{
 		Id:            j.ID,
 		Name:          j.Name,
 		Owner:         j.Owner,
-		Spec:          EncodeJob(j.Spec),
 		Version:       EncodeInt(j.Version),
 		Count:         EncodeInt(j.Count),
 		State:         EncodeState(j.State),

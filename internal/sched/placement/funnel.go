@@ -57,6 +57,10 @@ func (ex *explainer) funnel(domain *value, whole bool) *funnel {
 		if remaining == 0 && !whole {
 			break
 		}
+		state, isState := c.(*nodeState)
+		if isState && state.failing(&ex.index).Empty() {
+			continue
+		}
 		copy(passing, ex.all)
 		ex.apply(passing, ex.Request, c)
 		if c.traits().implicit && ex.all.Within(passing) {

@@ -17,6 +17,9 @@ func cordonText(resource string, names []string) string {
 // cordonsBehind names the cordoned devices of the nodes that the room check at an
 // index removed, and that would be large enough with them.
 func (f *funnel) cordonsBehind(at int, a amount) (texts []string) {
+	if f.index.partlyCordoned.Empty() {
+		return nil
+	}
 	defer f.index.end(f.index.lent)
 	suspects := f.index.borrow(f.checks[at].failing)
 	suspects.And(f.index.partlyCordoned)

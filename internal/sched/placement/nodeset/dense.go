@@ -25,20 +25,32 @@ func (d Dense) Put(i int, member bool) {
 
 // And keeps the nodes that o has too.
 func (d Dense) And(o Dense) {
-	for i, w := range o[:len(d)] {
+	o = o[:len(d)]
+	for len(d) >= 4 && len(o) >= 4 {
+		d[0], d[1], d[2], d[3] = d[0]&o[0], d[1]&o[1], d[2]&o[2], d[3]&o[3]
+		d, o = d[4:], o[4:]
+	}
+	for i, w := range o {
 		d[i] &= w
 	}
 }
 
 // AndNot drops the nodes of o. It is quickest if those are few, as the nodes that are down or cordoned usually are.
 func (d Dense) AndNot(o Dense) {
-	o = o[:len(d)]
-	for len(o) >= 8 && o[0]|o[1]|o[2]|o[3]|o[4]|o[5]|o[6]|o[7] == 0 {
-		d, o = d[8:], o[8:]
-	}
+	skip := o.leadingZeros()
+	d, o = d[skip:], o[skip:len(d)]
 	for i, w := range o {
 		d[i] &^= w
 	}
+}
+
+// leadingZeros counts the empty words at the start, in eights.
+func (d Dense) leadingZeros() int {
+	rest := d
+	for len(rest) >= 8 && rest[0]|rest[1]|rest[2]|rest[3]|rest[4]|rest[5]|rest[6]|rest[7] == 0 {
+		rest = rest[8:]
+	}
+	return len(d) - len(rest)
 }
 
 // Or adds the nodes of o.
@@ -70,6 +82,7 @@ func (d Dense) Within(o Dense) bool {
 
 // Empty reports whether the set has no node.
 func (d Dense) Empty() bool {
+	d = d[d.leadingZeros():]
 	for _, w := range d {
 		if w != 0 {
 			return false
