@@ -87,6 +87,8 @@ type Job struct {
 	// Reason says in one line why the job waits, has halted or rolled back a rollout, or ended.
 	Reason string `json:"reason"`
 	Cause  Cause  `json:"cause"`
+	// Crashes is the most quick ends in a row of an index that is in a crash loop, if one is.
+	Crashes int `json:"crashes,omitempty"`
 	// Rollout is its latest, or nil.
 	Rollout *Rollout `json:"rollout,omitempty"`
 	// Waiting and Active count the live instances without and with a node.

@@ -74,7 +74,8 @@ func (s *session) sendOutput(ctx context.Context, r *relay, open *agentv1.LogOpe
 		return nil
 	}
 	if open.Tail != nil {
-		return s.ledger.driver.Tail(ctx, open.GetInstance(), int(open.GetTail()), open.GetFollow(), emit)
+		last := supervisor.Last{Lines: int(open.GetTail()), Bytes: open.GetTailBytes()}
+		return s.ledger.driver.Tail(ctx, open.GetInstance(), last, open.GetFollow(), emit)
 	}
 	from := supervisor.Offsets{Stdout: open.GetStdoutOffset(), Stderr: open.GetStderrOffset()}
 	return s.ledger.driver.Output(ctx, open.GetInstance(), from, open.GetFollow(), emit)

@@ -25,6 +25,24 @@ func (l *ledger) crashes(in *instance) int {
 	return in.Failures
 }
 
+// mostCrashes is the longest crash loop among a job's indexes. An index in one keeps
+// getting new instances, so only the newest are read, however large the job.
+func (l *ledger) mostCrashes(j *jobState) (most int) {
+	if j.Loop.Count == 0 || !j.isLive() {
+		return 0
+	}
+	left := 1000
+	for in := range j.instances.before(0) {
+		l.meter.Spend(scanEffort)
+		most = max(most, l.crashes(in))
+		left--
+		if left == 0 {
+			break
+		}
+	}
+	return most
+}
+
 // loopText describes a crash loop. last is nil if the history has let it go.
 func loopText(by *Caller, crashes int, last *instance) string {
 	text := fmt.Sprintf("crash loop: %d quick ends in a row", crashes)

@@ -73,3 +73,26 @@ func (l *idList[T]) after(id uint64) iter.Seq[*T] {
 		}
 	}
 }
+
+// before yields the items with a lesser id, the greatest first. An id of 0 is past them all.
+func (l *idList[T]) before(id uint64) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		at := len(l.ids)
+		if id != 0 {
+			at, _ = slices.BinarySearch(l.ids, id)
+		}
+		for _, item := range slices.Backward(l.items[:at]) {
+			if item != nil && !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+// from yields the items from the start of a page on, in its order.
+func (l *idList[T]) from(page Page) iter.Seq[*T] {
+	if page.Newest {
+		return l.before(parseID(page.After))
+	}
+	return l.after(parseID(page.After))
+}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/report"
@@ -14,6 +15,8 @@ type Page struct {
 	After string
 	// Limit of 0 is no limit.
 	Limit int
+	// Newest turns a listing of jobs or instances round.
+	Newest bool
 }
 
 // isFull ends a page early if its items have been costly to explain.
@@ -41,6 +44,14 @@ type Filter struct {
 	States []report.State
 	// Since passes what is live, or ended within this time.
 	Since time.Duration
+
+	// The rest are about the job, also in a listing of instances.
+	Name string
+	// Text is in lower case, and is looked for in the name, the owner and the labels.
+	Text                           string
+	SubmittedFrom, SubmittedBefore time.Time
+	// Waiting passes a job with an instance that waits.
+	Waiting bool
 }
 
 // passes is for a job, or an instance of it, with this state and end.
@@ -50,5 +61,20 @@ func (l *ledger) passes(f *Filter, j *jobState, state report.State, ended Instan
 	}
 	l.meter.Spend(scanEffort)
 	isRecent := f.Since == 0 || ended == 0 || ended.add(f.Since) >= l.now
-	return isRecent && (f.Owner == "" || f.Owner == j.Owner) && (len(f.States) == 0 || slices.Contains(f.States, state))
+	return isRecent && (f.Owner == "" || f.Owner == j.Owner) && (len(f.States) == 0 || slices.Contains(f.States, state)) && f.passesJob(j)
 }
+
+func (f *Filter) passesJob(j *jobState) bool {
+	switch {
+	case f.Name != "" && f.Name != j.Name, f.Waiting && !j.hasWaiting():
+		return false
+	case !f.SubmittedFrom.IsZero() && j.Submitted.time().Before(f.SubmittedFrom):
+		return false
+	case !f.SubmittedBefore.IsZero() && !j.Submitted.time().Before(f.SubmittedBefore):
+		return false
+	}
+	hasText := func(text string) bool { return strings.Contains(strings.ToLower(text), f.Text) }
+	return f.Text == "" || hasText(j.Name) || hasText(j.Owner) || slices.ContainsFunc(j.current().spec.Labels, hasText)
+}
+
+func (j *jobState) hasWaiting() bool { return int(j.waiting)+j.Missing > 0 }

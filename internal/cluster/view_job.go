@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -26,6 +27,7 @@ func (l *ledger) viewJob(view *report.Job, by *Caller, j *jobState) {
 		view.Spec.Count = j.Count
 	}
 	view.Cause, view.Rollout = j.cause(), j.viewRollout()
+	view.Crashes = l.mostCrashes(j)
 	if !by.owns(j) {
 		hide(&view.Spec, view.Spec.Program())
 	}
@@ -77,7 +79,7 @@ func (c *Cluster) Jobs(by Caller, liveOnly bool, page Page) (list []report.Job, 
 // FilterJobs is Jobs for those that pass a filter, which may be nil.
 func (c *Cluster) FilterJobs(by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
 	list, reasons, slice := []report.Job{}, c.newReasons(), c.NewSlice()
-	for j := range c.jobs.after(parseID(page.After)) {
+	for j := range c.jobs.from(page) {
 		if liveOnly && !j.isLive() {
 			continue
 		}
@@ -95,10 +97,45 @@ func (c *Cluster) FilterJobs(by Caller, liveOnly bool, f *Filter, page Page) (li
 	return list, ""
 }
 
+// JobCounts counts jobs by state. One that is partly placed is both Waiting and Running.
+type JobCounts struct{ All, Waiting, Running, Succeeded, Failed, Stopped int }
+
+// CountJobs adds the jobs that pass a filter to counts, for one slice. It goes on from after, as a [Page] does.
+func (c *Cluster) CountJobs(f *Filter, after string, counts *JobCounts) (next string) {
+	f, slice := cmp.Or(f, &Filter{}), c.NewSlice()
+	for j := range c.jobs.after(parseID(after)) {
+		if c.passes(f, j, j.state(), j.Ended) {
+			counts.add(j)
+		}
+		if slice.Over() {
+			return formatID(j.ID)
+		}
+	}
+	return ""
+}
+
+func (n *JobCounts) add(j *jobState) {
+	n.All++
+	if j.hasWaiting() {
+		n.Waiting++
+	}
+	switch j.state() {
+	case report.Running:
+		n.Running++
+	case report.Succeeded:
+		n.Succeeded++
+	case report.Failed:
+		n.Failed++
+	case report.Stopped:
+		n.Stopped++
+	}
+}
+
 // InstanceQuery picks instances. Zero fields pick all.
 type InstanceQuery struct {
 	// Job is a name or "@ID".
 	Job, Node string
+	Index     *int
 	LiveOnly  bool
 	Filter    *Filter
 }
@@ -113,13 +150,13 @@ func (c *Cluster) Instances(by Caller, q InstanceQuery, page Page) (list []repor
 		}
 		source = &j.instances
 	}
-	instances := source.after(parseID(page.After))
-	if n := c.nodes[q.Node]; n != nil && q.LiveOnly && source == &c.instances {
+	instances := source.from(page)
+	if n := c.nodes[q.Node]; n != nil && q.LiveOnly && source == &c.instances && !page.Newest {
 		instances = slices.Values(slices.DeleteFunc(n.instancesByAge(), func(in *instance) bool { return in.ID <= parseID(page.After) }))
 	}
 	list, reasons, slice := []report.Instance{}, c.newReasons(), c.NewSlice()
 	for in := range instances {
-		if q.LiveOnly && in.hasEnded() || q.Node != "" && (in.Node != q.Node || in.Phase == Waiting) {
+		if q.LiveOnly && in.hasEnded() || q.Node != "" && (in.Node != q.Node || in.Phase == Waiting) || q.Index != nil && in.Index != *q.Index {
 			continue
 		}
 		if !c.passes(q.Filter, in.job(), in.State(), in.Ended) {
@@ -159,11 +196,15 @@ func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 			view.Address = n.address()
 		}
 	}
-	// During a move the successor is there too, and the two would blame each other.
-	if in.isActive() && in.Role != Predecessor && in.Stop == NotStopped && in.job().gate.waiting == 0 {
+	if in.mayDrift() {
 		view.Drift = append(view.Drift, r.cluster.engine.Drift(in.allocation())...)
 	}
 	return view
+}
+
+// mayDrift is false during a move, when the successor is there too, and the two would blame each other.
+func (in *instance) mayDrift() bool {
+	return in.isActive() && in.Role != Predecessor && in.Stop == NotStopped && in.job().gate.waiting == 0
 }
 
 func devicesByResource(devices []placement.Device) map[string][]string {

@@ -27,7 +27,7 @@ func h2c(t *testing.T) *http.Client {
 var allowed = map[string][]string{
 	"none viewer user admin node": {"GET /healthz", "GET /readyz", "GET /", "GET /static/icon.svg", "DELETE /session", "/grpc.health.v1.Health/Check"},
 	"viewer user admin": {
-		"GetInfo", "GetJob", "ListJobs", "GetInstance", "ListInstances", "GetNode", "ListNodes", "ListAttributes", "ListEvents",
+		"GetInfo", "GetJob", "ListJobs", "CountJobs", "DescribeJob", "GetInstance", "ListInstances", "GetNode", "ListNodes", "ListAttributes", "ListEvents",
 		"GetSnapshot", "ListOwners", "ListTeams", "GetUsage", "Plan", "Explain", "Wait", "Watch", "FollowEvents", "GET /metrics", "GET /discovery", "GET /ws/v1/cluster/nodes", "GET /ws/v1/cluster/nodes/n1",
 		"FindNodes", "GetQueue", "WatchFleet", "CreateTicket",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",

@@ -2,6 +2,7 @@ package server
 
 import (
 	"slices"
+	"strings"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/internal/cluster"
@@ -16,6 +17,8 @@ func decodeFilter(by cluster.Caller, m *berthv1.Filter) (*cluster.Filter, error)
 	}
 	states := slices.Compact(slices.Sorted(slices.Values(m.States)))
 	f := &cluster.Filter{Owner: m.Owner, States: wire.Each(states, wire.DecodeState), Since: m.Since.AsDuration()}
+	f.Name, f.Text, f.Waiting = m.Name, strings.ToLower(m.Text), m.Waiting
+	f.SubmittedFrom, f.SubmittedBefore = wire.DecodeTime(m.SubmittedFrom), wire.DecodeTime(m.SubmittedBefore)
 	isUnknown := func(s berthv1.State) bool { return s == 0 || berthv1.State_name[int32(s)] == "" }
 	switch {
 	case f.Since < 0:

@@ -16,7 +16,10 @@ import (
 )
 
 // fleetInterval bounds what an open console costs the writer, however busy the cluster is.
-const fleetInterval = time.Second
+// It leaves a page the other half of a second in which to show a change.
+const fleetInterval = 500 * time.Millisecond
+
+const mostJobsNamed = 1000
 
 // fleetHeartbeat is the longest silence after that. A server that is paused or cut off closes no connection.
 const fleetHeartbeat = time.Second
@@ -36,8 +39,12 @@ func (s *service) WatchFleet(ctx context.Context, _ *berthv1.WatchFleetRequest, 
 		if err != nil {
 			return 0, false, err
 		}
+		anyJob := full || len(touched.Jobs) > mostJobsNamed
+		if anyJob {
+			touched.Jobs = nil
+		}
 		err = stream.Send(&berthv1.WatchFleetResponse{
-			Full: full, Idle: idle, Nodes: wire.EncodeNodeTable(nodes), RemovedNodes: removed,
+			Full: full, Idle: idle, Nodes: wire.EncodeNodeTable(nodes), RemovedNodes: removed, ChangedJobs: touched.Jobs, AnyJobChanged: anyJob,
 			Jobs: wire.EncodeInt(counts.Jobs), Waiting: wire.EncodeInt(counts.Waiting), Active: wire.EncodeInt(counts.Active),
 		})
 		if err != nil {

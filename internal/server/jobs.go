@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"strconv"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/internal/cluster"
@@ -108,6 +111,7 @@ func (s *service) ListJobs(ctx context.Context, r *berthv1.ListJobsRequest) (*be
 		return nil, err
 	}
 	jobs, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Job, string, error) {
+		page.Newest, page.After = r.Newest, cmp.Or(page.After, strconv.FormatUint(min(r.PastId, math.MaxInt64), 10))
 		jobs, next := c.FilterJobs(caller(ctx), r.LiveOnly, filter, page)
 		return jobs, next, nil
 	})
@@ -124,8 +128,10 @@ func (s *service) ListInstances(ctx context.Context, r *berthv1.ListInstancesReq
 	if err != nil {
 		return nil, err
 	}
+	query := cluster.InstanceQuery{Job: refOf(r), Node: r.Node, Index: wire.DecodeOptional(r.Index), LiveOnly: r.LiveOnly, Filter: filter}
 	instances, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Instance, string, error) {
-		return c.Instances(caller(ctx), cluster.InstanceQuery{Job: refOf(r), Node: r.Node, LiveOnly: r.LiveOnly, Filter: filter}, page)
+		page.Newest = r.Newest
+		return c.Instances(caller(ctx), query, page)
 	})
 	return &berthv1.ListInstancesResponse{Instances: wire.Each(instances, wire.EncodeInstance), NextPageToken: next}, err
 }

@@ -22,6 +22,9 @@ func (s *service) Logs(ctx context.Context, r *berthv1.LogsRequest, stream *conn
 	if r.GetTail() < 0 {
 		return refusal.New(refusal.Invalid, "tail: it is negative; give 0 or more lines, or leave it out for all")
 	}
+	if r.TailBytes < 0 || r.TailBytes > 0 && r.Tail == nil {
+		return refusal.New(refusal.Invalid, "tailBytes: it bounds tail; give it with tail, and above 0")
+	}
 	if r.Tail != nil && r.TailAt == nil {
 		r.TailAt = wire.EncodeTime(time.Now())
 	}
@@ -86,7 +89,7 @@ func (l *logStream) scan(ctx context.Context) (items int, done bool, err error) 
 	instances = l.withoutSuperseded(instances)
 	for _, instance := range instances {
 		neverRan := instance.Node == "" || instance.Cause == report.CauseNodeFault
-		if neverRan || l.request.Index != nil && instance.Index != int(*l.request.Index) {
+		if neverRan {
 			continue
 		}
 		begun[instance.ID] = true
@@ -139,10 +142,9 @@ func (l *logStream) instances(ctx context.Context) (list []report.Instance, last
 				return nil, "", err
 			}
 		}
-		return c.Instances(caller(ctx), cluster.InstanceQuery{Job: cluster.ByID(l.jobID)}, page)
+		return c.Instances(caller(ctx), cluster.InstanceQuery{Job: cluster.ByID(l.jobID), Index: wire.DecodeOptional(l.request.Index)}, page)
 	})
-	if index := l.request.Index; err == nil && index != nil && len(l.begun) == 0 &&
-		!slices.ContainsFunc(list, func(i report.Instance) bool { return i.Index == int(*index) }) {
+	if index := l.request.Index; err == nil && index != nil && len(l.begun) == 0 && len(list) == 0 {
 		err = refusal.New(refusal.NotFound, "job %s has no instance with the index %d; 'berth ps %[1]s' lists those it has", status.Name, *index)
 	}
 	return list, status.State.Final(), err
@@ -154,7 +156,7 @@ func (l *logStream) relay(ctx context.Context, instance report.Instance) error {
 	had := l.request.From[instance.ID]
 	from := agents.Offsets{Stdout: max(0, had.GetStdout()), Stderr: max(0, had.GetStderr())}
 	if had == nil && l.isTailed(instance) {
-		from.Tail = l.request.Tail
+		from.Tail, from.TailBytes = l.request.Tail, l.request.TailBytes
 	}
 	for {
 		var unsent error

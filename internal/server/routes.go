@@ -52,6 +52,8 @@ var routes = map[string]route{
 	v1.BerthServiceGetJobProcedure:         {least: auth.Viewer},
 	v1.BerthServiceGetEndpointsProcedure:   {least: auth.Viewer},
 	v1.BerthServiceListJobsProcedure:       {least: auth.Viewer},
+	v1.BerthServiceCountJobsProcedure:      {least: auth.Viewer},
+	v1.BerthServiceDescribeJobProcedure:    {least: auth.Viewer},
 	v1.BerthServiceGetInstanceProcedure:    {least: auth.Viewer},
 	v1.BerthServiceListInstancesProcedure:  {least: auth.Viewer},
 	v1.BerthServiceGetNodeProcedure:        {least: auth.Viewer},

@@ -58,7 +58,7 @@ func (*WatchFleetRequest) Descriptor() ([]byte, []int) {
 }
 
 // WatchFleetResponse has every node at first, and then those that have changed.
-// One comes after any change to the cluster, but at most one a second.
+// One comes after any change to the cluster, but at most two a second.
 type WatchFleetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// It has every node, not only the changed ones.
@@ -72,7 +72,11 @@ type WatchFleetResponse struct {
 	// And those with one.
 	Active int32 `protobuf:"varint,6,opt,name=active,proto3" json:"active,omitempty"`
 	// Nothing has changed. Such a response comes every two seconds, so that silence means that the server is away.
-	Idle          bool `protobuf:"varint,100,opt,name=idle,proto3" json:"idle,omitempty"`
+	Idle bool `protobuf:"varint,100,opt,name=idle,proto3" json:"idle,omitempty"`
+	// The names of the jobs that have changed, or whose instances have.
+	ChangedJobs []string `protobuf:"bytes,110,rep,name=changed_jobs,json=changedJobs,proto3" json:"changed_jobs,omitempty"`
+	// In place of changed_jobs, if those are over 1,000 or are not known.
+	AnyJobChanged bool `protobuf:"varint,111,opt,name=any_job_changed,json=anyJobChanged,proto3" json:"any_job_changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -152,6 +156,20 @@ func (x *WatchFleetResponse) GetActive() int32 {
 func (x *WatchFleetResponse) GetIdle() bool {
 	if x != nil {
 		return x.Idle
+	}
+	return false
+}
+
+func (x *WatchFleetResponse) GetChangedJobs() []string {
+	if x != nil {
+		return x.ChangedJobs
+	}
+	return nil
+}
+
+func (x *WatchFleetResponse) GetAnyJobChanged() bool {
+	if x != nil {
+		return x.AnyJobChanged
 	}
 	return false
 }
@@ -498,7 +516,7 @@ var File_berth_v1_fleet_calls_proto protoreflect.FileDescriptor
 const file_berth_v1_fleet_calls_proto_rawDesc = "" +
 	"\n" +
 	"\x1aberth/v1/fleet_calls.proto\x12\bberth.v1\x1a\x18berth/v1/attribute.proto\"\x13\n" +
-	"\x11WatchFleetRequest\"\xd2\x01\n" +
+	"\x11WatchFleetRequest\"\x9d\x02\n" +
 	"\x12WatchFleetResponse\x12\x12\n" +
 	"\x04full\x18\x01 \x01(\bR\x04full\x12)\n" +
 	"\x05nodes\x18\x02 \x01(\v2\x13.berth.v1.NodeTableR\x05nodes\x12#\n" +
@@ -506,7 +524,9 @@ const file_berth_v1_fleet_calls_proto_rawDesc = "" +
 	"\x04jobs\x18\x04 \x01(\x05R\x04jobs\x12\x18\n" +
 	"\awaiting\x18\x05 \x01(\x05R\awaiting\x12\x16\n" +
 	"\x06active\x18\x06 \x01(\x05R\x06active\x12\x12\n" +
-	"\x04idle\x18d \x01(\bR\x04idle\"\xe2\x03\n" +
+	"\x04idle\x18d \x01(\bR\x04idle\x12!\n" +
+	"\fchanged_jobs\x18n \x03(\tR\vchangedJobs\x12&\n" +
+	"\x0fany_job_changed\x18o \x01(\bR\ranyJobChanged\"\xe2\x03\n" +
 	"\tNodeTable\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x14\n" +
 	"\x05flags\x18\x02 \x03(\x05R\x05flags\x12\x1c\n" +

@@ -849,7 +849,9 @@ type JobStatus struct {
 	Rollout  *Rollout  `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	Progress *Progress `protobuf:"bytes,60,opt,name=progress,proto3" json:"progress,omitempty"`
 	// The instances that serve, of any version. It is 0 for a job that is no service and has no probe or port.
-	Ready         int32 `protobuf:"varint,80,opt,name=ready,proto3" json:"ready,omitempty"`
+	Ready int32 `protobuf:"varint,80,opt,name=ready,proto3" json:"ready,omitempty"`
+	// If an index of it is in a crash loop, the most quick ends in a row.
+	Crashes       int32 `protobuf:"varint,110,opt,name=crashes,proto3" json:"crashes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1013,6 +1015,13 @@ func (x *JobStatus) GetProgress() *Progress {
 func (x *JobStatus) GetReady() int32 {
 	if x != nil {
 		return x.Ready
+	}
+	return 0
+}
+
+func (x *JobStatus) GetCrashes() int32 {
+	if x != nil {
+		return x.Crashes
 	}
 	return 0
 }
@@ -1617,7 +1626,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"#\n" +
 	"\vDeviceNames\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xf2\x04\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\x8c\x05\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1638,7 +1647,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05cause\x18\x10 \x01(\tR\x05cause\x12+\n" +
 	"\arollout\x18\x11 \x01(\v2\x11.berth.v1.RolloutR\arollout\x12.\n" +
 	"\bprogress\x18< \x01(\v2\x12.berth.v1.ProgressR\bprogress\x12\x14\n" +
-	"\x05ready\x18P \x01(\x05R\x05readyB\f\n" +
+	"\x05ready\x18P \x01(\x05R\x05ready\x12\x18\n" +
+	"\acrashes\x18n \x01(\x05R\acrashesB\f\n" +
 	"\n" +
 	"_exit_code\"\xaa\x01\n" +
 	"\bProgress\x12\x1c\n" +

@@ -783,7 +783,17 @@ type Filter struct {
 	// Only those in one of these states.
 	States []State `protobuf:"varint,3,rep,packed,name=states,proto3,enum=berth.v1.State" json:"states,omitempty"`
 	// Only those that are live, or ended within this time.
-	Since         *durationpb.Duration `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	Since *durationpb.Duration `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	// The rest are about the job, also in a list of instances. Only those of this name.
+	Name string `protobuf:"bytes,110,opt,name=name,proto3" json:"name,omitempty"`
+	// Only those whose name, owner or a label has this text, in either case.
+	Text string `protobuf:"bytes,111,opt,name=text,proto3" json:"text,omitempty"`
+	// Only those submitted at or after this time.
+	SubmittedFrom *timestamppb.Timestamp `protobuf:"bytes,112,opt,name=submitted_from,json=submittedFrom,proto3" json:"submitted_from,omitempty"`
+	// Only those submitted before this time.
+	SubmittedBefore *timestamppb.Timestamp `protobuf:"bytes,113,opt,name=submitted_before,json=submittedBefore,proto3" json:"submitted_before,omitempty"`
+	// Only those with an instance that waits, though others may run.
+	Waiting       bool `protobuf:"varint,114,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -846,12 +856,51 @@ func (x *Filter) GetSince() *durationpb.Duration {
 	return nil
 }
 
+func (x *Filter) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Filter) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Filter) GetSubmittedFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SubmittedFrom
+	}
+	return nil
+}
+
+func (x *Filter) GetSubmittedBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SubmittedBefore
+	}
+	return nil
+}
+
+func (x *Filter) GetWaiting() bool {
+	if x != nil {
+		return x.Waiting
+	}
+	return false
+}
+
 type ListJobsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	LiveOnly      bool                   `protobuf:"varint,1,opt,name=live_only,json=liveOnly,proto3" json:"live_only,omitempty"`
-	Filter        *Filter                `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
-	PageSize      int32                  `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	LiveOnly bool                   `protobuf:"varint,1,opt,name=live_only,json=liveOnly,proto3" json:"live_only,omitempty"`
+	Filter   *Filter                `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Lists the newest first, and not the oldest.
+	Newest bool `protobuf:"varint,110,opt,name=newest,proto3" json:"newest,omitempty"`
+	// Starts past this id, in the list's order. No job need have it.
+	PastId        uint64 `protobuf:"varint,111,opt,name=past_id,json=pastId,proto3" json:"past_id,omitempty"`
+	PageSize      int32  `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +947,20 @@ func (x *ListJobsRequest) GetFilter() *Filter {
 		return x.Filter
 	}
 	return nil
+}
+
+func (x *ListJobsRequest) GetNewest() bool {
+	if x != nil {
+		return x.Newest
+	}
+	return false
+}
+
+func (x *ListJobsRequest) GetPastId() uint64 {
+	if x != nil {
+		return x.PastId
+	}
+	return 0
 }
 
 func (x *ListJobsRequest) GetPageSize() int32 {
@@ -1061,11 +1124,15 @@ type ListInstancesRequest struct {
 	// Only those of this run.
 	JobId string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	// Only those on this node.
-	Node          string  `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
-	LiveOnly      bool    `protobuf:"varint,4,opt,name=live_only,json=liveOnly,proto3" json:"live_only,omitempty"`
-	Filter        *Filter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
-	PageSize      int32   `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string  `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	Node     string  `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	LiveOnly bool    `protobuf:"varint,4,opt,name=live_only,json=liveOnly,proto3" json:"live_only,omitempty"`
+	Filter   *Filter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Lists the newest first, and not the oldest.
+	Newest bool `protobuf:"varint,110,opt,name=newest,proto3" json:"newest,omitempty"`
+	// Only those with this index.
+	Index         *int32 `protobuf:"varint,111,opt,name=index,proto3,oneof" json:"index,omitempty"`
+	PageSize      int32  `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1133,6 +1200,20 @@ func (x *ListInstancesRequest) GetFilter() *Filter {
 		return x.Filter
 	}
 	return nil
+}
+
+func (x *ListInstancesRequest) GetNewest() bool {
+	if x != nil {
+		return x.Newest
+	}
+	return false
+}
+
+func (x *ListInstancesRequest) GetIndex() int32 {
+	if x != nil && x.Index != nil {
+		return *x.Index
+	}
+	return 0
 }
 
 func (x *ListInstancesRequest) GetPageSize() int32 {
@@ -1391,6 +1472,8 @@ type LogsRequest struct {
 	TailAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=tail_at,json=tailAt,proto3" json:"tail_at,omitempty"`
 	// Only the job's instances that were made after this one.
 	AfterInstance string `protobuf:"bytes,20,opt,name=after_instance,json=afterInstance,proto3" json:"after_instance,omitempty"`
+	// With tail, takes no more than so many bytes of those lines, which may be long. 0 is no limit.
+	TailBytes     int64 `protobuf:"varint,110,opt,name=tail_bytes,json=tailBytes,proto3" json:"tail_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1486,6 +1569,13 @@ func (x *LogsRequest) GetAfterInstance() string {
 		return x.AfterInstance
 	}
 	return ""
+}
+
+func (x *LogsRequest) GetTailBytes() int64 {
+	if x != nil {
+		return x.TailBytes
+	}
+	return 0
 }
 
 // The first LogsResponse has only job_id and, with tail, tail_at. Each later one has data, problem or start.
@@ -1962,15 +2052,22 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\"7\n" +
 	"\x0eGetJobResponse\x12%\n" +
-	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\"\x8c\x01\n" +
+	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\"\xd8\x02\n" +
 	"\x06Filter\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04mine\x18\x02 \x01(\bR\x04mine\x12'\n" +
 	"\x06states\x18\x03 \x03(\x0e2\x0f.berth.v1.StateR\x06states\x12/\n" +
-	"\x05since\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05since\"\x94\x01\n" +
+	"\x05since\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05since\x12\x12\n" +
+	"\x04name\x18n \x01(\tR\x04name\x12\x12\n" +
+	"\x04text\x18o \x01(\tR\x04text\x12A\n" +
+	"\x0esubmitted_from\x18p \x01(\v2\x1a.google.protobuf.TimestampR\rsubmittedFrom\x12E\n" +
+	"\x10submitted_before\x18q \x01(\v2\x1a.google.protobuf.TimestampR\x0fsubmittedBefore\x12\x18\n" +
+	"\awaiting\x18r \x01(\bR\awaiting\"\xc5\x01\n" +
 	"\x0fListJobsRequest\x12\x1b\n" +
 	"\tlive_only\x18\x01 \x01(\bR\bliveOnly\x12(\n" +
-	"\x06filter\x18\x02 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x1b\n" +
+	"\x06filter\x18\x02 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x16\n" +
+	"\x06newest\x18n \x01(\bR\x06newest\x12\x17\n" +
+	"\apast_id\x18o \x01(\x04R\x06pastId\x12\x1b\n" +
 	"\tpage_size\x18\x0e \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x0f \x01(\tR\tpageToken\"c\n" +
@@ -1980,16 +2077,19 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x12GetInstanceRequest\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\"E\n" +
 	"\x13GetInstanceResponse\x12.\n" +
-	"\binstance\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\binstance\"\xd6\x01\n" +
+	"\binstance\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\binstance\"\x93\x02\n" +
 	"\x14ListInstancesRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x1b\n" +
 	"\tlive_only\x18\x04 \x01(\bR\bliveOnly\x12(\n" +
-	"\x06filter\x18\x05 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x1b\n" +
+	"\x06filter\x18\x05 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x16\n" +
+	"\x06newest\x18n \x01(\bR\x06newest\x12\x19\n" +
+	"\x05index\x18o \x01(\x05H\x00R\x05index\x88\x01\x01\x12\x1b\n" +
 	"\tpage_size\x18\x0e \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x0f \x01(\tR\tpageToken\"q\n" +
+	"page_token\x18\x0f \x01(\tR\tpageTokenB\b\n" +
+	"\x06_index\"q\n" +
 	"\x15ListInstancesResponse\x120\n" +
 	"\tinstances\x18\x01 \x03(\v2\x12.berth.v1.InstanceR\tinstances\x12&\n" +
 	"\x0fnext_page_token\x18\x0f \x01(\tR\rnextPageToken\"\xc9\x01\n" +
@@ -2006,7 +2106,7 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x03job\x18\x02 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x127\n" +
 	"\vexplanation\x18\x03 \x01(\v2\x15.berth.v1.ExplanationR\vexplanation\x12\x18\n" +
 	"\afailure\x18P \x01(\tR\afailure\x12'\n" +
-	"\x0ffailed_instance\x18Q \x01(\tR\x0efailedInstance\"\xd5\x03\n" +
+	"\x0ffailed_instance\x18Q \x01(\tR\x0efailedInstance\"\xf4\x03\n" +
 	"\vLogsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x19\n" +
@@ -2016,7 +2116,9 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x04from\x18\x06 \x03(\v2\x1f.berth.v1.LogsRequest.FromEntryR\x04from\x12\x17\n" +
 	"\x04tail\x18\a \x01(\x05H\x01R\x04tail\x88\x01\x01\x123\n" +
 	"\atail_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x06tailAt\x12%\n" +
-	"\x0eafter_instance\x18\x14 \x01(\tR\rafterInstance\x1a9\n" +
+	"\x0eafter_instance\x18\x14 \x01(\tR\rafterInstance\x12\x1d\n" +
+	"\n" +
+	"tail_bytes\x18n \x01(\x03R\ttailBytes\x1a9\n" +
 	"\aOffsets\x12\x16\n" +
 	"\x06stdout\x18\x01 \x01(\x03R\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\x02 \x01(\x03R\x06stderr\x1aV\n" +
@@ -2103,9 +2205,9 @@ var file_berth_v1_job_calls_proto_goTypes = []any{
 	(*JobStatus)(nil),             // 32: berth.v1.JobStatus
 	(State)(0),                    // 33: berth.v1.State
 	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
-	(*Instance)(nil),              // 35: berth.v1.Instance
-	(*Explanation)(nil),           // 36: berth.v1.Explanation
-	(*timestamppb.Timestamp)(nil), // 37: google.protobuf.Timestamp
+	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
+	(*Instance)(nil),              // 36: berth.v1.Instance
+	(*Explanation)(nil),           // 37: berth.v1.Explanation
 	(*WhatIf)(nil),                // 38: berth.v1.WhatIf
 }
 var file_berth_v1_job_calls_proto_depIdxs = []int32{
@@ -2119,30 +2221,32 @@ var file_berth_v1_job_calls_proto_depIdxs = []int32{
 	32, // 7: berth.v1.GetJobResponse.job:type_name -> berth.v1.JobStatus
 	33, // 8: berth.v1.Filter.states:type_name -> berth.v1.State
 	34, // 9: berth.v1.Filter.since:type_name -> google.protobuf.Duration
-	12, // 10: berth.v1.ListJobsRequest.filter:type_name -> berth.v1.Filter
-	32, // 11: berth.v1.ListJobsResponse.jobs:type_name -> berth.v1.JobStatus
-	35, // 12: berth.v1.GetInstanceResponse.instance:type_name -> berth.v1.Instance
-	12, // 13: berth.v1.ListInstancesRequest.filter:type_name -> berth.v1.Filter
-	35, // 14: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
-	34, // 15: berth.v1.WaitRequest.timeout:type_name -> google.protobuf.Duration
-	32, // 16: berth.v1.WaitResponse.job:type_name -> berth.v1.JobStatus
-	36, // 17: berth.v1.WaitResponse.explanation:type_name -> berth.v1.Explanation
-	28, // 18: berth.v1.LogsRequest.from:type_name -> berth.v1.LogsRequest.FromEntry
-	37, // 19: berth.v1.LogsRequest.tail_at:type_name -> google.protobuf.Timestamp
-	27, // 20: berth.v1.LogsResponse.start:type_name -> berth.v1.LogsRequest.Offsets
-	37, // 21: berth.v1.LogsResponse.tail_at:type_name -> google.protobuf.Timestamp
-	29, // 22: berth.v1.PlanRequest.jobs:type_name -> berth.v1.Job
-	38, // 23: berth.v1.PlanRequest.what_if:type_name -> berth.v1.WhatIf
-	31, // 24: berth.v1.PlanResponse.plan:type_name -> berth.v1.Plan
-	29, // 25: berth.v1.ExplainRequest.spec:type_name -> berth.v1.Job
-	38, // 26: berth.v1.ExplainRequest.what_if:type_name -> berth.v1.WhatIf
-	36, // 27: berth.v1.ExplainResponse.explanation:type_name -> berth.v1.Explanation
-	27, // 28: berth.v1.LogsRequest.FromEntry.value:type_name -> berth.v1.LogsRequest.Offsets
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	35, // 10: berth.v1.Filter.submitted_from:type_name -> google.protobuf.Timestamp
+	35, // 11: berth.v1.Filter.submitted_before:type_name -> google.protobuf.Timestamp
+	12, // 12: berth.v1.ListJobsRequest.filter:type_name -> berth.v1.Filter
+	32, // 13: berth.v1.ListJobsResponse.jobs:type_name -> berth.v1.JobStatus
+	36, // 14: berth.v1.GetInstanceResponse.instance:type_name -> berth.v1.Instance
+	12, // 15: berth.v1.ListInstancesRequest.filter:type_name -> berth.v1.Filter
+	36, // 16: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
+	34, // 17: berth.v1.WaitRequest.timeout:type_name -> google.protobuf.Duration
+	32, // 18: berth.v1.WaitResponse.job:type_name -> berth.v1.JobStatus
+	37, // 19: berth.v1.WaitResponse.explanation:type_name -> berth.v1.Explanation
+	28, // 20: berth.v1.LogsRequest.from:type_name -> berth.v1.LogsRequest.FromEntry
+	35, // 21: berth.v1.LogsRequest.tail_at:type_name -> google.protobuf.Timestamp
+	27, // 22: berth.v1.LogsResponse.start:type_name -> berth.v1.LogsRequest.Offsets
+	35, // 23: berth.v1.LogsResponse.tail_at:type_name -> google.protobuf.Timestamp
+	29, // 24: berth.v1.PlanRequest.jobs:type_name -> berth.v1.Job
+	38, // 25: berth.v1.PlanRequest.what_if:type_name -> berth.v1.WhatIf
+	31, // 26: berth.v1.PlanResponse.plan:type_name -> berth.v1.Plan
+	29, // 27: berth.v1.ExplainRequest.spec:type_name -> berth.v1.Job
+	38, // 28: berth.v1.ExplainRequest.what_if:type_name -> berth.v1.WhatIf
+	37, // 29: berth.v1.ExplainResponse.explanation:type_name -> berth.v1.Explanation
+	27, // 30: berth.v1.LogsRequest.FromEntry.value:type_name -> berth.v1.LogsRequest.Offsets
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_calls_proto_init() }
@@ -2154,6 +2258,7 @@ func file_berth_v1_job_calls_proto_init() {
 	file_berth_v1_plan_proto_init()
 	file_berth_v1_job_calls_proto_msgTypes[2].OneofWrappers = []any{}
 	file_berth_v1_job_calls_proto_msgTypes[4].OneofWrappers = []any{}
+	file_berth_v1_job_calls_proto_msgTypes[17].OneofWrappers = []any{}
 	file_berth_v1_job_calls_proto_msgTypes[21].OneofWrappers = []any{}
 	file_berth_v1_job_calls_proto_msgTypes[25].OneofWrappers = []any{}
 	type x struct{}

@@ -24,7 +24,7 @@ var File_berth_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xbb\x1a\n" +
+	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x17berth/v1/describe.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xcd\x1b\n" +
 	"\fBerthService\x12;\n" +
 	"\x06Submit\x12\x17.berth.v1.SubmitRequest\x1a\x18.berth.v1.SubmitResponse\x125\n" +
 	"\x04Stop\x12\x15.berth.v1.StopRequest\x1a\x16.berth.v1.StopResponse\x128\n" +
@@ -38,7 +38,9 @@ const file_berth_v1_service_proto_rawDesc = "" +
 	"\x0eWatchEndpoints\x12\x1f.berth.v1.WatchEndpointsRequest\x1a .berth.v1.WatchEndpointsResponse0\x01\x12;\n" +
 	"\x06Resume\x12\x17.berth.v1.ResumeRequest\x1a\x18.berth.v1.ResumeResponse\x12;\n" +
 	"\x06GetJob\x12\x17.berth.v1.GetJobRequest\x1a\x18.berth.v1.GetJobResponse\x12A\n" +
-	"\bListJobs\x12\x19.berth.v1.ListJobsRequest\x1a\x1a.berth.v1.ListJobsResponse\x12J\n" +
+	"\bListJobs\x12\x19.berth.v1.ListJobsRequest\x1a\x1a.berth.v1.ListJobsResponse\x12D\n" +
+	"\tCountJobs\x12\x1a.berth.v1.CountJobsRequest\x1a\x1b.berth.v1.CountJobsResponse\x12J\n" +
+	"\vDescribeJob\x12\x1c.berth.v1.DescribeJobRequest\x1a\x1d.berth.v1.DescribeJobResponse\x12J\n" +
 	"\vGetInstance\x12\x1c.berth.v1.GetInstanceRequest\x1a\x1d.berth.v1.GetInstanceResponse\x12P\n" +
 	"\rListInstances\x12\x1e.berth.v1.ListInstancesRequest\x1a\x1f.berth.v1.ListInstancesResponse\x125\n" +
 	"\x04Wait\x12\x15.berth.v1.WaitRequest\x1a\x16.berth.v1.WaitResponse\x127\n" +
@@ -94,196 +96,204 @@ var file_berth_v1_service_proto_goTypes = []any{
 	(*ResumeRequest)(nil),            // 10: berth.v1.ResumeRequest
 	(*GetJobRequest)(nil),            // 11: berth.v1.GetJobRequest
 	(*ListJobsRequest)(nil),          // 12: berth.v1.ListJobsRequest
-	(*GetInstanceRequest)(nil),       // 13: berth.v1.GetInstanceRequest
-	(*ListInstancesRequest)(nil),     // 14: berth.v1.ListInstancesRequest
-	(*WaitRequest)(nil),              // 15: berth.v1.WaitRequest
-	(*LogsRequest)(nil),              // 16: berth.v1.LogsRequest
-	(*TunnelRequest)(nil),            // 17: berth.v1.TunnelRequest
-	(*UploadRequest)(nil),            // 18: berth.v1.UploadRequest
-	(*PlanRequest)(nil),              // 19: berth.v1.PlanRequest
-	(*ExplainRequest)(nil),           // 20: berth.v1.ExplainRequest
-	(*GetQueueRequest)(nil),          // 21: berth.v1.GetQueueRequest
-	(*AddNodesRequest)(nil),          // 22: berth.v1.AddNodesRequest
-	(*RemoveNodesRequest)(nil),       // 23: berth.v1.RemoveNodesRequest
-	(*CordonRequest)(nil),            // 24: berth.v1.CordonRequest
-	(*UncordonRequest)(nil),          // 25: berth.v1.UncordonRequest
-	(*DrainRequest)(nil),             // 26: berth.v1.DrainRequest
-	(*GetNodeRequest)(nil),           // 27: berth.v1.GetNodeRequest
-	(*ListNodesRequest)(nil),         // 28: berth.v1.ListNodesRequest
-	(*FindNodesRequest)(nil),         // 29: berth.v1.FindNodesRequest
-	(*ChangeAttributesRequest)(nil),  // 30: berth.v1.ChangeAttributesRequest
-	(*RetypeRequest)(nil),            // 31: berth.v1.RetypeRequest
-	(*ListAttributesRequest)(nil),    // 32: berth.v1.ListAttributesRequest
-	(*GetSnapshotRequest)(nil),       // 33: berth.v1.GetSnapshotRequest
-	(*ListEventsRequest)(nil),        // 34: berth.v1.ListEventsRequest
-	(*FollowEventsRequest)(nil),      // 35: berth.v1.FollowEventsRequest
-	(*WatchRequest)(nil),             // 36: berth.v1.WatchRequest
-	(*WatchFleetRequest)(nil),        // 37: berth.v1.WatchFleetRequest
-	(*ListOwnersRequest)(nil),        // 38: berth.v1.ListOwnersRequest
-	(*SetOwnerRequest)(nil),          // 39: berth.v1.SetOwnerRequest
-	(*ListTeamsRequest)(nil),         // 40: berth.v1.ListTeamsRequest
-	(*SetTeamRequest)(nil),           // 41: berth.v1.SetTeamRequest
-	(*GetUsageRequest)(nil),          // 42: berth.v1.GetUsageRequest
-	(*CreateTokenRequest)(nil),       // 43: berth.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),        // 44: berth.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),       // 45: berth.v1.RevokeTokenRequest
-	(*CreateTicketRequest)(nil),      // 46: berth.v1.CreateTicketRequest
-	(*GetInfoRequest)(nil),           // 47: berth.v1.GetInfoRequest
-	(*BackupRequest)(nil),            // 48: berth.v1.BackupRequest
-	(*SubmitResponse)(nil),           // 49: berth.v1.SubmitResponse
-	(*StopResponse)(nil),             // 50: berth.v1.StopResponse
-	(*ScaleResponse)(nil),            // 51: berth.v1.ScaleResponse
-	(*SetMaxRunningResponse)(nil),    // 52: berth.v1.SetMaxRunningResponse
-	(*RetryResponse)(nil),            // 53: berth.v1.RetryResponse
-	(*SetPriorityResponse)(nil),      // 54: berth.v1.SetPriorityResponse
-	(*RebalanceResponse)(nil),        // 55: berth.v1.RebalanceResponse
-	(*RollbackResponse)(nil),         // 56: berth.v1.RollbackResponse
-	(*GetEndpointsResponse)(nil),     // 57: berth.v1.GetEndpointsResponse
-	(*WatchEndpointsResponse)(nil),   // 58: berth.v1.WatchEndpointsResponse
-	(*ResumeResponse)(nil),           // 59: berth.v1.ResumeResponse
-	(*GetJobResponse)(nil),           // 60: berth.v1.GetJobResponse
-	(*ListJobsResponse)(nil),         // 61: berth.v1.ListJobsResponse
-	(*GetInstanceResponse)(nil),      // 62: berth.v1.GetInstanceResponse
-	(*ListInstancesResponse)(nil),    // 63: berth.v1.ListInstancesResponse
-	(*WaitResponse)(nil),             // 64: berth.v1.WaitResponse
-	(*LogsResponse)(nil),             // 65: berth.v1.LogsResponse
-	(*TunnelResponse)(nil),           // 66: berth.v1.TunnelResponse
-	(*UploadResponse)(nil),           // 67: berth.v1.UploadResponse
-	(*PlanResponse)(nil),             // 68: berth.v1.PlanResponse
-	(*ExplainResponse)(nil),          // 69: berth.v1.ExplainResponse
-	(*GetQueueResponse)(nil),         // 70: berth.v1.GetQueueResponse
-	(*AddNodesResponse)(nil),         // 71: berth.v1.AddNodesResponse
-	(*RemoveNodesResponse)(nil),      // 72: berth.v1.RemoveNodesResponse
-	(*CordonResponse)(nil),           // 73: berth.v1.CordonResponse
-	(*UncordonResponse)(nil),         // 74: berth.v1.UncordonResponse
-	(*DrainResponse)(nil),            // 75: berth.v1.DrainResponse
-	(*GetNodeResponse)(nil),          // 76: berth.v1.GetNodeResponse
-	(*ListNodesResponse)(nil),        // 77: berth.v1.ListNodesResponse
-	(*FindNodesResponse)(nil),        // 78: berth.v1.FindNodesResponse
-	(*ChangeAttributesResponse)(nil), // 79: berth.v1.ChangeAttributesResponse
-	(*RetypeResponse)(nil),           // 80: berth.v1.RetypeResponse
-	(*ListAttributesResponse)(nil),   // 81: berth.v1.ListAttributesResponse
-	(*GetSnapshotResponse)(nil),      // 82: berth.v1.GetSnapshotResponse
-	(*ListEventsResponse)(nil),       // 83: berth.v1.ListEventsResponse
-	(*FollowEventsResponse)(nil),     // 84: berth.v1.FollowEventsResponse
-	(*WatchResponse)(nil),            // 85: berth.v1.WatchResponse
-	(*WatchFleetResponse)(nil),       // 86: berth.v1.WatchFleetResponse
-	(*ListOwnersResponse)(nil),       // 87: berth.v1.ListOwnersResponse
-	(*SetOwnerResponse)(nil),         // 88: berth.v1.SetOwnerResponse
-	(*ListTeamsResponse)(nil),        // 89: berth.v1.ListTeamsResponse
-	(*SetTeamResponse)(nil),          // 90: berth.v1.SetTeamResponse
-	(*GetUsageResponse)(nil),         // 91: berth.v1.GetUsageResponse
-	(*CreateTokenResponse)(nil),      // 92: berth.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),       // 93: berth.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 94: berth.v1.RevokeTokenResponse
-	(*CreateTicketResponse)(nil),     // 95: berth.v1.CreateTicketResponse
-	(*GetInfoResponse)(nil),          // 96: berth.v1.GetInfoResponse
-	(*BackupResponse)(nil),           // 97: berth.v1.BackupResponse
+	(*CountJobsRequest)(nil),         // 13: berth.v1.CountJobsRequest
+	(*DescribeJobRequest)(nil),       // 14: berth.v1.DescribeJobRequest
+	(*GetInstanceRequest)(nil),       // 15: berth.v1.GetInstanceRequest
+	(*ListInstancesRequest)(nil),     // 16: berth.v1.ListInstancesRequest
+	(*WaitRequest)(nil),              // 17: berth.v1.WaitRequest
+	(*LogsRequest)(nil),              // 18: berth.v1.LogsRequest
+	(*TunnelRequest)(nil),            // 19: berth.v1.TunnelRequest
+	(*UploadRequest)(nil),            // 20: berth.v1.UploadRequest
+	(*PlanRequest)(nil),              // 21: berth.v1.PlanRequest
+	(*ExplainRequest)(nil),           // 22: berth.v1.ExplainRequest
+	(*GetQueueRequest)(nil),          // 23: berth.v1.GetQueueRequest
+	(*AddNodesRequest)(nil),          // 24: berth.v1.AddNodesRequest
+	(*RemoveNodesRequest)(nil),       // 25: berth.v1.RemoveNodesRequest
+	(*CordonRequest)(nil),            // 26: berth.v1.CordonRequest
+	(*UncordonRequest)(nil),          // 27: berth.v1.UncordonRequest
+	(*DrainRequest)(nil),             // 28: berth.v1.DrainRequest
+	(*GetNodeRequest)(nil),           // 29: berth.v1.GetNodeRequest
+	(*ListNodesRequest)(nil),         // 30: berth.v1.ListNodesRequest
+	(*FindNodesRequest)(nil),         // 31: berth.v1.FindNodesRequest
+	(*ChangeAttributesRequest)(nil),  // 32: berth.v1.ChangeAttributesRequest
+	(*RetypeRequest)(nil),            // 33: berth.v1.RetypeRequest
+	(*ListAttributesRequest)(nil),    // 34: berth.v1.ListAttributesRequest
+	(*GetSnapshotRequest)(nil),       // 35: berth.v1.GetSnapshotRequest
+	(*ListEventsRequest)(nil),        // 36: berth.v1.ListEventsRequest
+	(*FollowEventsRequest)(nil),      // 37: berth.v1.FollowEventsRequest
+	(*WatchRequest)(nil),             // 38: berth.v1.WatchRequest
+	(*WatchFleetRequest)(nil),        // 39: berth.v1.WatchFleetRequest
+	(*ListOwnersRequest)(nil),        // 40: berth.v1.ListOwnersRequest
+	(*SetOwnerRequest)(nil),          // 41: berth.v1.SetOwnerRequest
+	(*ListTeamsRequest)(nil),         // 42: berth.v1.ListTeamsRequest
+	(*SetTeamRequest)(nil),           // 43: berth.v1.SetTeamRequest
+	(*GetUsageRequest)(nil),          // 44: berth.v1.GetUsageRequest
+	(*CreateTokenRequest)(nil),       // 45: berth.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),        // 46: berth.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),       // 47: berth.v1.RevokeTokenRequest
+	(*CreateTicketRequest)(nil),      // 48: berth.v1.CreateTicketRequest
+	(*GetInfoRequest)(nil),           // 49: berth.v1.GetInfoRequest
+	(*BackupRequest)(nil),            // 50: berth.v1.BackupRequest
+	(*SubmitResponse)(nil),           // 51: berth.v1.SubmitResponse
+	(*StopResponse)(nil),             // 52: berth.v1.StopResponse
+	(*ScaleResponse)(nil),            // 53: berth.v1.ScaleResponse
+	(*SetMaxRunningResponse)(nil),    // 54: berth.v1.SetMaxRunningResponse
+	(*RetryResponse)(nil),            // 55: berth.v1.RetryResponse
+	(*SetPriorityResponse)(nil),      // 56: berth.v1.SetPriorityResponse
+	(*RebalanceResponse)(nil),        // 57: berth.v1.RebalanceResponse
+	(*RollbackResponse)(nil),         // 58: berth.v1.RollbackResponse
+	(*GetEndpointsResponse)(nil),     // 59: berth.v1.GetEndpointsResponse
+	(*WatchEndpointsResponse)(nil),   // 60: berth.v1.WatchEndpointsResponse
+	(*ResumeResponse)(nil),           // 61: berth.v1.ResumeResponse
+	(*GetJobResponse)(nil),           // 62: berth.v1.GetJobResponse
+	(*ListJobsResponse)(nil),         // 63: berth.v1.ListJobsResponse
+	(*CountJobsResponse)(nil),        // 64: berth.v1.CountJobsResponse
+	(*DescribeJobResponse)(nil),      // 65: berth.v1.DescribeJobResponse
+	(*GetInstanceResponse)(nil),      // 66: berth.v1.GetInstanceResponse
+	(*ListInstancesResponse)(nil),    // 67: berth.v1.ListInstancesResponse
+	(*WaitResponse)(nil),             // 68: berth.v1.WaitResponse
+	(*LogsResponse)(nil),             // 69: berth.v1.LogsResponse
+	(*TunnelResponse)(nil),           // 70: berth.v1.TunnelResponse
+	(*UploadResponse)(nil),           // 71: berth.v1.UploadResponse
+	(*PlanResponse)(nil),             // 72: berth.v1.PlanResponse
+	(*ExplainResponse)(nil),          // 73: berth.v1.ExplainResponse
+	(*GetQueueResponse)(nil),         // 74: berth.v1.GetQueueResponse
+	(*AddNodesResponse)(nil),         // 75: berth.v1.AddNodesResponse
+	(*RemoveNodesResponse)(nil),      // 76: berth.v1.RemoveNodesResponse
+	(*CordonResponse)(nil),           // 77: berth.v1.CordonResponse
+	(*UncordonResponse)(nil),         // 78: berth.v1.UncordonResponse
+	(*DrainResponse)(nil),            // 79: berth.v1.DrainResponse
+	(*GetNodeResponse)(nil),          // 80: berth.v1.GetNodeResponse
+	(*ListNodesResponse)(nil),        // 81: berth.v1.ListNodesResponse
+	(*FindNodesResponse)(nil),        // 82: berth.v1.FindNodesResponse
+	(*ChangeAttributesResponse)(nil), // 83: berth.v1.ChangeAttributesResponse
+	(*RetypeResponse)(nil),           // 84: berth.v1.RetypeResponse
+	(*ListAttributesResponse)(nil),   // 85: berth.v1.ListAttributesResponse
+	(*GetSnapshotResponse)(nil),      // 86: berth.v1.GetSnapshotResponse
+	(*ListEventsResponse)(nil),       // 87: berth.v1.ListEventsResponse
+	(*FollowEventsResponse)(nil),     // 88: berth.v1.FollowEventsResponse
+	(*WatchResponse)(nil),            // 89: berth.v1.WatchResponse
+	(*WatchFleetResponse)(nil),       // 90: berth.v1.WatchFleetResponse
+	(*ListOwnersResponse)(nil),       // 91: berth.v1.ListOwnersResponse
+	(*SetOwnerResponse)(nil),         // 92: berth.v1.SetOwnerResponse
+	(*ListTeamsResponse)(nil),        // 93: berth.v1.ListTeamsResponse
+	(*SetTeamResponse)(nil),          // 94: berth.v1.SetTeamResponse
+	(*GetUsageResponse)(nil),         // 95: berth.v1.GetUsageResponse
+	(*CreateTokenResponse)(nil),      // 96: berth.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),       // 97: berth.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),      // 98: berth.v1.RevokeTokenResponse
+	(*CreateTicketResponse)(nil),     // 99: berth.v1.CreateTicketResponse
+	(*GetInfoResponse)(nil),          // 100: berth.v1.GetInfoResponse
+	(*BackupResponse)(nil),           // 101: berth.v1.BackupResponse
 }
 var file_berth_v1_service_proto_depIdxs = []int32{
-	0,  // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
-	1,  // 1: berth.v1.BerthService.Stop:input_type -> berth.v1.StopRequest
-	2,  // 2: berth.v1.BerthService.Scale:input_type -> berth.v1.ScaleRequest
-	3,  // 3: berth.v1.BerthService.SetMaxRunning:input_type -> berth.v1.SetMaxRunningRequest
-	4,  // 4: berth.v1.BerthService.Retry:input_type -> berth.v1.RetryRequest
-	5,  // 5: berth.v1.BerthService.SetPriority:input_type -> berth.v1.SetPriorityRequest
-	6,  // 6: berth.v1.BerthService.Rebalance:input_type -> berth.v1.RebalanceRequest
-	7,  // 7: berth.v1.BerthService.Rollback:input_type -> berth.v1.RollbackRequest
-	8,  // 8: berth.v1.BerthService.GetEndpoints:input_type -> berth.v1.GetEndpointsRequest
-	9,  // 9: berth.v1.BerthService.WatchEndpoints:input_type -> berth.v1.WatchEndpointsRequest
-	10, // 10: berth.v1.BerthService.Resume:input_type -> berth.v1.ResumeRequest
-	11, // 11: berth.v1.BerthService.GetJob:input_type -> berth.v1.GetJobRequest
-	12, // 12: berth.v1.BerthService.ListJobs:input_type -> berth.v1.ListJobsRequest
-	13, // 13: berth.v1.BerthService.GetInstance:input_type -> berth.v1.GetInstanceRequest
-	14, // 14: berth.v1.BerthService.ListInstances:input_type -> berth.v1.ListInstancesRequest
-	15, // 15: berth.v1.BerthService.Wait:input_type -> berth.v1.WaitRequest
-	16, // 16: berth.v1.BerthService.Logs:input_type -> berth.v1.LogsRequest
-	17, // 17: berth.v1.BerthService.Tunnel:input_type -> berth.v1.TunnelRequest
-	18, // 18: berth.v1.BerthService.Upload:input_type -> berth.v1.UploadRequest
-	19, // 19: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
-	20, // 20: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
-	21, // 21: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
-	22, // 22: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
-	23, // 23: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
-	24, // 24: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
-	25, // 25: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
-	26, // 26: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
-	27, // 27: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
-	28, // 28: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
-	29, // 29: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
-	30, // 30: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
-	31, // 31: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
-	32, // 32: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
-	33, // 33: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
-	34, // 34: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
-	35, // 35: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
-	36, // 36: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
-	37, // 37: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
-	38, // 38: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
-	39, // 39: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
-	40, // 40: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
-	41, // 41: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
-	42, // 42: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
-	43, // 43: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	44, // 44: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	45, // 45: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	46, // 46: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
-	47, // 47: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
-	48, // 48: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
-	49, // 49: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
-	50, // 50: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
-	51, // 51: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
-	52, // 52: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
-	53, // 53: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
-	54, // 54: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
-	55, // 55: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
-	56, // 56: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
-	57, // 57: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
-	58, // 58: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
-	59, // 59: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
-	60, // 60: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
-	61, // 61: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
-	62, // 62: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
-	63, // 63: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	64, // 64: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
-	65, // 65: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
-	66, // 66: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
-	67, // 67: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
-	68, // 68: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
-	69, // 69: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
-	70, // 70: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
-	71, // 71: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
-	72, // 72: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	73, // 73: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
-	74, // 74: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
-	75, // 75: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
-	76, // 76: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
-	77, // 77: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	78, // 78: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
-	79, // 79: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
-	80, // 80: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
-	81, // 81: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	82, // 82: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
-	83, // 83: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
-	84, // 84: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
-	85, // 85: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
-	86, // 86: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
-	87, // 87: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
-	88, // 88: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
-	89, // 89: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
-	90, // 90: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
-	91, // 91: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
-	92, // 92: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	93, // 93: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	94, // 94: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	95, // 95: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
-	96, // 96: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
-	97, // 97: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
-	49, // [49:98] is the sub-list for method output_type
-	0,  // [0:49] is the sub-list for method input_type
-	0,  // [0:0] is the sub-list for extension type_name
-	0,  // [0:0] is the sub-list for extension extendee
-	0,  // [0:0] is the sub-list for field type_name
+	0,   // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
+	1,   // 1: berth.v1.BerthService.Stop:input_type -> berth.v1.StopRequest
+	2,   // 2: berth.v1.BerthService.Scale:input_type -> berth.v1.ScaleRequest
+	3,   // 3: berth.v1.BerthService.SetMaxRunning:input_type -> berth.v1.SetMaxRunningRequest
+	4,   // 4: berth.v1.BerthService.Retry:input_type -> berth.v1.RetryRequest
+	5,   // 5: berth.v1.BerthService.SetPriority:input_type -> berth.v1.SetPriorityRequest
+	6,   // 6: berth.v1.BerthService.Rebalance:input_type -> berth.v1.RebalanceRequest
+	7,   // 7: berth.v1.BerthService.Rollback:input_type -> berth.v1.RollbackRequest
+	8,   // 8: berth.v1.BerthService.GetEndpoints:input_type -> berth.v1.GetEndpointsRequest
+	9,   // 9: berth.v1.BerthService.WatchEndpoints:input_type -> berth.v1.WatchEndpointsRequest
+	10,  // 10: berth.v1.BerthService.Resume:input_type -> berth.v1.ResumeRequest
+	11,  // 11: berth.v1.BerthService.GetJob:input_type -> berth.v1.GetJobRequest
+	12,  // 12: berth.v1.BerthService.ListJobs:input_type -> berth.v1.ListJobsRequest
+	13,  // 13: berth.v1.BerthService.CountJobs:input_type -> berth.v1.CountJobsRequest
+	14,  // 14: berth.v1.BerthService.DescribeJob:input_type -> berth.v1.DescribeJobRequest
+	15,  // 15: berth.v1.BerthService.GetInstance:input_type -> berth.v1.GetInstanceRequest
+	16,  // 16: berth.v1.BerthService.ListInstances:input_type -> berth.v1.ListInstancesRequest
+	17,  // 17: berth.v1.BerthService.Wait:input_type -> berth.v1.WaitRequest
+	18,  // 18: berth.v1.BerthService.Logs:input_type -> berth.v1.LogsRequest
+	19,  // 19: berth.v1.BerthService.Tunnel:input_type -> berth.v1.TunnelRequest
+	20,  // 20: berth.v1.BerthService.Upload:input_type -> berth.v1.UploadRequest
+	21,  // 21: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
+	22,  // 22: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
+	23,  // 23: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
+	24,  // 24: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
+	25,  // 25: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
+	26,  // 26: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
+	27,  // 27: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
+	28,  // 28: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
+	29,  // 29: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
+	30,  // 30: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
+	31,  // 31: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
+	32,  // 32: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
+	33,  // 33: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
+	34,  // 34: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
+	35,  // 35: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
+	36,  // 36: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
+	37,  // 37: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
+	38,  // 38: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
+	39,  // 39: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
+	40,  // 40: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
+	41,  // 41: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
+	42,  // 42: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
+	43,  // 43: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
+	44,  // 44: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
+	45,  // 45: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	46,  // 46: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	47,  // 47: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	48,  // 48: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
+	49,  // 49: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
+	50,  // 50: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
+	51,  // 51: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
+	52,  // 52: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
+	53,  // 53: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
+	54,  // 54: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
+	55,  // 55: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
+	56,  // 56: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
+	57,  // 57: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
+	58,  // 58: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
+	59,  // 59: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
+	60,  // 60: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
+	61,  // 61: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
+	62,  // 62: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
+	63,  // 63: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
+	64,  // 64: berth.v1.BerthService.CountJobs:output_type -> berth.v1.CountJobsResponse
+	65,  // 65: berth.v1.BerthService.DescribeJob:output_type -> berth.v1.DescribeJobResponse
+	66,  // 66: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	67,  // 67: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	68,  // 68: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
+	69,  // 69: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
+	70,  // 70: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
+	71,  // 71: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
+	72,  // 72: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
+	73,  // 73: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
+	74,  // 74: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
+	75,  // 75: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
+	76,  // 76: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	77,  // 77: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
+	78,  // 78: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
+	79,  // 79: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
+	80,  // 80: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
+	81,  // 81: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	82,  // 82: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
+	83,  // 83: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
+	84,  // 84: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
+	85,  // 85: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	86,  // 86: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
+	87,  // 87: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
+	88,  // 88: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
+	89,  // 89: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
+	90,  // 90: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
+	91,  // 91: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
+	92,  // 92: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
+	93,  // 93: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
+	94,  // 94: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
+	95,  // 95: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
+	96,  // 96: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	97,  // 97: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	98,  // 98: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	99,  // 99: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
+	100, // 100: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
+	101, // 101: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
+	51,  // [51:102] is the sub-list for method output_type
+	0,   // [0:51] is the sub-list for method input_type
+	0,   // [0:0] is the sub-list for extension type_name
+	0,   // [0:0] is the sub-list for extension extendee
+	0,   // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_service_proto_init() }
@@ -292,6 +302,7 @@ func file_berth_v1_service_proto_init() {
 		return
 	}
 	file_berth_v1_access_proto_init()
+	file_berth_v1_describe_proto_init()
 	file_berth_v1_fleet_calls_proto_init()
 	file_berth_v1_job_calls_proto_init()
 	file_berth_v1_node_calls_proto_init()

@@ -24,6 +24,8 @@ type Offsets struct {
 	// Tail, unless nil, takes their place: the reader wants the last so many lines. The
 	// first two chunks are then empty, and say where in each stream those start.
 	Tail *int32
+	// TailBytes, unless 0, bounds those lines.
+	TailBytes int64
 }
 
 // Pass moves the offsets past a chunk.
@@ -157,7 +159,8 @@ func (s *session) relay(ctx context.Context, instance string, from *Offsets, fol
 		s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_LogClose{LogClose: &agentv1.LogClose{Relay: number}}})
 	}()
 	s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_LogOpen{LogOpen: &agentv1.LogOpen{
-		Relay: number, Instance: instance, StdoutOffset: from.Stdout, StderrOffset: from.Stderr, Follow: follow, Credit: window, Tail: from.Tail,
+		Relay: number, Instance: instance, StdoutOffset: from.Stdout, StderrOffset: from.Stderr, Follow: follow, Credit: window,
+		Tail: from.Tail, TailBytes: from.TailBytes,
 	}}})
 	for {
 		message, err := await(ctx, s, inbox)

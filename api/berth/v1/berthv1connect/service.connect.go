@@ -63,6 +63,11 @@ const (
 	BerthServiceGetJobProcedure = "/berth.v1.BerthService/GetJob"
 	// BerthServiceListJobsProcedure is the fully-qualified name of the BerthService's ListJobs RPC.
 	BerthServiceListJobsProcedure = "/berth.v1.BerthService/ListJobs"
+	// BerthServiceCountJobsProcedure is the fully-qualified name of the BerthService's CountJobs RPC.
+	BerthServiceCountJobsProcedure = "/berth.v1.BerthService/CountJobs"
+	// BerthServiceDescribeJobProcedure is the fully-qualified name of the BerthService's DescribeJob
+	// RPC.
+	BerthServiceDescribeJobProcedure = "/berth.v1.BerthService/DescribeJob"
 	// BerthServiceGetInstanceProcedure is the fully-qualified name of the BerthService's GetInstance
 	// RPC.
 	BerthServiceGetInstanceProcedure = "/berth.v1.BerthService/GetInstance"
@@ -175,6 +180,10 @@ type BerthServiceClient interface {
 	GetJob(context.Context, *v1.GetJobRequest) (*v1.GetJobResponse, error)
 	// ListJobs gives the live jobs and the recently finished ones.
 	ListJobs(context.Context, *v1.ListJobsRequest) (*v1.ListJobsResponse, error)
+	// CountJobs counts the jobs that ListJobs would give, by state.
+	CountJobs(context.Context, *v1.CountJobsRequest) (*v1.CountJobsResponse, error)
+	// DescribeJob gives a job with the state of each index, what has failed, and the jobs that it is tied to.
+	DescribeJob(context.Context, *v1.DescribeJobRequest) (*v1.DescribeJobResponse, error)
 	// GetInstance gives one instance.
 	GetInstance(context.Context, *v1.GetInstanceRequest) (*v1.GetInstanceResponse, error)
 	// ListInstances gives the live instances and the recently finished ones.
@@ -336,6 +345,18 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceListJobsProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("ListJobs")),
+			connect.WithClientOptions(opts...),
+		),
+		countJobs: connect.NewClient[v1.CountJobsRequest, v1.CountJobsResponse](
+			httpClient,
+			baseURL+BerthServiceCountJobsProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("CountJobs")),
+			connect.WithClientOptions(opts...),
+		),
+		describeJob: connect.NewClient[v1.DescribeJobRequest, v1.DescribeJobResponse](
+			httpClient,
+			baseURL+BerthServiceDescribeJobProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("DescribeJob")),
 			connect.WithClientOptions(opts...),
 		),
 		getInstance: connect.NewClient[v1.GetInstanceRequest, v1.GetInstanceResponse](
@@ -572,6 +593,8 @@ type berthServiceClient struct {
 	resume           *connect.Client[v1.ResumeRequest, v1.ResumeResponse]
 	getJob           *connect.Client[v1.GetJobRequest, v1.GetJobResponse]
 	listJobs         *connect.Client[v1.ListJobsRequest, v1.ListJobsResponse]
+	countJobs        *connect.Client[v1.CountJobsRequest, v1.CountJobsResponse]
+	describeJob      *connect.Client[v1.DescribeJobRequest, v1.DescribeJobResponse]
 	getInstance      *connect.Client[v1.GetInstanceRequest, v1.GetInstanceResponse]
 	listInstances    *connect.Client[v1.ListInstancesRequest, v1.ListInstancesResponse]
 	wait             *connect.Client[v1.WaitRequest, v1.WaitResponse]
@@ -717,6 +740,24 @@ func (c *berthServiceClient) GetJob(ctx context.Context, req *v1.GetJobRequest) 
 // ListJobs calls berth.v1.BerthService.ListJobs.
 func (c *berthServiceClient) ListJobs(ctx context.Context, req *v1.ListJobsRequest) (*v1.ListJobsResponse, error) {
 	response, err := c.listJobs.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CountJobs calls berth.v1.BerthService.CountJobs.
+func (c *berthServiceClient) CountJobs(ctx context.Context, req *v1.CountJobsRequest) (*v1.CountJobsResponse, error) {
+	response, err := c.countJobs.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DescribeJob calls berth.v1.BerthService.DescribeJob.
+func (c *berthServiceClient) DescribeJob(ctx context.Context, req *v1.DescribeJobRequest) (*v1.DescribeJobResponse, error) {
+	response, err := c.describeJob.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -1047,6 +1088,10 @@ type BerthServiceHandler interface {
 	GetJob(context.Context, *v1.GetJobRequest) (*v1.GetJobResponse, error)
 	// ListJobs gives the live jobs and the recently finished ones.
 	ListJobs(context.Context, *v1.ListJobsRequest) (*v1.ListJobsResponse, error)
+	// CountJobs counts the jobs that ListJobs would give, by state.
+	CountJobs(context.Context, *v1.CountJobsRequest) (*v1.CountJobsResponse, error)
+	// DescribeJob gives a job with the state of each index, what has failed, and the jobs that it is tied to.
+	DescribeJob(context.Context, *v1.DescribeJobRequest) (*v1.DescribeJobResponse, error)
 	// GetInstance gives one instance.
 	GetInstance(context.Context, *v1.GetInstanceRequest) (*v1.GetInstanceResponse, error)
 	// ListInstances gives the live instances and the recently finished ones.
@@ -1204,6 +1249,18 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceListJobsProcedure,
 		svc.ListJobs,
 		connect.WithSchema(berthServiceMethods.ByName("ListJobs")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceCountJobsHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceCountJobsProcedure,
+		svc.CountJobs,
+		connect.WithSchema(berthServiceMethods.ByName("CountJobs")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceDescribeJobHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceDescribeJobProcedure,
+		svc.DescribeJob,
+		connect.WithSchema(berthServiceMethods.ByName("DescribeJob")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServiceGetInstanceHandler := connect.NewUnaryHandlerSimple(
@@ -1450,6 +1507,10 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceGetJobHandler.ServeHTTP(w, r)
 		case BerthServiceListJobsProcedure:
 			berthServiceListJobsHandler.ServeHTTP(w, r)
+		case BerthServiceCountJobsProcedure:
+			berthServiceCountJobsHandler.ServeHTTP(w, r)
+		case BerthServiceDescribeJobProcedure:
+			berthServiceDescribeJobHandler.ServeHTTP(w, r)
 		case BerthServiceGetInstanceProcedure:
 			berthServiceGetInstanceHandler.ServeHTTP(w, r)
 		case BerthServiceListInstancesProcedure:
@@ -1581,6 +1642,14 @@ func (UnimplementedBerthServiceHandler) GetJob(context.Context, *v1.GetJobReques
 
 func (UnimplementedBerthServiceHandler) ListJobs(context.Context, *v1.ListJobsRequest) (*v1.ListJobsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.ListJobs is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) CountJobs(context.Context, *v1.CountJobsRequest) (*v1.CountJobsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.CountJobs is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) DescribeJob(context.Context, *v1.DescribeJobRequest) (*v1.DescribeJobResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.DescribeJob is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) GetInstance(context.Context, *v1.GetInstanceRequest) (*v1.GetInstanceResponse, error) {

@@ -83,12 +83,12 @@ func (d *Driver) Output(ctx context.Context, id string, from supervisor.Offsets,
 }
 
 // Tail emits the last lines that an instance has written, as [supervisor.Process.Tail] does.
-func (d *Driver) Tail(ctx context.Context, id string, lines int, follow bool, emit func([]supervisor.Chunk) error) (missing int64, err error) {
+func (d *Driver) Tail(ctx context.Context, id string, last supervisor.Last, follow bool, emit func([]supervisor.Chunk) error) (missing int64, err error) {
 	p := d.table.Get(id)
 	if p == nil {
 		return 0, ErrNotFound
 	}
-	return p.Tail(ctx, lines, follow, emit)
+	return p.Tail(ctx, last, follow, emit)
 }
 
 // Call opens a way to a live instance's standard input, or to a further command in it.

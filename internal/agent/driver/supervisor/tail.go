@@ -2,18 +2,26 @@ package supervisor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 )
 
+// Last is how much of the end of an output is wanted: so many Lines, cut to their last Bytes unless that is 0.
+type Last struct {
+	Lines int
+	Bytes int64
+}
+
 // Tail is Output from the start of the last so many lines, of both streams together. It
 // reads only the files that hold them. Its first batch is two empty chunks, which say
 // where standard output and standard error start.
-func (p *Process) Tail(ctx context.Context, lines int, follow bool, emit func([]Chunk) error) (missing int64, err error) {
-	t, err := findTail(ctx, p.dir, lines)
+func (p *Process) Tail(ctx context.Context, last Last, follow bool, emit func([]Chunk) error) (missing int64, err error) {
+	t, err := findTail(ctx, p.dir, last)
 	if err != nil {
 		return 0, err
 	}
@@ -28,14 +36,16 @@ type tail struct {
 	// lines counts those still to be found. begun is set once the last byte has been looked at.
 	lines        int
 	begun, found bool
+	// room counts the bytes that may yet be taken.
+	room int64
 	// from has each stream's offset at the place, if it is known. segment is the file that the place is in.
 	from    [2]int64
 	known   [2]bool
 	segment int
 }
 
-func findTail(ctx context.Context, dir string, lines int) (tail, error) {
-	t := tail{lines: lines, found: lines <= 0}
+func findTail(ctx context.Context, dir string, last Last) (tail, error) {
+	t := tail{lines: last.Lines, room: cmp.Or(last.Bytes, math.MaxInt64), found: last.Lines <= 0}
 	for _, number := range slices.Backward(segments(dir)) {
 		data, err := os.ReadFile(segmentPath(dir, number))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // dropped since it was listed
@@ -60,6 +70,10 @@ func (t *tail) take(f piece) {
 	switch {
 	case !t.found:
 		start = t.countLines(f.data)
+		t.room -= int64(len(f.data) - start)
+		if t.room <= 0 {
+			start, t.found = start+int(-t.room), true
+		}
 	case t.known[f.stream]:
 		return
 	}

@@ -30,6 +30,10 @@ func TestATailIsTheLastLinesAndReadsOnlyTheirFiles(t *testing.T) {
 		recorder.close()
 		lines, count := slices.Collect(strings.Lines(text)), rapid.IntRange(0, 12).Draw(r, "lines")
 		start := len(strings.Join(lines[:max(0, len(lines)-count)], ""))
+		last := Last{Lines: count, Bytes: rapid.Int64Range(0, 40).Draw(r, "bytes")}
+		if last.Bytes > 0 {
+			start = max(start, len(text)-int(last.Bytes))
+		}
 		// The files before the one with the preceding byte cannot be read.
 		for n := 0; start > 0 && n < files[start-1]; n++ {
 			if os.Remove(segmentPath(dir, n)) != nil || os.Mkdir(segmentPath(dir, n), 0o700) != nil {
@@ -38,7 +42,7 @@ func TestATailIsTheLastLinesAndReadsOnlyTheirFiles(t *testing.T) {
 		}
 		var got []string
 		var next [2]int64
-		_, err := (&Process{dir: dir}).Tail(t.Context(), count, false, func(batch []Chunk) error {
+		_, err := (&Process{dir: dir}).Tail(t.Context(), last, false, func(batch []Chunk) error {
 			for _, c := range batch {
 				s := map[bool]stream{true: stderr}[c.Stderr]
 				if len(c.Data) > 0 && c.Offset != next[s] {

@@ -1815,7 +1815,9 @@ type LogOpen struct {
 	Credit uint32 `protobuf:"varint,6,opt,name=credit,proto3" json:"credit,omitempty"`
 	// In place of the offsets, the last so many lines. The first LogData then has
 	// two empty chunks, for standard output and then standard error, which say where those start.
-	Tail          *int32 `protobuf:"varint,7,opt,name=tail,proto3,oneof" json:"tail,omitempty"`
+	Tail *int32 `protobuf:"varint,7,opt,name=tail,proto3,oneof" json:"tail,omitempty"`
+	// The most bytes of that tail, or 0 for no limit.
+	TailBytes     int64 `protobuf:"varint,110,opt,name=tail_bytes,json=tailBytes,proto3" json:"tail_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1895,6 +1897,13 @@ func (x *LogOpen) GetCredit() uint32 {
 func (x *LogOpen) GetTail() int32 {
 	if x != nil && x.Tail != nil {
 		return *x.Tail
+	}
+	return 0
+}
+
+func (x *LogOpen) GetTailBytes() int64 {
+	if x != nil {
+		return x.TailBytes
 	}
 	return 0
 }
@@ -2800,7 +2809,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\f\n" +
 	"\n" +
 	"_exit_codeB\b\n" +
-	"\x06_ready\"\xd7\x01\n" +
+	"\x06_ready\"\xf6\x01\n" +
 	"\aLogOpen\x12\x14\n" +
 	"\x05relay\x18\x01 \x01(\x04R\x05relay\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12#\n" +
@@ -2808,7 +2817,9 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\rstderr_offset\x18\x04 \x01(\x03R\fstderrOffset\x12\x16\n" +
 	"\x06follow\x18\x05 \x01(\bR\x06follow\x12\x16\n" +
 	"\x06credit\x18\x06 \x01(\rR\x06credit\x12\x17\n" +
-	"\x04tail\x18\a \x01(\x05H\x00R\x04tail\x88\x01\x01B\a\n" +
+	"\x04tail\x18\a \x01(\x05H\x00R\x04tail\x88\x01\x01\x12\x1d\n" +
+	"\n" +
+	"tail_bytes\x18n \x01(\x03R\ttailBytesB\a\n" +
 	"\x05_tail\"9\n" +
 	"\tLogCredit\x12\x14\n" +
 	"\x05relay\x18\x01 \x01(\x04R\x05relay\x12\x16\n" +
