@@ -3,15 +3,19 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/report"
 )
 
 const mostRelatives = 20
 
+// programLabel starts the label that the function workers of one run of a Python program share.
+const programLabel = "yr.program:"
+
 // Relatives is the jobs that have one relation to another.
 type Relatives struct {
-	// Relation is "AFTER", "AFTER_ANY", "DEPENDANT" or "GROUP".
+	// Relation is "AFTER", "AFTER_ANY", "DEPENDANT", "GROUP" or "PROGRAM".
 	Relation string
 	// Jobs has the few that a reader most needs, of Total.
 	Jobs  []report.Job
@@ -34,7 +38,8 @@ func (r *reasons) relatives(by *Caller, j *jobState) (all []Relatives) {
 	add("AFTER", parents[:needed])
 	add("AFTER_ANY", parents[needed:])
 
-	var dependants, group []*jobState
+	var dependants, group, workers []*jobState
+	program := slices.IndexFunc(v.spec.Labels, func(label string) bool { return strings.HasPrefix(label, programLabel) })
 	c.meter.Spend(scanEffort * c.jobs.len())
 	for other := range c.jobs.after(0) {
 		if slices.Contains(other.current().parents, j.ID) {
@@ -43,9 +48,13 @@ func (r *reasons) relatives(by *Caller, j *jobState) (all []Relatives) {
 		if v.spec.Group != "" && other != j && other.current().groupKey() == v.groupKey() && other.overlaps(j) {
 			group = append(group, other)
 		}
+		if program >= 0 && other.owner == j.owner && slices.Contains(other.current().spec.Labels, v.spec.Labels[program]) {
+			workers = append(workers, other)
+		}
 	}
 	add("DEPENDANT", dependants)
 	add("GROUP", group)
+	add("PROGRAM", workers)
 	return all
 }
 
@@ -61,10 +70,10 @@ func (r *reasons) mostUrgent(by *Caller, jobs []*jobState) (list []report.Job) {
 		switch {
 		case j.isLive():
 			return 1
-		case j.Result.State == report.Succeeded:
-			return 2
+		case j.Result.State == report.Failed:
+			return 0
 		}
-		return 0
+		return 2
 	}
 	known := slices.DeleteFunc(slices.Clone(jobs), func(j *jobState) bool { return j == nil })
 	slices.SortFunc(known, func(a, b *jobState) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.ID, b.ID)) })

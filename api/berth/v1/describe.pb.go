@@ -360,6 +360,7 @@ func (x *DescribeJobResponse_Failure) GetNodes() int32 {
 type DescribeJobResponse_Relatives struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "AFTER" and "AFTER_ANY" are its parents, "DEPENDANT" has it as a parent, and "GROUP" is the rest of its group.
+	// "PROGRAM" is the function workers of its program, itself among them.
 	Relation string `protobuf:"bytes,1,opt,name=relation,proto3" json:"relation,omitempty"`
 	// At most 20: the failed ones first, and then the live ones.
 	Jobs []*JobStatus `protobuf:"bytes,2,rep,name=jobs,proto3" json:"jobs,omitempty"`

@@ -4,7 +4,7 @@ declare namespace Api {
   interface Usage { capacity: number[]; used: number[] }
   interface Column { name: string; type: string; values: string[]; rows: number[]; cells: number[] }
   interface NodeTable { ids: string[]; flags: number[]; instances: number[]; cpu: Usage; memory: Usage; gpu: Usage; attributes: Column[] }
-  interface FleetUpdate { full: boolean; nodes: NodeTable; removedNodes: string[]; jobs: number; waiting: number; active: number }
+  interface FleetUpdate { full: boolean; nodes: NodeTable; removedNodes: string[]; jobs: number; waiting: number; active: number; changedJobs: string[]; anyJobChanged: boolean }
   interface Resources { cpuMillis: string; memoryBytes: string; gpuMillis: string; named: Record<string, string> }
   interface Attribute { name: string; value: string; type: string; owner: string }
   interface Node {

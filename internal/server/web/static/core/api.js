@@ -1,4 +1,5 @@
 // Calls to berth.v1.BerthService, in Connect's JSON.
+import { released } from './pointer.js';
 
 const service = '/berth.v1.BerthService/';
 export const keyHeader = 'Berth-Session-Key';
@@ -59,7 +60,7 @@ export async function call(method, request = {}) {
   for (let delay = 200; ; delay *= 3) {
     try {
       const reply = await send(service + method, { headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(request) });
-      return await reply.json().catch(() => Promise.reject(unreachable()));
+      return await reply.json().catch(() => Promise.reject(unreachable())).finally(released);
     } catch (error) {
       if (codeOf(error) !== 'unavailable' || delay > 1000) throw error;
       await new Promise((wake) => setTimeout(wake, delay));

@@ -41,8 +41,40 @@ export function fill(element, ...children) {
   if (old.length === fresh.length && old.every((node, i) => node.isEqualNode(fresh[i]))) return;
   const focused = element.contains(document.activeElement) && document.activeElement;
   const at = focused ? controls(element).findIndex((control) => control === focused) : -1;
-  element.replaceChildren(...fresh);
-  if (at >= 0) controls(element)[at]?.focus({ preventScroll: true });
+  patch(element, fresh);
+  if (!focused || at < 0 || focused === document.activeElement) return;
+  // The control may have moved, and Enter must not go to the one that has taken its place.
+  const now = controls(element);
+  const twin = [now[at], ...now].find((control) => control?.isEqualNode(focused));
+  (twin ?? now[at])?.focus({ preventScroll: true });
+}
+
+/** @param {Node} node */
+const keyOf = (node) => (node instanceof HTMLElement ? node.dataset.key : undefined);
+
+/**
+ * Replaces children, but keeps an element whose data-key is still there, and whatever in it looks the same.
+ * So a busy table's rows keep the focus, the selection and the scroll. A keyed element's attributes must never change.
+ * @param {Element} parent
+ * @param {Node[]} fresh
+ */
+function patch(parent, fresh) {
+  const old = [...parent.childNodes];
+  const keyed = Map.groupBy(old, keyOf);
+  const wanted = fresh.map((node, i) => {
+    if (keyOf(node) === undefined) return keyOf(parent) !== undefined && old[i]?.isEqualNode(node) ? old[i] : node;
+    const twin = /** @type {Element | undefined} */ (keyed.get(keyOf(node))?.shift());
+    if (twin && !twin.isEqualNode(node)) patch(twin, [...node.childNodes]);
+    return twin ?? node;
+  });
+  const staying = new Set(wanted);
+  for (const node of old) if (!staying.has(node)) node.remove();
+  /** @type {Node | null} */
+  let next = parent.firstChild;
+  for (const node of wanted) {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
 
 /** @param {Element} element */

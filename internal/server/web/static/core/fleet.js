@@ -1,5 +1,6 @@
 // The one copy of the fleet that all pages draw from.
-import { follow } from './live.js';
+import { follow, paced, serial } from './live.js';
+import { steady } from './pointer.js';
 
 /** @typedef {{capacity: number, used: number}} Usage */
 /**
@@ -26,19 +27,70 @@ export const fleet = {
   active: 0,
 };
 
+/** What has changed since the pages were last told. */
+export class Change {
+  /** @type {Set<string>} */
+  nodes = new Set();
+  /** @type {Set<string>} */
+  jobs = new Set();
+
+  /** @param {boolean} everything */
+  constructor(everything) {
+    this.anyJob = this.anyNode = everything;
+  }
+
+  /** @param {string} [name] is left out for any job */
+  hasJob(name) {
+    return this.anyJob || (name === undefined ? this.jobs.size > 0 : this.jobs.has(name));
+  }
+
+  /** @param {string} [id] is left out for any node */
+  hasNode(id) {
+    return this.anyNode || (id === undefined ? this.nodes.size > 0 : this.nodes.has(id));
+  }
+
+  /** @param {Api.FleetUpdate} update */
+  add({ full, nodes, removedNodes, changedJobs, anyJobChanged }) {
+    this.anyNode ||= full;
+    this.anyJob ||= anyJobChanged;
+    for (const id of [...nodes.ids, ...removedNodes]) this.nodes.add(id);
+    for (const name of changedJobs) this.jobs.add(name);
+  }
+}
+
 const changes = new EventTarget();
+let untold = new Change(false);
+
+const announce = serial(async () => {
+  await steady();
+  const detail = untold;
+  untold = new Change(false);
+  changes.dispatchEvent(new CustomEvent('change', { detail }));
+});
 
 /** @type {Map<string, Map<string, number>> | undefined} */
 let tally;
 
 /**
- * Calls back once the fleet is known, and after each change to the cluster: at most once a second.
+ * Calls back once the fleet is known, and after each change to the cluster: at most twice a second.
  * @param {AbortSignal} signal
- * @param {() => unknown} callback
+ * @param {(change: Change) => unknown} callback
  */
 export function onChange(signal, callback) {
-  changes.addEventListener('change', callback, { signal });
-  if (fleet.loaded) callback();
+  changes.addEventListener('change', (event) => callback(/** @type {CustomEvent<Change>} */ (event).detail), { signal });
+  if (fleet.loaded) callback(new Change(true));
+}
+
+/**
+ * Refreshes at once after a change to what a page is about. Other changes can
+ * alter it too, as they do a reason for waiting, and get a refresh every few seconds.
+ * @param {AbortSignal} signal
+ * @param {() => Promise<unknown>} refresh must be cheap for the server, whatever the size of the cluster
+ * @param {(change: Change) => boolean} concerns
+ */
+export function track(signal, refresh, concerns) {
+  const unhurried = paced(signal, refresh, 3000);
+  onChange(signal, (change) => (concerns(change) ? refresh() : unhurried()));
 }
 
 /**
@@ -50,7 +102,8 @@ export function watchFleet(signal, report) {
   const take = (/** @type {Api.FleetUpdate} */ update) => {
     apply(update);
     report(true);
-    changes.dispatchEvent(new Event('change'));
+    untold.add(update);
+    announce();
   };
   return follow('WatchFleet', () => ({}), signal, take, () => report(false));
 }

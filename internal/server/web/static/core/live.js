@@ -39,38 +39,45 @@ export async function follow(method, request, signal, take, lost) {
 }
 
 /**
- * Wraps work so that runs never overlap. Calls during a run make one more run after it.
+ * Wraps work so that runs never overlap. Calls during a run make one more run after it, and end with that.
  * @param {() => Promise<void>} work
  */
 export function serial(work) {
-  let running = false;
+  /** @type {Promise<void> | undefined} */
+  let running;
   let wanted = false;
-  return async () => {
-    wanted = true;
-    if (running) return;
-    running = true;
+  async function run() {
     try {
       while (wanted) {
         wanted = false;
         await work();
       }
     } finally {
-      running = false;
+      running = undefined;
     }
+  }
+  return () => {
+    wanted = true;
+    running ??= Promise.resolve().then(run);
+    return running;
   };
 }
 
 /**
- * Wraps a refresh so that it takes at most a twentieth of the time. A question
- * that is dear to the server is so asked less often.
+ * Wraps a refresh so that, past its first half second, it takes at most a twentieth of the time.
+ * A question that is dear to the server is so asked less often, but only while it is asked again and again.
  * @param {AbortSignal} signal
- * @param {() => Promise<void>} refresh
+ * @param {() => Promise<unknown>} refresh
  */
-export function paced(signal, refresh) {
+export function paced(signal, refresh, leastRest = 0) {
+  const credit = 10_000;
+  let paidOffAt = 0;
   return serial(async () => {
     if (signal.aborted) return;
     const began = performance.now();
     await refresh();
-    await new Promise((wake) => setTimeout(wake, Math.min(19 * (performance.now() - began), 10_000)));
+    const now = performance.now();
+    paidOffAt = Math.min(Math.max(paidOffAt, began) + 20 * (now - began), now + 2 * credit);
+    await new Promise((wake) => setTimeout(wake, Math.max(paidOffAt - now - credit, leastRest)));
   });
 }

@@ -38,5 +38,5 @@ export const jobLink = (id) => `#/jobs/${jobRef(id)}`;
  */
 export function remember(query) {
   const others = Object.fromEntries(current().query);
-  history.replaceState(null, '', link(location.hash.slice(2).split('?')[0] || 'fleet', { ...others, ...query }));
+  history.replaceState(history.state, '', link(location.hash.slice(2).split('?')[0] || 'fleet', { ...others, ...query }));
 }

@@ -1,9 +1,9 @@
 // One node: what it has, what it runs, and what has happened to it.
 import { call, messageOf } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
-import { onChange } from '../core/fleet.js';
+import { track } from '../core/fleet.js';
 import { clock, number, percent, quoted } from '../core/format.js';
-import { paced, serial } from '../core/live.js';
+import { serial } from '../core/live.js';
 import { link } from '../core/route.js';
 import { isAdmin } from '../core/session.js';
 import { faultOf } from '../parts/fault.js';
@@ -61,7 +61,7 @@ export function nodePage({ name }, signal) {
     ];
   }
 
-  onChange(signal, paced(signal, refresh));
+  track(signal, refresh, (change) => change.hasNode(name));
   return h('div', { class: 'page' }, h('a', { class: 'back', href: '#/fleet' }, 'Fleet'), body);
 }
 

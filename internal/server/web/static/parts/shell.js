@@ -1,5 +1,6 @@
 // What is round every page: the navigation, the connection's state and the account.
 import { fill, h } from '../core/dom.js';
+import { arrive } from '../core/place.js';
 import { me } from '../core/session.js';
 import { button } from './widgets.js';
 
@@ -44,7 +45,7 @@ export function shell(leave) {
       const first = !main.firstChild;
       main.replaceChildren(page);
       if (!first) main.focus({ preventScroll: true });
-      scrollTo(0, 0);
+      arrive(page);
     },
     connected(/** @type {boolean} */ up) {
       pulse.className = `pulse ${up ? 'on' : 'off'}`;

@@ -7,10 +7,10 @@ import { capital, percent, usedOf } from '../core/format.js';
 
 /** @type {Record<string, string[]>} */
 const tones = {
-  good: ['up', 'running', 'placed', 'placeable'],
+  good: ['up', 'running', 'ready', 'placed', 'placeable'],
   done: ['succeeded', 'done'],
-  wait: ['pending', 'waiting', 'cordoned', 'draining', 'stopping', 'drift', 'unknown', 'blocked'],
-  bad: ['down', 'faulty', 'failed', 'lost', 'impossible', 'halted'],
+  wait: ['pending', 'waiting', 'cordoned', 'draining', 'stopping', 'drift', 'unknown', 'blocked', 'not ready', 'rolling back'],
+  bad: ['down', 'faulty', 'failed', 'lost', 'impossible', 'halted', 'crash loop', 'rolled back'],
 };
 
 /**
@@ -18,7 +18,7 @@ const tones = {
  * @param {string} state
  */
 export function badge(state) {
-  const word = state.toLowerCase();
+  const word = state.toLowerCase().replace('_', ' ');
   return h('span', { class: `badge ${Object.keys(tones).find((tone) => tones[tone].includes(word)) ?? ''}` }, capital(word));
 }
 
@@ -48,13 +48,23 @@ export const usageStat = (label, resource, usage) =>
 export const card = (title, ...body) => h('section', { class: 'card' }, h('h2', {}, title), ...body);
 
 /**
+ * A row is known by the link that is its first cell, and a click anywhere on the row follows that.
  * @param {string[]} headings
  * @param {Child[][]} rows
  */
-export const table = (headings, rows) =>
-  h('div', { class: 'scroll' }, h('table', {},
+export function table(headings, rows) {
+  const row = (/** @type {Child[]} */ cells) =>
+    h('tr', { 'data-key': cells[0] instanceof HTMLAnchorElement && cells[0].hash }, cells.map((cell) => h('td', {}, cell)));
+  return h('div', { class: 'scroll', 'data-key': 'table' }, h('table', { 'data-key': 'table' },
     h('thead', {}, h('tr', {}, headings.map((heading) => h('th', { scope: 'col' }, heading)))),
-    h('tbody', {}, rows.map((cells) => h('tr', {}, cells.map((cell) => h('td', {}, cell)))))));
+    h('tbody', { 'data-key': 'rows', click: openRow }, rows.map(row))));
+}
+
+/** @param {MouseEvent & {target: Element}} event */
+function openRow({ target }) {
+  if (target.closest('a, button, input, select, summary') || getSelection()?.type === 'Range') return;
+  target.closest('tr[data-key]')?.querySelector('a')?.click();
+}
 
 /**
  * @param {string} title
