@@ -103,6 +103,7 @@ linters:
             [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
              github.com/berth/berth/api/berth/v1, github.com/berth/berth/internal/login/, github.com/berth/berth/internal/wire$,
+             github.com/google/go-containerregistry/pkg/authn$, github.com/google/go-containerregistry/pkg/name$,
              google.golang.org/genproto/googleapis/rpc/errdetails$, github.com/berth/berth/internal/archive$]
         files:
           list-mode: strict
@@ -164,7 +165,7 @@ linters:
           files: ["**/internal/server/*.go", "**/internal/server/{agents,intake,uploads}/*.go", "!$test"]
           allow:
             [$gostd, connectrpc.com/connect, connectrpc.com/grpchealth, connectrpc.com/grpcreflect, github.com/prometheus/client_golang, github.com/klauspost/compress/gzip$,
-             google.golang.org/genproto/googleapis/rpc/errdetails$,
+             google.golang.org/genproto/googleapis/rpc/errdetails$, golang.org/x/sync/errgroup$, github.com/berth/berth/internal/registry$,
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/api,
              github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/cluster$,

@@ -33,12 +33,13 @@ func (c *Client) Submit(ctx context.Context, j job.Job, options ...ChangeOption)
 
 // SubmitAll submits all of the jobs or none, in order.
 func (c *Client) SubmitAll(ctx context.Context, jobs []job.Job, options ...ChangeOption) ([]report.Submission, error) {
-	if err := validate(jobs); err != nil {
+	encoded, err := encodeJobs(ctx, jobs)
+	if err != nil {
 		return nil, err
 	}
 	how := newChange(options)
 	reply, err := send(ctx, c, how, api.Submit, &berthv1.SubmitRequest{
-		Jobs: wire.Each(jobs, wire.EncodeJob), Replace: how.force, RequestId: how.id, DryRun: how.dry,
+		Jobs: encoded, Replace: how.force, RequestId: how.id, DryRun: how.dry,
 	})
 	if err != nil {
 		return nil, err

@@ -12,10 +12,11 @@ import (
 
 // Plan says where jobs, taken in order, would land. They need no command, and nothing changes.
 func (c *Client) Plan(ctx context.Context, jobs []job.Job, whatIf fleet.WhatIf) (report.Plan, error) {
-	if err := validate(jobs); err != nil {
+	encoded, err := encodeJobs(ctx, jobs)
+	if err != nil {
 		return report.Plan{}, err
 	}
-	reply, err := call(ctx, c, api.Plan, &berthv1.PlanRequest{Jobs: wire.Each(jobs, wire.EncodeJob), WhatIf: wire.EncodeWhatIf(whatIf)})
+	reply, err := call(ctx, c, api.Plan, &berthv1.PlanRequest{Jobs: encoded, WhatIf: wire.EncodeWhatIf(whatIf)})
 	return wire.DecodePlan(reply.GetPlan()), err
 }
 
@@ -40,10 +41,11 @@ func (c *Client) Explain(ctx context.Context, q Question) (report.Explanation, e
 		Job: q.Name, Index: wire.EncodeOptional(q.Index), WhatIf: wire.EncodeWhatIf(q.WhatIf), All: q.All, Nodes: q.Nodes,
 	}
 	if q.Job != nil {
-		if err := validate([]job.Job{*q.Job}); err != nil {
+		encoded, err := encodeJobs(ctx, []job.Job{*q.Job})
+		if err != nil {
 			return report.Explanation{}, err
 		}
-		request.Spec = wire.EncodeJob(*q.Job)
+		request.Spec = encoded[0]
 	}
 	reply, err := call(ctx, c, api.Explain, request)
 	return wire.DecodeExplanation(reply.GetExplanation()), err

@@ -42,6 +42,12 @@ type Node struct {
 	Accounts []string
 	// TakenPorts are ports that jobs have asked for, and that its agent has found in use.
 	TakenPorts []int
+	// Platform is that of the images that it runs, as in "linux/amd64". If it is empty, any will do.
+	Platform string
+	// NoImages says why it cannot run images and what to install, if it cannot.
+	NoImages string
+	// Images has the digests of those that it holds.
+	Images []string
 }
 
 // AnyAccount among a node's Accounts admits every token that is bound to an account.

@@ -23,6 +23,7 @@ type Image struct {
 	// Mounts show paths of the node inside the image. Each is "SRC:DST" or "SRC:DST:ro"; see [ParseMount].
 	Mounts []string
 	// Login opens a private registry. No answer of the server has it, not even to the job's owner.
+	// If it is zero, the client sends what Docker's configuration has for that registry.
 	Login Login
 
 	// Digest is what Name meant when the job was submitted, and so what every instance runs.
@@ -82,10 +83,13 @@ func ParseMount(text string) (Mount, error) {
 // Runs reports whether the job has something to run: a command, or else its image's own.
 func (j *Job) Runs() bool { return len(j.Command) > 0 || j.Image != nil }
 
-// program is the last part of the image's repository: "python" for "docker.io/library/python:3.12".
-func (i *Image) program() string {
+// Repository is the image's name without its tag or digest.
+func (i *Image) Repository() string {
 	name, _, _ := strings.Cut(i.Name, "@")
-	name, _, _ = strings.Cut(path.Base(name), ":")
+	colon := strings.LastIndex(name, ":")
+	if colon > strings.LastIndex(name, "/") {
+		return name[:colon]
+	}
 	return name
 }
 

@@ -188,7 +188,7 @@ func (j *Job) EffectiveStrategy() Strategy {
 // It is all that other users may see of the command.
 func (j *Job) Program() string {
 	if len(j.Command) == 0 && j.Image != nil {
-		return j.Image.program()
+		return path.Base(j.Image.Repository())
 	}
 	if len(j.Command) == 0 {
 		return ""

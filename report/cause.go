@@ -16,6 +16,7 @@ const (
 	CauseBackoff      Cause = "BACKOFF"      // it follows a failure
 	CausePredecessors Cause = "PREDECESSORS" // the job's stopping instances must end first
 	CausePreempting   Cause = "PREEMPTING"   // it has a place, and the preemptible work there must end first
+	CausePulling      Cause = "PULLING"      // it has a node, which is fetching its image
 	CausePaused       Cause = "PAUSED"       // by a restore
 	CauseRevoked      Cause = "REVOKED"      // its owner's last token was
 	CauseNodeSilent   Cause = "NODE_SILENT"

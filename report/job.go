@@ -45,6 +45,11 @@ type Instance struct {
 	Address string `json:"address"`
 	// Ports has its ports by name, from just before it starts.
 	Ports map[string]int `json:"ports"`
+	// Image and ImageDigest are those of its version of the job, if that has an image.
+	Image       string `json:"image,omitempty"`
+	ImageDigest string `json:"imageDigest,omitempty"`
+	// Pull is set while it waits for its node to fetch that.
+	Pull *Pull `json:"pull,omitempty"`
 	// NodeShare is the CPU and memory that came with its GPUs, if its job states neither. It is not a limit.
 	NodeShare job.Resources `json:"nodeShare,omitzero"`
 	// Reason says in one line why the instance waits, is stopping or ended.
@@ -76,6 +81,9 @@ type Job struct {
 	// Spec has the environment, the directories, and more of the command than the
 	// program's name only if the caller is the owner or an admin.
 	Spec job.Job `json:"-"`
+	// Image and ImageDigest are those of Spec, if it has an image.
+	Image       string `json:"image,omitempty"`
+	ImageDigest string `json:"imageDigest,omitempty"`
 	// Version counts from 1. Each change that needs new instances makes another, and a rollback returns to an earlier one.
 	Version int   `json:"version"`
 	Count   int   `json:"count"`

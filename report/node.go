@@ -41,6 +41,10 @@ type Node struct {
 	Warnings []string `json:"warnings"`
 	// Fault says why its agent cannot start processes now, if it cannot.
 	Fault string `json:"fault"`
+	// Platform is that of the images that it runs, as in "linux/amd64", or empty if it runs none.
+	Platform string `json:"platform"`
+	// NoImages says why its agent cannot run images and what to install, if it cannot.
+	NoImages string `json:"noImages"`
 	// Accounts is as in [fleet.Node].
 	Accounts []string `json:"accounts"`
 	// CordonedDevices is as in [fleet.Node].

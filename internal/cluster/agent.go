@@ -33,8 +33,9 @@ type NodeReport struct {
 	UnavailableDevices map[string][]string
 	// Advertised is the address that peers are to use, if not Host.
 	Advertised string
-	// TakenPorts is as in [fleet.Node].
-	TakenPorts []int
+	// TakenPorts, Platform and NoImages are as in [fleet.Node].
+	TakenPorts         []int
+	Platform, NoImages string
 	// Running is given with the first report on each connection.
 	Running []Claim
 }
@@ -66,6 +67,7 @@ func (c *Cluster) Join(r NodeReport) error {
 	record.Warnings = slices.Concat(r.Warnings[:min(len(r.Warnings), mostWarnings)], warnings)
 	record.Fault, record.Accounts = clip(r.Fault), r.Accounts[:min(len(r.Accounts), mostAccounts)]
 	record.Advertised, record.TakenPorts = r.Advertised, r.TakenPorts[:min(len(r.TakenPorts), mostTakenPorts)]
+	record.Platform, record.NoImages = clip(r.Platform), clip(r.NoImages)
 	isNew := n == nil
 	if c.isFleetChanging() && (isNew || !c.looksTheSame(n, &record, set)) {
 		return ErrFleetChanging

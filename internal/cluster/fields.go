@@ -16,7 +16,7 @@ import (
 // that nobody has thought about is hidden, and counts as a change.
 
 // copyPublic copies the fields that everyone with a token may see. Of the rest,
-// they get only the program's name, and no answer to them may depend on more.
+// they get only the program's name and the [publicImage], and no answer to them may depend on more.
 func copyPublic(to, from *job.Job) {
 	to.Name, to.Count, to.Hold, to.Priority = from.Name, from.Count, from.Hold, from.Priority
 	to.Resources, to.Labels, to.Restart, to.ReplaceAfter = from.Resources, from.Labels, from.Restart, from.ReplaceAfter
@@ -39,6 +39,7 @@ func copyPlacement(to, from *job.Job) {
 func hide(spec *job.Job, program string) {
 	var shown job.Job
 	copyPublic(&shown, spec)
+	shown.Image = publicImage(spec.Image)
 	if len(spec.Command) > 0 {
 		shown.Command = []string{program}
 	}
@@ -49,6 +50,7 @@ func hide(spec *job.Job, program string) {
 func copyHidden(to, from *job.Job) {
 	merged := *from
 	copyPublic(&merged, to)
+	merged.Image = borrowImage(to, from)
 	*to = merged
 }
 
@@ -60,11 +62,13 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 	switch {
 	case v.recovered:
 		return "instances that were recovered after a restore"
+	case imageDifference(old.Image, spec.Image) != "":
+		return imageDifference(old.Image, spec.Image)
 	case old.Hold != spec.Hold || !slices.Equal(old.Command, spec.Command) || old.Workdir != spec.Workdir:
 		return "another command or workdir"
 	case old.Upload != spec.Upload:
 		return "other uploaded files"
-	case !spec.Hold && spec.Workdir == "" && spec.Upload == "" && old.SubmitDir != spec.SubmitDir:
+	case !spec.Hold && spec.Image == nil && spec.Workdir == "" && spec.Upload == "" && old.SubmitDir != spec.SubmitDir:
 		return fmt.Sprintf("another directory (%s)", cmp.Or(old.SubmitDir, "a scratch one"))
 	case !maps.Equal(old.Env, spec.Env):
 		return "another environment"
@@ -91,7 +95,7 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 // otherDifference compares, as they are, the fields that difference has not.
 func otherDifference(a, b job.Job) string {
 	b.Command, b.Workdir, b.SubmitDir, b.Env = a.Command, a.Workdir, a.SubmitDir, a.Env
-	b.Resources, b.Labels, b.Restart = a.Resources, a.Labels, a.Restart
+	b.Resources, b.Labels, b.Restart, b.Image = a.Resources, a.Labels, a.Restart, a.Image
 	b.Indexes, b.After, b.AfterAny = a.Indexes, a.After, a.AfterAny
 	copyPlacement(&b, &a)
 	// These can change under a live job, or say only how long to wait.

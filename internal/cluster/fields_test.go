@@ -26,6 +26,9 @@ func withField(t *testing.T, field reflect.StructField) job.Job {
 		value.SetMapIndex(reflect.Zero(field.Type.Key()), reflect.Zero(field.Type.Elem()))
 	case reflect.Pointer:
 		value.Set(reflect.New(field.Type.Elem()))
+		if spec.Image != nil {
+			spec.Image.Mounts = []string{"secret"}
+		}
 	case reflect.Struct:
 		value.Field(0).SetInt(7)
 	default:
@@ -54,7 +57,7 @@ func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 func TestAFieldThatNobodyComparesIsADifference(t *testing.T) {
 	comparedByMeaning := []string{
 		"Indexes", "After", "AfterAny",
-		"Command", "Env", "Workdir", "SubmitDir", "Resources", "Labels", "Restart", "Affinities", "RequiredPriority",
+		"Command", "Image", "Env", "Workdir", "SubmitDir", "Resources", "Labels", "Restart", "Affinities", "RequiredPriority",
 		"PreferredPriority", "PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Tolerate", "Strategy",
 	}
 	mayChange := []string{"Count", "Priority", "MaxRunning", "NoWait", "ScheduleTimeout", "MatchTimeout"}

@@ -59,6 +59,7 @@ func (c *Cluster) register(actor string, types map[string]fleet.Type, nodes []fl
 		r.CordonedDevices = withDevices(r.CordonedDevices, spec.CordonedDevices)
 		if c.offline {
 			r.Fault, r.Accounts, r.TakenPorts = spec.Fault, spec.Accounts, spec.TakenPorts
+			r.Platform, r.NoImages = spec.Platform, spec.NoImages
 		}
 		admin, own := attribute.Set{Holder: spec.ID}, attribute.Set{Holder: spec.ID}
 		for _, a := range spec.Attributes {

@@ -52,6 +52,12 @@ func textBytes(spec *job.Job) (size int) {
 			size += len(text)
 		}
 	}
+	if image := spec.Image; image != nil {
+		size += len(image.Name) + len(image.Login.Password) + len(image.Login.IdentityToken) + len(image.Login.RegistryToken)
+		for _, mount := range image.Mounts {
+			size += len(mount)
+		}
+	}
 	for name, value := range spec.Env {
 		size += len(name) + len(value)
 	}

@@ -12,7 +12,9 @@ type node struct {
 	NodeRecord
 	// instances are those that hold room here, in no order.
 	instances []*instance
-	mark      mark
+	// images has the digests that its agent has said it holds. The list is replaced and never changed.
+	images []string
+	mark   mark
 }
 
 func (n *node) list(in *instance, sign int32) {
@@ -42,7 +44,7 @@ func (r *registry) describeNode(n *node) fleet.Node {
 	return fleet.Node{
 		ID: n.ID, Host: n.Host, Resources: n.Resources, Devices: n.Devices, Attributes: r.attributes.Of(n.ID),
 		Down: n.DownSince != 0, Cordoned: n.Cordoned, External: n.External, Fault: n.Fault, Accounts: n.Accounts,
-		CordonedDevices: n.CordonedDevices, TakenPorts: n.TakenPorts,
+		CordonedDevices: n.CordonedDevices, TakenPorts: n.TakenPorts, Platform: n.Platform, NoImages: n.NoImages, Images: n.images,
 	}
 }
 

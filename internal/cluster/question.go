@@ -41,6 +41,8 @@ type Copy struct {
 	// records lacks the attributes, which are quicker to clone than to list and store again.
 	records    Records
 	attributes *attribute.Store
+	// images has those that nodes hold, which no record does.
+	images map[string][]string
 }
 
 // Copy takes far less time than building the copy's indexes, which is left to [Copy.Ask].
@@ -49,9 +51,14 @@ func (l *lifecycle) Copy() *Copy {
 	records := Records{Counters: new(l.counters), Reservations: l.reservationRecords(), Mix: new(l.engine.Mix()), NodeEdits: l.todo.adjustments.edits}
 	nodes := make([]NodeRecord, 0, len(l.nodes))
 	records.Nodes = make([]*NodeRecord, 0, len(l.nodes))
+	images := map[string][]string{}
 	// The engine has them nearly in order of id, which leaves the load little to sort.
 	for id := range l.engine.NodeIDs() {
-		nodes = append(nodes, l.nodes[id].NodeRecord)
+		n := l.nodes[id]
+		if len(n.images) > 0 {
+			images[id] = n.images
+		}
+		nodes = append(nodes, n.NodeRecord)
 		records.Nodes = append(records.Nodes, &nodes[len(nodes)-1])
 	}
 	for _, o := range l.owners {
@@ -74,7 +81,7 @@ func (l *lifecycle) Copy() *Copy {
 		instances = append(instances, in.InstanceRecord)
 		records.Instances = append(records.Instances, &instances[len(instances)-1])
 	}
-	return &Copy{config: l.config, now: l.now, records: records, attributes: l.attributes.Clone()}
+	return &Copy{config: l.config, now: l.now, records: records, attributes: l.attributes.Clone(), images: images}
 }
 
 // Ask builds a cluster from the copy, and runs a question on it. It gives up soon
@@ -88,6 +95,9 @@ func (p *Copy) Ask(giveUp func() bool, question func(*Cluster)) (finished bool, 
 			return
 		}
 		p.records = Records{}
+		for id, digests := range p.images {
+			c.SetImages(id, digests)
+		}
 		c.finish()
 		question(c)
 	})

@@ -123,6 +123,8 @@ type NodeRecord struct {
 	// Advertised and TakenPorts are as in [NodeReport].
 	Advertised string
 	TakenPorts []int
+	// Platform and NoImages are as in [fleet.Node].
+	Platform, NoImages string
 
 	DownSince Instant
 	Cordoned  bool

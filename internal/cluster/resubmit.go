@@ -63,6 +63,9 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	if j.Revoked && by.Name == j.Owner {
 		c.pause(j, func() { j.Revoked = false })
 	}
+	if spec.Image != nil && by.Name == j.Owner {
+		c.renewLogin(j, spec.Image)
+	}
 	if outcome == report.Attached && !j.Rollout.isHalted() {
 		return
 	}

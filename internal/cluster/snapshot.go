@@ -105,6 +105,9 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 	if err := c.register("", s.Types, s.Nodes); err != nil {
 		return nil, err
 	}
+	for _, n := range s.Nodes {
+		c.SetImages(n.ID, n.Images)
+	}
 	if err := c.engine.SetMix(s.Mix); err != nil {
 		return nil, refusal.New(refusal.Invalid, "mix: %w; correct it, or drop the mix", err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/sched/placement"
+	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
@@ -28,6 +29,9 @@ func (l *ledger) viewJob(view *report.Job, by *Caller, j *jobState) {
 	}
 	view.Cause, view.Rollout = j.cause(), j.viewRollout()
 	view.Crashes = l.mostCrashes(j)
+	if image := view.Spec.Image; image != nil {
+		view.Spec.Image, view.Image, view.ImageDigest = withLogin(image, job.Login{}), image.Name, image.Digest
+	}
 	if !by.owns(j) {
 		hide(&view.Spec, view.Spec.Program())
 	}
@@ -188,6 +192,9 @@ func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 		Stopping: in.Stop != NotStopped && !in.hasEnded(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),
 		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime, Ports: map[string]int{}, Crashes: r.cluster.crashes(in),
+	}
+	if image := in.version.spec.Image; image != nil {
+		view.Image, view.ImageDigest = image.Name, image.Digest
 	}
 	if in.Phase != Waiting {
 		view.Node, view.Devices, view.NodeShare = in.Node, devicesByResource(in.Devices), in.NodeShare.Resources()

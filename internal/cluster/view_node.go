@@ -66,6 +66,7 @@ func (l *ledger) viewNode(n *node) report.Node {
 		Warnings: append(append([]string{}, n.Warnings...), attribute.Warnings(owned)...),
 		Fault:    n.Fault, Accounts: append([]string{}, n.Accounts...), CordonedDevices: map[string][]string{},
 	}
+	view.Platform, view.NoImages = n.Platform, n.NoImages
 	view.Suspicions = l.viewSuspicions(n)
 	maps.Copy(view.CordonedDevices, n.CordonedDevices)
 	if n.DownSince != 0 {

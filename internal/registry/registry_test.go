@@ -29,7 +29,7 @@ func TestResolveFindsTheDigestAndThePlatforms(t *testing.T) {
 		lone.Name: lone, several.Name: several, r.Host + "/app": several,
 		r.Host + "/app@" + lone.Digest: lone, several.Name + "@" + lone.Digest: lone,
 	} {
-		digest, platforms, err := registry.Resolve(t.Context(), &job.Image{Name: name, Login: alice})
+		digest, platforms, err := new(registry.Resolver).Resolve(t.Context(), &job.Image{Name: name, Login: alice})
 		if err != nil || digest != want.Digest || !slices.Equal(platforms, want.Platforms) {
 			t.Errorf("%s is %s for %v, %v; want %s for %v", name, digest, platforms, err, want.Digest, want.Platforms)
 		}
@@ -72,7 +72,7 @@ func TestEachFailureHasItsOwnErrorAndQuotesNothing(t *testing.T) {
 		{job.Image{Name: answering(http.StatusOK) + "/app"}, refusal.Conflict, "is not that of a registry"},
 		{job.Image{Name: answering(http.StatusTooManyRequests) + "/app"}, refusal.Conflict, "limiting the rate"},
 	} {
-		_, _, err := registry.Resolve(t.Context(), &c.image)
+		_, _, err := new(registry.Resolver).Resolve(t.Context(), &c.image)
 		text := fmt.Sprint(err)
 		if refusal.ClassOf(err) != c.class || !strings.Contains(text, c.want) || strings.Contains(text, "secret") || strings.Contains(text, "%!") {
 			t.Errorf("%s: got %v of class %d, want %q", c.image.Name, err, refusal.ClassOf(err), c.want)
@@ -94,7 +94,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 		}
 		proxy.ServeHTTP(w, request)
 	})
-	digest, _, err := registry.Resolve(t.Context(), &job.Image{Name: host + "/app:1"})
+	digest, _, err := new(registry.Resolver).Resolve(t.Context(), &job.Image{Name: host + "/app:1"})
 	if err != nil || digest != pushed.Digest || asked.Load() != 2 {
 		t.Errorf("got %s, %v after %d requests", digest, err, asked.Load())
 	}

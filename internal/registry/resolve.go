@@ -4,8 +4,10 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
@@ -14,24 +16,63 @@ import (
 )
 
 const (
-	// longestResolve bounds a resolution, with its waits for a rate limit.
-	longestResolve = 25 * time.Second
+	// LongestResolve bounds a resolution, with its waits for a rate limit. It is below the time that clients give a call.
+	LongestResolve = 25 * time.Second
 	maxPlatforms   = 64
+	mostRemembered = 4096
 )
 
 // platformWord is what an OS or an architecture looks like. They are shown to users, so nothing else is taken from a registry.
 var platformWord = regexp.MustCompile(`^[a-z0-9]{1,16}$`)
 
-// Resolve asks the registry, with the image's login, what its name means now. It asks
-// even if the name has a digest, since the answer is the proof that the login may pull it.
-func Resolve(ctx context.Context, image *job.Image) (digest string, platforms []string, err error) {
+// Resolver finds what the names of images mean. The zero value is ready for use.
+//
+// It asks the registry every time, even about a name with a digest, since the answer is the proof that a login
+// may pull the image. What it remembers only lets it ask with a HEAD, which Docker Hub does not count as a pull.
+type Resolver struct {
+	mu   sync.Mutex
+	last map[string]resolution
+}
+
+type resolution struct {
+	digest    string
+	platforms []string
+}
+
+// Resolve asks the registry, with the image's login, what its name means now. The caller must not change the list.
+func (r *Resolver) Resolve(ctx context.Context, image *job.Image) (digest string, platforms []string, err error) {
 	ref, err := Parse(image.Name)
 	if err != nil {
 		return "", nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, longestResolve)
+	ctx, cancel := context.WithTimeout(ctx, LongestResolve)
 	defer cancel()
-	manifest, err := remote.Get(ref, Access{Login: image.Login, Patience: longestResolve}.Options(ctx)...)
+	options := Access{Login: image.Login, Patience: LongestResolve}.Options(ctx)
+	r.mu.Lock()
+	last, isKnown := r.last[image.Name]
+	r.mu.Unlock()
+	if isKnown {
+		// A registry need not answer a HEAD well, so any failure is left to the GET.
+		head, err := remote.Head(ref, options...)
+		if err == nil && head.Digest.String() == last.digest {
+			return last.digest, last.platforms, nil
+		}
+	}
+	digest, platforms, err = fetch(image, ref, options)
+	if err != nil {
+		return "", nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.last == nil || len(r.last) >= mostRemembered {
+		r.last = map[string]resolution{}
+	}
+	r.last[image.Name] = resolution{digest, platforms}
+	return digest, platforms, nil
+}
+
+func fetch(image *job.Image, ref name.Reference, options []remote.Option) (digest string, platforms []string, _ error) {
+	manifest, err := remote.Get(ref, options...)
 	if err != nil {
 		return "", nil, Explain(image, err)
 	}

@@ -120,6 +120,7 @@ func (s *service) ListJobs(ctx context.Context, r *berthv1.ListJobsRequest) (*be
 
 func (s *service) GetInstance(ctx context.Context, r *berthv1.GetInstanceRequest) (*berthv1.GetInstanceResponse, error) {
 	instance, err := read(ctx, s, func(c *cluster.Cluster) (report.Instance, error) { return c.Instance(caller(ctx), r.Instance) })
+	s.hub.ShowPull(&instance)
 	return &berthv1.GetInstanceResponse{Instance: wire.EncodeInstance(instance)}, err
 }
 
@@ -133,5 +134,8 @@ func (s *service) ListInstances(ctx context.Context, r *berthv1.ListInstancesReq
 		page.Newest = r.Newest
 		return c.Instances(caller(ctx), query, page)
 	})
+	for i := range instances {
+		s.hub.ShowPull(&instances[i])
+	}
 	return &berthv1.ListInstancesResponse{Instances: wire.Each(instances, wire.EncodeInstance), NextPageToken: next}, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
@@ -16,6 +17,9 @@ func (s *service) Plan(ctx context.Context, r *berthv1.PlanRequest) (*berthv1.Pl
 	jobs, err := wire.DecodeJobs(r.Jobs)
 	if err != nil {
 		return nil, invalid(err)
+	}
+	if err := s.resolveImages(ctx, jobs); err != nil {
+		return nil, err
 	}
 	whatIf := wire.DecodeWhatIf(r.WhatIf)
 	plan, err := ask(ctx, s, func(c *cluster.Cluster) (report.Plan, error) { return c.Plan(caller(ctx), jobs, whatIf) })
@@ -34,7 +38,11 @@ func (s *service) Explain(ctx context.Context, r *berthv1.ExplainRequest) (*bert
 		if err != nil {
 			return nil, invalid(fmt.Errorf("spec: %w", err))
 		}
-		q.Job = &spec
+		jobs := []job.Job{spec}
+		if err := s.resolveImages(ctx, jobs); err != nil {
+			return nil, err
+		}
+		q.Job = &jobs[0]
 	}
 	explanation, err := ask(ctx, s, func(c *cluster.Cluster) (report.Explanation, error) { return c.Explain(caller(ctx), q) })
 	return &berthv1.ExplainResponse{Explanation: wire.EncodeExplanation(explanation)}, err

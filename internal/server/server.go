@@ -17,6 +17,7 @@ import (
 	"connectrpc.com/grpcreflect"
 
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
+	"github.com/berth/berth/internal/registry"
 	"github.com/berth/berth/internal/server/agents"
 	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/intake"
@@ -73,6 +74,7 @@ type service struct {
 	authority *auth.Authority
 	hub       *agents.Hub
 	uploads   *uploads.Store
+	images    registry.Resolver
 	version   string
 	// batchTurn is held for as long as the cluster has a batch open.
 	batchTurn leader.Turn

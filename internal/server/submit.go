@@ -25,6 +25,13 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		return nil, err
 	}
 	reply := &berthv1.SubmitResponse{}
+	if refused := s.resolveImages(ctx, jobs); refused != nil {
+		// A retry must get the first answer, whatever the registry says by now.
+		if err := s.change(ctx, r, reply, &reply.Plan, func(*cluster.Cluster, cluster.Caller) error { return refused }); err != nil {
+			return nil, err
+		}
+		return withSpecs(reply, r, jobs), nil
+	}
 	unfinished := false
 	submit := func(c *cluster.Cluster, by cluster.Caller) error {
 		own := jobs
@@ -57,11 +64,17 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		s.awaitPlacing(ctx, unfinished, untried)
 		s.refresh(ctx, reply.Submissions)
 	}
+	return withSpecs(reply, r, jobs), nil
+}
+
+// withSpecs gives each answer the spec from the request; see [encodeWithoutSpec].
+func withSpecs(reply *berthv1.SubmitResponse, r *berthv1.SubmitRequest, jobs []job.Job) *berthv1.SubmitResponse {
 	for i, m := range reply.Submissions {
 		m.Job.Spec = r.Jobs[i]
 		m.Job.Spec.Name = m.Job.Name
+		echoImage(m.Job, jobs[i].Image)
 	}
-	return reply, nil
+	return reply
 }
 
 func lacksReason(s report.Submission) bool { return s.Job.Cause != "" && s.Job.Reason == "" }

@@ -3,6 +3,7 @@ package wire
 import (
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
 func encodeImage(image *job.Image, m *berthv1.Job) {
@@ -31,4 +32,18 @@ func decodeImage(m *berthv1.Job) *job.Image {
 			IdentityToken: login.GetIdentityToken(), RegistryToken: login.GetRegistryToken(),
 		},
 	}
+}
+
+func encodePull(p *report.Pull) *berthv1.Pull {
+	if p == nil {
+		return nil
+	}
+	return &berthv1.Pull{DoneBytes: p.Done, TotalBytes: p.Total, Note: p.Note}
+}
+
+func decodePull(m *berthv1.Pull) *report.Pull {
+	if m == nil {
+		return nil
+	}
+	return &report.Pull{Done: m.DoneBytes, Total: m.TotalBytes, Note: m.Note}
 }

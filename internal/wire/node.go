@@ -29,6 +29,8 @@ func EncodeNode(n report.Node) *berthv1.Node {
 		Warnings:  n.Warnings,
 		Fault:     n.Fault,
 		Accounts:  n.Accounts,
+		Platform:  n.Platform,
+		NoImages:  n.NoImages,
 
 		CordonedDevices: EncodeDevices(n.CordonedDevices),
 		Suspicions: Each(n.Suspicions, func(s report.Suspicion) *berthv1.Suspicion {
@@ -60,6 +62,8 @@ func DecodeNode(m *berthv1.Node) report.Node {
 		Warnings:  listed(m.GetWarnings()),
 		Fault:     m.GetFault(),
 		Accounts:  listed(m.GetAccounts()),
+		Platform:  m.GetPlatform(),
+		NoImages:  m.GetNoImages(),
 
 		CordonedDevices: mapped(DecodeDevices(m.GetCordonedDevices())),
 		Suspicions: listed(Each(m.GetSuspicions(), func(s *berthv1.Suspicion) report.Suspicion {
@@ -82,6 +86,9 @@ func EncodeNodeSpec(n fleet.Node) *berthv1.NodeSpec {
 		Fault:      n.Fault,
 		Accounts:   n.Accounts,
 		TakenPorts: Each(n.TakenPorts, EncodeInt),
+		Platform:   n.Platform,
+		NoImages:   n.NoImages,
+		Images:     n.Images,
 
 		CordonedDevices: EncodeDevices(n.CordonedDevices),
 	}
@@ -103,6 +110,9 @@ func DecodeNodeSpecs(list []*berthv1.NodeSpec) ([]fleet.Node, error) {
 			Fault:      m.GetFault(),
 			Accounts:   m.GetAccounts(),
 			TakenPorts: Each(m.GetTakenPorts(), DecodeInt),
+			Platform:   m.GetPlatform(),
+			NoImages:   m.GetNoImages(),
+			Images:     m.GetImages(),
 
 			CordonedDevices: DecodeDevices(m.GetCordonedDevices()),
 		}, err

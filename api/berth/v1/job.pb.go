@@ -153,7 +153,7 @@ func (x Submission_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Submission_Outcome.Descriptor instead.
 func (Submission_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{8, 0}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{9, 0}
 }
 
 // Job is a request for like instances. It needs a command, an image or hold; every other
@@ -848,6 +848,9 @@ type JobStatus struct {
 	// Its latest, if it has had one.
 	Rollout  *Rollout  `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	Progress *Progress `protobuf:"bytes,60,opt,name=progress,proto3" json:"progress,omitempty"`
+	// Those of spec, if it has an image.
+	Image       string `protobuf:"bytes,70,opt,name=image,proto3" json:"image,omitempty"`
+	ImageDigest string `protobuf:"bytes,71,opt,name=image_digest,json=imageDigest,proto3" json:"image_digest,omitempty"`
 	// The instances that serve, of any version. It is 0 for a job that is no service and has no probe or port.
 	Ready int32 `protobuf:"varint,80,opt,name=ready,proto3" json:"ready,omitempty"`
 	// If an index of it is in a crash loop, the most quick ends in a row.
@@ -1010,6 +1013,20 @@ func (x *JobStatus) GetProgress() *Progress {
 		return x.Progress
 	}
 	return nil
+}
+
+func (x *JobStatus) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *JobStatus) GetImageDigest() string {
+	if x != nil {
+		return x.ImageDigest
+	}
+	return ""
 }
 
 func (x *JobStatus) GetReady() int32 {
@@ -1263,6 +1280,11 @@ type Instance struct {
 	Address string `protobuf:"bytes,30,opt,name=address,proto3" json:"address,omitempty"`
 	// Its ports by name, from just before it starts.
 	Ports map[string]int32 `protobuf:"bytes,31,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Those of its version of the job, if that has an image.
+	Image       string `protobuf:"bytes,70,opt,name=image,proto3" json:"image,omitempty"`
+	ImageDigest string `protobuf:"bytes,71,opt,name=image_digest,json=imageDigest,proto3" json:"image_digest,omitempty"`
+	// Set, with the cause "PULLING", while its node fetches that. No watch tells of a change to it.
+	Pull *Pull `protobuf:"bytes,72,opt,name=pull,proto3" json:"pull,omitempty"`
 	// It serves, and so is among its job's endpoints.
 	Ready         bool `protobuf:"varint,80,opt,name=ready,proto3" json:"ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1460,11 +1482,95 @@ func (x *Instance) GetPorts() map[string]int32 {
 	return nil
 }
 
+func (x *Instance) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Instance) GetImageDigest() string {
+	if x != nil {
+		return x.ImageDigest
+	}
+	return ""
+}
+
+func (x *Instance) GetPull() *Pull {
+	if x != nil {
+		return x.Pull
+	}
+	return nil
+}
+
 func (x *Instance) GetReady() bool {
 	if x != nil {
 		return x.Ready
 	}
 	return false
+}
+
+// Pull is how far a node has come with an image.
+type Pull struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	DoneBytes int64                  `protobuf:"varint,1,opt,name=done_bytes,json=doneBytes,proto3" json:"done_bytes,omitempty"`
+	// It is 0 until it is known.
+	TotalBytes int64 `protobuf:"varint,2,opt,name=total_bytes,json=totalBytes,proto3" json:"total_bytes,omitempty"`
+	// What holds it up, if anything does.
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pull) Reset() {
+	*x = Pull{}
+	mi := &file_berth_v1_job_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pull) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pull) ProtoMessage() {}
+
+func (x *Pull) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_job_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pull.ProtoReflect.Descriptor instead.
+func (*Pull) Descriptor() ([]byte, []int) {
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Pull) GetDoneBytes() int64 {
+	if x != nil {
+		return x.DoneBytes
+	}
+	return 0
+}
+
+func (x *Pull) GetTotalBytes() int64 {
+	if x != nil {
+		return x.TotalBytes
+	}
+	return 0
+}
+
+func (x *Pull) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // Submission is the answer for one submitted job.
@@ -1481,7 +1587,7 @@ type Submission struct {
 
 func (x *Submission) Reset() {
 	*x = Submission{}
-	mi := &file_berth_v1_job_proto_msgTypes[8]
+	mi := &file_berth_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1493,7 +1599,7 @@ func (x *Submission) String() string {
 func (*Submission) ProtoMessage() {}
 
 func (x *Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_job_proto_msgTypes[8]
+	mi := &file_berth_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1506,7 +1612,7 @@ func (x *Submission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submission.ProtoReflect.Descriptor instead.
 func (*Submission) Descriptor() ([]byte, []int) {
-	return file_berth_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Submission) GetJob() *JobStatus {
@@ -1626,7 +1732,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"#\n" +
 	"\vDeviceNames\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\x8c\x05\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xc5\x05\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1647,6 +1753,8 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05cause\x18\x10 \x01(\tR\x05cause\x12+\n" +
 	"\arollout\x18\x11 \x01(\v2\x11.berth.v1.RolloutR\arollout\x12.\n" +
 	"\bprogress\x18< \x01(\v2\x12.berth.v1.ProgressR\bprogress\x12\x14\n" +
+	"\x05image\x18F \x01(\tR\x05image\x12!\n" +
+	"\fimage_digest\x18G \x01(\tR\vimageDigest\x12\x14\n" +
 	"\x05ready\x18P \x01(\x05R\x05ready\x12\x18\n" +
 	"\acrashes\x18n \x01(\x05R\acrashesB\f\n" +
 	"\n" +
@@ -1666,7 +1774,7 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x05ended\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12!\n" +
 	"\ffrom_version\x18P \x01(\x05R\vfromVersion\x12\x16\n" +
 	"\x06reason\x18Q \x01(\tR\x06reason\x12'\n" +
-	"\x0ffailed_instance\x18R \x01(\tR\x0efailedInstance\"\xca\a\n" +
+	"\x0ffailed_instance\x18R \x01(\tR\x0efailedInstance\"\xa7\b\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x15\n" +
@@ -1694,6 +1802,9 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\acrashes\x18\x1c \x01(\x05R\acrashes\x12\x18\n" +
 	"\aaddress\x18\x1e \x01(\tR\aaddress\x123\n" +
 	"\x05ports\x18\x1f \x03(\v2\x1d.berth.v1.Instance.PortsEntryR\x05ports\x12\x14\n" +
+	"\x05image\x18F \x01(\tR\x05image\x12!\n" +
+	"\fimage_digest\x18G \x01(\tR\vimageDigest\x12\"\n" +
+	"\x04pull\x18H \x01(\v2\x0e.berth.v1.PullR\x04pull\x12\x14\n" +
 	"\x05ready\x18P \x01(\bR\x05ready\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
@@ -1703,7 +1814,13 @@ const file_berth_v1_job_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\f\n" +
 	"\n" +
-	"_exit_code\"\x8e\x02\n" +
+	"_exit_code\"Z\n" +
+	"\x04Pull\x12\x1d\n" +
+	"\n" +
+	"done_bytes\x18\x01 \x01(\x03R\tdoneBytes\x12\x1f\n" +
+	"\vtotal_bytes\x18\x02 \x01(\x03R\n" +
+	"totalBytes\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"\x8e\x02\n" +
 	"\n" +
 	"Submission\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x126\n" +
@@ -1745,7 +1862,7 @@ func file_berth_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_berth_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_berth_v1_job_proto_goTypes = []any{
 	(State)(0),                    // 0: berth.v1.State
 	(Submission_Outcome)(0),       // 1: berth.v1.Submission.Outcome
@@ -1757,57 +1874,59 @@ var file_berth_v1_job_proto_goTypes = []any{
 	(*Progress)(nil),              // 7: berth.v1.Progress
 	(*Rollout)(nil),               // 8: berth.v1.Rollout
 	(*Instance)(nil),              // 9: berth.v1.Instance
-	(*Submission)(nil),            // 10: berth.v1.Submission
-	nil,                           // 11: berth.v1.Job.EnvEntry
-	nil,                           // 12: berth.v1.Job.ResourcesEntry
-	nil,                           // 13: berth.v1.Job.PortsEntry
-	nil,                           // 14: berth.v1.Resources.NamedEntry
-	nil,                           // 15: berth.v1.Instance.DevicesEntry
-	nil,                           // 16: berth.v1.Instance.PortsEntry
-	(*Rule)(nil),                  // 17: berth.v1.Rule
-	(*Limit)(nil),                 // 18: berth.v1.Limit
-	(*Spread)(nil),                // 19: berth.v1.Spread
-	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*Pull)(nil),                  // 10: berth.v1.Pull
+	(*Submission)(nil),            // 11: berth.v1.Submission
+	nil,                           // 12: berth.v1.Job.EnvEntry
+	nil,                           // 13: berth.v1.Job.ResourcesEntry
+	nil,                           // 14: berth.v1.Job.PortsEntry
+	nil,                           // 15: berth.v1.Resources.NamedEntry
+	nil,                           // 16: berth.v1.Instance.DevicesEntry
+	nil,                           // 17: berth.v1.Instance.PortsEntry
+	(*Rule)(nil),                  // 18: berth.v1.Rule
+	(*Limit)(nil),                 // 19: berth.v1.Limit
+	(*Spread)(nil),                // 20: berth.v1.Spread
+	(*durationpb.Duration)(nil),   // 21: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
 }
 var file_berth_v1_job_proto_depIdxs = []int32{
-	11, // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
-	12, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
-	17, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
-	18, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
-	19, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
-	20, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
-	20, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
-	20, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
-	20, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
-	20, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
-	13, // 10: berth.v1.Job.ports:type_name -> berth.v1.Job.PortsEntry
-	20, // 11: berth.v1.Job.ready_timeout:type_name -> google.protobuf.Duration
+	12, // 0: berth.v1.Job.env:type_name -> berth.v1.Job.EnvEntry
+	13, // 1: berth.v1.Job.resources:type_name -> berth.v1.Job.ResourcesEntry
+	18, // 2: berth.v1.Job.affinities:type_name -> berth.v1.Rule
+	19, // 3: berth.v1.Job.limits:type_name -> berth.v1.Limit
+	20, // 4: berth.v1.Job.spread:type_name -> berth.v1.Spread
+	21, // 5: berth.v1.Job.schedule_timeout:type_name -> google.protobuf.Duration
+	21, // 6: berth.v1.Job.time_limit:type_name -> google.protobuf.Duration
+	21, // 7: berth.v1.Job.stop_grace:type_name -> google.protobuf.Duration
+	21, // 8: berth.v1.Job.replace_after:type_name -> google.protobuf.Duration
+	21, // 9: berth.v1.Job.match_timeout:type_name -> google.protobuf.Duration
+	14, // 10: berth.v1.Job.ports:type_name -> berth.v1.Job.PortsEntry
+	21, // 11: berth.v1.Job.ready_timeout:type_name -> google.protobuf.Duration
 	3,  // 12: berth.v1.Job.registry_login:type_name -> berth.v1.RegistryLogin
-	14, // 13: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
+	15, // 13: berth.v1.Resources.named:type_name -> berth.v1.Resources.NamedEntry
 	2,  // 14: berth.v1.JobStatus.spec:type_name -> berth.v1.Job
 	0,  // 15: berth.v1.JobStatus.state:type_name -> berth.v1.State
-	21, // 16: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
-	21, // 17: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
+	22, // 16: berth.v1.JobStatus.submitted:type_name -> google.protobuf.Timestamp
+	22, // 17: berth.v1.JobStatus.ended:type_name -> google.protobuf.Timestamp
 	8,  // 18: berth.v1.JobStatus.rollout:type_name -> berth.v1.Rollout
 	7,  // 19: berth.v1.JobStatus.progress:type_name -> berth.v1.Progress
-	21, // 20: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
-	21, // 21: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
-	15, // 22: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
+	22, // 20: berth.v1.Rollout.started:type_name -> google.protobuf.Timestamp
+	22, // 21: berth.v1.Rollout.ended:type_name -> google.protobuf.Timestamp
+	16, // 22: berth.v1.Instance.devices:type_name -> berth.v1.Instance.DevicesEntry
 	0,  // 23: berth.v1.Instance.state:type_name -> berth.v1.State
-	21, // 24: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
-	21, // 25: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
-	21, // 26: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
+	22, // 24: berth.v1.Instance.created:type_name -> google.protobuf.Timestamp
+	22, // 25: berth.v1.Instance.started:type_name -> google.protobuf.Timestamp
+	22, // 26: berth.v1.Instance.ended:type_name -> google.protobuf.Timestamp
 	4,  // 27: berth.v1.Instance.node_share:type_name -> berth.v1.Resources
-	16, // 28: berth.v1.Instance.ports:type_name -> berth.v1.Instance.PortsEntry
-	6,  // 29: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
-	1,  // 30: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
-	5,  // 31: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	17, // 28: berth.v1.Instance.ports:type_name -> berth.v1.Instance.PortsEntry
+	10, // 29: berth.v1.Instance.pull:type_name -> berth.v1.Pull
+	6,  // 30: berth.v1.Submission.job:type_name -> berth.v1.JobStatus
+	1,  // 31: berth.v1.Submission.outcome:type_name -> berth.v1.Submission.Outcome
+	5,  // 32: berth.v1.Instance.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_job_proto_init() }
@@ -1825,7 +1944,7 @@ func file_berth_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_job_proto_rawDesc), len(file_berth_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

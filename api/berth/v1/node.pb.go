@@ -102,6 +102,10 @@ type Node struct {
 	CordonedDevices map[string]*DeviceNames `protobuf:"bytes,17,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Where on this node work has lately kept failing, while it ran well elsewhere.
 	Suspicions []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
+	// That of the images that it runs, as in "linux/amd64". It is empty if it runs none.
+	Platform string `protobuf:"bytes,70,opt,name=platform,proto3" json:"platform,omitempty"`
+	// Why its agent cannot run images and what to install, if it cannot.
+	NoImages string `protobuf:"bytes,71,opt,name=no_images,json=noImages,proto3" json:"no_images,omitempty"`
 	// The jobs that its drain has moved, and whose new instances have yet to stay ready.
 	// A drain has succeeded once the node has no instances, and this and drain_failure are empty.
 	DrainAwaits []string `protobuf:"bytes,80,rep,name=drain_awaits,json=drainAwaits,proto3" json:"drain_awaits,omitempty"`
@@ -265,6 +269,20 @@ func (x *Node) GetSuspicions() []*Suspicion {
 		return x.Suspicions
 	}
 	return nil
+}
+
+func (x *Node) GetPlatform() string {
+	if x != nil {
+		return x.Platform
+	}
+	return ""
+}
+
+func (x *Node) GetNoImages() string {
+	if x != nil {
+		return x.NoImages
+	}
+	return ""
 }
 
 func (x *Node) GetDrainAwaits() []string {
@@ -434,7 +452,12 @@ type NodeSpec struct {
 	Accounts        []string                `protobuf:"bytes,10,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	CordonedDevices map[string]*DeviceNames `protobuf:"bytes,11,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Ports that jobs have asked for, and that its agent has found in use.
-	TakenPorts    []int32 `protobuf:"varint,25,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	TakenPorts []int32 `protobuf:"varint,25,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	// That of the images that it runs. If it is empty, any will do.
+	Platform string `protobuf:"bytes,70,opt,name=platform,proto3" json:"platform,omitempty"`
+	NoImages string `protobuf:"bytes,71,opt,name=no_images,json=noImages,proto3" json:"no_images,omitempty"`
+	// The digests of the images that it holds.
+	Images        []string `protobuf:"bytes,72,rep,name=images,proto3" json:"images,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -549,6 +572,27 @@ func (x *NodeSpec) GetCordonedDevices() map[string]*DeviceNames {
 func (x *NodeSpec) GetTakenPorts() []int32 {
 	if x != nil {
 		return x.TakenPorts
+	}
+	return nil
+}
+
+func (x *NodeSpec) GetPlatform() string {
+	if x != nil {
+		return x.Platform
+	}
+	return ""
+}
+
+func (x *NodeSpec) GetNoImages() string {
+	if x != nil {
+		return x.NoImages
+	}
+	return ""
+}
+
+func (x *NodeSpec) GetImages() []string {
+	if x != nil {
+		return x.Images
 	}
 	return nil
 }
@@ -962,7 +1006,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\a\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x18berth/v1/attribute.proto\x1a\x12berth/v1/job.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf5\a\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12*\n" +
@@ -986,7 +1030,9 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x10cordoned_devices\x18\x11 \x03(\v2#.berth.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x123\n" +
 	"\n" +
 	"suspicions\x18\x19 \x03(\v2\x13.berth.v1.SuspicionR\n" +
-	"suspicions\x12!\n" +
+	"suspicions\x12\x1a\n" +
+	"\bplatform\x18F \x01(\tR\bplatform\x12\x1b\n" +
+	"\tno_images\x18G \x01(\tR\bnoImages\x12!\n" +
 	"\fdrain_awaits\x18P \x03(\tR\vdrainAwaits\x12#\n" +
 	"\rdrain_failure\x18Q \x01(\tR\fdrainFailure\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
@@ -1008,7 +1054,7 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
 	"\vused_millis\x18\x03 \x01(\x05R\n" +
 	"usedMillis\x12\x1a\n" +
-	"\bcordoned\x18\x04 \x01(\bR\bcordoned\"\xbe\x05\n" +
+	"\bcordoned\x18\x04 \x01(\bR\bcordoned\"\x8f\x06\n" +
 	"\bNodeSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12?\n" +
@@ -1025,7 +1071,10 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	" \x03(\tR\baccounts\x12R\n" +
 	"\x10cordoned_devices\x18\v \x03(\v2'.berth.v1.NodeSpec.CordonedDevicesEntryR\x0fcordonedDevices\x12\x1f\n" +
 	"\vtaken_ports\x18\x19 \x03(\x05R\n" +
-	"takenPorts\x1a<\n" +
+	"takenPorts\x12\x1a\n" +
+	"\bplatform\x18F \x01(\tR\bplatform\x12\x1b\n" +
+	"\tno_images\x18G \x01(\tR\bnoImages\x12\x16\n" +
+	"\x06images\x18H \x03(\tR\x06images\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aQ\n" +

@@ -67,6 +67,10 @@ func followOne(ctx, interrupted context.Context, sess *session.Session, c *clien
 	if isSweep(j) && !j.Spec.TakesInput() {
 		waits.progress = how.progress
 	}
+	if j.Image != "" {
+		waits.pulls = newPullFollower(sess, how.progress)
+		helpers.Go(func() { waits.pulls.follow(ctx, c, answer.Job) })
+	}
 	waits.observe(j, time.Now())
 	helpers.Go(func() { waits.watch(ctx, c, answer.Job.ID) })
 

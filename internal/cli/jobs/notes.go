@@ -78,6 +78,8 @@ type announcer struct {
 	sess *session.Session
 	// progress is shown every state too, unless it is nil.
 	progress *progress
+	// pulls is told of every change too, unless it is nil.
+	pulls *pullFollower
 	// last is the job as it was in the latest note, and at is when that was printed.
 	last report.Job
 	at   time.Time
@@ -87,6 +89,9 @@ type announcer struct {
 func (a *announcer) observe(j report.Job, now time.Time) {
 	if a.progress != nil {
 		a.progress.observe(j)
+	}
+	if a.pulls != nil && j.Active > 0 {
+		a.pulls.wake()
 	}
 	stillWaiting := a.last.Waiting > 0 && j.Waiting > 0
 	switch {

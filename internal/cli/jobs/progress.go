@@ -16,13 +16,15 @@ func isSweep(j report.Job) bool {
 	return j.Count > 1 && !j.Spec.IsGang() && !j.Spec.Hold && j.Spec.Restart != job.RestartAlways
 }
 
-// progress keeps one line on the terminal for all the sweeps that a command follows.
+// progress keeps one line on the terminal for all the sweeps that a command follows, and a pull of an image.
 type progress struct {
 	status *terminal.Status
 
 	mu    sync.Mutex
 	byJob map[string]tally
 	sum   tally
+	// pull is about the job with the id pullOf.
+	pull, pullOf string
 }
 
 type tally struct{ total, done, failed, running int }
@@ -43,7 +45,25 @@ func (p *progress) observe(j report.Job) {
 	now := tally{total: max(j.Count, done, 1), done: done, failed: j.Progress.Failed, running: j.Active}
 	p.sum = p.sum.plus(p.byJob[j.ID], -1).plus(now, 1)
 	p.byJob[j.ID] = now
-	p.status.Show(p.sum.String())
+	p.draw()
+}
+
+// showPull takes the latest words on a job's pull, which are empty once there is none.
+func (p *progress) showPull(id, text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if text != "" || p.pullOf == id {
+		p.pull, p.pullOf = text, id
+		p.draw()
+	}
+}
+
+func (p *progress) draw() {
+	line := p.pull
+	if p.sum.total > 0 {
+		line = strings.TrimSuffix(p.sum.String()+"; "+p.pull, "; ")
+	}
+	p.status.Show(line)
 }
 
 func (t tally) String() string {

@@ -28,7 +28,7 @@ type runFlags struct {
 // RunCommand makes 'berth run'.
 func RunCommand(sess *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run [flags] (-- COMMAND... | -f FILE)",
+		Use:   "run [flags] (-- COMMAND... | -f FILE | --image NAME)",
 		Short: "Run a command as a job on the cluster",
 		Long: `Submit a job, print its output, and exit with its exit status. Status 125 means that
 Berth itself failed. If the job has to wait, run says why.
@@ -40,6 +40,7 @@ With -it, Ctrl-C goes to the job once it runs, and Ctrl-P Ctrl-Q leaves it runni
 		Example: `  berth run --on 'disk=ssd, cpu.cores>=16' -- make test
   berth run -d --name db --count 3 --label app:db --not-with 'app=db @rack' -- ./db
   berth run --upload . --download out -- make
+  berth run --image python:3.12 --mount /data:/data:ro -- python /data/train.py
   berth run -it --gpu 1 -- bash
   berth run --dry-run -f jobs.yaml`,
 	}

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -29,7 +30,10 @@ func ListCommand(sess *session.Session) *cobra.Command {
 		Use:   "nodes [SELECTOR]",
 		Short: "List the nodes, or those that match a selector",
 		Long: `List nodes, with each resource as used/capacity. Give a selector to list only the nodes
-whose attributes match it; each attribute that it tests then gets a column.`,
+whose attributes match it; each attribute that it tests then gets a column.
+
+IMAGES is the platform of the container images that a node runs. Where it is "no",
+'berth node show' says why, and what to install.`,
 		Example: `  berth nodes
   berth nodes 'gpu.memory>=40Gi, gpu.driver>=550.9' --show gpu.model
   berth nodes '!rack' -o id`,
@@ -127,6 +131,10 @@ func printNodes(sess *session.Session, nodes []report.Node, names []string) {
 	}
 	headers = append(headers, "INSTANCES")
 	headers = append(headers, names...)
+	showsImages := names == nil && slices.ContainsFunc(nodes, func(n report.Node) bool { return !n.External })
+	if showsImages {
+		headers = append(headers, "IMAGES")
+	}
 	if names == nil {
 		headers = append(headers, "ATTRIBUTES")
 	}
@@ -139,6 +147,9 @@ func printNodes(sess *session.Session, nodes []report.Node, names []string) {
 		row = append(row, n.Instances)
 		for _, name := range names {
 			row = append(row, attributeCell(n, name))
+		}
+		if showsImages {
+			row = append(row, cmp.Or(n.Platform, "no"))
 		}
 		if names == nil {
 			row = append(row, chosenAttributes(n))

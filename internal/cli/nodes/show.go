@@ -56,6 +56,11 @@ func printNode(sess *session.Session, n report.Node, instances []report.Instance
 	t.Row(terminal.Bold("Host"), n.Host)
 	t.Row(terminal.Bold("State"), nodeState(n))
 	t.Row(terminal.Bold("Kind"), kind)
+	if n.NoImages != "" {
+		t.Row(terminal.Bold("Images"), "none can run: "+n.NoImages)
+	} else if n.Platform != "" {
+		t.Row(terminal.Bold("Images"), n.Platform)
+	}
 	if len(n.Accounts) > 0 {
 		t.Row(terminal.Bold("Users"), usersText(n.Accounts))
 	}

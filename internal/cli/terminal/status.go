@@ -30,6 +30,9 @@ func (s *Screen) NewStatus(other *Screen) *Status {
 	return status
 }
 
+// IsShown reports whether there is a terminal for the line.
+func (s *Status) IsShown() bool { return s.out != nil }
+
 // Show sets the line, which must have no control characters.
 func (s *Status) Show(line string) {
 	if s.out != nil {

@@ -118,6 +118,7 @@ func fullSnapshot() fleet.Snapshot {
 			},
 			Down: true, Cordoned: true, External: true, Fault: "the disk is full: /a", Accounts: []string{"*", "990"}, TakenPorts: []int{22, 5432},
 			CordonedDevices: map[string][]string{"gpu": {"1"}},
+			Platform:        "linux/arm64", NoImages: "runc is missing: install it", Images: []string{"sha256:0a"},
 		}, {ID: "bare"}},
 		Jobs: jobs, Users: map[string]string{"no": "alice", "held": ""},
 		Running: []fleet.Running{

@@ -146,6 +146,28 @@ func (w *World) packed(j *job.Job, ids []string, scope string) []string {
 // Best is the one of some feasible nodes that j goes to. The strategy must be spread or pack.
 func (w *World) Best(j *job.Job, ids []string) string {
 	ids = w.Finalists(j, ids)
+	best := w.Node(w.byStrategy(j, ids))
+	holders := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		n := w.Node(id)
+		return j.Image == nil || !slices.Contains(n.Images, j.Image.Digest) || (n.Resources.GPU > 0) != (best.Resources.GPU > 0)
+	})
+	if len(holders) > 0 && w.areEqual(best, w.Node(w.byStrategy(j, holders))) {
+		return w.byStrategy(j, holders)
+	}
+	return best.ID
+}
+
+// areEqual reports whether two nodes are of one size, but for a sixteenth of the memory, and as loaded.
+func (w *World) areEqual(a, b *fleet.Node) bool {
+	less, more := min(a.Resources.Memory, b.Resources.Memory), max(a.Resources.Memory, b.Resources.Memory)
+	taken := func(n *fleet.Node) [2]int64 {
+		return [2]int64{n.Resources.CPU - w.Free(n, "cpu"), n.Resources.Memory - w.Free(n, "memory")}
+	}
+	isOneSize := a.Resources.CPU == b.Resources.CPU && a.Resources.GPU == b.Resources.GPU && more-less <= more/16
+	return isOneSize && taken(a) == taken(b) && w.freeGPU(a) == w.freeGPU(b)
+}
+
+func (w *World) byStrategy(j *job.Job, ids []string) string {
 	order := func(a, b *big.Rat) int { return b.Cmp(a) }
 	if j.Strategy == job.StrategyPack {
 		ids, order = lowest(w, ids, w.freeGPU, cmp.Compare), (*big.Rat).Cmp

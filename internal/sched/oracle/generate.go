@@ -10,10 +10,14 @@ import (
 )
 
 // Dice makes nodes and jobs from a vocabulary so small that they often meet.
-type Dice struct{ *rand.Rand }
+type Dice struct {
+	*rand.Rand
+	// Images makes most of the jobs that run have one, and most nodes alike, so that holding it decides.
+	Images bool
+}
 
 // NewDice returns the dice of a seed.
-func NewDice(seed uint64) Dice { return Dice{rand.New(rand.NewPCG(seed, 0))} }
+func NewDice(seed uint64) Dice { return Dice{Rand: rand.New(rand.NewPCG(seed, 0))} }
 
 // OneIn is true once in n times.
 func (d Dice) OneIn(n int) bool { return d.IntN(n) == 0 }
@@ -67,7 +71,36 @@ func (d Dice) Node(id string) fleet.Node {
 	if d.OneIn(8) {
 		n.TakenPorts = []int{Pick(d, 80, 5432)}
 	}
+	if d.Images {
+		d.addImageSupport(&n)
+	}
 	return n
+}
+
+func (d Dice) addImageSupport(n *fleet.Node) {
+	if !d.OneIn(4) {
+		n.Resources.CPU, n.Resources.Memory, n.Resources.GPU = 4000, Pick[int64](d, 8<<30, 8<<30-1<<20), Pick[int64](d, 0, 0, 2000)
+	}
+	n.Platform, n.Images = Pick(d, "linux/amd64", "linux/amd64", "linux/amd64", "linux/arm64", ""), d.HeldImages()
+	if d.OneIn(6) {
+		n.Platform, n.NoImages = "", "runc is not installed"
+	}
+}
+
+// HeldImages lists some digests that jobs of the dice have.
+func (d Dice) HeldImages() []string {
+	return Pick(d, nil, nil, []string{"sha256:a"}, []string{"sha256:b", "sha256:c"}, []string{"sha256:c", "sha256:a"})
+}
+
+func (d Dice) addImage(j *job.Job) {
+	j.Image = Pick(d,
+		&job.Image{Name: "app:1", Digest: "sha256:a", Platforms: []string{"linux/amd64", "linux/arm64"}},
+		&job.Image{Name: "app:1", Digest: "sha256:b", Platforms: []string{"linux/amd64"}},
+		&job.Image{Name: "app:2", Digest: "sha256:c", Platforms: []string{"linux/arm64"}},
+		&job.Image{Name: "app:3", Digest: "sha256:d"})
+	if d.OneIn(2) {
+		j.Command = nil
+	}
 }
 
 // Devices names some devices that a node of the dice may have.
@@ -170,6 +203,9 @@ func (d Dice) Job(name string) job.Job {
 		if !j.Hold && d.OneIn(2) {
 			j.Ports["any"] = job.AnyPort
 		}
+	}
+	if d.Images && !j.Hold && !d.OneIn(4) {
+		d.addImage(&j)
 	}
 	return j
 }

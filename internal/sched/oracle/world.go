@@ -190,7 +190,15 @@ func (w *World) isEligible(j *job.Job, n *fleet.Node) bool {
 			return false
 		}
 	}
+	if j.Image != nil && !runsImage(n, j.Image) {
+		return false
+	}
 	return on && notOn && !n.Down && !n.Cordoned && (!n.External || len(j.Command) == 0) && (!dedicated || slices.Contains(j.Tolerate, team.Value))
+}
+
+func runsImage(n *fleet.Node, image *job.Image) bool {
+	hasBuild := n.Platform == "" || len(image.Platforms) == 0 || slices.Contains(image.Platforms, n.Platform)
+	return !n.External && n.NoImages == "" && hasBuild
 }
 
 // Broken names a hard condition that keeps an instance of j off n, or is "".

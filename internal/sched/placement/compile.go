@@ -77,6 +77,7 @@ func (q *terms) compile(j *job.Job, by Submitter) {
 		q.static = append(q.static, &isNotAvoided{nodes: avoided})
 	}
 	q.compileRules(j)
+	q.compileImage(j)
 	q.compileCounts(j)
 	q.compilePorts(j)
 	if j.Together != "" {

@@ -74,6 +74,7 @@ const (
 	orderTolerated
 	orderAccount
 	orderAgent
+	orderImage
 	orderMeetsRule
 	orderMissesRule
 	orderAtLeast

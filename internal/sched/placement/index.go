@@ -32,6 +32,9 @@ type index struct {
 	exclusive nodeset.Dense
 	// withTakenPorts has those whose agents have found some port in use.
 	withTakenPorts nodeset.Dense
+	// withoutImages has those that cannot run images. platforms has the nodes of each platform, and holding those with each image, by digest.
+	withoutImages      nodeset.Dense
+	platforms, holding map[string]*nodeset.Sparse
 	// partlyCordoned has the nodes with a cordon on some device.
 	partlyCordoned nodeset.Dense
 	// withGPUs has the nodes with any GPU, and usingGPUs those where some of one is taken.
@@ -83,6 +86,8 @@ func (ix *index) init() {
 	ix.columns = map[string]*column{}
 	ix.spare = map[string]*nodeset.Sparse{}
 	ix.offering = map[string]*nodeset.Sparse{}
+	ix.platforms = map[string]*nodeset.Sparse{}
+	ix.holding = map[string]*nodeset.Sparse{}
 	ix.labels = labelIndex{}
 	ix.guards = map[string]*guard{}
 	ix.sets.init(512, ix.dropCachedSet)

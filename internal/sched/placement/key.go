@@ -46,13 +46,22 @@ func appendPorts(key []byte, j *job.Job) []byte {
 	return append(key, 0)
 }
 
+// appendWork covers whether j runs nothing, a process or an image. The image's digest is
+// left out: it only breaks ties, so jobs of different images wait in one class.
+func appendWork(key []byte, j *job.Job) []byte {
+	if j.Image == nil {
+		return appendFlag(key, j.Runs())
+	}
+	return appendTexts(append(key, 'i'), j.Image.Platforms)
+}
+
 func inFilter(r *affinity.Rule) bool {
 	return r.Kind == affinity.Resource && (r.Type == affinity.Required || r.Type == affinity.RequiredAnti)
 }
 
 // appendFilter covers what decides the nodes that j could ever use.
 func appendFilter(key []byte, j *job.Job) []byte {
-	key = appendTexts(appendFlag(appendFlag(append(key, 'f'), j.Runs()), j.Hold), j.Tolerate)
+	key = appendTexts(appendFlag(appendWork(append(key, 'f'), j), j.Hold), j.Tolerate)
 	key = appendPorts(key, j)
 	for i := range j.Affinities {
 		r := &j.Affinities[i]
@@ -78,7 +87,8 @@ func appendShape(key []byte, j *job.Job) []byte {
 
 // appendTerms covers the part of a request that says where, and not how much.
 func appendTerms(key []byte, j *job.Job) []byte {
-	for _, flag := range [...]bool{j.Runs(), j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang || j.Group != ""} {
+	key = appendWork(key, j)
+	for _, flag := range [...]bool{j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang || j.Group != ""} {
 		key = appendFlag(key, flag)
 	}
 	key = appendPorts(appendTexts(appendText(key, j.Together), j.Tolerate), j)

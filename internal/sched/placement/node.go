@@ -118,12 +118,14 @@ func (ix *index) describe(n *node, spec fleet.Node) {
 	ix.changes.note(n.number)
 	ix.meter.Spend(1000 + 300*len(spec.Attributes) + 30*len(n.allocations))
 	ix.markOffered(n, false)
+	ix.markImages(n, false)
 	ix.addCapacity(n, -1)
 	ix.countPreemptibleOn(n, -1)
 	n.spec = spec
 	ix.countPreemptibleOn(n, 1)
 	ix.addCapacity(n, 1)
 	ix.markOffered(n, true)
+	ix.markImages(n, true)
 	ix.flag(n)
 	ix.setAttributes(n)
 	ix.restock(n)
@@ -153,6 +155,7 @@ func (ix *index) flag(n *node) {
 	ix.external.Put(n.number, n.spec.External)
 	ix.exclusive.Put(n.number, len(n.spec.Accounts) > 0)
 	ix.withTakenPorts.Put(n.number, len(n.spec.TakenPorts) > 0)
+	ix.withoutImages.Put(n.number, n.spec.NoImages != "")
 	ix.withGPUs.Put(n.number, n.spec.Resources.GPU > 0 || len(n.spec.Devices[gpu]) > 0)
 	ix.partlyCordoned.Put(n.number, len(n.spec.CordonedDevices) > 0)
 }
@@ -177,12 +180,14 @@ func (ix *index) renumber(spare int) {
 	ix.all, ix.roomTouched = ix.newSet(), ix.newSet()
 	ix.down, ix.cordoned, ix.faulty = ix.newSet(), ix.newSet(), ix.newSet()
 	ix.external, ix.exclusive, ix.partlyCordoned = ix.newSet(), ix.newSet(), ix.newSet()
-	ix.withTakenPorts = ix.newSet()
+	ix.withTakenPorts, ix.withoutImages = ix.newSet(), ix.newSet()
 	ix.withGPUs, ix.usingGPUs = ix.newSet(), ix.newSet()
 	ix.rooms, ix.freeGPU = make([]room, 64*len(ix.all)), make([]int64, 64*len(ix.all))
 	ix.tallies.slack = tallyBytes / (1024 + 3*8*len(ix.all))
 	clear(ix.spare)
 	clear(ix.offering)
+	clear(ix.platforms)
+	clear(ix.holding)
 	for _, f := range ix.classes.families {
 		f.nodes.Clear()
 	}
@@ -207,6 +212,7 @@ func (ix *index) renumber(spare int) {
 		n.class.nodes.Put(number, true)
 		n.class.family.nodes.Put(number, true)
 		ix.markOffered(n, true)
+		ix.markImages(n, true)
 		n.self.put(number, true)
 		for _, v := range n.values {
 			v.put(number, true)

@@ -41,9 +41,10 @@ func optionsIf(ahead bool) placement.Options {
 
 func TestEngineAgreesWithOracle(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range *seeds {
+	for seed := range *seeds * 3 / 2 {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			w := &twin{T: t, dice: oracle.NewDice(uint64(seed)), engine: placement.New(), world: &oracle.World{}, seen: seen}
+			w.dice.Images = seed >= *seeds
 			nodes, steps := oracle.Pick(w.dice, 2, 5, 9, 14), 150
 			if seed%20 == 0 {
 				// Enough for several words, for renumbering, and for walks that run out of budget.
@@ -57,7 +58,7 @@ func TestEngineAgreesWithOracle(t *testing.T) {
 			}
 		})
 	}
-	for _, outcome := range []string{"placed", "unplaced", "gang", "mend", "free", "WAITING", "IMPOSSIBLE", "reserved", "drift", "share", "spared GPUs"} {
+	for _, outcome := range []string{"placed", "unplaced", "gang", "mend", "free", "WAITING", "IMPOSSIBLE", "reserved", "drift", "share", "spared GPUs", "held image"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -69,6 +70,10 @@ func (w *twin) step(mayTry bool) {
 	switch roll := d.IntN(100); {
 	case roll < 6 || len(w.world.Nodes) == 0:
 		w.join()
+	case roll < 10 && d.Images && mayTry:
+		n := &w.world.Nodes[d.IntN(len(w.world.Nodes))]
+		n.Images = d.HeldImages()
+		w.engine.SetImages(n.ID, n.Images)
 	case roll < 18:
 		w.alter()
 	case roll < 20:
@@ -114,6 +119,7 @@ func (w *twin) alter() {
 	case 2:
 		fresh := d.Node(n.ID)
 		n.Resources, n.Devices = fresh.Resources, fresh.Devices
+		n.Platform, n.NoImages = fresh.Platform, fresh.NoImages
 	case 3:
 		n.Attributes = append(d.Attributes(fleet.OwnerNode), d.Attributes(fleet.OwnerAdmin)...)
 	default:
@@ -175,7 +181,7 @@ func (w *twin) checkDrift(i int) {
 	if n.Down || n.Cordoned {
 		return
 	}
-	j.Resources = job.Resources{Named: map[string]int64{"nothing": 0}}
+	j.Resources, j.Image = job.Resources{Named: map[string]int64{"nothing": 0}}, nil
 	broken, drift := without.Broken(&j, n, true), w.engine.Drift(w.allocations[i])
 	if (broken == "") != (len(drift) == 0) {
 		w.Fatalf("%+v on %s: drift is %q, but the oracle says %q", j, in.Node, drift, broken)
@@ -232,7 +238,7 @@ func (w *twin) submit() {
 
 func (w *twin) noteStanding(r *placement.Allocation) {
 	for outcome, happened := range map[string]bool{
-		"share": r.Share() != placement.NodeShare{}, "spared GPUs": r.Standing.SparedGPUs,
+		"share": r.Share() != placement.NodeShare{}, "spared GPUs": r.Standing.SparedGPUs, "held image": r.Standing.HeldImage,
 	} {
 		if happened {
 			w.seen[outcome]++

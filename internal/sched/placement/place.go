@@ -87,10 +87,14 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 	if c.node == nil {
 		return c
 	}
-	if e.withGPUs.Has(c.node.number) {
-		if q.byDefault {
-			e.reconsider(&c, q, candidates, o.Pass)
-		}
+	foundGPUs := e.withGPUs.Has(c.node.number)
+	if foundGPUs && q.byDefault {
+		e.reconsider(&c, q, candidates, o.Pass)
+	}
+	if req.job.Image != nil {
+		e.preferHolder(&c, req, candidates, o.Pass)
+	}
+	if foundGPUs {
 		c.share = e.shareOn(c.node, q)
 	}
 	c.standing.Rules = m.standing(c.node).Rules

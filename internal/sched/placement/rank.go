@@ -16,6 +16,8 @@ type Standing struct {
 	SparedGPUs bool
 	// AvoidedCrowding is set if it won only because another had too little left of the job's [NodeShare].
 	AvoidedCrowding bool
+	// HeldImage is set if it had the job's image already.
+	HeldImage bool
 }
 
 // missed outweighs any sum of positions, so one number orders by the groups

@@ -47,7 +47,11 @@ func Why(j *job.Job, s Standing, share NodeShare) []string {
 	if s.AvoidedCrowding {
 		why = append(why, "of the nodes as good, it had enough CPU and memory free beside its GPUs")
 	}
-	why = append(why, "of the nodes as good, "+strategyReasons[j.EffectiveStrategy()]+", or tied and had the lowest id")
+	tieBreak := "had the lowest id"
+	if s.HeldImage {
+		tieBreak = "had the image already"
+	}
+	why = append(why, "of the nodes as good, "+strategyReasons[j.EffectiveStrategy()]+", or tied and "+tieBreak)
 	if share != (NodeShare{}) {
 		why = append(why, "the job states no CPU or memory, so its GPUs come with a share of the node: "+share.Resources().String()+", which is not a limit")
 	}

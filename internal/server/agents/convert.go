@@ -22,6 +22,10 @@ func decodeReport(agent *agentv1.Agent, r *agentv1.NodeReport) cluster.NodeRepor
 		Devices: decodeDevices(r.GetDevices()), UnavailableDevices: decodeDevices(r.GetUnavailableDevices()),
 		Fault: cmp.Or(protocol.Fault(r.GetProtocol()), r.GetFault()), Accounts: r.GetAccounts(),
 		Advertised: r.GetAdvertised(), TakenPorts: wire.Each(r.GetTakenPorts(), wire.DecodeInt),
+		Platform: r.GetPlatform(),
+	}
+	if out.Platform == "" {
+		out.NoImages = cmp.Or(r.GetNoImages(), "its agent is too old; upgrade it")
 	}
 	for _, a := range r.GetAttributes() {
 		t, _ := fleet.ParseType(a.GetType()) // any other word inherits, as a report never blocks joining

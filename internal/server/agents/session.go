@@ -14,6 +14,7 @@ import (
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/server/intake"
+	"github.com/berth/berth/report"
 )
 
 const (
@@ -56,6 +57,8 @@ type session struct {
 	// waiting is those of them whose tasks are held back for ports. nextList is closed when another list has been sent.
 	waiting  map[string]bool
 	nextList chan struct{}
+	// pulls is the agent's last word on them, by instance.
+	pulls map[string]report.Pull
 	// serial numbers probes and relays.
 	serial uint64
 	probes map[uint64]chan struct{}
@@ -158,12 +161,16 @@ func (s *session) handle(message *agentv1.AttachRequest, bytes int64) error {
 		return s.queue(bytes, func(b *backlog) { b.report = m.Report })
 	case *agentv1.AttachRequest_Facts:
 		return s.queue(bytes, func(b *backlog) { b.addFacts(m.Facts) })
+	case *agentv1.AttachRequest_HeldImages:
+		return s.queue(bytes, func(b *backlog) { b.images = m.HeldImages })
 	}
 	s.body.Free(bytes)
 	switch m := message.GetMessage().(type) {
 	case *agentv1.AttachRequest_Heartbeat:
 		s.answered(m.Heartbeat.GetProbe())
 		s.sendHeartbeat(0)
+	case *agentv1.AttachRequest_Pulls:
+		s.setPulls(m.Pulls)
 	case *agentv1.AttachRequest_LogData:
 		return s.deliver(m.LogData.GetRelay(), message)
 	case *agentv1.AttachRequest_LogEnd:

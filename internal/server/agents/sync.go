@@ -21,6 +21,7 @@ var errNotCurrent = errors.New("the node was removed, or has gone down or to ano
 // backlog is what has come from an agent or a reader since the sync loop last looked.
 type backlog struct {
 	report *agentv1.NodeReport // nil if there is no new one
+	images *agentv1.HeldImages // likewise
 	facts  []cluster.Fact
 	bytes  int64
 	// waiters are closed once the agent has been sent a list read after they came.
@@ -102,6 +103,9 @@ func (s *session) commit(work backlog) (list []cluster.Assignment, err error) {
 		}
 		if errors.Is(refused, cluster.ErrFleetChanging) {
 			return refused
+		}
+		if work.images != nil {
+			c.SetImages(node, work.images.GetDigests())
 		}
 		if len(work.facts) > 0 {
 			c.Observe(node, s.agent.GetId(), work.facts)

@@ -39,6 +39,7 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		UnavailableDevices: wire.EncodeDevices(r.UnavailableDevices), Protocol: protocol.Version,
 		Suspicions: wire.Each(r.Suspicions, encodeSuspicion),
 		Advertised: r.Advertised, TakenPorts: wire.Each(r.TakenPorts, wire.EncodeInt),
+		Platform: r.Platform, NoImages: r.NoImages,
 	}
 }
 
@@ -49,6 +50,7 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 		DownSince: cluster.Instant(m.DownSince), Cordoned: m.Cordoned, Draining: m.Draining, Forced: m.Forced,
 		Suspicions: wire.Each(m.Suspicions, decodeSuspicion),
 		Fault:      m.Fault, Accounts: m.Accounts, Advertised: m.Advertised, TakenPorts: wire.Each(m.TakenPorts, wire.DecodeInt),
+		Platform: m.Platform, NoImages: m.NoImages,
 	}
 	if len(m.Devices) > 0 {
 		r.Devices = wire.DecodeDevices(m.Devices)

@@ -12,6 +12,7 @@ const (
 
 	sparedGPUs      = 1
 	avoidedCrowding = 2
+	heldImage       = 4
 )
 
 // encodeStanding writes the low byte of each position and then the high bytes, then the flags,
@@ -28,6 +29,9 @@ func encodeStanding(s placement.Standing) []byte {
 	if s.AvoidedCrowding {
 		data[flagsAt] |= avoidedCrowding
 	}
+	if s.HeldImage {
+		data[flagsAt] |= heldImage
+	}
 	return bytes.TrimRight(data, "\x00")
 }
 
@@ -39,5 +43,6 @@ func decodeStanding(data []byte) (s placement.Standing) {
 	}
 	s.SparedGPUs = padded[flagsAt]&sparedGPUs != 0
 	s.AvoidedCrowding = padded[flagsAt]&avoidedCrowding != 0
+	s.HeldImage = padded[flagsAt]&heldImage != 0
 	return s
 }

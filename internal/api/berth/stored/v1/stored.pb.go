@@ -533,6 +533,8 @@ type Node struct {
 	Protocol      uint32       `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	Advertised    string       `protobuf:"bytes,30,opt,name=advertised,proto3" json:"advertised,omitempty"`
 	TakenPorts    []int32      `protobuf:"varint,31,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	Platform      string       `protobuf:"bytes,70,opt,name=platform,proto3" json:"platform,omitempty"`
+	NoImages      string       `protobuf:"bytes,71,opt,name=no_images,json=noImages,proto3" json:"no_images,omitempty"`
 	Suspicions    []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -706,6 +708,20 @@ func (x *Node) GetTakenPorts() []int32 {
 		return x.TakenPorts
 	}
 	return nil
+}
+
+func (x *Node) GetPlatform() string {
+	if x != nil {
+		return x.Platform
+	}
+	return ""
+}
+
+func (x *Node) GetNoImages() string {
+	if x != nil {
+		return x.NoImages
+	}
+	return ""
 }
 
 func (x *Node) GetSuspicions() []*Suspicion {
@@ -2431,7 +2447,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
 	"\x06Prices\x12\x16\n" +
-	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xa5\b\n" +
+	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xde\b\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -2457,7 +2473,9 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"advertised\x18\x1e \x01(\tR\n" +
 	"advertised\x12\x1f\n" +
 	"\vtaken_ports\x18\x1f \x03(\x05R\n" +
-	"takenPorts\x12:\n" +
+	"takenPorts\x12\x1a\n" +
+	"\bplatform\x18F \x01(\tR\bplatform\x12\x1b\n" +
+	"\tno_images\x18G \x01(\tR\bnoImages\x12:\n" +
 	"\n" +
 	"suspicions\x18\x19 \x03(\v2\x1a.berth.stored.v1.SuspicionR\n" +
 	"suspicions\x1aQ\n" +
