@@ -16,6 +16,11 @@
 //	eventually [-not] COMMAND... PATTERN
 //	                          repeat a command until its standard output matches, or does not
 //	capture VARIABLE PATTERN  set a variable to the pattern's group in the last standard output
+//	registry [USER PASSWORD]...
+//	                          start a container registry, open or with those accounts, and set REGISTRY to its host
+//	push NAME:TAG [PLATFORM...] [-- COMMAND...]
+//	                          push an image of busybox to it, with that as its own command, and set DIGEST
+//	login USER PASSWORD       do what docker login would for it
 //	[!] alive FILE            the process whose id is in the file runs, or does not
 //
 // Started again, a server or an agent has the same data directory, data/NAME,
@@ -81,6 +86,9 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"status":     takes(2, status),
 	"eventually": takes(2, eventually),
 	"capture":    takes(2, capture),
+	"registry":   takes(0, startRegistry),
+	"push":       takes(1, push),
+	"login":      takes(2, login),
 	"alive":      alive,
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
+
+	"github.com/berth/berth/internal/registry/registrytest"
 )
 
 // passedOn are the variables that a scenario may set for a spawned command, beside those it begins with.
@@ -25,6 +27,8 @@ type stage struct {
 	env      *testscript.Env
 	children map[string]*child
 	listen   string
+	// registry is the latest that was started.
+	registry *registrytest.Registry
 }
 
 type stageKey struct{}
