@@ -185,7 +185,8 @@ linters:
              google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/agent,
              github.com/berth/berth/internal/api/berth/agent, github.com/berth/berth/internal/login/token$,
-             github.com/berth/berth/internal/archive$]
+             github.com/berth/berth/internal/archive$, github.com/berth/berth/internal/registry$, github.com/google/go-containerregistry/pkg,
+             github.com/klauspost/compress, github.com/opencontainers/runtime-spec, golang.org/x/sync/errgroup$, tags.cncf.io/container-device-interface]
         daemon:
           list-mode: strict
           files: ["**/internal/daemon/*.go", "!$test"]

@@ -73,10 +73,19 @@ func mapsOwnerIDs(idMap string) bool {
 	return false
 }
 
+func isRoot(account string) bool {
+	uid, _, err := supervisor.Spec{Account: account}.ContainerIDs()
+	return err == nil && uid == 0
+}
+
 // choose says whom a task runs as. The server sends only work that the node's
 // report allows, but it may have gone by the report of an earlier start.
 func (a accounts) choose(task *agentv1.Task) (driver.User, error) {
 	bound := task.GetUnixUser()
+	account := cmp.Or(bound, a.shared)
+	if a.root && task.GetJob().GetImage() != "" && isRoot(account) {
+		account = "" // an image never runs as root, so it gets its owner's own id
+	}
 	switch {
 	case !task.GetAdmin() && !fleet.RunsFor(a.only, bound):
 		return driver.User{}, errors.New("its agent cannot keep this user's work apart from others'")
@@ -84,8 +93,8 @@ func (a accounts) choose(task *agentv1.Task) (driver.User, error) {
 		return driver.User{Note: fmt.Sprintf("running as %s and not as %s, as this node's agent is not root", a.own[0], bound)}, nil
 	case !a.root:
 		return driver.User{}, nil
-	case bound != "" || a.shared != "":
-		return driver.User{Account: cmp.Or(bound, a.shared)}, nil
+	case account != "":
+		return driver.User{Account: account}, nil
 	case task.GetUnixId() < trialID: // a low id could be root's, or a real account's
 		return driver.User{}, fmt.Errorf("the server gave its owner the Unix id %d, which is not one of Berth's", task.GetUnixId())
 	default:

@@ -15,8 +15,10 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/berth/berth/internal/agent/driver/container"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/facts"
+	"github.com/berth/berth/internal/agent/image"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/internal/login/token"
@@ -41,6 +43,8 @@ type Config struct {
 	RunAs string
 	// Homes holds the homes of those ids; the default is DefaultHomes.
 	Homes string
+	// ImageCache bounds the images that the node keeps, in bytes; the default is a quarter of DataDir's disk.
+	ImageCache int64
 	// Flags holds -s, --attr, --device, --resources and the attribute script, as typed.
 	facts.Flags
 
@@ -140,13 +144,15 @@ type agent struct {
 	ready    func(node string)
 	retrying func()
 
-	home     *home
-	run      string // random for each start, to tell a reconnection from a copied data directory
-	facts    *facts.Source
-	ledger   *ledger
-	health   *health
-	uploads  *uploadCache
-	enforced bool
+	home         *home
+	run          string // random for each start, to tell a reconnection from a copied data directory
+	facts        *facts.Source
+	ledger       *ledger
+	health       *health
+	uploads      *uploadCache
+	images       *image.Cache
+	imageSupport *imageSupport
+	enforced     bool
 	// attached is set once a server has taken the node in during this run.
 	attached bool
 }
@@ -183,7 +189,17 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	defer trials.Close()
+	imageTrials, err := supervisor.Open(filepath.Join(c.DataDir, "instances", "image-trials"), cgroups)
+	if err != nil {
+		return err
+	}
+	defer imageTrials.Close()
+	if a.images, err = image.Open(filepath.Join(c.DataDir, "instances", "images"), c.ImageCache); err != nil {
+		return err
+	}
 	a.ledger = newLedger(table, a.log)
+	a.ledger.containers = container.New(table, a.images, a.log)
+	defer a.ledger.containers.Close()
 	a.uploads = openUploadCache(filepath.Join(c.DataDir, "instances", "uploads"))
 	defer a.ledger.ports.Close()
 	if err := a.home.chooseNodeID(s.node, c.Token != "", a.ledger.running()); err != nil {
@@ -203,7 +219,9 @@ func Run(ctx context.Context, c Config) error {
 	a.resumeProbes()
 	defer a.ledger.probes.Close()
 	a.health = newHealth(trials, trial, a.log)
+	a.imageSupport = newImageSupport(imageTrials, a.log)
 	var background sync.WaitGroup
+	background.Go(func() { a.imageSupport.watch(ctx) })
 	background.Go(func() { a.ledger.retain(ctx) })
 	background.Go(func() { a.health.watch(ctx) })
 	background.Go(func() { a.ledger.ports.Watch(ctx) })

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berth/berth/internal/agent/driver"
+	"github.com/berth/berth/internal/agent/facts"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/internal/wire"
@@ -37,13 +38,20 @@ func (a *agent) prepare(id string, sent *agentv1.Task) (driver.Task, error) {
 	if err != nil {
 		return driver.Task{}, err
 	}
-	env := environment(spec.Env, a.node, sent.GetClaim(), a.facts.GPUVariables(gpus))
+	gpuVariables := a.facts.GPUVariables(gpus)
+	if spec.Image != nil {
+		facts.Renumber(gpuVariables)
+	}
+	env := environment(spec.Env, a.node, sent.GetClaim(), gpuVariables)
 	addRendezvous(env, sent)
 	var upload archive.Key
 	if spec.Upload != "" {
 		upload = archive.KeyOf(sent.GetClaim().GetOwner(), spec.Upload)
 	}
-	return driver.Task{Instance: id, Job: spec, Upload: upload, Env: env, Peers: sent.GetPeers(), DeviceFiles: deviceFiles, User: user, Claim: claim}, nil
+	return driver.Task{
+		Instance: id, Job: spec, Upload: upload, Env: env, Peers: sent.GetPeers(), DeviceFiles: deviceFiles, CDIDevices: a.facts.CDIDevices(gpus),
+		Owner: sent.GetClaim().GetOwner(), User: user, Claim: claim,
+	}, nil
 }
 
 // trialTask is what [health] starts. It needs all that a job can need of a node,
@@ -67,6 +75,7 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: protocol.Version,
 		Advertised: a.advertised, TakenPorts: wire.Each(a.ledger.ports.Taken(), wire.EncodeInt),
 	}
+	a.imageSupport.describe(report)
 	for _, attribute := range n.Attributes {
 		report.Attributes = append(report.Attributes, &agentv1.Attribute{Name: attribute.Name, Value: attribute.Value, Type: string(attribute.Type)})
 	}

@@ -9,7 +9,7 @@
 // task to a driver. Package facts gathers the report, and package probe finds out
 // which instances are ready (readiness.go). A user's terminal or port
 // gets a connection of its own, which the agent also dials (tunnel.go), and so
-// does the fetching of a job's files (upload.go).
+// does the fetching of a job's files (upload.go). A job's image comes from its registry (images.go).
 //
 // Three rules hold throughout:
 //

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/agent/driver"
+	"github.com/berth/berth/internal/agent/driver/container"
 	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/agent/ports"
@@ -25,10 +26,12 @@ import (
 type ledger struct {
 	*reconcile.Ledger
 	driver *process.Driver
-	table  *supervisor.Table
-	ports  *ports.Keeper
-	probes *probe.Prober
-	log    *slog.Logger
+	// containers starts the tasks that have an image.
+	containers *container.Driver
+	table      *supervisor.Table
+	ports      *ports.Keeper
+	probes     *probe.Prober
+	log        *slog.Logger
 }
 
 func newLedger(table *supervisor.Table, log *slog.Logger) *ledger {
@@ -87,6 +90,10 @@ func (l *ledger) apply(ctx context.Context, list []*agentv1.Assignment, prepare 
 			return
 		}
 		l.ports.HandOver(id)
-		l.driver.Start(task)
+		if task.Job.Image != nil {
+			l.containers.Start(task)
+		} else {
+			l.driver.Start(task)
+		}
 	})
 }

@@ -78,6 +78,7 @@ func (s *session) serve(ctx context.Context, client agentv1connect.AgentServiceC
 	s.work.Go(func() { s.sendHeartbeats(ctx) })
 	s.work.Go(func() { s.reconcile(ctx) })
 	s.work.Go(func() { s.tidyUploads(ctx) })
+	s.work.Go(func() { s.reportImages(ctx) })
 	for {
 		// Three heartbeats leave two for finding another server before the node is DOWN.
 		silence.Reset(max(3*s.heartbeat, 2*time.Second))
@@ -177,6 +178,8 @@ func (s *session) reconcile(ctx context.Context) {
 			s.sendReport()
 		case <-s.health.changed:
 			s.sendReport()
+		case <-s.imageSupport.changed:
+			s.sendReport()
 		case <-ctx.Done():
 			return
 		}
@@ -189,6 +192,7 @@ func (s *session) reconcile(ctx context.Context) {
 		}
 		if slices.ContainsFunc(unsent, (*agentv1.Fact).GetDeclined) {
 			s.health.suspect()
+			signal(s.imageSupport.suspected)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	berthv1 "github.com/berth/berth/api/berth/v1"
+	"github.com/berth/berth/internal/agent/driver/container"
 	"github.com/berth/berth/internal/agent/driver/process"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
@@ -25,9 +26,10 @@ const tunnelPiece = 64 << 10
 // tunnel is the node's end of one user's stream to one instance. It has a connection of its
 // own and buffers one message each way, so the slower side sets the pace, and for nobody else.
 type tunnel struct {
-	driver  *process.Driver
-	stream  *connect.BidiStreamForClientSimple[agentv1.TunnelRequest, agentv1.TunnelResponse]
-	sending sync.Mutex
+	driver     *process.Driver
+	containers *container.Driver
+	stream     *connect.BidiStreamForClientSimple[agentv1.TunnelRequest, agentv1.TunnelResponse]
+	sending    sync.Mutex
 	// fromUser is closed when the stream ends.
 	fromUser chan *berthv1.TunnelRequest
 }
@@ -42,7 +44,7 @@ func (s *session) serveTunnel(ctx context.Context, number uint64) {
 		}
 		// HTTP/2 does not notice the context while it waits for more of the request.
 		context.AfterFunc(ctx, func() { _ = stream.CloseRequest() })
-		t := &tunnel{driver: s.ledger.driver, stream: stream, fromUser: make(chan *berthv1.TunnelRequest)}
+		t := &tunnel{driver: s.ledger.driver, containers: s.ledger.containers, stream: stream, fromUser: make(chan *berthv1.TunnelRequest)}
 		if err := t.send(&agentv1.TunnelRequest{Message: &agentv1.TunnelRequest_Tunnel{Tunnel: number}}); err != nil {
 			return err
 		}
@@ -254,9 +256,18 @@ func (t *tunnel) download(ctx context.Context, instance, path string) error {
 	if err := t.sayOpened(); err != nil {
 		return err
 	}
+	release, imageGone := t.containers.HoldFiles(instance)
+	defer release()
 	trimmed, err := t.driver.Pack(ctx, instance, path, t)
+	var removed []string
 	if trimmed {
-		note := "to make room, the node has removed the uploaded files that the job did not change"
+		removed = append(removed, "the uploaded files")
+	}
+	if imageGone {
+		removed = append(removed, "the image's files")
+	}
+	if len(removed) > 0 {
+		note := "to make room, the node has removed " + strings.Join(removed, " and ") + " that the job did not change"
 		_ = t.toUser(&berthv1.TunnelResponse{Message: &berthv1.TunnelResponse_Stderr{Stderr: []byte(note)}}) // the user may have gone
 	}
 	return err

@@ -4,10 +4,10 @@
 // variables. A driver decides how. It gets the whole job, so a new job field
 // reaches it with no change to the cluster, the hub or the protocol.
 //
-// Each driver is a package beneath this one, with operations by instance id: Start,
-// Stop, Kill, Status, Output, Call, Dial, Pack and Remove. There is only one so far,
-// [github.com/berth/berth/internal/agent/driver/process], so the agent uses it
-// directly; the interface belongs in the agent once there is a second.
+// Each driver is a package beneath this one: process, and container for a job with an
+// image. They differ only in how they start a task. What has started is a supervised process
+// either way, so the operations by instance id, such as Stop, Output, Call and Pack, are in
+// [github.com/berth/berth/internal/agent/driver/process] alone.
 //
 // Drivers do not supervise. They turn a task into a command for package
 // supervisor, which starts it at most once, keeps its output, and outlives the

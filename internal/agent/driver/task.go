@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"cmp"
+
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/job"
@@ -20,9 +22,36 @@ type Task struct {
 	Peers []string
 	// DeviceFiles are the files of the instance's GPUs, which it must be able to open.
 	DeviceFiles []string
-	User        User
+	// CDIDevices are the names by which a container is given those of its GPUs that need more than their files.
+	CDIDevices []string
+	// Owner is the user whose work it is.
+	Owner string
+	User  User
 	// Claim must be stored with the instance. Only the agent reads it.
 	Claim []byte
+}
+
+// Spec is what a supervisor needs to know of any task, whichever driver starts it.
+func (t Task) Spec() supervisor.Spec {
+	return supervisor.Spec{
+		Command:     t.Job.Command,
+		Workdir:     t.Job.Workdir,
+		SubmitDir:   t.Job.SubmitDir,
+		Upload:      t.Upload,
+		Stdin:       t.Job.Stdin,
+		TTY:         t.Job.TTY,
+		CPU:         t.Job.Resources.CPU,
+		Memory:      t.Job.Resources.Memory, // as stated, so a job that states none has no limit
+		TimeLimit:   t.Job.TimeLimit,
+		StopGrace:   cmp.Or(t.Job.StopGrace, job.DefaultStopGrace),
+		Env:         t.Env,
+		Peers:       t.Peers,
+		DeviceFiles: t.DeviceFiles,
+		Account:     t.User.Account,
+		Owner:       t.User.Owner,
+		Note:        t.User.Note,
+		Claim:       t.Claim,
+	}
 }
 
 // User is the Unix identity that a task runs as. The zero User is the agent's own account.

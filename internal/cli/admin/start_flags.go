@@ -49,6 +49,7 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	f.BoolVar(&s.agent.ForgetMissingGPUs, "forget-missing-gpus", false, "stop warning about the GPUs that are missing now; the others keep their names")
 	f.StringVar(&s.agent.RunAs, "run-as", "", "run all users' jobs as this Unix `ACCOUNT`, unless their token names one (default: users are kept apart)")
 	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the home directories of users who have no Unix account (default "+agent.DefaultHomes+")")
+	f.Var((*cmdline.Size)(&s.agent.ImageCache), "image-cache", "the size above which container images that are not in use are removed (default: a quarter of the disk)")
 	f.StringArrayVarP(&s.agent.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
 
 	f = s.serverOnly

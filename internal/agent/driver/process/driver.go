@@ -3,14 +3,12 @@
 package process
 
 import (
-	"cmp"
 	"context"
 	"io"
 
 	"github.com/berth/berth/internal/agent/driver"
 	"github.com/berth/berth/internal/agent/driver/supervisor"
 	"github.com/berth/berth/internal/input/refusal"
-	"github.com/berth/berth/job"
 )
 
 // ErrNotFound means that the node has no record of an instance.
@@ -24,27 +22,7 @@ func New(table *supervisor.Table) *Driver { return &Driver{table: table} }
 
 // Start runs a task, unless its instance has a record already. It returns no
 // error, as a failure to start is an outcome like any other, and shows in Status.
-func (d *Driver) Start(task driver.Task) {
-	d.table.Start(task.Instance, supervisor.Spec{
-		Command:     task.Job.Command,
-		Workdir:     task.Job.Workdir,
-		SubmitDir:   task.Job.SubmitDir,
-		Upload:      task.Upload,
-		Stdin:       task.Job.Stdin,
-		TTY:         task.Job.TTY,
-		CPU:         task.Job.Resources.CPU,
-		Memory:      task.Job.Resources.Memory, // as stated, so a job that states none has no limit
-		TimeLimit:   task.Job.TimeLimit,
-		StopGrace:   cmp.Or(task.Job.StopGrace, job.DefaultStopGrace),
-		Env:         task.Env,
-		Peers:       task.Peers,
-		DeviceFiles: task.DeviceFiles,
-		Account:     task.User.Account,
-		Owner:       task.User.Owner,
-		Note:        task.User.Note,
-		Claim:       task.Claim,
-	})
-}
+func (d *Driver) Start(task driver.Task) { d.table.Start(task.Instance, task.Spec()) }
 
 // Stop asks for SIGTERM, the grace period and then SIGKILL. It does not wait.
 func (d *Driver) Stop(id string) error {

@@ -39,6 +39,10 @@ func (s Spec) account() (a account, err error) {
 		a, err = lookupAccount(s.Account)
 	}
 	a.joinGroupsOf(s.DeviceFiles)
+	if s.Container != nil && !s.Container.Rootless {
+		a.gid = cmp.Or(a.gid, nogroup)
+		a.groups = slices.DeleteFunc(a.groups, func(group int) bool { return group == 0 })
+	}
 	return a, err
 }
 

@@ -19,6 +19,8 @@
 //	events        a FIFO; a byte tells the agent to look again, and its end that the supervisor is done
 //	started.json  the command has started, and what was made for it
 //	upload        the archive that it starts in, once the agent has it; or no-upload.json, why it never will
+//	image.json    a [Container]'s layers, once the agent has them; or no-image.json, why it never will
+//	files         what a container has written, over its layers
 //	socket        takes calls, for standard input and for further commands; see [Call]
 //	outcome.json  the whole process tree has ended, and how
 //	output.N      standard output and standard error, in frames

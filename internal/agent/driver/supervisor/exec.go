@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"sync"
@@ -61,6 +60,15 @@ func (s *callServer) start(e *execution, instanceEnded bool) {
 }
 
 func (e *execution) start() (err error) {
+	if e.request.Terminal != nil {
+		takeWindowSize(e.env)
+		if e.request.Term != "" {
+			e.env["TERM"] = e.request.Term
+		}
+	}
+	if e.image != nil {
+		return e.execInContainer(e.request.Terminal)
+	}
 	defer func() { _ = os.Chdir("/") }()
 	// The whole process may become the account, which could not open the log's next file.
 	e.output.mu.Lock()
@@ -70,10 +78,6 @@ func (e *execution) start() (err error) {
 		return err
 	}
 	if e.request.Terminal != nil {
-		takeWindowSize(e.env)
-		if e.request.Term != "" {
-			e.env["TERM"] = e.request.Term
-		}
 		e.streams, err = openTerminal(e.account, *e.request.Terminal)
 	} else {
 		e.streams, err = openPipes(e.account, true)
@@ -86,13 +90,6 @@ func (e *execution) start() (err error) {
 		e.streams.closeOurs()
 	}
 	return err
-}
-
-func (e *execution) reenterWorkdir() error {
-	if err := os.Chdir(e.env["PWD"]); err != nil {
-		return fmt.Errorf("the instance's directory %s", e.whyNot(e.env["PWD"], err))
-	}
-	return nil
 }
 
 // reaped is called by the main loop, for any process but the instance's own command.

@@ -77,10 +77,7 @@ func receiveHandover(socket int, tableDir string) (handover, error) {
 	case err != nil:
 		return handover{}, os.NewSyscallError("recvmsg", err)
 	}
-	var fds []int
-	if messages, err := syscall.ParseSocketControlMessage(rights[:rightsLength]); err == nil && len(messages) == 1 {
-		fds, _ = syscall.ParseUnixRights(&messages[0]) // a failure gives none
-	}
+	fds := parseRights(rights[:rightsLength])
 	if len(fds) != files {
 		return handover{}, fmt.Errorf("an instance came with %d of its %d files", len(fds), files)
 	}
@@ -95,6 +92,14 @@ func receiveHandover(socket int, tableDir string) (handover, error) {
 		events: os.NewFile(uintptr(fds[2]), eventsFile), crash: os.NewFile(uintptr(fds[3]), crashFile),
 	}
 	return h, errors.Join(controlErr, syscall.SetNonblock(fds[2], true))
+}
+
+// parseRights gives the descriptors that came with a message, or none if it cannot be read.
+func parseRights(control []byte) (fds []int) {
+	if messages, err := syscall.ParseSocketControlMessage(control); err == nil && len(messages) == 1 {
+		fds, _ = syscall.ParseUnixRights(&messages[0])
+	}
+	return fds
 }
 
 // What a byte in the events FIFO says.

@@ -50,6 +50,8 @@ func (p *Process) runHelper(ctx context.Context, output io.Writer, task, path st
 	var complaint bytes.Buffer
 	helper := exec.CommandContext(ctx, ownBinary())
 	helper.Args, helper.Env, helper.Dir = []string{helperName, p.dir, task}, inheritedEnvironment(), "/"
+	helper.SysProcAttr = &syscall.SysProcAttr{}
+	p.Spec().Container.isolate(helper.SysProcAttr)
 	// Not as an argument, which every account could read.
 	helper.Stdin, helper.Stdout, helper.Stderr = bytes.NewBufferString(path), output, &complaint
 	err := helper.Run()
@@ -87,10 +89,16 @@ func help(dir, task string) error {
 	if err != nil {
 		return err
 	}
+	workdir := cmp.Or(created.Scratch, in.Spec.Workdir, in.Spec.SubmitDir)
+	if in.Spec.Container != nil && task == helpPack {
+		workdir = created.Workdir
+		if err := in.Spec.Container.enterFiles(dir, account, created); err != nil {
+			return err
+		}
+	}
 	if err := account.become(); err != nil {
 		return err
 	}
-	workdir := cmp.Or(created.Scratch, in.Spec.Workdir, in.Spec.SubmitDir)
 	if task == helpTrim {
 		if noUpload != nil {
 			return noUpload

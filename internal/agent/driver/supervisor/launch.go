@@ -19,6 +19,7 @@ type launch struct {
 	cgroup cgroup
 	output *recorder
 	upload *os.File // nil without one
+	image  *Image   // nil but for a container
 
 	account account
 	env     map[string]string
@@ -68,22 +69,36 @@ func (l *launch) enterWorkdir() error {
 		}
 	}
 	if dir == "" {
-		err := inTemporaryDirectory(func(parent string) (err error) {
-			l.created.Scratch, err = os.MkdirTemp(parent, "berth-scratch-")
+		if err := l.enterScratch(); err != nil {
 			return err
-		})
+		}
 		dir = l.created.Scratch
-		if err == nil {
-			err = os.Chdir(dir)
-		}
-		if err != nil {
-			return nodeFault{fmt.Errorf("making a scratch directory: %w", err)}
-		}
 	}
 	if why != "" {
 		l.notes = append(l.notes, fmt.Sprintf("starting in the scratch directory %s, as %s", dir, why))
 	}
 	l.env["PWD"] = filepath.Join("/", dir)
+	return nil
+}
+
+func (l *launch) enterScratch() error {
+	err := inTemporaryDirectory(func(parent string) (err error) {
+		l.created.Scratch, err = os.MkdirTemp(parent, "berth-scratch-")
+		return err
+	})
+	if err == nil {
+		err = os.Chdir(l.created.Scratch)
+	}
+	if err != nil {
+		return nodeFault{fmt.Errorf("making a scratch directory: %w", err)}
+	}
+	return nil
+}
+
+func (l *launch) reenterWorkdir() error {
+	if err := os.Chdir(l.env["PWD"]); err != nil {
+		return fmt.Errorf("the instance's directory %s", l.whyNot(l.env["PWD"], err))
+	}
 	return nil
 }
 
@@ -146,17 +161,21 @@ func (l *launch) findProgram() error {
 	if err := os.Setenv("PATH", l.env["PATH"]); err != nil {
 		return fmt.Errorf("PATH: %w", err)
 	}
+	where, whose := "on this node", "this node's"
+	if l.image != nil {
+		where, whose = "in the image", "the image's"
+	}
 	path, err := exec.LookPath(name)
 	switch {
 	case err == nil || errors.Is(err, exec.ErrDot):
 		l.path = path
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		return notFound{fmt.Errorf("%.200q does not exist on this node (the job starts in %s)", name, l.env["PWD"])}
+		return notFound{fmt.Errorf("%.200q does not exist %s (the job starts in %s)", name, where, l.env["PWD"])}
 	case errors.Is(err, exec.ErrNotFound) && strings.Contains(name, " "):
 		return notFound{fmt.Errorf("%.200q is not a program; to run a command line, put sh -c before it", name)}
 	case errors.Is(err, exec.ErrNotFound):
-		return notFound{fmt.Errorf("%.200q is not on this node's PATH (%.300s)", name, l.env["PATH"])}
+		return notFound{fmt.Errorf("%.200q is not on %s PATH (%.300s)", name, whose, l.env["PATH"])}
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("the account %q may not execute %.200q; check its mode and its directories'", l.account.name, name)
 	default:
@@ -191,11 +210,7 @@ func (l *launch) fork() error {
 		return nodeFault{fmt.Errorf("setting up a cgroup: %w", err)}
 	}
 	defer release()
-	var env []string
-	for _, name := range slices.Sorted(maps.Keys(l.env)) {
-		env = append(env, name+"="+l.env[name])
-	}
-	l.pid, err = syscall.ForkExec(l.path, l.spec.Command, &syscall.ProcAttr{Env: env, Files: l.streams.descriptors(), Sys: attributes})
+	l.pid, err = syscall.ForkExec(l.path, l.spec.Command, &syscall.ProcAttr{Env: l.environ(), Files: l.streams.descriptors(), Sys: attributes})
 	switch {
 	case err == nil:
 		return nil
@@ -208,6 +223,13 @@ func (l *launch) fork() error {
 	default:
 		return fmt.Errorf("%.200q cannot be executed: %w", l.path, err)
 	}
+}
+
+func (l *launch) environ() (env []string) {
+	for _, name := range slices.Sorted(maps.Keys(l.env)) {
+		env = append(env, name+"="+l.env[name])
+	}
+	return env
 }
 
 func cannotStart(err error) Outcome {

@@ -57,17 +57,21 @@ func newPool(dir string) *pool {
 }
 
 // hand gives an instance to exactly one supervisor, or fails and has given it to none.
-func (p *pool) hand(h handover, account accountKey) error {
+func (p *pool) hand(h handover, spec Spec) error {
+	account := spec.accountKey()
+	if spec.Container != nil {
+		return p.start(h, account, spec.Container)
+	}
 	for m := p.take(account); m != nil; m = p.take(account) {
 		if h.send(m.socket) == nil {
 			return nil
 		}
 		m.socket.Close() // it has ended while idle
 	}
-	return p.start(h, account)
+	return p.start(h, account, nil)
 }
 
-func (p *pool) start(h handover, account accountKey) error {
+func (p *pool) start(h handover, account accountKey, container *Container) error {
 	ours, theirs, err := openSocketPair()
 	if err != nil {
 		return err
@@ -82,6 +86,7 @@ func (p *pool) start(h handover, account accountKey) error {
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
+	container.isolate(supervisor.SysProcAttr)
 	if err = h.send(ours); err == nil {
 		err = supervisor.Start()
 	}

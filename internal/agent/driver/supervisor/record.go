@@ -26,12 +26,16 @@ const (
 	socketFile   = "socket"
 	uploadFile   = "upload"
 	noUploadFile = "no-upload.json"
+	imageFile    = "image.json"
+	noImageFile  = "no-image.json"
 	draftSuffix  = ".new"
 )
 
 // Spec says what to run, and how.
 type Spec struct {
 	Command []string `json:"command"`
+	// Container, if any, is what it runs in. Command may then be empty, Workdir is in the image, and SubmitDir is not used.
+	Container *Container `json:"container,omitempty"`
 	// Env is laid over HOME, USER, LOGNAME and the few variables that are inherited.
 	Env map[string]string `json:"env,omitempty"`
 	// Workdir must be usable. SubmitDir gives way to a scratch directory if it is not.
@@ -76,6 +80,8 @@ type intent struct {
 type started struct {
 	Scratch   string `json:"scratch,omitempty"`
 	PeersFile string `json:"peersFile,omitempty"`
+	// Workdir is where a container's command starts.
+	Workdir string `json:"workdir,omitempty"`
 	// Unpacked is the size of the uploaded files in Scratch.
 	Unpacked int64 `json:"unpackedBytes,omitempty"`
 }

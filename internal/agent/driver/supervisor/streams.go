@@ -29,6 +29,10 @@ type streams struct {
 // WindowSize is a terminal's, in characters. A zero stands for the usual 24 or 80.
 type WindowSize struct{ Rows, Columns uint16 }
 
+func (s WindowSize) orUsual() WindowSize {
+	return WindowSize{cmp.Or(s.Rows, 24), cmp.Or(s.Columns, 80)}
+}
+
 // takeWindowSize also removes the variables, which programs would go on believing after a resize.
 func takeWindowSize(env map[string]string) WindowSize {
 	rows, _ := strconv.ParseUint(env["LINES"], 10, 16)
@@ -136,7 +140,8 @@ func (s *streams) discardOutput() {
 
 func (s *streams) resize(size WindowSize) {
 	if s.terminal {
-		window := &unix.Winsize{Row: cmp.Or(size.Rows, 24), Col: cmp.Or(size.Columns, 80)}
+		size = size.orUsual()
+		window := &unix.Winsize{Row: size.Rows, Col: size.Columns}
 		// It fails only once the terminal is closed.
 		_ = withDescriptor(s.input, func(fd int) error { return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, window) })
 	}

@@ -89,6 +89,7 @@ func supervise(h handover) (reusable bool, _ error) {
 
 // run also reports whether the supervisor is as it was before, and so may take another instance.
 // After a failed start or a call it is not: those leave to its exit whatever they still have open.
+// Nor is it after a container, whose namespaces it shares.
 func run(h handover, in intent) (_ Outcome, reusable bool) {
 	dir := h.dir
 	output := &recorder{dir: dir, segmentSize: in.Segment, limit: in.LogLimit, tell: h.wakeAgent}
@@ -110,11 +111,19 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 	orders := readOrders(ctx, h.control, output)
 	if in.Spec.Upload != "" {
 		var outcome Outcome
-		if l.upload, outcome = awaitUpload(dir, orders); l.upload == nil {
+		if l.upload, outcome = awaitSupply(dir, uploadFile, noUploadFile, orders); l.upload == nil {
 			return outcome, false
 		}
 	}
-	err := withJobOOMScore(l.start)
+	start := l.start
+	if in.Spec.Container != nil {
+		var outcome Outcome
+		if l.image, outcome = awaitImage(dir, orders); l.image == nil {
+			return outcome, false
+		}
+		start = func() error { return l.startContainer(dir) }
+	}
+	err := withJobOOMScore(start)
 	if err != nil {
 		_ = os.RemoveAll(l.created.Scratch) // it can hold only the upload, and no record will name it
 	}
@@ -146,7 +155,7 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 	if !l.streams.terminal {
 		l.streams.input.Close() // a terminal's is its output too, which the recorder has yet to drain
 	}
-	return outcome, !called
+	return outcome, !called && l.image == nil
 }
 
 // announceAfter is how long a command runs before the agent hears of its start. A shorter one's start

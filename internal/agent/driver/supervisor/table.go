@@ -120,11 +120,11 @@ func (t *Table) Remove(id string) error {
 	t.mu.Lock()
 	delete(t.processes, id)
 	t.mu.Unlock()
-	return errors.Join(removeScratch(p.created().Scratch), os.RemoveAll(p.dir))
+	return errors.Join(removeScratch(p.created().Scratch), removeScratch(p.dir))
 }
 
 // removeScratch also removes directories that the job made read-only, as Go and Bazel do
-// their caches. Those stop only an agent that is not root, whose jobs have its own account.
+// their caches, and the overlay its own. Those stop only an agent that is not root, whose jobs have its own account.
 func removeScratch(dir string) error {
 	err := os.RemoveAll(dir)
 	if !errors.Is(err, fs.ErrPermission) || os.Geteuid() == 0 {
@@ -223,7 +223,7 @@ func (t *Table) handOver(dir string, spec Spec, logLimit int64) error {
 		return err
 	}
 	defer h.close()
-	return t.pool.hand(h, spec.accountKey())
+	return t.pool.hand(h, spec)
 }
 
 // watch follows p until it ends.

@@ -28,21 +28,25 @@ func (p *Process) SupplyUpload(path string) error {
 
 // FailUpload ends an instance that waits for its archive. With byNode, it is placed again elsewhere.
 func (p *Process) FailUpload(why error, byNode bool) error {
+	return p.failSupply(noUploadFile, why, byNode)
+}
+
+func (p *Process) failSupply(record string, why error, byNode bool) error {
 	outcome := cannotStart(why)
 	if byNode {
 		outcome = declined(why)
 	}
-	return writeRecord(p.dir, noUploadFile, outcome)
+	return writeRecord(p.dir, record, outcome)
 }
 
-// awaitUpload returns the archive, or else the instance's outcome.
-func awaitUpload(dir string, orders <-chan byte) (*os.File, Outcome) {
+// awaitSupply returns a file that the agent supplies, or else the instance's outcome.
+func awaitSupply(dir, name, failure string, orders <-chan byte) (*os.File, Outcome) {
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		if upload, err := os.Open(filepath.Join(dir, uploadFile)); err == nil {
-			return upload, Outcome{}
+		if file, err := os.Open(filepath.Join(dir, name)); err == nil {
+			return file, Outcome{}
 		}
 		var outcome Outcome
-		if readRecord(dir, noUploadFile, &outcome) == nil {
+		if readRecord(dir, failure, &outcome) == nil {
 			return nil, outcome
 		}
 		select {
