@@ -34,7 +34,7 @@ func (t *targeting) add(part fleet.NodeAttributes) error {
 			err = refusal.New(refusal.Invalid, "no node matches '%s'; nothing was changed; try it with 'berth nodes'", part.Where)
 		}
 		if err != nil {
-			return err
+			return refusal.Blame("where", err)
 		}
 		return t.addWide(ids, part.Where, part.Attributes)
 	case strings.TrimSpace(part.Node) == fleet.AllNodes:

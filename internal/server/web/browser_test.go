@@ -32,25 +32,40 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// needProgram returns the first of some programs that is installed.
+func needProgram(t testing.TB, advice string, names ...string) string {
+	t.Helper()
+	found := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
+	if found >= 0 {
+		return names[found]
+	}
+	if os.Getenv("CI") == "true" {
+		t.Fatal(advice)
+	}
+	t.Skip(advice)
+	return ""
+}
+
+func needChromium(t testing.TB) string {
+	t.Helper()
+	const advice = "this needs Chromium: install the package chromium, or set CHROMIUM to its program"
+	return needProgram(t, advice, os.Getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+}
+
+// launch starts a browser for which every name under .test is this machine, though it takes it for another.
+func launch(program string, env ...string) (ctx context.Context, stop func(), err error) {
+	allocator, release := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1440, 900), chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1"), chromedp.Env(env...))...)
+	ctx, cancel := chromedp.NewContext(allocator)
+	return ctx, func() { cancel(); release() }, chromedp.Do(ctx)
+}
+
 func needBrowser(t testing.TB) {
 	t.Helper()
-	names := []string{os.Getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"}
-	found := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
-	if found < 0 {
-		const advice = "this needs Chromium: install the package chromium, or set CHROMIUM to its program"
-		if os.Getenv("CI") == "true" {
-			t.Fatal(advice)
-		}
-		t.Skip(advice)
-	}
-	browser.once.Do(func() {
-		allocator, release := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-			chromedp.ExecPath(names[found]), chromedp.DisableGPU, chromedp.WindowSize(1440, 900), chromedp.WSURLReadTimeout(2*time.Minute),
-			chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
-		ctx, cancel := chromedp.NewContext(allocator)
-		browser.ctx, browser.close = ctx, func() { cancel(); release() }
-		browser.err = chromedp.Do(ctx)
-	})
+	program := needChromium(t)
+	browser.once.Do(func() { browser.ctx, browser.close, browser.err = launch(program) })
 	check(t, browser.err)
 }
 
@@ -70,7 +85,13 @@ type tab struct {
 
 func newTab(t testing.TB) *tab {
 	t.Helper()
-	ctx, cancel := chromedp.NewContext(browser.ctx, chromedp.WithNewBrowserContext())
+	return openTab(browser.ctx, t, chromedp.WithNewBrowserContext())
+}
+
+// openTab, given a tab's context and no option, opens one that shares its cookies and storage.
+func openTab(parent context.Context, t testing.TB, options ...chromedp.ContextOption) *tab {
+	t.Helper()
+	ctx, cancel := chromedp.NewContext(parent, options...)
 	check(t, chromedp.Do(ctx))
 	var reading sync.WaitGroup
 	messages := chromedp.Console(ctx)

@@ -4,7 +4,7 @@ declare namespace Api {
   interface Usage { capacity: number[]; used: number[] }
   interface Column { name: string; type: string; values: string[]; rows: number[]; cells: number[] }
   interface NodeTable { ids: string[]; flags: number[]; instances: number[]; cpu: Usage; memory: Usage; gpu: Usage; attributes: Column[] }
-  interface FleetUpdate { full: boolean; nodes: NodeTable; removedNodes: string[]; jobs: number; waiting: number; active: number; changedJobs: string[]; anyJobChanged: boolean }
+  interface FleetUpdate { full: boolean; idle: boolean; nodes: NodeTable; removedNodes: string[]; jobs: number; waiting: number; active: number; changedJobs: string[]; anyJobChanged: boolean }
   interface Resources { cpuMillis: string; memoryBytes: string; gpuMillis: string; named: Record<string, string> }
   interface Attribute { name: string; value: string; type: string; owner: string }
   interface Node {
@@ -13,7 +13,7 @@ declare namespace Api {
     devices: { resource: string; name: string; usedMillis: number; cordoned: boolean }[]; cordonedDevices: Record<string, { names: string[] }>
     warnings: string[]; fault: string; accounts: string[]
   }
-  interface Event { time: string; actor: string; action: string; detail: string; changes: { name: string; owner: string; old?: string; new?: string }[] }
+  interface Event { time: string; actor: string; action: string; detail: string; changes: { name: string; owner: string; old?: string; new?: string; reported?: string }[] }
   interface Operator { op: string; key: string; values: string[] }
   interface Rule { kind: string; type: string; operators: Operator[]; scope: string; mutual: boolean }
   interface Spec {
@@ -33,7 +33,8 @@ declare namespace Api {
     devices: Record<string, { names: string[] }>; drift: string[]; created: string; lostOutput: string
   }
   interface Affected { job: string; index: number; node?: string; from?: string; reason?: string }
-  interface Plan { placements: Affected[]; unplaced: Affected[]; stops: Affected[]; drift: Affected[]; warnings: string[] }
+  interface Plan { placements: Affected[]; unplaced: Affected[]; stops: Affected[]; drift: Affected[]; warnings: string[]; promise: string; nodes: string[] }
+  interface Submission { job: Job; outcome: string; difference: string; warnings: string[] }
   interface NodeVerdict { node: string; feasible: boolean; affinityRank: number; failures: string[] }
   interface Explanation {
     verdict: string; summary: string; node: string; why: string[]; total: number; notes: string[]; nodes: NodeVerdict[]
@@ -53,8 +54,8 @@ declare namespace Api {
     Explain: { explanation: Explanation }
     Plan: { plan: Plan }
   }
-  type Change = 'Submit' | 'Stop' | 'Scale' | 'Cordon' | 'Uncordon' | 'Drain' | 'ChangeAttributes'
-  type Calls = Replies & Record<Change, { plan: Plan; warnings?: string[]; submissions?: { job: Job }[] }>
+  type Change = 'Submit' | 'Stop' | 'Scale' | 'Cordon' | 'Uncordon' | 'Drain' | 'RemoveNodes' | 'ChangeAttributes'
+  type Calls = Replies & Record<Change, { plan: Plan; warnings?: string[]; submissions?: Submission[] }>
   interface Streams {
     WatchFleet: FleetUpdate
     Watch: { full: boolean; jobs: Job[]; removedJobs: string[] }

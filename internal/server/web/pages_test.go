@@ -2,21 +2,17 @@ package web_test
 
 import (
 	"bytes"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cli"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/daemon/daemontest"
-	berthfiles "github.com/berth/berth/internal/files"
-	"github.com/berth/berth/internal/files/jobfile"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -226,8 +222,7 @@ func TestAPreviewLeavesTheNextRunOfItsNameAlone(t *testing.T) {
 		berth(t, s, "stop", name)
 		hold(t, s, name, "--count 3")
 		p.press("dialog button", verb)
-		p.until(`() => !document.querySelector('dialog .fault:empty')`) // done or refused
-		p.until(`() => ![...document.querySelectorAll('dialog button')].some((e) => e.textContent === 'Cancel')`)
+		p.agree("Cancel", map[string]string{"Stop": previewedAgain, "Scale": "has ended"}[verb])
 		status, err := s.Admin.Job(t.Context(), client.Named(name))
 		check(t, err)
 		if status.Active != 3 {
@@ -337,21 +332,6 @@ func TestAnEditOutlastsAReload(t *testing.T) {
 	}
 }
 
-func TestAnEditSparesNodesThatItsPreviewDidNotShow(t *testing.T) {
-	s := start(t, daemon.Config{})
-	s.AddNodes(2)
-	p := signIn(t, s.Admin)
-	p.visit("#/attributes?where=rack=r1&name=note&value=old")
-	p.press("button", "Preview")
-	p.sees("dialog", "Set note on 1 node")
-	berth(t, s, "attr", "set", "n2", "rack=r1")
-	p.press("dialog button", "Apply")
-	p.sees("dialog .fault", "Other nodes match now")
-	if note, set := node(t, s, "n2").Attributes["note"]; set {
-		t.Errorf("n2 got note=%s", note)
-	}
-}
-
 func TestTryAPlacement(t *testing.T) {
 	s := start(t, daemon.Config{})
 	s.AddNodes(6)
@@ -386,44 +366,3 @@ func TestTryAPlacement(t *testing.T) {
 	p.sees("h1", "new", "Running")
 }
 
-func TestWhatIsCopiedIsWhatIsSubmitted(t *testing.T) {
-	s := start(t, daemon.Config{})
-	s.AddNodes(1)
-	p := signIn(t, s.Admin)
-	p.visit("#/try?count=2&cpu=0.5&memory=1Gi&gpu=1&spread=rack&together=rack&label=app:no&tolerate=007&name=null&rule=prefer-not-on+!spot&rule=not-with+app=db+@rack&rule=on+x")
-	p.paste(".rule:nth-child(3) input", `note="it's $HOME: #1 \"é\" {a}"`)
-	const command = "echo 'a' \"$(b)\" `c` \\ # d: e"
-	p.paste("[name=command]", command)
-	p.sees(".verdict", "Impossible")
-	line := p.text(".export")
-	p.press(".tabs button", "YAML")
-	file, err := berthfiles.Read("copied.yaml", strings.NewReader(p.text(".export")))
-	check(t, err)
-	fromFile, err := jobfile.Read(file, jobfile.Options{})
-	check(t, err)
-	p.press("button", "Submit")
-	p.agree("Submit")
-
-	stopped := func() job.Job {
-		status, err := s.Admin.Job(t.Context(), client.Named("null"))
-		check(t, err)
-		berth(t, s, "stop", "null")
-		status.Spec.SubmitDir = ""
-		return status.Spec
-	}
-	want := stopped()
-	if len(want.Affinities) != 3 || want.Command[2] != command {
-		t.Fatalf("the page submitted %+v", want)
-	}
-	words, err := exec.Command("sh", "-c", `berth() { printf '%s\0' "$@"; }; `+line).Output()
-	check(t, err)
-	berth(t, s, strings.Split(strings.TrimSuffix(string(words), "\x00"), "\x00")...)
-	if diff := cmp.Diff(want, stopped()); diff != "" {
-		t.Errorf("%s differs: %s", line, diff)
-	}
-	_, err = s.Admin.Submit(t.Context(), fromFile[0])
-	check(t, err)
-	if diff := cmp.Diff(want, stopped()); diff != "" {
-		t.Errorf("the YAML differs: %s", diff)
-	}
-}

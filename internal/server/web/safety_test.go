@@ -69,7 +69,7 @@ func TestEachRoleIsOfferedOnlyWhatItMayDo(t *testing.T) {
 	}{
 		{client.RoleViewer, "Copy"},
 		{client.RoleUser, "Copy Submit…"},
-		{client.RoleAdmin, "Cordon… Drain… Force drain… Scale… Stop… Preview… Copy Submit…"},
+		{client.RoleAdmin, "Cordon… Drain… Force drain… Remove… Scale… Stop… Preview… Copy Submit…"},
 	} {
 		p.paste("[name=token]", s.Token(client.TokenRequest{Name: "someone", Role: who.role}))
 		p.keys("\r")

@@ -1,9 +1,10 @@
 // Signs in, and shows the page that the address names.
-import { codeOf, keyHeader, messageOf } from './core/api.js';
+import { codeOf, keyHeader, messageOf, sessionEvents } from './core/api.js';
 import { fill, h } from './core/dom.js';
 import { watchFleet } from './core/fleet.js';
+import { capital } from './core/format.js';
 import { current } from './core/route.js';
-import { forget, hasKey, identify, signIn, signOut } from './core/session.js';
+import { dropWanted, forget, hasKey, identify, keepWanted, me, signIn, signOut, wanted } from './core/session.js';
 import { attributesPage } from './pages/attributes.js';
 import { fleetPage } from './pages/fleet.js';
 import { jobPage } from './pages/job.js';
@@ -12,7 +13,7 @@ import { nodePage } from './pages/node.js';
 import { signedOutPage, unreachablePage } from './pages/signed-out.js';
 import { tryPage } from './pages/try.js';
 import { applyTheme, shell } from './parts/shell.js';
-import { empty } from './parts/widgets.js';
+import { empty, toast } from './parts/widgets.js';
 
 /** @typedef {(route: import('./core/route.js').Route, signal: AbortSignal) => HTMLElement} Page */
 
@@ -39,9 +40,20 @@ let navigate = () => {};
 function leave(reason = '') {
   visit.abort();
   stay.abort();
-  navigate = () => {};
+  navigate = keepWanted;
+  keepWanted();
   document.title = 'Sign in · Berth';
   fill(document.body, signedOutPage(reason, start));
+}
+
+/**
+ * Spends a link, and gives the reason if it is refused. While the server is away, the link stays in the address.
+ * @param {string} ticket
+ */
+async function redeem(ticket) {
+  const refusal = await signIn(ticket).then(() => '', (error) => (codeOf(error) === 'unavailable' ? Promise.reject(error) : messageOf(error)));
+  history.replaceState(null, '', wanted());
+  return refusal;
 }
 
 async function start() {
@@ -50,17 +62,16 @@ async function start() {
   const { signal } = visit;
   const { page, query } = current();
   let refusal = '';
-  if (page === 'sign-in') {
-    history.replaceState(null, '', '#/fleet');
-    // A spent link does no harm to a browser that is signed in already.
-    await signIn(query.get('ticket') ?? '').catch((error) => (refusal = messageOf(error)));
-  }
-  if (!hasKey()) return leave(refusal);
   try {
+    if (page === 'sign-in') refusal = await redeem(query.get('ticket') ?? '');
+    if (!hasKey()) return leave(refusal);
     await identify();
+    dropWanted();
+    // The fleet's stream outlasts a cookie that is cleared.
+    sessionEvents.addEventListener('ended', start, { signal });
     const frame = shell(() => {
       visit.abort();
-      signOut().catch(() => {}).then(() => leave());
+      signOut().catch(() => {}).then(() => leave()).then(dropWanted);
     });
     navigate = () => {
       stay.abort();
@@ -72,6 +83,8 @@ async function start() {
     };
     const watching = watchFleet(signal, frame.connected);
     navigate();
+    if (refusal) toast(`The link did nothing, and you are still signed in as ${me.name}. ${capital(refusal)}`);
+    refusal = '';
     await watching;
   } catch (error) {
     if (signal.aborted) return;

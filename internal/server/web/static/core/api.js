@@ -4,20 +4,33 @@ import { released } from './pointer.js';
 const service = '/berth.v1.BerthService/';
 export const keyHeader = 'Berth-Session-Key';
 
+/** Gets the event `ended` when a call finds that the session has. */
+export const sessionEvents = new EventTarget();
+
 /** @typedef {{field: string, description: string}} Violation The path to a field, such as resources.memory, and what is wrong there. */
+/** @typedef {{fieldViolations?: Violation[], reason?: string, metadata?: Record<string, string>}} Detail A BadRequest or an ErrorInfo. */
 
 export class ApiError extends Error {
   /**
    * @param {string} code
    * @param {string} message
-   * @param {Violation} [violation]
+   * @param {Detail[]} details
    */
-  constructor(code, message, violation) {
+  constructor(code, message, details = []) {
     super(message);
     this.code = code;
-    this.violation = violation;
+    this.details = details;
   }
 }
+
+/**
+ * Beside each detail's bytes, the server's Connect library puts its JSON, as debug.
+ * @param {{code: string, message: string, details?: {debug: Detail}[]}} error
+ */
+const decodeError = ({ code, message, details = [] }) => new ApiError(code, message, details.map(({ debug }) => debug));
+
+/** @param {unknown} error */
+const detailsOf = (error) => (error instanceof ApiError ? error.details : []);
 
 /** @param {unknown} error */
 export const codeOf = (error) => (error instanceof ApiError ? error.code : '');
@@ -26,13 +39,24 @@ export const codeOf = (error) => (error instanceof ApiError ? error.code : '');
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /**
- * Its field is empty for an error that is about no one field.
+ * It is undefined for an error that is about no one field.
  * @param {unknown} error
- * @returns {Violation}
  */
-export const violationOf = (error) => (error instanceof ApiError && error.violation) || { field: '', description: messageOf(error) };
+export const violationOf = (error) => detailsOf(error).find(({ fieldViolations }) => fieldViolations)?.fieldViolations?.[0];
+
+/**
+ * Gives the text, column and problem of a selector that cannot be read.
+ * @param {unknown} error
+ */
+export const syntaxFaultOf = (error) => detailsOf(error).find(({ reason }) => reason === 'BAD_SELECTOR')?.metadata;
+
+/** @param {unknown} error */
+export const isStalePreview = (error) => detailsOf(error).some(({ reason }) => reason === 'STALE_PREVIEW');
 
 const unreachable = () => new ApiError('unavailable', 'the server does not answer; try again when it is back');
+
+/** @param {Response} reply is an error that is not Berth's, and so is that of a proxy in front of it */
+const fromProxy = ({ status }) => new ApiError('unavailable', `the server does not answer, and a proxy in front of it says HTTP ${status}`);
 
 /**
  * Gives a reply that succeeded, or throws an ApiError.
@@ -43,10 +67,8 @@ export async function send(path, init) {
   const headers = { [keyHeader]: localStorage.getItem(keyHeader) ?? '', ...init.headers };
   const reply = await fetch(path, { method: 'POST', ...init, headers }).catch(() => Promise.reject(unreachable()));
   if (reply.ok) return reply;
-  const { code, message, details = [] } = await reply.json().catch(unreachable);
-  // Beside each detail's bytes, the server's Connect library puts its JSON, as debug.
-  const badRequest = details.find((/** @type {{type: string}} */ { type }) => type === 'google.rpc.BadRequest');
-  throw new ApiError(code, message, badRequest?.debug.fieldViolations[0]);
+  const error = await reply.json().catch(() => undefined);
+  throw typeof error?.code === 'string' ? decodeError(error) : fromProxy(reply);
 }
 
 /**
@@ -62,6 +84,7 @@ export async function call(method, request = {}) {
       const reply = await send(service + method, { headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(request) });
       return await reply.json().catch(() => Promise.reject(unreachable())).finally(released);
     } catch (error) {
+      if (codeOf(error) === 'unauthenticated') sessionEvents.dispatchEvent(new Event('ended'));
       if (codeOf(error) !== 'unavailable' || delay > 1000) throw error;
       await new Promise((wake) => setTimeout(wake, delay));
     }
@@ -98,7 +121,7 @@ export async function* stream(method, request, signal) {
     const frame = new DataView((await take(5)).buffer);
     const message = JSON.parse(new TextDecoder().decode(await take(frame.getUint32(1))));
     if (!(frame.getUint8(0) & 2)) yield message;
-    else if (message.error) throw new ApiError(message.error.code, message.error.message);
+    else if (message.error) throw decodeError(message.error);
     else return;
   }
 }

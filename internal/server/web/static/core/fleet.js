@@ -100,8 +100,9 @@ export function track(signal, refresh, concerns) {
 export function watchFleet(signal, report) {
   fleet.loaded = false;
   const take = (/** @type {Api.FleetUpdate} */ update) => {
-    apply(update);
     report(true);
+    if (update.idle) return;
+    apply(update);
     untold.add(update);
     announce();
   };

@@ -35,3 +35,17 @@ export async function signOut() {
 }
 
 export const forget = () => localStorage.removeItem(keyHeader);
+
+const wantedKey = 'Berth-Wanted';
+const wantedFor = 60 * 60 * 1000;
+
+/** Notes the address that the user has come for. A link to sign in opens in another tab, which must lead there. */
+export const keepWanted = () => localStorage.setItem(wantedKey, JSON.stringify({ address: location.hash, at: Date.now() }));
+
+/** Gives that address, if it is recent. */
+export function wanted() {
+  const { address, at } = JSON.parse(localStorage.getItem(wantedKey) ?? '{}');
+  return (Date.now() - at < wantedFor && address) || '#/fleet';
+}
+
+export const dropWanted = () => localStorage.removeItem(wantedKey);

@@ -1,9 +1,9 @@
 // Sets or removes one of the admin's attributes on all the nodes that a selector picks.
-import { call, messageOf } from '../core/api.js';
+import { call, codeOf, violationOf } from '../core/api.js';
 import { fill, form, h } from '../core/dom.js';
 import { valueCounts } from '../core/fleet.js';
 import { naturally, number, plural } from '../core/format.js';
-import { serial } from '../core/live.js';
+import { answering } from '../core/live.js';
 import { remember } from '../core/route.js';
 import { faultOf } from '../parts/fault.js';
 import { propose } from '../parts/preview.js';
@@ -11,6 +11,9 @@ import { selectorField } from '../parts/selector.js';
 import { code, labelled, offer, textInput } from '../parts/widgets.js';
 
 const mostNamed = 8;
+
+/** @param {string[]} ids */
+const someOf = (ids) => ids.toSorted(naturally).slice(0, mostNamed).join(', ') + (ids.length > mostNamed ? ` and ${number(ids.length - mostNamed)} more` : '');
 
 /** @param {URLSearchParams} query */
 export function attributeEditor(query) {
@@ -22,7 +25,8 @@ export function attributeEditor(query) {
   const value = textInput('value', { value: query.get('value') ?? '', class: 'mono' });
   const types = [['TYPE_UNSPECIFIED', 'As it is'], ['STRING', 'String'], ['NUMBER', 'Number'], ['VERSION', 'Version']];
   const type = offer(h('select', { name: 'type' }), types, (types.find(([known]) => known === query.get('type')) ?? types[0])[0]);
-  const faults = { name: faultOf(name), value: faultOf(value) };
+  /** @type {Record<string, ReturnType<typeof faultOf>>} by the field that an error names */
+  const faults = { where: selector.fault, name: faultOf(name), value: faultOf(value), '': faultOf() };
   selector.input.required = true;
   const fitOperation = () => (value.disabled = type.disabled = operation.value === 'remove');
   operation.addEventListener('change', fitOperation);
@@ -34,54 +38,50 @@ export function attributeEditor(query) {
 
   function retarget() {
     keep();
-    count();
+    matches.changed();
   }
 
-  async function pick() {
-    fill(picked);
-    selector.fault.clear();
-    if (!selector.input.value.trim()) return undefined;
-    const found = await call('FindNodes', { selector: selector.input.value }).catch((error) => selector.fault.showSoon(messageOf(error)));
-    if (found) fill(picked, `: ${plural(found.nodes.length, 'node')}`);
-    return found?.nodes;
+  const matches = answering(count, () => fill(picked));
+
+  async function count() {
+    const where = selector.input.value.trim();
+    try {
+      const found = where && (await call('FindNodes', { selector: where }));
+      fill(picked, found && `: ${plural(found.nodes.length, 'node')}`);
+      selector.fault.clear();
+    } catch (error) {
+      if (codeOf(error) === 'unavailable') throw error;
+      fill(picked);
+      selector.fault.showSoon(error);
+    }
   }
-  const count = serial(async () => void (await pick()));
 
   async function preview() {
-    faults.name.clear();
-    faults.value.clear();
-    const nodes = await pick();
-    if (nodes?.length === 0) selector.fault.show('No node matches, so there is nothing to change.');
-    if (!nodes?.length) return;
+    for (const fault of Object.values(faults)) fault.clear();
     const removing = operation.value === 'remove';
     const attribute = removing ? { name: name.value } : { name: name.value, value: value.value, type: type.value };
-    const some = nodes.sort(naturally).slice(0, mostNamed).join(', ') + (nodes.length > mostNamed ? ` and ${number(nodes.length - mostNamed)} more` : '');
-    const where = selector.input.value;
+    const written = removing ? name.value : `${name.value}=${value.value}`;
     await propose({
       method: 'ChangeAttributes',
-      request: { change: { operation: operation.value, nodes: [{ where, attributes: [attribute] }] } },
-      title: `${removing ? 'Remove' : 'Set'} ${name.value} on ${plural(nodes.length, 'node')}`,
-      about: [code(removing ? name.value : `${name.value}=${value.value}`), ` on ${some}. Nothing is evicted.`],
-      verb: 'Apply',
-      done: `${name.value} is ${removing ? 'removed' : 'set'}`,
-      async recheck() {
-        const now = new Set((await call('FindNodes', { selector: where })).nodes);
-        if (now.size !== nodes.length || !nodes.every((id) => now.has(id))) throw new Error('Other nodes match now, so nothing was changed. Cancel, and preview again.');
-      },
-    }).catch((error) => {
-      const goodName = /^[\p{L}\p{N}_./-]+$/u.test(name.value.trim()) && name.value.trim() !== 'NODE_ID';
-      faults[goodName && !removing ? 'value' : 'name'].show(messageOf(error));
-    });
+      request: { change: { operation: operation.value, nodes: [{ where: selector.input.value, attributes: [attribute] }] } },
+      // Of the nodes that match, the plan has only those that would change.
+      describe: ({ plan: { nodes } }) => ({
+        title: `${removing ? 'Remove' : 'Set'} ${attribute.name} on ${plural(nodes.length, 'node')}`,
+        about: [code(written), nodes.length ? ` on ${someOf(nodes)}. Nothing is evicted.` : ' is on all the nodes that match already.'],
+        verb: 'Apply',
+        done: `${attribute.name} is ${removing ? 'removed' : 'set'}`,
+      }),
+    }).catch((error) => (faults[violationOf(error)?.field ?? ''] ?? faults['']).show(error));
   }
 
   for (const control of [operation, name, value, type]) control.addEventListener('input', keep);
   fitOperation();
-  count();
+  matches.refresh();
   return form({ class: 'card editor' }, preview,
     h('h2', {}, 'Edit many nodes'),
     h('div', { class: 'toolbar' },
       h('div', { class: 'field grow' }, h('span', { class: 'label' }, 'On the nodes where', picked), selector.element),
       labelled('Action', operation), labelled('Name', name), labelled('Value', value), labelled('Type', type),
       h('button', { class: 'primary' }, 'Preview…')),
-    names, faults.name.element, faults.value.element);
+    names, faults.name.element, faults.value.element, faults[''].element);
 }

@@ -1,9 +1,9 @@
 // Every node at a glance.
-import { call, codeOf, messageOf } from '../core/api.js';
+import { call, codeOf } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { fleet, onChange, total } from '../core/fleet.js';
 import { naturally, number, plural, resourceNames, resources } from '../core/format.js';
-import { paced, serial } from '../core/live.js';
+import { answering, paced, serial } from '../core/live.js';
 import { jobRef, link, remember } from '../core/route.js';
 import { isAdmin } from '../core/session.js';
 import { byJob, byState, byUse } from '../parts/colouring.js';
@@ -23,7 +23,7 @@ export function fleetPage({ query }, signal) {
   const colour = h('select', { name: 'colour' });
   const selector = selectorField({
     label: 'Selector', value: view.select, placeholder: 'Light up nodes, as in disk=ssd, !spot',
-    changed: () => change({ select: selector.input.value }, select),
+    changed: () => change({ select: selector.input.value }, matches.changed),
   });
   /** @type {Set<string> | undefined} */
   let lit;
@@ -45,7 +45,13 @@ export function fleetPage({ query }, signal) {
     map.draw({ group: offerGroups(group, view.group), colouring, lit });
   }
 
-  const select = serial(async () => {
+  const matches = answering(select, () => {
+    lit = undefined;
+    draw();
+    fill(answer, 'The server has yet to say which nodes match.');
+  });
+
+  async function select() {
     const text = view.select.trim();
     try {
       lit = text ? new Set((await call('FindNodes', { selector: text })).nodes) : undefined;
@@ -55,13 +61,13 @@ export function fleetPage({ query }, signal) {
       answer.classList.remove('stale');
       fill(answer, lit && matched(lit.size, text, hints));
     } catch (error) {
-      if (codeOf(error) === 'unavailable') return;
-      selector.fault.showSoon(messageOf(error));
+      if (codeOf(error) === 'unavailable') throw error;
+      selector.fault.showSoon(error);
       // The count and its links are those of the last good selector.
       answer.classList.add('stale');
       answer.querySelectorAll('a').forEach((offered) => offered.remove());
     }
-  });
+  }
 
   const locate = serial(async () => {
     const job = shownJob();
@@ -84,7 +90,7 @@ export function fleetPage({ query }, signal) {
   const refresh = paced(signal, async () => {
     const [listed] = await Promise.all([
       call('ListJobs', { liveOnly: true, pageSize: mostJobsOffered }).catch(() => undefined),
-      view.select && select(),
+      view.select && matches.refresh(),
       shownJob() && locate(),
     ]);
     if (listed) offerColours(listed.jobs);
@@ -92,7 +98,11 @@ export function fleetPage({ query }, signal) {
   });
 
   group.addEventListener('change', () => change({ group: group.value }, draw));
-  colour.addEventListener('change', () => change({ colour: colour.value }, locate));
+  colour.addEventListener('change', () => {
+    counts = new Map(); // they are another job's
+    change({ colour: colour.value }, locate);
+    draw();
+  });
   offerColours([]);
   onChange(signal, () => {
     fill(stats, summary());

@@ -1,5 +1,5 @@
 // One node: what it has, what it runs, and what has happened to it.
-import { call, messageOf } from '../core/api.js';
+import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { track } from '../core/fleet.js';
 import { clock, number, percent, quoted } from '../core/format.js';
@@ -45,12 +45,12 @@ export function nodePage({ name }, signal) {
     }
   });
 
-  function actions(/** @type {Api.Node} */ { id, cordoned }) {
+  function actions(/** @type {Api.Node} */ { id, cordoned, external, state }) {
     /** @type {(method: Api.Change, verb: string, done: string, about: string, force?: true) => HTMLElement} */
     const action = (method, verb, done, about, force) => button(`${verb}…`, () => {
       fault.clear();
-      propose({ method, request: { nodes: [id], force }, title: `${verb} ${id}`, about, verb, done: `${id} ${done}`, harmful: method === 'Drain' })
-        .then(refresh, (error) => fault.show(messageOf(error)));
+      propose({ method, request: { nodes: [id], force }, title: `${verb} ${id}`, about, verb, done: `${id} ${done}`, harmful: method === 'Drain' || force })
+        .then(refresh, fault.show);
     });
     return [
       cordoned
@@ -58,6 +58,8 @@ export function nodePage({ name }, signal) {
         : action('Cordon', 'Cordon', 'is cordoned', 'It gets no new work. What runs there stays.'),
       action('Drain', 'Drain', 'is being drained', 'It is cordoned, and instances that always restart move away. The others run to their end.'),
       action('Drain', 'Force drain', 'is being drained', 'It is cordoned, instances that always restart move away, and the others are stopped.', true),
+      // A live agent would join again at once.
+      (external || state === 'DOWN') && action('RemoveNodes', 'Remove', 'is removed', 'It is forgotten, with its attributes. What is still on it is lost.', true),
     ];
   }
 
@@ -118,8 +120,9 @@ function attributeCard({ id, owned }) {
 /** @param {Api.Event[]} events */
 function historyCard(events) {
   const value = (/** @type {string} */ text) => code(text || '""');
-  const change = (/** @type {Api.Event['changes'][0]} */ { name, old, new: now }) =>
-    h('div', {}, h('span', { class: 'mono' }, name), now === undefined ? [' removed; it was ', value(old ?? '')] : old === undefined ? [' set to ', value(now)] : [' ', value(old), ' → ', value(now)]);
+  const change = (/** @type {Api.Event['changes'][0]} */ { name, old, new: now, reported }) =>
+    h('div', {}, h('span', { class: 'mono' }, name), now === undefined ? [' removed; it was ', value(old ?? '')] : old === undefined ? [' set to ', value(now)] : [' ', value(old), ' → ', value(now)],
+      reported !== undefined && [now === undefined ? ', and is the node’s own ' : ', over the node’s own ', value(reported), now === undefined && ' again']);
   return card('History',
     events.length === 0 && muted('Nothing is recorded.'),
     h('ol', { class: 'history' }, events.map(({ time, actor, action, detail, changes }) =>

@@ -21,18 +21,33 @@ export const ruleWords = [
 /** @param {Draft} draft */
 const resourcesOf = (draft) => Object.entries({ cpu: draft.cpu, memory: draft.memory, gpu: draft.gpu }).filter(([, amount]) => amount);
 
-/** @param {string} text */
-const listOf = (text) => (text ? [text] : []);
+/**
+ * All three forms are made from these lists, so none can read a comma otherwise. In a label, only one before another key and colon ends it.
+ * @param {Draft} draft
+ */
+function listsOf(draft) {
+  const split = (/** @type {string} */ text, /** @type {RegExp} */ between) => [...new Set(text.split(between).map((item) => item.trim()))].filter(Boolean);
+  return { label: split(draft.label, /,(?=[^,]*:)/), tolerate: split(draft.tolerate, /,/), spread: split(draft.spread, /,/) };
+}
+
+/**
+ * Reads rack, or rack=2, as --spread does.
+ * @param {string} text
+ */
+function spreadOf(text) {
+  const [, over, maxSkew] = /^(.*?)\s*=([1-9]\d{0,8})$/.exec(text) ?? [];
+  return maxSkew ? { over, maxSkew: Number(maxSkew) } : { over: text };
+}
 
 /** @param {Draft} draft */
 export const toSpec = (draft) => ({
   name: draft.name,
-  count: Number(draft.count || 1),
+  count: Number(draft.count),
   ...(draft.command ? { command: ['sh', '-c', draft.command] } : { hold: true }),
   resources: Object.fromEntries(resourcesOf(draft)),
-  labels: listOf(draft.label),
-  tolerate: listOf(draft.tolerate),
-  spread: listOf(draft.spread).map((over) => ({ over })),
+  labels: listsOf(draft).label,
+  tolerate: listsOf(draft).tolerate,
+  spread: listsOf(draft).spread.map(spreadOf),
   together: draft.together,
   affinities: draft.rules.map(({ word, text }) => {
     const [, , kind, type] = ruleWords.find(([known]) => known === word) ?? [];
@@ -40,29 +55,40 @@ export const toSpec = (draft) => ({
   }),
 });
 
-/** @param {Draft} draft */
-export function toCommand(draft) {
+/**
+ * A job from the console has no directory to start in, and the CLI would give it its own.
+ * @param {Draft} draft
+ * @param {boolean} replace
+ */
+export function toCommand(draft, replace) {
+  const values = { ...draft, ...listsOf(draft) };
   const flags = [
-    ...fields.filter((field) => field !== 'command').map((field) => [field, draft[field]]),
+    ...fields.filter((field) => field !== 'command').flatMap((field) => [values[field]].flat().map((value) => [field, value])),
     ...draft.rules.map(({ word, text }) => [word, text]),
   ].filter(([, value]) => value).map(([flag, value]) => `--${flag} ${shellWord(value)}`);
-  return ['berth run -d', ...flags, draft.command ? `-- sh -c ${shellWord(draft.command)}` : '--hold'].join(' ');
+  return [`berth run -d${replace ? ' --replace' : ''}`, ...flags, draft.command ? `--scratch -- sh -c ${shellWord(draft.command)}` : '--hold'].join(' ');
 }
 
-/** @param {Draft} draft */
-export function toYaml(draft) {
+/**
+ * @param {Draft} draft
+ * @param {boolean} replace
+ */
+export function toYaml(draft, replace) {
   // JSON's strings are YAML's too.
   const scalar = (/** @type {string} */ text) => (/^\w[\w./=-]*$/.test(text) && !/^null$/i.test(text) ? text : JSON.stringify(text));
-  const asked = resourcesOf(draft).map(([name, amount]) => `${name}: ${scalar(amount)}`);
+  const flow = (/** @type {[string, string | number][]} */ pairs) => `{${pairs.map(([key, value]) => `${key}: ${scalar(String(value))}`).join(', ')}}`;
+  const { labels, tolerate, spread } = toSpec(draft);
   return [
+    replace && '# Run this with --replace.',
     draft.name && `name: ${scalar(draft.name)}`,
     draft.count && `count: ${scalar(draft.count)}`,
     draft.command ? `command: ${scalar(draft.command)}` : 'hold: true',
-    asked.length > 0 && `resources: {${asked.join(', ')}}`,
-    draft.label && `labels: [${scalar(draft.label)}]`,
-    draft.tolerate && `tolerate: [${scalar(draft.tolerate)}]`,
+    draft.command && 'submitDir: scratch',
+    resourcesOf(draft).length > 0 && `resources: ${flow(resourcesOf(draft))}`,
+    labels.length > 0 && `labels: [${labels.map(scalar).join(', ')}]`,
+    tolerate.length > 0 && `tolerate: [${tolerate.map(scalar).join(', ')}]`,
     draft.together && `together: ${scalar(draft.together)}`,
-    draft.spread && `spread: [{over: ${scalar(draft.spread)}}]`,
+    spread.length > 0 && `spread: [${spread.map((item) => flow(Object.entries(item))).join(', ')}]`,
     draft.rules.length > 0 && 'affinities:',
     ...draft.rules.map(({ word, text }) => `  - ${word}: ${scalar(text)}`),
   ].filter(Boolean).map((line) => `${line}\n`).join('');

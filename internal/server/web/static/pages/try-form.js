@@ -1,5 +1,5 @@
 // The controls that describe a job to try.
-import { call } from '../core/api.js';
+import { call, codeOf, violationOf } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { valueCounts } from '../core/fleet.js';
 import { faultOf } from '../parts/fault.js';
@@ -56,8 +56,9 @@ export function draftForm(query, changed) {
     h('div', { class: 'fields' }, pairs.map(([name, label]) => labelled(label, inputs[name].input))),
     ...pairs.map(([name]) => inputs[name].fault.element),
   ];
-  /** Finds the place for a fault by the last step of its field's path. */
-  function faultAt(/** @type {string} */ path) {
+  /** Finds the place for a fault by the last step of its field's path. Only a name can clash with the cluster's state. */
+  function faultFor(/** @type {unknown} */ error) {
+    const path = violationOf(error)?.field ?? (codeOf(error) === 'failed_precondition' ? 'name' : '');
     const [name, index] = path.slice(path.lastIndexOf('.') + 1).split(/[[\]]/);
     const control = name === 'affinities' ? filled()[Number(index)]?.selector : inputs[name === 'labels' ? 'label' : name];
     return control?.fault ?? general;
@@ -70,7 +71,7 @@ export function draftForm(query, changed) {
       card('Job',
         line(['count', 'Count'], ['cpu', 'CPU'], ['memory', 'Memory'], ['gpu', 'GPU']),
         line(['spread', 'Spread over'], ['together', 'All in one']),
-        line(['label', 'Label'], ['tolerate', 'Tolerate']),
+        line(['label', 'Labels'], ['tolerate', 'Tolerate']),
         line(['name', 'Name'], ['command', 'Command']), general.element, scopes)),
 
     read() {
@@ -81,12 +82,12 @@ export function draftForm(query, changed) {
 
     /**
      * Puts a refusal beside the field that it is about. With none, it clears them all.
-     * @param {import('../core/api.js').Violation} [violation]
+     * @param {unknown} [error]
      */
-    blame(violation) {
-      const guilty = violation && faultAt(violation.field);
+    blame(error) {
+      const guilty = error && faultFor(error);
       for (const fault of [general, ...Object.values(inputs).map((input) => input.fault), ...rows.map((row) => row.selector.fault)]) {
-        if (violation && fault === guilty) fault.showSoon(violation.description);
+        if (fault === guilty) fault.showSoon(error);
         else fault.clear();
       }
     },

@@ -13,6 +13,8 @@ export function explore(groups, notes) {
   const allTiles = () => [...groups.querySelectorAll('a')];
   /** @type {HTMLElement | undefined} */
   let stop;
+  /** @type {HTMLElement | null} the tile that the tip is about */
+  let described = null;
 
   function rest(/** @type {HTMLElement | undefined} */ tile) {
     stop?.setAttribute('tabindex', '-1');
@@ -22,12 +24,21 @@ export function explore(groups, notes) {
     stop?.setAttribute('aria-describedby', tip.id);
   }
 
-  function describe(/** @type {Event} */ event) {
-    const tile = /** @type {Element} */ (event.target).closest('a');
-    const node = fleet.nodes.get(tile?.dataset.node ?? '');
+  function point(/** @type {Event} */ event) {
+    described = /** @type {Element} */ (event.target).closest('a');
+    if (described && event.type === 'focusin') rest(described);
+    describe();
+  }
+
+  function hide() {
+    described = null;
+    describe();
+  }
+
+  function describe() {
+    const node = fleet.nodes.get(described?.dataset.node ?? '');
     tip.hidden = !node;
-    if (!tile || !node) return;
-    if (event.type === 'focusin') rest(tile);
+    if (!described || !node) return;
     fill(tip,
       h('header', {}, h('strong', {}, node.id), badge(node.state)),
       resources.filter((name) => node[name].capacity).map((name) =>
@@ -35,13 +46,13 @@ export function explore(groups, notes) {
       h('p', { class: 'muted' }, plural(node.instances, 'instance'), node.warned && ', and warnings'),
       node.hasCordonedDevices && h('p', { class: 'note' }, 'It has cordoned devices'),
       notes(node).map((note) => h('p', { class: 'note' }, note)));
-    const { left, top, bottom } = tile.getBoundingClientRect();
+    const { left, top, bottom } = described.getBoundingClientRect();
     tip.style.left = `${Math.max(8, Math.min(left, document.documentElement.clientWidth - tip.offsetWidth - 8))}px`;
     tip.style.top = `${bottom + tip.offsetHeight + 16 < innerHeight ? bottom + 8 : top - tip.offsetHeight - 8}px`;
   }
 
   function move(/** @type {KeyboardEvent} */ event) {
-    if (event.key === 'Escape') tip.hidden = true;
+    if (event.key === 'Escape') hide();
     const tiles = allTiles();
     const at = tiles.findIndex((tile) => tile === event.target);
     if (at < 0 || event.altKey || event.metaKey) return;
@@ -61,15 +72,15 @@ export function explore(groups, notes) {
     tiles[to]?.focus();
   }
 
-  const hide = () => (tip.hidden = true);
-  groups.addEventListener('pointerover', describe);
-  groups.addEventListener('focusin', describe);
+  groups.addEventListener('pointerover', point);
+  groups.addEventListener('focusin', point);
   groups.addEventListener('pointerleave', hide);
   groups.addEventListener('focusout', hide);
   groups.addEventListener('keydown', move);
 
   return {
     element: tip,
+    refresh: describe,
     /** Keeps the keyboard's place while the tiles are made anew. */
     across(/** @type {() => void} */ rearrange) {
       const focused = stop === document.activeElement;

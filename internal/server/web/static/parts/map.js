@@ -90,6 +90,7 @@ export function fleetMap() {
       if (text !== sum.textContent) sum.textContent = text;
     }
     fill(key, nodes.length > 0 && legend(colouring, nodes, Boolean(lit)));
+    cursor.refresh();
   }
 
   return { element: h('div', { class: 'map' }, key, groups, cursor.element), draw };

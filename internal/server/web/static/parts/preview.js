@@ -1,83 +1,114 @@
 // Every change is first a dry run, whose plan is shown before anything is done.
-import { call, messageOf } from '../core/api.js';
-import { form, h } from '../core/dom.js';
-import { number } from '../core/format.js';
+// The change then carries that plan's promise, so the server makes it only if the plan still holds.
+import { call, codeOf, isStalePreview, messageOf } from '../core/api.js';
+import { fill, form, h } from '../core/dom.js';
+import { capital } from '../core/format.js';
+import { effects } from './effects.js';
 import { faultOf } from './fault.js';
 import { muted, notice, toast } from './widgets.js';
 
-const mostListed = 100;
+/** @typedef {Api.Calls[Api.Change]} Reply */
+/**
+ * @typedef {object} Wording
+ * @property {string} title
+ * @property {import('../core/dom.js').Child} about
+ * @property {string} verb is on the button
+ * @property {string} done is said afterwards
+ * @property {boolean} [harmful]
+ */
+/** @typedef {{method: Api.Change, request: object} & (Wording | {describe: (preview: Reply) => Wording})} Proposal describe is for wording that depends on the preview */
+
+const tooLate = 'It has been sent, so it is too late to cancel.';
 
 /**
- * Shows what a change would do, and makes it if the user agrees. It throws if the dry run is refused.
- * @param {object} change
- * @param {Api.Change} change.method
- * @param {object} change.request
- * @param {string} change.title
- * @param {import('../core/dom.js').Child} change.about
- * @param {string} change.verb is on the button
- * @param {string} change.done is said afterwards
- * @param {boolean} [change.harmful]
- * @param {() => Promise<void>} [change.recheck] throws if the change is no longer the one that was shown
- * @returns {Promise<Api.Calls[Api.Change] | undefined>} the reply, if the change was made
+ * Shows what a change would do, and makes it if the user agrees. It throws if the first dry run is refused.
+ * @param {Proposal} proposal
+ * @returns {Promise<Reply | undefined>} the reply, if the change was made while the dialog was open
  */
-export async function propose({ method, request, title, about, verb, done, harmful, recheck }) {
-  const { plan, warnings = [] } = await call(method, { ...request, dryRun: true });
-  if (document.querySelector('dialog')) return undefined; // a double click
+export async function propose(proposal) {
+  const { method, request } = proposal;
+  const page = document.querySelector('main > *');
+  const dryRun = () => call(method, { ...request, dryRun: true });
+  const wordingOf = (/** @type {Reply} */ reply) => ('describe' in proposal ? proposal.describe(reply) : proposal);
+  let preview = await dryRun();
+  // The user has clicked twice, or has moved on.
+  if (document.querySelector('dialog') || !page?.isConnected) return undefined;
+
   // One id for every try, so that a retry after a lost reply changes nothing twice.
   const requestId = crypto.getRandomValues(new Uint32Array(4)).join('-');
+  const body = h('div', { class: 'slot' });
+  const status = h('div', { class: 'slot', role: 'status' });
   const fault = faultOf();
-  const agree = h('button', { class: harmful ? 'danger' : 'primary' }, verb);
-  const leave = h('button', { type: 'button', autofocus: true }, 'Cancel');
-  return new Promise((resolve) => {
-    /** @type {HTMLDialogElement} */
-    const dialog = h('dialog', { 'aria-label': title }, form({}, apply,
-      h('h2', {}, title),
-      muted(about),
-      h('div', { class: 'plan' }, [...new Set([...warnings, ...plan.warnings])].map((warning) => notice(warning)), effects(plan)),
-      fault.element,
-      h('footer', {}, leave, agree)));
+  // The second click of a double one must not agree to a preview that came in between.
+  const agree = h('button', { click: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault() });
+  const leave = h('button', { type: 'button', autofocus: true, click: () => dialog.close() }, 'Cancel');
+  /** @type {HTMLDialogElement} */
+  const dialog = h('dialog', { cancel: holdOpen }, form({}, apply, body, status, fault.element, h('footer', {}, leave, agree)));
+  const isShown = () => dialog.open && dialog.isConnected;
+  /** @type {PromiseWithResolvers<Reply | undefined>} */
+  const outcome = Promise.withResolvers();
 
-    async function apply() {
-      agree.disabled = true;
-      try {
-        await recheck?.();
-        recheck = undefined; // a retry may find the change made
-        leave.textContent = 'Close'; // what is sent cannot be called back
-        resolve(await call(method, { ...request, requestId }));
-        dialog.close();
-        toast(done);
-      } catch (error) {
-        fault.show(messageOf(error));
-        agree.disabled = false;
-      }
+  function draw() {
+    const { title, about, verb, harmful } = wordingOf(preview);
+    const { plan, warnings = [], submissions = [] } = preview;
+    const all = new Set([...warnings, ...submissions.flatMap((submission) => submission.warnings), ...plan.warnings]);
+    dialog.setAttribute('aria-label', title);
+    fill(body, h('h2', {}, title), muted(about), h('div', { class: 'plan' }, [...all].map((warning) => notice(capital(warning))), effects(plan)));
+    agree.className = harmful ? 'danger' : 'primary';
+    fill(agree, verb);
+  }
+
+  async function apply() {
+    const { title, done } = wordingOf(preview);
+    agree.disabled = leave.disabled = true;
+    fault.clear();
+    fill(status, muted(tooLate));
+    try {
+      const reply = await call(method, { ...request, requestId, promise: preview.plan.promise });
+      outcome.resolve(isShown() ? reply : undefined);
+      dialog.close();
+      toast(done);
+    } catch (error) {
+      fill(status);
+      if (!isShown()) toast(`${title}: ${messageOf(error)}`);
+      else if (isStalePreview(error)) await previewAgain();
+      else showFailure(error);
+      leave.disabled = false;
+      leave.focus();
     }
+  }
 
-    leave.addEventListener('click', () => dialog.close());
-    dialog.addEventListener('close', () => {
-      dialog.remove();
-      resolve(undefined);
-    });
-    document.querySelector('main')?.append(dialog);
-    dialog.showModal();
+  async function previewAgain() {
+    try {
+      preview = await dryRun();
+      draw();
+      fill(status, notice('The effect is no longer what you were shown, so nothing was changed. This is what it would do now.'));
+    } catch (error) {
+      fault.show(`Nothing was changed: ${messageOf(error)}`);
+    }
+    agree.disabled = false;
+  }
+
+  function showFailure(/** @type {unknown} */ error) {
+    const isUnknown = ['unavailable', 'deadline_exceeded'].includes(codeOf(error));
+    if (isUnknown) fill(leave, 'Close');
+    fault.show(isUnknown ? `It may or may not have been done: ${messageOf(error)}. Trying again here cannot do it twice.` : error);
+    agree.disabled = false;
+  }
+
+  /** A browser closes the dialog at a second Escape, whatever the page says. */
+  function holdOpen(/** @type {Event} */ event) {
+    if (!leave.disabled) return;
+    event.preventDefault();
+    if (!event.cancelable) toast(tooLate);
+  }
+
+  dialog.addEventListener('close', () => {
+    dialog.remove();
+    outcome.resolve(undefined);
   });
-}
-
-/** @param {Api.Plan} plan */
-function effects({ placements, unplaced, stops, drift }) {
-  /** @type {[string, string, Api.Affected[]][]} */
-  const kinds = [
-    ['good', 'would start', placements.filter(({ from }) => !from)],
-    ['good', 'would move', placements.filter(({ from }) => from)],
-    ['bad', 'would stop', stops],
-    ['wait', 'would drift', drift],
-    ['wait', 'would have no node', unplaced],
-  ];
-  const sections = kinds.filter(([, , list]) => list.length).map(([tone, what, list]) =>
-    h('section', {},
-      h('h3', {}, h('span', { class: `badge ${tone}` }, `${number(list.length)} ${what}`)),
-      h('ul', {},
-        list.slice(0, mostListed).map(({ job, index, from, node, reason }) =>
-          h('li', {}, h('b', {}, `${job}/${index}`), h('span', {}, from ? `${from} → ${node}` : node && `on ${node}`), h('small', {}, reason))),
-        list.length > mostListed && h('li', { class: 'muted' }, `and ${number(list.length - mostListed)} more`))));
-  return sections.length ? sections : h('p', {}, 'No instance would start, move, stop or drift.');
+  draw();
+  page.after(dialog);
+  dialog.showModal();
+  return outcome.promise;
 }

@@ -1,5 +1,6 @@
 // What is round every page: the navigation, the connection's state and the account.
 import { fill, h } from '../core/dom.js';
+import { clock } from '../core/format.js';
 import { arrive } from '../core/place.js';
 import { me } from '../core/session.js';
 import { button } from './widgets.js';
@@ -26,6 +27,7 @@ export function shell(leave) {
   const pulse = h('span', { class: 'pulse' }, 'Connecting');
   const banner = h('div', { class: 'banner', role: 'alert' });
   const main = h('main', { tabindex: -1 });
+  let heard = new Date();
   fill(document.body,
     button('Skip to the page', () => main.focus(), 'skip'),
     h('header', { class: 'top' }, brand(), nav,
@@ -48,9 +50,11 @@ export function shell(leave) {
       arrive(page);
     },
     connected(/** @type {boolean} */ up) {
+      if (up) heard = new Date();
+      main.classList.toggle('stale', !up);
       pulse.className = `pulse ${up ? 'on' : 'off'}`;
       fill(pulse, up ? 'Live' : 'Offline');
-      fill(banner, !up && 'The server does not answer. This is the last known state; the page will catch up by itself.');
+      fill(banner, !up && `The server does not answer. This page is as of ${clock(heard.toISOString())}, and will catch up by itself.`);
     },
   };
 }
