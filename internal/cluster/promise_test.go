@@ -199,3 +199,19 @@ func TestAJobUnderALiveNameIsExplainedInThatOnesPlace(t *testing.T) {
 	}
 	l.expect("web", "n1")
 }
+
+// BenchmarkCheckPremises is what a promise adds to the writer's step in a forced drain of 5,000 nodes with 100,000 instances.
+func BenchmarkCheckPremises(b *testing.B) {
+	l := labOf(b)
+	ids := make([]string, 5000)
+	for i := range ids {
+		ids[i] = fmt.Sprint("n", i)
+		l.join(ids[i])
+	}
+	l.submit("name: all, hold: true, count: 100000")
+	l.catchUp()
+	_, promise := l.promise(func(l *lab) error { return l.Drain(admin, ids, true) })
+	for b.Loop() {
+		l.must(l.CheckPremises(promise))
+	}
+}

@@ -21,7 +21,7 @@ const fleetInterval = 500 * time.Millisecond
 
 const mostJobsNamed = 1000
 
-// fleetHeartbeat is the longest silence after that. A server that is paused or cut off closes no connection.
+// fleetHeartbeat is the longest silence after fleetInterval. A server that is paused or cut off closes no connection.
 const fleetHeartbeat = time.Second
 
 func (s *service) WatchFleet(ctx context.Context, _ *berthv1.WatchFleetRequest, stream *connect.ServerStream[berthv1.WatchFleetResponse]) error {

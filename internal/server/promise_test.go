@@ -104,3 +104,37 @@ func TestAPromiseIsGoodOnlyForItsOwnRequest(t *testing.T) {
 	}
 	check(t, admin.Scale(ctx, web, 2, client.Expect(plan.Promise)))
 }
+
+func TestOthersWorkOnTheSameNodesBreaksNoPromise(t *testing.T) {
+	s := start(t)
+	s.AddNodes(4)
+	ctx, admin, web := t.Context(), s.Admin, client.Named("web")
+	_, err := admin.Submit(ctx, job.Job{Name: "web", Hold: true, Count: 8, Restart: job.RestartAlways})
+	check(t, err)
+	others := 0
+	confirm := func(what string, change func(client.ChangeOption) error) {
+		t.Helper()
+		var plan report.Plan
+		check(t, change(client.DryRun(&plan)))
+		others++
+		_, err := admin.Submit(ctx, job.Job{Name: fmt.Sprint("other", others), Hold: true, Count: others % 5, Resources: job.Resources{CPU: 300}})
+		check(t, err)
+		if others > 2 {
+			check(t, admin.Stop(ctx, client.Named(fmt.Sprint("other", others-2))))
+		}
+		if err := change(client.Expect(plan.Promise)); err != nil {
+			t.Fatalf("%s: %v", what, err)
+		}
+	}
+	for round := range 4 {
+		node := []string{fmt.Sprint("n", round+1)}
+		note := fleet.Change{Operation: fleet.Update, Nodes: []fleet.NodeAttributes{{Where: "rack=r1", Attributes: []fleet.Attribute{{Name: "note", Value: node[0]}}}}}
+		confirm("scaling down", func(o client.ChangeOption) error { return admin.Scale(ctx, web, 3, o) })
+		confirm("scaling up", func(o client.ChangeOption) error { return admin.Scale(ctx, web, 8, o) })
+		confirm("a drain", func(o client.ChangeOption) error { _, err := admin.Drain(ctx, node, o); return err })
+		confirm("an uncordon", func(o client.ChangeOption) error { return admin.Uncordon(ctx, node, o) })
+		confirm("a rebalance", func(o client.ChangeOption) error { _, err := admin.Rebalance(ctx, "", o); return err })
+		confirm("an attribute", func(o client.ChangeOption) error { _, err := admin.ChangeAttributes(ctx, note, o); return err })
+	}
+	confirm("a stop", func(o client.ChangeOption) error { return admin.Stop(ctx, web, o) })
+}

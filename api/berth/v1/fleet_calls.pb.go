@@ -71,7 +71,7 @@ type WatchFleetResponse struct {
 	Waiting int32 `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	// And those with one.
 	Active int32 `protobuf:"varint,6,opt,name=active,proto3" json:"active,omitempty"`
-	// Nothing has changed. Such a response comes every two seconds, so that silence means that the server is away.
+	// Nothing has changed. Such a response comes at least every two seconds, so that silence means that the server is away.
 	Idle bool `protobuf:"varint,100,opt,name=idle,proto3" json:"idle,omitempty"`
 	// The names of the jobs that have changed, or whose instances have.
 	ChangedJobs []string `protobuf:"bytes,110,rep,name=changed_jobs,json=changedJobs,proto3" json:"changed_jobs,omitempty"`

@@ -101,6 +101,7 @@ func openTab(parent context.Context, t testing.TB, options ...chromedp.ContextOp
 			case err != nil:
 			case strings.HasPrefix(message.Text, "Failed to load resource"):
 				t.Log(message.Text) // some tests mean a call to be refused or lost
+			case strings.HasPrefix(message.Text, "The Cross-Origin-Opener-Policy header has been ignored"): // it is over plain HTTP, behind a proxy
 			case message.Type == chromedp.ConsoleException || message.Type == "error":
 				t.Errorf("the browser's console has: %s", message.Text)
 			}
