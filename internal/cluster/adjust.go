@@ -12,7 +12,7 @@ import (
 //
 //	in the record   what follows
 //	Dismissal       every instance is stopped
-//	Renewing        those that wait are made again in the present version
+//	Renewing        moves to other versions are called off, and those that wait are made again in the present one
 //	Missing         so many are launched
 //	Surplus         so many are stopped
 //	MaxRunning      those in the queue that are past it are held back

@@ -103,7 +103,7 @@ func (c *Cluster) Join(r NodeReport) error {
 				} else {
 					in.enter(Running, byAgent)
 				}
-				in.SilentSince = 0
+				in.SilentSince, in.ReadinessSince = 0, c.now
 			})
 		}
 	}
@@ -259,6 +259,9 @@ func (c *Cluster) observeRunning(in *instance, fact Fact) {
 	if fact.LostOutput > in.LostOutput {
 		c.edit(in, func() { in.LostOutput = fact.LostOutput })
 	}
+	if fact.Ready != nil {
+		c.observeProbe(in, *fact.Ready, clip(fact.Reason))
+	}
 }
 
 func (c *Cluster) observeEnd(in *instance, fact Fact) {
@@ -282,6 +285,9 @@ func (c *Cluster) observeEnd(in *instance, fact Fact) {
 	}
 	if in.Stop != NotStopped && outcome.State == report.Stopped || in.Stop == ByPreemption {
 		outcome.Reason = in.Reason
+	}
+	if in.Stop == ByNotReady && outcome.State == report.Stopped {
+		outcome.State = report.Failed
 	}
 	c.edit(in, func() {
 		if in.Stop == NotStopped && fact.TimedOut {

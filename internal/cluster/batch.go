@@ -123,7 +123,7 @@ func (c *Cluster) checkSome(b *Batch) error {
 		case err != nil:
 			return refusal.New(class, "%s: %w", describe(b.jobs, len(b.specs)), err)
 		case live == nil:
-		case answer.Outcome != report.Attached || live.Rollout.isHalted() || live.Revoked || spec.Group != "":
+		case answer.Outcome != report.Attached || live.awaitsSubmission() || live.Revoked || spec.Group != "":
 			b.changes = append(b.changes, batchChange{len(b.specs), live, spec})
 			spec = nil
 		default:

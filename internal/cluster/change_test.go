@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -109,7 +110,7 @@ func TestFiveReplicasOverThreeNodesEndEvenAfterARollover(t *testing.T) {
 		l.join("n3")
 		plan := l.preview(func() error { l.submit(fields + ", command: [new]"); return nil })
 		l.contains(l.submit(fields+", command: [new]").Outcome, "ROLLING")
-		l.play(20, func() {
+		l.play(60, func() {
 			if _, up := l.running("web"); up < 5 || len(l.live("web")) > 6 {
 				t.Fatalf("%d of %d are up during the rollover", up, len(l.live("web")))
 			}
@@ -131,8 +132,11 @@ func TestRolloverUnderHardAntiAffinityWithNoSpareNode(t *testing.T) {
 	l.run(fields)
 	l.run("name: rival, priority: 9, resources: {cpu: 3}")
 	l.submit(fields + ", command: [new]")
-	l.play(20, func() {
-		l.restart()
+	l.play(60, func() {
+		// Once in each move: a restart has the clock of readiness start again.
+		if slices.ContainsFunc(l.live("db"), func(in report.Instance) bool { return in.Stopping }) {
+			l.restart()
+		}
 		for _, node := range l.AgentNodes() {
 			if _, up := l.running("db"); up < 2 || len(l.Assignments(node)) > 1 {
 				t.Fatalf("%d are up, and %s is given %+v", up, node, l.Assignments(node))
@@ -159,20 +163,20 @@ func TestWorkThatMustNotRunTwiceIsStoppedBeforeItsSuccessorStarts(t *testing.T) 
 	l.expect("db", "n2")
 }
 
-func TestRolloverHaltsOnAFailure(t *testing.T) {
+func TestRolloverIsRolledBackOnAFailure(t *testing.T) {
 	for name, rules := range map[string]string{"new first": "", "old first": ", labels: [db], affinities: [{not-with: db}]"} {
 		l := labOf(t, "n1", "n2")
 		fields := "name: db, count: 2, restart: always" + rules
 		l.run(fields)
 		l.run(fields + ", command: [broken]")
 		l.exit("db", 0, 1)
-		l.play(20, nil)
-		l.contains(l.job("db").Reason, "halted, as the new db/0 ended (exit status 1)")
+		l.play(60, nil)
+		l.contains(l.job("db").Reason, "version 2 was rolled back to version 1, as db/0 on n1 ended (exit status 1)")
 		if versions, all := l.running("db"); versions[1] != 2 || all != 2 {
-			t.Fatalf("%s: versions %v run after the halt", name, versions)
+			t.Fatalf("%s: versions %v run after the rollback", name, versions)
 		}
 		l.run(fields + ", command: [mended]")
-		l.play(20, nil)
+		l.play(60, nil)
 		if versions, all := l.running("db"); versions[3] != 2 || all != 2 {
 			t.Fatalf("%s: versions %v run after the mend", name, versions)
 		}
@@ -183,11 +187,11 @@ func TestRolloverStopsNothingForAVersionThatCannotRun(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: web, count: 2, restart: always")
 	l.run("name: web, count: 2, restart: always, affinities: [{on: ssd}]")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectStates("web", "RUNNING RUNNING")
 	l.contains(l.job("web").Reason, "web/0 keeps running until its successor has a place; no node fits")
 	l.set("n1", "ssd", "")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectStates("web", "STOPPED STOPPED RUNNING RUNNING")
 }
 
@@ -236,15 +240,15 @@ func TestDrainMovesServicesAndWaitsForTheRest(t *testing.T) {
 	l.contains(plan.Unplaced, "web/0 keeps running")
 	l.contains(plan.Warnings, "train/0 stays on n1")
 	l.must(drain(false))
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectStates("web", "RUNNING")
 	l.join("n2")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expect("web", "n2")
 	l.expect("train", "n1")
 	l.expect("retry", "n1")
 	l.must(drain(true))
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectStates("train", "STOPPED")
 	l.expect("retry", "n2")
 }
@@ -260,7 +264,7 @@ func TestRebalanceMakesExactlyTheOneMoveNeeded(t *testing.T) {
 	}
 	for range 2 {
 		l.must(rebalance())
-		l.play(10, nil)
+		l.play(30, nil)
 		if made := len(l.instances(cluster.InstanceQuery{Job: "web"})); made != 5 || l.shape("web") != "2/1/1" {
 			t.Fatalf("%d instances were made, and they stand %s", made, l.shape("web"))
 		}
@@ -275,12 +279,12 @@ func TestRebalanceLeavesAJobWhosePreferredNodesAreFull(t *testing.T) {
 	l.run("name: hog, resources: {cpu: 4}, affinities: [{on: ssd}]")
 	l.run("name: web, restart: always, affinities: [{prefer-on: ssd}]")
 	l.must(l.Rebalance(admin, ""))
-	l.play(10, nil)
+	l.play(30, nil)
 	l.exit("hog", 0, 0)
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectStates("web", "RUNNING")
 	l.must(l.Rebalance(admin, ""))
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expect("web", "fast")
 }
 
@@ -291,10 +295,10 @@ func TestAChangeNeverEvictsAndShowsAsDrift(t *testing.T) {
 	l.contains(l.preview(func() error { l.set("n1", "disk", "hdd"); return nil }).Drift, "db 0 n1 on disk=ssd: it has disk=hdd")
 	l.set("n1", "disk", "hdd")
 	l.set("n2", "disk", "ssd")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.contains(l.live("db")[0].Drift, "disk=hdd")
 	l.must(l.Rebalance(admin, ""))
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expect("db", "n2")
 	l.expect("once", "n1")
 }

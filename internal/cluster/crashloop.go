@@ -81,7 +81,7 @@ func (l *ledger) noteLoop(last *instance, crashes int) {
 
 // text says how something of j's ended, as far as the caller may know.
 func (o *Outcome) text(by *Caller, j *jobState) string {
-	reason := o.Reason
+	reason := reasonFor(by, j, o.Reason)
 	if o.cause() == report.CauseCouldNotStart {
 		reason = startFailure(by, j, reason)
 	}

@@ -65,7 +65,7 @@ func TestADeclinedSuccessorHaltsNoRollover(t *testing.T) {
 	l.decline()
 	l.pass(time.Second)
 	l.expectStates("web", "RUNNING LOST PLACED")
-	l.play(4, nil)
+	l.play(12, nil)
 	l.expectStates("web", "STOPPED LOST RUNNING")
 }
 

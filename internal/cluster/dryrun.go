@@ -73,7 +73,8 @@ func (p *dryRun) noteFleetChange() {
 
 // includeMovesOf has the moves that j has under way played too, as any further move waits for them.
 func (p *dryRun) includeMovesOf(j *jobState) {
-	if p == nil || !j.isMoving() {
+	hasNewcomers := func(v *version) bool { return v.newcomers > 0 }
+	if p == nil || !j.isMoving() && !slices.ContainsFunc(j.versions, hasNewcomers) {
 		return
 	}
 	for in := range j.live() {
@@ -81,7 +82,7 @@ func (p *dryRun) includeMovesOf(j *jobState) {
 		if !touched && (in.Role == Predecessor || in.Stop != NotStopped) {
 			p.leaving[in] = true
 		}
-		if in.Role == Successor || in.Stop != NotStopped {
+		if in.Role.isOnProbation() || in.Stop != NotStopped {
 			p.unplayed = append(p.unplayed, in)
 		}
 	}
@@ -131,7 +132,7 @@ func (c *Cluster) suppose(trial func(*dryRun)) {
 }
 
 // Preview runs change, which may make any calls on the cluster, as a dry run.
-// Processes are taken to start and to stop as asked, so a rollover or a drain is
+// Processes are taken to start, to be ready and to stop as asked, so a rollover or a drain is
 // shown to its end.
 func (c *Cluster) Preview(change func() error) (plan report.Plan, err error) {
 	var drifted []*instance
@@ -168,7 +169,7 @@ func (c *Cluster) play(p *dryRun) {
 			case !in.isActive() || in.Phase == Silent:
 			case in.Stop != NotStopped:
 				c.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byAgent)
-			case in.Role == Successor:
+			case in.Role.isOnProbation():
 				c.trust(in)
 			}
 		}

@@ -38,5 +38,3 @@ func (l *ledger) viewEndpoint(in *instance) report.Endpoint {
 		Job: in.job().Name, Owner: in.job().Owner, Instance: formatID(in.ID),
 	}
 }
-
-func (l *ledger) isReady(in *instance) bool { return in.Phase == Running && in.Stop == NotStopped }

@@ -137,8 +137,8 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	if !v.spec.IsGang() {
 		question.Count = max(v.group.Waiting(), 1)
 	}
-	delay := j.Rollout.Reason
-	if blocked := j.blockedInstance(); blocked != nil && delay == "" {
+	delay, _ := c.rolloutFailure(by, j)
+	if blocked := j.blockedInstance(); blocked != nil {
 		delay = c.whyBlocked(blocked)
 	}
 	// What has a place is judged as if it had yet to get one.
@@ -161,13 +161,16 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		}
 		x.Verdict, x.Node, x.Why, x.Mends = report.VerdictPlaced, in.Node, placement.Why(v.spec, in.Standing, in.NodeShare), []report.Mend{}
 		x.Summary = fmt.Sprintf("%s was placed on %s, and is %s", in, in.Node, in.State())
+		if in.cause() == report.CauseNotReady {
+			x.Notes = append(x.Notes, reasonFor(by, j, in.Reason))
+		}
 		if avoided := in.nodesToAvoid(); len(avoided) > 0 {
 			x.Why = append(x.Why, fmt.Sprintf("it avoided %v where it could, having failed there", avoided))
 		}
 	case in.Stop == ByParent:
 		ruleOut(&x, in.Reason)
 	case in.hasEnded():
-		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State(), in.Reason)}, x.Notes...)
+		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State(), reasonFor(by, j, in.Reason))}, x.Notes...)
 	case !in.waitsFor(ForNode) || !v.group.IsReady():
 		x.Summary = c.newReasons().ofInstance(by, in)
 		if x.Verdict == report.VerdictPlaceable {

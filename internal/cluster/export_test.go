@@ -6,7 +6,10 @@ import (
 	"github.com/berth/berth/job"
 )
 
-const BriefEffort = briefEffort
+const (
+	BriefEffort = briefEffort
+	LeaveDelay  = leaveDelay
+)
 
 // ActiveRequests has what each instance that is placed and has not ended asks for.
 func (c *Cluster) ActiveRequests() (requests []job.Resources) {

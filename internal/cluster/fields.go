@@ -23,7 +23,7 @@ func copyPublic(to, from *job.Job) {
 	to.NoWait, to.ScheduleTimeout, to.MatchTimeout = from.NoWait, from.ScheduleTimeout, from.MatchTimeout
 	to.TimeLimit, to.StopGrace, to.Preemptible = from.TimeLimit, from.StopGrace, from.Preemptible
 	to.Indexes, to.MaxRunning, to.Retries, to.After, to.AfterAny = from.Indexes, from.MaxRunning, from.Retries, from.After, from.AfterAny
-	to.Ports, to.Group = from.Ports, from.Group
+	to.Ports, to.Group, to.Parallel = from.Ports, from.Group, from.Parallel
 	copyPlacement(to, from)
 }
 
@@ -80,6 +80,8 @@ func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 		return "another restart policy"
 	case !maps.Equal(old.Ports, spec.Ports):
 		return "other ports"
+	case old.Ready != spec.Ready:
+		return "another probe"
 	case v.request().Shape() != c.engine.NewRequestFor(spec, v.request().Submitter()).Shape():
 		return "other placement rules"
 	case old.Indexes != spec.Indexes || spec.Indexes != "" && old.Count != spec.Count:
@@ -99,7 +101,7 @@ func otherDifference(a, b job.Job) string {
 	b.Indexes, b.After, b.AfterAny = a.Indexes, a.After, a.AfterAny
 	copyPlacement(&b, &a)
 	// These can change under a live job, or say only how long to wait.
-	b.Count, b.Priority, b.MaxRunning = a.Count, a.Priority, a.MaxRunning
+	b.Count, b.Priority, b.MaxRunning, b.Parallel = a.Count, a.Priority, a.MaxRunning, a.Parallel
 	b.NoWait, b.ScheduleTimeout, b.MatchTimeout = a.NoWait, a.ScheduleTimeout, a.MatchTimeout
 
 	before, after := reflect.ValueOf(a), reflect.ValueOf(b)

@@ -42,7 +42,7 @@ func TestOnlyListedFieldsAreShownToOthers(t *testing.T) {
 		"Indexes", "MaxRunning", "Retries", "After", "AfterAny",
 		"Name", "Count", "Hold", "Resources", "Labels", "Affinities", "RequiredPriority", "PreferredPriority",
 		"PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Ports", "Group", "Tolerate", "Strategy", "Priority", "Preemptible",
-		"NoWait", "ScheduleTimeout", "MatchTimeout", "TimeLimit", "StopGrace", "Restart", "ReplaceAfter",
+		"NoWait", "ScheduleTimeout", "MatchTimeout", "TimeLimit", "StopGrace", "Restart", "ReplaceAfter", "Parallel",
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[job.Job]()) {
 		spec := withField(t, field)
@@ -60,7 +60,7 @@ func TestAFieldThatNobodyComparesIsADifference(t *testing.T) {
 		"Command", "Image", "Env", "Workdir", "SubmitDir", "Resources", "Labels", "Restart", "Affinities", "RequiredPriority",
 		"PreferredPriority", "PreferredAntiOtherLabels", "Limits", "Spread", "Pack", "Gang", "Together", "Tolerate", "Strategy",
 	}
-	mayChange := []string{"Count", "Priority", "MaxRunning", "NoWait", "ScheduleTimeout", "MatchTimeout"}
+	mayChange := []string{"Count", "Priority", "MaxRunning", "Parallel", "NoWait", "ScheduleTimeout", "MatchTimeout"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[job.Job]()) {
 		isListed := slices.Contains(comparedByMeaning, field.Name) || slices.Contains(mayChange, field.Name)
 		if difference := otherDifference(job.Job{}, withField(t, field)); (difference == "") != isListed {

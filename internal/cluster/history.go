@@ -107,7 +107,7 @@ func (l *ledger) forget(in *instance) {
 	j.Forgotten++
 	note(l, &l.changed.jobs, j, &j.mark, altered)
 	j.versions = slices.DeleteFunc(j.versions, func(v *version) bool {
-		unused := v.instances == 0 && v.number != j.Version
+		unused := v.instances == 0 && v.number != j.Version && (j.Previous == nil || v.number != j.Previous.Version)
 		if unused {
 			note(l, &l.changed.specs, v, &v.mark, dropped)
 		}

@@ -39,7 +39,7 @@ func compareAges(a, b *instance) int { return cmp.Compare(a.ID, b.ID) }
 // mustStop reports whether its agent is to stop it. One that was abandoned is
 // stopped unasked only if its job allows for a replacement, or its gang has been let go.
 func (in *instance) mustStop() bool {
-	return in.Stop != NotStopped || in.Kill || in.Phase == Abandoned && (isRestartable(in.version.spec) || letsPeersGo(in.version.spec))
+	return in.Stop != NotStopped && in.Readiness != Leaving || in.Kill || in.Phase == Abandoned && (isRestartable(in.version.spec) || letsPeersGo(in.version.spec))
 }
 
 // launch makes a waiting instance from the fields of record that the caller cares about.
@@ -178,11 +178,11 @@ func (l *ledger) index(in *instance, sign int32) {
 	if in.Phase == Silent {
 		j.silent += sign
 	}
-	if in.Role == Successor {
-		j.successors += sign
+	if in.isRecordedReady() {
+		in.version.ready += sign
 	}
-	if in.Phase == Silent && (in.Stop != NotStopped || in.Role == Successor) {
-		j.silentMovers += sign
+	if in.Role != Sole || in.Stop != NotStopped {
+		in.countInMoves(sign)
 	}
 	if sign < 0 {
 		l.timers.Remove(in)
@@ -191,6 +191,22 @@ func (l *ledger) index(in *instance, sign int32) {
 	in.due, _ = in.nextTimer()
 	if in.due != 0 {
 		l.timers.Add(in)
+	}
+}
+
+// countInMoves keeps the counts by which a rollout knows whether to go on. A newcomer that
+// may never run does not hold it up, or a service with more instances than places could not be changed.
+func (in *instance) countInMoves(sign int32) {
+	j := in.job()
+	mayNeverRun := in.Phase == Silent || in.waitsFor(ForNode) || in.waitsFor(ForResume)
+	if in.Role == Successor {
+		j.successors += sign
+	}
+	if in.Role == Newcomer && in.Stop == NotStopped && !mayNeverRun {
+		in.version.newcomers += sign
+	}
+	if mayNeverRun && (in.Stop != NotStopped || in.Role == Successor) {
+		j.stuck += sign
 	}
 }
 

@@ -20,10 +20,10 @@ type jobState struct {
 	waiting, active, stopping, successors int32
 	// silent counts those whose nodes are, and portless those whose agents have yet to choose their ports.
 	silent, portless int32
-	// silentMovers counts the stopping ones and the successors whose nodes are silent.
-	silentMovers int32
-	gate         gate
-	holdback     holdback
+	// stuck counts the stopping ones and the successors whose nodes are silent, and the successors that have no place.
+	stuck    int32
+	gate     gate
+	holdback holdback
 	// dependants has the versions that have it as a parent, and perhaps some that no longer wait.
 	dependants []dependant
 	// blocked is the first instance that the last pass of its rollout could not move.
@@ -56,7 +56,9 @@ type version struct {
 	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
 	matchFrom Instant
 	// instances counts those that refer to it, finished ones too, and serving the live ones that are not stopping.
-	instances, serving          int32
+	instances, serving int32
+	// ready counts those that are recorded as ready, and newcomers those that hold up a rollout.
+	ready, newcomers            int32
 	admin, recovered, unmatched bool
 	mark                        mark
 }

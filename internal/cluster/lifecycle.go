@@ -41,7 +41,12 @@ func (l *lifecycle) stop(in *instance, cause StopCause, reason string) {
 func (l *lifecycle) setStop(in *instance, cause StopCause, reason string) {
 	// A cause after which nothing restarts outranks one after which something might.
 	if in.Stop == NotStopped || cause < in.Stop {
-		l.edit(in, func() { in.Stop, in.Reason = cause, reason })
+		l.edit(in, func() {
+			if in.leavesFirst(cause) {
+				in.Readiness, in.ReadinessSince = Leaving, l.now
+			}
+			in.Stop, in.Reason = cause, reason
+		})
 	}
 }
 
@@ -63,7 +68,7 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 			in.dropPlace()
 		}
 		in.enter(phase, by)
-		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, l.now, 0, Sole
+		in.Outcome, in.Ended, in.SilentSince, in.Role, in.Readiness = outcome, l.now, 0, Sole, Starting
 	})
 	l.restoreAllocation(in)
 	l.learnRunTime(in)
@@ -77,6 +82,9 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 // followEnd decides what becomes of the index of an instance that has just ended in a role.
 func (l *lifecycle) followEnd(in *instance, role Role) {
 	j := in.job()
+	if j.Rollout.isRunning() && in.endsInFailure(role) && l.failRollout(in, role, in.howEnded()) {
+		return
+	}
 	switch {
 	case in.Stop == ByGang:
 		l.forbidRepeat(in)
@@ -86,6 +94,8 @@ func (l *lifecycle) followEnd(in *instance, role Role) {
 	case in.Stop == ByUser && in.version != j.current() && !j.Stopped: // the job has been replaced since
 	case in.Stop == ByUser || j.Stopped:
 		l.recordResult(in)
+	case j.Rollout.isRollingBack() && in.version != j.current() && !in.version.spec.IsGang() && !j.movesWhole():
+		l.replaceRejected(in, role)
 	case in.Stop == ByPreemption:
 		l.requeue(in, role)
 	case in.Stop == ByNodeFault:
@@ -95,9 +105,9 @@ func (l *lifecycle) followEnd(in *instance, role Role) {
 	case in.Unschedulable:
 		l.recordResult(in)
 	case in.version.spec.IsGang():
-		l.followGangMember(in)
+		l.followGangMember(in, role)
 	case in.restarts():
-		l.restart(in, l.nextVersion(in), []int{in.Index})
+		l.restart(in, role, l.nextVersion(in), []int{in.Index})
 	default:
 		l.recordResult(in)
 	}
@@ -202,10 +212,9 @@ func (l *lifecycle) recordResult(in *instance) {
 
 // restart launches the indexes that follow an ended instance, after a back-off
 // if it ended by itself.
-func (l *lifecycle) restart(after *instance, v *version, indexes []int) {
-	j := after.job()
-	record := InstanceRecord{Wait: waitIf(v.spec.IsGang(), ForPredecessors)}
-	if after.Stop == NotStopped && after.State() != report.Lost {
+func (l *lifecycle) restart(after *instance, role Role, v *version, indexes []int) {
+	record := InstanceRecord{Wait: waitIf(v.spec.IsGang(), ForPredecessors), Role: after.roleOfNext(role, v)}
+	if (after.Stop == NotStopped || after.Stop == ByNotReady) && after.State() != report.Lost {
 		if after.Started == 0 || l.now < after.Started.add(steadyAfter) {
 			record.Failures, record.Avoid = after.Failures, after.Avoid
 		}
@@ -216,9 +225,6 @@ func (l *lifecycle) restart(after *instance, v *version, indexes []int) {
 	record.countRetry(after)
 	for _, record.Index = range indexes {
 		l.launch(v, record)
-	}
-	if j.Rollout.isRunning() && j.outdated() > 0 && after.version == j.current() && after.Replaces != 0 && after.failed() && after.Stop == NotStopped {
-		l.haltRollout(after)
 	}
 }
 
@@ -254,7 +260,7 @@ func (in *instance) nodesToAvoid() (nodes []string) {
 
 // followGangMember stops the whole gang if a member did not succeed, and
 // restarts it together if its policy says so.
-func (l *lifecycle) followGangMember(in *instance) {
+func (l *lifecycle) followGangMember(in *instance, role Role) {
 	j := in.job()
 	if in.State() != report.Succeeded || in.restarts() && j.current().parts != nil {
 		l.stopGang(in)
@@ -264,7 +270,7 @@ func (l *lifecycle) followGangMember(in *instance) {
 		l.recordResult(in)
 	case in.State() != report.Succeeded || j.waiting+j.active == 0 || j.current().parts != nil:
 		for _, v := range append([]*version{l.nextVersion(in)}, j.otherParts()...) {
-			l.restart(in, v, indexesBelow(v.spec.Count))
+			l.restart(in, role, v, indexesBelow(v.spec.Count))
 		}
 	}
 }

@@ -148,6 +148,9 @@ func (l *ledger) loadWork(records Records) error {
 		if j.version(j.Version) == nil {
 			return fmt.Errorf("job %s lacks its spec", j.Name)
 		}
+		if j.current().number != j.Version {
+			j.versions = j.withPresentLast() // it has been rolled back
+		}
 	}
 	for i, record := range records.Instances {
 		records.Instances[i] = nil // or every instance would be in memory twice by the end
@@ -159,6 +162,7 @@ func (l *ledger) loadWork(records Records) error {
 		if j.isPlacing(record) && (record.isActive() || record.waitsFor(ForVictims)) {
 			record.unplace()
 		}
+		record.ReadinessSince = l.now
 		if record.SilentSince != 0 {
 			record.SilentSince = l.now
 		}

@@ -251,8 +251,14 @@ func (r *reader) commitSteps() {
 		}
 	}
 	r.obey()
+	if slices.ContainsFunc(r.instances(cluster.InstanceQuery{LiveOnly: true}), isLeaving) {
+		r.pass(cluster.LeaveDelay)
+		r.obey()
+	}
 	reopen(r.uncordon)
 }
+
+func isLeaving(in report.Instance) bool { return in.Stopping && in.State == report.Running }
 
 func (r *reader) fail(format string, args ...any) {
 	r.t.Helper()

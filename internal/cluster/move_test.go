@@ -15,7 +15,7 @@ func (l *lab) expectRunning(name string, version, count int) {
 	}
 }
 
-func TestAHaltedRolloverGoesOnThoughItsOldVersionIsBackingOff(t *testing.T) {
+func TestAVersionThatWasRolledBackCanBeSubmittedAgain(t *testing.T) {
 	for _, rules := range []string{", replaceAfter: never", ", gang: true"} {
 		l := labOf(t, "n1")
 		fields := "name: db, restart: always" + rules
@@ -24,8 +24,8 @@ func TestAHaltedRolloverGoesOnThoughItsOldVersionIsBackingOff(t *testing.T) {
 		l.exit("db", 0, 1)
 		l.run(fields + ", command: [new]")
 		l.restart()
-		l.play(10, nil)
-		l.expectRunning("db", 2, 1)
+		l.play(30, nil)
+		l.expectRunning("db", 3, 1)
 	}
 }
 
@@ -33,9 +33,9 @@ func TestTheFailureOfASupersededVersionHaltsNothing(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: web, restart: always")
 	l.run("name: web, restart: always, command: [broken]")
-	l.run("name: web, restart: always, command: [mended]")
-	l.exit("web", 0, 1)
-	l.play(10, nil)
+	l.submit("name: web, restart: always, command: [mended]")
+	l.exitInstance(l.live("web")[1], 1)
+	l.play(30, nil)
 	l.expectRunning("web", 3, 1)
 }
 
@@ -44,7 +44,7 @@ func TestAGangThatFailsAsItGrowsGoesBackToItsOldVersion(t *testing.T) {
 	l.run("name: g, count: 2, gang: true, restart: always")
 	l.run("name: g, count: 3, gang: true, restart: always, command: [broken]")
 	l.exit("g", 2, 1)
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectRunning("g", 1, 2)
 }
 
@@ -52,12 +52,12 @@ func TestAServiceIsNotStoppedForAGangThatCannotRun(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: web, count: 3, restart: always, resources: {cpu: 2}")
 	l.run("name: web, count: 3, restart: always, resources: {cpu: 2}, gang: true")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.exit("web", 0, 1)
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectRunning("web", 1, 2)
 	l.join("n2")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectRunning("web", 2, 3)
 }
 
@@ -68,10 +68,10 @@ func TestRestartsDoNotWearAServiceAwayWhileItsNewVersionCannotRun(t *testing.T) 
 		l.run(fields)
 		l.run(fields + ", affinities: [{on: ssd}]")
 		l.exit("web", 0, 1)
-		l.play(10, nil)
+		l.play(30, nil)
 		l.expectRunning("web", 1, 2)
 		l.set("n1", "ssd", "")
-		l.play(10, nil)
+		l.play(30, nil)
 		l.expectRunning("web", 2, 2)
 	}
 }
@@ -90,7 +90,7 @@ func TestAForcedDrainEmptiesTheNodeThoughAMoveFails(t *testing.T) {
 	l.must(l.Drain(admin, []string{"n1"}, true))
 	l.obey()
 	l.exit("web", 0, 1)
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expect("web", "n2 n2")
 }
 
@@ -136,7 +136,7 @@ func TestASuccessorThatIsDrainedUnprovenLeavesNoExtraInstance(t *testing.T) {
 	l.MarkDown([]string{"n2"})
 	l.must(l.Drain(admin, []string{"n2"}, true))
 	l.join("n2")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectRunning("web", 2, 1)
 }
 
@@ -153,7 +153,7 @@ func TestADryRunLooksPastTheMoveThatIsUnderWay(t *testing.T) {
 	if len(plan.Placements) != 2 || len(plan.Stops) > 0 {
 		t.Errorf("another rollover would do %+v; want both replaced", plan)
 	}
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expectRunning("web", 2, 2)
 }
 
@@ -171,7 +171,7 @@ func TestAMoveThatIsStuckOnASilentNodeKeepsNoOtherRebalanceOpen(t *testing.T) {
 	l.contains(l.job("stuck").Rollout.State, string(report.RolloutRunning))
 
 	l.join("n1")
-	l.play(10, nil)
+	l.play(30, nil)
 	l.expect("stuck", "n2")
 	l.contains(l.job("stuck").Rollout.State, string(report.RolloutDone))
 }

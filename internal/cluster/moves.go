@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
+	"github.com/berth/berth/report"
 )
 
 // moveQueue drives the running rollouts, a move at a time and each job in turn.
@@ -15,6 +16,9 @@ import (
 // tries one in each of the job's turns, so that a rollout costs in proportion to
 // its moves and can stop between any two. A pass that moved something is followed
 // by another. One that did not leaves the rollout done, or blocked.
+//
+// Several moves that must be made can be under way at once. Whether an instance is blocked, and
+// whether one would gain by moving, is judged only when none is, as each changes the answer.
 type moveQueue struct {
 	ready  []*jobState
 	queued map[*jobState]bool
@@ -82,7 +86,14 @@ func (w *worker) moveNext() bool {
 		q.resume(j)
 		return true
 	}
-	if w.moveDue(j, p) || w.moveDrifted(j, p) || w.moveForGain(j, p) {
+	if w.moveDue(j, p) {
+		q.resume(j)
+		return true
+	}
+	if j.isMoving() {
+		return true // the end of each move gives it another turn
+	}
+	if w.moveDrifted(j, p) || w.moveForGain(j, p) {
 		q.resume(j)
 		return true
 	}
@@ -90,7 +101,7 @@ func (w *worker) moveNext() bool {
 	undo.Set(w.journal, &j.blocked, p.blocked)
 	if p.moved {
 		q.resume(j)
-	} else if j.Rollout.RebalanceTo == 0 {
+	} else {
 		w.endRolloutIfDone(j)
 	}
 	return true
@@ -129,13 +140,28 @@ func (w *worker) endRound() bool {
 	return false
 }
 
-// isStuck reports whether the job's move waits for a silent node, which may never answer.
-func (j *jobState) isStuck() bool { return j.silentMovers > 0 }
+// isStuck reports whether the job's move waits for a silent node or for a place, which may never come.
+func (j *jobState) isStuck() bool { return j.stuck > 0 }
 
 func (w *worker) endRolloutIfDone(j *jobState) {
 	// An outdated instance that has yet to start must move once it has.
-	if j.outdated() == 0 && len(w.dueToMove(j)) == 0 {
+	if j.outdated() > 0 {
+		return
+	}
+	// The old instances may all have ended by themselves, and the new ones have yet to find places.
+	if v := j.current(); j.Rollout.isRollingOver() && v.serving > 0 && v.ready == 0 {
+		return
+	}
+	rest := report.Rebalance
+	if j.Rollout.RebalanceTo == 0 {
+		rest = report.Drain
+	}
+	switch {
+	case rest == report.Drain && len(w.dueToMove(j)) == 0:
 		w.endRollout(j)
+	case j.Rollout.isRollingOver():
+		// The version has proved itself, however long the other moves take.
+		w.editJob(j, func() { j.Rollout.Kind, j.Rollout.FromVersion = rest, 0 })
 	}
 }
 
@@ -145,22 +171,36 @@ func (in *instance) mayRebalance() bool {
 }
 
 func (w *worker) newPass(j *jobState) *pass {
-	p := &pass{due: w.dueToMove(j)}
+	p := &pass{}
+	// Those that do not serve go first, as their going costs nothing.
+	var serving []*instance
+	for _, in := range w.dueToMove(j) {
+		if in.isRecordedReady() {
+			serving = append(serving, in)
+		} else {
+			p.due = append(p.due, in)
+		}
+	}
+	p.due = append(p.due, serving...)
 	if j.Rollout.RebalanceTo != 0 {
 		p.eligible = w.liveWhere(j, (*instance).mayRebalance)
 	}
 	return p
 }
 
-// The three steps of a pass each try one instance, and report whether they had one to try.
+// The three steps of a pass each try one instance, and report whether they have dealt with one.
 
 func (w *worker) moveDue(j *jobState, p *pass) bool {
 	if len(p.due) == 0 {
 		return false
 	}
 	old := p.due[0]
+	isSettled := !w.mustMove(old) || old.Phase == Silent || w.tryMove(p, old)
+	if !isSettled && j.isMoving() {
+		return false
+	}
 	p.due = p.due[1:]
-	if !w.mustMove(old) || old.Phase == Silent || w.tryMove(p, old) {
+	if isSettled {
 		return true
 	}
 	if w.moveByEvicting(old) {

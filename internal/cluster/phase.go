@@ -97,11 +97,15 @@ type Role uint8
 const (
 	// Sole is in no move.
 	Sole Role = iota
-	// Successor has yet to run for long enough to be trusted. If it fails, the rollout halts.
+	// Successor has yet to stay ready for long enough to be trusted. If it fails, so does the rollout.
 	Successor
 	// Predecessor has a successor, and so needs no restart.
 	Predecessor
+	// Newcomer is on probation as a Successor is, but has no predecessor to stop: its index was added, or was empty, during a rollout.
+	Newcomer
 )
+
+func (r Role) isOnProbation() bool { return r == Successor || r == Newcomer }
 
 // State is the phase as users see it.
 func (r *InstanceRecord) State() report.State {

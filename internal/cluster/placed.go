@@ -51,7 +51,7 @@ func (l *lifecycle) recordPlacement(in *instance) {
 	l.todo.unreviewed = true
 	l.dryRun.notePlaced(in)
 	l.noteMatch(in.version, true)
-	if in.Role == Successor && in.version.spec.Hold {
+	if in.Role.isOnProbation() && in.version.spec.Hold {
 		l.trust(in)
 	}
 }

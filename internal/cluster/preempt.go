@@ -10,7 +10,6 @@ import (
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/internal/sched/undo"
-	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
@@ -316,7 +315,7 @@ func (l *lifecycle) requeue(victim *instance, role Role) {
 	if isGang {
 		indexes = indexesBelow(v.spec.Count)
 	}
-	record := InstanceRecord{Wait: waitIf(isGang, ForPredecessors), Requeued: true}
+	record := InstanceRecord{Wait: waitIf(isGang, ForPredecessors), Requeued: true, Role: victim.roleOfNext(role, v)}
 	record.keepRetries(victim)
 	for _, record.Index = range indexes {
 		l.launch(v, record)
@@ -347,7 +346,7 @@ func (l *lifecycle) moveByEvicting(old *instance) bool {
 	if !found {
 		return false
 	}
-	beside = beside && !isWhole && old.version.spec.ReplaceAfter != job.Never && v.spec.ReplaceAfter != job.Never
+	beside = beside && !isWhole && l.mayOverlap(old)
 	byIndex := map[int]*instance{}
 	for _, in := range leaving {
 		byIndex[in.Index] = in

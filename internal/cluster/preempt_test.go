@@ -184,7 +184,7 @@ func TestADrainedServiceEvictsToMove(t *testing.T) {
 	l.must(l.Drain(admin, []string{"n1"}, false))
 	l.expectStopping("spot/0")
 	l.expectStates("web", "RUNNING PENDING")
-	l.play(5, nil)
+	l.play(12, nil)
 	l.expect("web", "n2")
 	l.expectStates("spot", "STOPPED PENDING")
 }

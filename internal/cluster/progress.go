@@ -39,6 +39,7 @@ func (j *JobRecord) begin(spec *job.Job) {
 		j.Count, j.NextIndex = j.Picked.Len(), j.Picked.End()
 	}
 	j.Missing, j.MaxRunning, j.AwaitsParents = j.Count, spec.MaxRunning, spec.HasParents()
+	j.Parallel = spec.Parallel
 	j.Succeeded, j.FailedIndexes, j.StoppedIndexes = 0, nil, nil
 	j.Result, j.Stopped, j.ParentFailed = Outcome{}, false, false
 }

@@ -73,7 +73,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			h.comeToRest()
 		})
 	}
-	for _, outcome := range []string{"throttled", "retry", "try again", "start after parent", "parent failed", "placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "usage", "backlog", "abandoned question", "preemption"} {
+	for _, outcome := range []string{"throttled", "retry", "try again", "start after parent", "parent failed", "placement", "waiting", "reservation", "ROLLING", "REPLACED", "move", "offline", "LOST", "work on a cordoned device", "usage", "backlog", "abandoned question", "preemption", "endpoint", "NOT_READY", "ROLLED_BACK", "rollback by hand"} {
 		if seen[outcome] == 0 && !t.Failed() {
 			t.Errorf("no history had the outcome %q, so it went untested: %v", outcome, seen)
 		}
@@ -123,6 +123,7 @@ func (h *history) anyJob() job.Job {
 		j.TimeLimit = 45 * time.Second
 	}
 	h.makeSweep(&j)
+	h.makeService(&j)
 	return j
 }
 
@@ -136,18 +137,10 @@ func (h *history) step() {
 	switch roll := d.IntN(100); {
 	case h.sweeps != nil && d.OneIn(4):
 		h.changeSweep(name, before)
+	case d.OneIn(8):
+		h.changeService(name, before)
 	case roll < 22:
-		j, replace := h.anyJob(), d.OneIn(3)
-		h.mayStop[j.Name] = h.mayStop[j.Name] || replace || h.onlyCountDiffers(j)
-		h.command(fmt.Sprintf("submit replace=%v %+v", replace, j), func() error {
-			answers, err := h.Submit(admin, []job.Job{j}, replace)
-			if err == nil {
-				h.seen[string(answers[0].Outcome)]++
-				h.specs[fmt.Sprint(answers[0].Job.ID, "/", answers[0].Job.Version)] = &answers[0].Job.Spec
-				h.noteParents(answers[0])
-			}
-			return err
-		})
+		h.submitAny(h.anyJob(), d.OneIn(3))
 	case roll < 27:
 		var index *int
 		if d.OneIn(3) {
@@ -218,6 +211,7 @@ func (h *history) step() {
 	}
 	h.checkInstances(before)
 	h.checkSweeps(before)
+	h.checkEndpoints()
 	h.checkUsage()
 	if h.Busy() {
 		h.seen["backlog"]++
@@ -226,9 +220,26 @@ func (h *history) step() {
 	}
 }
 
+func (h *history) submitAny(j job.Job, replace bool) {
+	h.mayStop[j.Name] = h.mayStop[j.Name] || replace || h.onlyCountDiffers(j)
+	h.command(fmt.Sprintf("submit replace=%v %+v", replace, j), func() error {
+		jobs := []job.Job{j}
+		answers, err := h.Submit(admin, jobs, replace)
+		if err == nil {
+			if answer := answers[0].Job; answer.Rollout != nil && answer.Rollout.FromVersion > answer.Version && answers[0].Outcome == report.Rolling {
+				h.specs[fmt.Sprint(answer.ID, "/", answer.Rollout.FromVersion)] = &jobs[0] // it could not wait, and has been rolled back already
+			}
+			h.seen[string(answers[0].Outcome)]++
+			h.specs[fmt.Sprint(answers[0].Job.ID, "/", answers[0].Job.Version)] = &answers[0].Job.Spec
+			h.noteParents(answers[0])
+		}
+		return err
+	})
+}
+
 func (h *history) onlyCountDiffers(j job.Job) bool {
 	live, err := h.Job(admin, j.Name)
-	live.Spec.Count, live.Spec.MaxRunning = j.Count, j.MaxRunning
+	live.Spec.Count, live.Spec.MaxRunning, live.Spec.Parallel = j.Count, j.MaxRunning, j.Parallel
 	return err == nil && reflect.DeepEqual(live.Spec, j)
 }
 
@@ -349,6 +360,9 @@ func (h *history) checkQuestions() {
 	}
 	offline, err := cluster.FromSnapshot(h.Snapshot())
 	h.must(err)
+	if h.sliced() && j.EffectiveStrategy() == job.StrategyThrifty {
+		j.Count = 1 // the mix learns of a job when its first slice ends, and the offline cluster has slices of the usual size
+	}
 	j.After, j.AfterAny = nil, nil // a snapshot has no finished jobs
 	probes := func(c *cluster.Cluster) []report.Placement {
 		plan, _ := c.Plan(admin, []job.Job{j}, fleet.WhatIf{})
@@ -396,7 +410,10 @@ func (h *history) comeToRest() {
 			h.must(h.Join(r))
 		}
 	}
-	h.play(100, nil)
+	h.play(100, h.passProbes)
+	for i := 0; i < 20 && h.isMovingAny(); i++ {
+		h.play(20, h.passProbes)
+	}
 	h.obey()
 	h.catchUp()
 	h.checkWorld()

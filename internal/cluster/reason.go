@@ -19,7 +19,7 @@ var waitCauses = [...]report.Cause{
 var stopCauses = [...]report.Cause{
 	ByUser: report.CauseStopped, ByScaling: report.CauseScaledDown, ByReplacement: report.CauseReplaced, ByGang: report.CauseGang,
 	ByTimeLimit: report.CauseTimeLimit, ByDrain: report.CauseDrained, ByNodeFault: report.CauseNodeFault,
-	ByPreemption: report.CausePreempted, ByParent: report.CauseParentFailed,
+	ByPreemption: report.CausePreempted, ByParent: report.CauseParentFailed, ByNotReady: report.CauseNotReady,
 }
 
 // cause says why an instance waits, is stopping or ended. It is empty where the state says it all.
@@ -36,6 +36,8 @@ func (in *instance) cause() report.Cause {
 		return report.CausePaused
 	case in.Phase == Silent:
 		return report.CauseNodeSilent
+	case in.Phase == Running && in.Reason != "":
+		return report.CauseNotReady
 	case in.Phase != Waiting:
 		return ""
 	case in.Wait == ForRelease && j.AwaitsParents:
@@ -83,6 +85,8 @@ func (j *jobState) cause() report.Cause {
 		return report.CauseQueued
 	case j.waiting > 0:
 		return j.waitingInstance().cause()
+	case j.Rejection != nil:
+		return report.CauseRolledBack
 	}
 	return ""
 }
@@ -164,7 +168,7 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 	if in.Phase == Abandoned && !in.mustStop() {
 		return in.Reason + "; it has been found running since, and holds its room until it ends or 'berth stop' stops it"
 	}
-	return in.Reason
+	return reasonFor(by, in.job(), in.Reason)
 }
 
 func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
@@ -172,7 +176,7 @@ func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
 	case cause == report.CauseCouldNotStart:
 		return startFailure(by, j, j.Result.Reason)
 	case !j.isLive() || j.ParentFailed:
-		return j.Result.Reason
+		return reasonFor(by, j, j.Result.Reason)
 	}
 	switch cause {
 	case "":
@@ -183,8 +187,9 @@ func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
 		return revokedReason(j)
 	case report.CauseRecovered:
 		return "it was found running, and the server had no record of it"
-	case report.CauseRolloutHalted:
-		return j.Rollout.Reason
+	case report.CauseRolloutHalted, report.CauseRolledBack:
+		reason, _ := r.cluster.rolloutFailure(by, j)
+		return reason
 	case report.CauseRolloutBlocked:
 		return r.cluster.whyBlocked(j.blockedInstance())
 	case report.CauseScaledDown:

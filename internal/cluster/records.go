@@ -131,6 +131,9 @@ type NodeRecord struct {
 	Draining  bool
 	// Forced makes a drain stop what it cannot move.
 	Forced bool
+	// DrainedJobs are the services that its drain has had to move, since DrainBegan. The list is replaced and never changed.
+	DrainedJobs []uint64
+	DrainBegan  Instant
 	// CordonedDevices is nil or has sorted names. It is replaced and never changed, as the engine shares it.
 	CordonedDevices map[string][]string
 	// Suspicions is replaced and never changed.
@@ -219,7 +222,7 @@ type JobRecord struct {
 
 	// These say what the instances have yet to show of the latest commands; see [adjustment].
 	Dismissal Dismissal
-	// Renewing is set while instances of earlier versions that have not started are made again.
+	// Renewing is set while moves to other versions are called off, and their instances that have not started are made again.
 	Renewing bool
 	// Missing counts the instances that are yet to be launched, in the free indexes from GrowFrom on.
 	// With Gated, they wait for all that are stopping.
@@ -231,6 +234,12 @@ type JobRecord struct {
 	Surplus int
 
 	Rollout Rollout
+	// Parallel is the present one. LastVersion is the highest number given out, or 0 if there has been only one.
+	Parallel, LastVersion int
+	// Previous is nil if there is no version to go back to. Rejection is set from a rollback for a failure
+	// until the job is next submitted. Both are replaced and never changed.
+	Previous  *Previous
+	Rejection *Rejection
 	// Peers has, by index, the addresses at which a gang was last placed. It is replaced and never changed.
 	Peers []string
 	// Rendezvous has the variables by which that gang's members find each other, and their group. It is
@@ -283,13 +292,14 @@ const (
 	ByNodeFault  // its node could not start it
 	ByPreemption // work that is not preemptible needs its room
 	ByParent     // a job that had to succeed first did not
+	ByNotReady   // it has failed its probe
 )
 
 // InstanceRecord is one instance.
 type InstanceRecord struct {
 	ID, Job        uint64
 	Version, Index int
-	// Outcome has a State only once it has ended. Until then its Reason is that of Stop.
+	// Outcome has a State only once it has ended. Until then its Reason is that of Stop, or says how its probe fails.
 	Outcome
 	// Node is set from placement on. One that waits for its predecessor or its victims has one too, to keep its place.
 	Node      string
@@ -307,6 +317,8 @@ type InstanceRecord struct {
 	SilentSince Instant
 	// KillAt is when a forced drain will set Kill.
 	KillAt Instant
+	// ReadinessSince, if it is after Started, is when the clock of its Readiness began. A load sets it, so it is not stored.
+	ReadinessSince Instant
 
 	// Replaces is the instance that this one succeeds in a move.
 	Replaces uint64
@@ -327,11 +339,12 @@ type InstanceRecord struct {
 	PeakMemory int64
 	CPUTime    time.Duration
 
-	Standing placement.Standing
-	Phase    Phase
-	Wait     Wait
-	Role     Role
-	Stop     StopCause
+	Standing  placement.Standing
+	Phase     Phase
+	Wait      Wait
+	Role      Role
+	Stop      StopCause
+	Readiness Readiness
 	// Kill ends the grace period of a Stop.
 	Kill bool
 	// Requeued follows a victim. It waits however long it must, whatever its job says of waiting.

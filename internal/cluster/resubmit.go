@@ -40,7 +40,7 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 	case live.ParentFailed && !replace && !planning:
 		return errors.New("a job of that name is still ending, as its parent failed; wait for it, or pass --replace")
 	case change == "" && !live.Stopped && !live.ParentFailed:
-		if answer.Outcome = report.Attached; spec.Size() != live.Count || spec.Priority != live.Priority || spec.MaxRunning != live.MaxRunning {
+		if answer.Outcome = report.Attached; spec.Size() != live.Count || spec.Priority != live.Priority || spec.MaxRunning != live.MaxRunning || spec.Parallel != live.Parallel {
 			answer.Outcome = report.Updated
 		}
 		if planning && answer.Outcome == report.Attached && by.owns(live) {
@@ -66,9 +66,11 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	if spec.Image != nil && by.Name == j.Owner {
 		c.renewLogin(j, spec.Image)
 	}
-	if outcome == report.Attached && !j.Rollout.isHalted() {
+	if outcome == report.Attached && !j.awaitsSubmission() {
 		return
 	}
+	previous := j.previousFor(spec)
+	c.editJob(j, func() { j.Parallel, j.Rejection = spec.Parallel, nil })
 	if by.Name == j.Owner || spec.Priority != j.Priority {
 		c.setPriority(by, j, spec.Priority)
 	}
@@ -99,37 +101,71 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 	if j.AwaitsParents {
 		c.leaveParents(j.current())
 	}
-	c.editJob(j, func() { j.Version, j.Unseen, j.AwaitsParents = j.Version+1, 0, false })
+	number := max(j.Version, j.LastVersion) + 1
+	c.editJob(j, func() {
+		j.Version, j.LastVersion, j.Previous = number, number, previous
+		j.Unseen, j.AwaitsParents = 0, false
+	})
 	c.addVersion(j, by.submitted(j.Version, spec))
-	gang := wasGang || spec.IsGang()
-	switch {
-	case outcome == report.Replaced || gang && (j.active <= j.stopping || j.isDismissing()):
+	if outcome == report.Replaced {
 		c.editJob(j, func() {
 			j.dismiss(Dismissal{Cause: ByReplacement, Reason: j.replacedReason()})
 			j.begin(spec)
 			j.Gated = true
 		})
-	case gang:
-		// The move makes all of its instances.
-		c.editJob(j, func() { j.Count, j.NextIndex, j.Missing, j.Renewing = spec.Count, spec.Count, 0, false })
-	default:
-		c.editJob(j, func() { j.Renewing = j.waiting > 0 })
-		c.setCount(j, spec.Count)
+	} else {
+		c.wantVersion(j, spec.Count, j.mustStartAfresh(wasGang))
 	}
 	c.adjust(j, slice)
 }
 
+// awaitsSubmission reports whether even an unchanged submission means something: that its owner has seen a failure, and goes on.
+func (j *jobState) awaitsSubmission() bool { return j.Rollout.isHalted() || j.Rejection != nil }
+
+// mustStartAfresh reports whether a job that is or was a gang has nothing running that a move could take over from.
+func (j *jobState) mustStartAfresh(wasGang bool) bool {
+	return (wasGang || j.current().spec.IsGang()) && (j.active <= j.stopping || j.isDismissing())
+}
+
+// wantVersion has the record of a service ask for count instances of the version that has just become its present one.
+func (l *lifecycle) wantVersion(j *jobState, count int, afresh bool) {
+	switch {
+	case afresh:
+		l.editJob(j, func() {
+			j.dismiss(Dismissal{Cause: ByReplacement, Reason: j.replacedReason()})
+			j.Count, j.NextIndex, j.Missing, j.Gated, j.Result = count, count, count, true, Outcome{}
+		})
+	case j.movesWhole():
+		// The move makes all of its instances.
+		l.editJob(j, func() {
+			j.Count, j.NextIndex, j.Missing, j.Surplus = count, max(j.NextIndex, count), 0, 0
+			j.Renewing = j.successors > 0
+		})
+	default:
+		l.editJob(j, func() { j.Renewing = j.waiting+j.successors > 0 })
+		l.setCount(j, count)
+	}
+}
+
 func (j *jobState) replacedReason() string { return fmt.Sprintf("replaced by version %d", j.Version) }
 
-// renewSome replaces outdated instances that have not started, as they need not be rolled. It reports whether it has finished.
+// renewSome calls off the moves to outdated versions, and replaces the outdated instances that
+// have not started, as they need not be rolled. It reports whether it has finished.
 func (l *lifecycle) renewSome(a *adjustment, slice Slice) bool {
 	j := a.job
 	if !j.Renewing {
 		return true
 	}
+	movesWhole := j.movesWhole()
 	done := l.visitSome(j, &a.renewed, slice, func(old *instance) {
-		if old.Phase == Waiting && old.version != j.current() {
-			record := InstanceRecord{Index: old.Index, Wait: waitIf(old.followsStopping(), ForPredecessors), Replaces: old.Replaces, Role: old.Role}
+		if old.version == j.current() || old.hasEnded() || old.Stop != NotStopped {
+			return
+		}
+		record := InstanceRecord{Index: old.Index, Wait: waitIf(old.followsStopping(), ForPredecessors), Role: j.roleOfNew()}
+		if old.Role == Successor {
+			l.callOffMove(old)
+		}
+		if old.Phase == Waiting && !movesWhole {
 			l.retire(old)
 			l.launch(j.current(), record)
 		}

@@ -68,9 +68,9 @@ func (l *ledger) indexesInUse(j *jobState) *indexesInUse {
 }
 
 // setCount records how many instances a job lacks, or has too many of, at a new count.
-func (c *Cluster) setCount(j *jobState, count int) {
+func (l *lifecycle) setCount(j *jobState, count int) {
 	if len(j.Picked) > 0 {
-		c.adjust(j, c.endless()) // the rest of a retry
+		l.adjust(j, l.endless()) // the rest of a retry
 	}
 	more, from := count-(j.Count+j.Surplus-j.Missing), j.NextIndex
 	if j.Missing > 0 {
@@ -78,14 +78,14 @@ func (c *Cluster) setCount(j *jobState, count int) {
 	}
 	// A service is kept at its count. Other work counts its finished indexes too, and never runs one again.
 	if isKeptAtCount(j.current().spec) {
-		more, from = count-len(c.indexesInUse(j).taken), 0
+		more, from = count-len(l.indexesInUse(j).taken), 0
 	}
-	c.editJob(j, func() {
+	l.editJob(j, func() {
 		j.Gated = j.Gated && j.Missing > 0
 		j.Count, j.Missing, j.Surplus, j.GrowFrom = count, max(more, 0), max(-more, 0), from
 		j.NextIndex = max(j.NextIndex, from+j.Missing)
 	})
-	c.noteEnding(j)
+	l.noteEnding(j)
 }
 
 // growSome launches missing instances, and reports whether that was all.
@@ -111,7 +111,7 @@ func (l *lifecycle) launchMissing(j *jobState, use *indexesInUse, wait Wait, sli
 			continue
 		}
 		isGated := j.Gated && j.stopping > 0 || use.stopping[index]
-		l.launch(j.current(), InstanceRecord{Index: index, Wait: max(wait, waitIf(isGated, ForPredecessors))})
+		l.launch(j.current(), InstanceRecord{Index: index, Wait: max(wait, waitIf(isGated, ForPredecessors)), Role: j.roleOfNew()})
 		missing--
 	}
 	l.editJob(j, func() {

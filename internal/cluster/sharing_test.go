@@ -238,7 +238,7 @@ func TestAForcedDrainBoundsEveryGracePeriod(t *testing.T) {
 	l.pass(29 * time.Second)
 	expectKilled(false)
 	l.restart()
-	l.pass(4 * time.Second)
+	l.pass(11 * time.Second) // the service was told to stop once its successor was ready
 	expectKilled(true)
 }
 

@@ -65,7 +65,7 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 		if listed > 0 {
 			spec := redacted(j.current().spec)
 			spec.Count = min(listed, job.MaxCount)
-			spec.MaxRunning = j.MaxRunning
+			spec.MaxRunning, spec.Parallel = j.MaxRunning, j.Parallel
 			spec.Priority, _ = splitPriority(j.Priority, j.OwnPriority)
 			if spec.Group != "" {
 				// A file has no owners, who may have given their groups the same name.
@@ -142,6 +142,8 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 		return nil, err
 	}
 	c.linkGroups(c.jobs.after(0))
+	for c.releaseNext() { // a throttled job must be in the queue to have a reservation
+	}
 	for _, r := range s.Reservations {
 		j := c.names.latest[r.Job]
 		isUnfit := func(id string) bool { return c.nodes[id] == nil || c.engine.ReservedFor(id) != nil }
@@ -190,7 +192,7 @@ func (c *Cluster) addListed(spec job.Job, users map[string]string) (*jobState, e
 	}
 	c.counters.Job++
 	spec.Count = max(spec.Count, 1)
-	j := c.addJob(JobRecord{ID: c.counters.Job, Name: spec.Name, Version: 1, Count: spec.Count, Priority: spec.Priority, MaxRunning: spec.MaxRunning, Submitted: c.now})
+	j := c.addJob(JobRecord{ID: c.counters.Job, Name: spec.Name, Version: 1, Count: spec.Count, Priority: spec.Priority, MaxRunning: spec.MaxRunning, Parallel: spec.Parallel, Submitted: c.now})
 	account, isUsers := users[spec.Name]
 	c.addVersion(j, SpecRecord{Version: 1, Spec: &spec, UnixUser: account, Admin: !isUsers})
 	return j, nil

@@ -10,26 +10,41 @@ import (
 
 // move gives old a successor, if there is a place for one.
 func (l *lifecycle) move(old *instance) bool {
-	v := old.job().current()
-	if v.spec.IsGang() || old.version.spec.IsGang() {
-		return l.capsAllowMove(old) && l.moveGang(old.job())
-	}
+	j := old.job()
+	v := j.current()
 	if !l.capsAllowMove(old) {
 		return false
 	}
+	if v.spec.IsGang() || old.version.spec.IsGang() {
+		return !j.isMoving() && l.moveGang(j)
+	}
 	var place placement.Allocation
 	l.updateAvoidance(v)
-	placed, beside := l.engine.PlaceSuccessor(&place, v.request(), old.allocation(), l.sched.Options(&v.group))
+	mayOverlap := l.mayOverlap(old)
+	// What takes requests would rather have a worse node than a gap. A move that is only for a better node would not.
+	besideFirst := mayOverlap && len(old.version.spec.Ports) > 0 && !old.version.spec.Hold && l.mustMove(old)
+	placed, beside := l.engine.PlaceSuccessor(&place, v.request(), old.allocation(), besideFirst, l.sched.Options(&v.group))
 	if !placed {
 		return false
 	}
-	// Work that must not run twice must not do so for a moment either.
-	beside = beside && old.version.spec.ReplaceAfter != job.Never && v.spec.ReplaceAfter != job.Never
+	beside = beside && mayOverlap
+	if !beside && !j.mayStopFirst() {
+		l.engine.Remove(&place)
+		return false
+	}
 	l.launchAt(v, InstanceRecord{Index: old.Index, Replaces: old.ID, Wait: waitIf(!beside, ForPredecessors), Role: Successor}, &place, old)
 	if !beside {
 		l.retire(old)
 	}
 	return true
+}
+
+// mayOverlap reports whether an instance and its successor may run at once. Work
+// that must not run twice must not do so for a moment either, and both count toward the owner's caps.
+func (l *lifecycle) mayOverlap(old *instance) bool {
+	v := old.job().current()
+	mayRunTwice := old.version.spec.ReplaceAfter != job.Never && v.spec.ReplaceAfter != job.Never
+	return mayRunTwice && l.sched.MayReplace(&v.group, 1, &old.version.group, 0)
 }
 
 // capsAllowMove reports whether the job's present version may take the place of an instance, or of its gang.
@@ -110,39 +125,79 @@ func (l *lifecycle) retire(old *instance) {
 	l.stop(old, ByReplacement, reason)
 }
 
-// trust follows a successor that has run for long enough, and stops its predecessor.
+// trust ends the probation of an instance that has stayed ready for long enough, and stops its predecessor.
 func (l *lifecycle) trust(in *instance) {
-	j := in.job()
+	j, isSuccessor := in.job(), in.Role == Successor
+	l.todo.moves.resume(j)
+	if isSuccessor && in.version != j.current() {
+		l.callOffMove(in)
+		return
+	}
 	l.edit(in, func() { in.Role = Sole })
+	if !isSuccessor {
+		return
+	}
 	l.editJob(j, func() { j.Rollout.Moved++ })
 	if old := l.instances.get(in.Replaces); old != nil {
 		l.retire(old)
 	}
-	l.todo.moves.resume(j)
+}
+
+// callOffMove follows a successor whose version is no longer the present one. Its predecessor
+// stays or, if that has gone, it carries the index on until its own turn to move.
+func (l *lifecycle) callOffMove(in *instance) {
+	l.edit(in, func() { in.Role = Sole })
+	if old := l.instances.get(in.Replaces); old.staysOn() {
+		l.edit(old, func() { old.Role = Sole })
+		l.retire(in)
+	}
+	l.todo.moves.resume(in.job())
+}
+
+// roleOfNew is that of an instance of the present version in an index that has none.
+func (j *jobState) roleOfNew() Role {
+	if j.Rollout.isRollingOver() {
+		return Newcomer
+	}
+	return Sole
+}
+
+// roleOfNext is that of the instance of v that follows one which has ended in a role. A probation that was
+// cut short goes on. An index that has passed one in v needs no other, or a service whose instances
+// end by design would never finish a rollover.
+func (in *instance) roleOfNext(role Role, v *version) Role {
+	j := in.job()
+	switch {
+	case v != j.current() || !j.Rollout.isRunning():
+		return Sole
+	case role.isOnProbation():
+		return Newcomer
+	case v != in.version:
+		return j.roleOfNew()
+	}
+	return Sole
 }
 
 // staysOn is false for nil, which is a predecessor that has been forgotten.
 func (in *instance) staysOn() bool { return in != nil && !in.hasEnded() && in.Stop == NotStopped }
 
 // abandonMove follows a successor that ended before it was trusted. Its predecessor stays,
-// or if that has gone, the index starts again as it was.
+// or if that has gone, the index starts again: as it was, if the rollout has halted.
 func (l *lifecycle) abandonMove(in *instance) {
-	// A drain, or a version that has been superseded, says nothing of the latest.
-	if in.version == in.job().current() && in.Stop != ByDrain {
-		l.haltRollout(in)
-	}
-	old, v := l.instances.get(in.Replaces), in.version
-	if old != nil {
+	old, v := l.instances.get(in.Replaces), l.nextVersion(in)
+	if old != nil && in.job().Rollout.isHalted() && !in.job().Rollout.hasRejected() {
 		v = old.version.orLatest()
 	}
 	switch {
 	case in.version.spec.IsGang() || v.spec.IsGang():
 		l.stopGang(in)
-		l.restart(in, v, indexesBelow(v.spec.Count))
+		l.restart(in, Successor, v, indexesBelow(v.spec.Count))
 	case old.staysOn():
 		l.edit(old, func() { old.Role = Sole })
-		l.evictIfForced(old)
+		if !in.job().Rollout.isRunning() {
+			l.evictIfForced(old)
+		}
 	default:
-		l.restart(in, v, []int{in.Index})
+		l.restart(in, Successor, v, []int{in.Index})
 	}
 }

@@ -10,10 +10,6 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// trustAfter is how long a successor must run before its predecessor is
-// stopped, so that a version that dies as it starts halts the rollover.
-const trustAfter = 2 * time.Second
-
 type timer int
 
 const (
@@ -22,7 +18,10 @@ const (
 	unmatchedTooLong
 	heldTooLong
 	graceOver
+	stayedUp
 	trusted
+	unreadyTooLong
+	hasLeft
 	silentTooLong
 )
 
@@ -49,7 +48,8 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 	// A process's time limit is its supervisor's to keep, so that it holds through a partition.
 	consider(spec.Hold && spec.TimeLimit > 0, in.Started.add(spec.TimeLimit), heldTooLong)
 	consider(in.KillAt != 0, in.KillAt, graceOver)
-	consider(in.Role == Successor && in.Phase == Running && in.Stop != ByPreemption, in.Started.add(trustAfter), trusted)
+	at, change := in.readinessTimer()
+	consider(at != 0, at, change)
 	if in.Phase == Silent && (isRestartable(spec) && spec.ReplaceAfter != job.Never || letsPeersGo(spec)) {
 		consider(true, in.SilentSince.add(cmp.Or(spec.ReplaceAfter, job.DefaultReplaceAfter)), silentTooLong)
 	}
@@ -107,8 +107,14 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 			w.endGrace(in)
 		case heldTooLong:
 			w.stop(in, ByTimeLimit, "its time limit of "+scalar.FormatDuration(in.version.spec.TimeLimit)+" is over")
+		case stayedUp:
+			w.noteStayedUp(in)
 		case trusted:
 			w.trust(in)
+		case unreadyTooLong:
+			w.giveUpOnProbe(in)
+		case hasLeft:
+			w.setReadiness(in, Unready, in.Reason)
 		case silentTooLong:
 			w.replaceSilent(in, outages)
 		}

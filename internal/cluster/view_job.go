@@ -27,11 +27,12 @@ func (l *ledger) viewJob(view *report.Job, by *Caller, j *jobState) {
 	if view.Spec.Indexes == "" {
 		view.Spec.Count = j.Count
 	}
-	view.Cause, view.Rollout = j.cause(), j.viewRollout()
 	view.Crashes = l.mostCrashes(j)
 	if image := view.Spec.Image; image != nil {
 		view.Spec.Image, view.Image, view.ImageDigest = withLogin(image, job.Login{}), image.Name, image.Digest
 	}
+	view.Spec.Parallel, view.Ready = j.Parallel, j.readyCount()
+	view.Cause, view.Rollout = j.cause(), l.viewRollout(by, j)
 	if !by.owns(j) {
 		hide(&view.Spec, view.Spec.Program())
 	}
@@ -191,7 +192,7 @@ func (r *reasons) instance(by *Caller, in *instance) report.Instance {
 		Devices: map[string][]string{}, State: in.State(), ExitCode: in.exitCode(), Cause: in.cause(), Reason: r.cluster.withLoop(by, in, r.ofInstance(by, in)),
 		Stopping: in.Stop != NotStopped && !in.hasEnded(), LostOutput: in.LostOutput, Drift: []string{},
 		Created: in.Created.time(), Started: in.Started.time(), Ended: in.Ended.time(),
-		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime, Ports: map[string]int{}, Crashes: r.cluster.crashes(in),
+		PeakMemory: in.PeakMemory, CPUTime: in.CPUTime, Ports: map[string]int{}, Crashes: r.cluster.crashes(in), Ready: r.cluster.isReady(in),
 	}
 	if image := in.version.spec.Image; image != nil {
 		view.Image, view.ImageDigest = image.Name, image.Digest

@@ -68,6 +68,7 @@ func (l *ledger) viewNode(n *node) report.Node {
 	}
 	view.Platform, view.NoImages = n.Platform, n.NoImages
 	view.Suspicions = l.viewSuspicions(n)
+	view.DrainAwaits, view.DrainFailure = l.viewDrain(n)
 	maps.Copy(view.CordonedDevices, n.CordonedDevices)
 	if n.DownSince != 0 {
 		view.State = report.Down

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -17,6 +18,8 @@ import (
 const (
 	usualWait   = 30 * time.Second
 	longestWait = 10 * time.Minute
+	// readyTick is how often readiness is looked at unasked. That of plain batch work follows from the clock, and a node's new address touches no job.
+	readyTick = time.Second
 )
 
 func (s *service) Wait(ctx context.Context, r *berthv1.WaitRequest) (*berthv1.WaitResponse, error) {
@@ -33,13 +36,26 @@ func (s *service) Wait(ctx context.Context, r *berthv1.WaitRequest) (*berthv1.Wa
 	}
 	changes := s.leader.Subscribe(leader.Topic{Job: status.Name})
 	defer changes.Close()
+	ref, awaited := cluster.ByID(status.ID), cmp.Or(int(r.Version), status.Version)
+	var ticks <-chan time.Time
+	if r.UntilReady {
+		ticks = time.Tick(readyTick)
+	}
 	for late := false; ; {
-		status, err = read(ctx, s, func(c *cluster.Cluster) (report.Job, error) { return c.Job(by, cluster.ByID(status.ID)) })
+		var verdict cluster.Verdict
+		status, err = read(ctx, s, func(c *cluster.Cluster) (report.Job, error) {
+			if r.UntilReady {
+				verdict, _ = c.ReadyVerdict(by, ref, awaited) // Job fails in the same way
+			}
+			return c.Job(by, ref)
+		})
 		if err != nil {
 			return nil, err
 		}
-		if done := status.State.Final() || r.UntilPlaced && status.Waiting == 0; done || late {
-			reply := &berthv1.WaitResponse{Done: done, Job: wire.EncodeJobStatus(status)}
+		isPlaced := r.UntilPlaced && !r.UntilReady && status.Waiting == 0
+		done := status.State.Final() || isPlaced || verdict != cluster.Verdict{}
+		if done || late {
+			reply := &berthv1.WaitResponse{Done: done, Job: wire.EncodeJobStatus(status), Failure: verdict.Failure, FailedInstance: verdict.FailedInstance}
 			if done && status.Unschedulable {
 				reply.Explanation, err = s.whyUnschedulable(ctx, status)
 			}
@@ -47,6 +63,7 @@ func (s *service) Wait(ctx context.Context, r *berthv1.WaitRequest) (*berthv1.Wa
 		}
 		select {
 		case <-changes.C:
+		case <-ticks:
 		case <-timer.C:
 			late = true
 		case <-ctx.Done():

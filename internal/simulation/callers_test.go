@@ -101,6 +101,9 @@ func (w *world) change() {
 		plain("stop "+name, func(c *cluster.Cluster) error { return stop(c, admin, name, nil) })
 	case 4:
 		force := w.chance(0.5)
+		if force {
+			w.api.excuse(node)
+		}
 		plain("drain "+node, func(c *cluster.Cluster) error { return c.Drain(admin, []string{node}, force) })
 	case 13:
 		w.submitGroup(batch)

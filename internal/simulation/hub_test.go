@@ -133,6 +133,7 @@ func (t *stream) tell(facts []*agentv1.Fact) {
 		for _, f := range facts {
 			fact := cluster.Fact{Instance: f.GetInstance(), State: report.State(f.GetState().String()), Reason: f.GetReason(), Declined: f.GetDeclined()}
 			fact.Ports, fact.PortTaken = wire.DecodePorts(f.GetPorts()), f.GetPortTaken()
+			fact.Ready = f.Ready
 			if f.GetState() == agentv1.State_PORTS_KEPT {
 				fact.State = report.Placed
 			}
@@ -165,6 +166,7 @@ func (w *world) sweep() {
 		}
 		if len(down) > 0 {
 			w.note("node is marked down", down)
+			w.api.excuse(down...)
 			s.do(func(c *cluster.Cluster) error { c.MarkDown(down); return nil }, func(error) {})
 		}
 	}

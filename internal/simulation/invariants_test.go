@@ -131,17 +131,22 @@ func (w *world) unsettled(v view) error {
 			return fmt.Errorf("%s is %s, with %d waiting and %d active of %d: %s", j.Name, j.State, j.Waiting, j.Active, j.Count, j.Reason)
 		}
 	}
+	if err := w.apiUnsettled(v); err != nil {
+		return err
+	}
 	if len(v.nodes) != len(w.nodes) {
 		return errors.New("a node has not joined")
 	}
 	for i, n := range w.nodes {
 		here := slices.DeleteFunc(slices.Clone(v.instances), func(in report.Instance) bool { return in.Node != n.name })
+		cpu := int64(0)
 		for _, in := range here {
+			cpu += n.running[in.ID].GetClaim().GetCpuMillis()
 			if in.State != report.Running || in.Stopping || n.running[in.ID] == nil {
 				return fmt.Errorf("instance %s is %s on %s, where its running is %t: %s", in.ID, in.State, n.name, n.running[in.ID] != nil, in.Reason)
 			}
 		}
-		if seen := v.nodes[i]; seen.State != report.Up || len(here) != len(n.running) || seen.Used.CPU != 1000*int64(len(here)) {
+		if seen := v.nodes[i]; seen.State != report.Up || len(here) != len(n.running) || seen.Used.CPU != cpu {
 			return fmt.Errorf("%s is %s with %d instances and %s in use, and runs %d", n.name, seen.State, len(here), seen.Used, len(n.running))
 		}
 	}

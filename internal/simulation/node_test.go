@@ -134,6 +134,7 @@ func (n *node) Stop(id string, kill bool) {
 	if kill {
 		outcome.ExitCode, grace = new(137), 10*time.Millisecond
 	}
+	n.checkHandover(id)
 	if n.sabotage == hastyStop && n.running[id] != nil {
 		n.records[id].Outcome = &outcome
 	}
@@ -151,6 +152,8 @@ func (n *node) start(id string, task *agentv1.Task) {
 	n.checkStart(id, task)
 	n.checkPorts(id, task)
 	switch fails := n.stormy && n.chance(0.2); {
+	case task.GetClaim().GetJob() == apiName:
+		n.startReplica(id, task)
 	case fails:
 		n.after(n.upTo(5*time.Second), func() { n.exit(id, supervisor.Outcome{ExitCode: new(1)}) })
 	case task.GetJob().GetCommand()[0] != serve:

@@ -43,7 +43,7 @@ func TestInvariantsHold(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%9d %s", counts[what], what)
 	}
-	for _, what := range []string{"write is lost", "write lands unanswered", "write fails and lands later", "node is marked down", "instance is declined", "process starts", "cap is reached", "throttle is reached", "last try starts", "dependant starts", "victim is seen"} {
+	for _, what := range []string{"write is lost", "write lands unanswered", "write fails and lands later", "node is marked down", "instance is declined", "process starts", "cap is reached", "throttle is reached", "last try starts", "dependant starts", "victim is seen", "replica hands over", "bad replica starts"} {
 		if counts[what] == 0 {
 			t.Errorf("it never happened that a %s", what)
 		}
@@ -71,12 +71,13 @@ const (
 	noThrottle   sabotage = "a throttle is lifted unasked"
 	anyEnd       sabotage = "an agent reports a failed process as a success"
 	retryUnasked sabotage = "a failed job is retried unasked"
+	alwaysReady  sabotage = "an agent says that every probe passes"
 )
 
 func TestEachInvariantCatchesAFault(t *testing.T) {
 	broken := map[sabotage]invariant{
 		noFence: nothingLost, noIntent: startsOnce, hastyStop: fits, noResend: settles, noCaps: withinCaps,
-		noThrottle: withinThrottle, anyEnd: afterParent, retryUnasked: withinRetries,
+		noThrottle: withinThrottle, anyEnd: afterParent, retryUnasked: withinRetries, alwaysReady: keepsServing,
 	}
 	for s, want := range broken {
 		for seed := uint64(1); ; seed++ {

@@ -21,6 +21,7 @@ const (
 // world is for the one goroutine that drives a seed, but for the fields under mu.
 type world struct {
 	sweeps   sweeps
+	api      apiService
 	random   *rand.Rand
 	sabotage sabotage
 	// sliced has the cluster do its work in the smallest slices, so that faults fall between them.
@@ -78,6 +79,7 @@ func run(seed uint64, s sabotage) *world {
 	for range 10 + w.random.IntN(20) {
 		w.after(w.upTo(stormTime), w.change)
 	}
+	w.startAPI()
 	for range 20 {
 		w.after(w.upTo(stormTime), func() { w.audit(nil) })
 	}

@@ -359,7 +359,7 @@ func (x *GetEndpointsResponse) GetEndpoints() []*Endpoint {
 
 type WatchEndpointsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A name, which is followed from one run to the next, or "@ID".
+	// A name, which is followed to each later run by the same owner, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// In place of job, one run.
 	JobId         string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +28,9 @@ func drainCommand(sess *session.Session) *cobra.Command {
 with restart: always) move to other nodes. Other instances run until they end, unless
 --force stops them; each then gets at most 30 seconds to exit.
 
-The command waits until the nodes are empty. The drain goes on if the command is
-interrupted; 'berth node uncordon' ends it.`,
+The command waits until the nodes are empty and what has moved is ready, and fails if a
+moved instance does. The drain goes on if the command is interrupted; 'berth node
+uncordon' ends it.`,
 		Example: `  berth node drain n1
   berth node drain --where rack=r1 --dry-run`,
 	}
@@ -38,7 +38,7 @@ interrupted; 'berth node uncordon' ends it.`,
 	force := cmd.Flags().Bool("force", false, "stop the instances that cannot be moved")
 	detach := cmd.Flags().BoolP("detach", "d", false, "start the drain, and return without waiting")
 	var timeout time.Duration
-	cmdline.AddDurationFlag(cmd, &timeout, "timeout", "fail if the nodes are not empty after this long; the drain goes on")
+	cmdline.AddDurationFlag(cmd, &timeout, "timeout", "fail if the nodes are not drained after this long; the drain goes on")
 	p := change.AddPreviewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, names, err := connectTo(sess, cmd, targets, args)
@@ -62,7 +62,7 @@ interrupted; 'berth node uncordon' ends it.`,
 		}
 		outcome := "Draining"
 		if !*detach {
-			if err := awaitEmpty(cmd.Context(), sess, c, names, timeout); err != nil {
+			if err := awaitDrained(cmd.Context(), sess, c, names, timeout); err != nil {
 				return err
 			}
 			outcome = "Drained"
@@ -75,8 +75,8 @@ interrupted; 'berth node uncordon' ends it.`,
 	return cmd
 }
 
-// awaitEmpty looks at one node at a time, so that its cost does not grow with the drain.
-func awaitEmpty(ctx context.Context, sess *session.Session, c *client.Client, names []string, timeout time.Duration) error {
+// awaitDrained looks at one node at a time, so that its cost does not grow with the drain.
+func awaitDrained(ctx context.Context, sess *session.Session, c *client.Client, names []string, timeout time.Duration) error {
 	ids, err := drainedIDs(ctx, c, names)
 	if err != nil {
 		return err
@@ -86,11 +86,13 @@ func awaitEmpty(ctx context.Context, sess *session.Session, c *client.Client, na
 	for pause := 20 * time.Millisecond; len(ids) > 0; {
 		n, err := c.Node(ctx, ids[0])
 		switch {
-		case errors.Is(err, client.ErrNotFound), err == nil && n.Instances == 0:
+		case errors.Is(err, client.ErrNotFound), err == nil && n.Instances == 0 && len(n.DrainAwaits) == 0 && n.DrainFailure == "":
 			ids = ids[1:]
 			continue
 		case err != nil:
 			return fmt.Errorf("%w; the drain goes on", err)
+		case n.DrainFailure != "":
+			return fmt.Errorf("%s is not drained, and stays cordoned: %s", n.ID, n.DrainFailure)
 		case !n.Cordoned:
 			return fmt.Errorf("%s was uncordoned, which ended its drain, and still has %s", n.ID, terminal.Plural(n.Instances, "instance"))
 		}
@@ -105,7 +107,11 @@ func awaitEmpty(ctx context.Context, sess *session.Session, c *client.Client, na
 				sess.Notef("%s", line)
 			}
 		}
-		if timeout > 0 && time.Since(begun) >= timeout {
+		isLate := timeout > 0 && time.Since(begun) >= timeout
+		if isLate && n.Instances == 0 {
+			return fmt.Errorf("%s is empty, but %s is still not ready after %s; the drain goes on", n.ID, n.DrainAwaits[0], (*cmdline.Duration)(&timeout))
+		}
+		if isLate {
 			return fmt.Errorf("%s still has %s after %s; the drain goes on, and --force stops what cannot move", n.ID, terminal.Plural(n.Instances, "instance"), (*cmdline.Duration)(&timeout))
 		}
 		time.Sleep(pause)
@@ -135,6 +141,12 @@ func drainedIDs(ctx context.Context, c *client.Client, names []string) (ids []st
 
 // drainBlockers says, for each job that keeps a node from being empty, why.
 func drainBlockers(ctx context.Context, c *client.Client, n report.Node) (blockers []string, err error) {
+	if n.Instances == 0 {
+		for _, name := range n.DrainAwaits {
+			blockers = append(blockers, name+" to be ready where it has moved to")
+		}
+		return blockers, nil
+	}
 	instances, err := client.Collect(c.Instances(ctx, client.InstanceQuery{Node: n.ID, LiveOnly: true}))
 	if err != nil {
 		return nil, err
@@ -157,10 +169,17 @@ func drainBlockers(ctx context.Context, c *client.Client, n report.Node) (blocke
 		case in.Stopping:
 			blockers = append(blockers, in.Job+" to stop")
 		case j.Spec.Restart == job.RestartAlways:
-			blockers = append(blockers, in.Job+" to move: "+cmp.Or(j.Reason, "its successor is starting"))
+			blockers = append(blockers, in.Job+" to move: "+whyNotMoved(j))
 		default:
 			blockers = append(blockers, in.Job+" to end, as only restart: always work is moved; --force stops it")
 		}
 	}
 	return blockers, nil
+}
+
+func whyNotMoved(j report.Job) string {
+	if j.Reason == "" || j.Cause == report.CauseRolledBack {
+		return "its successor is starting"
+	}
+	return j.Reason
 }

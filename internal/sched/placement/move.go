@@ -8,8 +8,9 @@ import (
 
 // PlaceSuccessor puts alloc where req would go once old has ended; old stays where it
 // is. If beside is true, the two can run at once. If not, alloc only keeps its place,
-// and must not start until old has ended.
-func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation, o Options) (placed, beside bool) {
+// and must not start until old has ended. With besideFirst, any node on which the two
+// can run at once beats a better one on which they cannot.
+func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation, besideFirst bool, o Options) (placed, beside bool) {
 	defer e.end(e.begin())
 	now := e.feasible(req, o.Pass)
 	var best choice
@@ -26,7 +27,7 @@ func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation
 			return
 		}
 		early := e.choose(req, now, o)
-		if early.node != nil && slices.Equal(e.merit(req, early.node), e.merit(req, best.node)) {
+		if early.node != nil && (besideFirst || slices.Equal(e.merit(req, early.node), e.merit(req, best.node))) {
 			best, beside = early, true
 		}
 	})

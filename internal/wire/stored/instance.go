@@ -74,6 +74,8 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		varint(33, uint64(r.NodeShare.Memory)).
 		flag(36, r.Wait == cluster.ForVictims).
 		packed(37, r.Awaits).
+		varint(80, uint64(r.Readiness)).
+		flag(81, r.Role == cluster.Newcomer).
 		flag(38, r.Requeued)
 }
 

@@ -26,6 +26,7 @@ func TestEveryFieldOfAnInstanceIsStored(t *testing.T) {
 		{ID: 1, Wait: cluster.ForPredecessors, Role: cluster.Successor},
 		{ID: 1, Wait: cluster.ForRelease, Retried: 2, AvoidDevices: &placement.NodeDevices{Node: "n1", Devices: []placement.Device{{Resource: "gpu", Name: "1"}}}},
 		{ID: 1, Wait: cluster.ForAdmission},
+		{ID: 1, Phase: cluster.Running, Role: cluster.Newcomer, Readiness: cluster.Ready},
 		{ID: 1, Wait: cluster.ForBackoff, Role: cluster.Predecessor},
 		{ID: 1, Wait: cluster.ForResume, Requeued: true},
 		{ID: 1, Wait: cluster.ForVictims, Awaits: []uint64{2, 1 << 40}},

@@ -37,7 +37,7 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		DownSince: int64(r.DownSince), Cordoned: r.Cordoned, Draining: r.Draining, Forced: r.Forced,
 		Fault: r.Fault, Accounts: r.Accounts, CordonedDevices: wire.EncodeDevices(r.CordonedDevices),
 		UnavailableDevices: wire.EncodeDevices(r.UnavailableDevices), Protocol: protocol.Version,
-		Suspicions: wire.Each(r.Suspicions, encodeSuspicion),
+		Suspicions: wire.Each(r.Suspicions, encodeSuspicion), DrainedJobs: r.DrainedJobs, DrainBegan: int64(r.DrainBegan),
 		Advertised: r.Advertised, TakenPorts: wire.Each(r.TakenPorts, wire.EncodeInt),
 		Platform: r.Platform, NoImages: r.NoImages,
 	}
@@ -48,9 +48,9 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 		ID: m.Id, Host: m.Host, Addresses: m.Addresses, AgentID: m.AgentId, External: m.External,
 		Resources: wire.DecodeResources(m.Resources), Enforced: m.Enforced, Warnings: m.Warnings,
 		DownSince: cluster.Instant(m.DownSince), Cordoned: m.Cordoned, Draining: m.Draining, Forced: m.Forced,
-		Suspicions: wire.Each(m.Suspicions, decodeSuspicion),
-		Fault:      m.Fault, Accounts: m.Accounts, Advertised: m.Advertised, TakenPorts: wire.Each(m.TakenPorts, wire.DecodeInt),
 		Platform: m.Platform, NoImages: m.NoImages,
+		Suspicions: wire.Each(m.Suspicions, decodeSuspicion), DrainedJobs: m.DrainedJobs, DrainBegan: cluster.Instant(m.DrainBegan),
+		Fault: m.Fault, Accounts: m.Accounts, Advertised: m.Advertised, TakenPorts: wire.Each(m.TakenPorts, wire.DecodeInt),
 	}
 	if len(m.Devices) > 0 {
 		r.Devices = wire.DecodeDevices(m.Devices)
@@ -167,6 +167,8 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 		PickedIndexes: r.Picked, AwaitingParents: r.AwaitsParents, ParentFailed: r.ParentFailed, Reviving: r.Reviving,
 		Moving: r.Rollout.State == report.RolloutRunning, Halted: r.Rollout.Reason, RebalanceTo: r.Rollout.RebalanceTo,
 		RolloutKind: string(r.Rollout.Kind), RolloutMoved: int64(r.Rollout.Moved), RolloutStarted: int64(r.Rollout.Started), RolloutEnded: int64(r.Rollout.Ended),
+		RolloutFailedInstance: r.Rollout.Failed, RolloutFromVersion: int64(r.Rollout.FromVersion),
+		Parallel: int64(r.Parallel), LastVersion: int64(r.LastVersion), Previous: encodePrevious(r.Previous), Rejection: encodeRejection(r.Rejection),
 	}
 }
 
@@ -181,6 +183,7 @@ func decodeJob(m *storedv1.Job) *cluster.JobRecord {
 		Picked: m.PickedIndexes, AwaitsParents: m.AwaitingParents, ParentFailed: m.ParentFailed, Reviving: m.Reviving,
 		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
 		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, OwnPriority: m.OwnPriority, PlacingFrom: m.PlacingFrom,
+		Parallel: int(m.Parallel), LastVersion: int(m.LastVersion), Previous: decodePrevious(m.Previous), Rejection: decodeRejection(m.Rejection),
 	}
 }
 
@@ -188,6 +191,7 @@ func decodeRollout(m *storedv1.Job) cluster.Rollout {
 	r := cluster.Rollout{
 		Kind: report.RolloutKind(m.RolloutKind), Moved: int(m.RolloutMoved), Reason: m.Halted, RebalanceTo: m.RebalanceTo,
 		Started: cluster.Instant(m.RolloutStarted), Ended: cluster.Instant(m.RolloutEnded),
+		Failed: m.RolloutFailedInstance, FromVersion: int(m.RolloutFromVersion),
 	}
 	switch {
 	case m.Halted != "":
@@ -212,7 +216,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),
-		Awaits: m.Awaits, Requeued: m.Requeued,
+		Awaits: m.Awaits, Requeued: m.Requeued, Readiness: cluster.Readiness(m.Readiness),
 	}
 	r.Standing = decodeStanding(m.Standing)
 	r.Ports = wire.DecodePorts(m.Ports)
@@ -276,6 +280,8 @@ func decodeRole(m *storedv1.Instance) cluster.Role {
 		return cluster.Predecessor
 	case m.Unproven:
 		return cluster.Successor
+	case m.Newcomer:
+		return cluster.Newcomer
 	}
 	return cluster.Sole
 }

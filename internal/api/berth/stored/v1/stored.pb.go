@@ -530,12 +530,15 @@ type Node struct {
 	CordonedDevices    map[string]*v1.DeviceNames `protobuf:"bytes,16,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	UnavailableDevices map[string]*v1.DeviceNames `protobuf:"bytes,17,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The agents' protocol of the server that wrote this record. The node's agent speaks no later one.
-	Protocol      uint32       `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
-	Advertised    string       `protobuf:"bytes,30,opt,name=advertised,proto3" json:"advertised,omitempty"`
-	TakenPorts    []int32      `protobuf:"varint,31,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
-	Platform      string       `protobuf:"bytes,70,opt,name=platform,proto3" json:"platform,omitempty"`
-	NoImages      string       `protobuf:"bytes,71,opt,name=no_images,json=noImages,proto3" json:"no_images,omitempty"`
-	Suspicions    []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
+	Protocol   uint32       `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Advertised string       `protobuf:"bytes,30,opt,name=advertised,proto3" json:"advertised,omitempty"`
+	TakenPorts []int32      `protobuf:"varint,31,rep,packed,name=taken_ports,json=takenPorts,proto3" json:"taken_ports,omitempty"`
+	Platform   string       `protobuf:"bytes,70,opt,name=platform,proto3" json:"platform,omitempty"`
+	NoImages   string       `protobuf:"bytes,71,opt,name=no_images,json=noImages,proto3" json:"no_images,omitempty"`
+	Suspicions []*Suspicion `protobuf:"bytes,25,rep,name=suspicions,proto3" json:"suspicions,omitempty"`
+	// The services that its drain has had to move, and when it began.
+	DrainedJobs   []uint64 `protobuf:"varint,80,rep,packed,name=drained_jobs,json=drainedJobs,proto3" json:"drained_jobs,omitempty"`
+	DrainBegan    int64    `protobuf:"fixed64,81,opt,name=drain_began,json=drainBegan,proto3" json:"drain_began,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -729,6 +732,20 @@ func (x *Node) GetSuspicions() []*Suspicion {
 		return x.Suspicions
 	}
 	return nil
+}
+
+func (x *Node) GetDrainedJobs() []uint64 {
+	if x != nil {
+		return x.DrainedJobs
+	}
+	return nil
+}
+
+func (x *Node) GetDrainBegan() int64 {
+	if x != nil {
+		return x.DrainBegan
+	}
+	return 0
 }
 
 // Suspicion is what jobs have reported of a node, or of its device.
@@ -1481,8 +1498,15 @@ type Job struct {
 	ParentFailed    bool              `protobuf:"varint,76,opt,name=parent_failed,json=parentFailed,proto3" json:"parent_failed,omitempty"`
 	Reviving        bool              `protobuf:"varint,77,opt,name=reviving,proto3" json:"reviving,omitempty"`
 	Rendezvous      map[string]string `protobuf:"bytes,55,rep,name=rendezvous,proto3" json:"rendezvous,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	Parallel        int64             `protobuf:"varint,80,opt,name=parallel,proto3" json:"parallel,omitempty"`
+	// The highest version number given out. A rollback puts version below it.
+	LastVersion           int64      `protobuf:"varint,81,opt,name=last_version,json=lastVersion,proto3" json:"last_version,omitempty"`
+	Previous              *Previous  `protobuf:"bytes,82,opt,name=previous,proto3" json:"previous,omitempty"`
+	Rejection             *Rejection `protobuf:"bytes,83,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	RolloutFailedInstance uint64     `protobuf:"varint,84,opt,name=rollout_failed_instance,json=rolloutFailedInstance,proto3" json:"rollout_failed_instance,omitempty"`
+	RolloutFromVersion    int64      `protobuf:"varint,85,opt,name=rollout_from_version,json=rolloutFromVersion,proto3" json:"rollout_from_version,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -1837,6 +1861,186 @@ func (x *Job) GetRendezvous() map[string]string {
 	return nil
 }
 
+func (x *Job) GetParallel() int64 {
+	if x != nil {
+		return x.Parallel
+	}
+	return 0
+}
+
+func (x *Job) GetLastVersion() int64 {
+	if x != nil {
+		return x.LastVersion
+	}
+	return 0
+}
+
+func (x *Job) GetPrevious() *Previous {
+	if x != nil {
+		return x.Previous
+	}
+	return nil
+}
+
+func (x *Job) GetRejection() *Rejection {
+	if x != nil {
+		return x.Rejection
+	}
+	return nil
+}
+
+func (x *Job) GetRolloutFailedInstance() uint64 {
+	if x != nil {
+		return x.RolloutFailedInstance
+	}
+	return 0
+}
+
+func (x *Job) GetRolloutFromVersion() int64 {
+	if x != nil {
+		return x.RolloutFromVersion
+	}
+	return 0
+}
+
+// Previous is the version that a rollback returns to.
+type Previous struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       int64                  `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Count         int64                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Priority      int64                  `protobuf:"zigzag64,3,opt,name=priority,proto3" json:"priority,omitempty"`
+	OwnPriority   bool                   `protobuf:"varint,4,opt,name=own_priority,json=ownPriority,proto3" json:"own_priority,omitempty"`
+	Parallel      int64                  `protobuf:"varint,5,opt,name=parallel,proto3" json:"parallel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Previous) Reset() {
+	*x = Previous{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Previous) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Previous) ProtoMessage() {}
+
+func (x *Previous) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Previous.ProtoReflect.Descriptor instead.
+func (*Previous) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Previous) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Previous) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Previous) GetPriority() int64 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Previous) GetOwnPriority() bool {
+	if x != nil {
+		return x.OwnPriority
+	}
+	return false
+}
+
+func (x *Previous) GetParallel() int64 {
+	if x != nil {
+		return x.Parallel
+	}
+	return 0
+}
+
+// Rejection is a version that failed, and was rolled back for that.
+type Rejection struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       int64                  `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Instance      uint64                 `protobuf:"varint,2,opt,name=instance,proto3" json:"instance,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rejection) Reset() {
+	*x = Rejection{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rejection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rejection) ProtoMessage() {}
+
+func (x *Rejection) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
+func (*Rejection) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Rejection) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Rejection) GetInstance() uint64 {
+	if x != nil {
+		return x.Instance
+	}
+	return 0
+}
+
+func (x *Rejection) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type Instance struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1856,7 +2060,8 @@ type Instance struct {
 	Avoid    []string               `protobuf:"bytes,15,rep,name=avoid,proto3" json:"avoid,omitempty"`
 	// For each ranking group in turn, the position from 1 of the first rule that the node matched: the low bytes, then the high ones.
 	Standing []byte `protobuf:"bytes,16,opt,name=standing,proto3" json:"standing,omitempty"`
-	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain, 7 node fault, 8 preemption.
+	// Why it is being stopped: 1 user, 2 scaling, 3 replacement, 4 gang, 5 time limit, 6 drain, 7 node fault, 8 preemption,
+	// 9 parent, 10 not ready.
 	Stop uint32 `protobuf:"varint,17,opt,name=stop,proto3" json:"stop,omitempty"`
 	// What it waits for: the first of these three that is set, else a node.
 	Gated      bool `protobuf:"varint,18,opt,name=gated,proto3" json:"gated,omitempty"`
@@ -1888,15 +2093,19 @@ type Instance struct {
 	Preempting bool     `protobuf:"varint,36,opt,name=preempting,proto3" json:"preempting,omitempty"`
 	Awaits     []uint64 `protobuf:"varint,37,rep,packed,name=awaits,proto3" json:"awaits,omitempty"`
 	// It follows an instance that was preempted.
-	Requeued      bool             `protobuf:"varint,38,opt,name=requeued,proto3" json:"requeued,omitempty"`
-	Ports         map[string]int32 `protobuf:"bytes,90,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Requeued bool             `protobuf:"varint,38,opt,name=requeued,proto3" json:"requeued,omitempty"`
+	Ports    map[string]int32 `protobuf:"bytes,90,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// 0 starting, 1 ready, 2 no longer ready, 3 out of the endpoints and yet to be signalled.
+	Readiness uint32 `protobuf:"varint,80,opt,name=readiness,proto3" json:"readiness,omitempty"`
+	// It is on probation in a rollout, with no predecessor.
+	Newcomer      bool `protobuf:"varint,81,opt,name=newcomer,proto3" json:"newcomer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1908,7 +2117,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1921,7 +2130,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{16}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -2211,6 +2420,20 @@ func (x *Instance) GetPorts() map[string]int32 {
 	return nil
 }
 
+func (x *Instance) GetReadiness() uint32 {
+	if x != nil {
+		return x.Readiness
+	}
+	return 0
+}
+
+func (x *Instance) GetNewcomer() bool {
+	if x != nil {
+		return x.Newcomer
+	}
+	return false
+}
+
 type Account_Run struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Program       uint32                 `protobuf:"fixed32,1,opt,name=program,proto3" json:"program,omitempty"`
@@ -2223,7 +2446,7 @@ type Account_Run struct {
 
 func (x *Account_Run) Reset() {
 	*x = Account_Run{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2235,7 +2458,7 @@ func (x *Account_Run) String() string {
 func (*Account_Run) ProtoMessage() {}
 
 func (x *Account_Run) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2290,7 +2513,7 @@ type Suspicion_Report struct {
 
 func (x *Suspicion_Report) Reset() {
 	*x = Suspicion_Report{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[23]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2302,7 +2525,7 @@ func (x *Suspicion_Report) String() string {
 func (*Suspicion_Report) ProtoMessage() {}
 
 func (x *Suspicion_Report) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[23]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2349,7 +2572,7 @@ type Instance_Device struct {
 
 func (x *Instance_Device) Reset() {
 	*x = Instance_Device{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[28]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2584,7 @@ func (x *Instance_Device) String() string {
 func (*Instance_Device) ProtoMessage() {}
 
 func (x *Instance_Device) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[28]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2597,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{16, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{18, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -2447,7 +2670,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
 	"\x06Prices\x12\x16\n" +
-	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xde\b\n" +
+	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xa2\t\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -2478,7 +2701,10 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\tno_images\x18G \x01(\tR\bnoImages\x12:\n" +
 	"\n" +
 	"suspicions\x18\x19 \x03(\v2\x1a.berth.stored.v1.SuspicionR\n" +
-	"suspicions\x1aQ\n" +
+	"suspicions\x12!\n" +
+	"\fdrained_jobs\x18P \x03(\x04R\vdrainedJobs\x12\x1f\n" +
+	"\vdrain_began\x18Q \x01(\x10R\n" +
+	"drainBegan\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
@@ -2566,7 +2792,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\x80\f\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\x9a\x0e\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2619,10 +2845,26 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\breviving\x18M \x01(\bR\breviving\x12D\n" +
 	"\n" +
 	"rendezvous\x187 \x03(\v2$.berth.stored.v1.Job.RendezvousEntryR\n" +
-	"rendezvous\x1a=\n" +
+	"rendezvous\x12\x1a\n" +
+	"\bparallel\x18P \x01(\x03R\bparallel\x12!\n" +
+	"\flast_version\x18Q \x01(\x03R\vlastVersion\x125\n" +
+	"\bprevious\x18R \x01(\v2\x19.berth.stored.v1.PreviousR\bprevious\x128\n" +
+	"\trejection\x18S \x01(\v2\x1a.berth.stored.v1.RejectionR\trejection\x126\n" +
+	"\x17rollout_failed_instance\x18T \x01(\x04R\x15rolloutFailedInstance\x120\n" +
+	"\x14rollout_from_version\x18U \x01(\x03R\x12rolloutFromVersion\x1a=\n" +
 	"\x0fRendezvousEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
+	"\bPrevious\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x03R\aversion\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x1a\n" +
+	"\bpriority\x18\x03 \x01(\x12R\bpriority\x12!\n" +
+	"\fown_priority\x18\x04 \x01(\bR\vownPriority\x12\x1a\n" +
+	"\bparallel\x18\x05 \x01(\x03R\bparallel\"Y\n" +
+	"\tRejection\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x03R\aversion\x12\x1a\n" +
+	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xff\n" +
 	"\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
@@ -2673,7 +2915,9 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"preempting\x12\x16\n" +
 	"\x06awaits\x18% \x03(\x04R\x06awaits\x12\x1a\n" +
 	"\brequeued\x18& \x01(\bR\brequeued\x12:\n" +
-	"\x05ports\x18Z \x03(\v2$.berth.stored.v1.Instance.PortsEntryR\x05ports\x1a8\n" +
+	"\x05ports\x18Z \x03(\v2$.berth.stored.v1.Instance.PortsEntryR\x05ports\x12\x1c\n" +
+	"\treadiness\x18P \x01(\rR\treadiness\x12\x1a\n" +
+	"\bnewcomer\x18Q \x01(\bR\bnewcomer\x1a8\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x1a8\n" +
@@ -2694,7 +2938,7 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 	return file_berth_stored_v1_stored_proto_rawDescData
 }
 
-var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Counters)(nil),         // 0: berth.stored.v1.Counters
 	(*NodeEdit)(nil),         // 1: berth.stored.v1.NodeEdit
@@ -2712,63 +2956,67 @@ var file_berth_stored_v1_stored_proto_goTypes = []any{
 	(*Spec)(nil),             // 13: berth.stored.v1.Spec
 	(*Outcome)(nil),          // 14: berth.stored.v1.Outcome
 	(*Job)(nil),              // 15: berth.stored.v1.Job
-	(*Instance)(nil),         // 16: berth.stored.v1.Instance
-	nil,                      // 17: berth.stored.v1.NodeEdit.DevicesEntry
-	(*Account_Run)(nil),      // 18: berth.stored.v1.Account.Run
-	nil,                      // 19: berth.stored.v1.Account.UsedEntry
-	nil,                      // 20: berth.stored.v1.Node.DevicesEntry
-	nil,                      // 21: berth.stored.v1.Node.CordonedDevicesEntry
-	nil,                      // 22: berth.stored.v1.Node.UnavailableDevicesEntry
-	(*Suspicion_Report)(nil), // 23: berth.stored.v1.Suspicion.Report
-	nil,                      // 24: berth.stored.v1.Owner.ResourceCapsEntry
-	nil,                      // 25: berth.stored.v1.Usage.NamedEntry
-	nil,                      // 26: berth.stored.v1.Spec.CapsEntry
-	nil,                      // 27: berth.stored.v1.Job.RendezvousEntry
-	(*Instance_Device)(nil),  // 28: berth.stored.v1.Instance.Device
-	nil,                      // 29: berth.stored.v1.Instance.PortsEntry
-	(*v1.Attribute)(nil),     // 30: berth.v1.Attribute
-	(*v1.Mix_Demand)(nil),    // 31: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),     // 32: berth.v1.Resources
-	(*v1.Job)(nil),           // 33: berth.v1.Job
-	(v1.State)(0),            // 34: berth.v1.State
-	(*v1.DeviceNames)(nil),   // 35: berth.v1.DeviceNames
+	(*Previous)(nil),         // 16: berth.stored.v1.Previous
+	(*Rejection)(nil),        // 17: berth.stored.v1.Rejection
+	(*Instance)(nil),         // 18: berth.stored.v1.Instance
+	nil,                      // 19: berth.stored.v1.NodeEdit.DevicesEntry
+	(*Account_Run)(nil),      // 20: berth.stored.v1.Account.Run
+	nil,                      // 21: berth.stored.v1.Account.UsedEntry
+	nil,                      // 22: berth.stored.v1.Node.DevicesEntry
+	nil,                      // 23: berth.stored.v1.Node.CordonedDevicesEntry
+	nil,                      // 24: berth.stored.v1.Node.UnavailableDevicesEntry
+	(*Suspicion_Report)(nil), // 25: berth.stored.v1.Suspicion.Report
+	nil,                      // 26: berth.stored.v1.Owner.ResourceCapsEntry
+	nil,                      // 27: berth.stored.v1.Usage.NamedEntry
+	nil,                      // 28: berth.stored.v1.Spec.CapsEntry
+	nil,                      // 29: berth.stored.v1.Job.RendezvousEntry
+	(*Instance_Device)(nil),  // 30: berth.stored.v1.Instance.Device
+	nil,                      // 31: berth.stored.v1.Instance.PortsEntry
+	(*v1.Attribute)(nil),     // 32: berth.v1.Attribute
+	(*v1.Mix_Demand)(nil),    // 33: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),     // 34: berth.v1.Resources
+	(*v1.Job)(nil),           // 35: berth.v1.Job
+	(v1.State)(0),            // 36: berth.v1.State
+	(*v1.DeviceNames)(nil),   // 37: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
 	6,  // 0: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
-	30, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
-	17, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
-	19, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
-	18, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
-	31, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
-	32, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	20, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	21, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	22, // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
+	32, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
+	19, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
+	21, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
+	20, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
+	33, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
+	34, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
+	22, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	23, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	24, // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
 	7,  // 10: berth.stored.v1.Node.suspicions:type_name -> berth.stored.v1.Suspicion
-	23, // 11: berth.stored.v1.Suspicion.reports:type_name -> berth.stored.v1.Suspicion.Report
-	24, // 12: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
+	25, // 11: berth.stored.v1.Suspicion.reports:type_name -> berth.stored.v1.Suspicion.Report
+	26, // 12: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
 	3,  // 13: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
-	25, // 14: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
-	30, // 15: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
-	33, // 16: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
-	26, // 17: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
-	34, // 18: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
+	27, // 14: berth.stored.v1.Usage.named:type_name -> berth.stored.v1.Usage.NamedEntry
+	32, // 15: berth.stored.v1.AttributeSet.attributes:type_name -> berth.v1.Attribute
+	35, // 16: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
+	28, // 17: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
+	36, // 18: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
 	14, // 19: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
 	8,  // 20: berth.stored.v1.Job.suspects:type_name -> berth.stored.v1.Suspect
-	27, // 21: berth.stored.v1.Job.rendezvous:type_name -> berth.stored.v1.Job.RendezvousEntry
-	14, // 22: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
-	28, // 23: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
-	28, // 24: berth.stored.v1.Instance.avoid_devices:type_name -> berth.stored.v1.Instance.Device
-	29, // 25: berth.stored.v1.Instance.ports:type_name -> berth.stored.v1.Instance.PortsEntry
-	35, // 26: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	35, // 27: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
-	35, // 28: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	35, // 29: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	29, // 21: berth.stored.v1.Job.rendezvous:type_name -> berth.stored.v1.Job.RendezvousEntry
+	16, // 22: berth.stored.v1.Job.previous:type_name -> berth.stored.v1.Previous
+	17, // 23: berth.stored.v1.Job.rejection:type_name -> berth.stored.v1.Rejection
+	14, // 24: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	30, // 25: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
+	30, // 26: berth.stored.v1.Instance.avoid_devices:type_name -> berth.stored.v1.Instance.Device
+	31, // 27: berth.stored.v1.Instance.ports:type_name -> berth.stored.v1.Instance.PortsEntry
+	37, // 28: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	37, // 29: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
+	37, // 30: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	37, // 31: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -2783,7 +3031,7 @@ func file_berth_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_v1_stored_proto_rawDesc), len(file_berth_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
