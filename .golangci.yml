@@ -175,6 +175,7 @@ linters:
              github.com/berth/berth/internal/server/auth$, github.com/berth/berth/internal/server/intake$,
              github.com/berth/berth/internal/server/leader$, github.com/berth/berth/internal/server/web$,
              github.com/berth/berth/internal/archive$, github.com/berth/berth/internal/server/uploads$,
+             github.com/berth/berth/internal/files/usagetable$,
              github.com/berth/berth/internal/server/yarn$]
         agent:
           list-mode: strict

@@ -25,25 +25,29 @@ type QueueQuery struct {
 // Queue lists the waiting jobs in order. Those that wait only for their victims have had their
 // turn, and come first. Those that wait for something else before they wait for a node come last.
 // It is a question: it changes nothing, and may be long.
-func (c *Cluster) Queue(by Caller, q QueueQuery) report.Queue {
-	answer := report.Queue{Jobs: []report.Queued{}}
+func (c *Cluster) Queue(by Caller, q QueueQuery) (answer report.Queue) {
 	c.suppose(func(*dryRun) {
 		c.proceed()
 		c.finish()
-		starts := c.sched.Forecast(nil, queueForecastEffort)
-		reasons := c.newReasons()
-		for i, j := range c.waitingJobs() {
-			switch {
-			case q.Owner != "" && j.Owner != q.Owner:
-			case q.Limit > 0 && len(answer.Jobs) == q.Limit:
-				answer.Omitted++
-			default:
-				c.meter.Spend(editEffort)
-				c.meter.Checkpoint()
-				answer.Jobs = append(answer.Jobs, reasons.queued(&by, j, i+1, starts))
-			}
-		}
+		answer = c.listQueue(&by, q, c.sched.Forecast(nil, queueForecastEffort))
 	})
+	return answer
+}
+
+func (c *Cluster) listQueue(by *Caller, q QueueQuery, starts map[*sched.Group[*instance]]sched.Start) report.Queue {
+	answer := report.Queue{Jobs: []report.Queued{}}
+	reasons := c.newReasons()
+	for i, j := range c.waitingJobs() {
+		switch {
+		case q.Owner != "" && j.Owner != q.Owner:
+		case q.Limit > 0 && len(answer.Jobs) == q.Limit:
+			answer.Omitted++
+		default:
+			c.meter.Spend(editEffort)
+			c.meter.Checkpoint()
+			answer.Jobs = append(answer.Jobs, reasons.queued(by, j, i+1, starts))
+		}
+	}
 	return answer
 }
 

@@ -224,6 +224,7 @@ func askAboutALongQueue(t *testing.T) {
 	})
 	for what, question := range map[string]func(){
 		"the queue":      func() { l.Queue(admin, cluster.QueueQuery{}) },
+		"the schedule":   func() { l.schedule(cluster.ScheduleQuery{Rows: 500}) },
 		"an explanation": func() { l.explain("w999-19") },
 	} {
 		before := l.Effort()

@@ -176,6 +176,27 @@ func (l *ledger) countUsage(o *owner, now Instant) {
 	}
 }
 
+// PastUse says that an owner held something throughout the hour in which a past moment lies, or so far if that is this one.
+type PastUse struct {
+	Owner string
+	Ago   time.Duration
+	Held  job.Resources
+}
+
+// AddPastUsage puts made-up use into the logs, under the owners' present teams. Fair share does not count it.
+func (l *ledger) AddPastUsage(past []PastUse) {
+	for _, use := range past {
+		o := l.ownerNamed(use.Owner)
+		if !o.usage.unstored {
+			l.changed.usage = append(l.changed.usage, &o.usage)
+		}
+		at := l.now.add(-use.Ago).truncate(time.Hour)
+		start, _ := periodAt(at, l.now)
+		until := min(at.add(time.Hour), l.now)
+		o.usage.add(UsageRecord{Owner: o.Name, Team: o.Team, Start: start, Until: until, Seconds: resourceSeconds(use.Held, time.Duration(until-at))})
+	}
+}
+
 // countsUsage is false where no time passes, so that there is nothing to undo either.
 func (l *ledger) countsUsage() bool {
 	return !l.journal.InTrial() && !l.loading && !l.offline && !l.isCopy

@@ -36,11 +36,13 @@ func (l *ledger) UsageHistory() *UsageHistory {
 type UsageQuery struct {
 	Since, Step time.Duration
 	By          report.UsageBy
+	// Apart, unless it is empty, names the only owners or teams that have rows of their own. The rest share rows with no name.
+	Apart []string
 }
 
 // Check says what is wrong with the query, if anything.
 func (q UsageQuery) Check() error {
-	const mostSteps = 1000
+	const mostSteps, mostApart = 1000, 100
 	switch {
 	case !slices.Contains([]report.UsageBy{"", report.ByOwner, report.ByTeam, report.ByJob}, q.By):
 		return refusal.New(refusal.Invalid, "by: usage cannot be grouped by %.40q; use owner, team or job", q.By)
@@ -50,6 +52,10 @@ func (q UsageQuery) Check() error {
 		return refusal.New(refusal.Invalid, "step: %s is not a whole number of hours up to %s; give one such as 1h or 24h", q.Step, scalar.FormatDuration(keepDaily))
 	case q.Step > 0 && q.By == report.ByJob:
 		return refusal.New(refusal.Invalid, "step: usage by job has no steps; drop it, or group by owner or team")
+	case len(q.Apart) > 0 && q.By == report.ByJob:
+		return refusal.New(refusal.Invalid, "apart: usage by job keeps every job apart; drop it, or group by owner or team")
+	case len(q.Apart) > mostApart:
+		return refusal.New(refusal.TooLarge, "apart: it has %d names; give at most %d, or none to keep all apart", len(q.Apart), mostApart)
 	case q.Step > 0 && min(q.Since, keepDaily)/q.Step > mostSteps:
 		return refusal.New(refusal.TooLarge, "step: %s makes more than %d steps of the period; give a longer one", scalar.FormatDuration(q.Step), mostSteps)
 	}
@@ -131,20 +137,29 @@ func (s ResourceSeconds) hours() map[string]float64 {
 	return hours
 }
 
-// sum adds up the records from since on, by owner or by team, and in all.
-func (h *UsageHistory) sum(since Instant, step time.Duration, by report.UsageBy) (table, totals *usageTable) {
+// keyOf gives the row that a record counts in, but for its start.
+func (q *UsageQuery) keyOf(r *UsageRecord) usageKey {
+	key, name := usageKey{owner: r.Owner, team: r.Team}, r.Owner
+	if q.By == report.ByTeam && r.Team != "" {
+		key.owner, name = "", r.Team
+	}
+	if len(q.Apart) > 0 && !slices.Contains(q.Apart, name) {
+		return usageKey{}
+	}
+	return key
+}
+
+// sum adds up the records from since on, into the rows of q, and in all.
+func (h *UsageHistory) sum(since Instant, q UsageQuery) (table, totals *usageTable) {
 	table, totals = &usageTable{}, &usageTable{}
 	for _, records := range h.records {
 		for _, r := range records {
 			if r.Start < since {
 				continue
 			}
-			key := usageKey{owner: r.Owner, team: r.Team}
-			if by == report.ByTeam && r.Team != "" {
-				key.owner = ""
-			}
-			if step > 0 {
-				key.start = since + (r.Start - since).truncate(step)
+			key := q.keyOf(r)
+			if q.Step > 0 {
+				key.start = since + (r.Start - since).truncate(q.Step)
 			}
 			table.add(key, r.Seconds)
 			totals.add(usageKey{start: key.start}, r.Seconds)
@@ -156,14 +171,15 @@ func (h *UsageHistory) sum(since Instant, step time.Duration, by report.UsageBy)
 // Report answers a checked query by owner or by team.
 func (h *UsageHistory) Report(q UsageQuery) report.UsageReport {
 	r := h.period(q)
-	table, totals := h.sum(Instant(r.Since.UnixNano()), r.Step, q.By)
+	q.Step = r.Step
+	table, totals := h.sum(Instant(r.Since.UnixNano()), q)
 	r.Usage = table.rows(totals)
 	return r
 }
 
 // Totals gives each owner's use in each team since the cluster was made.
 func (h *UsageHistory) Totals() []report.Usage {
-	table, totals := h.sum(0, 0, report.ByOwner)
+	table, totals := h.sum(0, UsageQuery{})
 	return table.rows(totals)
 }
 
@@ -192,7 +208,7 @@ func (l *ledger) JobUsage(h *UsageHistory, q UsageQuery) *JobUsage {
 // ReportJobs answers a checked query by job. Shares are of all use, that of forgotten instances too.
 func (h *UsageHistory) ReportJobs(q UsageQuery, jobs *JobUsage) report.UsageReport {
 	r := h.period(q)
-	_, totals := h.sum(Instant(r.Since.UnixNano()), 0, report.ByOwner)
+	_, totals := h.sum(Instant(r.Since.UnixNano()), UsageQuery{})
 	r.Usage = jobs.table.rows(totals)
 	forgotten := 0.0
 	for name, total := range totals.seconds[usageKey{}].hours() {

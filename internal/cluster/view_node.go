@@ -12,13 +12,19 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// NodeIDs gives those of the nodes that a selector matches, in order; "" matches all. Nobody may alter the list.
+func (l *ledger) NodeIDs(selector string) ([]string, error) {
+	if selector == "" {
+		return l.nodeIDs(), nil
+	}
+	return l.Select(selector)
+}
+
 // Nodes lists, by id, the nodes that a selector matches; "" matches all.
 func (l *ledger) Nodes(selector string, page Page) (list []report.Node, next string, err error) {
-	ids := l.nodeIDs()
-	if selector != "" {
-		if ids, err = l.Select(selector); err != nil {
-			return nil, "", err
-		}
+	ids, err := l.NodeIDs(selector)
+	if err != nil {
+		return nil, "", err
 	}
 	ids, next = page.within(ids)
 	list = make([]report.Node, len(ids))

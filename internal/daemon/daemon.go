@@ -41,6 +41,7 @@ type Daemon struct {
 	// Node is the local agent's node, if there is one.
 	Node string
 
+	leader *leader.Leader
 	// life ends when the daemon is told to stop, or with the cause of a part's failure.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -99,6 +100,14 @@ func (d *Daemon) Stop() error {
 	return d.Wait()
 }
 
+// AddPastUsage makes up use from before the cluster began. It is for demonstrations and tests, and the API has no such call.
+func (d *Daemon) AddPastUsage(ctx context.Context, past []cluster.PastUse) error {
+	return d.leader.Do(ctx, func(c *cluster.Cluster) error {
+		c.AddPastUsage(past)
+		return nil
+	})
+}
+
 // run starts a part, with a context that ends only at its turn in the shutdown.
 func (d *Daemon) run(part func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(d.life))
@@ -136,6 +145,7 @@ func (d *Daemon) start(config Config) error {
 	if err != nil {
 		return err
 	}
+	d.leader = l
 	tlsConfig, err := authority.TLSConfig(auth.TLS{Hosts: []string{host}, CertFile: config.CertFile, KeyFile: config.KeyFile})
 	if err != nil {
 		return err

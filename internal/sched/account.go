@@ -225,6 +225,13 @@ func (s *Scheduler[T]) standingOf(a *Account[T]) *standing {
 	return &a.standing
 }
 
+// Use is what fair share goes by: an account's recent use, and what it is charged ahead, in seconds of the whole fleet.
+// holds says whether it has anything now.
+func (s *Scheduler[T]) Use(a *Account[T]) (use float64, holds bool) {
+	standing := s.standingOf(a)
+	return standing.total, standing.holding > 0
+}
+
 func (s *Scheduler[T]) standingOfTeam(t *Team[T]) *standing {
 	if t.standing.asOf != s.moment() {
 		s.meter.Spend(10 * len(t.members))

@@ -34,6 +34,11 @@ type Start struct {
 // backfill, with no model of its own to go wrong. It stops once only has started, if that
 // is not nil, or when the effort is spent. A group that has not started by then is left out.
 func (s *Scheduler[T]) Forecast(only *Group[T], effort int64) map[*Group[T]]Start {
+	return s.ForecastEach(only, effort, func(*Member[T], Start) {})
+}
+
+// ForecastEach is Forecast, and also tells placed of every member that starts, while that has its allocation.
+func (s *Scheduler[T]) ForecastEach(only *Group[T], effort int64, placed func(*Member[T], Start)) map[*Group[T]]Start {
 	starts := map[*Group[T]]Start{}
 	isBlind := false
 	limit := s.meter.Spent() + effort
@@ -62,14 +67,16 @@ func (s *Scheduler[T]) Forecast(only *Group[T], effort int64) map[*Group[T]]Star
 			case !ok:
 				isBlind = s.endSoonest(&departures)
 			case d.Verdict == Placed:
+				start := Start{s.GoneBy(d.Victims), isBlind}
 				if _, known := starts[d.Group]; !known {
-					starts[d.Group] = Start{s.GoneBy(d.Victims), isBlind}
+					starts[d.Group] = start
 				}
 				for _, victim := range d.Victims {
 					s.Release(victim)
 				}
 				for _, m := range d.Placed {
 					expect(&m.Allocation)
+					placed(m, start)
 				}
 			case d.Verdict == MayNotWait, d.Verdict == MissesPreference:
 				s.Suspend(d.Group)
@@ -83,12 +90,20 @@ func (s *Scheduler[T]) Forecast(only *Group[T], effort int64) map[*Group[T]]Star
 func (s *Scheduler[T]) endSoonest(departures *heap.Heap[*departure]) (isBlind bool) {
 	undo.Set(s.journal, &s.now, departures.First().at)
 	for d := departures.First(); d != nil && d.at == s.now; d = departures.First() {
-		g := groupOf[T](d.allocation.Request())
-		isBlind = isBlind || g.spec.TimeLimit == 0 && g.estimated().guess == 0
+		isBlind = isBlind || groupOf[T](d.allocation.Request()).isBlind()
 		departures.Remove(d)
 		s.Release(d.allocation)
 	}
 	return isBlind
+}
+
+// isBlind reports whether nothing is known of how long g's instances run.
+func (g *Group[T]) isBlind() bool { return g.spec.TimeLimit == 0 && g.estimated().guess == 0 }
+
+// ExpectedEnd is when a forecast has a placed instance end, which may be [placement.Never], and whether that is only a default.
+func (s *Scheduler[T]) ExpectedEnd(a *placement.Allocation) (at int64, isBlind bool) {
+	at = s.likelyEnd(a)
+	return at, at != placement.Never && groupOf[T](a.Request()).isBlind()
 }
 
 // likelyEnd is the middle of when a placed instance may end, where latestEnd is the far side.

@@ -30,6 +30,7 @@ var allowed = map[string][]string{
 		"GetInfo", "GetJob", "ListJobs", "CountJobs", "DescribeJob", "GetInstance", "ListInstances", "GetNode", "ListNodes", "ListAttributes", "ListEvents",
 		"GetSnapshot", "ListOwners", "ListTeams", "GetUsage", "Plan", "Explain", "Wait", "Watch", "FollowEvents", "GET /metrics", "GET /discovery", "GET /ws/v1/cluster/nodes", "GET /ws/v1/cluster/nodes/n1",
 		"FindNodes", "GetQueue", "WatchFleet", "CreateTicket",
+		"GetSchedule", "ListDevices", "ListOutages",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 	},
 	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "SetMaxRunning", "Retry", "Rebalance", "Logs", "Tunnel", "Upload"},

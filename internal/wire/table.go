@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"slices"
+
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/report"
 )
@@ -40,7 +42,8 @@ func EncodeNodeTable(nodes []report.Node) *berthv1.NodeTable {
 }
 
 func nodeFlags(n report.Node) (flags int32) {
-	for bit, set := range []bool{n.State == report.Down, n.Cordoned, n.Draining, n.External, len(n.Warnings) > 0, n.Fault != "", len(n.CordonedDevices) > 0} {
+	isAvoided := slices.ContainsFunc(n.Suspicions, func(s report.Suspicion) bool { return !s.AvoidedUntil.IsZero() })
+	for bit, set := range []bool{n.State == report.Down, n.Cordoned, n.Draining, n.External, len(n.Warnings) > 0, n.Fault != "", len(n.CordonedDevices) > 0, isAvoided} {
 		if set {
 			flags |= 1 << bit
 		}

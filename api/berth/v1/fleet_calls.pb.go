@@ -180,7 +180,7 @@ type NodeTable struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Ids   []string               `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
 	// The sum of 1 if it is down, 2 if cordoned, 4 if draining, 8 if external, 16 if it has warnings,
-	// 32 if it has a fault and 64 if it has cordoned devices.
+	// 32 if it has a fault, 64 if it has cordoned devices, and 128 if all jobs avoid it or one of its devices.
 	Flags         []int32             `protobuf:"varint,2,rep,packed,name=flags,proto3" json:"flags,omitempty"`
 	Instances     []int32             `protobuf:"varint,3,rep,packed,name=instances,proto3" json:"instances,omitempty"`
 	Cpu           *NodeTable_Usage    `protobuf:"bytes,4,opt,name=cpu,proto3" json:"cpu,omitempty"`

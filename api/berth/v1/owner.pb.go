@@ -678,7 +678,12 @@ type GetUsageRequest struct {
 	// What a row is for: "owner", which is the default, "team" or "job".
 	By string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
 	// Splits the period into at most 1,000 steps of this many whole hours. Not with "job".
-	Step          *durationpb.Duration `protobuf:"bytes,3,opt,name=step,proto3" json:"step,omitempty"`
+	Step *durationpb.Duration `protobuf:"bytes,3,opt,name=step,proto3" json:"step,omitempty"`
+	// If there are any, only these owners, or by team these teams and lone owners, have rows of their own.
+	// All others are added up in rows that have neither owner nor team. Not with "job".
+	Apart []string `protobuf:"bytes,100,rep,name=apart,proto3" json:"apart,omitempty"`
+	// Asks for csv in place of usage.
+	Csv           bool `protobuf:"varint,101,opt,name=csv,proto3" json:"csv,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -734,6 +739,20 @@ func (x *GetUsageRequest) GetStep() *durationpb.Duration {
 	return nil
 }
 
+func (x *GetUsageRequest) GetApart() []string {
+	if x != nil {
+		return x.Apart
+	}
+	return nil
+}
+
+func (x *GetUsageRequest) GetCsv() bool {
+	if x != nil {
+		return x.Csv
+	}
+	return false
+}
+
 type GetUsageResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By start, and then the largest share first. What used nothing has no row.
@@ -743,7 +762,9 @@ type GetUsageResponse struct {
 	Until *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=until,proto3" json:"until,omitempty"`
 	Step  *durationpb.Duration   `protobuf:"bytes,4,opt,name=step,proto3" json:"step,omitempty"`
 	// They say what was rounded, and what is no longer kept.
-	Notes         []string `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
+	Notes []string `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
+	// The rows, as 'berth usage -o csv' prints them.
+	Csv           string `protobuf:"bytes,100,opt,name=csv,proto3" json:"csv,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -811,6 +832,13 @@ func (x *GetUsageResponse) GetNotes() []string {
 		return x.Notes
 	}
 	return nil
+}
+
+func (x *GetUsageResponse) GetCsv() string {
+	if x != nil {
+		return x.Csv
+	}
+	return ""
 }
 
 // Usage is what instances held, from their placement to their end or to now.
@@ -964,17 +992,20 @@ const file_berth_v1_owner_proto_rawDesc = "" +
 	"\apromise\x18d \x01(\tR\apromise\"Y\n" +
 	"\x0fSetTeamResponse\x12\"\n" +
 	"\x04team\x18\x01 \x01(\v2\x0e.berth.v1.TeamR\x04team\x12\"\n" +
-	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x81\x01\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\xa9\x01\n" +
 	"\x0fGetUsageRequest\x12/\n" +
 	"\x05since\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x05since\x12\x0e\n" +
 	"\x02by\x18\x02 \x01(\tR\x02by\x12-\n" +
-	"\x04step\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04step\"\xe2\x01\n" +
+	"\x04step\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04step\x12\x14\n" +
+	"\x05apart\x18d \x03(\tR\x05apart\x12\x10\n" +
+	"\x03csv\x18e \x01(\bR\x03csv\"\xf4\x01\n" +
 	"\x10GetUsageResponse\x12%\n" +
 	"\x05usage\x18\x01 \x03(\v2\x0f.berth.v1.UsageR\x05usage\x120\n" +
 	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12-\n" +
 	"\x04step\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x04step\x12\x14\n" +
-	"\x05notes\x18\x05 \x03(\tR\x05notes\"\x8e\x02\n" +
+	"\x05notes\x18\x05 \x03(\tR\x05notes\x12\x10\n" +
+	"\x03csv\x18d \x01(\tR\x03csv\"\x8e\x02\n" +
 	"\x05Usage\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04team\x18\x02 \x01(\tR\x04team\x12\x10\n" +

@@ -24,7 +24,7 @@ var File_berth_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x17berth/v1/describe.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xcd\x1b\n" +
+	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x17berth/v1/describe.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x17berth/v1/overview.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xb1\x1d\n" +
 	"\fBerthService\x12;\n" +
 	"\x06Submit\x12\x17.berth.v1.SubmitRequest\x1a\x18.berth.v1.SubmitResponse\x125\n" +
 	"\x04Stop\x12\x15.berth.v1.StopRequest\x1a\x16.berth.v1.StopResponse\x128\n" +
@@ -49,7 +49,8 @@ const file_berth_v1_service_proto_rawDesc = "" +
 	"\x06Upload\x12\x17.berth.v1.UploadRequest\x1a\x18.berth.v1.UploadResponse(\x01\x125\n" +
 	"\x04Plan\x12\x15.berth.v1.PlanRequest\x1a\x16.berth.v1.PlanResponse\x12>\n" +
 	"\aExplain\x12\x18.berth.v1.ExplainRequest\x1a\x19.berth.v1.ExplainResponse\x12A\n" +
-	"\bGetQueue\x12\x19.berth.v1.GetQueueRequest\x1a\x1a.berth.v1.GetQueueResponse\x12A\n" +
+	"\bGetQueue\x12\x19.berth.v1.GetQueueRequest\x1a\x1a.berth.v1.GetQueueResponse\x12J\n" +
+	"\vGetSchedule\x12\x1c.berth.v1.GetScheduleRequest\x1a\x1d.berth.v1.GetScheduleResponse\x12A\n" +
 	"\bAddNodes\x12\x19.berth.v1.AddNodesRequest\x1a\x1a.berth.v1.AddNodesResponse\x12J\n" +
 	"\vRemoveNodes\x12\x1c.berth.v1.RemoveNodesRequest\x1a\x1d.berth.v1.RemoveNodesResponse\x12;\n" +
 	"\x06Cordon\x12\x17.berth.v1.CordonRequest\x1a\x18.berth.v1.CordonResponse\x12A\n" +
@@ -57,7 +58,9 @@ const file_berth_v1_service_proto_rawDesc = "" +
 	"\x05Drain\x12\x16.berth.v1.DrainRequest\x1a\x17.berth.v1.DrainResponse\x12>\n" +
 	"\aGetNode\x12\x18.berth.v1.GetNodeRequest\x1a\x19.berth.v1.GetNodeResponse\x12D\n" +
 	"\tListNodes\x12\x1a.berth.v1.ListNodesRequest\x1a\x1b.berth.v1.ListNodesResponse\x12D\n" +
-	"\tFindNodes\x12\x1a.berth.v1.FindNodesRequest\x1a\x1b.berth.v1.FindNodesResponse\x12Y\n" +
+	"\tFindNodes\x12\x1a.berth.v1.FindNodesRequest\x1a\x1b.berth.v1.FindNodesResponse\x12J\n" +
+	"\vListDevices\x12\x1c.berth.v1.ListDevicesRequest\x1a\x1d.berth.v1.ListDevicesResponse\x12J\n" +
+	"\vListOutages\x12\x1c.berth.v1.ListOutagesRequest\x1a\x1d.berth.v1.ListOutagesResponse\x12Y\n" +
 	"\x10ChangeAttributes\x12!.berth.v1.ChangeAttributesRequest\x1a\".berth.v1.ChangeAttributesResponse\x12;\n" +
 	"\x06Retype\x12\x17.berth.v1.RetypeRequest\x1a\x18.berth.v1.RetypeResponse\x12S\n" +
 	"\x0eListAttributes\x12\x1f.berth.v1.ListAttributesRequest\x1a .berth.v1.ListAttributesResponse\x12J\n" +
@@ -107,84 +110,90 @@ var file_berth_v1_service_proto_goTypes = []any{
 	(*PlanRequest)(nil),              // 21: berth.v1.PlanRequest
 	(*ExplainRequest)(nil),           // 22: berth.v1.ExplainRequest
 	(*GetQueueRequest)(nil),          // 23: berth.v1.GetQueueRequest
-	(*AddNodesRequest)(nil),          // 24: berth.v1.AddNodesRequest
-	(*RemoveNodesRequest)(nil),       // 25: berth.v1.RemoveNodesRequest
-	(*CordonRequest)(nil),            // 26: berth.v1.CordonRequest
-	(*UncordonRequest)(nil),          // 27: berth.v1.UncordonRequest
-	(*DrainRequest)(nil),             // 28: berth.v1.DrainRequest
-	(*GetNodeRequest)(nil),           // 29: berth.v1.GetNodeRequest
-	(*ListNodesRequest)(nil),         // 30: berth.v1.ListNodesRequest
-	(*FindNodesRequest)(nil),         // 31: berth.v1.FindNodesRequest
-	(*ChangeAttributesRequest)(nil),  // 32: berth.v1.ChangeAttributesRequest
-	(*RetypeRequest)(nil),            // 33: berth.v1.RetypeRequest
-	(*ListAttributesRequest)(nil),    // 34: berth.v1.ListAttributesRequest
-	(*GetSnapshotRequest)(nil),       // 35: berth.v1.GetSnapshotRequest
-	(*ListEventsRequest)(nil),        // 36: berth.v1.ListEventsRequest
-	(*FollowEventsRequest)(nil),      // 37: berth.v1.FollowEventsRequest
-	(*WatchRequest)(nil),             // 38: berth.v1.WatchRequest
-	(*WatchFleetRequest)(nil),        // 39: berth.v1.WatchFleetRequest
-	(*ListOwnersRequest)(nil),        // 40: berth.v1.ListOwnersRequest
-	(*SetOwnerRequest)(nil),          // 41: berth.v1.SetOwnerRequest
-	(*ListTeamsRequest)(nil),         // 42: berth.v1.ListTeamsRequest
-	(*SetTeamRequest)(nil),           // 43: berth.v1.SetTeamRequest
-	(*GetUsageRequest)(nil),          // 44: berth.v1.GetUsageRequest
-	(*CreateTokenRequest)(nil),       // 45: berth.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),        // 46: berth.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),       // 47: berth.v1.RevokeTokenRequest
-	(*CreateTicketRequest)(nil),      // 48: berth.v1.CreateTicketRequest
-	(*GetInfoRequest)(nil),           // 49: berth.v1.GetInfoRequest
-	(*BackupRequest)(nil),            // 50: berth.v1.BackupRequest
-	(*SubmitResponse)(nil),           // 51: berth.v1.SubmitResponse
-	(*StopResponse)(nil),             // 52: berth.v1.StopResponse
-	(*ScaleResponse)(nil),            // 53: berth.v1.ScaleResponse
-	(*SetMaxRunningResponse)(nil),    // 54: berth.v1.SetMaxRunningResponse
-	(*RetryResponse)(nil),            // 55: berth.v1.RetryResponse
-	(*SetPriorityResponse)(nil),      // 56: berth.v1.SetPriorityResponse
-	(*RebalanceResponse)(nil),        // 57: berth.v1.RebalanceResponse
-	(*RollbackResponse)(nil),         // 58: berth.v1.RollbackResponse
-	(*GetEndpointsResponse)(nil),     // 59: berth.v1.GetEndpointsResponse
-	(*WatchEndpointsResponse)(nil),   // 60: berth.v1.WatchEndpointsResponse
-	(*ResumeResponse)(nil),           // 61: berth.v1.ResumeResponse
-	(*GetJobResponse)(nil),           // 62: berth.v1.GetJobResponse
-	(*ListJobsResponse)(nil),         // 63: berth.v1.ListJobsResponse
-	(*CountJobsResponse)(nil),        // 64: berth.v1.CountJobsResponse
-	(*DescribeJobResponse)(nil),      // 65: berth.v1.DescribeJobResponse
-	(*GetInstanceResponse)(nil),      // 66: berth.v1.GetInstanceResponse
-	(*ListInstancesResponse)(nil),    // 67: berth.v1.ListInstancesResponse
-	(*WaitResponse)(nil),             // 68: berth.v1.WaitResponse
-	(*LogsResponse)(nil),             // 69: berth.v1.LogsResponse
-	(*TunnelResponse)(nil),           // 70: berth.v1.TunnelResponse
-	(*UploadResponse)(nil),           // 71: berth.v1.UploadResponse
-	(*PlanResponse)(nil),             // 72: berth.v1.PlanResponse
-	(*ExplainResponse)(nil),          // 73: berth.v1.ExplainResponse
-	(*GetQueueResponse)(nil),         // 74: berth.v1.GetQueueResponse
-	(*AddNodesResponse)(nil),         // 75: berth.v1.AddNodesResponse
-	(*RemoveNodesResponse)(nil),      // 76: berth.v1.RemoveNodesResponse
-	(*CordonResponse)(nil),           // 77: berth.v1.CordonResponse
-	(*UncordonResponse)(nil),         // 78: berth.v1.UncordonResponse
-	(*DrainResponse)(nil),            // 79: berth.v1.DrainResponse
-	(*GetNodeResponse)(nil),          // 80: berth.v1.GetNodeResponse
-	(*ListNodesResponse)(nil),        // 81: berth.v1.ListNodesResponse
-	(*FindNodesResponse)(nil),        // 82: berth.v1.FindNodesResponse
-	(*ChangeAttributesResponse)(nil), // 83: berth.v1.ChangeAttributesResponse
-	(*RetypeResponse)(nil),           // 84: berth.v1.RetypeResponse
-	(*ListAttributesResponse)(nil),   // 85: berth.v1.ListAttributesResponse
-	(*GetSnapshotResponse)(nil),      // 86: berth.v1.GetSnapshotResponse
-	(*ListEventsResponse)(nil),       // 87: berth.v1.ListEventsResponse
-	(*FollowEventsResponse)(nil),     // 88: berth.v1.FollowEventsResponse
-	(*WatchResponse)(nil),            // 89: berth.v1.WatchResponse
-	(*WatchFleetResponse)(nil),       // 90: berth.v1.WatchFleetResponse
-	(*ListOwnersResponse)(nil),       // 91: berth.v1.ListOwnersResponse
-	(*SetOwnerResponse)(nil),         // 92: berth.v1.SetOwnerResponse
-	(*ListTeamsResponse)(nil),        // 93: berth.v1.ListTeamsResponse
-	(*SetTeamResponse)(nil),          // 94: berth.v1.SetTeamResponse
-	(*GetUsageResponse)(nil),         // 95: berth.v1.GetUsageResponse
-	(*CreateTokenResponse)(nil),      // 96: berth.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),       // 97: berth.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 98: berth.v1.RevokeTokenResponse
-	(*CreateTicketResponse)(nil),     // 99: berth.v1.CreateTicketResponse
-	(*GetInfoResponse)(nil),          // 100: berth.v1.GetInfoResponse
-	(*BackupResponse)(nil),           // 101: berth.v1.BackupResponse
+	(*GetScheduleRequest)(nil),       // 24: berth.v1.GetScheduleRequest
+	(*AddNodesRequest)(nil),          // 25: berth.v1.AddNodesRequest
+	(*RemoveNodesRequest)(nil),       // 26: berth.v1.RemoveNodesRequest
+	(*CordonRequest)(nil),            // 27: berth.v1.CordonRequest
+	(*UncordonRequest)(nil),          // 28: berth.v1.UncordonRequest
+	(*DrainRequest)(nil),             // 29: berth.v1.DrainRequest
+	(*GetNodeRequest)(nil),           // 30: berth.v1.GetNodeRequest
+	(*ListNodesRequest)(nil),         // 31: berth.v1.ListNodesRequest
+	(*FindNodesRequest)(nil),         // 32: berth.v1.FindNodesRequest
+	(*ListDevicesRequest)(nil),       // 33: berth.v1.ListDevicesRequest
+	(*ListOutagesRequest)(nil),       // 34: berth.v1.ListOutagesRequest
+	(*ChangeAttributesRequest)(nil),  // 35: berth.v1.ChangeAttributesRequest
+	(*RetypeRequest)(nil),            // 36: berth.v1.RetypeRequest
+	(*ListAttributesRequest)(nil),    // 37: berth.v1.ListAttributesRequest
+	(*GetSnapshotRequest)(nil),       // 38: berth.v1.GetSnapshotRequest
+	(*ListEventsRequest)(nil),        // 39: berth.v1.ListEventsRequest
+	(*FollowEventsRequest)(nil),      // 40: berth.v1.FollowEventsRequest
+	(*WatchRequest)(nil),             // 41: berth.v1.WatchRequest
+	(*WatchFleetRequest)(nil),        // 42: berth.v1.WatchFleetRequest
+	(*ListOwnersRequest)(nil),        // 43: berth.v1.ListOwnersRequest
+	(*SetOwnerRequest)(nil),          // 44: berth.v1.SetOwnerRequest
+	(*ListTeamsRequest)(nil),         // 45: berth.v1.ListTeamsRequest
+	(*SetTeamRequest)(nil),           // 46: berth.v1.SetTeamRequest
+	(*GetUsageRequest)(nil),          // 47: berth.v1.GetUsageRequest
+	(*CreateTokenRequest)(nil),       // 48: berth.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),        // 49: berth.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),       // 50: berth.v1.RevokeTokenRequest
+	(*CreateTicketRequest)(nil),      // 51: berth.v1.CreateTicketRequest
+	(*GetInfoRequest)(nil),           // 52: berth.v1.GetInfoRequest
+	(*BackupRequest)(nil),            // 53: berth.v1.BackupRequest
+	(*SubmitResponse)(nil),           // 54: berth.v1.SubmitResponse
+	(*StopResponse)(nil),             // 55: berth.v1.StopResponse
+	(*ScaleResponse)(nil),            // 56: berth.v1.ScaleResponse
+	(*SetMaxRunningResponse)(nil),    // 57: berth.v1.SetMaxRunningResponse
+	(*RetryResponse)(nil),            // 58: berth.v1.RetryResponse
+	(*SetPriorityResponse)(nil),      // 59: berth.v1.SetPriorityResponse
+	(*RebalanceResponse)(nil),        // 60: berth.v1.RebalanceResponse
+	(*RollbackResponse)(nil),         // 61: berth.v1.RollbackResponse
+	(*GetEndpointsResponse)(nil),     // 62: berth.v1.GetEndpointsResponse
+	(*WatchEndpointsResponse)(nil),   // 63: berth.v1.WatchEndpointsResponse
+	(*ResumeResponse)(nil),           // 64: berth.v1.ResumeResponse
+	(*GetJobResponse)(nil),           // 65: berth.v1.GetJobResponse
+	(*ListJobsResponse)(nil),         // 66: berth.v1.ListJobsResponse
+	(*CountJobsResponse)(nil),        // 67: berth.v1.CountJobsResponse
+	(*DescribeJobResponse)(nil),      // 68: berth.v1.DescribeJobResponse
+	(*GetInstanceResponse)(nil),      // 69: berth.v1.GetInstanceResponse
+	(*ListInstancesResponse)(nil),    // 70: berth.v1.ListInstancesResponse
+	(*WaitResponse)(nil),             // 71: berth.v1.WaitResponse
+	(*LogsResponse)(nil),             // 72: berth.v1.LogsResponse
+	(*TunnelResponse)(nil),           // 73: berth.v1.TunnelResponse
+	(*UploadResponse)(nil),           // 74: berth.v1.UploadResponse
+	(*PlanResponse)(nil),             // 75: berth.v1.PlanResponse
+	(*ExplainResponse)(nil),          // 76: berth.v1.ExplainResponse
+	(*GetQueueResponse)(nil),         // 77: berth.v1.GetQueueResponse
+	(*GetScheduleResponse)(nil),      // 78: berth.v1.GetScheduleResponse
+	(*AddNodesResponse)(nil),         // 79: berth.v1.AddNodesResponse
+	(*RemoveNodesResponse)(nil),      // 80: berth.v1.RemoveNodesResponse
+	(*CordonResponse)(nil),           // 81: berth.v1.CordonResponse
+	(*UncordonResponse)(nil),         // 82: berth.v1.UncordonResponse
+	(*DrainResponse)(nil),            // 83: berth.v1.DrainResponse
+	(*GetNodeResponse)(nil),          // 84: berth.v1.GetNodeResponse
+	(*ListNodesResponse)(nil),        // 85: berth.v1.ListNodesResponse
+	(*FindNodesResponse)(nil),        // 86: berth.v1.FindNodesResponse
+	(*ListDevicesResponse)(nil),      // 87: berth.v1.ListDevicesResponse
+	(*ListOutagesResponse)(nil),      // 88: berth.v1.ListOutagesResponse
+	(*ChangeAttributesResponse)(nil), // 89: berth.v1.ChangeAttributesResponse
+	(*RetypeResponse)(nil),           // 90: berth.v1.RetypeResponse
+	(*ListAttributesResponse)(nil),   // 91: berth.v1.ListAttributesResponse
+	(*GetSnapshotResponse)(nil),      // 92: berth.v1.GetSnapshotResponse
+	(*ListEventsResponse)(nil),       // 93: berth.v1.ListEventsResponse
+	(*FollowEventsResponse)(nil),     // 94: berth.v1.FollowEventsResponse
+	(*WatchResponse)(nil),            // 95: berth.v1.WatchResponse
+	(*WatchFleetResponse)(nil),       // 96: berth.v1.WatchFleetResponse
+	(*ListOwnersResponse)(nil),       // 97: berth.v1.ListOwnersResponse
+	(*SetOwnerResponse)(nil),         // 98: berth.v1.SetOwnerResponse
+	(*ListTeamsResponse)(nil),        // 99: berth.v1.ListTeamsResponse
+	(*SetTeamResponse)(nil),          // 100: berth.v1.SetTeamResponse
+	(*GetUsageResponse)(nil),         // 101: berth.v1.GetUsageResponse
+	(*CreateTokenResponse)(nil),      // 102: berth.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),       // 103: berth.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),      // 104: berth.v1.RevokeTokenResponse
+	(*CreateTicketResponse)(nil),     // 105: berth.v1.CreateTicketResponse
+	(*GetInfoResponse)(nil),          // 106: berth.v1.GetInfoResponse
+	(*BackupResponse)(nil),           // 107: berth.v1.BackupResponse
 }
 var file_berth_v1_service_proto_depIdxs = []int32{
 	0,   // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
@@ -211,86 +220,92 @@ var file_berth_v1_service_proto_depIdxs = []int32{
 	21,  // 21: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
 	22,  // 22: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
 	23,  // 23: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
-	24,  // 24: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
-	25,  // 25: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
-	26,  // 26: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
-	27,  // 27: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
-	28,  // 28: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
-	29,  // 29: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
-	30,  // 30: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
-	31,  // 31: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
-	32,  // 32: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
-	33,  // 33: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
-	34,  // 34: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
-	35,  // 35: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
-	36,  // 36: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
-	37,  // 37: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
-	38,  // 38: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
-	39,  // 39: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
-	40,  // 40: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
-	41,  // 41: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
-	42,  // 42: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
-	43,  // 43: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
-	44,  // 44: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
-	45,  // 45: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	46,  // 46: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	47,  // 47: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	48,  // 48: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
-	49,  // 49: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
-	50,  // 50: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
-	51,  // 51: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
-	52,  // 52: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
-	53,  // 53: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
-	54,  // 54: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
-	55,  // 55: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
-	56,  // 56: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
-	57,  // 57: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
-	58,  // 58: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
-	59,  // 59: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
-	60,  // 60: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
-	61,  // 61: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
-	62,  // 62: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
-	63,  // 63: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
-	64,  // 64: berth.v1.BerthService.CountJobs:output_type -> berth.v1.CountJobsResponse
-	65,  // 65: berth.v1.BerthService.DescribeJob:output_type -> berth.v1.DescribeJobResponse
-	66,  // 66: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
-	67,  // 67: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	68,  // 68: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
-	69,  // 69: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
-	70,  // 70: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
-	71,  // 71: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
-	72,  // 72: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
-	73,  // 73: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
-	74,  // 74: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
-	75,  // 75: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
-	76,  // 76: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	77,  // 77: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
-	78,  // 78: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
-	79,  // 79: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
-	80,  // 80: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
-	81,  // 81: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	82,  // 82: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
-	83,  // 83: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
-	84,  // 84: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
-	85,  // 85: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	86,  // 86: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
-	87,  // 87: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
-	88,  // 88: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
-	89,  // 89: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
-	90,  // 90: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
-	91,  // 91: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
-	92,  // 92: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
-	93,  // 93: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
-	94,  // 94: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
-	95,  // 95: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
-	96,  // 96: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	97,  // 97: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	98,  // 98: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	99,  // 99: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
-	100, // 100: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
-	101, // 101: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
-	51,  // [51:102] is the sub-list for method output_type
-	0,   // [0:51] is the sub-list for method input_type
+	24,  // 24: berth.v1.BerthService.GetSchedule:input_type -> berth.v1.GetScheduleRequest
+	25,  // 25: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
+	26,  // 26: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
+	27,  // 27: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
+	28,  // 28: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
+	29,  // 29: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
+	30,  // 30: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
+	31,  // 31: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
+	32,  // 32: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
+	33,  // 33: berth.v1.BerthService.ListDevices:input_type -> berth.v1.ListDevicesRequest
+	34,  // 34: berth.v1.BerthService.ListOutages:input_type -> berth.v1.ListOutagesRequest
+	35,  // 35: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
+	36,  // 36: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
+	37,  // 37: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
+	38,  // 38: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
+	39,  // 39: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
+	40,  // 40: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
+	41,  // 41: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
+	42,  // 42: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
+	43,  // 43: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
+	44,  // 44: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
+	45,  // 45: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
+	46,  // 46: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
+	47,  // 47: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
+	48,  // 48: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	49,  // 49: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	50,  // 50: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	51,  // 51: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
+	52,  // 52: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
+	53,  // 53: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
+	54,  // 54: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
+	55,  // 55: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
+	56,  // 56: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
+	57,  // 57: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
+	58,  // 58: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
+	59,  // 59: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
+	60,  // 60: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
+	61,  // 61: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
+	62,  // 62: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
+	63,  // 63: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
+	64,  // 64: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
+	65,  // 65: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
+	66,  // 66: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
+	67,  // 67: berth.v1.BerthService.CountJobs:output_type -> berth.v1.CountJobsResponse
+	68,  // 68: berth.v1.BerthService.DescribeJob:output_type -> berth.v1.DescribeJobResponse
+	69,  // 69: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	70,  // 70: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	71,  // 71: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
+	72,  // 72: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
+	73,  // 73: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
+	74,  // 74: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
+	75,  // 75: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
+	76,  // 76: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
+	77,  // 77: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
+	78,  // 78: berth.v1.BerthService.GetSchedule:output_type -> berth.v1.GetScheduleResponse
+	79,  // 79: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
+	80,  // 80: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	81,  // 81: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
+	82,  // 82: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
+	83,  // 83: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
+	84,  // 84: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
+	85,  // 85: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	86,  // 86: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
+	87,  // 87: berth.v1.BerthService.ListDevices:output_type -> berth.v1.ListDevicesResponse
+	88,  // 88: berth.v1.BerthService.ListOutages:output_type -> berth.v1.ListOutagesResponse
+	89,  // 89: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
+	90,  // 90: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
+	91,  // 91: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	92,  // 92: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
+	93,  // 93: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
+	94,  // 94: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
+	95,  // 95: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
+	96,  // 96: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
+	97,  // 97: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
+	98,  // 98: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
+	99,  // 99: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
+	100, // 100: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
+	101, // 101: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
+	102, // 102: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	103, // 103: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	104, // 104: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	105, // 105: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
+	106, // 106: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
+	107, // 107: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
+	54,  // [54:108] is the sub-list for method output_type
+	0,   // [0:54] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -306,6 +321,7 @@ func file_berth_v1_service_proto_init() {
 	file_berth_v1_fleet_calls_proto_init()
 	file_berth_v1_job_calls_proto_init()
 	file_berth_v1_node_calls_proto_init()
+	file_berth_v1_overview_proto_init()
 	file_berth_v1_owner_proto_init()
 	file_berth_v1_queue_proto_init()
 	file_berth_v1_rollout_proto_init()

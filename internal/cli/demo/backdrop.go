@@ -1,8 +1,9 @@
 package demo
 
 import (
+	"bytes"
 	"context"
-	_ "embed"
+	"embed"
 	"fmt"
 	"strings"
 
@@ -13,37 +14,84 @@ import (
 	"github.com/berth/berth/job"
 )
 
-//go:embed backdrop.yaml
-var backdropJobs string
+// backdropJobs has a file for each owner.
+//
+//go:embed backdrop
+var backdropJobs embed.FS
 
-// addBackdrop gives the demo's console something to show: racks of external nodes, held jobs on them,
-// cordons and drift. Commands never run on external nodes, so the examples are placed as before. It
-// returns the number of nodes.
-func addBackdrop(ctx context.Context, c *client.Client) (int, error) {
-	nodes := backdropNodes()
+// backdropOwners submit in this order, after the admin.
+var backdropOwners = []client.TokenRequest{
+	{Name: "alice", Team: "vision", Share: 2},
+	{Name: "bob", Team: "language"},
+	{Name: "carol", Team: "vision"},
+}
+
+// addBackdrop gives the demo's console something to show: racks of external nodes, several owners' work,
+// a queue, cordons, drift and a month of usage. Commands never run on external nodes, so the examples are
+// placed as before. It returns the number of nodes.
+func addBackdrop(ctx context.Context, box *sandbox) (int, error) {
+	c, nodes := box.client, backdropNodes()
 	if err := c.AddNodes(ctx, nodes, nil); err != nil {
-		return 0, err
-	}
-	file, err := files.Read("backdrop.yaml", strings.NewReader(backdropJobs))
-	if err != nil {
-		return 0, err
-	}
-	jobs, err := jobfile.Read(file, jobfile.Options{})
-	if err != nil {
 		return 0, err
 	}
 	if err := c.Cordon(ctx, []string{"r5-03", "r5-04", "r10-09"}); err != nil {
 		return 0, err
 	}
-	for _, j := range jobs {
-		if _, err := c.Submit(ctx, j); err != nil {
+	if err := c.CordonDevices(ctx, []string{"r1-14"}, map[string][]string{"gpu": {"5"}}); err != nil {
+		return 0, err
+	}
+	if err := submitBackdrop(ctx, c, "admin"); err != nil {
+		return 0, err
+	}
+	for _, owner := range backdropOwners {
+		if err := addOwner(ctx, box, owner); err != nil {
 			return 0, err
 		}
 	}
-	_, err = c.ChangeAttributes(ctx, fleet.Change{Operation: fleet.Update, Nodes: []fleet.NodeAttributes{
+	if err := box.server.AddPastUsage(ctx, pastUsage()); err != nil {
+		return 0, err
+	}
+	_, err := c.ChangeAttributes(ctx, fleet.Change{Operation: fleet.Update, Nodes: []fleet.NodeAttributes{
 		{Where: "rack=r4, pool=memory", Attributes: []fleet.Attribute{{Name: "disk", Value: "ssd"}}},
 	}})
 	return len(nodes), err
+}
+
+func addOwner(ctx context.Context, box *sandbox, owner client.TokenRequest) error {
+	// An agent that is not root cannot keep users apart, and so would not run a user's commands. The token never leaves this process.
+	owner.Role = client.RoleAdmin
+	_, token, err := box.client.CreateToken(ctx, owner)
+	if err != nil {
+		return err
+	}
+	c, err := client.New(client.Options{Addr: box.server.Addr, Token: token})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return submitBackdrop(ctx, c, owner.Name)
+}
+
+func submitBackdrop(ctx context.Context, c *client.Client, owner string) error {
+	name := "backdrop/" + owner + ".yaml"
+	text, err := backdropJobs.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	file, err := files.Read(name, bytes.NewReader(text))
+	if err != nil {
+		return err
+	}
+	jobs, err := jobfile.Read(file, jobfile.Options{})
+	if err != nil {
+		return err
+	}
+	for _, j := range jobs {
+		if _, err := c.Submit(ctx, j); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func backdropNodes() (nodes []fleet.Node) {
@@ -79,7 +127,7 @@ func backdropNodes() (nodes []fleet.Node) {
 				attributes += "pool=memory disk=nvme"
 			default:
 				n.Resources = job.Resources{CPU: 64_000, Memory: 512 << 30, GPU: 8000}
-				attributes += "pool=gpu disk=nvme card=" + rack.card + " driver=" + rack.driver
+				attributes += "pool=gpu disk=nvme card=" + rack.card + " gpu.model=" + rack.card + " driver=" + rack.driver
 			}
 			for pair := range strings.FieldsSeq(attributes) {
 				name, value, _ := strings.Cut(pair, "=")

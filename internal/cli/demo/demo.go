@@ -78,7 +78,7 @@ func run(ctx context.Context, sess *session.Session, box *sandbox, once bool) er
 	if once || lost != nil {
 		return lost
 	}
-	external, err := addBackdrop(ctx, box.client)
+	external, err := addBackdrop(ctx, box)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func run(ctx context.Context, sess *session.Session, box *sandbox, once bool) er
 			return err
 		}
 	}
-	sess.Stdout.Linef("\n%s\n", terminal.Bold("See it in the console, where "+terminal.Plural(external, "external node")+" and their work now fill out the map:"))
+	sess.Stdout.Linef("\n%s\n", terminal.Bold("See it in the console, where "+terminal.Plural(external, "external node")+", four owners' work and a made-up month of usage fill it out:"))
 	sess.Stdout.Linef("  %s", link)
 	sess.Stdout.Linef("\n%s\n", terminal.Bold("It stays up until Ctrl-C. In another terminal:"))
 	sess.Stdout.Linef("  export BERTH_ADDR=%s BERTH_TOKEN=$(cat %s)", box.server.Addr, terminal.ShellWord(box.tokenFile()))
@@ -98,6 +98,7 @@ func run(ctx context.Context, sess *session.Session, box *sandbox, once bool) er
 	t.Indent = "  "
 	t.Row("berth ui", terminal.Faint("# a new link; each works once"))
 	t.Row("berth ps web", terminal.Faint("# what runs where"))
+	t.Row("berth queue", terminal.Faint("# who is next, and why"))
 	t.Row("berth run --on zone=west --with app=db -- env", terminal.Faint("# run something of your own"))
 	t.Row("berth plan --without rack=r2", terminal.Faint("# what if a rack failed?"))
 	t.Row("berth attr set gpu-3 driver=550.90.07", terminal.Faint("# finetune then starts by itself"))

@@ -42,7 +42,10 @@ func (s *sandbox) open(ctx context.Context, cluster fleet.Snapshot) (err error) 
 		return fmt.Errorf("the demo needs a temporary directory: %w; set TMPDIR to one that you may write to", err)
 	}
 	life := context.WithoutCancel(ctx)
-	s.server, err = daemon.Start(life, daemon.Config{Listen: "127.0.0.1:0", DataDir: filepath.Join(s.dir, "server"), Version: s.version})
+	s.server, err = daemon.Start(life, daemon.Config{
+		Listen: "127.0.0.1:0", DataDir: filepath.Join(s.dir, "server"), Version: s.version,
+		ReserveAfter: time.Second, // so that there is a reservation by the time that the console is open
+	})
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,6 @@ package owners
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +12,7 @@ import (
 	"github.com/berth/berth/internal/cli/cmdline"
 	"github.com/berth/berth/internal/cli/pick"
 	"github.com/berth/berth/internal/cli/session"
-	"github.com/berth/berth/internal/files/table"
+	"github.com/berth/berth/internal/files/usagetable"
 	"github.com/berth/berth/report"
 )
 
@@ -53,7 +50,7 @@ back as 'berth ps' does.`,
 		case "json":
 			return sess.Stdout.JSON(r)
 		case "csv":
-			err = writeUsage(sess, r, q.By)
+			err = usagetable.WriteCSV(sess.Stdout, r, q.By)
 		default:
 			printUsage(sess, r, q.By)
 		}
@@ -66,65 +63,16 @@ back as 'berth ps' does.`,
 	return cmd
 }
 
-// labels gives the names of the columns that say what a row is for, and a row's cells in them.
-func labels(r report.UsageReport, by report.UsageBy, row report.Usage) (names, cells []string) {
-	add := func(name, cell string) {
-		names = append(names, name)
-		cells = append(cells, cell)
-	}
-	if r.Step > 0 {
-		add("start", row.Start.UTC().Format(time.RFC3339))
-	}
-	if by == report.ByJob {
-		add("job", row.Job)
-		add("id", row.JobID)
-	}
-	if by == report.ByTeam {
-		add("team", row.Team)
-		add("owner", row.Owner)
-	} else {
-		add("owner", row.Owner)
-		add("team", row.Team)
-	}
-	return names, cells
-}
-
-// resources lists gpu, cpu and memory, and then the others that any row has.
-func resources(r report.UsageReport) []string {
-	builtIn := []string{"gpu", "cpu", "memory"}
-	named := map[string]bool{}
-	for _, row := range r.Usage {
-		for name := range row.Hours {
-			if !slices.Contains(builtIn, name) {
-				named[name] = true
-			}
-		}
-	}
-	return append(builtIn, slices.Sorted(maps.Keys(named))...)
-}
-
-// header names the columns, with separator between words.
-func header(r report.UsageReport, by report.UsageBy, separator string) []string {
-	names, _ := labels(r, by, report.Usage{})
-	for _, name := range resources(r) {
-		if name == "memory" {
-			name += separator + "gib"
-		}
-		names = append(names, name+separator+"hours")
-	}
-	return append(names, "share")
-}
-
 func printUsage(sess *session.Session, r report.UsageReport, by report.UsageBy) {
-	names := header(r, by, "-")
+	names := usagetable.Header(r, by, "-")
 	for i, name := range names {
 		names[i] = strings.ToUpper(name)
 	}
 	t := sess.Stdout.Table(names...)
-	columns := resources(r)
+	columns := usagetable.Resources(r)
 	for _, row := range r.Usage {
 		row.JobID = pick.JobRef(row.JobID)
-		_, texts := labels(r, by, row)
+		_, texts := usagetable.Labels(r, by, row)
 		var cells []any
 		for _, text := range texts {
 			cells = append(cells, text)
@@ -146,23 +94,4 @@ func formatHours(hours float64) string {
 		return "<0.01"
 	}
 	return fmt.Sprintf("%.2f", hours)
-}
-
-func writeUsage(sess *session.Session, r report.UsageReport, by report.UsageBy) error {
-	number := func(value float64) string { return strconv.FormatFloat(value, 'f', 6, 64) }
-	names := header(r, by, "_")
-	for i, name := range names {
-		names[i] = table.TextCell(name)
-	}
-	records := [][]string{names}
-	columns := resources(r)
-	for _, row := range r.Usage {
-		row.Owner, row.Team, row.Job = table.TextCell(row.Owner), table.TextCell(row.Team), table.TextCell(row.Job)
-		_, cells := labels(r, by, row)
-		for _, name := range columns {
-			cells = append(cells, number(row.Hours[name]))
-		}
-		records = append(records, append(cells, number(row.Share)))
-	}
-	return table.WriteCSV(sess.Stdout, records)
 }

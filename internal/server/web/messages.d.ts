@@ -10,7 +10,8 @@ declare namespace Api {
   interface Node {
     id: string; host: string; state: string; external: boolean; cordoned: boolean; draining: boolean; instances: number
     attributes: Record<string, string>; owned: Attribute[]; capacity: Resources; used: Resources
-    devices: { resource: string; name: string; usedMillis: number; cordoned: boolean }[]; cordonedDevices: Record<string, { names: string[] }>
+    cordonedDevices: Record<string, { names: string[] }>
+    suspicions: { device: string; jobs: string[]; avoidedUntil?: string }[]
     warnings: string[]; fault: string; accounts: string[]
   }
   interface Event { time: string; actor: string; action: string; detail: string; changes: { name: string; owner: string; old?: string; new?: string; reported?: string }[] }

@@ -121,11 +121,11 @@ func TestNode(t *testing.T) {
 	p.visit("#/nodes/g1")
 	p.sees(".attributes tr", "driver 550.9 version admin")
 	p.sees(".history li", "by admin", "driver 535.1 → 550.9")
-	p.sees(".devices li", "gpu 0", "25% held")
+	p.sees(".devices .cell", "0 25% infer/0 admin")
 	p.sees(".instances tr", "infer/0", "Running")
 
 	berth(t, s, "node", "cordon", "g1", "--device", "gpu=0")
-	p.sees(".devices li", "gpu 0", "25% held", "Cordoned")
+	p.sees(".devices .cell", "0 Closed infer/0 admin")
 	p.sees(".notice", "closed to new work: gpu=0")
 
 	p.press("button", "Cordon")

@@ -88,6 +88,9 @@ const (
 	BerthServiceExplainProcedure = "/berth.v1.BerthService/Explain"
 	// BerthServiceGetQueueProcedure is the fully-qualified name of the BerthService's GetQueue RPC.
 	BerthServiceGetQueueProcedure = "/berth.v1.BerthService/GetQueue"
+	// BerthServiceGetScheduleProcedure is the fully-qualified name of the BerthService's GetSchedule
+	// RPC.
+	BerthServiceGetScheduleProcedure = "/berth.v1.BerthService/GetSchedule"
 	// BerthServiceAddNodesProcedure is the fully-qualified name of the BerthService's AddNodes RPC.
 	BerthServiceAddNodesProcedure = "/berth.v1.BerthService/AddNodes"
 	// BerthServiceRemoveNodesProcedure is the fully-qualified name of the BerthService's RemoveNodes
@@ -105,6 +108,12 @@ const (
 	BerthServiceListNodesProcedure = "/berth.v1.BerthService/ListNodes"
 	// BerthServiceFindNodesProcedure is the fully-qualified name of the BerthService's FindNodes RPC.
 	BerthServiceFindNodesProcedure = "/berth.v1.BerthService/FindNodes"
+	// BerthServiceListDevicesProcedure is the fully-qualified name of the BerthService's ListDevices
+	// RPC.
+	BerthServiceListDevicesProcedure = "/berth.v1.BerthService/ListDevices"
+	// BerthServiceListOutagesProcedure is the fully-qualified name of the BerthService's ListOutages
+	// RPC.
+	BerthServiceListOutagesProcedure = "/berth.v1.BerthService/ListOutages"
 	// BerthServiceChangeAttributesProcedure is the fully-qualified name of the BerthService's
 	// ChangeAttributes RPC.
 	BerthServiceChangeAttributesProcedure = "/berth.v1.BerthService/ChangeAttributes"
@@ -202,6 +211,8 @@ type BerthServiceClient interface {
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
 	// GetQueue gives the waiting jobs in order, with why each waits and when it should start.
 	GetQueue(context.Context, *v1.GetQueueRequest) (*v1.GetQueueResponse, error)
+	// GetSchedule gives the head of the queue, the owners' shares, and what runs and should start on each node.
+	GetSchedule(context.Context, *v1.GetScheduleRequest) (*v1.GetScheduleResponse, error)
 	// AddNodes registers or updates external nodes.
 	AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error)
 	// RemoveNodes forgets nodes.
@@ -218,6 +229,10 @@ type BerthServiceClient interface {
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// FindNodes gives only the ids of the nodes that match a selector or hold a job.
 	FindNodes(context.Context, *v1.FindNodesRequest) (*v1.FindNodesResponse, error)
+	// ListDevices gives GPUs and other devices, with who holds each.
+	ListDevices(context.Context, *v1.ListDevicesRequest) (*v1.ListDevicesResponse, error)
+	// ListOutages gives the nodes and devices that are lost, closed or avoided.
+	ListOutages(context.Context, *v1.ListOutagesRequest) (*v1.ListOutagesResponse, error)
 	// ChangeAttributes replaces, updates or removes the admin's attributes. It never evicts.
 	ChangeAttributes(context.Context, *v1.ChangeAttributesRequest) (*v1.ChangeAttributesResponse, error)
 	// Retype changes the type of an attribute, if every value can be read as the new one.
@@ -413,6 +428,12 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(berthServiceMethods.ByName("GetQueue")),
 			connect.WithClientOptions(opts...),
 		),
+		getSchedule: connect.NewClient[v1.GetScheduleRequest, v1.GetScheduleResponse](
+			httpClient,
+			baseURL+BerthServiceGetScheduleProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("GetSchedule")),
+			connect.WithClientOptions(opts...),
+		),
 		addNodes: connect.NewClient[v1.AddNodesRequest, v1.AddNodesResponse](
 			httpClient,
 			baseURL+BerthServiceAddNodesProcedure,
@@ -459,6 +480,18 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceFindNodesProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("FindNodes")),
+			connect.WithClientOptions(opts...),
+		),
+		listDevices: connect.NewClient[v1.ListDevicesRequest, v1.ListDevicesResponse](
+			httpClient,
+			baseURL+BerthServiceListDevicesProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("ListDevices")),
+			connect.WithClientOptions(opts...),
+		),
+		listOutages: connect.NewClient[v1.ListOutagesRequest, v1.ListOutagesResponse](
+			httpClient,
+			baseURL+BerthServiceListOutagesProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("ListOutages")),
 			connect.WithClientOptions(opts...),
 		),
 		changeAttributes: connect.NewClient[v1.ChangeAttributesRequest, v1.ChangeAttributesResponse](
@@ -604,6 +637,7 @@ type berthServiceClient struct {
 	plan             *connect.Client[v1.PlanRequest, v1.PlanResponse]
 	explain          *connect.Client[v1.ExplainRequest, v1.ExplainResponse]
 	getQueue         *connect.Client[v1.GetQueueRequest, v1.GetQueueResponse]
+	getSchedule      *connect.Client[v1.GetScheduleRequest, v1.GetScheduleResponse]
 	addNodes         *connect.Client[v1.AddNodesRequest, v1.AddNodesResponse]
 	removeNodes      *connect.Client[v1.RemoveNodesRequest, v1.RemoveNodesResponse]
 	cordon           *connect.Client[v1.CordonRequest, v1.CordonResponse]
@@ -612,6 +646,8 @@ type berthServiceClient struct {
 	getNode          *connect.Client[v1.GetNodeRequest, v1.GetNodeResponse]
 	listNodes        *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
 	findNodes        *connect.Client[v1.FindNodesRequest, v1.FindNodesResponse]
+	listDevices      *connect.Client[v1.ListDevicesRequest, v1.ListDevicesResponse]
+	listOutages      *connect.Client[v1.ListOutagesRequest, v1.ListOutagesResponse]
 	changeAttributes *connect.Client[v1.ChangeAttributesRequest, v1.ChangeAttributesResponse]
 	retype           *connect.Client[v1.RetypeRequest, v1.RetypeResponse]
 	listAttributes   *connect.Client[v1.ListAttributesRequest, v1.ListAttributesResponse]
@@ -833,6 +869,15 @@ func (c *berthServiceClient) GetQueue(ctx context.Context, req *v1.GetQueueReque
 	return nil, err
 }
 
+// GetSchedule calls berth.v1.BerthService.GetSchedule.
+func (c *berthServiceClient) GetSchedule(ctx context.Context, req *v1.GetScheduleRequest) (*v1.GetScheduleResponse, error) {
+	response, err := c.getSchedule.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AddNodes calls berth.v1.BerthService.AddNodes.
 func (c *berthServiceClient) AddNodes(ctx context.Context, req *v1.AddNodesRequest) (*v1.AddNodesResponse, error) {
 	response, err := c.addNodes.CallUnary(ctx, connect.NewRequest(req))
@@ -899,6 +944,24 @@ func (c *berthServiceClient) ListNodes(ctx context.Context, req *v1.ListNodesReq
 // FindNodes calls berth.v1.BerthService.FindNodes.
 func (c *berthServiceClient) FindNodes(ctx context.Context, req *v1.FindNodesRequest) (*v1.FindNodesResponse, error) {
 	response, err := c.findNodes.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListDevices calls berth.v1.BerthService.ListDevices.
+func (c *berthServiceClient) ListDevices(ctx context.Context, req *v1.ListDevicesRequest) (*v1.ListDevicesResponse, error) {
+	response, err := c.listDevices.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListOutages calls berth.v1.BerthService.ListOutages.
+func (c *berthServiceClient) ListOutages(ctx context.Context, req *v1.ListOutagesRequest) (*v1.ListOutagesResponse, error) {
+	response, err := c.listOutages.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -1110,6 +1173,8 @@ type BerthServiceHandler interface {
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
 	// GetQueue gives the waiting jobs in order, with why each waits and when it should start.
 	GetQueue(context.Context, *v1.GetQueueRequest) (*v1.GetQueueResponse, error)
+	// GetSchedule gives the head of the queue, the owners' shares, and what runs and should start on each node.
+	GetSchedule(context.Context, *v1.GetScheduleRequest) (*v1.GetScheduleResponse, error)
 	// AddNodes registers or updates external nodes.
 	AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error)
 	// RemoveNodes forgets nodes.
@@ -1126,6 +1191,10 @@ type BerthServiceHandler interface {
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// FindNodes gives only the ids of the nodes that match a selector or hold a job.
 	FindNodes(context.Context, *v1.FindNodesRequest) (*v1.FindNodesResponse, error)
+	// ListDevices gives GPUs and other devices, with who holds each.
+	ListDevices(context.Context, *v1.ListDevicesRequest) (*v1.ListDevicesResponse, error)
+	// ListOutages gives the nodes and devices that are lost, closed or avoided.
+	ListOutages(context.Context, *v1.ListOutagesRequest) (*v1.ListOutagesResponse, error)
 	// ChangeAttributes replaces, updates or removes the admin's attributes. It never evicts.
 	ChangeAttributes(context.Context, *v1.ChangeAttributesRequest) (*v1.ChangeAttributesResponse, error)
 	// Retype changes the type of an attribute, if every value can be read as the new one.
@@ -1317,6 +1386,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(berthServiceMethods.ByName("GetQueue")),
 		connect.WithHandlerOptions(opts...),
 	)
+	berthServiceGetScheduleHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceGetScheduleProcedure,
+		svc.GetSchedule,
+		connect.WithSchema(berthServiceMethods.ByName("GetSchedule")),
+		connect.WithHandlerOptions(opts...),
+	)
 	berthServiceAddNodesHandler := connect.NewUnaryHandlerSimple(
 		BerthServiceAddNodesProcedure,
 		svc.AddNodes,
@@ -1363,6 +1438,18 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceFindNodesProcedure,
 		svc.FindNodes,
 		connect.WithSchema(berthServiceMethods.ByName("FindNodes")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceListDevicesHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceListDevicesProcedure,
+		svc.ListDevices,
+		connect.WithSchema(berthServiceMethods.ByName("ListDevices")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceListOutagesHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceListOutagesProcedure,
+		svc.ListOutages,
+		connect.WithSchema(berthServiceMethods.ByName("ListOutages")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServiceChangeAttributesHandler := connect.NewUnaryHandlerSimple(
@@ -1529,6 +1616,8 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceExplainHandler.ServeHTTP(w, r)
 		case BerthServiceGetQueueProcedure:
 			berthServiceGetQueueHandler.ServeHTTP(w, r)
+		case BerthServiceGetScheduleProcedure:
+			berthServiceGetScheduleHandler.ServeHTTP(w, r)
 		case BerthServiceAddNodesProcedure:
 			berthServiceAddNodesHandler.ServeHTTP(w, r)
 		case BerthServiceRemoveNodesProcedure:
@@ -1545,6 +1634,10 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceListNodesHandler.ServeHTTP(w, r)
 		case BerthServiceFindNodesProcedure:
 			berthServiceFindNodesHandler.ServeHTTP(w, r)
+		case BerthServiceListDevicesProcedure:
+			berthServiceListDevicesHandler.ServeHTTP(w, r)
+		case BerthServiceListOutagesProcedure:
+			berthServiceListOutagesHandler.ServeHTTP(w, r)
 		case BerthServiceChangeAttributesProcedure:
 			berthServiceChangeAttributesHandler.ServeHTTP(w, r)
 		case BerthServiceRetypeProcedure:
@@ -1688,6 +1781,10 @@ func (UnimplementedBerthServiceHandler) GetQueue(context.Context, *v1.GetQueueRe
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.GetQueue is not implemented"))
 }
 
+func (UnimplementedBerthServiceHandler) GetSchedule(context.Context, *v1.GetScheduleRequest) (*v1.GetScheduleResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.GetSchedule is not implemented"))
+}
+
 func (UnimplementedBerthServiceHandler) AddNodes(context.Context, *v1.AddNodesRequest) (*v1.AddNodesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.AddNodes is not implemented"))
 }
@@ -1718,6 +1815,14 @@ func (UnimplementedBerthServiceHandler) ListNodes(context.Context, *v1.ListNodes
 
 func (UnimplementedBerthServiceHandler) FindNodes(context.Context, *v1.FindNodesRequest) (*v1.FindNodesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.FindNodes is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) ListDevices(context.Context, *v1.ListDevicesRequest) (*v1.ListDevicesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.ListDevices is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) ListOutages(context.Context, *v1.ListOutagesRequest) (*v1.ListOutagesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.ListOutages is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) ChangeAttributes(context.Context, *v1.ChangeAttributesRequest) (*v1.ChangeAttributesResponse, error) {

@@ -6,12 +6,16 @@ import { capital } from './core/format.js';
 import { current } from './core/route.js';
 import { dropWanted, forget, hasKey, identify, keepWanted, me, signIn, signOut, wanted } from './core/session.js';
 import { attributesPage } from './pages/attributes.js';
+import { devicesPage } from './pages/fleet-devices.js';
+import { outagesPage } from './pages/fleet-outages.js';
 import { fleetPage } from './pages/fleet.js';
 import { jobPage } from './pages/job.js';
 import { jobsPage } from './pages/jobs.js';
 import { nodePage } from './pages/node.js';
+import { queuePage } from './pages/queue.js';
 import { signedOutPage, unreachablePage } from './pages/signed-out.js';
 import { tryPage } from './pages/try.js';
+import { usagePage } from './pages/usage.js';
 import { applyTheme, shell } from './parts/shell.js';
 import { empty, toast } from './parts/widgets.js';
 
@@ -23,9 +27,11 @@ import { empty, toast } from './parts/widgets.js';
  */
 function choose({ page, name }) {
   switch (page) {
-    case 'fleet': return ['fleet', 'Fleet', fleetPage];
+    case 'fleet': return name === 'devices' ? ['fleet', 'Devices', devicesPage] : name === 'outages' ? ['fleet', 'Out of use', outagesPage] : ['fleet', 'Fleet', fleetPage];
     case 'nodes': return name ? ['fleet', name, nodePage] : ['fleet', 'Fleet', fleetPage];
     case 'jobs': return name ? ['jobs', name, jobPage] : ['jobs', 'Jobs', jobsPage];
+    case 'queue': return ['queue', 'Queue', queuePage];
+    case 'usage': return ['usage', 'Usage', usagePage];
     case 'attributes': return ['attributes', 'Attributes', attributesPage];
     case 'try': return ['try', 'Try a placement', tryPage];
     default: return ['', 'Not found', () => empty('There is no such page', h('a', { href: '#/fleet' }, 'Go to the fleet'))];

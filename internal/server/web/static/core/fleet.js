@@ -9,6 +9,7 @@ import { steady } from './pointer.js';
  * @property {'up' | 'cordoned' | 'draining' | 'faulty' | 'down'} state
  * @property {boolean} warned
  * @property {boolean} hasCordonedDevices
+ * @property {boolean} avoided is also set if only one of its devices is
  * @property {number} instances
  * @property {Usage} cpu
  * @property {Usage} memory
@@ -124,6 +125,7 @@ function apply({ full, nodes: table, removedNodes, jobs, waiting, active }) {
       state: flags & 1 ? 'down' : flags & 32 ? 'faulty' : flags & 4 ? 'draining' : flags & 2 ? 'cordoned' : 'up',
       warned: Boolean(flags & 16),
       hasCordonedDevices: Boolean(flags & 64),
+      avoided: Boolean(flags & 128),
       instances: table.instances[row],
       cpu: usage(table.cpu),
       memory: usage(table.memory),

@@ -7,6 +7,7 @@ import { answering, paced, serial } from '../core/live.js';
 import { jobRef, link, remember } from '../core/route.js';
 import { isAdmin } from '../core/session.js';
 import { byJob, byState, byUse } from '../parts/colouring.js';
+import { fleetViews } from '../parts/fleet-views.js';
 import { fleetMap, offerGroups } from '../parts/map.js';
 import { selectorField } from '../parts/selector.js';
 import { labelled, offer, stat, usageStat } from '../parts/widgets.js';
@@ -110,7 +111,7 @@ export function fleetPage({ query }, signal) {
     refresh();
   });
   return h('div', { class: 'page' },
-    h('h1', { class: 'unseen' }, 'Fleet'),
+    fleetViews('fleet', signal),
     stats,
     h('div', { class: 'toolbar' }, h('div', { class: 'field grow' }, h('span', { class: 'label' }, 'Selector'), selector.element), labelled('Group by', group), labelled('Colour by', colour)),
     answer, map.element);

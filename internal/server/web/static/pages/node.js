@@ -2,25 +2,27 @@
 import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { track } from '../core/fleet.js';
-import { clock, number, percent, quoted } from '../core/format.js';
+import { clock, number, quoted } from '../core/format.js';
 import { serial } from '../core/live.js';
 import { link } from '../core/route.js';
 import { isAdmin } from '../core/session.js';
+import { deviceCard } from '../parts/devices.js';
 import { faultOf } from '../parts/fault.js';
 import { instanceList } from '../parts/instances.js';
 import { propose } from '../parts/preview.js';
-import { badge, bar, button, card, code, loading, muted, notice, showFailure, shownValue, stat, table, usageStat } from '../parts/widgets.js';
+import { badge, button, card, code, loading, muted, notice, showFailure, shownValue, stat, table, usageStat } from '../parts/widgets.js';
 
 const mostEvents = 50;
 
 /** @type {import('../main.js').Page} */
 export function nodePage({ name }, signal) {
   const body = h('div', { class: 'page' }, loading());
-  const [head, stats, devices, attributes, history] = ['heading', 'stats', 'slot', 'slot', 'slot'].map((kind) => h('div', { class: kind }));
+  const [head, stats, attributes, history] = ['heading', 'stats', 'slot', 'slot'].map((kind) => h('div', { class: kind }));
+  const devices = deviceCard();
   const warnings = h('div', { class: 'slot' });
   const fault = faultOf();
   const instances = instanceList({ node: name });
-  const columns = h('div', { class: 'columns' }, attributes, h('div', { class: 'stack' }, devices, instances.element, history));
+  const columns = h('div', { class: 'columns' }, attributes, h('div', { class: 'stack' }, devices.element, instances.element, history));
 
   const refresh = serial(async () => {
     try {
@@ -29,6 +31,7 @@ export function nodePage({ name }, signal) {
         call('ListEvents', { node: name, newest: true, pageSize: mostEvents }),
         instances.refresh(),
       ]);
+      await devices.refresh(node.id);
       fill(head,
         h('div', {},
           h('h1', {}, node.id, badge(node.state), node.fault && badge('faulty'), node.cordoned && badge(node.draining ? 'draining' : 'cordoned')),
@@ -36,7 +39,6 @@ export function nodePage({ name }, signal) {
         isAdmin() && h('div', { class: 'actions' }, actions(node)));
       fill(warnings, remarks(node).map((remark) => notice(remark)));
       fill(stats, usage(node));
-      fill(devices, node.devices.length > 0 && deviceCard(node));
       fill(attributes, attributeCard(node));
       fill(history, historyCard(events.toReversed()));
       if (!head.isConnected) body.replaceChildren(head, fault.element, warnings, stats, columns);
@@ -68,13 +70,15 @@ export function nodePage({ name }, signal) {
 }
 
 /** @param {Api.Node} node */
-function remarks({ fault, accounts, cordonedDevices, warnings }) {
+function remarks({ fault, accounts, cordonedDevices, suspicions, warnings }) {
   const closed = Object.entries(cordonedDevices).sort().map(([resource, { names }]) => `${resource}=${names.join(',')}`);
   const bound = accounts.includes('*') ? 'a Unix account' : `the Unix account ${accounts[0]}`;
   return [
     fault && `It takes no commands until it can start work again: ${fault}`,
     closed.length > 0 && `Cordoned, and closed to new work: ${closed.join(' ')}`,
     accounts.length > 0 && `Its agent cannot keep users apart, so it runs commands only for admins and for tokens bound to ${bound}.`,
+    ...suspicions.map(({ device, jobs, avoidedUntil }) =>
+      `${jobs.join(', ')} kept failing on ${device || 'it'}, and ran well elsewhere.${avoidedUntil ? ` All jobs avoid it until ${clock(avoidedUntil)}.` : ''}`),
     ...warnings,
   ].filter(Boolean);
 }
@@ -91,15 +95,6 @@ function usage({ capacity, used, instances }) {
     stat('Instances', number(instances)),
   ];
 }
-
-/** @param {Api.Node} node */
-const deviceCard = ({ devices }) =>
-  card('Devices', h('ul', { class: 'devices' }, devices.map(({ resource, name, usedMillis, cordoned }) =>
-    h('li', {},
-      h('b', {}, `${resource} ${name}`),
-      h('small', {}, usedMillis ? `${percent({ used: usedMillis, capacity: 1000 })} held` : cordoned ? 'idle' : 'free'),
-      bar(usedMillis / 1000),
-      cordoned && badge('cordoned')))));
 
 /** @param {Api.Node} node */
 function attributeCard({ id, owned }) {

@@ -31,8 +31,9 @@ export function byUse(resource) {
 
 /** @type {Colouring} */
 export const byState = {
-  paint: ({ state, warned, hasCordonedDevices }) => (state === 'up' ? (warned || hasCordonedDevices ? 'chosen' : 'level-3') : 'level-0'),
-  legend: [['level-3', 'up'], ['chosen', 'up, with warnings or cordoned devices']],
+  paint: ({ state, warned, hasCordonedDevices, avoided }) => (state === 'up' ? (warned || hasCordonedDevices || avoided ? 'chosen' : 'level-3') : 'level-0'),
+  legend: [['level-3', 'up'], ['chosen', 'up, with warnings or cordoned devices, or avoided']],
+  notes: ({ avoided }) => (avoided ? ['All jobs avoid it, or one of its devices'] : []),
   sum: (nodes) => `${number(nodes.filter(({ state }) => state !== 'down').length)} up`,
 };
 

@@ -5,7 +5,7 @@ import { arrive } from '../core/place.js';
 import { me } from '../core/session.js';
 import { button } from './widgets.js';
 
-const sections = [['fleet', 'Fleet'], ['jobs', 'Jobs'], ['attributes', 'Attributes'], ['try', 'Try a placement']];
+const sections = [['fleet', 'Fleet'], ['jobs', 'Jobs'], ['queue', 'Queue'], ['usage', 'Usage'], ['attributes', 'Attributes'], ['try', 'Try a placement']];
 const themeKey = 'Berth-Theme';
 
 export function applyTheme() {
