@@ -26,10 +26,10 @@ import (
 // each record would not either, as the instances of a sweep come and go under its job.
 type Promise struct {
 	premises []premise
-	// edits are those of a command on the fleet, and changes is a digest of what they alter.
-	edits   []NodeEdit
+	// changes covers what the request alone does not settle: the images of its jobs, or what its edits alter.
 	changes digest
-	// nodes are those that they alter.
+	// edits are those of a command on the fleet, and nodes those that they alter.
+	edits []NodeEdit
 	nodes []string
 	// dismissed has, by name, the jobs that are stopped or replaced whole. They stand for their instances.
 	dismissed map[string]bool
@@ -143,9 +143,16 @@ func (l *ledger) relyOnJob(by *Caller, ref string) {
 	})
 }
 
-// relyOnName is for the live job of a name, or for there being none.
-func (l *ledger) relyOnName(name string) {
-	if l.isPromising() && name != "" {
+// relyOnSubmission is for the live job of a submitted name, or for there being none, and for the image that a tag means.
+func (l *ledger) relyOnSubmission(spec *job.Job) {
+	if !l.isPromising() {
+		return
+	}
+	name := spec.Name
+	if spec.Image != nil {
+		l.dryRun.promise.changes += digestOf(name + " " + spec.Image.Digest)
+	}
+	if name != "" {
 		l.relyOn(func(l *ledger) digest { return l.names.live(name).digest() })
 	}
 }

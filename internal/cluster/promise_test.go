@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
@@ -130,6 +132,21 @@ func TestAPromiseBreaksWithItsEffectAndNotOtherwise(t *testing.T) {
 				t.Errorf("its premises give %v", err)
 			}
 		})
+	}
+}
+
+func TestAPromiseBreaksWhenAnImagesTagMoves(t *testing.T) {
+	l := promiseLab(t)
+	promiseOf := func(digit string) uint64 {
+		image := &job.Image{Name: "app:1", Digest: "sha256:" + strings.Repeat(digit, 64)}
+		_, promise := l.promise(func(l *lab) error {
+			_, err := l.Submit(admin, []job.Job{{Image: image}}, false)
+			return err
+		})
+		return promise.Digest()
+	}
+	if promiseOf("a") == promiseOf("b") {
+		t.Error("the promise holds for another image")
 	}
 }
 

@@ -142,7 +142,7 @@ type checks struct {
 
 // check says whether a job may be submitted, and returns the live job of its name if there is one.
 func (c *Cluster) check(by *Caller, so *checks, spec *job.Job, answer *report.Submission) (*jobState, refusal.Class, error) {
-	c.relyOnName(spec.Name)
+	c.relyOnSubmission(spec)
 	live := c.names.live(spec.Name)
 	if live != nil && spec.Count == 0 && spec.Indexes == "" && !so.replace {
 		spec.Count = live.countToKeep()

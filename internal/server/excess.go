@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -50,7 +51,7 @@ func refuseMarked(message any) error {
 	}
 	if kind == protowire.BytesType {
 		fault, _ := protowire.ConsumeString(unknown[size:])
-		return refusal.New(refusal.Invalid, "%s", fault)
+		return connect.NewError(connect.CodeInvalidArgument, errors.New(validText(fault)))
 	}
 	value, _ := protowire.ConsumeVarint(unknown[size:])
 	return excessRefusals[excess(value)]

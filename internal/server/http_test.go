@@ -85,10 +85,12 @@ func tool(t *testing.T, name string) string {
 func TestTheManualsCurlCommandsWork(t *testing.T) {
 	s := start(t)
 	tool(t, "curl")
+	tool(t, "jq")
 	manual, err := os.ReadFile("../../docs/api.md")
 	check(t, err)
 	script := regexp.MustCompile("(?s)```sh\n(call\\(\\).*?)```").FindSubmatch(manual)[1]
-	shell := exec.CommandContext(t.Context(), "sh", "-ec", string(script))
+	promised := regexp.MustCompile("(?s)```sh\n(promise=.*?)```").FindSubmatch(manual)[1]
+	shell := exec.CommandContext(t.Context(), "sh", "-ec", string(script)+string(promised))
 	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "BERTH_ADDR=http://" + s.Addr, "BERTH_TOKEN=" + s.AdminToken}
 	out, err := shell.CombinedOutput()
 	for _, part := range []string{`"outcome":"CREATED"`, `"done":true`, `"node":"n1"`, `"stops":[{"job":"db"`, `"drift":[]`, `"index":0`} {

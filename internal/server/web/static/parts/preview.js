@@ -36,7 +36,7 @@ export async function propose(proposal) {
 
   // One id for every try, so that a retry after a lost reply changes nothing twice.
   const requestId = crypto.getRandomValues(new Uint32Array(4)).join('-');
-  const body = h('div', { class: 'slot' });
+  const body = h('div', { class: 'proposal' });
   const status = h('div', { class: 'slot', role: 'status' });
   const fault = faultOf();
   // The second click of a double one must not agree to a preview that came in between.
