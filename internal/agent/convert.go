@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berth/berth/internal/agent/driver"
-	"github.com/berth/berth/internal/agent/facts"
 	agentv1 "github.com/berth/berth/internal/api/berth/agent/v1"
 	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/internal/wire"
@@ -38,11 +37,7 @@ func (a *agent) prepare(id string, sent *agentv1.Task) (driver.Task, error) {
 	if err != nil {
 		return driver.Task{}, err
 	}
-	gpuVariables := a.facts.GPUVariables(gpus)
-	if spec.Image != nil {
-		facts.Renumber(gpuVariables)
-	}
-	env := environment(spec.Env, a.node, sent.GetClaim(), gpuVariables)
+	env := environment(spec.Env, a.node, sent.GetClaim(), a.facts.GPUVariables(gpus))
 	addRendezvous(env, sent)
 	var upload archive.Key
 	if spec.Upload != "" {

@@ -25,8 +25,10 @@ func (s *Source) CDIDevices(names []string) (devices []string) {
 	return devices
 }
 
-// Renumber fits the result of [Source.GPUVariables] to a container, which has only its own GPUs and counts them from 0.
-func Renumber(variables map[string]string) {
+// Renumbered returns those of [Source.GPUVariables] that differ in a container, which has only its own GPUs
+// and counts them from 0. An instance's record keeps the node's numbers, which are what [holder] reads.
+func Renumbered(variables map[string]string) map[string]string {
+	changed := map[string]string{}
 	for _, name := range []string{cudaVisible, gpuIndexes, rocrVisible} {
 		words := strings.Split(variables[name], ",")
 		if !slices.ContainsFunc(words, isIndex) {
@@ -37,6 +39,7 @@ func Renumber(variables map[string]string) {
 				words[i] = strconv.Itoa(i)
 			}
 		}
-		variables[name] = strings.Join(words, ",")
+		changed[name] = strings.Join(words, ",")
 	}
+	return changed
 }

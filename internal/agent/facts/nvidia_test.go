@@ -190,6 +190,16 @@ func TestEachGPUsUUIDIsAnAttribute(t *testing.T) {
 	}
 }
 
+func TestContainersGetTheirCardsByUUID(t *testing.T) {
+	b := newBox(t)
+	b.smi("a", "b", "c mig x y")
+	b.start(Flags{})
+	got := b.source.CDIDevices([]string{"1", "2:1"})
+	if want := []string{"nvidia.com/gpu=GPU-b", "nvidia.com/gpu=MIG-y"}; !slices.Equal(got, want) || b.source.CDIDevices(nil) != nil {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestOddOutputHidesNoOtherCard(t *testing.T) {
 	const row = "echo '1, GPU-b, 81920, 550.127.08, P0, Disabled, A100, with a comma'"
 	for text, warnings := range map[string][]string{

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/berth/berth/job"
 )
 
 const imagesDir, layersDir, draftsDir = "images", "layers", "drafts"
@@ -70,9 +72,18 @@ type entry struct {
 
 	// turn is had by the one who pulls. The others wait for it, and then find the image there.
 	turn turn
+	// failure is that of the last pull, which only the one who has the turn may touch.
+	failure failure
 	// note says what holds the pull up, until noteUntil.
 	note      string
 	noteUntil time.Time
+}
+
+type failure struct {
+	err   error
+	name  string
+	login job.Login
+	at    time.Time
 }
 
 type layer struct {

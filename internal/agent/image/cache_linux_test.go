@@ -132,6 +132,30 @@ func TestPullsAreSharedAndKept(t *testing.T) {
 	}
 }
 
+func TestThoseWhoWaitShareAFailure(t *testing.T) {
+	c := open(t, t.TempDir(), 0)
+	var requests atomic.Int32
+	wanted := front(t, &job.Image{Name: "127.0.0.1/app:1", Digest: "sha256:" + strings.Repeat("0", 64)}, func(w http.ResponseWriter, r *http.Request) bool {
+		requests.Add(1)
+		http.NotFound(w, r)
+		return true
+	})
+	hold := c.Hold(keyOf("alice", wanted))
+	_, err := hold.Get(t.Context(), wanted)
+	wantFailure(t, err, "has no such image", false)
+	once := requests.Load()
+	_, _ = hold.Get(t.Context(), wanted)
+	if requests.Load() != 2*once {
+		t.Error("one who came after the failure did not try")
+	}
+	hold.entry.failure.at = time.Now().Add(time.Hour) // as for one who asked before it
+	_, err = hold.Get(t.Context(), wanted)
+	wantFailure(t, err, "has no such image", false)
+	if requests.Load() != 2*once {
+		t.Error("one who waited tried again")
+	}
+}
+
 func TestOwnersShareNothing(t *testing.T) {
 	private := registrytest.Start(t, job.Login{Username: "alice", Password: "secret"})
 	content, secretLayer := fileLayer(t, "trade secret")
@@ -230,7 +254,7 @@ func TestRegistryThatMisbehaves(t *testing.T) {
 	})
 }
 
-func randomImages(t *testing.T, r *registrytest.Registry, sizes ...int) (images []*job.Image) {
+func imagesOfSizes(t *testing.T, r *registrytest.Registry, sizes ...int) (images []*job.Image) {
 	for _, size := range sizes {
 		content, _ := fileLayer(t, rand.Text()+string(bytes.Repeat([]byte{'x'}, size)))
 		images = append(images, r.Push(t, fmt.Sprint("app:", len(images)), content))
@@ -239,7 +263,7 @@ func randomImages(t *testing.T, r *registrytest.Registry, sizes ...int) (images 
 }
 
 func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
-	images, dir := randomImages(t, registrytest.Start(t), 1<<20, 1<<20, 1<<20, 1<<20), t.TempDir()
+	images, dir := imagesOfSizes(t, registrytest.Start(t), 1<<20, 1<<20, 1<<20, 1<<20), t.TempDir()
 	c := open(t, dir, 0)
 	held := c.Hold(keyOf("alice", images[0]))
 	_, err := held.Get(t.Context(), images[0])
@@ -262,14 +286,19 @@ func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 }
 
 func TestFullDisk(t *testing.T) {
-	images, dir := randomImages(t, registrytest.Start(t), 12<<20, 12<<20, 40<<20), t.TempDir()
+	r := registrytest.Start(t)
+	images, dir := imagesOfSizes(t, r, 5<<20, 5<<20, 12<<20), t.TempDir()
+	noise := make([]byte, 10<<20)
+	_, _ = rand.Read(noise)
+	content, _ := fileLayer(t, string(noise))
+	dense := r.Push(t, "dense:1", content)
 	// The cache's goroutines run on any thread, so they reach this one's mounts through /proc.
 	runtime.LockOSThread()
 	if syscall.Unshare(syscall.CLONE_NEWNS) != nil {
 		t.Skip("a small disk needs a mount namespace")
 	}
 	check(t, syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""))
-	check(t, syscall.Mount("small", dir, "tmpfs", 0, "size=32m"))
+	check(t, syscall.Mount("small", dir, "tmpfs", 0, "size=12m"))
 	defer func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) }()
 	c := open(t, fmt.Sprintf("/proc/self/task/%d/root%s", syscall.Gettid(), dir), 1<<30)
 
@@ -278,7 +307,12 @@ func TestFullDisk(t *testing.T) {
 	if !slices.Equal(c.Digests(), []string{images[1].Digest}) {
 		t.Errorf("the older image did not make room: %v", c.Digests())
 	}
-	_, err := use(t, c, "alice", images[2])
+	_, err := use(t, c, "alice", dense)
+	wantFailure(t, err, "is too full for it", true)
+	if len(c.Digests()) == 0 {
+		t.Error("an image was removed for one that could never fit")
+	}
+	_, err = use(t, c, "alice", images[2])
 	wantFailure(t, err, "is too full for it", true)
 	if size, free := statDisk(dir); free < size/2 {
 		t.Errorf("only %d bytes are free after it", free)

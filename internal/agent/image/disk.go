@@ -2,6 +2,7 @@ package image
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"syscall"
 )
@@ -25,13 +26,42 @@ func statDisk(dir string) (size, free int64) {
 func (c *Cache) makeRoom() error {
 	for {
 		size, free := statDisk(c.dir)
-		if free >= min(1<<30, size/4) {
+		if free >= reserve(size) {
 			return nil
 		}
 		if !c.evict(0) {
 			return syscall.ENOSPC
 		}
 	}
+}
+
+// reserve is what a pull leaves free on a disk.
+func reserve(size int64) int64 { return min(1<<30, size/4) }
+
+// mayFit is false if some layers would not fit even as they are packed, and with all that is unused removed.
+// Then nothing is fetched, and nobody loses an image for it.
+func (c *Cache) mayFit(layers []*layer) bool {
+	size, free := statDisk(filepath.Dir(c.dir))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	room := free - reserve(size) + c.size
+	held := map[*layer]bool{}
+	for _, e := range c.entries {
+		for _, l := range e.layers {
+			if e.holds > 0 && !held[l] {
+				held[l] = true
+				room -= l.Size
+			}
+		}
+	}
+	missing := map[*layer]bool{}
+	for _, l := range layers {
+		if !l.ready && !missing[l] {
+			missing[l] = true
+			room -= l.packed - l.fetched
+		}
+	}
+	return size == 0 || len(missing) == 0 || room >= 0
 }
 
 func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

@@ -66,11 +66,21 @@ func (h *Hold) Cached() *Image {
 // Get returns the image, and first pulls it from its repository, with its login, if the owner does not have it.
 // It waits out a rate limit for as long as ctx lasts. An error that another node might not have is a [NodeFault].
 func (h *Hold) Get(ctx context.Context, wanted *job.Image) (*Image, error) {
+	asked := time.Now()
 	err := h.entry.turn.take(ctx, func() error {
 		if h.Cached() != nil {
 			return nil
 		}
-		return (&pull{Hold: h, wanted: wanted}).run(ctx)
+		// Those who have waited for a pull share its failure too, or a hundred instances would each try a bad login in turn.
+		last := h.entry.failure
+		if last.at.After(asked) && last.name == wanted.Name && last.login == wanted.Login {
+			return last.err
+		}
+		err := (&pull{Hold: h, wanted: wanted}).run(ctx)
+		if err != nil && ctx.Err() == nil {
+			h.entry.failure = failure{err, wanted.Name, wanted.Login, time.Now()}
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err

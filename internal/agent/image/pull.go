@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -55,9 +56,14 @@ func (p *pull) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	layers := p.plan(image, packed)
+	if !p.cache.mayFit(layers) {
+		_, err := p.explain(diskFault{syscall.ENOSPC})
+		return err
+	}
 	group, together := errgroup.WithContext(ctx)
 	group.SetLimit(layersAtOnce)
-	for i, l := range p.plan(image, packed) {
+	for i, l := range layers {
 		group.Go(func() error {
 			return l.turn.take(together, func() error { return p.getLayer(together, l, packed[i]) })
 		})

@@ -112,8 +112,8 @@ func (u *unpacker) write(header *tar.Header, content io.Reader) error {
 	if strings.HasPrefix(base, whiteoutPrefix) {
 		return u.writeWhiteout(base)
 	}
-	mode := fs.FileMode(header.Mode).Perm()
 	if header.Typeflag == tar.TypeDir {
+		mode := header.FileInfo().Mode() & (fs.ModePerm | fs.ModeSticky) // some programs refuse a /tmp that is not sticky
 		return u.makeDir(u.parent, base, mode|0o700)
 	}
 	create := func() error {
@@ -196,7 +196,7 @@ func (u *unpacker) makeDir(in *os.Root, name string, mode fs.FileMode) error {
 			return err
 		}
 	}
-	if err := in.Mkdir(name, mode); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := in.Mkdir(name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return withDir(in, name, func(dir *os.File) error {

@@ -81,7 +81,7 @@ func TestLayerKeepsFilesAndNoPrivileges(t *testing.T) {
 		tar.Header{Typeflag: tar.TypeLink, Name: "usr/bin/same", Linkname: "/usr/bin/su"},
 		tar.Header{Typeflag: tar.TypeSymlink, Name: "bin", Linkname: "usr/bin"},
 		tar.Header{Typeflag: tar.TypeReg, Name: "bin/through"},
-		tar.Header{Typeflag: tar.TypeDir, Name: "closed/"},
+		tar.Header{Typeflag: tar.TypeDir, Name: "closed/", Mode: 0o1000},
 		tar.Header{Typeflag: tar.TypeBlock, Name: "disk", Devmajor: 8, Mode: 0o666},
 		tar.Header{Typeflag: tar.TypeReg, Name: ".wh..wh..opq"},
 	))
@@ -92,7 +92,7 @@ func TestLayerKeepsFilesAndNoPrivileges(t *testing.T) {
 	if err != nil || !record.Opaque {
 		t.Fatalf("got %+v and %v", record, err)
 	}
-	for name, mode := range map[string]fs.FileMode{"usr/bin/su": 0o755, "usr/bin/same": 0o755, "usr/bin/through": 0o600, "usr": fs.ModeDir | 0o755, "closed": fs.ModeDir | 0o700} {
+	for name, mode := range map[string]fs.FileMode{"usr/bin/su": 0o755, "usr/bin/same": 0o755, "usr/bin/through": 0o600, "usr": fs.ModeDir | 0o755, "closed": fs.ModeDir | fs.ModeSticky | 0o700} {
 		info, err := os.Lstat(filepath.Join(dir, name))
 		check(t, err)
 		if info.Mode() != mode || info.Sys().(*syscall.Stat_t).Uid == 0 || mode == 0o755 && !info.ModTime().Equal(built) {

@@ -7,7 +7,6 @@
 package container
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -113,6 +112,7 @@ func specOf(task driver.Task) (spec supervisor.Spec, r request, err error) {
 	if spec.Container, err = newContainer(); err != nil {
 		return spec, r, err
 	}
+	spec.Container.Env = facts.Renumbered(task.Env)
 	wanted := task.Job.Image
 	for _, text := range wanted.Mounts {
 		mount, err := job.ParseMount(text)
@@ -213,18 +213,17 @@ type Pull struct {
 }
 
 // Pulls are in the order of their first instances.
-func (d *Driver) Pulls() (pulls []Pull) {
+func (d *Driver) Pulls() (pulls []*Pull) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	numbers := map[image.Key]int{} // from 1
+	byImage := map[image.Key]*Pull{}
 	for _, id := range slices.Sorted(maps.Keys(d.waiting)) {
 		w := d.waiting[id]
-		if numbers[w.key] == 0 {
-			pulls = append(pulls, Pull{Progress: w.hold.Progress()})
+		if byImage[w.key] == nil {
+			byImage[w.key] = &Pull{Progress: w.hold.Progress()}
+			pulls = append(pulls, byImage[w.key])
 		}
-		numbers[w.key] = cmp.Or(numbers[w.key], len(pulls))
-		pull := &pulls[numbers[w.key]-1]
-		pull.Instances = append(pull.Instances, id)
+		byImage[w.key].Instances = append(byImage[w.key].Instances, id)
 	}
 	return pulls
 }

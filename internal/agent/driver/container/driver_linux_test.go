@@ -197,9 +197,13 @@ containerEdits:
 	n.start(t, task).prints("/dev/kmsg\n550\nhooked\n")
 	n.start(t, shell(`test ! -e /dev/kmsg -a ! -e /bin/smi`)).prints("")
 
-	byFile := shell(`test -c /dev/kmsg`)
-	byFile.DeviceFiles = []string{"/dev/kmsg"}
-	n.start(t, byFile).prints("")
+	byFile := shell(`test -c /dev/kmsg && echo $ROCR_VISIBLE_DEVICES $CUDA_VISIBLE_DEVICES`)
+	byFile.DeviceFiles, byFile.Env = []string{"/dev/kmsg"}, map[string]string{"ROCR_VISIBLE_DEVICES": "2,5", "CUDA_VISIBLE_DEVICES": "GPU-a"}
+	renumbered := n.start(t, byFile)
+	renumbered.prints("0,1 GPU-a\n")
+	if kept := renumbered.process().Spec().Env["ROCR_VISIBLE_DEVICES"]; kept != "2,5" {
+		t.Errorf("its record has the GPUs %s, and not the node's numbers", kept)
+	}
 
 	task.CDIDevices = []string{"nvidia.com/gpu=GPU-c"}
 	if o := n.start(t, task).outcome(); !o.Declined || !strings.Contains(o.Reason, "nvidia-ctk cdi generate") {

@@ -25,6 +25,9 @@ func Try(trials *supervisor.Table) error {
 	if err != nil {
 		return err
 	}
+	if err := trials.CheckDisk(); err != nil {
+		return err
+	}
 	spec := supervisor.Spec{Command: []string{"trial"}, Container: container}
 	if !container.Rootless {
 		spec.Account = "nobody"

@@ -31,6 +31,8 @@ type Container struct {
 	Rootless bool `json:"rootless,omitempty"`
 	// Mounts has those that others are mounted in first.
 	Mounts []Mount `json:"mounts,omitempty"`
+	// Env is laid over the spec's.
+	Env map[string]string `json:"env,omitempty"`
 	// Request is kept for the driver, and means nothing here.
 	Request json.RawMessage `json:"request,omitempty"`
 }

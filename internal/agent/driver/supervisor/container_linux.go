@@ -155,6 +155,7 @@ func (l *launch) adaptImage(files map[string][]byte) error {
 	l.env = map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": home, "USER": a.name, "LOGNAME": a.name}
 	maps.Copy(l.env, l.image.Env)
 	maps.Copy(l.env, l.spec.Env)
+	maps.Copy(l.env, l.spec.Container.Env)
 	if l.created.PeersFile != "" {
 		l.env["BERTH_PEERS_FILE"] = containerPeers
 	}
