@@ -87,6 +87,12 @@ $(HYPERQUEUE)/installed:
 	$(HYPERQUEUE)/bin/pip install -q hyperqueue==0.27.0
 	touch $@
 
+.PHONY: bench-images
+
+# It needs root, and from Debian: apt-get install podman runc docker-registry busybox-static
+bench-images: build
+	@cd bench && go run ./cmd/images $(ARGS)
+
 .PHONY: test-sdks lint-sdks
 
 test: test-sdks

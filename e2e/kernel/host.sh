@@ -25,10 +25,17 @@ kernel_package() {
 	{ apt-cache depends linux-image-cloud-amd64 2>/dev/null || true; } | awk '$1 == "Depends:" && $2 ~ /^linux-image-/ { print $2 }'
 }
 
+# fetch_kernel keeps the kernel and its module for overlays, which must be of one build.
+fetch_kernel() {
+	[[ ! -e $cache/vmlinuz || ! -e $cache/overlay.ko ]] || return 0
+	fetch "$(kernel_package)" './boot/vmlinuz-*' vmlinuz
+	fetch "$(kernel_package)" '*/overlay.ko*' overlay.ko
+}
+
 # boot MEMORY SECONDS ARGUMENTS [ARCHIVE] boots with $work/root as the root, laid over a cpio archive if one is given.
 # The guest reports on its second serial port, where the kernel's messages cannot split a line.
 boot() {
-	[[ -e $cache/vmlinuz ]] || fetch "$(kernel_package)" './boot/vmlinuz-*' vmlinuz
+	fetch_kernel
 	cp -R e2e/kernel/guest "$work/root/test"
 	chmod -R a+rX "$work/root"
 	{

@@ -12,6 +12,7 @@ description: |
   attributes and about other work. One program is the server, the agent and
   the command line. Its systemd units are left disabled.
 depends: [passwd]
+recommends: [runc]
 contents:
   - {src: usr, dst: /usr, type: tree}
   - {src: lintian-overrides, dst: /usr/share/lintian/overrides/berth}

@@ -53,4 +53,23 @@ wait $agent 2>/dev/null || true
 start $own/berth-agent
 expect 'a limit outlasts its agent' "$(order bystander "$(take 48)")" '*reached its memory limit of 32 MiB*status 137'
 
+# The same limits in an image. The agent finds runc when it next starts.
+. /test/registry.sh
+insmod /opt/overlay.ko
+ln -s /opt/runc /bin/runc
+kill -9 $agent
+wait $agent 2>/dev/null || true
+start $own/berth-agent
+contain() { berth run -d --name "$1" --image "$image" --memory 32Mi -- sh -c "$2" >/dev/null; }
+
+contain modest "$(take 24)"
+expect 'an image may use what it asked for' "$(outcome berth wait modest)" '*status 0'
+contain bloated "$(take 48); sleep 600"
+expect 'an image that passes its limit is killed whole' "$(outcome berth wait bloated)" '*reached its memory limit of 32 MiB*status 137'
+contain entered 'sleep 600'
+expect 'it can read its limit' "$(berth exec entered -- sh -c 'cat /sys/fs/cgroup$(cut -d : -f 3 /proc/self/cgroup)/memory.max')" 33554432
+berth exec entered -- sh -c "$(take 48)" || true
+expect 'which exec shares' "$(outcome berth wait entered)" '*reached its memory limit of 32 MiB*status 137'
+expect 'no cgroup is left' "$(find /sys/fs/cgroup -name 'berth-[ci]*')" ''
+
 echo PASS
