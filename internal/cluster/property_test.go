@@ -56,6 +56,7 @@ func TestSeededHistoriesKeepEveryPromise(t *testing.T) {
 			if seed >= *seeds {
 				h.sweeps = newSweepOracle()
 			}
+			h.dice.Images = seed%4 == 3
 			h.usage = &usageOracle{now: h.now, hours: map[string]float64{}}
 			defer func() {
 				if t.Failed() {
@@ -93,6 +94,7 @@ func (h *history) joinAny() {
 	if !known {
 		n := h.dice.Node(id)
 		r = cluster.NodeReport{ID: id, Resources: n.Resources, Devices: n.Devices, Attributes: h.dice.Attributes(fleet.OwnerNode)}
+		r.Platform, r.NoImages = n.Platform, n.NoImages
 	}
 	if !known || h.dice.OneIn(8) {
 		r.AgentID = fmt.Sprint("agent", h.dice.Int())
@@ -100,6 +102,9 @@ func (h *history) joinAny() {
 	h.note("join %s %s", id, r.AgentID)
 	h.reports[id] = r
 	h.must(h.Join(r))
+	if h.dice.Images {
+		h.SetImages(id, h.dice.HeldImages())
+	}
 }
 
 func (h *history) anyJob() job.Job {
@@ -392,9 +397,13 @@ func (h *history) checkReload() {
 }
 
 // withoutGuesses drops the times of reservations, as a guess moves with the clock. One that is a bound is in its job's reason too.
+// It also drops the images that nodes hold, which their agents tell a new leader.
 func withoutGuesses(state []any) []any {
 	for _, part := range state {
 		snapshot, _ := part.(fleet.Snapshot)
+		for i := range snapshot.Nodes {
+			snapshot.Nodes[i].Images = nil
+		}
 		for i := range snapshot.Reservations {
 			snapshot.Reservations[i].FreeFor = 0
 		}
