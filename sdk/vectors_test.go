@@ -34,8 +34,11 @@ type vector struct {
 // options shadows the fields of a job that the vectors write in another way.
 type options struct {
 	job.Job
-	Resources  map[string]string
-	Affinities []struct {
+	Image         string
+	Mounts        []string
+	RegistryLogin job.Login
+	Resources     map[string]string
+	Affinities    []struct {
 		affinity.Rule
 		Text string `json:"selector"`
 	}
@@ -63,6 +66,9 @@ func check(t *testing.T, err error) {
 func (v vector) job(t *testing.T) job.Job {
 	o, j := v.Options, v.Options.Job
 	j.Command, j.Hold = v.Command, v.Command == nil
+	if o.Image != "" {
+		j.Image = &job.Image{Name: o.Image, Mounts: o.Mounts, Login: o.RegistryLogin}
+	}
 	for name, text := range o.Resources {
 		check(t, j.Resources.Set(name, text))
 	}
@@ -199,7 +205,8 @@ func TestTheVectorsUseEveryFieldOfAJob(t *testing.T) {
 		note(v.request(t).Jobs[0].ProtoReflect())
 	}
 	for field, seen := range used {
-		if !seen {
+		isTheServers := field.Name() == "image_digest" || field.Name() == "image_platforms"
+		if !seen && !isTheServers {
 			t.Errorf("no vector sets %s; add one, and the option to every SDK", field.FullName())
 		}
 	}

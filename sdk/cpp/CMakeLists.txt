@@ -24,6 +24,7 @@ add_library(berth
   src/connection.cpp
   src/decode.cpp
   src/discover.cpp
+  src/docker.cpp
   src/encode.cpp
   src/job.cpp
   src/proxy.cpp

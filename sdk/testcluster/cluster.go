@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/login/home"
+	"github.com/berth/berth/internal/registry/registrytest"
 )
 
 const (
@@ -35,6 +36,7 @@ type cluster struct {
 	env        []string
 	processes  []*process
 	clients    []*client.Client
+	registry   *registrytest.Registry
 }
 
 type process struct {
@@ -65,6 +67,9 @@ func (c *cluster) start(ctx context.Context) error {
 		agent = append(agent, "--run-as", me.Username)
 	}
 
+	if err := c.startRegistry(ctx); err != nil {
+		return err
+	}
 	plain, err := c.server(ctx, "server", "http", "--no-agent")
 	if err != nil {
 		return err
@@ -191,6 +196,9 @@ func (p *process) ready(ctx context.Context) error {
 
 // clear stops the jobs first, because their processes would outlive the agents.
 func (c *cluster) clear() (err error) {
+	if c.registry != nil {
+		c.registry.Stop()
+	}
 	for _, admin := range c.clients {
 		err = errors.Join(err, stopCommands(admin))
 	}

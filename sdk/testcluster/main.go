@@ -13,7 +13,12 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/registry/registrytest"
 )
+
+// skipped is the status by which run.sh knows that this machine lacks something.
+const skipped = 77
 
 func main() {
 	if len(os.Args) < 3 {
@@ -29,6 +34,9 @@ func main() {
 }
 
 func run(berth string, command []string) (status int, err error) {
+	if err := registrytest.Installed(); err != nil {
+		return skipped, err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	dir, err := os.MkdirTemp("", "berth-sdk")

@@ -43,7 +43,8 @@ func Read(sess *session.Session, f *Flags, command []string, options jobfile.Opt
 	if f.mutual && f.given("not-with") == nil {
 		return nil, session.Usagef("--mutual is for --not-with, which was not given; in a file, write mutual: true on the rule or limit")
 	}
-	fileOptions := jobfile.Options{CommandOptional: options.CommandOptional || len(command) > 0 || f.given("hold") != nil || f.given("image") != nil}
+	fileOptions := jobfile.Options{CommandOptional: options.CommandOptional || len(command) > 0 || f.given("hold") != nil}
+	fileOptions.ImageFollows = f.given("image") != nil
 	paths, err := expand(sess, f.Files)
 	if err != nil {
 		return nil, err

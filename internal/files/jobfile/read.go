@@ -1,6 +1,7 @@
 package jobfile
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,8 @@ import (
 type Options struct {
 	// CommandOptional accepts a job that neither runs nor holds, as a plan does.
 	CommandOptional bool
+	// ImageFollows says that the caller will name an image, so a job needs none for its mounts, nor a command.
+	ImageFollows bool
 }
 
 // Read reads a job file. There is at least one job, and each is valid.
@@ -72,7 +75,11 @@ func ReadList(r *document.Reader, values []*document.Value, options Options) []j
 // ReadJob reads and validates the job whose fields are among those of o.
 func ReadJob(o document.Object, options Options) job.Job {
 	j := Schema.ReadFields(o)
-	err := j.Validate()
+	checked := j
+	if options.ImageFollows && !j.Hold {
+		checked.Image = &job.Image{Name: "follows", Mounts: cmp.Or(j.Image, &job.Image{}).Mounts}
+	}
+	err := checked.Validate()
 	excused := options.CommandOptional && errors.Is(err, job.ErrNoCommand)
 	if err != nil && !excused {
 		o.Failf(lineOfError(o, err), "%w", err)

@@ -66,9 +66,13 @@ class Value {
   std::map<std::string, Item> Map(Item (Value::*read)() const) const {
     std::map<std::string, Item> items;
     if (value_ == nullptr) return items;
-    for (auto entry = value_->begin(); entry != value_->end(); ++entry) items[entry.key()] = (Value(&*entry).*read)();
+    for (auto entry = value_->begin(); entry != value_->end(); ++entry) {
+      items.emplace(entry.key(), (Value(&*entry).*read)());
+    }
     return items;
   }
+
+  Value Self() const { return *this; }
 
   std::vector<std::string> Texts() const {
     return List([](Value item) { return item.Text(); });
@@ -113,7 +117,8 @@ JobStatus ReadJobStatus(Value v) {
           v["active"].Int(),
           v["ready"].Int(),
           v["version"].Int(),
-          ReadRollout(v["rollout"])};
+          ReadRollout(v["rollout"]),
+          v["imageDigest"].Text()};
 }
 
 Endpoint ReadEndpoint(Value v) {
@@ -133,7 +138,8 @@ Instance ReadInstance(Value v) {
           v["cpuTimeNanos"].Int64(),
           v["address"].Text(),
           v["ports"].Map(&Value::Int),
-          v["ready"].Flag()};
+          v["ready"].Flag(),
+          v["imageDigest"].Text()};
 }
 
 Resources ReadResources(Value v) {
@@ -153,7 +159,9 @@ Node ReadNode(Value v) {
           v["instances"].Int(),
           v["warnings"].Texts(),
           v["fault"].Text(),
-          v["accounts"].Texts()};
+          v["accounts"].Texts(),
+          v["platform"].Text(),
+          v["noImages"].Text()};
 }
 
 Placement ReadPlacement(Value v) { return {v["job"].Text(), v["index"].Int(), v["node"].Text()}; }
@@ -255,6 +263,21 @@ Refusal ErrorBody(std::string_view text) {
 
 Refusal StreamEnd(std::string_view text) {
   return Parse(text, [](Value v) { return Refusal{v["error"]["code"].Text(), v["error"]["message"].Text()}; });
+}
+
+std::map<std::string, RegistryLogin> DockerConfig(std::string_view text) {
+  return Parse(text, [](Value v) {
+    std::map<std::string, RegistryLogin> logins;
+    for (const auto& [key, entry] : v["auths"].Map(&Value::Self)) {
+      const std::string pair = entry["auth"].Bytes();
+      const std::size_t colon = pair.find(':');
+      const bool isPair = colon != std::string::npos;
+      logins[key] = {isPair ? pair.substr(0, colon) : entry["username"].Text(),
+                     isPair ? pair.substr(colon + 1) : entry["password"].Text(), entry["identitytoken"].Text(),
+                     entry["registrytoken"].Text()};
+    }
+    return logins;
+  });
 }
 
 Login LoginFile(std::string_view text) {

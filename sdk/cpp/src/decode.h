@@ -1,9 +1,11 @@
 // Reads the API's JSON. Fields that a newer server adds are passed over, and anything unreadable throws NotBerths().
 #pragma once
 
+#include <berth/options.h>
 #include <berth/replies.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,5 +70,7 @@ Refusal ErrorBody(std::string_view text);
 /// The code is empty if the stream ended well.
 Refusal StreamEnd(std::string_view text);
 Login LoginFile(std::string_view text);
+/// Gives the logins in Docker's config.json, by their keys there.
+std::map<std::string, RegistryLogin> DockerConfig(std::string_view text);
 
 }  // namespace berth::detail::decode

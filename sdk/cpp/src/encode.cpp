@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "docker.h"
+
 namespace berth::detail::encode {
 namespace {
 
@@ -134,6 +136,17 @@ json TimeoutsJson(const InvokeOptions& o) {
   });
 }
 
+json RegistryLoginJson(const InvokeOptions& o) {
+  const bool fromDocker = !o.registryLogin && !o.image.empty();
+  const RegistryLogin login = fromDocker ? DockerLogin(o.image) : o.registryLogin.value_or(RegistryLogin{});
+  return Present({
+      {"username", login.username},
+      {"password", login.password},
+      {"identityToken", login.identityToken},
+      {"registryToken", login.registryToken},
+  });
+}
+
 json JobJson(Work work, const std::vector<std::string>& command, const InvokeOptions& o) {
   // The API would read it as unset, and run one.
   if (o.count == 0) throw InvalidError("count is 0; a job has at least one instance");
@@ -146,6 +159,9 @@ json JobJson(Work work, const std::vector<std::string>& command, const InvokeOpt
       {"env", o.env},
       {"workdir", o.workdir},
       {"submitDir", startsHere ? CurrentDirectory() : o.submitDir},
+      {"image", o.image},
+      {"mounts", o.mounts},
+      {"registryLogin", RegistryLoginJson(o)},
       {"resources", o.resources},
       {"labels", o.labels},
       {"affinities", Each(o.scheduleAffinities, RuleJson)},

@@ -5,6 +5,7 @@ add_library(berth_cases OBJECT
   cluster.cpp
   discovery_test.cpp
   errors_test.cpp
+  images_test.cpp
   jobs_test.cpp
   mock_server.cpp
   placement_test.cpp

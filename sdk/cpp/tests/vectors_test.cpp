@@ -74,6 +74,13 @@ YR::InvokeOptions OptionsOf(const json& from) {
   Take(from, "env", o.env);
   Take(from, "workdir", o.workdir);
   Take(from, "submitDir", o.submitDir);
+  Take(from, "image", o.image);
+  Take(from, "mounts", o.mounts);
+  if (from.contains("registryLogin")) {
+    const json& given = from["registryLogin"];
+    o.registryLogin = {given.value("username", ""), given.value("password", ""), given.value("identityToken", ""),
+                       given.value("registryToken", "")};
+  }
   Take(from, "labels", o.labels);
   Take(from, "requiredPriority", o.requiredPriority);
   Take(from, "preferredPriority", o.preferredPriority);

@@ -3,8 +3,10 @@
 import copy
 import dataclasses
 import json
+import os
 import pickle
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ import berth as yr
 from berth._channel import Channel
 
 TEXT = (Path(__file__).parents[2] / "vectors.json").read_text("utf-8")
+TEXT = TEXT.replace("registry.invalid/app:1", os.environ["BERTH_TEST_IMAGE"])
 VECTORS = {v["name"]: v for v in json.loads(TEXT.replace('"/caller"', '"/"'))}
 
 
@@ -37,6 +40,8 @@ def options(given):
         elif name in ("limits", "spread"):
             make = yr.Limit if name == "limits" else yr.Spread
             setattr(opts, name, [make(match=selector(f, "match"), **f) for f in map(snake, value)])
+        elif name == "registry_login":
+            opts.registry_login = yr.RegistryLogin(**snake(value))
         elif name.endswith("_ms"):
             setattr(opts, name.removesuffix("_ms"), value / 1000)
         else:
@@ -54,8 +59,10 @@ def sent(monkeypatch):
         return call(self, method, request | {"dryRun": True})
 
     def send(command, opts):
-        with yr.Client() as c:
-            c.submit(command, opts) if command else c.hold(opts)
+        # The test registry knows no tokens.
+        has_token = opts.registry_login and opts.registry_login.registry_token
+        with yr.Client() as c, pytest.raises(yr.DeniedError) if has_token else nullcontext():
+            c.hold(opts) if command is None else c.submit(command, opts)
         assert requests[-1].pop("requestId")
         return requests[-1]
 

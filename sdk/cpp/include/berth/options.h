@@ -33,6 +33,14 @@ class ScheduleTimeout : public std::chrono::milliseconds {
   bool set_ = true;
 };
 
+/// One container registry's credentials, as Docker keeps them. With none of them, it is anonymous.
+struct RegistryLogin {
+  std::string username{};
+  std::string password{};
+  std::string identityToken{};  ///< Is traded for access, in place of a password.
+  std::string registryToken{};  ///< Is sent as it is, as a bearer token.
+};
+
 /// An empty text or an unset time leaves the choice to the server.
 struct InvokeOptions {
   /// Adds rules after those already there; the order counts for the two priority switches.
@@ -56,6 +64,12 @@ struct InvokeOptions {
   /// Where to start without a workdir; by default, the caller's directory.
   /// A node that lacks it uses a scratch directory.
   std::string submitDir;
+  /// The container image to run in, such as "python:3.12". With an empty command, the image's own runs.
+  std::string image;
+  /// Paths of the node to show inside the image, each "SRC:DST" or "SRC:DST:ro".
+  std::vector<std::string> mounts;
+  /// For the image's registry; unless set, what Docker's config.json has for it. No credential helper is run.
+  std::optional<RegistryLogin> registryLogin;
   /// Each is "key:value" or "key".
   std::vector<std::string> labels;
 

@@ -39,7 +39,8 @@ struct JobStatus {
   int active = 0;   ///< Live instances with one.
   int ready = 0;    ///< Instances that serve, of any version.
   int version = 0;
-  Rollout rollout{};  ///< Its latest.
+  Rollout rollout{};          ///< Its latest.
+  std::string imageDigest{};  ///< What its image's name meant when it was submitted, if it has an image.
 };
 
 /// One copy of a job.
@@ -60,6 +61,7 @@ struct Instance {
   std::string address;               ///< Where peers reach its node.
   std::map<std::string, int> ports;  ///< By name, from just before it starts.
   bool ready = false;                ///< It serves, and so is among its job's endpoints.
+  std::string imageDigest{};         ///< That of its version of the job, if that has an image.
 };
 
 /// Where a ready instance serves. While an index is being replaced, it may have two.
@@ -106,6 +108,8 @@ struct Node {
   std::string fault{};  ///< Why its agent cannot start processes now, if it cannot.
   /// If there are any, it runs commands only for admins and for tokens bound to these Unix accounts; "*" is any.
   std::vector<std::string> accounts{};
+  std::string platform{};  ///< That of the images that it runs, such as "linux/amd64", or empty if it runs none.
+  std::string noImages{};  ///< Why its agent cannot run images and what to install, if it cannot.
 };
 
 /// An instance and the node that it would get.

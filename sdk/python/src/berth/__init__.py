@@ -18,7 +18,7 @@ from .errors import (
     UntrustedError,
 )
 from .job import Job
-from .options import InvokeOptions
+from .options import InvokeOptions, RegistryLogin
 from .replies import (
     Endpoint,
     Explanation,
@@ -74,6 +74,7 @@ __all__ = [
     "Progress",
     "Queue",
     "Queued",
+    "RegistryLogin",
     "Resources",
     "Rollout",
     "Spread",

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from . import _docker
 from .affinity import Affinity, LabelOperator, Limit, Selector, Spread
 from .errors import InvalidError
-from .options import DefaultTimeout, InvokeOptions
+from .options import DefaultTimeout, InvokeOptions, RegistryLogin
 
 Message = dict[str, Any]
 Command = Sequence[str | os.PathLike[str]]
@@ -37,6 +38,9 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         env={name: _text(f"env {name}", value) for name, value in o.env.items()},
         workdir=os.fspath(o.workdir),
         submitDir=os.fspath(o.submit_dir) or ("" if command is None or o.workdir else _current_directory()),
+        image=o.image,
+        mounts=listed(o.mounts, str),
+        registryLogin=_registry_login(o),
         resources={name: str(amount) for name, amount in o.resources.items()},
         labels=listed(o.labels, str),
         affinities=[_rule(a) for a in listed(o.schedule_affinities, Affinity)],
@@ -115,6 +119,20 @@ def _current_directory() -> str:
     with suppress(OSError, UnicodeError):
         return os.getcwdb().decode()
     return ""
+
+
+def _registry_login(o: InvokeOptions) -> Message:
+    login = o.registry_login
+    if login is None:
+        login = _docker.login_for(o.image) if o.image else RegistryLogin()
+    if not isinstance(login, RegistryLogin):
+        raise InvalidError(f"registry_login is of the type {type(login).__name__}; give a RegistryLogin")
+    return _present(
+        username=login.username,
+        password=login.password,
+        identityToken=login.identity_token,
+        registryToken=login.registry_token,
+    )
 
 
 def _timeouts(o: InvokeOptions) -> Message:

@@ -14,6 +14,18 @@ class DefaultTimeout(int):
 _DEFAULT_TIMEOUT = DefaultTimeout(30)
 
 
+@dataclass(frozen=True, slots=True)
+class RegistryLogin:
+    """One container registry's credentials, as Docker keeps them. With none of them, it is anonymous."""
+
+    username: str = ""
+    password: str = field(default="", repr=False)
+    identity_token: str = field(default="", repr=False)
+    """Is traded for access, in place of a password."""
+    registry_token: str = field(default="", repr=False)
+    """Is sent as it is, as a bearer token."""
+
+
 # With slots, setting a misspelt option is an error and not a rule silently lost.
 @dataclass(slots=True, kw_only=True)
 class InvokeOptions:
@@ -32,6 +44,12 @@ class InvokeOptions:
 
     A node that lacks it uses a scratch directory.
     """
+    image: str = ""
+    """The container image to run in, such as "python:3.12". With an empty command, the image's own runs."""
+    mounts: list[str] = field(default_factory=list)
+    """Paths of the node to show inside the image, each "SRC:DST" or "SRC:DST:ro"."""
+    registry_login: RegistryLogin | None = None
+    """For the image's registry; unless given, what `docker login` has left for it."""
     labels: list[str] = field(default_factory=list)
     """Each is "key:value" or "key"."""
 

@@ -64,6 +64,8 @@ class JobStatus:
     """The instances that serve, of any version."""
     rollout: Rollout | None = None
     """Its latest, if it has had one."""
+    image_digest: str = ""
+    """What its image's name meant when it was submitted, if it has an image."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,8 @@ class Instance:
     """By name, from just before it starts."""
     ready: bool = False
     """It serves, and so is among its job's endpoints."""
+    image_digest: str = ""
+    """That of its version of the job, if that has an image."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +180,10 @@ class Node:
     """Why its agent cannot start processes now, if it cannot."""
     accounts: list[str] = field(default_factory=list)
     """If there are any, it runs commands only for admins and for tokens bound to these Unix accounts; "*" is any."""
+    platform: str = ""
+    """That of the images that it runs, such as "linux/amd64", or empty if it runs none."""
+    no_images: str = ""
+    """Why its agent cannot run images and what to install, if it cannot."""
 
 
 @dataclass(frozen=True, slots=True)

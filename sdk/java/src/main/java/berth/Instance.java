@@ -17,12 +17,13 @@ import java.util.Map;
  * @param address where peers reach its node
  * @param ports by name, from just before it starts
  * @param ready it serves, and so is among its job's endpoints
+ * @param imageDigest that of its version of the job, or empty if that has no image
  */
 public record Instance(
     String id, String job, int version, int index, String node, Map<String, Devices> devices, State state,
     Integer exitCode, String reason, boolean stopping, List<String> drift,
     Instant created, Instant started, Instant ended, long lostOutput, long peakMemoryBytes, long cpuTimeNanos,
-    String address, Map<String, Integer> ports, boolean ready) {
+    String address, Map<String, Integer> ports, boolean ready, String imageDigest) {
   /** Units of one resource. */
   public record Devices(List<String> names) {}
 }

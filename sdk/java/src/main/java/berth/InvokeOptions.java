@@ -19,10 +19,15 @@ public final class InvokeOptions {
 
   private final Message job;
   private final boolean replace;
+  private final String image;
+  // It is null unless it was given.
+  private final RegistryLogin login;
 
-  private InvokeOptions(Message job, boolean replace) {
+  private InvokeOptions(Message job, Builder given) {
     this.job = job;
-    this.replace = replace;
+    replace = given.replace;
+    image = given.image;
+    login = given.login;
   }
 
   public static Builder builder() {
@@ -35,6 +40,10 @@ public final class InvokeOptions {
       return job.copy().set("hold", true);
     }
     Message spec = job.copy().set("command", command);
+    RegistryLogin sent = login == null && !image.isEmpty() ? Docker.loginFor(image, System.getenv()) : login;
+    if (sent != null && !sent.equals(RegistryLogin.ANONYMOUS)) {
+      spec.set("registryLogin", sent.message());
+    }
     return spec.has("workdir") || spec.has("submitDir") ? spec : spec.set("submitDir", CurrentDirectory.name());
   }
 
@@ -49,6 +58,7 @@ public final class InvokeOptions {
     private final Map<String, String> env = new TreeMap<>();
     private final Map<String, Integer> ports = new TreeMap<>();
     private final List<String> labels = new ArrayList<>();
+    private final List<String> mounts = new ArrayList<>();
     private final List<Affinity> affinities = new ArrayList<>();
     private final List<Limit> limits = new ArrayList<>();
     private final List<Spread> spread = new ArrayList<>();
@@ -57,6 +67,8 @@ public final class InvokeOptions {
     private Duration matchTimeout;
     private boolean noWait;
     private boolean replace;
+    private String image = "";
+    private RegistryLogin login;
 
     /** Is unique among live jobs. Without one, the server makes one up. */
     public Builder name(String name) {
@@ -97,6 +109,24 @@ public final class InvokeOptions {
      */
     public Builder submitDir(String path) {
       job.set("submitDir", path);
+      return this;
+    }
+
+    /** Runs the job in a container image, such as "python:3.12". With an empty command, the image's own runs. */
+    public Builder image(String name) {
+      image = Objects.requireNonNull(name, "image");
+      return this;
+    }
+
+    /** Shows a path of the node inside the image: "SRC:DST" or "SRC:DST:ro". */
+    public Builder addMount(String mount) {
+      mounts.add(mount);
+      return this;
+    }
+
+    /** Is for the image's registry; unless given, what {@code docker login} has left for it. */
+    public Builder registryLogin(RegistryLogin given) {
+      login = given;
       return this;
     }
 
@@ -351,6 +381,8 @@ public final class InvokeOptions {
           .set("resources", resources)
           .set("env", env)
           .setOptional("ports", ports.isEmpty() ? null : ports)
+          .set("image", image)
+          .set("mounts", mounts)
           .set("labels", labels)
           .set("affinities", affinities, Rules::affinity)
           .set("limits", limits, Rules::limit)
@@ -361,7 +393,7 @@ public final class InvokeOptions {
         whole.set("scheduleTimeout", Objects.requireNonNullElse(scheduleTimeout, Duration.ZERO));
         whole.set("matchTimeout", Objects.requireNonNullElse(matchTimeout, usual));
       }
-      return new InvokeOptions(whole, replace);
+      return new InvokeOptions(whole, this);
     }
   }
 }

@@ -14,8 +14,9 @@ import java.time.Instant;
  * @param ended null until then
  * @param ready the instances that serve, of any version
  * @param rollout its latest, or null
+ * @param imageDigest what its image's name meant when it was submitted, or empty if it has no image
  */
 public record JobStatus(
     String id, String name, String owner, int version, int count, State state, Integer exitCode,
     boolean unschedulable, String reason, int waiting, int active, Instant submitted, Instant ended,
-    int ready, Rollout rollout) {}
+    int ready, Rollout rollout, String imageDigest) {}

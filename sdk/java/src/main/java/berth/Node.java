@@ -11,11 +11,13 @@ import java.util.Map;
  * @param fault why its agent cannot start processes now, or empty
  * @param accounts if there are any, it runs commands only for admins and for tokens bound to these Unix accounts;
  *     "*" is any
+ * @param platform that of the images that it runs, such as "linux/amd64", or empty if it runs none
+ * @param noImages why its agent cannot run images and what to install, or empty
  */
 public record Node(
     String id, String host, Status state, boolean external, boolean cordoned, boolean draining,
     Map<String, String> attributes, Resources capacity, Resources used, int instances, List<String> warnings,
-    String fault, List<String> accounts) {
+    String fault, List<String> accounts, String platform, String noImages) {
   /** Whether the node's agent is heard from. */
   public enum Status { UP, DOWN }
 

@@ -36,6 +36,9 @@ class VectorsTest {
       case "env" -> value.getAsJsonObject().asMap().forEach((k, v) -> options.addEnv(k, v.getAsString()));
       case "workdir" -> options.workdir(value.getAsString());
       case "submitDir" -> options.submitDir(value.getAsString());
+      case "image" -> options.image(value.getAsString());
+      case "mounts" -> texts(value).forEach(options::addMount);
+      case "registryLogin" -> options.registryLogin(login(value.getAsJsonObject()));
       case "labels" -> texts(value).forEach(options::addLabel);
       case "affinities" -> objects(value).map(VectorsTest::affinity).forEach(options::addAffinity);
       case "requiredPriority" -> options.requiredPriority(value.getAsBoolean());
@@ -74,6 +77,11 @@ class VectorsTest {
       case "replace" -> options.replace(value.getAsBoolean());
       default -> fail("the builder has no " + name);
     }
+  }
+
+  private static RegistryLogin login(JsonObject json) {
+    return new RegistryLogin(
+        text(json, "username"), text(json, "password"), text(json, "identityToken"), text(json, "registryToken"));
   }
 
   private static Affinity affinity(JsonObject json) {
