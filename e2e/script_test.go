@@ -9,7 +9,7 @@
 //	type NAME KEYS            type on that terminal, with Go's escapes
 //	resize NAME ROWS COLUMNS  change its size
 //	restored NAME             its modes are as they were at the start
-//	signal NAME SIGNAL        send INT, TERM, STOP or CONT to the server, a node's agent or a spawned command
+//	signal NAME SIGNAL        send INT, TERM, STOP or CONT to the server, the registry, a node's agent or a spawned command
 //	kill9 NAME                kill it, and wait until it has gone
 //	exits NAME STATUS         wait until it ends, with that status
 //	status STATUS COMMAND...  as exec, for a command that must end with that status

@@ -148,6 +148,10 @@ func signal(ts *testscript.TestScript, args []string) {
 	if number == 0 {
 		ts.Fatalf("there is no signal %s", args[1])
 	}
+	if args[0] == "registry" {
+		ts.Check(stageOf(ts).registry.Signal(number))
+		return
+	}
 	ts.Check(named(ts, args[0]).Process.Signal(number))
 }
 

@@ -115,6 +115,9 @@ func configure(dir string, logins []job.Login) (path string, _ error) {
 	return path, os.WriteFile(path, []byte(text), 0o600)
 }
 
+// Signal stalls the registry with SIGSTOP, or lets it go on with SIGCONT.
+func (r *Registry) Signal(signal os.Signal) error { return r.process.Process.Signal(signal) }
+
 // Stop ends the registry. It may be called again.
 func (r *Registry) Stop() {
 	_ = r.process.Process.Kill()

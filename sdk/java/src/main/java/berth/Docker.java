@@ -41,8 +41,8 @@ final class Docker {
 
   private static String registryOf(String image) {
     String first = image.substring(0, Math.max(image.indexOf('/'), 0));
-    boolean isHost = first.contains(".") || first.contains(":") || first.equals("localhost");
-    return isHost && !first.equals("docker.io") ? first : HUB;
+    boolean isHost = first.contains(".") || first.contains(":") || "localhost".equals(first);
+    return isHost && !"docker.io".equals(first) ? first : HUB;
   }
 
   private static RegistryLogin find(Config config, String registry) throws IOException {
