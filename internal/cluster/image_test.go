@@ -88,10 +88,10 @@ func TestAMovedTagIsANewVersionAndANewLoginIsNot(t *testing.T) {
 	l.restart()
 	l.must(l.Scale(admin, "web", 2))
 	l.contains(sent(), "sha256:a new, sha256:a new")
-	l.obey()
+	l.must(l.Scale(admin, "web", 1))
 	l.play(11, nil)
 	submit("sha256:b", "newer", report.Rolling)
-	l.contains(sent(), "sha256:a newer, sha256:a newer, sha256:b newer")
+	l.contains(sent(), "sha256:a newer, sha256:b newer")
 	l.contains(l.live("web")[0].ImageDigest+" "+l.job("web").ImageDigest, "sha256:a sha256:b")
 
 	l.run("name: once, " + boxed)
