@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/report"
 )
 
@@ -149,6 +151,27 @@ func TestWaitingCanBeBounded(t *testing.T) {
 	l.expectStates("soon", "PLACED FAILED")
 	l.exit("soon", 0, 0)
 	l.contains(l.job("soon").Reason, "unschedulable: after 30s, no node fits: 1 is short of 3 CPU")
+}
+
+func TestARenewedJobKeepsItsPlaceUntilTheRenewalsEnd(t *testing.T) {
+	l := labOf(t, "n1")
+	l.run("name: hog, resources: {cpu: 4}")
+	l.submit("name: leased, scheduleTimeout: 15s, resources: {cpu: 4}")
+	l.submit("name: later, resources: {cpu: 4}")
+	for range 10 {
+		l.pass(10 * time.Second)
+		l.must(l.Renew(admin, "leased"))
+	}
+	l.refused(l.Renew(cluster.Caller{Name: "bob"}, "leased"), refusal.Denied, "leased")
+	l.restart()
+	l.pass(14 * time.Second)
+	if first := l.Queue(admin, cluster.QueueQuery{}).Jobs[0]; first.Job != "leased" {
+		t.Errorf("the queue starts with %+v", first)
+	}
+	l.pass(time.Second)
+	l.expectStates("leased", "FAILED")
+	l.must(l.Renew(admin, "leased"))
+	l.expectStates("leased", "FAILED")
 }
 
 func TestPreferredAntiOtherLabelsFailsAtOnceOnlyWhenItIsTheCause(t *testing.T) {

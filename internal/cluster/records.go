@@ -213,6 +213,8 @@ type JobRecord struct {
 	Succeeded                     int
 	FailedIndexes, StoppedIndexes indexset.Set
 
+	// TimeoutFrom is when its scheduleTimeout was last started again, or 0.
+	TimeoutFrom Instant
 	// MaxRunning is the present throttle, or 0.
 	MaxRunning int
 	// AwaitsParents is set until its parents have let it start, and ParentFailed if one never will.

@@ -41,7 +41,7 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 	if in.Phase == Waiting {
 		consider(in.Wait == ForBackoff, in.Queued, backoffOver)
 		mayTimeOut := in.waitsFor(ForNode) && !in.Requeued
-		consider(spec.ScheduleTimeout > 0 && mayTimeOut, in.Queued.add(spec.ScheduleTimeout), waitedTooLong)
+		consider(spec.ScheduleTimeout > 0 && mayTimeOut, max(in.Queued, in.job().TimeoutFrom).add(spec.ScheduleTimeout), waitedTooLong)
 		consider(spec.MatchTimeout > 0 && mayTimeOut, max(in.Queued, in.version.matchFrom).add(spec.MatchTimeout), unmatchedTooLong)
 		return due, what
 	}
@@ -93,7 +93,7 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 			due, what = in.nextTimer()
 		}
 		if due > w.now {
-			w.reindex(in, func() {}) // its matchTimeout was held back
+			w.reindex(in, func() {}) // its time-out was held back or renewed
 			continue
 		}
 		switch what {
@@ -145,6 +145,16 @@ func (w *worker) timeOut(v *version, which timer, after time.Duration) {
 		}
 	}
 	w.giveUp(v, fmt.Sprintf("after %s, ", scalar.FormatDuration(after)), late)
+}
+
+// Renew starts a job's scheduleTimeout again. The timers stay as they are, and are put off when they fire.
+// It does nothing to a job that no longer waits, as the caller cannot know that it still does.
+func (c *Cluster) Renew(by Caller, ref string) error {
+	j, err := c.ownJob(&by, ref)
+	if err == nil && j.waiting > 0 {
+		c.editJob(j, func() { j.TimeoutFrom = c.now })
+	}
+	return err
 }
 
 // NextDue says when Advance next has something to do.

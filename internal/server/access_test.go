@@ -33,7 +33,7 @@ var allowed = map[string][]string{
 		"GetSchedule", "ListDevices", "ListOutages",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 	},
-	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "SetMaxRunning", "Retry", "Rebalance", "Logs", "Tunnel", "Upload"},
+	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "Renew", "SetMaxRunning", "Retry", "Rebalance", "Logs", "Tunnel", "Upload"},
 	"admin": {
 		"Resume", "AddNodes", "RemoveNodes", "Cordon", "Uncordon", "Drain", "ChangeAttributes", "Retype",
 		"SetOwner", "SetTeam", "CreateToken", "ListTokens", "RevokeToken", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",

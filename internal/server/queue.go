@@ -33,3 +33,13 @@ func (s *service) SetPriority(ctx context.Context, r *berthv1.SetPriorityRequest
 		return c.SetPriority(by, refOf(r), priority)
 	})
 }
+
+func (s *service) Renew(ctx context.Context, r *berthv1.RenewRequest) (*berthv1.RenewResponse, error) {
+	if err := checkRef(r); err != nil {
+		return nil, err
+	}
+	reply := &berthv1.RenewResponse{}
+	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
+		return c.Renew(by, refOf(r))
+	})
+}

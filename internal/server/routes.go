@@ -85,6 +85,7 @@ var routes = map[string]route{
 	v1.BerthServiceScaleProcedure:         {least: auth.User},
 	v1.BerthServiceRetryProcedure:         {least: auth.User},
 	v1.BerthServiceSetMaxRunningProcedure: {least: auth.User},
+	v1.BerthServiceRenewProcedure:         {least: auth.User},
 	v1.BerthServiceSetPriorityProcedure:   {least: auth.User},
 	v1.BerthServiceRebalanceProcedure:     {least: auth.User},
 	v1.BerthServiceLogsProcedure:          {least: auth.User, long: true},

@@ -418,6 +418,129 @@ func (x *SetPriorityResponse) GetPlan() *Plan {
 	return nil
 }
 
+type RenewRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A name, or "@ID".
+	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// In place of job, one run.
+	JobId         string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	RequestId     string `protobuf:"bytes,14,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	DryRun        bool   `protobuf:"varint,15,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Promise       string `protobuf:"bytes,100,opt,name=promise,proto3" json:"promise,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewRequest) Reset() {
+	*x = RenewRequest{}
+	mi := &file_berth_v1_queue_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewRequest) ProtoMessage() {}
+
+func (x *RenewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
+func (*RenewRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RenewRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *RenewRequest) GetJobId() string {
+	if x != nil {
+		return x.JobId
+	}
+	return ""
+}
+
+func (x *RenewRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *RenewRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *RenewRequest) GetPromise() string {
+	if x != nil {
+		return x.Promise
+	}
+	return ""
+}
+
+type RenewResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set on a dry run.
+	Plan          *Plan `protobuf:"bytes,15,opt,name=plan,proto3" json:"plan,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewResponse) Reset() {
+	*x = RenewResponse{}
+	mi := &file_berth_v1_queue_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewResponse) ProtoMessage() {}
+
+func (x *RenewResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
+func (*RenewResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RenewResponse) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
 var File_berth_v1_queue_proto protoreflect.FileDescriptor
 
 const file_berth_v1_queue_proto_rawDesc = "" +
@@ -455,6 +578,15 @@ const file_berth_v1_queue_proto_rawDesc = "" +
 	"\t_priority\"U\n" +
 	"\x13SetPriorityResponse\x12\x1a\n" +
 	"\bwarnings\x18\x01 \x03(\tR\bwarnings\x12\"\n" +
+	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04plan\"\x89\x01\n" +
+	"\fRenewRequest\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
+	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0e \x01(\tR\trequestId\x12\x17\n" +
+	"\adry_run\x18\x0f \x01(\bR\x06dryRun\x12\x18\n" +
+	"\apromise\x18d \x01(\tR\apromise\"3\n" +
+	"\rRenewResponse\x12\"\n" +
 	"\x04plan\x18\x0f \x01(\v2\x0e.berth.v1.PlanR\x04planB5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"
 
 var (
@@ -469,27 +601,30 @@ func file_berth_v1_queue_proto_rawDescGZIP() []byte {
 	return file_berth_v1_queue_proto_rawDescData
 }
 
-var file_berth_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_berth_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_berth_v1_queue_proto_goTypes = []any{
 	(*GetQueueRequest)(nil),       // 0: berth.v1.GetQueueRequest
 	(*GetQueueResponse)(nil),      // 1: berth.v1.GetQueueResponse
 	(*Queued)(nil),                // 2: berth.v1.Queued
 	(*SetPriorityRequest)(nil),    // 3: berth.v1.SetPriorityRequest
 	(*SetPriorityResponse)(nil),   // 4: berth.v1.SetPriorityResponse
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
-	(*Plan)(nil),                  // 6: berth.v1.Plan
+	(*RenewRequest)(nil),          // 5: berth.v1.RenewRequest
+	(*RenewResponse)(nil),         // 6: berth.v1.RenewResponse
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*Plan)(nil),                  // 8: berth.v1.Plan
 }
 var file_berth_v1_queue_proto_depIdxs = []int32{
 	2, // 0: berth.v1.GetQueueResponse.queue:type_name -> berth.v1.Queued
-	5, // 1: berth.v1.Queued.since:type_name -> google.protobuf.Timestamp
-	5, // 2: berth.v1.Queued.starts_by:type_name -> google.protobuf.Timestamp
-	5, // 3: berth.v1.Queued.starts_about:type_name -> google.protobuf.Timestamp
-	6, // 4: berth.v1.SetPriorityResponse.plan:type_name -> berth.v1.Plan
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	7, // 1: berth.v1.Queued.since:type_name -> google.protobuf.Timestamp
+	7, // 2: berth.v1.Queued.starts_by:type_name -> google.protobuf.Timestamp
+	7, // 3: berth.v1.Queued.starts_about:type_name -> google.protobuf.Timestamp
+	8, // 4: berth.v1.SetPriorityResponse.plan:type_name -> berth.v1.Plan
+	8, // 5: berth.v1.RenewResponse.plan:type_name -> berth.v1.Plan
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_queue_proto_init() }
@@ -505,7 +640,7 @@ func file_berth_v1_queue_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_queue_proto_rawDesc), len(file_berth_v1_queue_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

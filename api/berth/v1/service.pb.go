@@ -24,14 +24,15 @@ var File_berth_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x17berth/v1/describe.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x17berth/v1/overview.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xb1\x1d\n" +
+	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x17berth/v1/describe.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x17berth/v1/overview.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xeb\x1d\n" +
 	"\fBerthService\x12;\n" +
 	"\x06Submit\x12\x17.berth.v1.SubmitRequest\x1a\x18.berth.v1.SubmitResponse\x125\n" +
 	"\x04Stop\x12\x15.berth.v1.StopRequest\x1a\x16.berth.v1.StopResponse\x128\n" +
 	"\x05Scale\x12\x16.berth.v1.ScaleRequest\x1a\x17.berth.v1.ScaleResponse\x12P\n" +
 	"\rSetMaxRunning\x12\x1e.berth.v1.SetMaxRunningRequest\x1a\x1f.berth.v1.SetMaxRunningResponse\x128\n" +
 	"\x05Retry\x12\x16.berth.v1.RetryRequest\x1a\x17.berth.v1.RetryResponse\x12J\n" +
-	"\vSetPriority\x12\x1c.berth.v1.SetPriorityRequest\x1a\x1d.berth.v1.SetPriorityResponse\x12D\n" +
+	"\vSetPriority\x12\x1c.berth.v1.SetPriorityRequest\x1a\x1d.berth.v1.SetPriorityResponse\x128\n" +
+	"\x05Renew\x12\x16.berth.v1.RenewRequest\x1a\x17.berth.v1.RenewResponse\x12D\n" +
 	"\tRebalance\x12\x1a.berth.v1.RebalanceRequest\x1a\x1b.berth.v1.RebalanceResponse\x12A\n" +
 	"\bRollback\x12\x19.berth.v1.RollbackRequest\x1a\x1a.berth.v1.RollbackResponse\x12M\n" +
 	"\fGetEndpoints\x12\x1d.berth.v1.GetEndpointsRequest\x1a\x1e.berth.v1.GetEndpointsResponse\x12U\n" +
@@ -92,108 +93,110 @@ var file_berth_v1_service_proto_goTypes = []any{
 	(*SetMaxRunningRequest)(nil),     // 3: berth.v1.SetMaxRunningRequest
 	(*RetryRequest)(nil),             // 4: berth.v1.RetryRequest
 	(*SetPriorityRequest)(nil),       // 5: berth.v1.SetPriorityRequest
-	(*RebalanceRequest)(nil),         // 6: berth.v1.RebalanceRequest
-	(*RollbackRequest)(nil),          // 7: berth.v1.RollbackRequest
-	(*GetEndpointsRequest)(nil),      // 8: berth.v1.GetEndpointsRequest
-	(*WatchEndpointsRequest)(nil),    // 9: berth.v1.WatchEndpointsRequest
-	(*ResumeRequest)(nil),            // 10: berth.v1.ResumeRequest
-	(*GetJobRequest)(nil),            // 11: berth.v1.GetJobRequest
-	(*ListJobsRequest)(nil),          // 12: berth.v1.ListJobsRequest
-	(*CountJobsRequest)(nil),         // 13: berth.v1.CountJobsRequest
-	(*DescribeJobRequest)(nil),       // 14: berth.v1.DescribeJobRequest
-	(*GetInstanceRequest)(nil),       // 15: berth.v1.GetInstanceRequest
-	(*ListInstancesRequest)(nil),     // 16: berth.v1.ListInstancesRequest
-	(*WaitRequest)(nil),              // 17: berth.v1.WaitRequest
-	(*LogsRequest)(nil),              // 18: berth.v1.LogsRequest
-	(*TunnelRequest)(nil),            // 19: berth.v1.TunnelRequest
-	(*UploadRequest)(nil),            // 20: berth.v1.UploadRequest
-	(*PlanRequest)(nil),              // 21: berth.v1.PlanRequest
-	(*ExplainRequest)(nil),           // 22: berth.v1.ExplainRequest
-	(*GetQueueRequest)(nil),          // 23: berth.v1.GetQueueRequest
-	(*GetScheduleRequest)(nil),       // 24: berth.v1.GetScheduleRequest
-	(*AddNodesRequest)(nil),          // 25: berth.v1.AddNodesRequest
-	(*RemoveNodesRequest)(nil),       // 26: berth.v1.RemoveNodesRequest
-	(*CordonRequest)(nil),            // 27: berth.v1.CordonRequest
-	(*UncordonRequest)(nil),          // 28: berth.v1.UncordonRequest
-	(*DrainRequest)(nil),             // 29: berth.v1.DrainRequest
-	(*GetNodeRequest)(nil),           // 30: berth.v1.GetNodeRequest
-	(*ListNodesRequest)(nil),         // 31: berth.v1.ListNodesRequest
-	(*FindNodesRequest)(nil),         // 32: berth.v1.FindNodesRequest
-	(*ListDevicesRequest)(nil),       // 33: berth.v1.ListDevicesRequest
-	(*ListOutagesRequest)(nil),       // 34: berth.v1.ListOutagesRequest
-	(*ChangeAttributesRequest)(nil),  // 35: berth.v1.ChangeAttributesRequest
-	(*RetypeRequest)(nil),            // 36: berth.v1.RetypeRequest
-	(*ListAttributesRequest)(nil),    // 37: berth.v1.ListAttributesRequest
-	(*GetSnapshotRequest)(nil),       // 38: berth.v1.GetSnapshotRequest
-	(*ListEventsRequest)(nil),        // 39: berth.v1.ListEventsRequest
-	(*FollowEventsRequest)(nil),      // 40: berth.v1.FollowEventsRequest
-	(*WatchRequest)(nil),             // 41: berth.v1.WatchRequest
-	(*WatchFleetRequest)(nil),        // 42: berth.v1.WatchFleetRequest
-	(*ListOwnersRequest)(nil),        // 43: berth.v1.ListOwnersRequest
-	(*SetOwnerRequest)(nil),          // 44: berth.v1.SetOwnerRequest
-	(*ListTeamsRequest)(nil),         // 45: berth.v1.ListTeamsRequest
-	(*SetTeamRequest)(nil),           // 46: berth.v1.SetTeamRequest
-	(*GetUsageRequest)(nil),          // 47: berth.v1.GetUsageRequest
-	(*CreateTokenRequest)(nil),       // 48: berth.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),        // 49: berth.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),       // 50: berth.v1.RevokeTokenRequest
-	(*CreateTicketRequest)(nil),      // 51: berth.v1.CreateTicketRequest
-	(*GetInfoRequest)(nil),           // 52: berth.v1.GetInfoRequest
-	(*BackupRequest)(nil),            // 53: berth.v1.BackupRequest
-	(*SubmitResponse)(nil),           // 54: berth.v1.SubmitResponse
-	(*StopResponse)(nil),             // 55: berth.v1.StopResponse
-	(*ScaleResponse)(nil),            // 56: berth.v1.ScaleResponse
-	(*SetMaxRunningResponse)(nil),    // 57: berth.v1.SetMaxRunningResponse
-	(*RetryResponse)(nil),            // 58: berth.v1.RetryResponse
-	(*SetPriorityResponse)(nil),      // 59: berth.v1.SetPriorityResponse
-	(*RebalanceResponse)(nil),        // 60: berth.v1.RebalanceResponse
-	(*RollbackResponse)(nil),         // 61: berth.v1.RollbackResponse
-	(*GetEndpointsResponse)(nil),     // 62: berth.v1.GetEndpointsResponse
-	(*WatchEndpointsResponse)(nil),   // 63: berth.v1.WatchEndpointsResponse
-	(*ResumeResponse)(nil),           // 64: berth.v1.ResumeResponse
-	(*GetJobResponse)(nil),           // 65: berth.v1.GetJobResponse
-	(*ListJobsResponse)(nil),         // 66: berth.v1.ListJobsResponse
-	(*CountJobsResponse)(nil),        // 67: berth.v1.CountJobsResponse
-	(*DescribeJobResponse)(nil),      // 68: berth.v1.DescribeJobResponse
-	(*GetInstanceResponse)(nil),      // 69: berth.v1.GetInstanceResponse
-	(*ListInstancesResponse)(nil),    // 70: berth.v1.ListInstancesResponse
-	(*WaitResponse)(nil),             // 71: berth.v1.WaitResponse
-	(*LogsResponse)(nil),             // 72: berth.v1.LogsResponse
-	(*TunnelResponse)(nil),           // 73: berth.v1.TunnelResponse
-	(*UploadResponse)(nil),           // 74: berth.v1.UploadResponse
-	(*PlanResponse)(nil),             // 75: berth.v1.PlanResponse
-	(*ExplainResponse)(nil),          // 76: berth.v1.ExplainResponse
-	(*GetQueueResponse)(nil),         // 77: berth.v1.GetQueueResponse
-	(*GetScheduleResponse)(nil),      // 78: berth.v1.GetScheduleResponse
-	(*AddNodesResponse)(nil),         // 79: berth.v1.AddNodesResponse
-	(*RemoveNodesResponse)(nil),      // 80: berth.v1.RemoveNodesResponse
-	(*CordonResponse)(nil),           // 81: berth.v1.CordonResponse
-	(*UncordonResponse)(nil),         // 82: berth.v1.UncordonResponse
-	(*DrainResponse)(nil),            // 83: berth.v1.DrainResponse
-	(*GetNodeResponse)(nil),          // 84: berth.v1.GetNodeResponse
-	(*ListNodesResponse)(nil),        // 85: berth.v1.ListNodesResponse
-	(*FindNodesResponse)(nil),        // 86: berth.v1.FindNodesResponse
-	(*ListDevicesResponse)(nil),      // 87: berth.v1.ListDevicesResponse
-	(*ListOutagesResponse)(nil),      // 88: berth.v1.ListOutagesResponse
-	(*ChangeAttributesResponse)(nil), // 89: berth.v1.ChangeAttributesResponse
-	(*RetypeResponse)(nil),           // 90: berth.v1.RetypeResponse
-	(*ListAttributesResponse)(nil),   // 91: berth.v1.ListAttributesResponse
-	(*GetSnapshotResponse)(nil),      // 92: berth.v1.GetSnapshotResponse
-	(*ListEventsResponse)(nil),       // 93: berth.v1.ListEventsResponse
-	(*FollowEventsResponse)(nil),     // 94: berth.v1.FollowEventsResponse
-	(*WatchResponse)(nil),            // 95: berth.v1.WatchResponse
-	(*WatchFleetResponse)(nil),       // 96: berth.v1.WatchFleetResponse
-	(*ListOwnersResponse)(nil),       // 97: berth.v1.ListOwnersResponse
-	(*SetOwnerResponse)(nil),         // 98: berth.v1.SetOwnerResponse
-	(*ListTeamsResponse)(nil),        // 99: berth.v1.ListTeamsResponse
-	(*SetTeamResponse)(nil),          // 100: berth.v1.SetTeamResponse
-	(*GetUsageResponse)(nil),         // 101: berth.v1.GetUsageResponse
-	(*CreateTokenResponse)(nil),      // 102: berth.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),       // 103: berth.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 104: berth.v1.RevokeTokenResponse
-	(*CreateTicketResponse)(nil),     // 105: berth.v1.CreateTicketResponse
-	(*GetInfoResponse)(nil),          // 106: berth.v1.GetInfoResponse
-	(*BackupResponse)(nil),           // 107: berth.v1.BackupResponse
+	(*RenewRequest)(nil),             // 6: berth.v1.RenewRequest
+	(*RebalanceRequest)(nil),         // 7: berth.v1.RebalanceRequest
+	(*RollbackRequest)(nil),          // 8: berth.v1.RollbackRequest
+	(*GetEndpointsRequest)(nil),      // 9: berth.v1.GetEndpointsRequest
+	(*WatchEndpointsRequest)(nil),    // 10: berth.v1.WatchEndpointsRequest
+	(*ResumeRequest)(nil),            // 11: berth.v1.ResumeRequest
+	(*GetJobRequest)(nil),            // 12: berth.v1.GetJobRequest
+	(*ListJobsRequest)(nil),          // 13: berth.v1.ListJobsRequest
+	(*CountJobsRequest)(nil),         // 14: berth.v1.CountJobsRequest
+	(*DescribeJobRequest)(nil),       // 15: berth.v1.DescribeJobRequest
+	(*GetInstanceRequest)(nil),       // 16: berth.v1.GetInstanceRequest
+	(*ListInstancesRequest)(nil),     // 17: berth.v1.ListInstancesRequest
+	(*WaitRequest)(nil),              // 18: berth.v1.WaitRequest
+	(*LogsRequest)(nil),              // 19: berth.v1.LogsRequest
+	(*TunnelRequest)(nil),            // 20: berth.v1.TunnelRequest
+	(*UploadRequest)(nil),            // 21: berth.v1.UploadRequest
+	(*PlanRequest)(nil),              // 22: berth.v1.PlanRequest
+	(*ExplainRequest)(nil),           // 23: berth.v1.ExplainRequest
+	(*GetQueueRequest)(nil),          // 24: berth.v1.GetQueueRequest
+	(*GetScheduleRequest)(nil),       // 25: berth.v1.GetScheduleRequest
+	(*AddNodesRequest)(nil),          // 26: berth.v1.AddNodesRequest
+	(*RemoveNodesRequest)(nil),       // 27: berth.v1.RemoveNodesRequest
+	(*CordonRequest)(nil),            // 28: berth.v1.CordonRequest
+	(*UncordonRequest)(nil),          // 29: berth.v1.UncordonRequest
+	(*DrainRequest)(nil),             // 30: berth.v1.DrainRequest
+	(*GetNodeRequest)(nil),           // 31: berth.v1.GetNodeRequest
+	(*ListNodesRequest)(nil),         // 32: berth.v1.ListNodesRequest
+	(*FindNodesRequest)(nil),         // 33: berth.v1.FindNodesRequest
+	(*ListDevicesRequest)(nil),       // 34: berth.v1.ListDevicesRequest
+	(*ListOutagesRequest)(nil),       // 35: berth.v1.ListOutagesRequest
+	(*ChangeAttributesRequest)(nil),  // 36: berth.v1.ChangeAttributesRequest
+	(*RetypeRequest)(nil),            // 37: berth.v1.RetypeRequest
+	(*ListAttributesRequest)(nil),    // 38: berth.v1.ListAttributesRequest
+	(*GetSnapshotRequest)(nil),       // 39: berth.v1.GetSnapshotRequest
+	(*ListEventsRequest)(nil),        // 40: berth.v1.ListEventsRequest
+	(*FollowEventsRequest)(nil),      // 41: berth.v1.FollowEventsRequest
+	(*WatchRequest)(nil),             // 42: berth.v1.WatchRequest
+	(*WatchFleetRequest)(nil),        // 43: berth.v1.WatchFleetRequest
+	(*ListOwnersRequest)(nil),        // 44: berth.v1.ListOwnersRequest
+	(*SetOwnerRequest)(nil),          // 45: berth.v1.SetOwnerRequest
+	(*ListTeamsRequest)(nil),         // 46: berth.v1.ListTeamsRequest
+	(*SetTeamRequest)(nil),           // 47: berth.v1.SetTeamRequest
+	(*GetUsageRequest)(nil),          // 48: berth.v1.GetUsageRequest
+	(*CreateTokenRequest)(nil),       // 49: berth.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),        // 50: berth.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),       // 51: berth.v1.RevokeTokenRequest
+	(*CreateTicketRequest)(nil),      // 52: berth.v1.CreateTicketRequest
+	(*GetInfoRequest)(nil),           // 53: berth.v1.GetInfoRequest
+	(*BackupRequest)(nil),            // 54: berth.v1.BackupRequest
+	(*SubmitResponse)(nil),           // 55: berth.v1.SubmitResponse
+	(*StopResponse)(nil),             // 56: berth.v1.StopResponse
+	(*ScaleResponse)(nil),            // 57: berth.v1.ScaleResponse
+	(*SetMaxRunningResponse)(nil),    // 58: berth.v1.SetMaxRunningResponse
+	(*RetryResponse)(nil),            // 59: berth.v1.RetryResponse
+	(*SetPriorityResponse)(nil),      // 60: berth.v1.SetPriorityResponse
+	(*RenewResponse)(nil),            // 61: berth.v1.RenewResponse
+	(*RebalanceResponse)(nil),        // 62: berth.v1.RebalanceResponse
+	(*RollbackResponse)(nil),         // 63: berth.v1.RollbackResponse
+	(*GetEndpointsResponse)(nil),     // 64: berth.v1.GetEndpointsResponse
+	(*WatchEndpointsResponse)(nil),   // 65: berth.v1.WatchEndpointsResponse
+	(*ResumeResponse)(nil),           // 66: berth.v1.ResumeResponse
+	(*GetJobResponse)(nil),           // 67: berth.v1.GetJobResponse
+	(*ListJobsResponse)(nil),         // 68: berth.v1.ListJobsResponse
+	(*CountJobsResponse)(nil),        // 69: berth.v1.CountJobsResponse
+	(*DescribeJobResponse)(nil),      // 70: berth.v1.DescribeJobResponse
+	(*GetInstanceResponse)(nil),      // 71: berth.v1.GetInstanceResponse
+	(*ListInstancesResponse)(nil),    // 72: berth.v1.ListInstancesResponse
+	(*WaitResponse)(nil),             // 73: berth.v1.WaitResponse
+	(*LogsResponse)(nil),             // 74: berth.v1.LogsResponse
+	(*TunnelResponse)(nil),           // 75: berth.v1.TunnelResponse
+	(*UploadResponse)(nil),           // 76: berth.v1.UploadResponse
+	(*PlanResponse)(nil),             // 77: berth.v1.PlanResponse
+	(*ExplainResponse)(nil),          // 78: berth.v1.ExplainResponse
+	(*GetQueueResponse)(nil),         // 79: berth.v1.GetQueueResponse
+	(*GetScheduleResponse)(nil),      // 80: berth.v1.GetScheduleResponse
+	(*AddNodesResponse)(nil),         // 81: berth.v1.AddNodesResponse
+	(*RemoveNodesResponse)(nil),      // 82: berth.v1.RemoveNodesResponse
+	(*CordonResponse)(nil),           // 83: berth.v1.CordonResponse
+	(*UncordonResponse)(nil),         // 84: berth.v1.UncordonResponse
+	(*DrainResponse)(nil),            // 85: berth.v1.DrainResponse
+	(*GetNodeResponse)(nil),          // 86: berth.v1.GetNodeResponse
+	(*ListNodesResponse)(nil),        // 87: berth.v1.ListNodesResponse
+	(*FindNodesResponse)(nil),        // 88: berth.v1.FindNodesResponse
+	(*ListDevicesResponse)(nil),      // 89: berth.v1.ListDevicesResponse
+	(*ListOutagesResponse)(nil),      // 90: berth.v1.ListOutagesResponse
+	(*ChangeAttributesResponse)(nil), // 91: berth.v1.ChangeAttributesResponse
+	(*RetypeResponse)(nil),           // 92: berth.v1.RetypeResponse
+	(*ListAttributesResponse)(nil),   // 93: berth.v1.ListAttributesResponse
+	(*GetSnapshotResponse)(nil),      // 94: berth.v1.GetSnapshotResponse
+	(*ListEventsResponse)(nil),       // 95: berth.v1.ListEventsResponse
+	(*FollowEventsResponse)(nil),     // 96: berth.v1.FollowEventsResponse
+	(*WatchResponse)(nil),            // 97: berth.v1.WatchResponse
+	(*WatchFleetResponse)(nil),       // 98: berth.v1.WatchFleetResponse
+	(*ListOwnersResponse)(nil),       // 99: berth.v1.ListOwnersResponse
+	(*SetOwnerResponse)(nil),         // 100: berth.v1.SetOwnerResponse
+	(*ListTeamsResponse)(nil),        // 101: berth.v1.ListTeamsResponse
+	(*SetTeamResponse)(nil),          // 102: berth.v1.SetTeamResponse
+	(*GetUsageResponse)(nil),         // 103: berth.v1.GetUsageResponse
+	(*CreateTokenResponse)(nil),      // 104: berth.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),       // 105: berth.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),      // 106: berth.v1.RevokeTokenResponse
+	(*CreateTicketResponse)(nil),     // 107: berth.v1.CreateTicketResponse
+	(*GetInfoResponse)(nil),          // 108: berth.v1.GetInfoResponse
+	(*BackupResponse)(nil),           // 109: berth.v1.BackupResponse
 }
 var file_berth_v1_service_proto_depIdxs = []int32{
 	0,   // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
@@ -202,110 +205,112 @@ var file_berth_v1_service_proto_depIdxs = []int32{
 	3,   // 3: berth.v1.BerthService.SetMaxRunning:input_type -> berth.v1.SetMaxRunningRequest
 	4,   // 4: berth.v1.BerthService.Retry:input_type -> berth.v1.RetryRequest
 	5,   // 5: berth.v1.BerthService.SetPriority:input_type -> berth.v1.SetPriorityRequest
-	6,   // 6: berth.v1.BerthService.Rebalance:input_type -> berth.v1.RebalanceRequest
-	7,   // 7: berth.v1.BerthService.Rollback:input_type -> berth.v1.RollbackRequest
-	8,   // 8: berth.v1.BerthService.GetEndpoints:input_type -> berth.v1.GetEndpointsRequest
-	9,   // 9: berth.v1.BerthService.WatchEndpoints:input_type -> berth.v1.WatchEndpointsRequest
-	10,  // 10: berth.v1.BerthService.Resume:input_type -> berth.v1.ResumeRequest
-	11,  // 11: berth.v1.BerthService.GetJob:input_type -> berth.v1.GetJobRequest
-	12,  // 12: berth.v1.BerthService.ListJobs:input_type -> berth.v1.ListJobsRequest
-	13,  // 13: berth.v1.BerthService.CountJobs:input_type -> berth.v1.CountJobsRequest
-	14,  // 14: berth.v1.BerthService.DescribeJob:input_type -> berth.v1.DescribeJobRequest
-	15,  // 15: berth.v1.BerthService.GetInstance:input_type -> berth.v1.GetInstanceRequest
-	16,  // 16: berth.v1.BerthService.ListInstances:input_type -> berth.v1.ListInstancesRequest
-	17,  // 17: berth.v1.BerthService.Wait:input_type -> berth.v1.WaitRequest
-	18,  // 18: berth.v1.BerthService.Logs:input_type -> berth.v1.LogsRequest
-	19,  // 19: berth.v1.BerthService.Tunnel:input_type -> berth.v1.TunnelRequest
-	20,  // 20: berth.v1.BerthService.Upload:input_type -> berth.v1.UploadRequest
-	21,  // 21: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
-	22,  // 22: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
-	23,  // 23: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
-	24,  // 24: berth.v1.BerthService.GetSchedule:input_type -> berth.v1.GetScheduleRequest
-	25,  // 25: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
-	26,  // 26: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
-	27,  // 27: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
-	28,  // 28: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
-	29,  // 29: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
-	30,  // 30: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
-	31,  // 31: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
-	32,  // 32: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
-	33,  // 33: berth.v1.BerthService.ListDevices:input_type -> berth.v1.ListDevicesRequest
-	34,  // 34: berth.v1.BerthService.ListOutages:input_type -> berth.v1.ListOutagesRequest
-	35,  // 35: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
-	36,  // 36: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
-	37,  // 37: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
-	38,  // 38: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
-	39,  // 39: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
-	40,  // 40: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
-	41,  // 41: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
-	42,  // 42: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
-	43,  // 43: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
-	44,  // 44: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
-	45,  // 45: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
-	46,  // 46: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
-	47,  // 47: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
-	48,  // 48: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	49,  // 49: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	50,  // 50: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	51,  // 51: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
-	52,  // 52: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
-	53,  // 53: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
-	54,  // 54: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
-	55,  // 55: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
-	56,  // 56: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
-	57,  // 57: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
-	58,  // 58: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
-	59,  // 59: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
-	60,  // 60: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
-	61,  // 61: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
-	62,  // 62: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
-	63,  // 63: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
-	64,  // 64: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
-	65,  // 65: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
-	66,  // 66: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
-	67,  // 67: berth.v1.BerthService.CountJobs:output_type -> berth.v1.CountJobsResponse
-	68,  // 68: berth.v1.BerthService.DescribeJob:output_type -> berth.v1.DescribeJobResponse
-	69,  // 69: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
-	70,  // 70: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	71,  // 71: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
-	72,  // 72: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
-	73,  // 73: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
-	74,  // 74: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
-	75,  // 75: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
-	76,  // 76: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
-	77,  // 77: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
-	78,  // 78: berth.v1.BerthService.GetSchedule:output_type -> berth.v1.GetScheduleResponse
-	79,  // 79: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
-	80,  // 80: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	81,  // 81: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
-	82,  // 82: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
-	83,  // 83: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
-	84,  // 84: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
-	85,  // 85: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	86,  // 86: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
-	87,  // 87: berth.v1.BerthService.ListDevices:output_type -> berth.v1.ListDevicesResponse
-	88,  // 88: berth.v1.BerthService.ListOutages:output_type -> berth.v1.ListOutagesResponse
-	89,  // 89: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
-	90,  // 90: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
-	91,  // 91: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	92,  // 92: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
-	93,  // 93: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
-	94,  // 94: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
-	95,  // 95: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
-	96,  // 96: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
-	97,  // 97: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
-	98,  // 98: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
-	99,  // 99: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
-	100, // 100: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
-	101, // 101: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
-	102, // 102: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	103, // 103: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	104, // 104: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	105, // 105: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
-	106, // 106: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
-	107, // 107: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
-	54,  // [54:108] is the sub-list for method output_type
-	0,   // [0:54] is the sub-list for method input_type
+	6,   // 6: berth.v1.BerthService.Renew:input_type -> berth.v1.RenewRequest
+	7,   // 7: berth.v1.BerthService.Rebalance:input_type -> berth.v1.RebalanceRequest
+	8,   // 8: berth.v1.BerthService.Rollback:input_type -> berth.v1.RollbackRequest
+	9,   // 9: berth.v1.BerthService.GetEndpoints:input_type -> berth.v1.GetEndpointsRequest
+	10,  // 10: berth.v1.BerthService.WatchEndpoints:input_type -> berth.v1.WatchEndpointsRequest
+	11,  // 11: berth.v1.BerthService.Resume:input_type -> berth.v1.ResumeRequest
+	12,  // 12: berth.v1.BerthService.GetJob:input_type -> berth.v1.GetJobRequest
+	13,  // 13: berth.v1.BerthService.ListJobs:input_type -> berth.v1.ListJobsRequest
+	14,  // 14: berth.v1.BerthService.CountJobs:input_type -> berth.v1.CountJobsRequest
+	15,  // 15: berth.v1.BerthService.DescribeJob:input_type -> berth.v1.DescribeJobRequest
+	16,  // 16: berth.v1.BerthService.GetInstance:input_type -> berth.v1.GetInstanceRequest
+	17,  // 17: berth.v1.BerthService.ListInstances:input_type -> berth.v1.ListInstancesRequest
+	18,  // 18: berth.v1.BerthService.Wait:input_type -> berth.v1.WaitRequest
+	19,  // 19: berth.v1.BerthService.Logs:input_type -> berth.v1.LogsRequest
+	20,  // 20: berth.v1.BerthService.Tunnel:input_type -> berth.v1.TunnelRequest
+	21,  // 21: berth.v1.BerthService.Upload:input_type -> berth.v1.UploadRequest
+	22,  // 22: berth.v1.BerthService.Plan:input_type -> berth.v1.PlanRequest
+	23,  // 23: berth.v1.BerthService.Explain:input_type -> berth.v1.ExplainRequest
+	24,  // 24: berth.v1.BerthService.GetQueue:input_type -> berth.v1.GetQueueRequest
+	25,  // 25: berth.v1.BerthService.GetSchedule:input_type -> berth.v1.GetScheduleRequest
+	26,  // 26: berth.v1.BerthService.AddNodes:input_type -> berth.v1.AddNodesRequest
+	27,  // 27: berth.v1.BerthService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
+	28,  // 28: berth.v1.BerthService.Cordon:input_type -> berth.v1.CordonRequest
+	29,  // 29: berth.v1.BerthService.Uncordon:input_type -> berth.v1.UncordonRequest
+	30,  // 30: berth.v1.BerthService.Drain:input_type -> berth.v1.DrainRequest
+	31,  // 31: berth.v1.BerthService.GetNode:input_type -> berth.v1.GetNodeRequest
+	32,  // 32: berth.v1.BerthService.ListNodes:input_type -> berth.v1.ListNodesRequest
+	33,  // 33: berth.v1.BerthService.FindNodes:input_type -> berth.v1.FindNodesRequest
+	34,  // 34: berth.v1.BerthService.ListDevices:input_type -> berth.v1.ListDevicesRequest
+	35,  // 35: berth.v1.BerthService.ListOutages:input_type -> berth.v1.ListOutagesRequest
+	36,  // 36: berth.v1.BerthService.ChangeAttributes:input_type -> berth.v1.ChangeAttributesRequest
+	37,  // 37: berth.v1.BerthService.Retype:input_type -> berth.v1.RetypeRequest
+	38,  // 38: berth.v1.BerthService.ListAttributes:input_type -> berth.v1.ListAttributesRequest
+	39,  // 39: berth.v1.BerthService.GetSnapshot:input_type -> berth.v1.GetSnapshotRequest
+	40,  // 40: berth.v1.BerthService.ListEvents:input_type -> berth.v1.ListEventsRequest
+	41,  // 41: berth.v1.BerthService.FollowEvents:input_type -> berth.v1.FollowEventsRequest
+	42,  // 42: berth.v1.BerthService.Watch:input_type -> berth.v1.WatchRequest
+	43,  // 43: berth.v1.BerthService.WatchFleet:input_type -> berth.v1.WatchFleetRequest
+	44,  // 44: berth.v1.BerthService.ListOwners:input_type -> berth.v1.ListOwnersRequest
+	45,  // 45: berth.v1.BerthService.SetOwner:input_type -> berth.v1.SetOwnerRequest
+	46,  // 46: berth.v1.BerthService.ListTeams:input_type -> berth.v1.ListTeamsRequest
+	47,  // 47: berth.v1.BerthService.SetTeam:input_type -> berth.v1.SetTeamRequest
+	48,  // 48: berth.v1.BerthService.GetUsage:input_type -> berth.v1.GetUsageRequest
+	49,  // 49: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	50,  // 50: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	51,  // 51: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	52,  // 52: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
+	53,  // 53: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
+	54,  // 54: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
+	55,  // 55: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
+	56,  // 56: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
+	57,  // 57: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
+	58,  // 58: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
+	59,  // 59: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
+	60,  // 60: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
+	61,  // 61: berth.v1.BerthService.Renew:output_type -> berth.v1.RenewResponse
+	62,  // 62: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
+	63,  // 63: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
+	64,  // 64: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
+	65,  // 65: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
+	66,  // 66: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
+	67,  // 67: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
+	68,  // 68: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
+	69,  // 69: berth.v1.BerthService.CountJobs:output_type -> berth.v1.CountJobsResponse
+	70,  // 70: berth.v1.BerthService.DescribeJob:output_type -> berth.v1.DescribeJobResponse
+	71,  // 71: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	72,  // 72: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	73,  // 73: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
+	74,  // 74: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
+	75,  // 75: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
+	76,  // 76: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
+	77,  // 77: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
+	78,  // 78: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
+	79,  // 79: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
+	80,  // 80: berth.v1.BerthService.GetSchedule:output_type -> berth.v1.GetScheduleResponse
+	81,  // 81: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
+	82,  // 82: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	83,  // 83: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
+	84,  // 84: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
+	85,  // 85: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
+	86,  // 86: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
+	87,  // 87: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	88,  // 88: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
+	89,  // 89: berth.v1.BerthService.ListDevices:output_type -> berth.v1.ListDevicesResponse
+	90,  // 90: berth.v1.BerthService.ListOutages:output_type -> berth.v1.ListOutagesResponse
+	91,  // 91: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
+	92,  // 92: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
+	93,  // 93: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	94,  // 94: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
+	95,  // 95: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
+	96,  // 96: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
+	97,  // 97: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
+	98,  // 98: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
+	99,  // 99: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
+	100, // 100: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
+	101, // 101: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
+	102, // 102: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
+	103, // 103: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
+	104, // 104: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	105, // 105: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	106, // 106: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	107, // 107: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
+	108, // 108: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
+	109, // 109: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
+	55,  // [55:110] is the sub-list for method output_type
+	0,   // [0:55] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

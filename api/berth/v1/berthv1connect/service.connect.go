@@ -47,6 +47,8 @@ const (
 	// BerthServiceSetPriorityProcedure is the fully-qualified name of the BerthService's SetPriority
 	// RPC.
 	BerthServiceSetPriorityProcedure = "/berth.v1.BerthService/SetPriority"
+	// BerthServiceRenewProcedure is the fully-qualified name of the BerthService's Renew RPC.
+	BerthServiceRenewProcedure = "/berth.v1.BerthService/Renew"
 	// BerthServiceRebalanceProcedure is the fully-qualified name of the BerthService's Rebalance RPC.
 	BerthServiceRebalanceProcedure = "/berth.v1.BerthService/Rebalance"
 	// BerthServiceRollbackProcedure is the fully-qualified name of the BerthService's Rollback RPC.
@@ -175,6 +177,8 @@ type BerthServiceClient interface {
 	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
 	// SetPriority moves a live job in the queue, and restarts nothing.
 	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
+	// Renew starts a job's schedule_timeout again, and keeps its place in the queue. So a job can wait for as long as its submitter lives.
+	Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
 	Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error)
 	// Rollback returns a service to the version that it had before its latest change.
@@ -318,6 +322,12 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+BerthServiceSetPriorityProcedure,
 			connect.WithSchema(berthServiceMethods.ByName("SetPriority")),
+			connect.WithClientOptions(opts...),
+		),
+		renew: connect.NewClient[v1.RenewRequest, v1.RenewResponse](
+			httpClient,
+			baseURL+BerthServiceRenewProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("Renew")),
 			connect.WithClientOptions(opts...),
 		),
 		rebalance: connect.NewClient[v1.RebalanceRequest, v1.RebalanceResponse](
@@ -619,6 +629,7 @@ type berthServiceClient struct {
 	setMaxRunning    *connect.Client[v1.SetMaxRunningRequest, v1.SetMaxRunningResponse]
 	retry            *connect.Client[v1.RetryRequest, v1.RetryResponse]
 	setPriority      *connect.Client[v1.SetPriorityRequest, v1.SetPriorityResponse]
+	renew            *connect.Client[v1.RenewRequest, v1.RenewResponse]
 	rebalance        *connect.Client[v1.RebalanceRequest, v1.RebalanceResponse]
 	rollback         *connect.Client[v1.RollbackRequest, v1.RollbackResponse]
 	getEndpoints     *connect.Client[v1.GetEndpointsRequest, v1.GetEndpointsResponse]
@@ -717,6 +728,15 @@ func (c *berthServiceClient) Retry(ctx context.Context, req *v1.RetryRequest) (*
 // SetPriority calls berth.v1.BerthService.SetPriority.
 func (c *berthServiceClient) SetPriority(ctx context.Context, req *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error) {
 	response, err := c.setPriority.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Renew calls berth.v1.BerthService.Renew.
+func (c *berthServiceClient) Renew(ctx context.Context, req *v1.RenewRequest) (*v1.RenewResponse, error) {
+	response, err := c.renew.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -1137,6 +1157,8 @@ type BerthServiceHandler interface {
 	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
 	// SetPriority moves a live job in the queue, and restarts nothing.
 	SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error)
+	// Renew starts a job's schedule_timeout again, and keeps its place in the queue. So a job can wait for as long as its submitter lives.
+	Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error)
 	// Rebalance moves the instances with restart "always" that have drifted or have a better place.
 	Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error)
 	// Rollback returns a service to the version that it had before its latest change.
@@ -1276,6 +1298,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		BerthServiceSetPriorityProcedure,
 		svc.SetPriority,
 		connect.WithSchema(berthServiceMethods.ByName("SetPriority")),
+		connect.WithHandlerOptions(opts...),
+	)
+	berthServiceRenewHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceRenewProcedure,
+		svc.Renew,
+		connect.WithSchema(berthServiceMethods.ByName("Renew")),
 		connect.WithHandlerOptions(opts...),
 	)
 	berthServiceRebalanceHandler := connect.NewUnaryHandlerSimple(
@@ -1580,6 +1608,8 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceRetryHandler.ServeHTTP(w, r)
 		case BerthServiceSetPriorityProcedure:
 			berthServiceSetPriorityHandler.ServeHTTP(w, r)
+		case BerthServiceRenewProcedure:
+			berthServiceRenewHandler.ServeHTTP(w, r)
 		case BerthServiceRebalanceProcedure:
 			berthServiceRebalanceHandler.ServeHTTP(w, r)
 		case BerthServiceRollbackProcedure:
@@ -1707,6 +1737,10 @@ func (UnimplementedBerthServiceHandler) Retry(context.Context, *v1.RetryRequest)
 
 func (UnimplementedBerthServiceHandler) SetPriority(context.Context, *v1.SetPriorityRequest) (*v1.SetPriorityResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.SetPriority is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.Renew is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) Rebalance(context.Context, *v1.RebalanceRequest) (*v1.RebalanceResponse, error) {

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 
 from . import _address
@@ -13,6 +13,7 @@ from .errors import BerthError, TimedOutError, UnreachableError
 
 # Of its own, so that a retry does not disturb a program's seeded numbers.
 _jitter = random.SystemRandom()
+_SEND_WITHIN = 3600
 
 
 class Channel:
@@ -29,10 +30,17 @@ class Channel:
         self.settings.addr = addr
 
     def call(self, method: str, request: Message, timeout: float | None = None) -> Message:
+        return self._until_answered(lambda server, left: server.call(method, request, left), timeout)
+
+    def send(self, method: str, requests: Callable[[], Iterable[Message]]) -> Message:
+        """Is `call`, for a request that is a stream. Each attempt asks for the stream anew."""
+        return self._until_answered(lambda server, _: server.send(method, requests(), _SEND_WITHIN), None)
+
+    def _until_answered(self, attempt: Callable[[Server, float], Message], timeout: float | None) -> Message:
         search = _Search(self, timeout or self.timeout)
         while True:
             try:
-                reply = search.server().call(method, request, search.left())
+                reply = attempt(search.server(), search.left())
             except AttemptError as error:
                 search.after(error)
             else:

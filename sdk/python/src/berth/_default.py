@@ -1,25 +1,36 @@
 """The one client behind the package's own `submit` and `hold`."""
 
-from ._encode import Command
-from .client import Client
-from .job import Job
-from .options import InvokeOptions
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._encode import Command
+    from .client import Client
+    from .job import Job
+    from .options import InvokeOptions
 
 _client: Client | None = None
 
 
-def init(client: Client | None = None) -> Client:
-    """Sets the client that `submit` and `hold` use, and returns it. They call this if nobody has."""
+def use(client: Client | None) -> None:
     global _client
-    _client = client or Client()
+    _client = client
+
+
+def client() -> Client:
+    from .client import Client
+
+    global _client
+    _client = _client or Client()
     return _client
 
 
 def submit(command: Command, options: InvokeOptions | None = None, *, request_id: str = "") -> Job:
-    """Is `Client.submit`, on the cluster that the CLI would find."""
-    return (_client or init()).submit(command, options, request_id=request_id)
+    """Is `Client.submit`, on the cluster of `init`, or else the one that the CLI would find."""
+    return client().submit(command, options, request_id=request_id)
 
 
 def hold(options: InvokeOptions | None = None, *, request_id: str = "") -> Job:
-    """Is `Client.hold`, on the cluster that the CLI would find."""
-    return (_client or init()).hold(options, request_id=request_id)
+    """Is `Client.hold`, on the cluster of `init`, or else the one that the CLI would find."""
+    return client().hold(options, request_id=request_id)

@@ -6,13 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from . import _docker
-from .affinity import Affinity, LabelOperator, Limit, Selector, Spread
+from . import _docker, _synonyms
+from .affinity import Affinity, AffinityScope, LabelOperator, Limit, Selector, Spread
 from .errors import InvalidError
-from .options import DefaultTimeout, InvokeOptions, RegistryLogin
+from .options import Default, InvokeOptions, RegistryLogin
 
 Message = dict[str, Any]
 Command = Sequence[str | os.PathLike[str]]
+
+_FOR_WORKERS = (
+    *("concurrency", "retry_times", "min_instances", "max_instances", "namespace", "recover_retry_times"),
+    *("need_order", "custom_extensions", "runtime_env"),
+)
 
 
 def job(command: Command | None, o: InvokeOptions) -> Message:
@@ -24,6 +29,21 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
         )
     if not isinstance(o, InvokeOptions):
         raise InvalidError(f"the options are of the type {type(o).__name__}; give one InvokeOptions")
+    for name in _synonyms.given(o, _FOR_WORKERS):
+        raise InvalidError(f"the option {name} is for functions and instances, not for a command; leave it out")
+    plain, models = _synonyms.translate(o, for_worker=False)
+    for resource, _ in models:
+        raise InvalidError(f"custom_resources: for a command, ask for the model in a rule on {resource}.model")
+    return _job(command, plain)
+
+
+def worker(o: InvokeOptions) -> tuple[Message, list[tuple[str, str]]]:
+    """Gives a worker's job, which has no command yet, and the models that its devices must be of."""
+    plain, models = _synonyms.translate(o, for_worker=True)
+    return _job([], plain), models
+
+
+def _job(command: Command | None, o: InvokeOptions) -> Message:
     for name in ("time_limit", "stop_grace", "replace_after", "ready_timeout"):
         if getattr(o, name) == 0:
             raise InvalidError(f"{name} is 0, which the server reads as unset; give None, or a time such as 0.001")
@@ -139,7 +159,7 @@ def _timeouts(o: InvokeOptions) -> Message:
     if o.no_wait:
         return {}
     schedule, match = o.schedule_timeout, o.match_timeout
-    if isinstance(schedule, DefaultTimeout):
+    if isinstance(schedule, Default):
         match = schedule if match is None else match
         schedule = None
     return {"scheduleTimeout": _time("schedule_timeout", schedule), "matchTimeout": _time("match_timeout", match)}
@@ -167,6 +187,12 @@ def _selector(name: str, selector: Selector) -> Message:
 
 
 def _rule(a: Affinity) -> Message:
+    if a.affinity_scope is AffinityScope.POD:
+        raise InvalidError("affinity_scope: Berth has no pods for instances to share; give AffinityScope.NODE")
+    if a.affinity_scope not in (None, AffinityScope.NODE) or (a.affinity_scope and a.scope):
+        raise InvalidError(
+            'affinity_scope takes only AffinityScope.NODE; for a wider domain, give scope="rack" instead'
+        )
     rule = _present(kind=a.affinity_kind, type=a.affinity_type, scope=a.scope, mutual=a.mutual)
     return rule | _selector("operators", a.label_operators)
 

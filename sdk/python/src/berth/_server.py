@@ -2,10 +2,11 @@
 
 import json
 import os
+import socket
 import ssl
 import struct
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -20,6 +21,8 @@ from ._encode import Message
 _CONNECT_TIMEOUT = 5
 _FRAME = struct.Struct(">BI")
 _LAST_FRAME = 2
+
+_Body = bytes | Iterable[bytes]
 
 _REFUSALS: dict[str, type[errors.BerthError]] = {
     "invalid_argument": errors.InvalidError,
@@ -77,8 +80,38 @@ class Server:
 
     def stream(self, method: str, request: Message, timeout: float) -> Generator[Message, None, None]:
         """The time-out is for each message."""
-        body = _serialize(request)
-        with self._post(method, "application/connect+json", _FRAME.pack(0, len(body)) + body, timeout) as response:
+        return self._exchange(method, _frame(request), timeout)
+
+    def send(self, method: str, requests: Iterable[Message], timeout: float) -> Message:
+        """Makes a call whose request is a stream."""
+        (reply,) = self._exchange(method, map(_frame, requests), timeout)
+        return reply
+
+    def open_http2(self, method: str, timeout: float) -> tuple[socket.socket, list[tuple[str, str]]]:
+        """Gives a connection of its own for a stream that goes both ways, and the headers to open that with."""
+        to, proxy = self.address, self._proxy
+        connection = proxy.tunnel(to, timeout) if proxy else socket.create_connection((to.host, to.port), timeout)
+        with connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if to.tls:
+                context = _trust.context(to, proxy, self._authority, self._settings.ca_file, timeout)
+                context.set_alpn_protocols(["h2"])
+                trusted: socket.socket = context.wrap_socket(connection, server_hostname=to.host)
+            elif is_loopback(connection.getpeername()[0]):
+                trusted = connection.dup()
+            else:
+                raise errors.UntrustedError(f"{to.host} is not this machine, so the token was not sent in clear")
+        return trusted, [
+            (":method", "POST"),
+            (":scheme", "https" if to.tls else "http"),
+            (":authority", f"{to.url_host()}:{to.port}"),
+            (":path", f"{to.path}/berth.v1.BerthService/{method}"),
+            ("authorization", f"Bearer {self._settings.token}"),
+            ("content-type", "application/connect+json"),
+        ]
+
+    def _exchange(self, method: str, body: _Body, timeout: float) -> Generator[Message, None, None]:
+        with self._post(method, "application/connect+json", body, timeout) as response:
             while len(head := response.read(_FRAME.size)) == _FRAME.size:
                 flags, length = _FRAME.unpack(head)
                 message = _parse(response.read(length))
@@ -95,7 +128,7 @@ class Server:
         self._pool = None
 
     @contextmanager
-    def _post(self, method: str, kind: str, body: bytes, timeout: float) -> Iterator[urllib3.BaseHTTPResponse]:
+    def _post(self, method: str, kind: str, body: _Body, timeout: float) -> Iterator[urllib3.BaseHTTPResponse]:
         try:
             response = self._connections(timeout).urlopen(
                 "POST",
@@ -173,6 +206,11 @@ class Server:
         if code in _REFUSALS:
             return _REFUSALS[code](message)
         return errors.BerthError(f"the server at {self.address} failed: {message}")
+
+
+def _frame(request: Message) -> bytes:
+    body = _serialize(request)
+    return _FRAME.pack(0, len(body)) + body
 
 
 def _serialize(request: Message) -> bytes:

@@ -6,10 +6,6 @@ import socket
 import ssl
 import sys
 
-from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-
 from ._address import Address
 from ._proxy import Proxy
 from .errors import InvalidError
@@ -52,6 +48,11 @@ def _chain(address: Address, proxy: Proxy | None, timeout: float) -> list[bytes]
 
 
 def _digest(certificate: bytes) -> str | None:
+    # These are slow to import, and a client on loopback never needs them.
+    from cryptography import x509
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
     try:
         key = x509.load_der_x509_certificate(certificate).public_key()
     except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion):

@@ -37,6 +37,13 @@ class AffinityType(str, Enum):
     PREFERRED_ANTI = "PREFERRED_ANTI"
 
 
+class AffinityScope(str, Enum):
+    """What an instance rule treats as one place. Berth refuses POD, as its instances share no pods."""
+
+    POD = "POD"
+    NODE = "NODE"
+
+
 @dataclass(frozen=True, slots=True)
 class LabelOperator:
     """One test on one key. A bare string is one value."""
@@ -57,6 +64,7 @@ class Affinity:
     affinity_kind: AffinityKind
     affinity_type: AffinityType
     label_operators: Selector
+    affinity_scope: AffinityScope | None = None
     _: KW_ONLY
     scope: str = ""
     """An attribute, such as "rack", that widens an instance rule from a node to a domain."""

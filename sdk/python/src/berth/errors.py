@@ -1,9 +1,14 @@
 """The ways in which a call fails. An error's text is the server's message, if one answered."""
 
-from .replies import Explanation, JobStatus
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .replies import Explanation, JobStatus
 
 
-class BerthError(Exception):
+class BerthError(RuntimeError):
     """The base of every error of this package, and itself a failure inside the server."""
 
 

@@ -1,17 +1,17 @@
-"""What a job asks for, beside its command."""
+"""What a job or a worker asks for, beside its command or its code."""
 
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Literal
+from typing import Any, Literal
 
 from .affinity import Affinity, Limit, Spread
 
 
-class DefaultTimeout(int):
-    """Marks the 30 seconds that nobody chose. The mark is on the value, so copies and pickles keep it."""
+class Default(int):
+    """Marks a number that nobody chose. The mark is on the value, so copies and pickles keep it."""
 
 
-_DEFAULT_TIMEOUT = DefaultTimeout(30)
+_ONE, _THIRTY, _FIVE_HUNDRED, _THIRTY_THOUSAND = map(Default, (1, 30, 500, 30_000))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +29,10 @@ class RegistryLogin:
 # With slots, setting a misspelt option is an error and not a rule silently lost.
 @dataclass(slots=True, kw_only=True)
 class InvokeOptions:
-    """The options of a job. Times are in seconds."""
+    """The options of a job, a function or an instance. Times are in seconds."""
 
     name: str = ""
-    """Unique among live jobs. The server makes one up if it is empty."""
+    """Unique among live jobs. The server makes one up if it is empty. For an instance, it is unique to its owner."""
     count: int = 1
     resources: dict[str, str | float] = field(default_factory=dict)
     """For each instance: {"cpu": 0.5, "memory": "4Gi", "gpu": 1}."""
@@ -100,7 +100,7 @@ class InvokeOptions:
     after_any: list[str] = field(default_factory=list)
     """Jobs that must end first, in any way."""
 
-    schedule_timeout: float | None = _DEFAULT_TIMEOUT
+    schedule_timeout: float | None = _THIRTY
     """Fails an instance that has waited so long for a node. None or 0 is no limit.
 
     Until you set it, its 30 seconds stand in for `match_timeout`, and so do not run in a mere queue.
@@ -128,3 +128,35 @@ class InvokeOptions:
     """How many instances a rollover or a drain replaces at a time; 0 means 1."""
     replace: bool = False
     """Lets this job replace a different live one of its name."""
+
+    # openYuanrong's names for some of the above.
+    cpu: int = _FIVE_HUNDRED
+    """In thousandths of a core. Its default, and that of `memory`, is only for functions and instances."""
+    memory: int = _FIVE_HUNDRED
+    """In MiB."""
+    custom_resources: dict[str, float] = field(default_factory=dict)
+    """Named counts. GPUs are "GPU/MODEL/count", where MODEL is a regular expression, and ".+" is any."""
+    env_vars: dict[str, str] = field(default_factory=dict)
+    instance_priority: int = 0
+    preempted_allowed: bool = False
+    schedule_timeout_ms: int = _THIRTY_THOUSAND
+    """-1 is no limit, and 0 is `no_wait`."""
+
+    # Only for functions and instances.
+    concurrency: int = _ONE
+    """How many calls a worker runs at once. Unless set, it is 1,000 for a class with `async` methods."""
+    retry_times: int = 0
+    """How many more times a call is tried if it raises or its worker dies."""
+    min_instances: int = 0
+    """The workers that a function's pool keeps, from its first call on."""
+    max_instances: int = 0
+    """The most workers of a function's pool; 0 is no limit."""
+    namespace: str = ""
+    recover_retry_times: int = 0
+    """How many times an instance is constructed anew if its worker dies."""
+    need_order: bool = False
+    """Refuses a `concurrency` above 1. Calls start in order in any case."""
+    custom_extensions: dict[str, str] = field(default_factory=dict)
+    """Takes "Concurrency", and "lifecycle": "detached" for a named instance that outlives its program."""
+    runtime_env: dict[str, Any] = field(default_factory=dict)
+    """Takes "env_vars" and "working_dir"."""

@@ -1497,6 +1497,7 @@ type Job struct {
 	AwaitingParents bool              `protobuf:"varint,75,opt,name=awaiting_parents,json=awaitingParents,proto3" json:"awaiting_parents,omitempty"`
 	ParentFailed    bool              `protobuf:"varint,76,opt,name=parent_failed,json=parentFailed,proto3" json:"parent_failed,omitempty"`
 	Reviving        bool              `protobuf:"varint,77,opt,name=reviving,proto3" json:"reviving,omitempty"`
+	TimeoutFrom     int64             `protobuf:"fixed64,90,opt,name=timeout_from,json=timeoutFrom,proto3" json:"timeout_from,omitempty"`
 	Rendezvous      map[string]string `protobuf:"bytes,55,rep,name=rendezvous,proto3" json:"rendezvous,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Parallel        int64             `protobuf:"varint,80,opt,name=parallel,proto3" json:"parallel,omitempty"`
 	// The highest version number given out. A rollback puts version below it.
@@ -1852,6 +1853,13 @@ func (x *Job) GetReviving() bool {
 		return x.Reviving
 	}
 	return false
+}
+
+func (x *Job) GetTimeoutFrom() int64 {
+	if x != nil {
+		return x.TimeoutFrom
+	}
+	return 0
 }
 
 func (x *Job) GetRendezvous() map[string]string {
@@ -2792,7 +2800,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06exited\x18\x04 \x01(\bR\x06exited\x12$\n" +
-	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\x9a\x0e\n" +
+	"\runschedulable\x18\x05 \x01(\bR\runschedulable\"\xbd\x0e\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2842,7 +2850,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x0epicked_indexes\x18J \x01(\fR\rpickedIndexes\x12)\n" +
 	"\x10awaiting_parents\x18K \x01(\bR\x0fawaitingParents\x12#\n" +
 	"\rparent_failed\x18L \x01(\bR\fparentFailed\x12\x1a\n" +
-	"\breviving\x18M \x01(\bR\breviving\x12D\n" +
+	"\breviving\x18M \x01(\bR\breviving\x12!\n" +
+	"\ftimeout_from\x18Z \x01(\x10R\vtimeoutFrom\x12D\n" +
 	"\n" +
 	"rendezvous\x187 \x03(\v2$.berth.stored.v1.Job.RendezvousEntryR\n" +
 	"rendezvous\x12\x1a\n" +

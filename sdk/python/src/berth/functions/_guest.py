@@ -1,0 +1,108 @@
+"""The session of code that runs in a worker. It passes all that it is asked to a program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+from ._reactor import Waiter
+from ._session import Session
+from .errors import WorkerError
+from .ref import ObjectRef
+
+if TYPE_CHECKING:
+    from ._peer import Peer
+    from ._session import Arguments, Refs
+    from ._spec import Spec
+    from ._task import Task
+    from ._value import Value
+    from .instance import Identity
+
+running_task: ContextVar[Task | None] = ContextVar("running_task", default=None)
+
+
+class Guest(Session):
+    def __init__(self, on_blocked: Callable[[Task, bool], None]) -> None:
+        super().__init__()
+        self.programs: list[Peer] = []
+        """Those that are connected. A named instance may have several, or none."""
+        self._on_blocked = on_blocked
+
+    def invoke(self, target: tuple[Spec, Value] | Identity, name: str, arguments: Arguments, results: Refs) -> None:
+        task = running_task.get()
+        with self.reactor:
+            program = self._program()
+            ids = _expect(program, results)
+            if len(target) == 2:
+                spec, code = target
+                parent = task.id if task and task.caller is program else 0
+                program.send("invoke", tuple(spec), program.pack(code), parent, name, *_pack(program, arguments), ids)
+            else:
+                program.send("invoke_method", tuple(target), name, *_pack(program, arguments), ids)
+
+    def create(self, spec: Spec, identity: Identity, code: Value, arguments: Arguments) -> Identity:
+        created: Identity = self._ask(
+            "create", lambda program: (tuple(spec), tuple(identity), program.pack(code), *_pack(program, arguments))
+        )
+        return created
+
+    def find(self, name: str, namespace: str) -> Identity:
+        found: Identity = self._ask("find", lambda _: (name, namespace))
+        return found
+
+    def terminate(self, identity: Identity, wait: bool) -> None:
+        self._ask("terminate", lambda _: (tuple(identity), wait))
+
+    def cancel(self, refs: Refs, force: bool, recursive: bool) -> None:
+        with self.reactor:
+            self._program().send("cancel", [ref.id for ref in refs], force, recursive)
+
+    @contextmanager
+    def lending(self) -> Iterator[None]:
+        task = running_task.get()
+        self._count_wait(task, 1)
+        try:
+            yield
+        finally:
+            self._count_wait(task, -1)
+
+    def _count_wait(self, task: Task | None, change: int) -> None:
+        with self.reactor:
+            if task and not task.has_ended:
+                was_blocked = task.waits > 0
+                task.waits += change
+                if was_blocked != (task.waits > 0):
+                    self._on_blocked(task, not was_blocked)
+
+    def _program(self) -> Peer:
+        """Prefers the one whose call is running."""
+        task = running_task.get()
+        if task and not task.caller.closed:
+            return task.caller
+        if not self.programs:
+            raise WorkerError("a detached instance can invoke only while a program is connected to it")
+        return self.programs[0]
+
+    def _ask(self, kind: str, fields: Callable[[Peer], tuple[Any, ...]]) -> Any:
+        answer: ObjectRef[Any] = ObjectRef()
+        waiter = Waiter(self.reactor)
+        with self.reactor:
+            program = self._program()
+            program.send(kind, *_expect(program, [answer]), *fields(program))
+            answer._listen(waiter)
+        self.reactor.wait(waiter, float("inf"))
+        assert answer._value
+        return answer._value.load()
+
+
+def _expect(program: Peer, results: Refs) -> list[str]:
+    for ref in results:
+        program.expect(ref)
+    return [ref.id for ref in results]
+
+
+def _pack(program: Peer, arguments: Arguments) -> tuple[Any, Any]:
+    args, needs = arguments
+    return program.pack(args), [(slot, program.export(ref)) for slot, ref in needs]

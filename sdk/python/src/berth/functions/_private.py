@@ -1,0 +1,89 @@
+"""A server for one program, where there is no other."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from ..client import Client
+from ..errors import UnreachableError, UntrustedError
+
+# The shell outlives a program that is killed, and learns of its end from the pipe.
+_KEEPER = """dir=$1; shift
+"$0" start --master --data-dir "$dir/data" --listen 127.0.0.1:0 "$@" </dev/null 2>"$dir/log" &
+exec >/dev/null
+read -r _
+export BERTH_DATA_DIR="$dir/data"
+"$0" stop --owner admin --force
+kill $!
+wait
+rm -rf "$dir"
+"""
+
+
+def find_server(address: str) -> Client | None:
+    """Gives None if no server is named, none runs here, and a private one can be started."""
+    try:
+        client = Client(address)
+    except UnreachableError:
+        if shutil.which("berth"):
+            return None
+        raise
+    # A server that has stopped leaves its address behind.
+    if client._channel.settings.addr_file and "BERTH_DATA_DIR" not in os.environ and shutil.which("berth"):
+        try:
+            client._channel.call("GetInfo", {})
+        except UnreachableError as error:
+            if isinstance(error, UntrustedError) or client._channel.reached:
+                raise
+            return None
+    return client
+
+
+class PrivateServer:
+    def __init__(self, cpus: int | None) -> None:
+        self._directory = Path(tempfile.mkdtemp(prefix="berth-private-"))
+        flags = ["--resources", f"cpu={cpus}"] if cpus else []
+        if os.geteuid() == 0:  # it would keep the workers from root's files
+            flags += ["--run-as", pwd.getpwuid(0).pw_name]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("BERTH_")}
+        self._keeper = subprocess.Popen(
+            ["sh", "-c", _KEEPER, shutil.which("berth") or "berth", self._directory, *flags],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment | {"XDG_CONFIG_HOME": str(self._directory)},
+            start_new_session=True,
+        )
+
+    def connect(self) -> Client:
+        # This takes about as long as the server does to start, and would be needed next.
+        import cryptography.x509  # noqa: F401
+
+        assert self._keeper.stdout
+        if not self._keeper.stdout.readline():
+            log = (self._directory / "log").read_text(errors="replace").strip()
+            self.stop()
+            raise UnreachableError(f"no server was found, and a private one did not start: {log}")
+        data = self._directory / "data"
+        print(
+            "berth: no server was found, so a private one runs until this program ends."
+            f" To look at it: BERTH_DATA_DIR={data} berth ps",
+            file=sys.stderr,
+        )
+        return Client(data_dir=data)
+
+    def disown(self) -> None:
+        assert self._keeper.stdin
+        self._keeper.stdin.close()
+
+    def stop(self) -> None:
+        self.disown()
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(15)
+        assert self._keeper.stdout
+        self._keeper.stdout.close()

@@ -1,0 +1,300 @@
+"""Whole programs, run by an interpreter that has only the installed wheel."""
+
+import json
+import os
+import signal
+import socket
+import ssl
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from lab import BINARY, clean_environment, has_ended, until
+
+import berth as yr
+from berth.functions import _cluster, _gate
+
+HERE = Path(__file__).parent
+PYTHON = os.environ.get("BERTH_TEST_PYTHON", sys.executable)
+
+
+class Program(subprocess.Popen):
+    def ask(self):
+        self.stdin.write("\n")
+        self.stdin.flush()
+        return self.answer()
+
+    def answer(self):
+        return json.loads(self.stdout.readline())
+
+    def finish(self):
+        rest, _ = self.communicate(timeout=60)
+        assert self.returncode == 0
+        return rest
+
+
+@pytest.fixture
+def run(lab, tmp_path):
+    """Gives a function that starts a file, or some text as a program that has imported what it needs."""
+    started = []
+
+    def start(program, *args, token=None, environment=None):
+        if isinstance(program, str):
+            text = "import json, os, sys, time\nimport berth as yr\n" + textwrap.dedent(program)
+            program = tmp_path / f"program{len(started)}.py"
+            program.write_text(text)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        environment = environment or lab.environment(token)
+        started.append(Program([PYTHON, "-u", program, *args], cwd=tmp_path, env=environment, **pipes))
+        return started[-1]
+
+    yield start
+    for program in started:
+        with program:
+            program.kill()
+
+
+@pytest.mark.parametrize("route", ["auto", "direct"])
+def test_an_instance_pinned_by_a_label(run, lab, route):
+    program = run(HERE / "programs/pinned.py", route)
+    first = program.ask()
+    assert (first["node"], first["labels"]) == ("n2", {"role": "back"})
+
+    lab.kill("n2")
+    assert program.ask() == first | {"calls": 2}
+    os.kill(first["pid"], signal.SIGKILL)
+    lab.start("n2")
+    second = program.ask()
+    assert (second["node"], second["calls"]) == ("n2", 1)
+
+    os.kill(second["pid"], signal.SIGKILL)
+    assert "of Probe on n2 has ended" in program.ask()["error"]
+    program.finish()
+    until(lambda: not lab.live())
+
+
+def test_one_detector_on_each_node_each_with_one_partner(run, lab):
+    program = run(HERE / "programs/partners.py", "direct")
+
+    def look():
+        detectors, partners = program.ask()
+        assert [node for node, _ in detectors] == [node for node, _ in partners] == ["n1", "n2"]
+        return [pid for _, pid in detectors + partners]
+
+    before = look()
+    lab.kill("n1")
+    for pid in (before[0], before[3]):
+        os.kill(pid, signal.SIGKILL)
+    lab.start("n1")
+    assert [old == new for old, new in zip(before, look(), strict=True)] == [False, True, True, False]
+    program.finish()
+    until(lambda: not lab.live())
+
+
+@pytest.mark.parametrize("route", ["auto", "direct", "tunnel"])
+def test_a_sweep_outlasts_its_workers_an_agent_and_the_server(run, lab, tmp_path, route):
+    program = run(HERE / "programs/sweep.py", route)
+    until(lambda: len(list(tmp_path.glob("running-*"))) == 4)
+    pids = {
+        node: [int(path.name.split("-")[2]) for path in tmp_path.glob(f"running-{node}-*")] for node in ("n1", "n2")
+    }
+    lab.kill("server")
+    lab.start("server")
+    lab.kill("n1")
+    for pid in [*pids["n1"], pids["n2"][0]]:
+        os.kill(pid, signal.SIGKILL)
+    if route != "auto":
+        lab.start("n1")
+    (tmp_path / "go").touch()
+    assert program.answer() == [rate * depth * 1_000_000 for rate in range(6) for depth in range(5)]
+    program.finish()
+
+
+@pytest.mark.parametrize("route", ["auto", "tunnel"])
+def test_a_restart_of_the_server_disturbs_no_call(start, lab, route):
+    start(route=route)
+
+    @yr.instance
+    class Counter:
+        count = 0
+
+        def next(self, _):
+            self.count += 1
+            return self.count
+
+    counter = Counter.invoke()
+    yr.get(counter.next.invoke(None))
+    refs = [counter.next.invoke(bytes(10_000)) for _ in range(500)]
+    lab.kill("server")
+    refs += [counter.next.invoke(bytes(10_000)) for _ in range(500)]
+    refs.append(yr.invoke(lambda: 1002).invoke())
+    lab.start("server")
+    assert yr.get(refs) == list(range(2, 1003))
+
+
+def test_workers_end_with_a_killed_program_even_if_busy_or_still_queued(run, lab):
+    program = run("""
+        import ctypes
+        yr.init()
+
+        @yr.instance
+        class Hog:
+            def hold_the_gil(self):
+                print(os.getpid())
+                ctypes.PyDLL(None).sleep(600)
+
+        running = Hog.options(yr.InvokeOptions(cpu=1000)).invoke()
+        running.hold_the_gil.invoke()
+        nowhere = [yr.Affinity(yr.AffinityKind.INSTANCE, yr.AffinityType.REQUIRED, "absent")]
+        queued = Hog.options(yr.InvokeOptions(schedule_affinities=nowhere, schedule_timeout_ms=-1)).invoke()
+        if os.fork() == 0:
+            sys.stdin.read()
+            os._exit(0)
+        time.sleep(600)
+    """)
+    pid = program.answer()
+    until(lambda: len(lab.live()) == 2)
+    program.kill()
+    until(lambda: has_ended(pid) and not lab.live(), within=30)
+
+
+NAMED = """
+    yr.init()
+
+    @yr.instance
+    class Store:
+        def __init__(self, item):
+            self.item = item
+
+        def swap(self, item):
+            self.item, old = item, self.item
+            return old
+"""
+
+
+def test_a_detached_instance_is_for_its_owners_later_programs_and_no_one_elses(run, lab):
+    with lab.new_user("ann") as ann, lab.new_user("bob") as bob:
+        ann_token, bob_token = ann._channel.settings.token, bob._channel.settings.token
+    create = NAMED + '    store = Store.options(name="store", lifetime="detached").invoke(sys.argv[1])\n'
+    swap = "    print(yr.get(store.swap.invoke('next')))\n"
+    run(create, "ann's", token=ann_token).finish()
+    assert run(create + swap, "bob's", token=bob_token).finish() == "bob's\n"
+    assert run(create + swap, "ignored", token=ann_token).finish() == "ann's\n"
+    find = NAMED + '    store = yr.get_instance("store")\n' + swap + "    store.terminate(is_sync=True)"
+    assert run(find, token=ann_token).finish() == "next\n"
+    assert [lab.client.job(f"@{worker.job_id}").status().owner for worker in lab.live()] == ["bob"]
+
+
+def test_a_worker_admits_nobody_without_its_key(program, lab):
+    pid = yr.invoke(invoke_options=yr.InvokeOptions(min_instances=1))(os.getpid)
+    before = yr.get(pid.invoke())
+    worker = until(lambda: next((found for found in lab.live() if found.ports), None))
+    spec = lab.client._channel.call("GetJob", {"jobId": worker.job_id})["job"]["spec"]
+    name = _gate.Key(spec["env"]["BERTH_WORKER_KEY"]).socket_name(worker.job)
+    wrong = _cluster.make_key()
+
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(name)
+        with pytest.raises(PermissionError):
+            _gate.Channel(connection, wrong, accepting=False, tls=False)
+        assert connection.recv(1) == b""
+    # This client takes any certificate, so it is the worker that refuses.
+    wrong.context(accepting=False).verify_mode = ssl.CERT_NONE
+    with socket.create_connection(("127.0.0.1", worker.ports["calls"])) as connection:
+        channel = _gate.Channel(connection, wrong, accepting=False, tls=True)
+        with pytest.raises(ssl.SSLError, match=r"(?i)alert"):
+            channel.hear()
+
+    assert yr.get(pid.invoke()) == before
+    assert not yr.get(yr.invoke(lambda: [name for name in os.environ if "BERTH_WORKER_KEY" in name]).invoke())
+    with lab.new_user("bob") as bob:
+        assert not bob._channel.call("GetJob", {"jobId": worker.job_id})["job"]["spec"]["env"]
+
+
+def test_working_dir_ships_modules_but_not_what_git_ignores(run, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/helper.py").write_text("import os\ndef look():\n    return __file__, sorted(os.listdir())\n")
+    (tmp_path / ".gitignore").write_text("*.secret\nprogram*.py\n")
+    (tmp_path / "a.secret").touch()
+    program = run("""
+        sys.path.append("lib")
+        import helper
+        yr.init(yr.Config(working_dir="."))
+        print(json.dumps(yr.get(yr.invoke(helper.look).invoke())))
+    """)
+    path, names = program.answer()
+    assert not Path(path).is_relative_to(tmp_path)
+    assert names == [".gitignore", "lib"]
+
+
+def test_a_node_needs_only_python_of_the_same_version(run, tmp_path):
+    bare, other = tmp_path / "bare", tmp_path / "other"
+    for directory in (bare, other):
+        directory.mkdir()
+        (directory / "sh").symlink_to("/bin/sh")
+    real = os.path.realpath(sys.executable)
+    (bare / "python3").write_text(f'#!/bin/sh\nexec {real} -S "$@"\n')
+    pretend = "import os, sys; sys.version_info = (3, 4, 0); exec(os.environ['BERTH_WORKER_START'])"
+    (other / "python3").write_text(f'#!/bin/sh\nexec {real} -c "{pretend}"\n')
+    for directory in (bare, other):
+        (directory / "python3").chmod(0o755)
+    program = run("""
+        from berth.functions import _bundle
+        sys.executable = "/no/such/python"
+        _bundle.description()["digest"] = "that of files which the node lacks"
+        yr.init()
+        for line in sys.stdin:
+            options = yr.InvokeOptions(env_vars={"PATH": os.path.abspath("bare" if "first" not in dir() else "other")})
+            first = False
+            try:
+                print(json.dumps(yr.get(yr.invoke(lambda: yr.__file__).options(options).invoke())))
+            except RuntimeError as error:
+                print(json.dumps(str(error)))
+    """)
+    assert program.ask().startswith("/dev/fd/")
+    assert "the program runs Python {}.{}, and this worker finds only 3.4".format(*sys.version_info) in program.ask()
+
+
+def test_ctrl_c_leaves_the_program_whole(run):
+    program = run("""
+        yr.init()
+        double = yr.invoke(lambda x: 2 * x)
+        refs = []
+        for _ in range(10):
+            refs += [double.invoke(len(refs) + i) for i in range(2000)]
+            try:
+                yr.get(refs[-2000])
+                print("null")
+                yr.get(refs)
+                time.sleep(600)
+            except KeyboardInterrupt:
+                pass
+        print(json.dumps(yr.get(refs, 60) == list(range(0, 40000, 2))))
+    """)
+    for _ in range(10):
+        program.answer()
+        program.send_signal(signal.SIGINT)
+    assert program.answer() is True
+
+
+def test_the_readmes_example_starts_a_private_server_and_leaves_nothing(run, tmp_path_factory, capfd):
+    example = HERE.parents[1] / "example_functions.py"
+    assert example.read_text() in (HERE.parents[3] / "docs/functions.md").read_text()
+    home = tmp_path_factory.mktemp("home")
+    environment = {name: value for name, value in clean_environment().items() if not name.startswith("XDG_")}
+    environment |= {"HOME": str(home), "TMPDIR": str(home), "PATH": f"{Path(BINARY).parent}:/usr/bin:/bin"}
+    assert run(example, environment=environment).finish() == "332833500\n"
+    assert "a private one runs until this program ends" in capfd.readouterr().err
+    assert not list(home.glob("berth-private-*"))
+
+    program = run("yr.init(); print(yr.get(yr.invoke(os.getpid).invoke())); time.sleep(600)", environment=environment)
+    pid = program.answer()
+    program.kill()
+    until(lambda: has_ended(pid) and not list(home.glob("berth-private-*")), within=30)
+
+
+def test_importing_the_package_loads_neither_the_client_nor_the_runtime(run):
+    assert run("print(json.dumps([name for name in sys.modules if 'berth' in name]))").answer() == ["berth"]
+    assert all(hasattr(yr, name) for name in yr.__all__)

@@ -1,0 +1,104 @@
+import gc
+import os
+import pickle
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from lab import until
+
+import berth as yr
+
+SIZE = 4 << 20
+
+
+def files_held(pid="self"):
+    """Gives the inodes of the shared memory that a process has open."""
+    found = set()
+    for fd in os.listdir(f"/proc/{pid}/fd"):
+        with suppress(OSError):
+            if "berth-value" in os.readlink(f"/proc/{pid}/fd/{fd}"):
+                found.add(os.stat(f"/proc/{pid}/fd/{fd}").st_ino)
+    return found
+
+
+def inode_behind(array):
+    with open("/proc/self/maps") as maps:
+        for span, _, _, _, inode, *_ in map(str.split, maps):
+            start, end = (int(address, 16) for address in span.split("-"))
+            if start <= array.ctypes.data < end:
+                return int(inode)
+    return None
+
+
+@yr.instance
+class Box:
+    def keep(self, thing):
+        self.thing = thing
+        return os.getpid()
+
+    def give(self):
+        return self.thing
+
+    def fetch(self):
+        return yr.get(self.thing[0])
+
+
+def test_an_array_is_shared_on_one_node_and_no_reader_can_change_it(program):
+    @yr.invoke
+    def scribble(array):
+        array[:10] = 7
+        return inode_behind(array)
+
+    original = np.zeros(SIZE, "u1")
+    ref = yr.put(original)
+    original[:] = 1
+    assert yr.get(scribble.invoke(ref)) == inode_behind(yr.get(ref)) != 0
+    assert not yr.get(ref).any()
+    assert not yr.get(yr.invoke(np.any).invoke(ref))
+
+
+@pytest.mark.parametrize("route", ["auto", "direct", "tunnel"])
+def test_values_of_all_sizes_arrive_whole_and_are_freed_with_their_last_reference(start, route):
+    start(route=route)
+    box = Box.invoke()
+    random = np.random.default_rng(1)
+    for size in (0, 70_000, 500_000, 600_000, SIZE + 1):
+        things = [random.bytes(size), random.random(size // 8), np.asfortranarray(random.random((size // 80, 5)))]
+        pid = yr.get(box.keep.invoke(yr.put(things)))
+        np.testing.assert_equal(yr.get(box.give.invoke()), things)
+    assert files_held(pid)
+    yr.get(box.keep.invoke(None))
+    gc.collect()
+    until(lambda: not files_held() and not files_held(pid))
+
+
+def test_a_reference_lives_for_as_long_as_a_worker_holds_it(program):
+    box = Box.invoke()
+    yr.get(box.keep.invoke([yr.put(np.ones(SIZE))]))
+    assert yr.get(box.fetch.invoke()).sum() == SIZE
+    yr.get(box.keep.invoke([yr.put(np.ones(SIZE))]))
+    box.terminate()
+    until(lambda: not files_held())
+
+
+def test_what_a_worker_put_outlives_it(start, lab):
+    start(recycle_time=0.1)
+    (ref,) = yr.get(yr.invoke(lambda: [yr.put(np.ones(SIZE))]).invoke())
+    until(lambda: not lab.live())
+    assert yr.get(ref).sum() == SIZE
+
+
+def test_memory_is_used_again_only_once_nobody_reads_it(program):
+    box = Box.invoke()
+    yr.get(box.keep.invoke(np.full(SIZE, 1, "u1")))
+    here = yr.get(yr.put(np.full(SIZE, 2, "u1")))
+    first = inode_behind(yr.get(yr.put(np.full(SIZE, 3, "u1"))))
+    again = yr.get(yr.put(np.full(SIZE, 4, "u1")))
+    assert inode_behind(again) == first
+    assert [set(np.unique(array)) for array in (yr.get(box.give.invoke()), here, again)] == [{1}, {2}, {4}]
+
+
+def test_a_reference_cannot_be_pickled_by_hand(program):
+    with pytest.raises(TypeError, match="means nothing outside its program"):
+        pickle.dumps(yr.put(1))
