@@ -396,7 +396,7 @@ func (h *history) checkReload() {
 	h.same("a restart changed the cluster", before, withoutGuesses(state(h.Cluster)))
 }
 
-// withoutGuesses drops the times of reservations, as a guess moves with the clock. One that is a bound is in its job's reason too.
+// withoutGuesses drops the times of reservations and the order of their nodes, as a guess moves with the clock. One that is a bound is in its job's reason too.
 // It also drops the images that nodes hold, which their agents tell a new leader.
 func withoutGuesses(state []any) []any {
 	for _, part := range state {
@@ -406,6 +406,7 @@ func withoutGuesses(state []any) []any {
 		}
 		for i := range snapshot.Reservations {
 			snapshot.Reservations[i].FreeFor = 0
+			snapshot.Reservations[i].Nodes = slices.Sorted(slices.Values(snapshot.Reservations[i].Nodes))
 		}
 	}
 	return state

@@ -56,6 +56,19 @@ func TestTwoBadVersionsInARowGoBackToTheGoodOne(t *testing.T) {
 	l.expectRunning("web", 1, 2)
 }
 
+func TestTheRollbackOfALargerVersionStopsNothingThatServes(t *testing.T) {
+	l := labOf(t, "n1")
+	const fields = "name: web, restart: always, spread: [{over: node}]"
+	l.run(fields + ", count: 2")
+	l.play(10, nil)
+	l.join("n2")
+	l.join("n3")
+	l.run(fields + ", count: 4, command: [broken]")
+	l.exit("web", 2, 1)
+	l.play(15, func() { l.expectEndpoints("1 2") })
+	l.expect("web", "n1 n1")
+}
+
 func TestAFixDoesNotWaitForTheDeadlineOfTheVersionBeforeIt(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: web, restart: always")

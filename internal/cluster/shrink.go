@@ -10,8 +10,8 @@ import (
 
 // A shrink stops the indexes that a job has too many of, a batch at a time.
 //
-// Those that have no node go first, then those on silent nodes, and then one by one
-// the instance whose going leaves the best spread. They are listed once, in slices,
+// Those that have no node go first, then those on silent nodes, then those that are
+// in doubt, and then one by one the instance whose going leaves the best spread. They are listed once, in slices,
 // and any that has ended by its turn is passed over.
 type shrink struct {
 	idle  []*instance
@@ -66,9 +66,26 @@ func (l *lifecycle) listSome(j *jobState, s *shrink, slice Slice) bool {
 	if !l.visitSome(j, &s.seen, slice, s.list) || !s.crowd.Arrange(slice.Over) {
 		return false
 	}
-	slices.SortFunc(s.idle, func(a, b *instance) int { return cmp.Or(cmp.Compare(a.Phase, b.Phase), b.Index-a.Index) })
+	slices.SortFunc(s.idle, func(a, b *instance) int { return cmp.Or(a.worth()-b.worth(), b.Index-a.Index) })
 	s.isListed = true
 	return true
+}
+
+// isInDoubt reports whether an instance has stopped serving, has yet to prove itself in an added index, or is of a version that has failed.
+func (in *instance) isInDoubt() bool {
+	j := in.job()
+	return in.Readiness == Unready || in.Role == Newcomer || j.Rollout.isRollingBack() && in.version != j.current()
+}
+
+// worth orders the idle, the first to go first.
+func (in *instance) worth() int {
+	switch in.Phase {
+	case Waiting:
+		return 0
+	case Silent:
+		return 1
+	}
+	return 2
 }
 
 func (s *shrink) list(in *instance) {
@@ -77,7 +94,7 @@ func (s *shrink) list(in *instance) {
 		return
 	case !in.standsForIndex():
 		s.others[in.Index] = append(s.others[in.Index], in)
-	case in.Phase == Waiting || in.Phase == Silent:
+	case in.Phase == Waiting || in.Phase == Silent || in.isInDoubt():
 		s.idle = append(s.idle, in)
 	default:
 		s.crowd.Add(in, in.allocation(), in.Index)
