@@ -72,6 +72,8 @@ type span struct {
 // timeline gathers, by node, what is to come.
 type timeline struct {
 	*ledger
+	// owner is whose work is asked about, or empty for everyone's.
+	owner string
 	// expected is in order of start, and has one span for each job.
 	expected map[string][]span
 	reserved map[string]*Span
@@ -86,12 +88,12 @@ func (c *Cluster) Schedule(by Caller, q ScheduleQuery) (answer Schedule, err err
 	c.suppose(func(*dryRun) {
 		c.proceed()
 		c.finish()
-		t := timeline{ledger: &c.ledger, expected: map[string][]span{}, reserved: map[string]*Span{}}
+		t := timeline{ledger: &c.ledger, owner: q.Owner, expected: map[string][]span{}, reserved: map[string]*Span{}}
 		starts := t.forecast()
 		t.findReservations(starts)
 		answer = Schedule{Now: c.now.time(), Queue: c.listQueue(&by, q.QueueQuery, starts)}
 		answer.Parties, answer.OmittedOwners = c.parties()
-		answer.Timeline, answer.OmittedNodes = t.rows(t.pick(ids, q.Owner), q.Rows)
+		answer.Timeline, answer.OmittedNodes = t.rows(t.pick(ids), q.Rows)
 	})
 	return answer, nil
 }
@@ -156,8 +158,8 @@ func (t *timeline) findReservations(starts map[*sched.Group[*instance]]sched.Sta
 	}
 }
 
-// pick gives the nodes that have or expect work of an owner, or of anyone if that is "", in the timeline's order.
-func (t *timeline) pick(ids []string, owner string) []*node {
+// pick gives the nodes that have or expect the work that is asked about, in the timeline's order.
+func (t *timeline) pick(ids []string) []*node {
 	type ranked struct {
 		*node
 		tier  int
@@ -168,7 +170,7 @@ func (t *timeline) pick(ids []string, owner string) []*node {
 		t.meter.Spend(editEffort)
 		t.meter.Checkpoint()
 		r := ranked{node: t.nodes[id], start: placement.Never}
-		if !t.concerns(r.node, owner) {
+		if !t.concerns(r.node) {
 			continue
 		}
 		if t.reserved[id] == nil {
@@ -189,10 +191,10 @@ func (t *timeline) pick(ids []string, owner string) []*node {
 	return nodes
 }
 
-func (t *timeline) concerns(n *node, owner string) bool {
+func (t *timeline) concerns(n *node) bool {
 	isMeant := func(name string) bool {
 		t.meter.Spend(scanEffort)
-		return owner == "" || name == owner
+		return t.owner == "" || name == t.owner
 	}
 	reservation := t.reserved[n.ID]
 	return reservation != nil && isMeant(reservation.Owner) ||
@@ -226,7 +228,7 @@ func (t *timeline) row(n *node) TimelineRow {
 	t.meter.Spend(5*editEffort + editEffort*len(n.instances)/2)
 	t.meter.Checkpoint()
 	running, expected := t.running(n), t.expected[n.ID]
-	row := TimelineRow{Running: viewSpans(running, mostRunningSpans), Expected: viewSpans(expected, mostExpectedSpans), Reservation: t.reserved[n.ID]}
+	row := TimelineRow{Running: t.viewSpans(running, mostRunningSpans), Expected: t.viewSpans(expected, mostExpectedSpans), Reservation: t.reserved[n.ID]}
 	row.OmittedJobs = len(running) + len(expected) - len(row.Running) - len(row.Expected)
 	return row
 }
@@ -258,9 +260,14 @@ func (n *node) partTakenBy(in *instance) float64 {
 	return max(part(need.CPU, n.Resources.CPU), part(need.Memory, n.Resources.Memory), part(need.GPU, n.Resources.GPU))
 }
 
-func viewSpans(spans []span, most int) (views []Span) {
-	for _, s := range spans[:min(len(spans), most)] {
-		views = append(views, s.view())
+// viewSpans gives the first few, but leaves out others' before those of the owner who is asked about.
+func (t *timeline) viewSpans(spans []span, most int) (views []Span) {
+	for _, isOwn := range []bool{true, false} {
+		for _, s := range spans {
+			if len(views) < most && (s.job.Owner == t.owner) == isOwn {
+				views = append(views, s.view())
+			}
+		}
 	}
 	return views
 }

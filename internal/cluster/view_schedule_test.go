@@ -125,4 +125,7 @@ func TestAScheduleIsBoundedInACrowd(t *testing.T) {
 	schedule := l.schedule(cluster.ScheduleQuery{Rows: 1})
 	row := schedule.Timeline[0]
 	l.contains(fmt.Sprint(len(schedule.Parties), schedule.OmittedOwners, len(row.Running), row.OmittedJobs, " ", schedule.Parties[0].Name), "200 51 5 245 late")
+
+	own := l.schedule(cluster.ScheduleQuery{Rows: 1, QueueQuery: cluster.QueueQuery{Owner: "u249"}})
+	l.contains(own.Timeline[0].Running[0].Owner, "u249")
 }

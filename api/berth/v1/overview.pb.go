@@ -450,7 +450,7 @@ type TimelineRow struct {
 	// The first ten.
 	Nodes     []string `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	NodeCount int32    `protobuf:"varint,2,opt,name=node_count,json=nodeCount,proto3" json:"node_count,omitempty"`
-	// The largest five jobs that run there, and the first three that should start.
+	// The largest five jobs that run there, and the first three that should start. Those of the request's owner come first.
 	Running     []*Span `protobuf:"bytes,3,rep,name=running,proto3" json:"running,omitempty"`
 	Expected    []*Span `protobuf:"bytes,4,rep,name=expected,proto3" json:"expected,omitempty"`
 	OmittedJobs int32   `protobuf:"varint,5,opt,name=omitted_jobs,json=omittedJobs,proto3" json:"omitted_jobs,omitempty"`

@@ -19,7 +19,7 @@ const benchOwners, benchWaiting = 200, 2000
 
 // BenchmarkOverviews reports medians, with 5,000 nodes whose 40,000 GPUs are all held, 100,000 instances,
 // 2,000 waiting jobs, and a month of use by 200 owners. From the start of navigation to a frame with the
-// answer, it also gives the longest that the writer kept a small call waiting, and the bytes of the answers.
+// answer, it also gives the longest that the writer kept a small call waiting, the server's CPU time, and the largest answer.
 func BenchmarkOverviews(b *testing.B) {
 	needBrowser(b)
 	s := daemontest.Start(b, daemon.Config{ReserveAfter: time.Second})
@@ -40,10 +40,11 @@ func BenchmarkOverviews(b *testing.B) {
 			samples := map[string][]float64{}
 			for b.Loop() {
 				p.do(chromedp.Navigate(home + "healthz"))
-				longestWait := probeWriter(b, s)
+				longestWait, spent := probeWriter(b, s), processTime(b)
 				p.do(chromedp.Navigate(home + "#/" + page.address))
 				samples["ms"] = append(samples["ms"], eval[float64](p, painted, page.css, page.count))
 				samples["longest-wait-ms"] = append(samples["longest-wait-ms"], longestWait())
+				samples["server-cpu-ms"] = append(samples["server-cpu-ms"], (processTime(b)-spent).Seconds()*1000)
 				samples["answer-KB"] = append(samples["answer-KB"], eval[float64](p, `() => Math.max(...performance.getEntriesByType('resource')
 					.filter(({name}) => /Service.(Get|List)/.test(name)).map(({decodedBodySize}) => decodedBodySize)) / 1000`))
 			}

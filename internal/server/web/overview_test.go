@@ -94,8 +94,7 @@ func TestALongQueueIsShownInParts(t *testing.T) {
 	s := start(t, daemon.Config{})
 	s.AddNodes(22)
 	for i := range 22 + 9 {
-		_, err := s.Admin.Submit(t.Context(), job.Job{Name: fmt.Sprint("j", i), Hold: true, Restart: job.RestartAlways, Resources: job.Resources{CPU: 8000}})
-		check(t, err)
+		holdAs(t, s, userOf(s, fmt.Sprint("u", i), ""), fmt.Sprint("j", i), "--cpu 8 --restart always")
 	}
 	p := signIn(t, s.Admin)
 	p.visit("#/queue")
@@ -104,6 +103,9 @@ func TestALongQueueIsShownInParts(t *testing.T) {
 	p.counts(".waiting li", 9)
 	p.press("button", "Show more nodes")
 	p.counts(".timeline .row", 22)
+	p.sees(".shares summary", "19 more")
+	p.choose("[name=owner]", "u9") // who was folded away
+	p.sees(".shares > table tbody:last-child", "u9 5% 3%")
 }
 
 func TestTheUsagePage(t *testing.T) {
@@ -120,7 +122,7 @@ func TestTheUsagePage(t *testing.T) {
 		ago := time.Duration(hour+2) * time.Hour
 		past = append(past, cluster.PastUse{Owner: "ann", Ago: ago, Held: job.Resources{GPU: 20_000}}, cluster.PastUse{Owner: "mar-1", Ago: ago, Held: job.Resources{GPU: 11_000}})
 		for i := range 9 {
-			past = append(past, cluster.PastUse{Owner: fmt.Sprint("u", i), Ago: ago, Held: job.Resources{GPU: 1000}})
+			past = append(past, cluster.PastUse{Owner: fmt.Sprint("u", i, strings.Repeat("-long", 20)), Ago: ago, Held: job.Resources{GPU: 1000}})
 		}
 	}
 	check(t, s.AddPastUsage(t.Context(), past))
@@ -131,6 +133,7 @@ func TestTheUsagePage(t *testing.T) {
 	p.focus(".area", "")
 	p.keys(strings.Repeat(kb.ArrowLeft, 4)) // the hour may have turned meanwhile
 	p.sees(".tip", "all others 4", "mar-1 11 ann 20 In all 40")
+	p.isNarrowEnough()
 	p.sees(".scale", "0 10 20 30 40")
 	p.until(`() => document.querySelector('.picked').style.getPropertyValue('--stack').includes('0.00% 50.00%')`)
 
@@ -143,7 +146,7 @@ func TestTheUsagePage(t *testing.T) {
 	p.sees(".totals tbody tr:first-child", "007 100% 148 48")
 	p.sees("[data-resource='-1-1'] .scale span:last-child", "2")
 	p.enter("[name=find]", "u3")
-	p.sees(".totals tbody tr:only-child", "u3 in no team")
+	p.sees(".totals tbody tr:only-child", "u3-long", "in no team")
 	p.isNarrowEnough()
 
 	// The file is caught on its way to the disk.

@@ -38,7 +38,7 @@ export function queuePage({ query }, signal) {
     fill(waiting,
       queue.length ? h('ol', { class: 'waiting' }, queue.map((job) => entry(job, Date.parse(schedule.now), colourOf))) : muted(asked.owner ? `No job of ${asked.owner} is waiting.` : 'No job is waiting.'),
       h('div', { class: 'more' }, more('jobLimit', omitted, 'job', [code('berth queue --limit 0'), ' lists them all.'])));
-    fill(standings, shares(schedule, colourOf));
+    fill(standings, shares(schedule, colourOf, asked.owner || me.name));
     chart.draw(schedule.timeline.length ? timeline(schedule, view.reach, colourOf) : muted(asked.owner || asked.selector ? 'No node has or expects such work.' : 'Every node is idle.'));
     fill(rest, more('rowLimit', schedule.omittedNodes, 'node', ['Pick some with a selector.']));
   });

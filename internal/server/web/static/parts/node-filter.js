@@ -1,5 +1,5 @@
 // A selector that narrows a page. While it is half typed, the page goes on by the last one that was whole.
-import { call, codeOf, messageOf } from '../core/api.js';
+import { call, codeOf } from '../core/api.js';
 import { h } from '../core/dom.js';
 import { serial } from '../core/live.js';
 import { remember } from '../core/route.js';
@@ -23,7 +23,7 @@ export function nodeFilter(query, changed) {
       good = text;
     } catch (error) {
       if (codeOf(error) !== 'invalid_argument') throw error;
-      field.fault.showSoon(messageOf(error));
+      field.fault.showSoon(error);
     }
     checked = text;
     return good;

@@ -41,6 +41,7 @@ export function plot(label) {
     const column = data.columns[at];
     const lines = data.series.flatMap(({ name, colour }, i) =>
       (column?.values[i] ? h('div', { class: 'reading' }, h('span', {}, swatch(colour), name), data.write(column.values[i])) : []));
+    tip.style.setProperty('--at', String((at + 0.5) / data.columns.length));
     tip.classList.toggle('left', at > data.columns.length / 2);
     fill(tip, column && [h('strong', {}, column.period), ...lines.reverse(), lines.length !== 1 && h('b', { class: 'reading' }, h('span', {}, 'In all'), data.write(sum(column.values)))]);
   }

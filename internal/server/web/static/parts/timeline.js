@@ -106,11 +106,13 @@ function track({ running, expected, reservation }, frame) {
  * @param {number} lane
  */
 function reserved(span, frame, lane) {
-  const until = span.end ?? span.start;
+  const known = span.end ?? span.start;
+  const until = known ? Date.parse(known) : frame.to;
+  const isBrief = until - frame.now < (frame.to - frame.from) / 4;
   const latest = span.end ? `by ${bound(span.end)} at the latest` : '';
   return item([`Reserved for ${span.job}`, `Owned by ${span.owner}`, startOf(span, frame.now), latest && `It starts ${latest}`], {
-    href: jobLink(span.jobId), class: `span reserved${span.end ? '' : ' blind'}`,
-    '--from': place(frame, frame.now), '--to': place(frame, until ? Date.parse(until) : frame.to), '--lane': lane,
+    href: jobLink(span.jobId), class: `span reserved${span.end ? '' : ' blind'}${isBrief ? ' brief' : ''}`,
+    '--from': place(frame, frame.now), '--to': place(frame, until), '--lane': lane,
   }, h('span', {}, 'reserved for ', h('b', {}, span.job), latest && `, which starts ${latest}`));
 }
 
