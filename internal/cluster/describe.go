@@ -5,11 +5,12 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
 const (
-	mostFailures = 5
+	mostFailures, mostEndpoints = 5, 20
 	// Drift takes the engine's time, so a description has only a sample of it.
 	mostDriftChecked, mostDriftListed = 1000, 5
 )
@@ -19,6 +20,7 @@ const (
 	indexAbsent    = '.'
 	indexWaiting   = 'w'
 	indexRunning   = 'r'
+	indexUnready   = 'n'
 	indexLooping   = 'c'
 	indexSucceeded = 's'
 	indexFailed    = 'f'
@@ -33,6 +35,7 @@ type Description struct {
 	Indexes   string
 	Failures  []Failure
 	Relatives []Relatives
+	Endpoints []report.Endpoint
 	// Drifted has the first few of the DriftFound among DriftChecked instances.
 	Drifted                  []report.Instance
 	DriftFound, DriftChecked int
@@ -56,22 +59,29 @@ func (c *Cluster) Describe(by Caller, ref string) (Description, error) {
 	d := Description{Job: reasons.job(&by, j), Indexes: string(letters)}
 	d.Failures = reasons.failures(&by, latest, letters)
 	d.Relatives = reasons.relatives(&by, j)
+	reasons.findDrift(&d, &by, j)
+	if len(j.current().spec.Ports) > 0 {
+		d.Endpoints, _, err = c.Endpoints(by, ref, Page{Limit: mostEndpoints})
+	}
+	return d, err
+}
+
+func (r *reasons) findDrift(d *Description, by *Caller, j *jobState) {
 	for in := range j.live() {
 		if !in.mayDrift() {
 			continue
 		}
-		if len(c.engine.Drift(in.allocation())) > 0 {
+		if len(r.cluster.engine.Drift(in.allocation())) > 0 {
 			d.DriftFound++
 			if len(d.Drifted) < mostDriftListed {
-				d.Drifted = append(d.Drifted, reasons.instance(&by, in))
+				d.Drifted = append(d.Drifted, r.instance(by, in))
 			}
 		}
 		d.DriftChecked++
 		if d.DriftChecked == mostDriftChecked {
-			break
+			return
 		}
 	}
-	return d, nil
 }
 
 // latestByIndex has the instance that speaks for each index, or nil: its newest live one, or else its newest.
@@ -122,11 +132,14 @@ func (l *ledger) indexLetters(j *jobState, latest []*instance) []byte {
 }
 
 func (l *ledger) liveLetter(in *instance) byte {
+	spec := in.version.spec
 	switch {
 	case l.crashes(in) > 0:
 		return indexLooping
 	case in.Phase == Waiting:
 		return indexWaiting
+	case (spec.Restart == job.RestartAlways || spec.Ready != "") && !spec.Hold && !l.isReady(in):
+		return indexUnready
 	}
 	return indexRunning
 }

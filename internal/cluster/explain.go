@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
@@ -165,7 +166,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 			x.Notes = append(x.Notes, reasonFor(by, j, in.Reason))
 		}
 		if avoided := in.nodesToAvoid(); len(avoided) > 0 {
-			x.Why = append(x.Why, fmt.Sprintf("it avoided %v where it could, having failed there", avoided))
+			x.Why = append(x.Why, fmt.Sprintf("it avoided %s where it could, having failed there", strings.Join(distinct(avoided), ", ")))
 		}
 	case in.Stop == ByParent:
 		ruleOut(&x, in.Reason)

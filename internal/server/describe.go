@@ -29,7 +29,7 @@ func (s *service) DescribeJob(ctx context.Context, r *berthv1.DescribeJobRequest
 	}
 	d, err := read(ctx, s, func(c *cluster.Cluster) (cluster.Description, error) { return c.Describe(caller(ctx), r.Job) })
 	return &berthv1.DescribeJobResponse{
-		Job: wire.EncodeJobStatus(d.Job), Indexes: d.Indexes,
+		Job: wire.EncodeJobStatus(d.Job), Indexes: d.Indexes, Endpoints: wire.Each(d.Endpoints, wire.EncodeEndpoint),
 		Failures: wire.Each(d.Failures, encodeFailure), Relatives: wire.Each(d.Relatives, encodeRelatives),
 		Drifted: wire.Each(d.Drifted, wire.EncodeInstance), DriftFound: wire.EncodeInt(d.DriftFound), DriftChecked: wire.EncodeInt(d.DriftChecked),
 	}, err

@@ -200,16 +200,18 @@ func (x *DescribeJobRequest) GetJob() string {
 type DescribeJobResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   *JobStatus             `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	// A letter for each index from 0: "w" waits, "r" has a node, "c" is in a crash loop, "s" succeeded,
-	// "f" failed, "x" was stopped, "?" ended and has aged out of the history, and "." is not one of the job's.
+	// A letter for each index from 0: "w" waits, "r" has a node, "n" has one and is not yet ready to serve, "c" is in a crash
+	// loop, "s" succeeded, "f" failed, "x" was stopped, "?" ended and has aged out of the history, and "." is not one of the job's.
 	Indexes string `protobuf:"bytes,2,opt,name=indexes,proto3" json:"indexes,omitempty"`
 	// The five commonest, in that order.
 	Failures  []*DescribeJobResponse_Failure   `protobuf:"bytes,3,rep,name=failures,proto3" json:"failures,omitempty"`
 	Relatives []*DescribeJobResponse_Relatives `protobuf:"bytes,4,rep,name=relatives,proto3" json:"relatives,omitempty"`
 	// Drift is looked for in the job's first 1,000 placed instances. These are the first five that have it.
-	Drifted       []*Instance `protobuf:"bytes,5,rep,name=drifted,proto3" json:"drifted,omitempty"`
-	DriftFound    int32       `protobuf:"varint,6,opt,name=drift_found,json=driftFound,proto3" json:"drift_found,omitempty"`
-	DriftChecked  int32       `protobuf:"varint,7,opt,name=drift_checked,json=driftChecked,proto3" json:"drift_checked,omitempty"`
+	Drifted      []*Instance `protobuf:"bytes,5,rep,name=drifted,proto3" json:"drifted,omitempty"`
+	DriftFound   int32       `protobuf:"varint,6,opt,name=drift_found,json=driftFound,proto3" json:"drift_found,omitempty"`
+	DriftChecked int32       `protobuf:"varint,7,opt,name=drift_checked,json=driftChecked,proto3" json:"drift_checked,omitempty"`
+	// The first 20, if the job has ports.
+	Endpoints     []*Endpoint `protobuf:"bytes,8,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,6 +293,13 @@ func (x *DescribeJobResponse) GetDriftChecked() int32 {
 		return x.DriftChecked
 	}
 	return 0
+}
+
+func (x *DescribeJobResponse) GetEndpoints() []*Endpoint {
+	if x != nil {
+		return x.Endpoints
+	}
+	return nil
 }
 
 // Failure is the indexes that have failed in one way, for good or in a crash loop.
@@ -425,7 +434,7 @@ var File_berth_v1_describe_proto protoreflect.FileDescriptor
 
 const file_berth_v1_describe_proto_rawDesc = "" +
 	"\n" +
-	"\x17berth/v1/describe.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x18berth/v1/job_calls.proto\"<\n" +
+	"\x17berth/v1/describe.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x18berth/v1/job_calls.proto\x1a\x16berth/v1/rollout.proto\"<\n" +
 	"\x10CountJobsRequest\x12(\n" +
 	"\x06filter\x18\x01 \x01(\v2\x10.berth.v1.FilterR\x06filter\"\xa9\x01\n" +
 	"\x11CountJobsResponse\x12\x10\n" +
@@ -436,7 +445,7 @@ const file_berth_v1_describe_proto_rawDesc = "" +
 	"\x06failed\x18\x05 \x01(\x05R\x06failed\x12\x18\n" +
 	"\astopped\x18\x06 \x01(\x05R\astopped\"&\n" +
 	"\x12DescribeJobRequest\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\"\xa3\x04\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\"\xd5\x04\n" +
 	"\x13DescribeJobResponse\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x12\x18\n" +
 	"\aindexes\x18\x02 \x01(\tR\aindexes\x12A\n" +
@@ -445,7 +454,8 @@ const file_berth_v1_describe_proto_rawDesc = "" +
 	"\adrifted\x18\x05 \x03(\v2\x12.berth.v1.InstanceR\adrifted\x12\x1f\n" +
 	"\vdrift_found\x18\x06 \x01(\x05R\n" +
 	"driftFound\x12#\n" +
-	"\rdrift_checked\x18\a \x01(\x05R\fdriftChecked\x1ae\n" +
+	"\rdrift_checked\x18\a \x01(\x05R\fdriftChecked\x120\n" +
+	"\tendpoints\x18\b \x03(\v2\x12.berth.v1.EndpointR\tendpoints\x1ae\n" +
 	"\aFailure\x12*\n" +
 	"\x06latest\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\x06latest\x12\x18\n" +
 	"\aindexes\x18\x02 \x01(\x05R\aindexes\x12\x14\n" +
@@ -478,6 +488,7 @@ var file_berth_v1_describe_proto_goTypes = []any{
 	(*Filter)(nil),                        // 6: berth.v1.Filter
 	(*JobStatus)(nil),                     // 7: berth.v1.JobStatus
 	(*Instance)(nil),                      // 8: berth.v1.Instance
+	(*Endpoint)(nil),                      // 9: berth.v1.Endpoint
 }
 var file_berth_v1_describe_proto_depIdxs = []int32{
 	6, // 0: berth.v1.CountJobsRequest.filter:type_name -> berth.v1.Filter
@@ -485,13 +496,14 @@ var file_berth_v1_describe_proto_depIdxs = []int32{
 	4, // 2: berth.v1.DescribeJobResponse.failures:type_name -> berth.v1.DescribeJobResponse.Failure
 	5, // 3: berth.v1.DescribeJobResponse.relatives:type_name -> berth.v1.DescribeJobResponse.Relatives
 	8, // 4: berth.v1.DescribeJobResponse.drifted:type_name -> berth.v1.Instance
-	8, // 5: berth.v1.DescribeJobResponse.Failure.latest:type_name -> berth.v1.Instance
-	7, // 6: berth.v1.DescribeJobResponse.Relatives.jobs:type_name -> berth.v1.JobStatus
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	9, // 5: berth.v1.DescribeJobResponse.endpoints:type_name -> berth.v1.Endpoint
+	8, // 6: berth.v1.DescribeJobResponse.Failure.latest:type_name -> berth.v1.Instance
+	7, // 7: berth.v1.DescribeJobResponse.Relatives.jobs:type_name -> berth.v1.JobStatus
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_describe_proto_init() }
@@ -501,6 +513,7 @@ func file_berth_v1_describe_proto_init() {
 	}
 	file_berth_v1_job_proto_init()
 	file_berth_v1_job_calls_proto_init()
+	file_berth_v1_rollout_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

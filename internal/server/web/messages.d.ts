@@ -23,16 +23,28 @@ declare namespace Api {
     limits: { match: Operator[]; per: string; min: number; max?: number; mutual: boolean }[]
     spread: { over: string; maxSkew: number; match: Operator[] }[]
     pack: string[]; gang: boolean; together: string; tolerate: string[]; strategy: string; priority: number; restart: string
+    indexes: string; maxRunning: number; retries: number; timeLimit?: string; ports: Record<string, number>; group: string; ready: string
+    image: string; imageDigest: string; mounts: string[]
   }
   interface Job {
     id: string; name: string; owner: string; spec: Spec; count: number; state: string; reason: string; unschedulable: boolean
     waiting: number; active: number; submitted: string; ended: string | null; cause: string; rollout?: Rollout
+    version: number; exitCode?: number; crashes: number; ready: number; progress: { succeeded: number; failed: number; stopped: number; failedIndexes: string }
   }
-  interface Rollout { kind: string; state: string; moved: number; outdated: number; started?: string; ended?: string }
+  interface Rollout { kind: string; state: string; moved: number; outdated: number; started?: string; ended?: string; fromVersion: number; reason: string; failedInstance: string }
   interface Instance {
     id: string; job: string; jobId: string; index: number; node: string; state: string; exitCode?: number; reason: string; stopping: boolean
     devices: Record<string, { names: string[] }>; drift: string[]; created: string; lostOutput: string
+    version: number; cause: string; crashes: number; started?: string; ended?: string; peakMemoryBytes: string
+    address: string; ports: Record<string, number>; ready: boolean; pull?: { doneBytes: string; totalBytes: string }
   }
+  interface Endpoint { index: number; node: string; address: string; ports: Record<string, number> }
+  interface Failure { latest: Instance; indexes: number; nodes: number }
+  interface Relatives { relation: string; jobs: Job[]; total: number }
+  interface Description {
+    job: Job; indexes: string; failures: Failure[]; relatives: Relatives[]; endpoints: Endpoint[]; drifted: Instance[]; driftFound: number; driftChecked: number
+  }
+  type JobCounts = Record<'all' | 'waiting' | 'running' | 'succeeded' | 'failed' | 'stopped', number>
   interface Affected { job: string; index: number; node?: string; from?: string; reason?: string }
   interface Plan { placements: Affected[]; unplaced: Affected[]; stops: Affected[]; drift: Affected[]; warnings: string[]; promise: string; nodes: string[] }
   interface Submission { job: Job; outcome: string; difference: string; warnings: string[] }
@@ -42,24 +54,27 @@ declare namespace Api {
     funnel: { condition: string; removed: number; remaining: number; failing: number }[]
     mends: { text: string; node: string; fits: number }[]
   }
-  interface LogPiece { jobId: string; instance: string; index: number; stderr: boolean; offset: string; data: string; problem: string }
+  interface LogPiece {
+    instance: string; index: number; stderr: boolean; offset: string; data: string; problem: string; tailAt?: string; start?: { stdout: string; stderr: string }
+  }
 
   interface Replies {
     GetInfo: Info
     GetNode: { node: Node }
-    GetJob: { job: Job }
+    DescribeJob: Description
     FindNodes: { nodes: string[]; instances: number[] }
-    ListJobs: { jobs: Job[] }
+    ListJobs: { jobs: Job[]; nextPageToken: string }
+    CountJobs: JobCounts
+    ListOwners: { owners: { name: string }[] }
     ListInstances: { instances: Instance[]; nextPageToken: string }
     ListEvents: { events: Event[] }
     Explain: { explanation: Explanation }
     Plan: { plan: Plan }
   }
-  type Change = 'Submit' | 'Stop' | 'Scale' | 'Cordon' | 'Uncordon' | 'Drain' | 'RemoveNodes' | 'ChangeAttributes'
+  type Change = 'Submit' | 'Stop' | 'Scale' | 'Retry' | 'Rollback' | 'Cordon' | 'Uncordon' | 'Drain' | 'RemoveNodes' | 'ChangeAttributes'
   type Calls = Replies & Record<Change, { plan: Plan; warnings?: string[]; submissions?: Submission[] }>
   interface Streams {
     WatchFleet: FleetUpdate
-    Watch: { full: boolean; jobs: Job[]; removedJobs: string[] }
     Logs: LogPiece
   }
 }

@@ -170,7 +170,7 @@ func TestJobs(t *testing.T) {
 	})`) {
 		t.Error("a rule's first word is broken over lines")
 	}
-	p.press(".instances button", "web/1")
+	p.press(".instances a", "web/1")
 	p.sees(".card", "Why it is there", "web/1 was placed on", "met on rack=r1")
 	berth(t, s, "attr", "set", "n1", "rack=r7")
 	p.sees(".drift li", "on n1", "rack=r1")

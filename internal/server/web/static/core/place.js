@@ -51,5 +51,6 @@ export function arrive(page) {
   const observer = new MutationObserver(restore);
   observer.observe(page, { childList: true, subtree: true });
   returning.signal.addEventListener('abort', () => observer.disconnect());
+  setTimeout(() => observer.disconnect(), 10_000); // the place may be gone
   restore();
 }

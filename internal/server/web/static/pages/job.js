@@ -1,153 +1,167 @@
-// One job. If it waits, the page leads with why.
-import { call, messageOf } from '../core/api.js';
-import { fill, form, h } from '../core/dom.js';
-import { onChange } from '../core/fleet.js';
-import { clock, number, plural, shellWord } from '../core/format.js';
+// One job. The page leads with what needs attention: a failure, a wait or a rollout.
+//
+// Its description is cheap, and is read again at each change to the job. Its explanation
+// can be dear, so it comes apart from the rest, is paced, and never holds the page up.
+import { call } from '../core/api.js';
+import { fill, h } from '../core/dom.js';
+import { track } from '../core/fleet.js';
+import { capital } from '../core/format.js';
 import { paced, serial } from '../core/live.js';
-import { jobRef, link, nodeLink, remember } from '../core/route.js';
-import { owns } from '../core/session.js';
-import { advice, funnel, verdict } from '../parts/explanation.js';
-import { faultOf } from '../parts/fault.js';
+import { here } from '../core/place.js';
+import { jobRef, remember } from '../core/route.js';
+import { failureCard } from '../parts/failure.js';
+import { indexGrid } from '../parts/grid.js';
 import { instanceList } from '../parts/instances.js';
-import { logView } from '../parts/logs.js';
-import { propose } from '../parts/preview.js';
-import { reasonIsAboutRollout, rolloutCard } from '../parts/rollout.js';
+import { isService } from '../parts/job-state.js';
+import { logCard } from '../parts/logs.js';
+import { relativeCards } from '../parts/relatives.js';
+import { endpointsCard, isRollingOut, reasonIsAboutRollout, rolloutCard } from '../parts/rollout.js';
 import { rulesInWords } from '../parts/rules.js';
-import { button, card, code, loading, muted, notice, showFailure, textInput } from '../parts/widgets.js';
-import { jobBadge } from './jobs.js';
+import { card, loading, notice, showFailure } from '../parts/widgets.js';
+import { jobActions } from './job-actions.js';
+import { driftCard, heading, requestCard, whyNot, whyThere } from './job-cards.js';
 
-const mostChecked = 1000;
-const mostDriftShown = 5;
+/** The causes of a wait that more nodes would not end. */
+const heldBack = ['THROTTLED', 'PARENTS', 'BACKOFF', 'PREDECESSORS'];
 
 /** @type {import('../main.js').Page} */
 export function jobPage({ name, query }, signal) {
-  const body = h('div', { class: 'page' }, loading());
-  const [title, lead, logs, actions] = [1, 2, 3, 4].map(() => h('div', { class: 'slot' }));
-  const side = h('div', { class: 'stack' });
+  /** @type {import('../parts/logs.js').Pick} */
+  let pick = { index: /^\d{1,9}$/.test(query.get('index') ?? '') ? Number(query.get('index')) : undefined, run: query.get('run') ?? '' };
+  /** @type {number | undefined} the index that is shown until the user picks one */
+  let usualIndex;
+  /** @type {Api.Description | undefined} */
+  let described;
+  /** @type {{about: string, explanation: Api.Explanation} | undefined} */
+  let explained;
+  let timer = 0;
+
+  const body = h('div', { class: 'page job' }, loading());
+  const [title, lead, leadingRollout, pastRollout, why] = [1, 2, 3, 4, 5].map(() => h('div', { class: 'slot' }));
+  const [ties, request] = [1, 2].map(() => h('div', { class: 'stack' }));
   const shown = { job: name };
-  const instances = instanceList(shown, askAbout);
-  /** @type {number | undefined} the instance that is explained, if the user has picked one */
-  let index = /^\d{1,9}$/.test(query.get('index') ?? '') ? Number(query.get('index')) : undefined;
-  const count = textInput('count', { type: 'number', min: 0, required: true, 'aria-label': 'Number of instances' });
-  const fault = faultOf();
-  const controls = form({ class: 'actions' }, scale, count, h('button', {}, 'Scale…'), button('Stop…', stop, 'harmful'));
+  const actions = jobActions(() => refresh());
+  const failure = failureCard(signal, open);
+  const rollout = rolloutCard(signal);
+  const grid = indexGrid((index) => choose({ index, run: '' }));
+  const logs = logCard(signal, choose);
+  const instances = instanceList(shown, open);
   const parts = [
-    h('div', { class: 'heading' }, title, actions), fault.element, lead,
-    h('div', { class: 'columns wide-first' }, h('div', { class: 'stack' }, instances.element, logs), side),
+    h('div', { class: 'heading' }, title, actions.element), actions.fault, failure.element, leadingRollout, lead,
+    h('div', { class: 'columns wide-first' },
+      h('div', { class: 'stack' }, grid.element, logs.element, instances.element),
+      h('div', { class: 'stack' }, ties, why, pastRollout, request)),
   ];
-  let run = { id: '', name: '', owner: '', end: new AbortController() };
 
   // A name in the address passes to its owner's next run while the page is open, but never to another owner's.
-  async function find() {
-    const { job } = await call('GetJob', { job: name });
-    return !run.id || job.owner === run.owner ? job : (await call('GetJob', { job: jobRef(run.id) })).job;
+  async function describe() {
+    const latest = await call('DescribeJob', { job: name });
+    return !described || latest.job.owner === described.job.owner ? latest : call('DescribeJob', shown);
   }
 
   const refresh = serial(async () => {
     try {
-      const job = await find();
-      shown.job = jobRef(job.id);
-      const fresh = job.id !== run.id;
-      if (fresh) instances.finished.checked = Boolean(job.ended) || job.spec.restart !== 'always';
-      const [{ explanation }, live] = await Promise.all([
-        // The picked instance may have aged out of the history.
-        call('Explain', { ...shown, index }).catch(() => call('Explain', shown)),
-        call('ListInstances', { ...shown, liveOnly: true, pageSize: mostChecked }),
-        instances.refresh(),
-      ]);
-      const placed = explanation.verdict === 'PLACED';
-      const stuck = !placed && (job.waiting > 0 || job.unschedulable);
-      fill(title,
-        h('h1', {}, job.name, jobBadge(job)),
-        muted(job.ended ? `Ended ${clock(job.ended)}` : `${number(job.active)} of ${plural(job.count, 'instance')} placed`, ` · ${shown.job} · submitted by ${job.owner}, ${clock(job.submitted)}`,
-          job.active > 0 && [' · ', h('a', { href: link('fleet', { colour: `job:${shown.job}` }) }, 'Show on the map')]));
-      const reason = !reasonIsAboutRollout(job) && job.reason;
-      // A rollout leads the page until it is done.
-      const rollingOut = job.rollout?.state !== 'DONE';
-      fill(lead, stuck ? whyNot(explanation, Boolean(job.ended)) : reason && notice(reason), rollingOut && rolloutCard(job));
-      fill(side, placed && whyThere(explanation), !rollingOut && rolloutCard(job), driftCard(job, live), card('Rules', rulesInWords(job.spec)), request(job));
-      // This sets the field only until the user types in it.
-      count.defaultValue = String(job.count);
-      if (!owns(job) || job.ended) controls.remove();
-      else if (!actions.firstChild) actions.append(controls);
-      if (!title.isConnected) body.replaceChildren(...parts);
-      if (fresh) begin(job);
+      const description = await describe();
+      if (signal.aborted) return;
+      if (description.job.id !== described?.job.id) begin(description.job);
+      described = description;
+      usualIndex ??= indexToShow(description);
+      const index = pick.index ?? usualIndex ?? Math.max(description.indexes.search(/[^.]/), 0);
+      draw(description, index);
+      if (description.job.waiting > 0 || explained?.about !== subject(description)) explainSoon();
+      await Promise.all([instances.refresh(), logs.refresh(description, { index, run: pick.run })]);
+      // A pull's progress, and the end of a crash loop, come with no change to the cluster.
+      clearTimeout(timer);
+      const isPulling = description.job.spec.image && instances.isStarting;
+      if (isPulling || description.job.crashes > 0) timer = setTimeout(() => signal.aborted || refresh(), isPulling ? 500 : 5000);
     } catch (error) {
       showFailure(body, error);
     }
   });
 
-  function askAbout(/** @type {number} */ picked) {
-    index = picked;
-    remember({ index: String(picked) });
-    refresh().then(() => (lead.querySelector('.lead') ?? side.firstElementChild)?.scrollIntoView({ block: 'nearest' }));
-  }
-
   function begin(/** @type {Api.Job} */ job) {
-    run.end.abort();
-    run = { id: job.id, name: job.name, owner: job.owner, end: new AbortController() };
-    if (!signal.aborted) document.title = `${job.name} · Berth`;
-    if (job.spec.hold) logs.replaceChildren();
-    else if (owns(job)) logs.replaceChildren(logView(job.id, AbortSignal.any([signal, run.end.signal])));
-    else logs.replaceChildren(card('Logs', muted('Only the job’s owner and admins may read its output.')));
+    shown.job = jobRef(job.id);
+    usualIndex = explained = undefined;
+    document.title = `${job.name} · Berth`;
   }
 
-  // A change names the run by its id, or an open preview could act on the next run of the name.
-  function change(/** @type {Parameters<typeof propose>[0]} */ proposal) {
-    fault.clear();
-    propose(proposal).then(refresh, (error) => fault.show(messageOf(error)));
+  function draw(/** @type {Api.Description} */ description, /** @type {number} */ index) {
+    const { job } = description;
+    if (!title.isConnected) body.replaceChildren(...parts);
+    fill(title, heading(job));
+    actions.draw(job);
+    failure.draw(description);
+    rollout.draw(job);
+    const home = isRollingOut(job) ? leadingRollout : pastRollout;
+    if (!job.rollout) rollout.element.remove();
+    else if (rollout.element.parentNode !== home) home.append(rollout.element);
+    grid.draw(description.indexes, index);
+    instances.usual = job.ended || !isService(job) ? 'All' : 'Live';
+    fill(ties, endpointsCard(description), relativeCards(description));
+    fill(request, driftCard(description), card('Rules', rulesInWords(job.spec)), requestCard(job));
+    drawExplanation(job);
   }
 
-  function scale() {
-    const to = plural(count.valueAsNumber, 'instance');
-    change({ method: 'Scale', request: { jobId: run.id, count: count.valueAsNumber }, title: `Scale ${run.name}`, about: `It gets ${to} in all.`, verb: 'Scale', done: `${run.name} is scaled to ${to}` });
+  function drawExplanation(/** @type {Api.Job} */ job) {
+    const explanation = explained?.explanation;
+    const isPlaced = explanation?.verdict === 'PLACED';
+    const lacksNode = job.unschedulable || (job.waiting > 0 && (!heldBack.includes(job.cause) || explanation?.verdict === 'IMPOSSIBLE'));
+    const isTold = reasonIsAboutRollout(job) || (!failure.element.hidden && (Boolean(job.ended) || job.crashes > 0));
+    fill(lead, explanation && !isPlaced && lacksNode ? whyNot(explanation, job) : !isTold && job.reason && notice(capital(job.reason)));
+    fill(why, isPlaced && whyThere(explanation));
   }
 
-  function stop() {
-    change({ method: 'Stop', request: { jobId: run.id }, title: `Stop ${run.name}`, about: 'All its instances end, and none restarts.', verb: 'Stop', done: `${run.name} is stopped`, harmful: true });
-  }
-
-  onChange(signal, paced(signal, refresh));
-  return h('div', { class: 'page' }, h('a', { class: 'back', href: '#/jobs' }, 'Jobs'), body);
-}
-
-/**
- * @param {Api.Explanation} explanation
- * @param {boolean} ended
- */
-const whyNot = (explanation, ended) =>
-  h('section', { class: 'card lead' },
-    h('h2', {}, ended ? 'It found no node. As the fleet is now' : 'Why it waits'),
-    verdict(explanation),
-    h('div', { class: 'columns wide-first' }, funnel(explanation), h('div', { class: 'advice' }, advice(explanation))));
-
-/** @param {Api.Explanation} explanation */
-const whyThere = ({ summary, why, notes }) =>
-  card('Why it is there', h('p', {}, summary), h('ul', { class: 'reasons' }, why.map((reason) => h('li', {}, reason))), notes.map((note) => notice(note)));
-
-/**
- * @param {Api.Job} job
- * @param {Api.Replies['ListInstances']} live
- */
-function driftCard(job, { instances, nextPageToken }) {
-  const drifted = instances.filter(({ drift }) => drift.length);
-  return drifted.length > 0 && card(['Drift ', h('small', {}, plural(drifted.length, 'instance'), nextPageToken && ` of the first ${number(mostChecked)}`)],
-    h('ul', { class: 'drift' }, drifted.slice(0, mostDriftShown).map(({ index, node, drift }) =>
-      h('li', {}, h('b', {}, `${job.name}/${index}`), ' on ', h('a', { href: nodeLink(node) }, node), drift.map((rule) => muted(rule))))),
-    muted('Rules act at placement, so nothing is evicted.', job.spec.restart === 'always' && [' ', code(`berth rebalance ${jobRef(job.id)}`), ' moves what has drifted.']));
-}
-
-/** @param {Api.Job} job */
-function request(job) {
-  const { spec } = job;
-  const command = [h('pre', {}, spec.command.map(shellWord).join(' ')), !owns(job) && muted('Only the job’s owner and admins see its path and arguments.')];
-  const facts = {
-    'Each asks for': Object.entries(spec.resources).map(([resource, amount]) => `${amount} ${resource}`).join(', ') || 'the least: 100m cpu, 64Mi memory',
-    Command: spec.hold ? 'none: it only holds room' : command,
-    Labels: spec.labels.length > 0 && spec.labels.flatMap((label) => [code(label), ' ']),
-    Restart: spec.restart || 'never',
-    Strategy: spec.strategy,
-    Priority: spec.priority,
+  /** While this stays the same, so does the explanation of what has a node. */
+  const subject = (/** @type {Api.Description} */ { job, indexes }) => {
+    const index = explainedIndex();
+    return [job.id, job.version, job.state, job.waiting > 0, job.rollout?.moved, job.crashes, index, indexes[index ?? 0]].join();
   };
-  return card('Request', h('dl', {}, Object.entries(facts).filter(([, value]) => value).map(([term, value]) => [h('dt', {}, term), h('dd', {}, value)])));
+
+  // With no index, the server explains the next instance that waits.
+  const explainedIndex = () => pick.index ?? (described?.job.waiting || described?.job.unschedulable ? undefined : usualIndex);
+
+  const explain = serial(async () => {
+    if (!described) return;
+    const about = subject(described);
+    // The picked instance may have aged out of the history.
+    const reply = await call('Explain', { ...shown, index: explainedIndex() }).catch(() => call('Explain', shown)).catch(() => undefined);
+    if (!reply) return;
+    explained = { about, explanation: reply.explanation };
+    drawExplanation(described.job);
+  });
+  const explainSoon = paced(signal, explain);
+
+  function choose(/** @type {typeof pick} */ picked) {
+    pick = picked;
+    remember({ index: String(pick.index), run: pick.run });
+    return Promise.all([refresh(), explain()]);
+  }
+
+  async function open(/** @type {Api.Instance} */ { index, id }) {
+    await choose({ index, run: id });
+    (logs.element.hidden ? (lead.querySelector('.lead') ?? why) : logs.element).scrollIntoView({ block: 'nearest' });
+  }
+
+  track(signal, refresh, (change) => !described || [described.job, ...described.relatives.flatMap(({ jobs }) => jobs)].some((job) => change.hasJob(job.name)));
+  return h('div', { class: 'page' }, backToJobs(), body);
+}
+
+/**
+ * The index whose output a reader most likely wants. There is none until one has run.
+ * @param {Api.Description} description
+ */
+function indexToShow({ failures, indexes }) {
+  return [failures[0]?.latest.index ?? -1, indexes.search(/[rn]/), indexes.search(/[sx]/)].find((index) => index >= 0);
+}
+
+/** From the list, this goes back to it as it was. */
+function backToJobs() {
+  const address = here().origin?.address ?? '';
+  const isFromList = /^#\/jobs(\?|$)/.test(address);
+  const back = (/** @type {MouseEvent} */ event) => {
+    if (!isFromList || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    history.back();
+  };
+  return h('a', { class: 'back', href: isFromList ? address : '#/jobs', click: back }, 'Jobs');
 }

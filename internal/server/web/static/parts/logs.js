@@ -1,64 +1,87 @@
-// A job's output as it is written.
-import { messageOf } from '../core/api.js';
-import { fill, h } from '../core/dom.js';
-import { follow } from '../core/live.js';
+// A job's output, one run of one index at a time.
+import { fill, form, h } from '../core/dom.js';
+import { clock } from '../core/format.js';
+import { listInstances } from '../core/list.js';
+import { jobRef, nodeLink } from '../core/route.js';
+import { owns } from '../core/session.js';
+import { instanceBadge, nameOf, outcomeOf } from './job-state.js';
+import { output } from './output.js';
+import { code, muted, offer, textInput } from './widgets.js';
 
-const mostLines = 2000;
-const longestLine = 4000;
-// eslint-disable-next-line no-control-regex
-const terminalCodes = /\x1b\[[0-?]*[ -/]*[@-~]/g;
+const mostRuns = 20;
+const mostMerged = 16;
 
 /**
- * @param {string} jobId
- * @param {AbortSignal} signal
+ * @typedef {object} Pick
+ * @property {number} [index]
+ * @property {string} run is an instance's id, "all" for every index together, or empty for the index's latest
  */
-export function logView(jobId, signal) {
-  const screen = h('div', { class: 'log', tabindex: 0, role: 'log', 'aria-live': 'off', 'aria-label': 'Output' });
-  const status = h('span', { class: 'muted' }, 'Following');
-  /** @type {Record<string, {stdout: number, stderr: number}>} */
-  const from = {};
-  /** @typedef {{index: number, kind: string, text: string, element?: HTMLElement}} Line */
-  /** @type {Map<string, {decoder: TextDecoder, open?: Line}>} */
-  const sources = new Map();
-  /** @type {Set<Line>} lines to draw in the next frame */
-  const changed = new Set();
 
-  function take(/** @type {Api.LogPiece} */ { instance, index, stderr, offset, data, problem }) {
-    if (problem) touch({ index, kind: 'problem', text: problem });
-    if (!data) return;
-    const kind = stderr ? 'stderr' : 'stdout';
-    const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
-    (from[instance] ??= { stdout: 0, stderr: 0 })[kind] = Number(offset) + bytes.length;
-    const source = sources.get(instance + kind) ?? { decoder: new TextDecoder() };
-    sources.set(instance + kind, source);
-    for (const [part] of source.decoder.decode(bytes, { stream: true }).matchAll(/[^\n]+\n?|\n/g)) {
-      const line = source.open ?? { index, kind, text: '' };
-      // A progress bar rewrites its line after each carriage return.
-      line.text = (line.text + part).replace(/\r?\n$/, '').replace(/^.*\r(?=.)/s, '');
-      source.open = part.endsWith('\n') || line.text.length > longestLine ? undefined : line;
-      touch(line);
+/**
+ * @param {AbortSignal} signal
+ * @param {(pick: Pick) => unknown} choose
+ */
+export function logCard(signal, choose) {
+  let shown = { key: '', index: 0, end: new AbortController() };
+  const indexField = textInput('index', { type: 'number', min: 0, required: true, change: () => picker.requestSubmit() });
+  const runMenu = h('select', { name: 'run', 'aria-label': 'Which run' });
+  runMenu.addEventListener('change', () => choose({ index: shown.index, run: runMenu.value }));
+  const indexLabel = h('label', { class: 'check' }, 'Index', indexField);
+  const picker = form({ class: 'actions' }, () => choose({ index: indexField.valueAsNumber, run: '' }), indexLabel, runMenu);
+  const [about, screen, more] = [1, 2, 3].map(() => h('div', { class: 'slot' }));
+  const element = h('section', { class: 'card logs', hidden: true }, h('header', {}, h('h2', {}, 'Logs'), picker), about, screen, more);
+
+  /**
+   * @param {Api.Description} description
+   * @param {Required<Pick>} pick
+   */
+  async function refresh({ job, indexes }, { index, run }) {
+    element.hidden = job.spec.hold;
+    if (job.spec.hold) return;
+    const { items } = await listInstances({ jobId: job.id, index, newest: true }, mostRuns);
+    const ran = items.filter(({ node, cause }) => node && cause !== 'NODE_FAULT');
+    const mayMerge = job.count > 1 && job.count <= mostMerged;
+    const isMerged = run === 'all' && mayMerge;
+    const instance = ran.find(({ id }) => id === run) ?? ran[0];
+
+    indexLabel.hidden = indexes.length < 2 || isMerged;
+    indexField.max = String(indexes.length - 1);
+    if (index !== shown.index || !indexField.value) indexField.value = String(index);
+    shown.index = index;
+    const earlier = ran.length > 1 ? ran.map(({ id, node, created, state }) => [id, `${clock(created)}, on ${node}: ${state.toLowerCase()}`]) : [];
+    offer(runMenu, [['', 'Latest run'], ...earlier, ...(mayMerge ? [['all', 'All indexes together']] : [])], isMerged || (earlier.length && instance?.id === run) ? run : '');
+    runMenu.hidden = runMenu.length < 2 || !owns(job);
+    fill(about, !isMerged && headline(instance ?? items[0], index, indexes[index]));
+
+    if (!owns(job)) {
+      fill(screen, muted('Only the job’s owner and admins may read its output.'));
+      return;
     }
+    // A retry opens a job again, after its merged output has ended.
+    if (isMerged) display(`all of ${job.id} ${Boolean(job.ended)}`, { jobId: job.id, tail: 100, tailBytes: 1 << 14 });
+    else display(instance?.id ?? '', instance && { instance: instance.id });
+    fill(more, (isMerged || instance) && muted('For all of it, run ', code(`berth logs ${jobRef(job.id)}${isMerged || indexes.length < 2 ? '' : `/${index}`}`), '.'));
   }
 
-  function touch(/** @type {Line} */ line) {
-    if (changed.size === 0) requestAnimationFrame(draw);
-    changed.add(line);
+  function display(/** @type {string} */ key, /** @type {Parameters<typeof output>[0] | undefined} */ wanted) {
+    if (key === shown.key) return;
+    shown.end.abort();
+    shown = { ...shown, key, end: new AbortController() };
+    screen.replaceChildren(...(wanted ? [output({ ...wanted, follow: true }, AbortSignal.any([signal, shown.end.signal]))] : []));
   }
 
-  function draw() {
-    const atEnd = screen.scrollHeight - screen.scrollTop - screen.clientHeight < 24;
-    for (const line of [...changed].slice(-mostLines)) {
-      line.element ??= screen.appendChild(h('div', { class: line.kind, 'data-index': line.index }));
-      line.element.textContent = line.text.replace(terminalCodes, '');
-    }
-    changed.clear();
-    while (screen.childElementCount > mostLines) screen.firstElementChild?.remove();
-    screen.classList.toggle('cut', screen.childElementCount === mostLines);
-    if (atEnd) screen.scrollTop = screen.scrollHeight;
-  }
+  return { element, refresh };
+}
 
-  follow('Logs', () => ({ jobId, follow: true, from }), signal, take).then(
-    () => fill(status, 'Ended'),
-    (error) => fill(status, messageOf(error)));
-  return h('section', { class: 'card' }, h('header', {}, h('h2', {}, 'Logs'), status), screen);
+/**
+ * @param {Api.Instance | undefined} instance
+ * @param {number} index
+ * @param {string} [letter]
+ */
+function headline(instance, index, letter = '.') {
+  if (!instance) return muted({ '.': `The job has no index ${index}.`, w: `Index ${index} has yet to start.` }[letter] ?? `Index ${index} has aged out of the history.`);
+  return h('p', { class: 'about' },
+    h('b', {}, nameOf(instance)), instanceBadge(instance),
+    instance.node && h('span', {}, 'on ', h('a', { href: nodeLink(instance.node) }, instance.node)),
+    h('span', { class: 'muted' }, outcomeOf(instance)));
 }
