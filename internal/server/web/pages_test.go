@@ -195,7 +195,7 @@ func TestARolloutShowsOnItsJobAndInTheList(t *testing.T) {
 
 	hold(t, s, "web", service+"rack=r7")
 	p.sees(".rollout", "Rollover", "Blocked", "0 moved, 2 still of an earlier version", "rack=r7")
-	p.lacks(".slot > .notice") // the reason has moved into the card
+	p.lacks(".job > .slot > .notice") // the reason has moved into the card
 	p.visit("#/jobs")
 	p.sees(".jobs tbody tr", "web", "Rollover", "Blocked", "0 moved, 2 still of an earlier version", "rack=r7")
 

@@ -5,7 +5,6 @@
 import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { track } from '../core/fleet.js';
-import { capital } from '../core/format.js';
 import { paced, serial } from '../core/live.js';
 import { here } from '../core/place.js';
 import { jobRef, remember } from '../core/route.js';
@@ -107,7 +106,7 @@ export function jobPage({ name, query }, signal) {
     const isPlaced = explanation?.verdict === 'PLACED';
     const lacksNode = job.unschedulable || (job.waiting > 0 && (!heldBack.includes(job.cause) || explanation?.verdict === 'IMPOSSIBLE'));
     const isTold = reasonIsAboutRollout(job) || (!failure.element.hidden && (Boolean(job.ended) || job.crashes > 0));
-    fill(lead, explanation && !isPlaced && lacksNode ? whyNot(explanation, job) : !isTold && job.reason && notice(capital(job.reason)));
+    fill(lead, explanation && !isPlaced && lacksNode ? whyNot(explanation, job) : !isTold && job.reason && notice(job.reason));
     fill(why, isPlaced && whyThere(explanation));
   }
 

@@ -1,6 +1,6 @@
 // What has failed, where, and its last lines.
 import { fill, h } from '../core/dom.js';
-import { bytes, capital, clock, duration, number, plural } from '../core/format.js';
+import { bytes, clock, duration, number, plural } from '../core/format.js';
 import { nodeLink } from '../core/route.js';
 import { owns } from '../core/session.js';
 import { nameOf, outcomeOf } from './job-state.js';
@@ -36,7 +36,7 @@ export function failureCard(signal, open) {
     const instance = first && exampleFor(first.latest);
     lines.show(instance?.node && owns(job) ? instance.id : '');
     fill(top, h('h2', {}, title(job, indexes)),
-      instance ? [sentence(first, instance), facts(job, instance)] : h('p', {}, capital(outcomeOf(job) || 'its instances have aged out of the history')));
+      instance ? [sentence(first, instance), facts(job, instance)] : h('p', {}, outcomeOf(job) || 'Its instances have aged out of the history.'));
     fill(rest,
       others.length > 0 && [h('h3', {}, 'Other failures'), ...others.map((failure) => sentence(failure, failure.latest))],
       job.count > 1 && job.progress.failedIndexes && muted('Failed indexes: ', h('span', { class: 'mono' }, job.progress.failedIndexes.replace(/^(.{200}[^,]*),.*/, '$1, …'))));

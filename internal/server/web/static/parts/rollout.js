@@ -49,7 +49,7 @@ export function rolloutCard(signal) {
       h('p', {}, progress(rollout), !job.ended && ` · ${number(job.ready)} ready, of ${number(count)} wanted`),
       rollout.outdated > 0 && bar(1 - rollout.outdated / count),
       muted(capital(facts.filter(Boolean).join(', '))),
-      reason && notice(capital(reason)));
+      reason && notice(reason));
   }
 
   return { element, draw };
