@@ -37,7 +37,7 @@ export class Change {
 
   /** @param {boolean} everything */
   constructor(everything) {
-    this.anyJob = this.anyNode = everything;
+    this.anyJob = this.anyNode = this.anyAttribute = everything;
   }
 
   /** @param {string} [name] is left out for any job */
@@ -103,18 +103,22 @@ export function watchFleet(signal, report) {
   const take = (/** @type {Api.FleetUpdate} */ update) => {
     report(true);
     if (update.idle) return;
-    apply(update);
+    if (apply(update)) untold.anyAttribute = true;
     untold.add(update);
     announce();
   };
   return follow('WatchFleet', () => ({}), signal, take, () => report(false));
 }
 
-/** @param {Api.FleetUpdate} update */
+/**
+ * Tells whether a node has come, gone or changed its attributes, and so whether a selector may match others.
+ * @param {Api.FleetUpdate} update
+ */
 function apply({ full, nodes: table, removedNodes, jobs, waiting, active }) {
   Object.assign(fleet, { loaded: true, jobs, waiting, active });
   if (full) fleet.nodes.clear();
-  if (full || table.ids.length || removedNodes.length) tally = undefined;
+  const isRetyped = table.attributes.some(({ name, type }) => fleet.types.get(name) !== type);
+  const earlier = table.ids.map((id) => fleet.nodes.get(id)?.attributes);
   for (const id of removedNodes) fleet.nodes.delete(id);
   const rows = table.ids.map((id, row) => {
     const flags = table.flags[row];
@@ -139,6 +143,10 @@ function apply({ full, nodes: table, removedNodes, jobs, waiting, active }) {
     fleet.types.set(name, type);
     holders.forEach((row, i) => rows[row].attributes.set(name, values[cells[i]]));
   }
+  const differs = full || isRetyped || removedNodes.length > 0 || rows.some(({ attributes }, row) =>
+    attributes.size !== earlier[row]?.size || [...attributes].some(([name, value]) => earlier[row]?.get(name) !== value));
+  if (differs) tally = undefined;
+  return differs;
 }
 
 /** Counts nodes by attribute name, and then by value. */

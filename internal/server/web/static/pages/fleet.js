@@ -91,7 +91,6 @@ export function fleetPage({ query }, signal) {
   const refresh = paced(signal, async () => {
     const [listed] = await Promise.all([
       call('ListJobs', { liveOnly: true, pageSize: mostJobsOffered }).catch(() => undefined),
-      view.select && matches.refresh(),
       shownJob() && locate(),
     ]);
     if (listed) offerColours(listed.jobs);
@@ -105,9 +104,11 @@ export function fleetPage({ query }, signal) {
     draw();
   });
   offerColours([]);
-  onChange(signal, () => {
+  onChange(signal, (changed) => {
     fill(stats, summary());
     draw();
+    if (view.select && changed.anyAttribute) matches.refresh();
+    if (shownJob() && changed.hasJob(jobNames.get(shownJob() ?? ''))) locate();
     refresh();
   });
   return h('div', { class: 'page' },

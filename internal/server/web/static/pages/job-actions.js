@@ -1,5 +1,4 @@
 // What its owner can do to a job. Each change names the run by its id, or an open preview could act on the next run of the name.
-import { messageOf } from '../core/api.js';
 import { form, h } from '../core/dom.js';
 import { number, plural } from '../core/format.js';
 import { owns } from '../core/session.js';
@@ -42,9 +41,9 @@ export function jobActions(changed) {
   const isGang = () => Boolean(job.spec.gang || job.spec.together);
   const unfinished = () => /** @type {const} */ (['failed', 'stopped']).filter((how) => job.progress[how]).map((how) => `${number(job.progress[how])} ${how}`).join(' and ');
 
-  function change(/** @type {Omit<Parameters<typeof propose>[0], 'request' | 'title'>} */ proposal, request = {}) {
+  function change(/** @type {{method: Api.Change} & Omit<import('../parts/preview.js').Wording, 'title'>} */ proposal, request = {}) {
     fault.clear();
-    propose({ ...proposal, request: { jobId: job.id, ...request }, title: `${proposal.verb} ${job.name}` }).then(changed, (error) => fault.show(messageOf(error)));
+    propose({ ...proposal, request: { jobId: job.id, ...request }, title: `${proposal.verb} ${job.name}` }).then(changed, fault.show);
   }
 
   function retry() {

@@ -1,7 +1,7 @@
 // One job. The page leads with what needs attention: a failure, a wait or a rollout.
 //
 // Its description is cheap, and is read again at each change to the job. Its explanation
-// can be dear, so it comes apart from the rest, is paced, and never holds the page up.
+// can be dear, so it comes apart from the rest and never holds the page up. While the job only goes on waiting, it is paced.
 import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { track } from '../core/fleet.js';
@@ -67,7 +67,8 @@ export function jobPage({ name, query }, signal) {
       usualIndex ??= indexToShow(description);
       const index = pick.index ?? usualIndex ?? Math.max(description.indexes.search(/[^.]/), 0);
       draw(description, index);
-      if (description.job.waiting > 0 || explained?.about !== subject(description)) explainSoon();
+      if (explained?.about !== subject(description)) explain();
+      else if (description.job.waiting > 0) explainSoon();
       await Promise.all([instances.refresh(), logs.refresh(description, { index, run: pick.run })]);
       // A pull's progress, and the end of a crash loop, come with no change to the cluster.
       clearTimeout(timer);
@@ -113,7 +114,7 @@ export function jobPage({ name, query }, signal) {
   /** While this stays the same, so does the explanation of what has a node. */
   const subject = (/** @type {Api.Description} */ { job, indexes }) => {
     const index = explainedIndex();
-    return [job.id, job.version, job.state, job.waiting > 0, job.rollout?.moved, job.crashes, index, indexes[index ?? 0]].join();
+    return [job.id, job.version, job.state, job.waiting > 0, job.rollout?.state, job.crashes, index, indexes[index ?? 0]].join();
   };
 
   // With no index, the server explains the next instance that waits.

@@ -45,7 +45,7 @@ export function indexGrid(choose) {
     const total = counts.reduce((sum, { count }) => sum + count, 0);
     element.hidden = total < 2;
     nextFailed.hidden = !/[fc]/.test(letters);
-    fill(legend, counts.map(({ letter, count }) => h('li', {}, h('i', { class: 'cell', 'data-state': letter }), `${number(count)} ${words[letter]}`)));
+    fill(legend, counts.map(({ letter, count }) => h('li', {}, h('i', { class: 'index', 'data-state': letter }), `${number(count)} ${words[letter]}`)));
     const size = blockSizes.find((candidate) => letters.length <= candidate * mostCells) ?? Math.ceil(letters.length / mostCells);
     const isBlocked = total > mostCells;
     const from = isBlocked ? size * Math.floor(Math.min(picked, letters.length - 1) / size) : 0;
@@ -81,7 +81,7 @@ function cut(letters, from, to, size) {
  * @param {(cell: Cell) => unknown} choose
  */
 function cellGrid(label, choose) {
-  const element = h('div', { class: 'cells', role: 'group', 'aria-label': label, keydown: move });
+  const element = h('div', { class: 'index-grid', role: 'group', 'aria-label': label, keydown: move });
   /** @type {HTMLButtonElement[]} */
   const buttons = [];
   /** @type {Cell[]} */
@@ -101,7 +101,7 @@ function cellGrid(label, choose) {
     const pickedAt = cells.findIndex(({ first, last }) => first <= picked && picked <= last);
     const stop = [buttons.findIndex((cell) => cell === document.activeElement), pickedAt, 0].find((at) => at >= 0);
     cells.forEach(({ first, last, letters }, at) => {
-      const cell = (buttons[at] ??= element.appendChild(h('button', { type: 'button', class: 'cell', click: () => choose(shown[at]) })));
+      const cell = (buttons[at] ??= element.appendChild(h('button', { type: 'button', class: 'index', click: () => choose(shown[at]) })));
       const counts = tally(letters);
       const states = counts.map(({ letter, count }) => `${first === last ? '' : `${count} `}${words[letter]}`).join(', ');
       cell.title = cell.ariaLabel = `${first === last ? first : `${first} to ${last}`}: ${states}`;
