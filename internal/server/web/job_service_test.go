@@ -50,6 +50,7 @@ func TestAServiceThroughARolloverAndItsRollbacks(t *testing.T) {
 	serve("false", "echo 'bad config' >&2; exit 4")
 	p.sees(".card.rollout", "Rolled back", "back to 1", "bad config")
 	p.lacks(".rollout .bar")
+	p.sees(".logs .about", "api/0", "Running") // and not its failed successor, which is newer
 	serving()
 	p.fitsAPhone()
 }

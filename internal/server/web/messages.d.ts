@@ -62,6 +62,7 @@ declare namespace Api {
     GetInfo: Info
     GetNode: { node: Node }
     DescribeJob: Description
+    GetInstance: { instance: Instance }
     FindNodes: { nodes: string[]; instances: number[] }
     ListJobs: { jobs: Job[]; nextPageToken: string }
     CountJobs: JobCounts

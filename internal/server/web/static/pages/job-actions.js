@@ -3,7 +3,7 @@ import { form, h } from '../core/dom.js';
 import { number, plural } from '../core/format.js';
 import { owns } from '../core/session.js';
 import { faultOf } from '../parts/fault.js';
-import { isService } from '../parts/job-state.js';
+import { isService, labelOf } from '../parts/job-state.js';
 import { propose } from '../parts/preview.js';
 import { button, textInput } from '../parts/widgets.js';
 
@@ -24,10 +24,12 @@ export function jobActions(changed) {
   function draw(/** @type {Api.Job} */ latest) {
     job = latest;
     const { spec, progress, ended } = job;
+    // A function worker is of use only to the program that started it.
+    const isWorker = Boolean(labelOf(job, 'yr.program'));
     const offered = [
-      progress.failed + progress.stopped > 0 && !spec.group && controls.retry,
+      progress.failed + progress.stopped > 0 && !spec.group && !isWorker && controls.retry,
       !ended && isService(job) && job.version > 1 && controls.rollBack,
-      !ended && !isGang() && !spec.indexes && controls.scale,
+      !ended && !isGang() && !spec.indexes && !isWorker && controls.scale,
       !ended && controls.stop,
     ].flatMap((control) => (control && owns(job) ? [control] : []));
     // A control that stays is left where it is, as it may have the focus.

@@ -8,13 +8,18 @@ import { isService, isSweep, jobBadge, nameOf } from '../parts/job-state.js';
 import { card, code, muted, notice } from '../parts/widgets.js';
 
 /** @param {Api.Job} job */
+function extent(job) {
+  const { active, count, progress } = job;
+  if (isSweep(job) && progress.succeeded > 0) return `${number(progress.succeeded)} of ${number(count)} done`;
+  // While an index is being replaced, it has two instances.
+  return active > count ? `${plural(active, 'instance')} placed` : `${number(active)} of ${plural(count, 'instance')} placed`;
+}
+
+/** @param {Api.Job} job */
 export function heading(job) {
-  const { active, count, ended, spec } = job;
-  const placed = isSweep(job) && job.progress.succeeded > 0
-    ? `${number(job.progress.succeeded)} of ${number(count)} done`
-    : `${number(active)} of ${plural(count, 'instance')} placed`;
+  const { active, ended, spec } = job;
   const facts = [
-    ended ? `Ended ${clock(ended)}` : placed + (!spec.hold && (isService(job) || spec.ready) ? `, ${number(job.ready)} ready` : ''),
+    ended ? `Ended ${clock(ended)}` : extent(job) + (!spec.hold && (isService(job) || spec.ready) ? `, ${number(job.ready)} ready` : ''),
     jobRef(job.id),
     `submitted by ${job.owner}, ${clock(job.submitted)}`,
     active > 0 && h('a', { href: link('fleet', { colour: `job:${jobRef(job.id)}` }) }, 'Show on the map'),

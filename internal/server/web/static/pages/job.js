@@ -33,6 +33,7 @@ export function jobPage({ name, query }, signal) {
   let described;
   /** @type {{about: string, explanation: Api.Explanation} | undefined} */
   let explained;
+  let subject = '';
   let timer = 0;
 
   const body = h('div', { class: 'page job' }, loading());
@@ -67,9 +68,10 @@ export function jobPage({ name, query }, signal) {
       usualIndex ??= indexToShow(description);
       const index = pick.index ?? usualIndex ?? Math.max(description.indexes.search(/[^.]/), 0);
       draw(description, index);
-      if (explained?.about !== subject(description)) explain();
+      const [instance] = await Promise.all([logs.refresh(description, { index, run: pick.run }), instances.refresh()]);
+      subject = `${pick.index} ${subjectOf(description, index, instance)}`;
+      if (explained?.about !== subject) explain();
       else if (description.job.waiting > 0) explainSoon();
-      await Promise.all([instances.refresh(), logs.refresh(description, { index, run: pick.run })]);
       // A pull's progress, and the end of a crash loop, come with no change to the cluster.
       clearTimeout(timer);
       const isPulling = description.job.spec.image && instances.isStarting;
@@ -111,18 +113,12 @@ export function jobPage({ name, query }, signal) {
     fill(why, isPlaced && whyThere(explanation));
   }
 
-  /** While this stays the same, so does the explanation of what has a node. */
-  const subject = (/** @type {Api.Description} */ { job, indexes }) => {
-    const index = explainedIndex();
-    return [job.id, job.version, job.state, job.waiting > 0, job.rollout?.state, job.crashes, index, indexes[index ?? 0]].join();
-  };
-
   // With no index, the server explains the next instance that waits.
   const explainedIndex = () => pick.index ?? (described?.job.waiting || described?.job.unschedulable ? undefined : usualIndex);
 
   const explain = serial(async () => {
     if (!described) return;
-    const about = subject(described);
+    const about = subject;
     // The picked instance may have aged out of the history.
     const reply = await call('Explain', { ...shown, index: explainedIndex() }).catch(() => call('Explain', shown)).catch(() => undefined);
     if (!reply) return;
@@ -134,17 +130,27 @@ export function jobPage({ name, query }, signal) {
   function choose(/** @type {typeof pick} */ picked) {
     pick = picked;
     remember({ index: String(pick.index), run: pick.run });
-    return Promise.all([refresh(), explain()]);
+    return refresh();
   }
 
   async function open(/** @type {Api.Instance} */ { index, id }) {
     await choose({ index, run: id });
+    if (logs.element.hidden) await explain();
     (logs.element.hidden ? (lead.querySelector('.lead') ?? why) : logs.element).scrollIntoView({ block: 'nearest' });
   }
 
   track(signal, refresh, (change) => !described || [described.job, ...described.relatives.flatMap(({ jobs }) => jobs)].some((job) => change.hasJob(job.name)));
   return h('div', { class: 'page' }, backToJobs(), body);
 }
+
+/**
+ * While this stays the same, so does the explanation of what has a node.
+ * @param {Api.Description} description
+ * @param {number} index
+ * @param {Api.Instance} [instance]
+ */
+const subjectOf = ({ job, indexes, driftFound }, index, instance) =>
+  [job.id, job.version, job.state, job.waiting > 0, job.rollout?.state, driftFound, index, indexes[index], instance?.id, instance?.state].join();
 
 /**
  * The index whose output a reader most likely wants. There is none until one has run.

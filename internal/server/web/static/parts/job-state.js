@@ -16,6 +16,7 @@ export function jobBadge(job) {
 export function instanceBadge(instance) {
   if (instance.stopping) return badge('stopping');
   if (instance.crashes > 0) return badge('crash loop');
+  if (instance.pull) return badge('pulling');
   if (instance.state === 'RUNNING' && instance.cause === 'NOT_READY') return badge('not ready');
   return badge(instance.state === 'PENDING' ? 'waiting' : instance.state);
 }

@@ -1,4 +1,5 @@
 // A job's output, one run of one index at a time.
+import { call } from '../core/api.js';
 import { fill, form, h } from '../core/dom.js';
 import { clock } from '../core/format.js';
 import { listInstances } from '../core/list.js';
@@ -14,7 +15,7 @@ const mostMerged = 16;
 /**
  * @typedef {object} Pick
  * @property {number} [index]
- * @property {string} run is an instance's id, "all" for every index together, or empty for the index's latest
+ * @property {string} run is an instance's id, "all" for every index together, or empty for the index's live or last one
  */
 
 /**
@@ -32,35 +33,37 @@ export function logCard(signal, choose) {
   const element = h('section', { class: 'card logs', hidden: true }, h('header', {}, h('h2', {}, 'Logs'), picker), about, screen, more);
 
   /**
+   * Gives the instance that is shown, if any.
    * @param {Api.Description} description
    * @param {Required<Pick>} pick
    */
   async function refresh({ job, indexes }, { index, run }) {
     element.hidden = job.spec.hold;
-    if (job.spec.hold) return;
-    const { items } = await listInstances({ jobId: job.id, index, newest: true }, mostRuns);
+    if (job.spec.hold) return undefined;
+    const items = await runsOf(job.id, index, run);
     const ran = items.filter(({ node, cause }) => node && cause !== 'NODE_FAULT');
     const mayMerge = job.count > 1 && job.count <= mostMerged;
     const isMerged = run === 'all' && mayMerge;
-    const instance = ran.find(({ id }) => id === run) ?? ran[0];
+    const instance = ran.find(({ id }) => id === run) ?? ran.find(({ ended }) => !ended) ?? ran[0];
 
     indexLabel.hidden = indexes.length < 2 || isMerged;
     indexField.max = String(indexes.length - 1);
     if (index !== shown.index || !indexField.value) indexField.value = String(index);
     shown.index = index;
     const earlier = ran.length > 1 ? ran.map(({ id, node, created, state }) => [id, `${clock(created)}, on ${node}: ${state.toLowerCase()}`]) : [];
-    offer(runMenu, [['', 'Latest run'], ...earlier, ...(mayMerge ? [['all', 'All indexes together']] : [])], isMerged || (earlier.length && instance?.id === run) ? run : '');
+    offer(runMenu, [['', 'Current run'], ...earlier, ...(mayMerge ? [['all', 'All indexes together']] : [])], isMerged || (earlier.length && instance?.id === run) ? run : '');
     runMenu.hidden = runMenu.length < 2 || !owns(job);
     fill(about, !isMerged && headline(instance ?? items[0], index, indexes[index]));
 
     if (!owns(job)) {
       fill(screen, muted('Only the job’s owner and admins may read its output.'));
-      return;
+      return instance;
     }
     // A retry opens a job again, after its merged output has ended.
     if (isMerged) display(`all of ${job.id} ${Boolean(job.ended)}`, { jobId: job.id, tail: 100, tailBytes: 1 << 14 });
     else display(instance?.id ?? '', instance && { instance: instance.id });
     fill(more, (isMerged || instance) && muted('For all of it, run ', code(`berth logs ${jobRef(job.id)}${isMerged || indexes.length < 2 ? '' : `/${index}`}`), '.'));
+    return instance;
   }
 
   function display(/** @type {string} */ key, /** @type {Parameters<typeof output>[0] | undefined} */ wanted) {
@@ -71,6 +74,19 @@ export function logCard(signal, choose) {
   }
 
   return { element, refresh };
+}
+
+/**
+ * An index's latest instances, newest first, and the picked one however old it is.
+ * @param {string} jobId
+ * @param {number} index
+ * @param {string} picked
+ */
+async function runsOf(jobId, index, picked) {
+  const { items, next } = await listInstances({ jobId, index, newest: true }, mostRuns);
+  if (!next || !/^\d+$/.test(picked) || items.some(({ id }) => id === picked)) return items;
+  const older = (await call('GetInstance', { instance: picked }).catch(() => undefined))?.instance;
+  return older?.jobId === jobId && older.index === index ? [...items, older] : items;
 }
 
 /**

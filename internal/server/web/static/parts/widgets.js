@@ -9,7 +9,7 @@ import { capital, percent, usedOf } from '../core/format.js';
 const tones = {
   good: ['up', 'running', 'ready', 'placed', 'placeable'],
   done: ['succeeded', 'done'],
-  wait: ['pending', 'waiting', 'cordoned', 'draining', 'stopping', 'drift', 'unknown', 'blocked', 'not ready', 'rolling back', 'avoided', 'suspected'],
+  wait: ['pending', 'waiting', 'cordoned', 'draining', 'stopping', 'drift', 'unknown', 'blocked', 'not ready', 'pulling', 'rolling back', 'avoided', 'suspected'],
   bad: ['down', 'faulty', 'failed', 'lost', 'impossible', 'halted', 'crash loop', 'rolled back'],
 };
 
