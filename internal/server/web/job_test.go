@@ -79,9 +79,18 @@ func TestALargeLogOpensAtItsEnd(t *testing.T) {
 	}
 	p.visit("#/jobs/flood")
 	p.logEnds("begun")
+	// The page falls behind by all that the job then writes.
+	eval[int](p, `() => {
+		const { read } = ReadableStreamDefaultReader.prototype;
+		const gate = new Promise((open) => (window.catchUp = open));
+		ReadableStreamDefaultReader.prototype.read = function () { return gate.then(() => read.call(this)); };
+		return window.taken = 0;
+	}`)
 	touch(t, dir, "go")
+	berth(t, s, "wait", "flood")
+	eval[bool](p, `() => !catchUp()`)
 	p.logEnds("over")
-	took("flood", 20e6)
+	took("flood", 2e6)
 }
 
 func TestASweepIsAGridWithLogsOfOneIndexAndARetry(t *testing.T) {
