@@ -249,7 +249,9 @@ func (j *jobState) digest() digest {
 	if j == nil {
 		return 0
 	}
-	return digestOf("", j.ID, uint64(j.Version), uint64(j.Count), uint64(j.MaxRunning), uint64(j.Priority), bit(j.Stopped), bit(j.isLive()))
+	// A rollback takes Version back, so only LastVersion shows that there was another in between.
+	return digestOf("", j.ID, uint64(j.Version), uint64(j.LastVersion), bit(j.Stopped), bit(j.isLive()),
+		uint64(j.Count), uint64(j.MaxRunning), uint64(j.Parallel), uint64(j.Priority))
 }
 
 // A digest stands for some facts. That of a set is the sum of its members', so their order does not matter.

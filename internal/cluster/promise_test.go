@@ -135,6 +135,30 @@ func TestAPromiseBreaksWithItsEffectAndNotOtherwise(t *testing.T) {
 	}
 }
 
+func TestARollbacksPromiseBreaksWhenItWouldGoBackToAnotherVersion(t *testing.T) {
+	l := labOf(t, "n1")
+	rollback := func(l *lab) error { _, err := l.Rollback(admin, "web"); return err }
+	deploy := func(command string) {
+		l.run("name: web, restart: always, command: " + command)
+		l.play(30, nil)
+	}
+	back := func() {
+		l.must(rollback(l))
+		l.play(30, nil)
+	}
+	deploy("one")
+	deploy("two")
+	back()
+	_, toSecond := l.promise(rollback)
+	l.run("name: other")
+	l.must(l.CheckPremises(toSecond))
+	deploy("three")
+	back()
+	if _, toThird := l.promise(rollback); toThird.Digest() == toSecond.Digest() {
+		t.Error("the promise holds")
+	}
+}
+
 func TestAPromiseBreaksWhenAnImagesTagMoves(t *testing.T) {
 	l := promiseLab(t)
 	promiseOf := func(digit string) uint64 {
