@@ -38,6 +38,9 @@ become LOST, so empty the nodes first with 'berth node drain'.`,
 		if err := c.RemoveNodes(cmd.Context(), names, p.Options(*force)...); err != nil {
 			return err
 		}
+		if p.DryRun {
+			sess.Warn(warnings...) // the plan does not have them
+		}
 		return change.PrintResult(sess, p, "Removed "+show.Nodes(names), warnings)
 	}
 	return cmd

@@ -65,7 +65,7 @@ func linkAt(t testing.TB, s *daemontest.Server, origin string) string {
 	t.Helper()
 	address, err := s.Admin.ConsoleLink(t.Context())
 	check(t, err)
-	return origin + address[strings.Index(address, "/#"):]
+	return origin + strings.TrimPrefix(address, s.Admin.Addr())
 }
 
 func signInAt(p *tab, s *daemontest.Server, origin string) *tab {
