@@ -365,4 +365,3 @@ func TestTryAPlacement(t *testing.T) {
 	p.agree("Submit", "new/0 on n3", "new/1 on n5")
 	p.sees("h1", "new", "Running")
 }
-
