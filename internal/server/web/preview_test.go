@@ -56,6 +56,10 @@ func TestAScalingOfAJobThatHasChangedIsPreviewedAgain(t *testing.T) {
 	expectActive(t, s, "web", 7)
 	p.agree("Scale")
 	expectActive(t, s, "web", 3)
+
+	p.enter("[name=count]", "0\r")
+	p.agree("Scale", "3 would stop")
+	p.sees("h1 .badge", "Scaled to 0")
 }
 
 func TestAnEditSparesNodesThatItsPreviewDidNotShow(t *testing.T) {
