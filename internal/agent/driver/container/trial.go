@@ -41,8 +41,9 @@ func Try(trials *supervisor.Table) error {
 	if err != nil {
 		return errors.Join(errors.New("a trial container did not end; check that runc works"), p.Kill())
 	}
-	for id := range trials.All() {
-		_ = trials.Remove(id) // one that has yet to end goes after the next trial
+	for id, other := range trials.All() {
+		_ = other.Kill()      // an agent that was killed may have left one waiting
+		_ = trials.Remove(id) // and then that goes after the next trial
 	}
 	const notFound = 127
 	outcome := status.Outcome
