@@ -42,6 +42,7 @@ func (l *lifecycle) placeAgain(declined *instance, role Role) {
 	l.backOff(&record, declined)
 	if !v.spec.IsGang() {
 		record.Index, record.Replaces, record.Role = declined.Index, declined.Replaces, role
+		record.Reason = declined.Reason // for whoever waits on it, until it is placed
 		l.launch(v, record)
 		return
 	}

@@ -26,6 +26,7 @@ func TestWhatANodeDeclinesIsPlacedAgainAndIsNoFailure(t *testing.T) {
 	l := labOf(t, "n1")
 	l.submit("name: once")
 	l.decline()
+	l.contains(l.job("once").Reason, "node n1 could not start it: no room")
 	l.setFault("n1", "its disk is full")
 	l.submit("name: held, hold: true")
 	l.expect("held", "n1")
@@ -34,6 +35,9 @@ func TestWhatANodeDeclinesIsPlacedAgainAndIsNoFailure(t *testing.T) {
 	l.contains(l.explain("once").Nodes, "its disk is full")
 	l.setFault("n1", "")
 	l.obey()
+	if reason := l.job("once").Reason; reason != "" {
+		t.Errorf("it runs, and still says %q", reason)
+	}
 	l.exit("once", 0, 0)
 	l.expectStates("once", "LOST SUCCEEDED")
 	l.contains(l.job("once").State, "SUCCEEDED")

@@ -65,6 +65,9 @@ func (r *InstanceRecord) enter(phase Phase, by actor) {
 	if transitions[r.Phase][phase]&by == 0 {
 		panic(fmt.Sprintf("instance %d cannot go from %s to %s by actor %d", r.ID, r.Phase, phase, by))
 	}
+	if r.Phase == Waiting && r.Stop == NotStopped {
+		r.Reason = "" // it was why a node declined the one before
+	}
 	r.Phase, r.Wait, r.Awaits = phase, ForNode, nil
 }
 

@@ -151,6 +151,9 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 	case report.CauseThrottled:
 		return throttledReason(in.job().MaxRunning)
 	case report.CauseBackoff:
+		if in.Reason != "" {
+			return "it starts again shortly; so far " + reasonFor(by, in.job(), in.Reason)
+		}
 		if in.Retried > 0 {
 			return fmt.Sprintf("retry %d of %d in %s", in.Retried, in.version.spec.Retries, r.cluster.timeUntil(int64(in.Queued)))
 		}
