@@ -13,6 +13,7 @@ import (
 	storedv1 "github.com/berth/berth/internal/api/berth/stored/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
@@ -223,4 +224,19 @@ func TestAGangThatWaitsAgainAfterACrashUsesNothing(t *testing.T) {
 	l.restart()
 	l.expectUsage(cluster.UsageQuery{}, "")
 	l.expectUsage(cluster.UsageQuery{By: report.ByJob}, "")
+}
+
+func TestUsageKeepsOnlySomeNamesApart(t *testing.T) {
+	l := labAtMidnight(t)
+	l.must(l.SetOwner("admin", cluster.OwnerChange{Name: "ann", Team: "vision"}))
+	var past []cluster.PastUse
+	for i, owner := range []string{"ann", "bob", "cat", "dan"} {
+		past = append(past, cluster.PastUse{Owner: owner, Ago: time.Hour, Held: job.Resources{GPU: int64(i+1) * 1000}})
+	}
+	l.AddPastUsage(past)
+	l.restart()
+	l.expectUsage(cluster.UsageQuery{Apart: []string{"bob", "vision"}}, "/ 8 0.80; bob/ 2 0.20")
+	l.expectUsage(cluster.UsageQuery{Apart: []string{"bob", "vision"}, By: report.ByTeam}, "/ 7 0.70; bob/ 2 0.20; /vision 1 0.10")
+	l.refused(cluster.UsageQuery{Apart: []string{"bob"}, By: report.ByJob}.Check(), refusal.Invalid, "apart")
+	l.refused(cluster.UsageQuery{Apart: make([]string, 101)}.Check(), refusal.TooLarge, "at most 100")
 }

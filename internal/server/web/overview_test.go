@@ -36,15 +36,6 @@ func (p *tab) counts(css string, want int) {
 	p.until(`(css, want) => document.querySelectorAll(css).length === want`, css, want)
 }
 
-// isNarrowEnough leaves the window narrow.
-func (p *tab) isNarrowEnough() {
-	p.t.Helper()
-	p.do(chromedp.EmulateViewport(360, 700))
-	if extra := eval[int](p, `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`); extra > 0 {
-		p.t.Errorf("%s is %d pixels too wide", p.text("h1"), extra)
-	}
-}
-
 func TestTheQueuePage(t *testing.T) {
 	s := start(t, daemon.Config{ReserveAfter: time.Millisecond})
 	s.AddNodes(4)
@@ -81,7 +72,7 @@ func TestTheQueuePage(t *testing.T) {
 	holdAs(t, s, bob, strings.Repeat("long", 30), "--cpu 9")
 	p.sees(".waiting", "longlong", "no estimate") // it goes on by the last good selector
 	p.counts(".timeline .row", 1)
-	p.isNarrowEnough()
+	p.fitsAPhone()
 
 	p.focus("[name=reach]", "")
 	p.keys(kb.Tab + kb.ArrowDown + kb.ArrowRight + kb.ArrowRight)
@@ -133,7 +124,7 @@ func TestTheUsagePage(t *testing.T) {
 	p.focus(".area", "")
 	p.keys(strings.Repeat(kb.ArrowLeft, 4)) // the hour may have turned meanwhile
 	p.sees(".tip", "all others 4", "mar-1 11 ann 20 In all 40")
-	p.isNarrowEnough()
+	p.fitsAPhone()
 	p.sees(".scale", "0 10 20 30 40")
 	p.until(`() => document.querySelector('.picked').style.getPropertyValue('--stack').includes('0.00% 50.00%')`)
 
@@ -147,7 +138,7 @@ func TestTheUsagePage(t *testing.T) {
 	p.sees("[data-resource='-1-1'] .scale span:last-child", "2")
 	p.enter("[name=find]", "u3")
 	p.sees(".totals tbody tr:only-child", "u3-long", "in no team")
-	p.isNarrowEnough()
+	p.fitsAPhone()
 
 	// The file is caught on its way to the disk.
 	eval[bool](p, `() => {
@@ -201,7 +192,7 @@ func TestEachGPUAndWhoHoldsIt(t *testing.T) {
 	p.sees(".row:last-child", "g52", "1 Closed")
 	p.choose("[name=owner]", "bob")
 	p.sees(".row:only-child", "g2")
-	p.isNarrowEnough()
+	p.fitsAPhone()
 	p.choose("[name=owner]", "")
 	p.choose("[name=state]", "closed")
 	p.sees(".row:only-child", "g52")
@@ -245,7 +236,7 @@ func TestWhatIsOutOfUse(t *testing.T) {
 	p.sees(".tabs", "Out of use 23")
 	p.press("button", "Show more")
 	p.sees(".closed tr:last-child", "n21 the node Cordoned idle")
-	p.isNarrowEnough()
+	p.fitsAPhone()
 
 	p.paste("[name=selector]", "rack=r0")
 	p.sees(".outages", "Lost none", "Closed 10")
