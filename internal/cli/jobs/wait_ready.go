@@ -37,7 +37,7 @@ func waitReady(ctx context.Context, sess *session.Session, c *client.Client, j r
 	defer cancel()
 	if failed, ok := errors.AsType[*client.NotReadyError](err); ok {
 		sess.Notef("%s did not become ready: %s", j.Name, failed.Reason)
-		printLastLines(aside, sess, c, failed.FailedInstance)
+		printLastLines(aside, sess, c, j.Name, instanceAtFault(aside, c, failed))
 		return j, session.Exit{Status: session.StatusFailed}, nil
 	}
 	if _, ok := errors.AsType[*client.UnschedulableError](err); ok {
@@ -85,8 +85,22 @@ func obstacle(ctx context.Context, c *client.Client, ref client.Ref) string {
 	return ""
 }
 
+// instanceAtFault is the one that the server names or, for a job that has failed, its latest that did. It may be "".
+func instanceAtFault(ctx context.Context, c *client.Client, failed *client.NotReadyError) (id string) {
+	if failed.Job.State != report.Failed {
+		return failed.FailedInstance
+	}
+	q := client.InstanceQuery{Job: client.ByID(failed.Job.ID), Filter: client.Filter{States: []report.State{report.Failed}}}
+	for in, err := range c.Instances(ctx, q) {
+		if err == nil {
+			id = in.ID
+		}
+	}
+	return id
+}
+
 // printLastLines puts the end of an instance's output on standard error, or says why it cannot.
-func printLastLines(ctx context.Context, sess *session.Session, c *client.Client, instance string) {
+func printLastLines(ctx context.Context, sess *session.Session, c *client.Client, name, instance string) {
 	if instance == "" {
 		return
 	}
@@ -107,7 +121,7 @@ func printLastLines(ctx context.Context, sess *session.Session, c *client.Client
 	if len(text) == 0 {
 		return
 	}
-	sess.Notef("the last lines of index %d, on %s:", last.Index, last.Node)
+	sess.Notef("the last lines of %s on %s:", show.Instance(name, last.Index), last.Node)
 	for line := range strings.Lines(string(text)) {
 		line = strings.TrimRight(line, "\r\n")
 		sess.Stderr.Linef("  %s", strings.ReplaceAll(line, "\t", "    "))
