@@ -185,12 +185,8 @@ public final class Job {
         }
         continue;
       }
-      if (reply.done() && reply.job().unschedulable()) {
-        throw new UnschedulableException(reply.job(), reply.explanation());
-      } else if (reply.done() && untilReady && !reply.failure().isEmpty()) {
-        throw new NotReadyException(reply.job(), reply.failure(), reply.failedInstance());
-      } else if (reply.done()) {
-        return reply.job();
+      if (reply.done()) {
+        return outcome(reply, untilReady);
       } else if (end.passed()) {
         String state = untilReady ? "not ready" : reply.job().state().toString();
         throw new TimedOutException("the wait ran out, and job " + name + " is still " + state);
@@ -198,6 +194,15 @@ public final class Job {
         request.set("version", reply.job().version()); // so that a rollback between two calls is noticed
       }
     }
+  }
+
+  private static JobStatus outcome(Reply reply, boolean untilReady) {
+    if (reply.job().unschedulable()) {
+      throw new UnschedulableException(reply.job(), reply.explanation());
+    } else if (untilReady && !reply.failure().isEmpty()) {
+      throw new NotReadyException(reply.job(), reply.failure(), reply.failedInstance());
+    }
+    return reply.job();
   }
 
   private Message byId() {
