@@ -1,9 +1,11 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"iter"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/job"
@@ -34,9 +36,11 @@ func TestARollbackIsMadeOnceAndEndsInReadiness(t *testing.T) {
 }
 
 func TestAWatchOfEndpointsNeverPassesToAnotherOwner(t *testing.T) {
-	s, ctx := start(t, 1), t.Context()
+	s := start(t, 1)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
 	bob := s.Client(client.Options{Token: s.Token(client.TokenRequest{Name: "bob", Role: client.RoleUser})})
-	proxy := s.Client(client.Options{Token: s.Token(client.TokenRequest{Name: "proxy", Role: client.RoleViewer})})
+	proxy := s.Client(client.Options{DataDir: s.DataDir, Token: s.Token(client.TokenRequest{Name: "proxy", Role: client.RoleViewer})})
 	web := job.Job{Name: "web", Hold: true, Restart: job.RestartAlways, Ports: map[string]int{"http": 8080}}
 	next, stop := iter.Pull2(proxy.WatchEndpoints(ctx, client.Named("web")))
 	defer stop()
@@ -55,7 +59,6 @@ func TestAWatchOfEndpointsNeverPassesToAnotherOwner(t *testing.T) {
 	}
 	// A server that has restarted does not know whose job the watch began with.
 	submit(t, bob, web)
-	s.Stop()
 	s.Restart()
 	if list, err, _ := next(); !errors.Is(err, client.ErrConflict) {
 		t.Errorf("got %+v, %v", list, err)
