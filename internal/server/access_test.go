@@ -28,12 +28,12 @@ var allowed = map[string][]string{
 	"none viewer user admin node": {"GET /healthz", "GET /readyz", "GET /", "GET /static/icon.svg", "DELETE /session", "/grpc.health.v1.Health/Check"},
 	"viewer user admin": {
 		"GetInfo", "GetJob", "ListJobs", "CountJobs", "DescribeJob", "GetInstance", "ListInstances", "GetNode", "ListNodes", "ListAttributes", "ListEvents",
-		"GetSnapshot", "ListOwners", "ListTeams", "GetUsage", "Plan", "Explain", "Wait", "Watch", "FollowEvents", "GET /metrics", "GET /discovery", "GET /ws/v1/cluster/nodes", "GET /ws/v1/cluster/nodes/n1",
+		"GetSnapshot", "ListOwners", "ListTeams", "GetUsage", "Plan", "Explain", "Wait", "GetEndpoints", "WatchEndpoints", "Watch", "FollowEvents", "GET /metrics", "GET /discovery", "GET /ws/v1/cluster/nodes", "GET /ws/v1/cluster/nodes/n1",
 		"FindNodes", "GetQueue", "WatchFleet", "CreateTicket",
 		"GetSchedule", "ListDevices", "ListOutages",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 	},
-	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "Renew", "SetMaxRunning", "Retry", "Rebalance", "Logs", "Tunnel", "Upload"},
+	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "Renew", "SetMaxRunning", "Retry", "Rollback", "Rebalance", "Logs", "Tunnel", "Upload"},
 	"admin": {
 		"Resume", "AddNodes", "RemoveNodes", "Cordon", "Uncordon", "Drain", "ChangeAttributes", "Retype",
 		"SetOwner", "SetTeam", "CreateToken", "ListTokens", "RevokeToken", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",

@@ -102,6 +102,8 @@ func fullJobs() []job.Job {
 		Name:  "boxed",
 		Image: &job.Image{Name: "app:1", Mounts: []string{"/a:/b:ro", "/e\u0301:/c"}, Digest: "sha256:0a", Platforms: []string{"linux/arm64"}},
 	}, {
+		Name: "web", Command: []string{"serve"}, Restart: job.RestartAlways, Ready: "exec:test -e 'e\u0301: #1'", ReadyTimeout: time.Hour, Parallel: 2,
+	}, {
 		Name: "sweep", Command: []string{"work"}, Indexes: "3,7,10-20", MaxRunning: 2, Retries: 1, After: []string{"build", "@12"}, AfterAny: []string{"held"},
 	}, {Name: "part", Command: []string{"work"}, Group: "g"}, {Name: "held", Hold: true, NoWait: true, PreferredPriority: new(false)}, {}}
 }
