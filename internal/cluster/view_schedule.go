@@ -102,6 +102,8 @@ func (t *timeline) forecast() map[*sched.Group[*instance]]sched.Start {
 	if t.counts.Waiting == 0 {
 		return nil
 	}
+	// A forecast may end all that runs, and an open page asks again and again. So a large one goes straight to a copy.
+	t.meter.Foresee(editEffort * t.counts.Active)
 	for _, lead := range t.claims.leads() {
 		for _, v := range lead.version.withGroup() {
 			t.expectClaims(v.job)

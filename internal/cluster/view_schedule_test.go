@@ -8,8 +8,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/sched/effort"
+	"github.com/berth/berth/job"
 )
 
 func (l *lab) schedule(q cluster.ScheduleQuery) cluster.Schedule {
@@ -128,4 +131,18 @@ func TestAScheduleIsBoundedInACrowd(t *testing.T) {
 
 	own := l.schedule(cluster.ScheduleQuery{Rows: 1, QueueQuery: cluster.QueueQuery{Owner: "u249"}})
 	l.contains(own.Timeline[0].Running[0].Owner, "u249")
+}
+
+func TestTheScheduleOfALargeClusterLeavesTheWriterAtOnce(t *testing.T) {
+	l := labOf(t)
+	l.must(l.AddNodes(admin, nil, []fleet.Node{{ID: "n1", Resources: job.Resources{CPU: 4000_000, Memory: 1 << 42}}}))
+	l.submit("hold: true, count: 40000, timeLimit: 1h")
+	l.catchUp()
+	l.submit("hold: true, resources: {cpu: 1}")
+	l.catchUp()
+	before := l.Effort()
+	finished := l.Briefly(func() { l.schedule(cluster.ScheduleQuery{}) })
+	if spent := l.Effort() - before; finished || spent > effort.Millisecond {
+		t.Errorf("it cost the writer %d µs, and finished is %t", spent/effort.Microsecond, finished)
+	}
 }
