@@ -105,7 +105,7 @@ type Job struct {
 	// ReadyTimeout is how long an instance that may be restarted can go without passing its probe.
 	// 0 means [DefaultReadyTimeout] from its start, and [DefaultUnreadyTimeout] once it has been ready.
 	ReadyTimeout time.Duration
-	// Parallel is how many instances a rollover or a drain replaces at a time; 0 means 1.
+	// Parallel is how many instances a rollover, drain or rebalance replaces at a time; 0 means 1.
 	Parallel int
 }
 

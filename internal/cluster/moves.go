@@ -17,8 +17,8 @@ import (
 // its moves and can stop between any two. A pass that moved something is followed
 // by another. One that did not leaves the rollout done, or blocked.
 //
-// Several moves that must be made can be under way at once. Whether an instance is blocked, and
-// whether one would gain by moving, is judged only when none is, as each changes the answer.
+// Several moves can be under way at once. An instance that cannot move meanwhile keeps its turn,
+// and is called blocked only when none is, as each of them changes the answer.
 type moveQueue struct {
 	ready  []*jobState
 	queued map[*jobState]bool
@@ -34,6 +34,10 @@ type pass struct {
 	// do, and last those of the crowd that would gain, the worst placed first.
 	due, eligible []*instance
 	crowd         *placement.Crowd[*instance]
+	// next has been taken from the crowd, and has yet to be dealt with.
+	next *instance
+	// leaving has, in a rebalance, the predecessors that may still hold their places.
+	leaving []*instance
 
 	moved bool
 	// blocked is the first that had to move and could not.
@@ -86,16 +90,12 @@ func (w *worker) moveNext() bool {
 		q.resume(j)
 		return true
 	}
-	if w.moveDue(j, p) {
+	if w.moveOne(j, p) {
 		q.resume(j)
 		return true
 	}
 	if j.isMoving() {
 		return true // the end of each move gives it another turn
-	}
-	if w.moveDrifted(j, p) || w.moveForGain(j, p) {
-		q.resume(j)
-		return true
 	}
 	delete(q.passes, j)
 	undo.Set(w.journal, &j.blocked, p.blocked)
@@ -165,11 +165,6 @@ func (w *worker) endRolloutIfDone(j *jobState) {
 	}
 }
 
-// mayRebalance reports whether the rebalance under way may move an instance.
-func (in *instance) mayRebalance() bool {
-	return in.isMovable() && in.Phase != Silent && in.ID <= in.job().Rollout.RebalanceTo
-}
-
 func (w *worker) newPass(j *jobState) *pass {
 	p := &pass{}
 	// Those that do not serve go first, as their going costs nothing.
@@ -184,16 +179,26 @@ func (w *worker) newPass(j *jobState) *pass {
 	p.due = append(p.due, serving...)
 	if j.Rollout.RebalanceTo != 0 {
 		p.eligible = w.liveWhere(j, (*instance).mayRebalance)
+		p.leaving = w.liveWhere(j, func(in *instance) bool { return in.Role == Predecessor || in.Stop != NotStopped })
 	}
 	return p
 }
 
-// The three steps of a pass each try one instance, and report whether they have dealt with one.
+// moveOne tries the next instance of a pass, and reports whether it has dealt with
+// one. If not, the pass is over, or that instance waits for the moves under way.
+func (w *worker) moveOne(j *jobState, p *pass) bool {
+	switch {
+	case len(p.due) > 0:
+		return w.moveDue(j, p)
+	case j.isMoving() && !j.mayRebalanceAnother():
+		return false
+	case len(p.eligible) > 0:
+		return w.moveDrifted(j, p)
+	}
+	return w.moveForGain(j, p)
+}
 
 func (w *worker) moveDue(j *jobState, p *pass) bool {
-	if len(p.due) == 0 {
-		return false
-	}
 	old := p.due[0]
 	isSettled := !w.mustMove(old) || old.Phase == Silent || w.tryMove(p, old)
 	if !isSettled && j.isMoving() {
@@ -218,47 +223,6 @@ func (w *worker) moveDue(j *jobState, p *pass) bool {
 	return true
 }
 
-func (w *worker) moveDrifted(j *jobState, p *pass) bool {
-	if len(p.eligible) == 0 {
-		return false
-	}
-	old := p.eligible[0]
-	p.eligible = p.eligible[1:]
-	w.meter.Spend(100)
-	drifted := old.mayRebalance() && len(w.engine.Drift(old.allocation())) > 0
-	if drifted && !w.tryMove(p, old) && j.current().spec.IsGang() {
-		p.eligible = nil
-	}
-	return true
-}
-
-func (w *worker) moveForGain(j *jobState, p *pass) bool {
-	if j.Rollout.RebalanceTo == 0 || j.current().spec.IsGang() {
-		return false
-	}
-	if p.crowd == nil {
-		p.crowd = w.crowdOf(j, w.liveWhere(j, (*instance).mayRebalance))
-	}
-	old, ok := p.crowd.Pop()
-	if !ok {
-		return false
-	}
-	wouldGain := old.mayRebalance() && !old.version.spec.IsGang() && w.engine.Gain(old.allocation(), w.sched.Options(&old.version.group)) != nil
-	if wouldGain && w.tryMove(p, old) {
-		p.crowd.Leaves()
-	}
-	return true
-}
-
-func (l *lifecycle) crowdOf(j *jobState, instances []*instance) *placement.Crowd[*instance] {
-	crowd := placement.NewCrowd[*instance](l.engine, j.current().request(), true)
-	for _, in := range instances {
-		crowd.Add(in, in.allocation(), in.Index)
-	}
-	crowd.Arrange(func() bool { return false })
-	return crowd
-}
-
 func (w *worker) tryMove(p *pass, old *instance) bool {
 	if !w.move(old) {
 		return false
@@ -269,5 +233,8 @@ func (w *worker) tryMove(p *pass, old *instance) bool {
 
 func (w *worker) noteMove(p *pass, old *instance) {
 	p.moved, w.todo.moves.moved = true, true
+	if old.job().Rollout.RebalanceTo != 0 {
+		p.leaving = append(p.leaving, old)
+	}
 	undo.Set(w.journal, &old.job().blocked, nil)
 }

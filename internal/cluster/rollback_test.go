@@ -175,6 +175,22 @@ func TestParallelReplacesSoManyAtATime(t *testing.T) {
 	}
 }
 
+func TestARebalanceInParallelMakesNoMoreMovesThanItNeeds(t *testing.T) {
+	for _, rule := range []string{"spread: [{over: node}]", "spread: [{over: node, maxSkew: 1}]"} {
+		l := labOf(t, "n1")
+		l.run("name: web, count: 9, restart: always, parallel: 9, " + rule)
+		l.join("n2")
+		l.join("n3")
+		for range 2 {
+			l.must(l.Rebalance(admin, ""))
+			l.play(12, nil)
+			if made := len(l.instances(cluster.InstanceQuery{Job: "web"})); made != 15 || l.shape("web") != "3/3/3" {
+				t.Fatalf("%s: %d instances were made, and they stand %s", rule, made, l.shape("web"))
+			}
+		}
+	}
+}
+
 func TestASuccessorRunsBesideItsPredecessorWhereverBothFit(t *testing.T) {
 	const fields = "name: web, restart: always, ports: [http=80], resources: {cpu: 1}, affinities: [{prefer-on: ssd}]"
 	for _, c := range []struct {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -167,30 +166,6 @@ func (l *lifecycle) haltRollout(failed *instance, what string) {
 	for _, in := range l.dueToMove(j) {
 		l.evictIfForced(in)
 	}
-}
-
-// Rebalance moves the instances of a job, or of all the caller's jobs, that
-// have drifted or for which a better place is free.
-func (c *Cluster) Rebalance(by Caller, ref string) error {
-	jobs, name := c.jobs.after(0), ""
-	if ref != "" {
-		j, err := c.ownJob(&by, ref)
-		if err != nil {
-			return err
-		}
-		if j.current().spec.Restart != job.RestartAlways {
-			return refusal.New(refusal.Conflict, "job %q may not be repeated, so it is never moved; only jobs with restart: always are", j.Name)
-		}
-		jobs, name = slices.Values([]*jobState{j}), j.Name
-	}
-	for j := range jobs {
-		if by.owns(j) && j.current().spec.Restart == job.RestartAlways && j.mayStartRollout() {
-			c.startRollout(j, report.Rebalance)
-		}
-	}
-	c.record(report.Event{Actor: by.Name, Action: "cluster.rebalance", Job: name})
-	c.proceed()
-	return nil
 }
 
 func (in *instance) isMovable() bool {

@@ -245,7 +245,7 @@ type Job struct {
 	// How long an instance that may be restarted can go without passing its probe.
 	// The default is 10 minutes from its start, and 1 minute once it has been ready.
 	ReadyTimeout *durationpb.Duration `protobuf:"bytes,81,opt,name=ready_timeout,json=readyTimeout,proto3" json:"ready_timeout,omitempty"`
-	// How many instances a rollover or a drain replaces at a time; 0 means 1.
+	// How many instances a rollover, drain or rebalance replaces at a time; 0 means 1.
 	Parallel int32 `protobuf:"varint,82,opt,name=parallel,proto3" json:"parallel,omitempty"`
 	// The container image to run in, as in "python:3.12". With no command, the image's own runs.
 	Image string `protobuf:"bytes,70,opt,name=image,proto3" json:"image,omitempty"`

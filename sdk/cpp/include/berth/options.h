@@ -140,7 +140,7 @@ struct InvokeOptions {
   std::string ready;
   /// How long a restartable instance may fail its probe; unless given, 10 minutes at its start and 1 minute later.
   std::optional<std::chrono::milliseconds> readyTimeout;
-  /// How many instances a rollover or a drain replaces at a time. Zero means one.
+  /// How many instances a rollover, drain or rebalance replaces at a time. Zero means one.
   int parallel = 0;
   /// Lets this job replace a different live one of its name.
   bool replace = false;

@@ -125,7 +125,7 @@ class InvokeOptions:
     ready_timeout: float | None = None
     """How long a restartable instance may fail `ready`; unless given, 10 minutes at its start and 1 minute later."""
     parallel: int = 0
-    """How many instances a rollover or a drain replaces at a time; 0 means 1."""
+    """How many instances a rollover, drain or rebalance replaces at a time; 0 means 1."""
     replace: bool = False
     """Lets this job replace a different live one of its name."""
 

@@ -356,7 +356,7 @@ public final class InvokeOptions {
       return time("readyTimeout", time);
     }
 
-    /** Is how many instances a rollover or a drain replaces at a time: 1 unless given. */
+    /** Is how many instances a rollover, drain or rebalance replaces at a time: 1 unless given. */
     public Builder parallel(int count) {
       job.set("parallel", count);
       return this;
