@@ -83,8 +83,29 @@ func (c *Cluster) Jobs(by Caller, liveOnly bool, page Page) (list []report.Job, 
 
 // FilterJobs is Jobs for those that pass a filter, which may be nil.
 func (c *Cluster) FilterJobs(by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
+	return c.filterJobs(&c.jobs, by, liveOnly, f, page)
+}
+
+// FilterLatestJobs is FilterJobs among the latest jobs of some names.
+func (c *Cluster) FilterLatestJobs(names []string, by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
+	c.meter.Spend(scanEffort * len(names))
+	var found []*jobState
+	for _, name := range names {
+		if j, ok := c.names.latest[name]; ok {
+			found = append(found, j)
+		}
+	}
+	slices.SortFunc(found, func(a, b *jobState) int { return cmp.Compare(a.ID, b.ID) })
+	var source idList[jobState]
+	for _, j := range slices.Compact(found) {
+		source.add(j.ID, j)
+	}
+	return c.filterJobs(&source, by, liveOnly, f, page)
+}
+
+func (c *Cluster) filterJobs(source *idList[jobState], by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
 	list, reasons, slice := []report.Job{}, c.newReasons(), c.NewSlice()
-	for j := range c.jobs.from(page) {
+	for j := range source.from(page) {
 		if liveOnly && !j.isLive() {
 			continue
 		}
@@ -103,12 +124,13 @@ func (c *Cluster) FilterJobs(by Caller, liveOnly bool, f *Filter, page Page) (li
 }
 
 // JobCounts counts jobs by state. One that is partly placed is both Waiting and Running.
-type JobCounts struct{ All, Waiting, Running, Succeeded, Failed, Stopped int }
+type JobCounts struct{ All, Waiting, Running, Succeeded, Failed, Stopped, Searched int }
 
 // CountJobs adds the jobs that pass a filter to counts, for one slice. It goes on from after, as a [Page] does.
 func (c *Cluster) CountJobs(f *Filter, after string, counts *JobCounts) (next string) {
 	f, slice := cmp.Or(f, &Filter{}), c.NewSlice()
 	for j := range c.jobs.after(parseID(after)) {
+		counts.Searched++
 		if c.passes(f, j, j.state(), j.Ended) {
 			counts.add(j)
 		}

@@ -19,7 +19,7 @@ func (s *service) CountJobs(ctx context.Context, r *berthv1.CountJobsRequest) (*
 	})
 	return &berthv1.CountJobsResponse{
 		All: wire.EncodeInt(n.All), Waiting: wire.EncodeInt(n.Waiting), Running: wire.EncodeInt(n.Running),
-		Succeeded: wire.EncodeInt(n.Succeeded), Failed: wire.EncodeInt(n.Failed), Stopped: wire.EncodeInt(n.Stopped),
+		Succeeded: wire.EncodeInt(n.Succeeded), Failed: wire.EncodeInt(n.Failed), Stopped: wire.EncodeInt(n.Stopped), Searched: wire.EncodeInt(n.Searched),
 	}, err
 }
 

@@ -110,9 +110,16 @@ func (s *service) ListJobs(ctx context.Context, r *berthv1.ListJobsRequest) (*be
 	if err != nil {
 		return nil, err
 	}
-	jobs, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) ([]report.Job, string, error) {
+	if len(r.LatestOf) > largestPage {
+		return nil, refusal.New(refusal.TooLarge, "latestOf: it has more than the limit of %d names; ask in parts", largestPage)
+	}
+	jobs, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) (jobs []report.Job, next string, _ error) {
 		page.Newest, page.After = r.Newest, cmp.Or(page.After, strconv.FormatUint(min(r.PastId, math.MaxInt64), 10))
-		jobs, next := c.FilterJobs(caller(ctx), r.LiveOnly, filter, page)
+		if len(r.LatestOf) > 0 {
+			jobs, next = c.FilterLatestJobs(r.LatestOf, caller(ctx), r.LiveOnly, filter, page)
+		} else {
+			jobs, next = c.FilterJobs(caller(ctx), r.LiveOnly, filter, page)
+		}
 		return jobs, next, nil
 	})
 	return &berthv1.ListJobsResponse{Jobs: wire.Each(jobs, wire.EncodeJobStatus), NextPageToken: next}, err

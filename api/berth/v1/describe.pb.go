@@ -70,11 +70,13 @@ type CountJobsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	All   int32                  `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
 	// Those with an instance that waits.
-	Waiting       int32 `protobuf:"varint,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
-	Running       int32 `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
-	Succeeded     int32 `protobuf:"varint,4,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
-	Failed        int32 `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
-	Stopped       int32 `protobuf:"varint,6,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Waiting   int32 `protobuf:"varint,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Running   int32 `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	Succeeded int32 `protobuf:"varint,4,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	Failed    int32 `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
+	Stopped   int32 `protobuf:"varint,6,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	// The jobs that the server had to look at. A caller that asks again and again should rest in proportion.
+	Searched      int32 `protobuf:"varint,7,opt,name=searched,proto3" json:"searched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -147,6 +149,13 @@ func (x *CountJobsResponse) GetFailed() int32 {
 func (x *CountJobsResponse) GetStopped() int32 {
 	if x != nil {
 		return x.Stopped
+	}
+	return 0
+}
+
+func (x *CountJobsResponse) GetSearched() int32 {
+	if x != nil {
+		return x.Searched
 	}
 	return 0
 }
@@ -436,14 +445,15 @@ const file_berth_v1_describe_proto_rawDesc = "" +
 	"\n" +
 	"\x17berth/v1/describe.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x18berth/v1/job_calls.proto\x1a\x16berth/v1/rollout.proto\"<\n" +
 	"\x10CountJobsRequest\x12(\n" +
-	"\x06filter\x18\x01 \x01(\v2\x10.berth.v1.FilterR\x06filter\"\xa9\x01\n" +
+	"\x06filter\x18\x01 \x01(\v2\x10.berth.v1.FilterR\x06filter\"\xc5\x01\n" +
 	"\x11CountJobsResponse\x12\x10\n" +
 	"\x03all\x18\x01 \x01(\x05R\x03all\x12\x18\n" +
 	"\awaiting\x18\x02 \x01(\x05R\awaiting\x12\x18\n" +
 	"\arunning\x18\x03 \x01(\x05R\arunning\x12\x1c\n" +
 	"\tsucceeded\x18\x04 \x01(\x05R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x05 \x01(\x05R\x06failed\x12\x18\n" +
-	"\astopped\x18\x06 \x01(\x05R\astopped\"&\n" +
+	"\astopped\x18\x06 \x01(\x05R\astopped\x12\x1a\n" +
+	"\bsearched\x18\a \x01(\x05R\bsearched\"&\n" +
 	"\x12DescribeJobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\"\xd5\x04\n" +
 	"\x13DescribeJobResponse\x12%\n" +

@@ -898,9 +898,11 @@ type ListJobsRequest struct {
 	// Lists the newest first, and not the oldest.
 	Newest bool `protobuf:"varint,110,opt,name=newest,proto3" json:"newest,omitempty"`
 	// Starts past this id, in the list's order. No job need have it.
-	PastId        uint64 `protobuf:"varint,111,opt,name=past_id,json=pastId,proto3" json:"past_id,omitempty"`
-	PageSize      int32  `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PastId uint64 `protobuf:"varint,111,opt,name=past_id,json=pastId,proto3" json:"past_id,omitempty"`
+	// Only the latest job of each of these names, at most 10,000. Unlike a filter, this does not search the history.
+	LatestOf      []string `protobuf:"bytes,112,rep,name=latest_of,json=latestOf,proto3" json:"latest_of,omitempty"`
+	PageSize      int32    `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string   `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -961,6 +963,13 @@ func (x *ListJobsRequest) GetPastId() uint64 {
 		return x.PastId
 	}
 	return 0
+}
+
+func (x *ListJobsRequest) GetLatestOf() []string {
+	if x != nil {
+		return x.LatestOf
+	}
+	return nil
 }
 
 func (x *ListJobsRequest) GetPageSize() int32 {
@@ -2062,12 +2071,13 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x04text\x18o \x01(\tR\x04text\x12A\n" +
 	"\x0esubmitted_from\x18p \x01(\v2\x1a.google.protobuf.TimestampR\rsubmittedFrom\x12E\n" +
 	"\x10submitted_before\x18q \x01(\v2\x1a.google.protobuf.TimestampR\x0fsubmittedBefore\x12\x18\n" +
-	"\awaiting\x18r \x01(\bR\awaiting\"\xc5\x01\n" +
+	"\awaiting\x18r \x01(\bR\awaiting\"\xe2\x01\n" +
 	"\x0fListJobsRequest\x12\x1b\n" +
 	"\tlive_only\x18\x01 \x01(\bR\bliveOnly\x12(\n" +
 	"\x06filter\x18\x02 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x16\n" +
 	"\x06newest\x18n \x01(\bR\x06newest\x12\x17\n" +
 	"\apast_id\x18o \x01(\x04R\x06pastId\x12\x1b\n" +
+	"\tlatest_of\x18p \x03(\tR\blatestOf\x12\x1b\n" +
 	"\tpage_size\x18\x0e \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x0f \x01(\tR\tpageToken\"c\n" +

@@ -80,7 +80,7 @@ func BenchmarkJobPages(b *testing.B) {
 		reportMedians(b, map[string][]float64{"ms": wall})
 	})
 
-	// As in BenchmarkConsole. A search that finds little reads the whole history at each update, and is the dearest tab there is.
+	// As in BenchmarkConsole. A search that finds little has to read the whole history, and is the dearest list there is.
 	b.Run("placing", func(b *testing.B) {
 		p := &tab{b, p.ctx}
 		samples := map[string][]float64{}
@@ -89,6 +89,7 @@ func BenchmarkJobPages(b *testing.B) {
 			place(b, s, samples, "closed")
 			p.do(chromedp.Navigate("http://" + s.Addr + "/#/jobs?find=sweep"))
 			p.sees("tbody", "sweep")
+			p.sees(".tabs", "All1")
 			place(b, s, samples, "search")
 			p.visit("#/jobs/sweep")
 			p.sees(".lead")

@@ -49,6 +49,14 @@ func TestTheListHasEveryRunOfAName(t *testing.T) {
 	p.rows(2, "build")
 	p.press(".jobs a", "build @1")
 	p.sees(".heading", "Stopped", "@1")
+
+	// A run may be over, and its name taken again, between two updates.
+	p.visit("#/jobs?show=stopped")
+	p.rows(1, "build")
+	hold(t, s, "brief", "")
+	berth(t, s, "stop", "brief")
+	hold(t, s, "brief", "")
+	p.rows(2, "brief")
 }
 
 func TestFiltersAndTheWayBack(t *testing.T) {
@@ -157,9 +165,10 @@ func TestPagesFollowAChangeWithoutWaitingForAnythingSlow(t *testing.T) {
 	// No explanation is ever answered, and no rest of half a second or more ever ends.
 	eval[bool](p, `() => {
 		const { fetch, setTimeout } = window;
-		window.described = 0;
+		window.asked = { descriptions: 0, searches: 0 };
 		window.fetch = (path, init) => {
-			described += path.endsWith('/DescribeJob');
+			asked.descriptions += path.endsWith('/DescribeJob');
+			asked.searches += path.endsWith('/ListJobs') && !init.body.includes('latestOf');
 			return path.endsWith('/Explain') ? new Promise(() => {}) : fetch(path, init);
 		};
 		window.setTimeout = (work, delay, ...rest) => (delay >= 500 ? 0 : setTimeout(work, delay, ...rest));
@@ -175,13 +184,30 @@ func TestPagesFollowAChangeWithoutWaitingForAnythingSlow(t *testing.T) {
 		}
 	}
 
-	// Others' changes get one refresh, and then a rest.
-	before := eval[int](p, `() => described`)
+	// Changes do not have a list that shows few jobs search the history for them again.
+	p.visit("#/jobs?find=web")
+	p.rows(1, "web")
+	searched := eval[int](p, `() => asked.searches`)
+	for i := range 4 {
+		hold(t, s, fmt.Sprint("unlisted-", i), "")
+		berth(t, s, "scale", "web", fmt.Sprint(i+1))
+		p.sees("tbody tr", fmt.Sprintf("%d of %[1]d", i+1))
+	}
+	if searches := eval[int](p, `() => asked.searches`) - searched; searches > 1 {
+		t.Errorf("the list searched the history %d times", searches)
+	}
+	hold(t, s, "web-2", "")
+	p.rows(2, "web-2")
+
+	// On a job's page, others' changes get one refresh, and then a rest.
+	p.visit("#/jobs/web")
+	p.sees(".heading", "4 of 4")
+	before := eval[int](p, `() => asked.descriptions`)
 	for i := range 4 {
 		hold(t, s, fmt.Sprint("other-", i), "")
-		p.until(`async (count) => (await import('/static/core/fleet.js')).fleet.jobs === count`, i+2)
+		p.until(`async (count) => (await import('/static/core/fleet.js')).fleet.jobs === count`, i+7)
 	}
-	if asked := eval[int](p, `() => described`) - before; asked > 2 {
+	if asked := eval[int](p, `() => asked.descriptions`) - before; asked > 2 {
 		t.Errorf("four changes to other jobs had the page ask about its own %d times", asked)
 	}
 }

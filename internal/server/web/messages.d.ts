@@ -65,7 +65,7 @@ declare namespace Api {
     GetInstance: { instance: Instance }
     FindNodes: { nodes: string[]; instances: number[] }
     ListJobs: { jobs: Job[]; nextPageToken: string }
-    CountJobs: JobCounts
+    CountJobs: JobCounts & { searched: number }
     ListOwners: { owners: { name: string }[] }
     ListInstances: { instances: Instance[]; nextPageToken: string }
     ListEvents: { events: Event[] }

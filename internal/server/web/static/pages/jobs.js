@@ -1,7 +1,7 @@
 // The jobs, newest first. The server filters and counts them, so the page holds only the rows that it shows.
 import { call } from '../core/api.js';
 import { fill, form, h } from '../core/dom.js';
-import { onChange, track } from '../core/fleet.js';
+import { onChange } from '../core/fleet.js';
 import { clock, naturally, number } from '../core/format.js';
 import { listJobs } from '../core/list.js';
 import { paced, serial } from '../core/live.js';
@@ -12,6 +12,9 @@ import { rolloutLine } from '../parts/rollout.js';
 import { button, code, empty, labelled, loading, muted, offer, showFailure, table, textInput } from '../parts/widgets.js';
 
 const pageSize = 100;
+const mostNames = 5000;
+// This is a few milliseconds of the server's time.
+const countedPerSecond = 20_000;
 
 /** @type {[show: keyof Api.JobCounts, title: string, filter: object][]} */
 const states = [
@@ -51,33 +54,65 @@ export function jobsPage({ query }, signal) {
   const day = h('input', { name: 'day', type: 'date', value: view.day });
   const find = textInput('find', { type: 'search', value: view.find, placeholder: 'Name, owner or label' });
   const body = h('section', { class: 'card', click: pin }, loading());
-  /** @type {Api.Job[]} */
-  let listed = [];
-  /** @type {Api.JobCounts | undefined} */
+  let page = { items: /** @type {Api.Job[]} */ ([]), next: '' };
+  /** @type {Set<string> | undefined} since the page was read, or undefined if it must be read whole */
+  let changedNames;
+  /** @type {Api.Replies['CountJobs'] | undefined} */
   let counts;
   let mayBeNewest = Boolean(view.before);
   const state = () => states.find(([show]) => show === view.show) ?? states[0];
   const request = () => ({ filter: { ...filterOf(view), ...state()[2] } });
+  const pageRequest = () => ({ ...request(), newest: true, pastId: view.before || undefined });
 
-  const refresh = serial(async () => {
+  const load = serial(async () => {
+    const names = changedNames;
+    changedNames = new Set();
     try {
       if (mayBeNewest) await unpin();
-      const { items, next } = await listJobs({ ...request(), newest: true, pastId: view.before || undefined }, pageSize);
-      listed = items;
-      const pager = () => h('div', { class: 'pager', 'data-key': 'pager' },
-        view.before && [button('Newest', () => turn('')), button('Newer', newer)],
-        next && button('Older', older));
-      fill(body, view.before && pager(), items.length ? table(['Job', 'State', 'Instances', 'Owner', 'Submitted', 'Notes'], items.map(row)) : nothing(), pager());
+      // A page that is not full has cost a search of the whole history, so that is not repeated if the same jobs still fit.
+      const updated = names && (!page.next || names.size === 0) ? await updateRows(names) : undefined;
+      page = updated ? { ...page, items: updated } : await listJobs(pageRequest(), pageSize);
+      draw();
     } catch (error) {
+      changedNames = undefined;
       showFailure(body, error);
     }
   });
+
+  function refresh() {
+    changedNames = undefined;
+    return load();
+  }
+
+  /** Gives the rows as they are now, unless a job of one of these names has joined or left them. */
+  async function updateRows(/** @type {Set<string>} */ names) {
+    const { items } = names.size ? await listJobs({ ...pageRequest(), latestOf: [...names] }, pageSize + 1) : { items: [] };
+    const ids = (/** @type {Api.Job[]} */ jobs) => jobs.map(({ id }) => id).join();
+    if (ids(items) !== ids(page.items.filter(({ name }) => names.has(name)))) return undefined;
+    return page.items.map((job) => items.find(({ id }) => id === job.id) ?? job);
+  }
+
+  function draw() {
+    const pager = () => h('div', { class: 'pager', 'data-key': 'pager' },
+      view.before && [button('Newest', () => turn('')), button('Newer', newer)],
+      page.next && button('Older', older));
+    const rows = page.items.map(row);
+    fill(body, view.before && pager(), rows.length ? table(['Job', 'State', 'Instances', 'Owner', 'Submitted', 'Notes'], rows) : nothing(), pager());
+  }
 
   const count = serial(async () => {
     const [counted, owners] = await Promise.all([call('CountJobs', { filter: filterOf(view) }), counts ? undefined : call('ListOwners')]).catch(() => []);
     counts = counted ?? counts;
     drawTabs();
     if (owners) offerOwners(owners.owners.map(({ name }) => name));
+  });
+
+  const recount = serial(async () => {
+    if (signal.aborted) return;
+    await Promise.all([count(), load()]);
+    // Names miss a run that has come and been followed by another since the last update.
+    if (counts && !page.next && !view.before && counts[state()[0]] !== page.items.length) refresh();
+    await new Promise((wake) => setTimeout(wake, (1000 * (counts?.searched ?? 0)) / countedPerSecond));
   });
 
   function drawTabs() {
@@ -107,17 +142,17 @@ export function jobsPage({ query }, signal) {
     body.querySelector('a')?.focus({ preventScroll: true });
   }
 
-  const older = () => turn(listed.at(-1)?.id ?? '');
+  const older = () => turn(page.items.at(-1)?.id ?? '');
   const listNewer = (/** @type {number} */ size) => listJobs({ ...request(), pastId: String(BigInt(view.before) - 1n) }, size);
 
   async function newer() {
-    const page = await listNewer(pageSize).catch((error) => showFailure(body, error));
-    if (page && !signal.aborted) turn(page.next ? justPast(page.items[pageSize - 1]) : '');
+    const above = await listNewer(pageSize).catch((error) => showFailure(body, error));
+    if (above && !signal.aborted) turn(above.next ? justPast(above.items[pageSize - 1]) : '');
   }
 
   // Jobs that arrive while the reader is away must not push the one that they opened off the page.
   function pin(/** @type {MouseEvent & {target: Element}} */ { target, ctrlKey, metaKey }) {
-    if (target.closest('tbody a') && scrollY > 0 && !view.before && !ctrlKey && !metaKey) remember({ before: justPast(listed[0]) });
+    if (target.closest('tbody a') && scrollY > 0 && !view.before && !ctrlKey && !metaKey) remember({ before: justPast(page.items[0]) });
   }
 
   async function unpin() {
@@ -135,9 +170,20 @@ export function jobsPage({ query }, signal) {
   find.addEventListener('input', () => change({ find: find.value }));
   drawTabs();
   offerOwners([]);
-  track(signal, refresh, (changed) => changed.hasJob());
-  const recount = paced(signal, count);
-  onChange(signal, (changed) => changed.hasJob() && recount());
+  // A reason for waiting can change with no change to its job.
+  const unhurried = paced(signal, () => {
+    for (const job of page.items) if (!job.ended) changedNames?.add(job.name);
+    return load();
+  }, 3000);
+  onChange(signal, (changed) => {
+    for (const name of changed.jobs) changedNames?.add(name);
+    if (changed.anyJob || (changedNames?.size ?? 0) > mostNames) changedNames = undefined;
+    if (changed.hasJob()) {
+      load();
+      recount();
+    }
+    if (!changed.anyJob) unhurried();
+  });
   const search = labelled('Find', find);
   search.classList.add('grow');
   return h('div', { class: 'page jobs' },
