@@ -209,12 +209,13 @@ func TestAFollowedTailOutlastsARestart(t *testing.T) {
 	whole()
 	check(t, os.WriteFile(gate+".1", nil, 0o600))
 	whole()
-	for update, err := range c.Watch(t.Context(), client.WatchQuery{Job: "talk"}) {
-		check(t, err)
-		if len(update.Jobs) == 1 && update.Jobs[0].State == report.Running {
-			break
+	// The job is RUNNING once it has a node, but only an instance that is known to have started is tailed.
+	daemontest.Eventually(t, "its start was recorded", func() bool {
+		for in, err := range c.Instances(t.Context(), client.InstanceQuery{Job: client.Named("talk")}) {
+			return err == nil && in.State == report.Running
 		}
-	}
+		return false
+	})
 
 	got := map[bool]string{}
 	for output, err := range c.Logs(t.Context(), client.LogQuery{Job: client.Named("talk"), Follow: true, Tail: new(2)}) {

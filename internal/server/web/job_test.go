@@ -20,7 +20,7 @@ import (
 func startWithAgent(t *testing.T) *daemontest.Server {
 	t.Helper()
 	s := start(t, daemon.Config{Agent: daemontest.Agent("here")})
-	t.Cleanup(func() { berth(t, s, "stop", "--owner", "admin", "--force") })
+	t.Cleanup(func() { berth(t, s, "stop", "--owner", "admin", "--force") }) // processes outlive their agent
 	return s
 }
 
