@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -43,6 +43,9 @@ const (
 	ProbeExec ProbeKind = "exec"
 )
 
+// urlPath has no space or control character, and a percent sign only as an escape.
+var urlPath = regexp.MustCompile(`^([^%\x00-\x20\x7f]|%[[:xdigit:]]{2})*$`)
+
 // ParseProbe reads "http:PORT/PATH", "tcp:PORT" or "exec:COMMAND". [Job.Validate] checks that the job has the port.
 func ParseProbe(text string) (Probe, error) {
 	if len(text) > maxProbe || strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
@@ -62,7 +65,7 @@ func ParseProbe(text string) (Probe, error) {
 	case ProbeHTTP:
 		port, path, _ := strings.Cut(rest, "/")
 		probe.Port, probe.Path = port, "/"+path
-		if _, err := url.ParseRequestURI(probe.Path); err != nil || strings.Contains(path, " ") {
+		if !urlPath.MatchString(path) {
 			return Probe{}, fmt.Errorf("%.80q is not the path of a URL; write a space as %%20 and a percent sign as %%25", probe.Path)
 		}
 	default:

@@ -39,16 +39,16 @@ func (l *lab) expectEndpoints(want string) {
 	}
 }
 
-func (l *lab) verdict(name string) cluster.Verdict {
+func (l *lab) verdict() cluster.Verdict {
 	l.t.Helper()
-	verdict, err := l.ReadyVerdict(admin, name, 0)
+	verdict, err := l.ReadyVerdict(admin, "web", 0)
 	l.must(err)
 	return verdict
 }
 
-func (l *lab) expectVerdict(name string, want cluster.Verdict) {
+func (l *lab) expectVerdict(want cluster.Verdict) {
 	l.t.Helper()
-	if got := l.verdict(name); got != want {
+	if got := l.verdict(); got != want {
 		l.t.Fatalf("the verdict is %+v; want %+v", got, want)
 	}
 }
@@ -59,14 +59,14 @@ func TestWithNoProbeAnInstanceIsReadyAfterTenSeconds(t *testing.T) {
 		l.run(fields)
 		l.pass(9 * time.Second)
 		l.expectEndpoints("")
-		l.expectVerdict("web", cluster.Verdict{})
+		l.expectVerdict(cluster.Verdict{})
 		l.commit()
 		l.pass(time.Second)
 		if got := len(l.Flush().Instances); got != writes {
 			t.Errorf("%s: becoming ready took %d writes; want %d", fields, got, writes)
 		}
 		l.expectEndpoints("1")
-		l.expectVerdict("web", cluster.Verdict{Ready: true})
+		l.expectVerdict(cluster.Verdict{Ready: true})
 	}
 }
 
@@ -144,14 +144,14 @@ func TestAPredecessorLeavesTheEndpointsBeforeItIsSignalled(t *testing.T) {
 	l.expectEndpoints("2")
 	l.play(3, nil)
 	l.expectStates("web", "RUNNING RUNNING")
-	l.expectVerdict("web", cluster.Verdict{})
+	l.expectVerdict(cluster.Verdict{})
 	l.obey()
 	l.expectStates("web", "STOPPED RUNNING")
-	l.expectVerdict("web", cluster.Verdict{Ready: true})
+	l.expectVerdict(cluster.Verdict{Ready: true})
 
 	l.must(l.Stop(admin, "web", nil)) // with nothing left to serve, there is no reason to wait
 	l.obey()
-	l.expectVerdict("web", cluster.Verdict{Failure: "it has ended, as STOPPED: exit 143, stopped by admin"})
+	l.expectVerdict(cluster.Verdict{Failure: "it has ended, as STOPPED: exit 143, stopped by admin"})
 }
 
 func TestOnlyItsOwnerReadsWhatAProbeSays(t *testing.T) {
@@ -176,7 +176,7 @@ func TestOnlyItsOwnerReadsWhatAProbeSays(t *testing.T) {
 			t.Fatalf("another user sees %s", seen)
 		}
 	})
-	l.expectVerdict("web", cluster.Verdict{
+	l.expectVerdict(cluster.Verdict{
 		Failure:        "version 2 was rolled back to version 1, as web/0 on n1 was not ready within 5s; its probe says: /up gave 503",
 		FailedInstance: "2",
 	})

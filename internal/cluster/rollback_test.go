@@ -33,11 +33,11 @@ func TestALateFailureRollsBackEveryIndexAndLeavesTheUntouchedAlone(t *testing.T)
 	l.play(12, nil)
 	l.expectWebRollover(report.RolloutRolledBack, 3, 0)
 	l.expectEndpoints("3 4 8 9")
-	l.expectVerdict("web", cluster.Verdict{Failure: "version 2 was rolled back to version 1, as web/0 on n1 ended (exit status 1)", FailedInstance: "5"})
+	l.expectVerdict(cluster.Verdict{Failure: "version 2 was rolled back to version 1, as web/0 on n1 ended (exit status 1)", FailedInstance: "5"})
 	l.refused(l.rollBack(), refusal.Conflict, "rolled back to version 1 already")
 
 	l.contains(l.submit(fields).Outcome, "ATTACHED")
-	l.expectVerdict("web", cluster.Verdict{Ready: true})
+	l.expectVerdict(cluster.Verdict{Ready: true})
 	l.run(fields + ", command: [mended]")
 	l.play(45, nil)
 	l.exit("web", 0, 1) // the rollover has ended
@@ -132,7 +132,7 @@ func TestRollbackByHandRestoresTheWholeSpec(t *testing.T) {
 	l.play(12, nil)
 	l.expectRunning("web", 1, 2)
 	(&history{lab: l}).same("the spec has changed", first, l.job("web").Spec)
-	l.expectVerdict("web", cluster.Verdict{Ready: true})
+	l.expectVerdict(cluster.Verdict{Ready: true})
 	awaited, _ := l.ReadyVerdict(admin, "web", 2)
 	l.contains(awaited.Failure, "version 2 was rolled back to version 1 by hand")
 }
@@ -157,7 +157,7 @@ func TestAVersionDoesNotComeBackWithRightsThatItsOwnerHasLost(t *testing.T) {
 	l.refused(l.rollBack(), refusal.Denied, "another token")
 	l.exit("web", 0, 1)
 	l.expectWebRollover(report.RolloutHalted, 0, 1)
-	l.contains(l.verdict("web").Failure, "halted")
+	l.contains(l.verdict().Failure, "halted")
 }
 
 func TestParallelReplacesSoManyAtATime(t *testing.T) {
