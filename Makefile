@@ -93,6 +93,19 @@ $(HYPERQUEUE)/installed:
 bench-images: build
 	@cd bench && go run ./cmd/images $(ARGS)
 
+.PHONY: bench-functions
+
+RAY ?= $(TOOLS)/ray
+
+bench-functions: build $(RAY)/installed
+	@$(RAY)/bin/pip install -q --disable-pip-version-check ./sdk/python
+	@$(RAY)/bin/python bench/functions/main.py $(ARGS)
+
+$(RAY)/installed:
+	python3 -m venv $(RAY)
+	$(RAY)/bin/pip install -q ray==2.61.0 numpy
+	touch $@
+
 .PHONY: test-sdks lint-sdks
 
 test: test-sdks

@@ -1,6 +1,6 @@
 #!/bin/sh
 set -eu
 . ./venv.sh
-"$venv/bin/ruff" check --no-cache .
-"$venv/bin/ruff" format --no-cache --check .
+"$venv/bin/ruff" check --no-cache . ../../bench/functions --config pyproject.toml
+"$venv/bin/ruff" format --no-cache --check . ../../bench/functions --config pyproject.toml
 "$venv/bin/mypy" --cache-dir "$venv/mypy-cache"

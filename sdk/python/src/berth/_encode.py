@@ -40,7 +40,22 @@ def job(command: Command | None, o: InvokeOptions) -> Message:
 def worker(o: InvokeOptions) -> tuple[Message, list[tuple[str, str]]]:
     """Gives a worker's job, which has no command yet, and the models that its devices must be of."""
     plain, models = _synonyms.translate(o, for_worker=True)
-    return _job([], plain), models
+    job = _job([], plain)
+    # What comes from the surroundings is left to `surround`, as a worker's are not its program's.
+    if not o.submit_dir:
+        job.pop("submitDir", None)
+    if o.registry_login is None:
+        job.pop("registryLogin", None)
+    else:
+        job.setdefault("registryLogin", {})
+    return job, models
+
+
+def surround(job: Message) -> Message:
+    """Gives a worker's job this process's directory and its login for the image, unless it has its own."""
+    directory = "" if "workdir" in job else _current_directory()
+    login = _registry_login(InvokeOptions(image=job.get("image", "")))
+    return _present(submitDir=directory, registryLogin=login) | job
 
 
 def _job(command: Command | None, o: InvokeOptions) -> Message:

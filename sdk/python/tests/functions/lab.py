@@ -56,9 +56,10 @@ class Lab:
     def start(self, name):
         if name == "server":
             flags = ["--master", "--no-agent", "--listen", self.address, "--down-after", "5s"]
+            flags += ["--reserve-after", "100ms"]
         else:
             flags = ["--join", self.address, "--token-file", self.directory / "server/admin.token", "--node-id", name]
-            flags += ["--resources", "cpu=1,memory=16Gi", "--run-as", pwd.getpwuid(os.geteuid()).pw_name]
+            flags += ["--resources", "cpu=1,memory=16Gi,gpu=1", "--run-as", pwd.getpwuid(os.geteuid()).pw_name]
         with open(self.directory / f"{name}.log", "ab") as log:
             process = self.processes[name] = subprocess.Popen(
                 [BINARY, "start", "--data-dir", self.directory / name, *flags],

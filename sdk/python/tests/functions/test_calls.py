@@ -1,4 +1,5 @@
 import asyncio
+import ctypes
 import errno
 import json
 import os
@@ -165,6 +166,18 @@ def test_cancelling_stops_a_call_and_spares_the_rest(tmp_path):
     yr.get(spared)
     until(lambda: has_ended(pid))
     assert not (tmp_path / "queued").exists()
+
+
+def test_cancelling_reaches_a_nested_call_that_holds_the_gil(tmp_path):
+    @yr.invoke(invoke_options=yr.InvokeOptions(cpu=300))
+    def child():
+        (tmp_path / str(os.getpid())).touch()
+        ctypes.PyDLL(None).sleep(600)
+
+    parent = yr.invoke(lambda: yr.get(child.invoke())).invoke()
+    (pid,) = until(lambda: os.listdir(tmp_path))
+    yr.cancel(parent, allow_recursive=True)
+    until(lambda: has_ended(pid))
 
 
 def test_retries_are_counted_over_exceptions_and_deaths(tmp_path):

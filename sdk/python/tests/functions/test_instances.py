@@ -39,6 +39,20 @@ def test_calls_keep_their_order_even_behind_one_that_waits_for_a_value(tmp_path)
     assert yr.get(log.ends.invoke()) == ["first", 2999]
 
 
+def test_a_call_that_waits_for_a_value_holds_up_no_other_caller():
+    log = Log.invoke("first")
+    count = yr.invoke(invoke_options=yr.InvokeOptions(max_instances=1))(lambda: len(yr.get(log.read.invoke())))
+    log.add.invoke(count.invoke())
+
+    @yr.invoke(invoke_options=yr.InvokeOptions(max_instances=1))
+    def nested():
+        log.add.invoke(count.invoke())
+        return yr.get(log.read.invoke())
+
+    assert yr.get(log.read.invoke(), 60) == ["first", 1]
+    assert yr.get(nested.invoke(), 60) == ["first", 1, 2]
+
+
 def test_handles_pass_both_ways(lab):
     yr.init(yr.Config(recycle_time=0.1))
 

@@ -1,12 +1,14 @@
 """The lab has room for four workers of the default size."""
 
 import os
+import random
 import time
 
 import pytest
 from lab import on, until
 
 import berth as yr
+from berth.functions import _cluster, _launch
 
 
 def meet(directory, count):
@@ -100,7 +102,8 @@ def test_a_function_lends_its_room_to_an_instance_that_it_creates(program, lab):
 
 @pytest.mark.parametrize("owner", ["admin", "other"])
 def test_a_busy_pool_gives_way_between_calls(program, lab, owner):
-    refs = [yr.invoke(time.sleep).invoke(0.05) for _ in range(5000)]
+    sleep = yr.invoke(time.sleep)
+    refs = [sleep.invoke(0.05) for _ in range(10_000)]
     until(lambda: cpu_held(lab) == 2000)
     with lab.new_user(owner) as other:
         assert other.submit(["true"], yr.InvokeOptions(cpu=1000)).wait(60).state == yr.State.SUCCEEDED
@@ -122,3 +125,74 @@ def test_a_preempted_call_runs_again(program, lab, tmp_path):
     until((tmp_path / "began").exists)
     yr.submit(["true"], yr.InvokeOptions(cpu=1000, schedule_affinities=on("n1"))).wait(60)
     assert yr.get(ref, 60) == "done"
+
+
+def test_a_smaller_call_runs_in_a_waiting_worker_where_memory_is_full_too(lab):
+    yr.init(lab.new_user("tight", cpu="1", memory="1000Mi"))
+    child = yr.invoke(invoke_options=yr.InvokeOptions(cpu=300))(os.getpid)
+    parent = yr.invoke(invoke_options=yr.InvokeOptions(memory=1000))(lambda: yr.get(child.invoke()) == os.getpid())
+    assert yr.get([parent.invoke(), parent.invoke()], 60) == [True, True]
+
+
+def test_a_larger_call_runs_on_the_cpu_of_waiting_workers_on_two_nodes(lab, tmp_path):
+    yr.init(lab.new_user("split", cpu="1.2"))
+    child = yr.invoke(invoke_options=yr.InvokeOptions(cpu=1000))(lambda: "ran")
+    parent = yr.invoke(invoke_options=yr.InvokeOptions(cpu=600))(lambda: meet(tmp_path, 2) or yr.get(child.invoke()))
+    assert yr.get([parent.invoke(), parent.invoke()], 60) == ["ran", "ran"]
+
+
+def test_a_gpu_is_asked_for_by_its_model(program, lab):
+    lab.client.update_attributes({"n1": {"gpu.model": "NVIDIA T4"}, "n2": {"gpu.model": "NVIDIA A100-SXM4-80GB"}})
+
+    def ask(model):
+        options = yr.InvokeOptions(custom_resources={f"GPU/{model}/count": 1}, match_timeout=0.05)
+        where = yr.invoke(lambda: (os.environ["NODE_ID"], os.environ["BERTH_DEVICES_GPU"]))
+        return yr.get(where.options(options).invoke())
+
+    assert [ask("a100"), ask("T4")] == [("n2", "0"), ("n1", "0")]
+    assert ask(".+")[1] == "0"
+    with pytest.raises(yr.UnschedulableError, match="H100"):
+        ask("H100")
+
+
+def test_a_queued_worker_is_renewed_and_says_what_it_waits_for(program, lab, monkeypatch):
+    monkeypatch.setattr(_launch, "LEASE", 0.1)
+    answered, call = [], _cluster.Cluster.call
+    monkeypatch.setattr(_cluster.Cluster, "call", lambda *args: (call(*args), answered.append(args[1]))[0])
+    hold = lab.client.hold(yr.InvokeOptions(cpu=1000, count=2))
+    ref = yr.invoke(lambda: "ran").invoke()
+    until(lambda: answered.count("Renew") > 1)
+    with pytest.raises(yr.GetTimeoutError, match=r"waits for a worker, which is in the queue: .*short of"):
+        yr.get(ref, 0.01)
+    hold.stop()
+    assert yr.get(ref) == "ran"
+    assert answered.count("Submit") == 1
+
+
+@pytest.mark.parametrize(("seed", "cap"), [(1, "0.7"), (2, "1.1")])
+def test_random_nested_work_is_right_under_a_cap_while_its_workers_die(lab, tmp_path, seed, cap):
+    yr.init(lab.new_user(f"capped-{seed}", cpu=cap))
+    dice = random.Random(seed)
+
+    def plan(depth):
+        children = [plan(depth - 1) for _ in range(dice.randint(1, 3) if depth else 0)]
+        return dice.getrandbits(40), dice.choice([300, 500]), children
+
+    def total(tree):
+        return tree[0] + sum(map(total, tree[2]))
+
+    def begin(tree):
+        return yr.invoke(invoke_options=yr.InvokeOptions(cpu=tree[1], retry_times=50))(run).invoke(tree)
+
+    def run(tree):
+        number, _, children = tree
+        refs = [begin(child) for child in children]
+        if number % 12 == 0 and not (tmp_path / str(number)).exists():
+            (tmp_path / str(number)).touch()
+            os._exit(1)
+        return [yr.put((number + sum(yr.get(held)[0] for (held,) in yr.get(refs)), bytes(number % 2 * 600_000)))]
+
+    trees = [plan(3) for _ in range(6)]
+    results = yr.get([begin(tree) for tree in trees], 120)
+    assert [yr.get(held)[0] for (held,) in results] == [total(tree) for tree in trees]
+    assert os.listdir(tmp_path)

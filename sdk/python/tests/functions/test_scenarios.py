@@ -179,7 +179,8 @@ def test_a_detached_instance_is_for_its_owners_later_programs_and_no_one_elses(r
         ann_token, bob_token = ann._channel.settings.token, bob._channel.settings.token
     create = NAMED + '    store = Store.options(name="store", lifetime="detached").invoke(sys.argv[1])\n'
     swap = "    print(yr.get(store.swap.invoke('next')))\n"
-    run(create, "ann's", token=ann_token).finish()
+    unanswered = "    [store.swap.invoke(item) for item in [*range(2000), sys.argv[1]]]"
+    run(create + unanswered, "ann's", token=ann_token).finish()
     assert run(create + swap, "bob's", token=bob_token).finish() == "bob's\n"
     assert run(create + swap, "ignored", token=ann_token).finish() == "ann's\n"
     find = NAMED + '    store = yr.get_instance("store")\n' + swap + "    store.terminate(is_sync=True)"
@@ -253,7 +254,7 @@ def test_a_node_needs_only_python_of_the_same_version(run, tmp_path):
             except RuntimeError as error:
                 print(json.dumps(str(error)))
     """)
-    assert program.ask().startswith("/dev/fd/")
+    assert program.ask().startswith("/proc/self/fd/")
     assert "the program runs Python {}.{}, and this worker finds only 3.4".format(*sys.version_info) in program.ask()
 
 

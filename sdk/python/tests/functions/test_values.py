@@ -8,6 +8,7 @@ import pytest
 from lab import until
 
 import berth as yr
+from berth.functions import _cluster
 
 SIZE = 4 << 20
 
@@ -102,3 +103,18 @@ def test_memory_is_used_again_only_once_nobody_reads_it(program):
 def test_a_reference_cannot_be_pickled_by_hand(program):
     with pytest.raises(TypeError, match="means nothing outside its program"):
         pickle.dumps(yr.put(1))
+
+
+def test_results_that_the_program_keeps_do_not_fill_their_workers_memory_limit(program, monkeypatch):
+    found = _cluster.Cluster.node
+    monkeypatch.setattr(_cluster.Cluster, "node", lambda *args: (found(*args)[0], True))
+
+    @yr.invoke(invoke_options=yr.InvokeOptions(memory=128, max_instances=1))
+    def make():
+        # The file is this worker's, whoever holds it.
+        ref = yr.put(np.ones(3 * SIZE, "u1"))
+        return [ref, inode_behind(yr.get(ref))]
+
+    kept = [(yr.get(ref), inode) for ref, inode in (yr.get(make.invoke()) for _ in range(4))]
+    assert [inode_behind(array) == inode for array, inode in kept] == [True, True, False, False]
+    assert all(array.all() for array, _ in kept)

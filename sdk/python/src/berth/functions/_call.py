@@ -18,7 +18,7 @@ class Call:
     """Waits for the references among its arguments, then in its lane, and then on a worker."""
 
     __slots__ = (
-        *("args", "blocked", "code", "cost", "has_ended", "id", "lane", "missing"),
+        *("args", "blocked", "caller", "code", "cost", "has_ended", "id", "lane", "missing"),
         *("name", "needs", "parent", "remote", "results", "retries", "waited"),
     )
 
@@ -34,6 +34,8 @@ class Call:
         self.retries = 0
         self.parent: int | None = None
         """Is set if a worker made the call: to the id of the call that it was running, or to 0."""
+        self.caller: object = None
+        """For a method, the calls that have the same caller keep their order."""
         self.remote: Remote | None = None
         self.cost = 0.0
         """The seconds that it was expected to take when it was sent."""

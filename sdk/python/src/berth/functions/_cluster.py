@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._address import is_loopback, parse_all
-from .._encode import Message, duration
+from .._encode import Message, duration, surround
 from ..errors import InvalidError, NotFoundError
 from ..job import Job
 from . import _bundle
@@ -51,6 +51,7 @@ class Cluster:
         """The nodes that this program has found it cannot reach."""
         self._numbers = itertools.count(1)
         self._warned: set[str] = set()
+        self._pinned: dict[str, str] = {}
         self._known: dict[object, Any] = {}
         self._learning = threading.RLock()
 
@@ -93,9 +94,9 @@ class Cluster:
         mark = hashlib.sha256(json.dumps([self.owner(), namespace, name]).encode()).hexdigest()[:10]
         return f"{_plain(title)}-{mark}", title
 
-    def describe(self, name: str) -> list[Any] | None:
+    def describe(self, name: str, timeout: float | None = None) -> list[Any] | None:
         """Gives the identity of the live instance whose job has this name."""
-        status = self._own_job(name)
+        status = self._own_job(name, timeout)
         if not status or status["state"] in _ENDED or status["cause"] == "STOPPING":
             return None
         return list(json.loads(status["spec"]["env"]["BERTH_WORKER_IDENTITY"]))
@@ -116,8 +117,8 @@ class Cluster:
             if status["cause"] == "STOPPING":
                 self.handle(status["id"]).wait(_END_WITHIN)
 
-    def stop(self, job_id: str, wait: bool) -> None:
-        self.handle(job_id).stop()
+    def stop(self, job_id: str, wait: bool, timeout: float | None = None) -> None:
+        self.call("Stop", {"jobId": job_id}, timeout)
         if wait:
             self.call("Wait", {"jobId": job_id, "timeout": duration(_END_WITHIN)}, _END_WITHIN + 5)
 
@@ -125,9 +126,9 @@ class Cluster:
         if status := self._own_job(name):
             self.stop(status["id"], wait)
 
-    def _own_job(self, name: str) -> Message | None:
+    def _own_job(self, name: str, timeout: float | None = None) -> Message | None:
         with suppress(NotFoundError):
-            status: Message = self.call("GetJob", {"job": name})["job"]
+            status: Message = self.call("GetJob", {"job": name}, timeout)["job"]
             if self._is_worker(status):
                 return status
         return None
@@ -138,10 +139,12 @@ class Cluster:
     # Workers.
 
     def job(self, spec: Spec, name: str, labels: list[str], identity: Identity | None) -> Message:
-        job: Message = json.loads(spec.job)
+        job = surround(json.loads(spec.job))
         own = {"BERTH_WORKER_KEY": self.key().pem, "BERTH_WORKER_HOST": self.worker_host()}
         if identity:
             own["BERTH_WORKER_IDENTITY"] = json.dumps(identity)
+        if job.get("image") in self._pinned:
+            job["image"] = self._pinned[job["image"]]
         job["name"] = name
         job["command"] = _bundle.command(spec.in_image)
         job["env"] = self.config.custom_envs | job.get("env", {}) | _bundle.environment() | own
@@ -158,7 +161,12 @@ class Cluster:
             job.pop("submitDir", None)
         return job
 
-    def claim(self, spec: Spec, identity: Identity | None) -> dict[str, Any]:
+    def pin(self, image: str, digest: str) -> None:
+        """Has all the program's workers run one build, however the tag moves."""
+        if "@" not in image:
+            self._pinned.setdefault(image, f"{image}@{digest}")
+
+    def claim(self, spec: Spec) -> dict[str, Any]:
         """Is what a worker is told by its creator."""
         is_shipped = "upload" in json.loads(spec.job)
         return {
@@ -170,10 +178,11 @@ class Cluster:
             "lifeline": not spec.is_detached,
         }
 
-    def environment(self, node: str) -> dict[str, str]:
-        attributes = self.call("GetNode", {"node": node})["node"]["attributes"]
-        labels = json.dumps({name: value for name, value in attributes.items() if not _DETECTED.match(name)})
-        return {"NODE_ID": node, "INIT_LABELS": labels, "LABELS": labels}
+    def node(self, node: str) -> tuple[dict[str, str], bool]:
+        """Gives the variables that tell a worker of its node, and whether that enforces memory limits."""
+        found = self.call("GetNode", {"node": node})["node"]
+        labels = json.dumps({name: value for name, value in found["attributes"].items() if not _DETECTED.match(name)})
+        return {"NODE_ID": node, "INIT_LABELS": labels, "LABELS": labels}, found["enforced"]
 
     def _working_dir(self, spec: Spec) -> str:
         return spec.working_dir or os.fspath(self.config.working_dir)

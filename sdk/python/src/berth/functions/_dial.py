@@ -52,27 +52,29 @@ class Dialler:
         self._name = name
         self._key = key
         self._node: str = instance["node"]
-        self._environment = cluster.environment(self._node)
+        self._environment, self.is_limited = cluster.node(self._node)
         self._running_since = 0.0
         self._lifeline: Channel | None = None
 
     def attempt(self, instance: Message, claim: dict[str, Any] | None, patience: float) -> Channel | None:
         """Returns None after about `patience` seconds if the worker does not listen yet."""
         deadline = time.monotonic() + patience
-        route = self._cluster.config.route
-        port = instance["ports"].get("calls") if instance["state"] != "PLACED" else None
-        if port and not self._running_since:
+        port = instance["ports"].get("calls")
+        if instance["state"] != "PLACED" and not self._running_since:
             self._running_since = time.monotonic()
         try:
-            if port and (channel := self._by_port(instance["address"], port, claim)):
-                return channel
-            while route == "auto" and sys.platform == "linux" and time.monotonic() < deadline:
-                if channel := self._by_unix_socket(claim):
+            while True:
+                channel = self._by_unix_socket(claim) or (
+                    self._by_port(instance["address"], port, claim) if port else None
+                )
+                if channel:
                     return channel
-                time.sleep(_KNOCK_EVERY)
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(max(_KNOCK_EVERY, patience / 20))
         except OSError as error:
             self.problem = str(error)
-        if port and not claim and time.monotonic() - self._running_since > _GIVE_UP_AFTER:
+        if not claim and self._time_running() > _GIVE_UP_AFTER:
             raise WorkerError(f"the worker {self._name} on {self._node} cannot be reached: {self.problem}")
         time.sleep(max(deadline - time.monotonic(), 0))
         return None
@@ -81,7 +83,13 @@ class Dialler:
         if self._lifeline:
             self._lifeline.socket.close()
 
+    def _time_running(self) -> float:
+        return self._running_since and time.monotonic() - self._running_since
+
     def _by_unix_socket(self, claim: dict[str, Any] | None) -> Channel | None:
+        if self._cluster.config.route != "auto" or sys.platform != "linux":
+            return None
+
         def connect() -> socket.socket:
             with socket.socket(socket.AF_UNIX) as connection:
                 connection.settimeout(_CONNECT_WITHIN)
@@ -103,28 +111,25 @@ class Dialler:
             _gate.tune(connection)
             return connection
 
-        is_near = route == "auto" and sys.platform == "linux"
-        if is_near and (channel := self._by_unix_socket(claim)):
-            return channel
-        if route != "tunnel" and self._node not in cluster.tunnelled:
-            try:
-                first = connect()
-                # It opens its Unix socket first, and may have done both just now.
-                if is_near and (channel := self._by_unix_socket(claim)):
-                    first.close()
-                    return channel
-                return self._enter(first, connect, claim)
-            except OSError as error:
-                self.problem = f"{address}:{port}: {error}"
-                is_starting = time.monotonic() - self._running_since < _CONNECT_WITHIN
-                if route == "direct" or (isinstance(error, ConnectionRefusedError) and is_starting):
-                    return None
-                was_refused = isinstance(error, ConnectionRefusedError)
-                channel = self._by_tunnel(port, claim)
-                if not was_refused:
-                    cluster.tunnelled.add(self._node)
+        if route == "tunnel" or self._node in cluster.tunnelled:
+            return self._by_tunnel(port, claim) if self._running_since else None
+        try:
+            first = connect()
+            # It opens its Unix socket first, and may have opened both just now.
+            if channel := self._by_unix_socket(claim):
+                first.close()
                 return channel
-        return self._by_tunnel(port, claim)
+            return self._enter(first, connect, claim)
+        except OSError as error:
+            self.problem = f"{address}:{port}: {error}"
+            # A refusal comes from a firewall, or more often from a worker that is still starting.
+            was_refused = isinstance(error, ConnectionRefusedError)
+        if route == "direct" or not self._running_since or (was_refused and self._time_running() < _CONNECT_WITHIN):
+            return None
+        channel = self._by_tunnel(port, claim)
+        if not was_refused:
+            cluster.tunnelled.add(self._node)
+        return channel
 
     def _by_tunnel(self, port: int, claim: dict[str, Any] | None) -> Channel:
         from . import _tunnel

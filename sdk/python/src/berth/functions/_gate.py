@@ -17,12 +17,13 @@ import queue
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ssl
-    from typing import Any
+    from typing import IO, Any
 
 PROTOCOL = 1
 RESUMABLE = b"R"
@@ -32,6 +33,8 @@ UNCLAIMED = 75
 CLAIM_WITHIN = 12
 _PATIENCE = 10
 _MOST_STRANGERS = 64
+
+_kept: list[IO[bytes]] = []
 
 
 class Key:
@@ -47,17 +50,20 @@ class Key:
 
     def context(self, accepting: bool) -> ssl.SSLContext:
         import ssl
-        import tempfile
 
         if accepting not in self._contexts:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if accepting else ssl.PROTOCOL_TLS_CLIENT)
             context.check_hostname = False
             context.verify_mode = ssl.CERT_REQUIRED
             context.minimum_version = ssl.TLSVersion.TLSv1_3
-            with tempfile.NamedTemporaryFile("w", buffering=1) as file:
-                file.write(self.pem)
-                context.load_cert_chain(file.name)
-                context.load_verify_locations(file.name)
+            context.load_verify_locations(cadata=self.pem.partition("-----BEGIN PRIVATE")[0])
+            # OpenSSL takes a key only by its path.
+            with _private_file() as file:
+                file.write(self.pem.encode())
+                file.flush()
+                context.load_cert_chain(_path(file))
+            if accepting:
+                context.num_tickets = 0
             self._contexts[accepting] = context
         return self._contexts[accepting]
 
@@ -90,14 +96,13 @@ class Channel:
         return self._outgoing.read()
 
     def decrypt(self, data: bytes | memoryview) -> bytes:
-        import ssl
-
         self._incoming.write(data)
         parts = []
         try:
-            while part := self._session.read(1 << 14):
+            # Each read takes one whole record, and OpenSSL does not read ahead.
+            while self._incoming.pending and (part := self._session.read(1 << 14)):
                 parts.append(part)
-        except ssl.SSLWantReadError:
+        except self._incomplete:
             pass
         return b"".join(parts)
 
@@ -121,6 +126,7 @@ class Channel:
     def _shake_hands(self, context: ssl.SSLContext, accepting: bool) -> None:
         import ssl
 
+        self._incomplete = ssl.SSLWantReadError
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._session = context.wrap_bio(self._incoming, self._outgoing, accepting)
         while True:
@@ -175,7 +181,6 @@ class Gate:
         self.arrivals: queue.SimpleQueue[tuple[Channel, dict[str, Any]]] = queue.SimpleQueue()
         self.claims: queue.SimpleQueue[tuple[Channel, dict[str, Any]]] = queue.SimpleQueue()
         self.resume: Callable[[socket.socket], socket.socket | None] = lambda connection: connection.close()
-        self._strangers = threading.Semaphore(_MOST_STRANGERS)
         address = os.environ.pop("BERTH_WORKER_HOST"), int(os.environ["BERTH_PORT_CALLS"])
         both = not address[0] and socket.has_dualstack_ipv6()
         family = socket.AF_INET6 if both else socket.AF_INET
@@ -187,11 +192,16 @@ class Gate:
             threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
 
     def _accept(self, listener: socket.socket) -> None:
-        while self._strangers.acquire():
-            connection, _ = listener.accept()
-            threading.Thread(target=self._admit, args=(connection,), daemon=True).start()
+        strangers = threading.Semaphore(_MOST_STRANGERS)
+        while strangers.acquire():
+            try:
+                connection, _ = listener.accept()
+                threading.Thread(target=self._admit, args=(connection, strangers), daemon=True).start()
+            except (OSError, RuntimeError):  # the process is out of descriptors or threads
+                time.sleep(0.1)
+                strangers.release()
 
-    def _admit(self, connection: socket.socket) -> None:
+    def _admit(self, connection: socket.socket, strangers: threading.Semaphore) -> None:
         try:
             tls = connection.family != socket.AF_UNIX
             if tls:
@@ -210,7 +220,7 @@ class Gate:
         except OSError:
             connection.close()
         finally:
-            self._strangers.release()
+            strangers.release()
 
 
 def main() -> None:
@@ -237,11 +247,23 @@ def _find_packages(program: Channel, packages: list[str], wanted: str) -> list[s
     program.say(is_here)
     if is_here:
         return [os.path.dirname(package) for package in packages]
+    archive = _private_file()
+    archive.write(program.hear())
+    archive.flush()
+    _kept.append(archive)
+    return [_path(archive)]
+
+
+def _private_file() -> IO[bytes]:
+    if sys.platform == "linux":
+        return open(os.memfd_create("berth"), "wb")
     import tempfile
 
-    with tempfile.TemporaryFile() as archive:
-        archive.write(program.hear())
-        return [f"/dev/fd/{os.dup(archive.fileno())}"]
+    return tempfile.NamedTemporaryFile()
+
+
+def _path(file: IO[bytes]) -> str:
+    return file.name if isinstance(file.name, str) else f"/proc/self/fd/{file.name}"
 
 
 if __name__ == "__berth_worker__":

@@ -35,12 +35,12 @@ class Guest(Session):
         with self.reactor:
             program = self._program()
             ids = _expect(program, results)
+            parent = task.id if task and task.caller is program else 0
             if len(target) == 2:
                 spec, code = target
-                parent = task.id if task and task.caller is program else 0
                 program.send("invoke", tuple(spec), program.pack(code), parent, name, *_pack(program, arguments), ids)
             else:
-                program.send("invoke_method", tuple(target), name, *_pack(program, arguments), ids)
+                program.send("invoke_method", tuple(target), parent, name, *_pack(program, arguments), ids)
 
     def create(self, spec: Spec, identity: Identity, code: Value, arguments: Arguments) -> Identity:
         created: Identity = self._ask(
@@ -48,8 +48,8 @@ class Guest(Session):
         )
         return created
 
-    def find(self, name: str, namespace: str) -> Identity:
-        found: Identity = self._ask("find", lambda _: (name, namespace))
+    def find(self, name: str, namespace: str, timeout: float | None = None) -> Identity:
+        found: Identity = self._ask("find", lambda _: (name, namespace, timeout))
         return found
 
     def terminate(self, identity: Identity, wait: bool) -> None:

@@ -1,12 +1,15 @@
 """An instance of a class, as a program that calls it sees it.
 
-Calls go to its one worker in the order that they were made, so one that misses a value holds up
-those behind it. Only the program that created an instance has its constructor's arguments, and can
-recover it. Any other finds it by the name of its job.
+Each caller's calls go to its one worker in order, so one that misses a value holds up that caller's
+later ones. It must hold up nobody else's, as the value may depend on them.
+
+Only the program that created an instance has its constructor's arguments, and can recover it. Any
+other finds it by the name of its job.
 """
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -43,6 +46,8 @@ class Instance(Lane):
         self.fault: Value | None = None
         """Why it has ended for good."""
         self._queue: deque[Call] = deque()
+        self._held: dict[object, deque[Call]] = {}
+        """By caller, the calls from the first that misses a value."""
         self._recoveries = spec.recover_retry_times
 
     def launch(self) -> Launch:
@@ -71,13 +76,19 @@ class Instance(Lane):
             self._queue.appendleft(call)
         else:
             call.retries = self.spec.retry_times
-            self._queue.append(call)
+            is_held = call.missing or call.caller in self._held
+            (self._held.setdefault(call.caller, deque()) if is_held else self._queue).append(call)
         if not self.remotes:
             self.is_wanted_by_worker |= call.parent is not None
         elif len(self.remotes[0].calls) < _SEND_AT_ONCE + self.spec.concurrency:
             self.feed(self.remotes[0])
 
     def unblock(self, call: Call) -> None:
+        held = self._held.get(call.caller)
+        while held and (held[0].has_ended or not held[0].missing):
+            self._queue.append(held.popleft())
+        if not held:
+            self._held.pop(call.caller, None)
         if self.remotes:
             self.feed(self.remotes[0])
 
@@ -88,9 +99,21 @@ class Instance(Lane):
         queue = self._queue
         # A call that is tried again must not be overtaken.
         most = self.spec.concurrency + (0 if self.spec.retry_times else _MOST_AHEAD)
-        if not queue or remote.closed or len(remote.calls) > most - _MOST_AHEAD // 2 > 0:
-            return
-        while queue and len(remote.calls) < most:
+        # Waiting until half have ended makes for fewer and larger writes.
+        if queue and len(remote.calls) <= self.spec.concurrency + _MOST_AHEAD // 2:
+            self._send(remote, most)
+
+    def send_all(self) -> bool:
+        """Says whether the instance now has all that it needs from this program."""
+        for remote in self.remotes:
+            self._send(remote, math.inf)
+        is_built = not self.is_own or self.constructed._value is not None
+        is_sent = not self._queue and not self._held and all(remote.is_drained() for remote in self.remotes)
+        return bool(self.fault) or (is_built and is_sent)
+
+    def _send(self, remote: Remote, most: float) -> None:
+        queue = self._queue
+        while queue and not remote.closed and len(remote.calls) < most:
             if queue[0].has_ended:
                 queue.popleft()
             elif queue[0].missing:
@@ -137,6 +160,8 @@ class Instance(Lane):
         self.fault = fault
         self.recipe = None
         calls, self._queue = self._queue, deque()
+        while self._held:
+            calls.extend(self._held.popitem()[1])
         for launch in list(self.launches):
             launch.cancel()
         for remote in list(self.remotes):

@@ -22,6 +22,7 @@ from ..errors import BerthError
 from . import _gate, _lending, _output
 from ._dial import Dialler
 from ._remote import Remote
+from ._spec import amount
 from ._waiting import LEASE, no_node
 from .errors import WorkerError
 
@@ -51,6 +52,8 @@ class Launch:
         self.job_id = ""
         self.node = ""
         self.resources: dict[str, str] = {}
+        self.memory_limit = 0.0
+        """In bytes, if its node enforces one."""
         self.obstacle = ""
         """Why the job is in the queue, while it is."""
         self.remote: Remote | None = None
@@ -67,6 +70,8 @@ class Launch:
         self._cluster = lane.program.cluster
         self._dialler: Dialler | None = None
         self._is_cancelled = False
+        self._is_in_loan = False
+        """Its job was submitted to run in the room that it is offered."""
         self._begun = self._renewed = time.monotonic()
         self._asks_why = False
         self._thread = threading.Thread(target=self._run, name="berth-launch", daemon=True)
@@ -92,7 +97,7 @@ class Launch:
             self._dialler.close()
         # If it lives, or is queued again after a preemption, it would hold room for nothing.
         if not has_exited and not self._asks_why and not self._program.is_closed and not self.outlives_program():
-            threading.Thread(target=self._stop_quietly, daemon=True).start()
+            threading.Thread(target=self.stop_quietly, daemon=True).start()
 
     def ask_why_it_ended(self, conclude: Callable[[Exception, bool], None]) -> None:
         """Calls back, under the lock, with an error for its calls and whether it was preempted."""
@@ -100,7 +105,7 @@ class Launch:
         def ask() -> None:
             reason, cause = self._why_it_ended()
             if not self.outlives_program():
-                self._stop_quietly()
+                self.stop_quietly()
             self.was_stopped = cause == "STOPPED"
             error = WorkerError(f"the worker {self.name} of {self.lane.title} on {self.node} has ended: {reason}")
             with self._program.reactor:
@@ -120,13 +125,21 @@ class Launch:
     def submit(self, loan: _lending.Loan | None = None) -> None:
         job = self._job(loan)
         self._renewed = time.monotonic()
+        self._is_in_loan = loan is not None
         (made,) = self._cluster.call("Submit", {"jobs": [job], "requestId": uuid.uuid4().hex})["submissions"]
         self.job_id, self.resources = made["job"]["id"], job["resources"]
         self._cluster.warn(made["warnings"])
+        if "image" in job:
+            self._cluster.pin(job["image"], made["job"]["spec"]["imageDigest"])
 
     def stop(self, wait: bool = False) -> None:
         if self.job_id:
             self._cluster.stop(self.job_id, wait)
+
+    def stop_quietly(self, timeout: float | None = None) -> None:
+        with suppress(BerthError):  # its leases will end it
+            if self.job_id:
+                self._cluster.stop(self.job_id, False, timeout)
 
     def join(self, timeout: float) -> None:
         self._thread.join(max(timeout, 0))
@@ -142,10 +155,6 @@ class Launch:
             del job["scheduleTimeout"]
             job.pop("matchTimeout", None)
         return job
-
-    def _stop_quietly(self) -> None:
-        with suppress(BerthError):  # its leases will end it
-            self.stop()
 
     def _run(self) -> None:
         try:
@@ -172,7 +181,7 @@ class Launch:
             if error and not self._is_cancelled:
                 self.lane.on_launch_failed(error)
         if self.is_creator:
-            self._stop_quietly()
+            self.stop_quietly()
         if channel:
             channel.socket.close()
         if self._dialler:
@@ -211,7 +220,7 @@ class Launch:
             self.name = self._cluster.new_name(self.lane.title)
 
     def _follow(self, key: _gate.Key) -> _gate.Channel | None:
-        pause = 0.01
+        pause = 0.005
         while not self._is_cancelled:
             *_, instance = self._cluster.instances(self.job_id) or [{"state": "PENDING"}]
             if instance["state"] == "UNKNOWN" and self.is_creator:
@@ -219,17 +228,21 @@ class Launch:
             if instance["state"] not in _LIVE or instance["state"] == "PENDING":
                 self._wait_in_queue(instance)
                 continue
-            self.obstacle = ""
+            with self._program.reactor:
+                self.obstacle = ""
+                if self.borrowed and not self._is_in_loan:  # it has found room of its own
+                    _lending.end_loans(self)
             if not self._dialler or self._dialler.instance != instance["id"]:
                 if self._dialler:
                     self._dialler.close()
                 self.node = instance["node"]
                 self._dialler = Dialler(self._cluster, self.job_id, self.name, key, instance)
-            claim = self._cluster.claim(self.lane.spec, self._identity) if self.is_creator else None
+                self.memory_limit = amount(self.resources.get("memory", "0")) if self._dialler.is_limited else 0
+            claim = self._cluster.claim(self.lane.spec) if self.is_creator else None
             channel = self._dialler.attempt(instance, claim, pause)
             if channel:
                 return channel
-            pause = min(pause * 1.5, 0.5)
+            pause = min(pause * 2, 0.5)
         return None
 
     def _wait_in_queue(self, instance: Message) -> None:
@@ -261,8 +274,13 @@ class Launch:
                 self._renewed = asked
 
     def _consider(self, loan: _lending.Loan) -> None:
-        trial = self._job(loan) | {"name": ""}
-        if self._cluster.call("Explain", {"spec": trial})["explanation"]["verdict"] == "PLACEABLE":
+        # Under the same name, the plan replaces the queued job, and so its reservation is not in the way.
+        plan = self._cluster.call("Plan", {"jobs": [self._job(loan)]})["plan"]
+        if any(placement["job"] == self.name for placement in plan["placements"]):
+            with self._program.reactor:
+                rivals = _lending.clear_the_way(self)
+            for launch in rivals:
+                launch.stop()
             self.stop(wait=True)
             self.submit(loan)
         else:
@@ -273,13 +291,14 @@ class Launch:
         status = reply["job"]
         if status["unschedulable"]:
             has_lapsed = self.is_creator and time.monotonic() - self._renewed > LEASE - 1
-            return _FalseStartError() if has_lapsed or self.borrowed else no_node(status, reply["explanation"])
+            return _FalseStartError() if has_lapsed or self._is_in_loan else no_node(status, reply["explanation"])
         if status.get("exitCode") == _gate.UNCLAIMED:
             problem = self._dialler.problem if self._dialler else ""
             return _FalseStartError(
                 f"it could not be reached on {self.node}: {problem or 'it was not dialled in time'}"
             )
-        if status["state"] == "FAILED" and status.get("exitCode", 137) > 128:
+        was_killed = status.get("exitCode", 0) > 128 or instance["state"] == "LOST"
+        if status["state"] == "FAILED" and was_killed:
             return _FalseStartError(status["reason"])
         said = _output.last_words(self._cluster, self.job_id)
         where = f" on {instance['node']}" if instance.get("node") else ""
@@ -294,5 +313,7 @@ class Launch:
                 instance = self._cluster.call("GetInstance", request, _REASON_WITHIN)["instance"]
                 if instance["state"] not in _LIVE or instance["stopping"]:
                     return instance["reason"] or f"exit {instance.get('exitCode')}", instance["cause"]
+                if instance["state"] == "UNKNOWN":
+                    return "its node is down", ""
                 time.sleep(0.02)
         return "its connection broke, and its node has not said why", ""

@@ -7,7 +7,7 @@ the node's accounts and the owner's hold what they held, and no other job can ta
 
 In return, lender and borrower take turns: neither is sent a call while the other has one running. An
 instance cannot be made to wait its turn, so its lenders stay out of service until it ends. Memory and
-devices are not lent, since a process that waits still holds them.
+devices cannot be lent to another process, since one that waits still holds them; see `find_host`.
 
 Giving the room back to the scheduler was rejected. Another owner's job could take it, and the waiting
 call would then have to run on room that it does not hold, or never finish.
@@ -15,17 +15,22 @@ call would then have to run on room that it does not hold, or never finish.
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from ._spec import amount
 
 if TYPE_CHECKING:
     from ._lane import Lane
     from ._launch import Launch
+    from ._pool import Pool
     from ._remote import Remote
 
 _OFFER_AGAIN_AFTER = 2.0
+_ALIKE = ("models", "working_dir", "concurrency")
 
 
 @dataclass(eq=False)
@@ -58,6 +63,38 @@ def offer(borrower: Launch, lanes: Iterable[Lane], now: float) -> None:
         loan.lenders.append(by_node[node].pop())
         loan.lenders[-1].lent = loan
     borrower.borrowed = loan if loan.lenders else None
+
+
+def clear_the_way(borrower: Launch) -> list[Launch]:
+    """Withdraws the queued workers that pools can do without, as the rest of the room may be kept for one of them."""
+    rivals = []
+    for pool in borrower.lane.program.pools.values():
+        if pool.serving() or pool is borrower.lane:
+            rivals += pool.stand_back(but=borrower)
+    return rivals
+
+
+def find_host(pool: Pool, pools: Collection[Pool]) -> Pool | None:
+    """Is the last resort, where no loan makes room for a new worker: a waiting pool that differs only in its size.
+
+    It must have the memory and the devices. The CPU may be that of waiting workers on several nodes,
+    if nothing else runs.
+    """
+    wanted = json.loads(pool.spec.job)
+    needs = {name: amount(text) for name, text in wanted.pop("resources").items()}
+    remotes = [remote for other in pools for remote in other.remotes]
+    idle_cpu = sum(amount(remote.launch.resources["cpu"]) for remote in remotes if remote.blocked)
+    if not any(remote.busy() for remote in remotes) and round(idle_cpu * 1000) >= pool.spec.cpu:
+        del needs["cpu"]
+    for host in pools:
+        if host is pool or pool.spec.max_instances or not any(remote.blocked for remote in host.remotes):
+            continue
+        offered = json.loads(host.spec.job)
+        has = offered.pop("resources")
+        is_alike = offered == wanted and all(getattr(host.spec, name) == getattr(pool.spec, name) for name in _ALIKE)
+        if is_alike and all(amount(has.get(name, "0")) >= need for name, need in needs.items()):
+            return host
+    return None
 
 
 def may_run(launch: Launch) -> bool:

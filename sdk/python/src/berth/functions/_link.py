@@ -11,6 +11,7 @@ import marshal
 import os
 import socket
 import struct
+import sys
 from array import array
 from collections import deque
 from contextlib import suppress
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 Message = tuple[Any, ...]
 
 _HEADER = struct.Struct("<q")
+_TCP_INFO = struct.Struct("=2xBB52xI")
+_MOST_SILENCE_MS = 20_000
 _CHUNK = 256 << 10
 _ANCILLARY = socket.CMSG_SPACE(64 * array("i").itemsize)
 _RECEIVE_FLAGS = int(getattr(socket, "MSG_CMSG_CLOEXEC", 0))
@@ -64,6 +67,20 @@ class Link:
 
     def is_drained(self) -> bool:
         return not (self._outbox or self._unsent)
+
+    def is_cut_off(self) -> bool:
+        """Keepalives rest while data is outstanding, and TCP then tries for a quarter of an hour.
+
+        TCP_USER_TIMEOUT would shorten that, but would also end a worker that is only too busy to read.
+        """
+        if sys.platform != "linux" or self._socket.family == socket.AF_UNIX:
+            return False
+        info = self._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
+        retransmits, probes, since_last_ack = _TCP_INFO.unpack(info)
+        return bool((retransmits or probes > 1) and since_last_ack > _MOST_SILENCE_MS)
+
+    def shares_memory(self) -> bool:
+        return not self._channel.tls
 
     def send(self, *message: Any) -> None:
         body = marshal.dumps(message)

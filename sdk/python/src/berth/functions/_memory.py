@@ -33,7 +33,7 @@ _BYTES_PER_THREAD = 8 << 20
 class Segment:
     """Some bytes that no longer change."""
 
-    __slots__ = ("fd", "size", "slab")
+    __slots__ = ("__weakref__", "fd", "size", "slab")
 
     def __init__(self, fd: int, size: int, slab: _Slab | None = None) -> None:
         self.fd = fd
@@ -41,13 +41,22 @@ class Segment:
         self.slab = slab
 
     def view(self) -> memoryview:
-        return memoryview(mmap.mmap(self.fd, self.size, access=mmap.ACCESS_COPY))
+        mapping = _Mapping(self.fd, self.size, access=mmap.ACCESS_COPY)
+        mapping.segment = self
+        return memoryview(mapping)
 
     # The defaults outlive the module at exit.
     def __del__(self, close: Callable[[int], None] = os.close) -> None:
         close(self.fd)
         if self.slab:
             self.slab.retire()
+
+
+class _Mapping(mmap.mmap):
+    """Keeps its segment, so that a segment lives for as long as this process has any use of its pages."""
+
+    __slots__ = ("segment",)
+    segment: Segment
 
 
 class _Slab:
@@ -147,6 +156,7 @@ def _take_spare(size: int) -> _Slab | None:
                 continue
             if slab.is_unread():
                 return slab
+    _spares.clear()  # so that they never add to the process's peak
     return None
 
 

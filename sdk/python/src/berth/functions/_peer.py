@@ -4,6 +4,7 @@ A reference is *exported* with each message that holds it: the sender keeps it, 
 receiver *releases* it once for each time, when it has the value, has let go of the reference, or knew
 it already. It *fetches* the value only if somebody asks. Each end deals only with its neighbour,
 so there is no global count to repair: when a link closes, its exports go and its imports fail.
+What a worker has `put` travels with its first export, since the worker may not be there to be asked.
 
 A function's code and large arguments are sent once, and *kept* by the receiver until the sender's
 copy has been freed.
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 Packed = Any
 """A value as it is sent: its pickle alone, a tuple of its parts, the key of one that is kept, or a list of both."""
+Exported = str | tuple[str, Packed]
+"""A reference as it is sent: its id, perhaps with its value."""
 
 
 class Peer(Link):
@@ -40,6 +43,7 @@ class Peer(Link):
         self._imports: dict[str, weakref.ref[ObjectRef[Any]]] = {}
         self._fetching: dict[str, ObjectRef[Any]] = {}
         self._shared = session.shared
+        self._gives_values = not session.is_program
         self._kept: dict[int, Value] = {}
         self._kept_by_peer: dict[int, weakref.ref[Value]] = {}
 
@@ -85,14 +89,20 @@ class Peer(Link):
         value.refs = tuple(map(self.adopt, ids))
         return value
 
-    def export(self, ref: ObjectRef[Any]) -> str:
+    def export(self, ref: ObjectRef[Any]) -> Exported:
+        value = ref._value if self._gives_values and ref.id not in self._shared else None
         self._shared[ref.id] = self.exports[ref.id] = ref
         self._export_counts[ref.id] += 1
-        return ref.id
+        return (ref.id, self.pack(value)) if value else ref.id
 
-    def adopt(self, ref_id: str) -> ObjectRef[Any]:
+    def adopt(self, exported: Exported) -> ObjectRef[Any]:
         """Gives this process's reference for one that the peer has exported."""
-        ref = self._shared.get(ref_id)
+        if isinstance(exported, str):
+            ref_id, ref = exported, self._shared.get(exported)
+        else:
+            ref_id, ref = exported[0], ObjectRef(self.unpack(exported[1]))
+            ref._id = ref_id
+            self._shared[ref_id] = ref
         if ref is not None:
             self.send("release", ref_id)
             return ref

@@ -35,6 +35,7 @@ _RECALL_AFTER = 0.03
 _WORTH_A_WORKER = 0.05
 _COST_OF_A_CALL = 50e-6
 _STUCK_AFTER = 0.3
+_STAND_BACK = 1.5
 _RETRY_LAUNCH_AFTER = 5
 
 _MOST_AHEAD = 256
@@ -43,7 +44,7 @@ _MOST_AHEAD = 256
 class Pool(Lane):
     def __init__(self, program: Program, spec: Spec, title: str) -> None:
         super().__init__(program, spec, title)
-        self.grow_after = 0.0
+        self._grow_after = 0.0
         self._most = spec.max_instances or max(program.config.max_task_instance_num, 0) or math.inf
         self._queue: deque[Call] = deque()
         self._free: dict[Remote, None] = {}
@@ -91,8 +92,8 @@ class Pool(Lane):
         self.feed(remote)
 
     def on_launch_failed(self, error: Exception) -> None:
-        self.grow_after = time.monotonic() + _RETRY_LAUNCH_AFTER
-        if not self.remotes and not self.launches:
+        self._grow_after = time.monotonic() + _RETRY_LAUNCH_AFTER
+        if not self.serving() and not self.launches:
             self._fail_queue(error)
 
     def on_lost(self, remote: Remote, begun: list[Call], unbegun: list[Call]) -> None:
@@ -132,6 +133,21 @@ class Pool(Lane):
 
     def may_borrow(self) -> bool:
         return self._next() is not None
+
+    def stand_back(self, but: Launch | None = None) -> list[Launch]:
+        """Leaves the queue for a moment, so that another job gets the room. It returns the workers withdrawn."""
+        self._grow_after = time.monotonic() + _STAND_BACK
+        queued = [launch for launch in self.launches if launch.obstacle and launch is not but]
+        for launch in queued:
+            launch.cancel()
+        return queued
+
+    def pass_nested_calls(self, host: Pool) -> None:
+        nested = [call for call in self._queue if call.parent is not None]
+        self._queue = deque(call for call in self._queue if call.parent is None)
+        for call in nested:
+            call.lane = host
+        host.requeue(nested)
 
     def serving(self) -> list[Remote]:
         return [remote for remote in self.remotes if not remote.is_dismissed]
@@ -173,7 +189,7 @@ class Pool(Lane):
 
     def _unstick(self, now: float) -> None:
         """The calls that wait may need any in the queue. Taking them slowly keeps the threads few."""
-        waiting = [remote for remote in self.serving() if remote.blocked]
+        waiting = [remote for remote in self.serving() if remote.blocked or _is_stranded(remote)]
         if not self._progress or self._room_to_grow() or any(remote.busy() for remote in self.remotes):
             self._progress = now
         elif waiting and now - self._progress > _STUCK_AFTER:
@@ -182,11 +198,14 @@ class Pool(Lane):
     def _room_to_grow(self) -> bool:
         if any(not launch.obstacle for launch in self.launches):
             return True
-        return not self.launches and len(self.serving()) < self._most and time.monotonic() >= self.grow_after
+        return not self.launches and len(self.serving()) < self._most and time.monotonic() >= self._grow_after
 
     def _grow(self, now: float) -> None:
         serving = self.serving()
-        if self.queued_launch() or (now < self.grow_after and (serving or not self._queue)):
+        queued = [launch for launch in self.launches if launch.obstacle and not launch.borrowed]
+        for launch in queued[1:]:
+            launch.cancel()
+        if self.queued_launch() or (now < self._grow_after and (serving or self.launches or not self._queue)):
             return
         size = len(serving) + len(self.launches)
         wanted = max(self._wanted(now, serving), self.spec.min_instances)
@@ -216,7 +235,7 @@ class Pool(Lane):
         for launch in list(self.launches):
             if launch.obstacle and len(serving) + len(self.launches) > self.spec.min_instances:
                 launch.cancel()
-        # A borrower is no job in the queue's eyes, so `_yielding` leaves it alone, and it must not sit on its loan.
+        # An idle borrower must not sit on a loan that another worker could use.
         others_wait = any(launch.obstacle and launch.lane is not self for launch in self.program.launches)
         idle = [
             remote
@@ -237,3 +256,8 @@ class Pool(Lane):
         calls, self._queue = self._queue, deque()
         for call in calls:
             call.end([value])
+
+
+def _is_stranded(remote: Remote) -> bool:
+    """A borrower whose lender has died should end, but cannot while its own borrower waits for a call."""
+    return remote.launch.has_lost_lender and remote.launch.lent is not None and _lending.may_run(remote.launch)

@@ -1,5 +1,7 @@
 """A server for one program, where there is no other."""
 
+from __future__ import annotations
+
 import os
 import pwd
 import shutil
@@ -8,9 +10,13 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..client import Client
+from .._discover import discover
 from ..errors import UnreachableError, UntrustedError
+
+if TYPE_CHECKING:
+    from ..client import Client
 
 # The shell outlives a program that is killed, and learns of its end from the pipe.
 _KEEPER = """dir=$1; shift
@@ -28,11 +34,14 @@ rm -rf "$dir"
 def find_server(address: str) -> Client | None:
     """Gives None if no server is named, none runs here, and a private one can be started."""
     try:
-        client = Client(address)
+        discover(address, "", "", None)
     except UnreachableError:
         if shutil.which("berth"):
             return None
         raise
+    from ..client import Client
+
+    client = Client(address)
     # A server that has stopped leaves its address behind.
     if client._channel.settings.addr_file and "BERTH_DATA_DIR" not in os.environ and shutil.which("berth"):
         try:
@@ -61,8 +70,11 @@ class PrivateServer:
         )
 
     def connect(self) -> Client:
-        # This takes about as long as the server does to start, and would be needed next.
+        # These take about as long as the server does to start, and would be needed next.
         import cryptography.x509  # noqa: F401
+
+        from ..client import Client
+        from . import _cluster, _program  # noqa: F401
 
         assert self._keeper.stdout
         if not self._keeper.stdout.readline():

@@ -8,6 +8,7 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ConflictError, NotFoundError
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _QUICK_TICK = 0.02
 _SLOW_TICK = 0.25
 _REVIEW_EVERY = 0.5
+_CHECK_EVERY = 1
 _EXIT_WITHIN = 3
 _DETACH_WITHIN = 30
 _LAST_OUTPUT = 0.3
@@ -62,6 +64,7 @@ class Program(Session):
         """Is set when a worker has to queue, as one of the pools may have its room."""
         self._interned: OrderedDict[bytes, Value] = OrderedDict()
         self._settling: deque[tuple[ObjectRef[Any], Value]] = deque()
+        self._next_check = 0.0
         self._naming = threading.Lock()
         self._hurry = threading.Event()
         self._closing = threading.Event()
@@ -71,6 +74,7 @@ class Program(Session):
     # The session.
 
     def invoke(self, target: tuple[Spec, Value] | Identity, name: str, arguments: Arguments, results: Refs) -> None:
+        self.reactor.defer_interrupts()
         with self.reactor:
             if len(target) == 2:
                 self.call_function(*target, name, arguments, results, None)
@@ -84,24 +88,25 @@ class Program(Session):
             identity = identity._replace(job=self.cluster.new_name(identity.class_name))
             return self._create(spec, identity, code, arguments, parent)
         job, name = self.cluster.name_of(spec.name, spec.namespace)
+        named = identity._replace(job=job, name=name)
         with self._naming:
-            while True:
-                try:
-                    return self.find(spec.name, spec.namespace)
-                except NotFoundError:
-                    self.cluster.wait_until_name_is_free(job)
-                try:
-                    return self._create(spec, identity._replace(job=job, name=name), code, arguments, parent)
-                except ConflictError:  # another program was quicker
-                    continue
+            with suppress(NotFoundError):
+                return self.find(spec.name, spec.namespace)
+            self.cluster.wait_until_name_is_free(job)
+            try:
+                return self._create(spec, named, code, arguments, parent)
+            except ConflictError:
+                if not self.cluster.describe(job):
+                    raise
+                return self.find(spec.name, spec.namespace)  # another program was quicker
 
-    def find(self, name: str, namespace: str) -> Identity:
+    def find(self, name: str, namespace: str, timeout: float | None = None) -> Identity:
         job, title = self.cluster.name_of(name, namespace)
         with self.reactor:
             known = self.instances.get(job)
             if known and not known.fault and known.recipe:
                 return known.identity  # it may be between two workers
-        found = self.cluster.describe(job)
+        found = self.cluster.describe(job, timeout)
         if not found:
             raise NotFoundError(f"you have no instance named {title}; create it with InvokeOptions(name=...)")
         with self.reactor:
@@ -133,7 +138,10 @@ class Program(Session):
             for call in calls:
                 call.end([failure(CancelError(f"the call of {call.name} was cancelled"))])
                 if call.remote:
-                    call.remote.send("cancel", call.id, force)
+                    call.remote.cancel(call, force)
+
+    def is_used(self) -> bool:
+        return bool(self.pools or self.instances)
 
     def why_late(self, ref: ObjectRef[Any]) -> str:
         with self.reactor:
@@ -150,8 +158,9 @@ class Program(Session):
             )
 
     def close(self) -> None:
-        detached = [instance for instance in list(self.instances.values()) if instance.spec.is_detached]
-        self.wait([instance.constructed for instance in detached], len(detached), _DETACH_WITHIN)
+        deadline = time.monotonic() + _DETACH_WITHIN
+        while not self._hand_over() and time.monotonic() < deadline:
+            time.sleep(_QUICK_TICK)
         with self.reactor:
             self.is_closed = True
             launches = list(self.launches)
@@ -174,8 +183,11 @@ class Program(Session):
             launch.join(begun + (_LAST_OUTPUT if launch in staying else _EXIT_WITHIN) - time.monotonic())
         with self.reactor:
             self.is_silent = True
+            stubborn = [remote.launch for remote in remotes if not remote.closed and remote.launch not in staying]
             for remote in remotes:
                 remote.close()
+        for launch in stubborn:
+            launch.stop_quietly(_LAST_OUTPUT)
         self.reactor.restore_interrupts()
         super().close()
 
@@ -192,16 +204,15 @@ class Program(Session):
         call.retries, call.parent = spec.retry_times, parent
         call.begin()
 
-    def call_method(
-        self, identity: Identity, name: str, arguments: Arguments, results: Refs, parent: int | None
-    ) -> None:
+    def call_method(self, identity: Identity, name: str, arguments: Arguments, results: Refs, caller: object) -> None:
         instance = self.instances.get(identity.job)
         # Its name may have been given to another since.
         if instance is None or (instance.fault and not instance.is_own):
             instance = self.instances[identity.job] = Instance(self, Spec(concurrency=identity.concurrency), identity)
             instance.launch().start()
         call = Call(instance, None, name, arguments, results)
-        call.parent = parent
+        if caller is not None:
+            call.parent, call.caller = 0, caller
         call.begin()
 
     def settle(self, refs: Refs, values: Sequence[Value]) -> None:
@@ -257,6 +268,13 @@ class Program(Session):
             instance.construct()
         return identity
 
+    def _hand_over(self) -> bool:
+        """Sends all that is due to the instances that will outlive the program, and says whether that is done."""
+        with self.reactor:
+            staying = [each for each in self.instances.values() if each.spec.is_detached or not each.is_own]
+            done = [instance.send_all() for instance in staying]
+        return all(done)
+
     def _lanes(self) -> list[Lane]:
         return [*self.pools.values(), *self.instances.values()]
 
@@ -282,6 +300,14 @@ class Program(Session):
             is_pressing |= pool.tick(now)
         for launch in [launch for launch in self.launches if launch.obstacle and launch.lane.may_borrow()]:
             _lending.offer(launch, self._lanes(), now)
+        for pool in self.pools.values():
+            has_declined = any(launch.offered and not launch.borrowed for launch in pool.launches)
+            if has_declined and not pool.serving() and (host := _lending.find_host(pool, self.pools.values())):
+                pool.pass_nested_calls(host)
+        if now > self._next_check:
+            self._next_check = now + _CHECK_EVERY
+            for remote in [remote for lane in self._lanes() for remote in lane.remotes if remote.is_past_hope(now)]:
+                remote.close()
         return is_pressing
 
     def _give_way(self) -> None:

@@ -22,6 +22,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType
 
 _MOMENT = 0.002
 # The kernel takes no longer time-out.
@@ -99,7 +100,7 @@ class Reactor:
                     self._sleepers += 1
             while waiter.left > 0 and timeout > 0:
                 if waiter.gate:
-                    waiter.gate.acquire(timeout=min(timeout, _LONGEST))
+                    _sleep(waiter.gate, min(timeout, _LONGEST))
                 else:
                     self._read(min(timeout, _LONGEST))
                 timeout = deadline - time.monotonic()
@@ -136,8 +137,9 @@ class Reactor:
             with suppress(ValueError):  # not in the main thread
                 _signal.signal(_signal.SIGINT, _signal.default_int_handler)
 
-    def _interrupt(self, *_: object) -> None:
-        if not self.lock._is_owned():  # type: ignore[attr-defined]
+    def _interrupt(self, _: int, frame: FrameType | None) -> None:
+        moves_baton = frame and frame.f_code is Reactor.wait.__code__
+        if not moves_baton and not self.lock._is_owned():  # type: ignore[attr-defined]
             raise KeyboardInterrupt
         _thread.start_new_thread(_interrupt_again, (threading.get_ident(),))
 
@@ -183,6 +185,11 @@ class Reactor:
                 sys.excepthook(*sys.exc_info())
         with self.lock:
             self._baton = None
+
+
+def _sleep(gate: _thread.LockType, timeout: float) -> None:
+    """Is apart from `wait`, so that it can be interrupted."""
+    gate.acquire(timeout=timeout)
 
 
 def _interrupt_again(thread: int) -> None:

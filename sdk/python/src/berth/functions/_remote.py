@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
-from . import _lending
+from . import _lending, _memory
 from ._call import Call
 from ._link import Message
-from ._peer import Packed, Peer
+from ._peer import Exported, Packed, Peer
 from ._spec import Spec
 from .instance import Identity
 from .ref import ObjectRef
@@ -17,8 +18,11 @@ if TYPE_CHECKING:
     from ._gate import Channel
     from ._launch import Launch
     from ._session import Arguments
+    from ._value import Value
 
-Needs = list[tuple[int | str, str]]
+Needs = list[tuple[int | str, Exported]]
+
+_CANCEL_WITHIN = 3
 
 
 class Remote(Peer):
@@ -39,6 +43,8 @@ class Remote(Peer):
         self.is_yielding = False
         """It takes no more calls, as another job needs its room."""
         self.is_dismissed = False
+        self._segments_held: WeakSet[_memory.Segment] = WeakSet()
+        self._doomed = 0, 0.0
         self._begun_at_exit: list[int] | None = None
 
     def busy(self) -> int:
@@ -76,6 +82,30 @@ class Remote(Peer):
         """Fetches at once, so that the value outlives the worker."""
         super().expect(ref)
         self.fetch(ref)
+
+    def unpack(self, packed: Packed) -> Value:
+        """The kernel counts shared memory against the process that wrote it, for as long as anybody holds it.
+
+        So past a point the program takes a copy, or a worker would be killed for results that it has returned.
+        """
+        value = super().unpack(packed)
+        segment = value.segment
+        if segment and self.launch.memory_limit and self.shares_memory():
+            if segment.size + sum(held.size for held in self._segments_held) > self.launch.memory_limit / 4:
+                value.segment, _ = _memory.store([segment.view()])
+            else:
+                self._segments_held.add(segment)
+        return value
+
+    def cancel(self, call: Call, force: bool) -> None:
+        self.send("cancel", call.id, force)
+        if force or len(self.calls) == 1:
+            self._doomed = call.id, time.monotonic() + _CANCEL_WITHIN
+
+    def is_past_hope(self, now: float) -> bool:
+        """A call that holds the GIL keeps its worker from hearing that it is cancelled."""
+        call_id, deadline = self._doomed
+        return (call_id in self.calls and now > deadline) or self.is_cut_off()
 
     def on_messages(self, messages: list[Message]) -> None:
         super().on_messages(messages)
@@ -148,8 +178,12 @@ class Remote(Peer):
         arguments = self._arguments(args, needs)
         self.program.call_function(Spec(*spec), function, name, arguments, self._results(ids), parent)
 
-    def on_invoke_method(self, identity: Message, name: str, args: Packed, needs: Needs, ids: list[str]) -> None:
-        self.program.call_method(Identity(*identity), name, self._arguments(args, needs), self._results(ids), 0)
+    def on_invoke_method(
+        self, identity: Message, parent: int, name: str, args: Packed, needs: Needs, ids: list[str]
+    ) -> None:
+        # An instance is one caller, and so is each call of a function.
+        caller = self.launch.name, parent if self.lane.spec.is_pooled else 0
+        self.program.call_method(Identity(*identity), name, self._arguments(args, needs), self._results(ids), caller)
 
     def on_create(
         self, answer: str, spec: Message, identity: Message, code: Packed, args: Packed, needs: Needs
@@ -157,8 +191,8 @@ class Remote(Peer):
         recipe = Spec(*spec), Identity(*identity), self.unpack(code), self._arguments(args, needs)
         self.program.answer(self._results([answer]), lambda: self.program.create(*recipe, parent=0))
 
-    def on_find(self, answer: str, name: str, namespace: str) -> None:
-        self.program.answer(self._results([answer]), lambda: self.program.find(name, namespace))
+    def on_find(self, answer: str, name: str, namespace: str, timeout: float | None) -> None:
+        self.program.answer(self._results([answer]), lambda: self.program.find(name, namespace, timeout))
 
     def on_terminate(self, answer: str, identity: Message, wait: bool) -> None:
         self.program.answer(self._results([answer]), lambda: self.program.terminate(Identity(*identity), wait))
@@ -167,7 +201,7 @@ class Remote(Peer):
         self.program.cancel([self.exports[ref_id] for ref_id in ids if ref_id in self.exports], force, recursive)
 
     def _arguments(self, args: Packed, needs: Needs) -> Arguments:
-        return self.unpack(args), [(slot, self.adopt(ref_id)) for slot, ref_id in needs]
+        return self.unpack(args), [(slot, self.adopt(ref)) for slot, ref in needs]
 
     def _results(self, ids: list[str]) -> list[ObjectRef[Any]]:
         refs: list[ObjectRef[Any]] = [ObjectRef() for _ in ids]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import queue
 import threading
 from abc import ABC, abstractmethod
@@ -36,6 +37,15 @@ def current() -> Session:
     return active
 
 
+def _forget_in_child() -> None:
+    """The session's threads are not in a forked child."""
+    global active
+    active = None
+
+
+os.register_at_fork(after_in_child=_forget_in_child)
+
+
 class Session(ABC):
     is_program = False
 
@@ -55,7 +65,7 @@ class Session(ABC):
         """Submits an instance's worker, and completes its identity. It does not wait for a node."""
 
     @abstractmethod
-    def find(self, name: str, namespace: str) -> Identity: ...
+    def find(self, name: str, namespace: str, timeout: float | None = None) -> Identity: ...
 
     @abstractmethod
     def terminate(self, identity: Identity, wait: bool) -> None: ...
@@ -67,13 +77,17 @@ class Session(ABC):
         """Lends the room of the call that is running, if any, for as long as it waits."""
         return _NO_LOAN
 
+    def is_used(self) -> bool:
+        return True
+
     def why_late(self, ref: ObjectRef[Any]) -> str:
         return ""
 
     def get(self, refs: Refs, timeout: float, allow_partial: bool = False) -> list[Any]:
         if timeout < 0 and timeout != -1:
             raise InvalidError(f"the timeout is {timeout}; give a number of seconds, or -1 for no limit")
-        self.wait(refs, len(refs), float("inf") if timeout == -1 else timeout, until_failure=not allow_partial)
+        if len(refs) != 1 or refs[0]._value is None:
+            self.wait(refs, len(refs), float("inf") if timeout == -1 else timeout, until_failure=not allow_partial)
         values = [ref._value for ref in refs]
         if allow_partial:
             return [value.load() if value and not value.failed else None for value in values]

@@ -69,11 +69,12 @@ def read(options: InvokeOptions | None, is_pooled: bool, is_async: bool = False)
     plain = dataclasses.replace(o, name="", env=runtime_env.get("env_vars", {}) | o.env)
     job, models = _encode.worker(plain)
     schedule_timeout = float(job.pop("scheduleTimeout", "0s").removesuffix("s"))
+    shipped = runtime_env.get("working_dir")
     spec = Spec(
         job=json.dumps(job, sort_keys=True),
-        cpu=_thousandths(job["resources"]["cpu"]),
+        cpu=round(amount(job["resources"]["cpu"]) * 1000),
         models=tuple(models),
-        working_dir=directory("runtime_env", runtime_env.get("working_dir", "")),
+        working_dir=os.path.abspath(shipped) if shipped else "",
         in_image="image" in job,
         schedule_timeout=schedule_timeout,
         concurrency=_count("concurrency", concurrency, 1, 1000),
@@ -89,14 +90,6 @@ def read(options: InvokeOptions | None, is_pooled: bool, is_async: bool = False)
     )
     _check(spec, extensions.get("lifecycle", "detached"))
     return spec
-
-
-def directory(option: str, path: str | os.PathLike[str]) -> str:
-    if path and not os.path.isdir(path):
-        raise InvalidError(
-            f"{option}: the working_dir {os.fspath(path)!r} is not a directory; give one on this machine"
-        )
-    return os.path.abspath(path) if path else ""
 
 
 def _check(spec: Spec, lifecycle: str) -> None:
@@ -128,8 +121,11 @@ def _count(option: str, value: int, least: int = 0, most: int = 2**31 - 1) -> in
     return int(value)
 
 
-def _thousandths(cpu: str) -> int:
-    parts = re.fullmatch(r"(\d*\.?\d+)(m?)", cpu)
+def amount(text: str) -> float:
+    """Reads a resource's amount, such as "500m" or "4Gi"."""
+    parts = re.fullmatch(r"(\d*\.?\d+) ?(?:(m)|([kKMGTPE])(i?))?B?", text)
     if not parts:
-        raise InvalidError(f'the CPU {cpu!r} is not an amount; write it as 0.5 or "500m"')
-    return round(float(parts[1]) * (1 if parts[2] else 1000))
+        raise InvalidError(f'resources: {text!r} is not an amount; write it as 0.5, "500m" or "4Gi"')
+    number, thousandths, prefix, binary = parts.groups()
+    power = "KMGTPE".index(prefix.upper()) + 1 if prefix else 0
+    return float(float(number) * (1024 if binary else 1000) ** power / (1000 if thousandths else 1))

@@ -32,7 +32,9 @@ def upload(channel: Channel, directory: str) -> str:
         try:
             _pack(Path(directory), packed)
         except OSError as error:
-            raise InvalidError(f"working_dir: {error}; make it readable, or list it in .gitignore") from None
+            raise InvalidError(
+                f"working_dir: {error}; give a directory whose files are readable, or listed in .gitignore"
+            ) from None
         size = packed.tell()
         found = hashlib.sha256()
         for piece in _pieces(packed):

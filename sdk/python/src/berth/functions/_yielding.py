@@ -14,10 +14,10 @@ import re
 import time
 from bisect import bisect_left
 from collections import defaultdict
-from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from ..errors import BerthError
+from ._spec import amount
 
 if TYPE_CHECKING:
     from .._encode import Message
@@ -27,12 +27,7 @@ if TYPE_CHECKING:
 
 _MOST_JOBS = 50
 _MOST_TRIALS = 8
-# Both in seconds.
-_STAND_BACK = 1.5
 _LOOK_AGAIN_AFTER = 3
-_UNITS: dict[str, int | Decimal] = {"": 1, "m": Decimal("0.001"), "k": 1000}
-_UNITS |= {letter + i: (1024 if i else 1000) ** n for n, letter in enumerate("KMGTPE", 1) for i in ("", "i")}
-
 # Of its own, so that a program's seeded numbers are not disturbed.
 _dice = random.SystemRandom()
 
@@ -63,9 +58,7 @@ class Yielding:
                 remote.is_yielding = remote in chosen
             for pool in pools:
                 if any(remote.lane is pool for remote in chosen):
-                    pool.grow_after = time.monotonic() + _STAND_BACK
-                    for launch in [launch for launch in pool.launches if launch.obstacle]:
-                        launch.cancel()
+                    pool.stand_back()
         self._program.hurry()
 
     def _choose(self, spare: list[Remote], queued: dict[Pool, str]) -> list[Remote]:
@@ -124,15 +117,15 @@ class Yielding:
     def _fits(self, job: Message, node: str, without: list[Remote]) -> bool:
         """A job fits once some workers have gone if it would fit now, asking for that much less."""
         self._trials += 1
-        asked = {name: _amount(text) for name, text in (job["resources"] or {"cpu": "100m", "memory": "64Mi"}).items()}
+        asked = {name: amount(text) for name, text in (job["resources"] or {"cpu": "100m", "memory": "64Mi"}).items()}
         left = dict(asked)
         for remote in without:
             for name, text in remote.launch.resources.items():
                 if name in left:
-                    left[name] -= _amount(text)
-        resources = {name: f"{amount:f}" for name, amount in left.items() if amount > 0}
+                    left[name] -= amount(text)
+        resources = {name: f"{rest:.3f}".removesuffix(".000") for name, rest in left.items() if rest >= 0.0005}
         # A job that states nothing would get the default.
-        resources["memory"] = f"{max(left.get('memory', 0) // 2**20, 1)}Mi"
+        resources["memory"] = f"{max(left.get('memory', 0) // 2**20, 1):.0f}Mi"
         keep = ("affinities", "limits", "spread", "tolerate", "labels", "ports", "priority", "preemptible")
         trial = {field: job[field] for field in keep}
         request = {"spec": trial | {"resources": resources}, "nodes": [node]}
@@ -148,8 +141,3 @@ class Yielding:
 def _spare(pool: Pool) -> list[Remote]:
     free = [remote for remote in pool.serving() if not remote.launch.lent and not remote.launch.borrowed]
     return free[pool.spec.min_instances :]
-
-
-def _amount(text: str) -> Decimal:
-    number, unit = re.split("(?<=[0-9])(?![0-9.])", text, maxsplit=1)
-    return Decimal(number) * _UNITS[unit.removesuffix("B")]

@@ -192,8 +192,8 @@ def method(function: F | None = None, /, *, return_nums: int = 1) -> Any:
 def get_instance(name: str, namespace: str = "", timeout: float = 60) -> Handle:
     """Finds a named instance that any of your programs has created, or raises `NotFoundError`.
 
-    It asks the server once and waits for nothing else, so the client's time-out serves for `timeout`.
+    `timeout` bounds the wait for the server; -1 is no limit. It does not wait for the name to appear.
     """
     if not name or not isinstance(name, str):
         raise InvalidError(f"the name is {name!r}; give the text that the instance was created with")
-    return Handle(_session.current().find(name, namespace or ""))
+    return Handle(_session.current().find(name, namespace or "", 1e9 if timeout == -1 else timeout))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .. import _default
 from ..errors import BerthError, InvalidError
-from . import _session, _spec
+from . import _session
 
 if TYPE_CHECKING:
     from ..client import Client
@@ -22,27 +22,29 @@ def init(conf: Config | Client | None = None) -> Client:
     """Connects to the cluster that the CLI would find, and returns the client, which `submit` and `hold` then use.
 
     If there is none and `berth` is installed, it starts a private one, which ends with the program. In
-    place of a `Config` it takes a `Client`. It may be called again, with other settings only until a
-    function or an instance has been invoked.
+    place of a `Config` it takes a `Client`. Called again with no argument, or in a worker, it does nothing.
     """
-    from ..client import Client
-    from ._cluster import Cluster
-    from ._program import Program
     from .config import Config
 
     active = _session.active
-    if active is not None:
-        if not isinstance(active, Program):
-            raise BerthError("a worker is initialized already, and has no client; call init() only in the program")
-        if conf is None or conf == active.config:
-            return _default.client()
-        if active.pools or active.instances:
-            raise BerthError("init() has been called, with other settings; call finalize() first")
-        finalize()
-    if not isinstance(conf, Config | Client | None):
+    if active and not active.is_program:
+        return None  # type: ignore[return-value]  # a worker has imported the program's module, and has no client
+    if active and conf is None:
+        return _default.client()
+    if active and active.is_used():
+        raise BerthError("init() has been called already; call finalize() first")
+    finalize()
+    if conf is None or isinstance(conf, Config):
+        config = _checked(conf or Config())
+        client = _connect(config)
+    else:
+        config, client = Config(), conf
+    from ..client import Client
+    from ._cluster import Cluster
+    from ._program import Program
+
+    if not isinstance(client, Client):
         raise InvalidError(f"init() takes a Config or a Client, not {type(conf).__name__}")
-    config = _checked(conf) if isinstance(conf, Config) else Config()
-    client = conf if isinstance(conf, Client) else _connect(config)
     _default.use(client)
     _session.active = Program(Cluster(client, config))
     atexit.register(finalize)
@@ -84,7 +86,9 @@ def _checked(config: Config) -> Config:
         raise InvalidError(f"recycle_time is {config.recycle_time}; give a positive number of seconds")
     if config.log_level:
         logging.getLogger("berth").setLevel(config.log_level)
-    return dataclasses.replace(config, working_dir=_spec.directory("Config", config.working_dir))
+    if config.working_dir and not os.path.isdir(config.working_dir):
+        raise InvalidError(f"working_dir: {config.working_dir} is not a directory; give one on this machine")
+    return dataclasses.replace(config, working_dir=config.working_dir and os.path.abspath(config.working_dir))
 
 
 def _connect(config: Config) -> Client:
@@ -102,7 +106,7 @@ def _forget_in_child() -> None:
     global _private
     if _private:
         _private.disown()
-    _session.active = _private = None
+    _private = None
 
 
 os.register_at_fork(after_in_child=_forget_in_child)
