@@ -149,6 +149,7 @@ func (s *slotSearch) addByTime(n *node, most int64) {
 		return
 	}
 	s.endings = f.endings(s.endings[:0], n.allocations)
+	s.engine.meter.Spend(120 * len(s.endings))
 	// Only n's own figures change, and they are put back before anything else reads them.
 	taken := 0
 	for _, next := range s.endings {
