@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"slices"
 	"syscall"
 	"time"
 
@@ -22,6 +23,7 @@ var (
 	binary  = flag.String("berth", "../bin/berth", "the berth binary")
 	scratch = flag.String("scratch", "out", "where the server keeps its state; it should be on a real disk")
 	only    = flag.String("only", "", "run only the scenes whose names match this regular expression")
+	runs    = flag.Int("runs", 3, "runs at each size, of which the median time and the worst wait count")
 	factor  = flag.Int("factor", 10, "how many times larger the second size is")
 )
 
@@ -59,27 +61,52 @@ func measure() error {
 		if !wanted.MatchString(s.name) {
 			continue
 		}
-		usual, err := play(ctx, s, 1)
-		if err != nil {
-			return err
-		}
-		large, err := play(ctx, s, *factor)
+		atUsual, atLarge, err := playInTurns(ctx, s)
 		if err != nil {
 			return err
 		}
 		for i, a := range s.acts {
-			growth := float64(large[i].took) / float64(usual[i].took)
-			misses := missedTargets(usual[i], large[i], growth)
+			usual, large := sumUp(atUsual, i), sumUp(atLarge, i)
+			growth := float64(large.took) / float64(usual.took)
+			misses := missedTargets(usual, large, growth)
 			if misses != "" {
 				missed++
 			}
-			table.Row(a.name, millis(usual[i].took), millis(usual[i].worstWait), millis(large[i].took), millis(large[i].worstWait), figures.Times(growth), misses)
+			table.Row(a.name, millis(usual.took), millis(usual.worstWait), millis(large.took), millis(large.worstWait), figures.Times(growth), misses)
 		}
 	}
 	if missed > 0 {
 		return fmt.Errorf("%d requests missed a target", missed)
 	}
 	return nil
+}
+
+// playInTurns gives the figures of each run of a scene, at the two sizes.
+func playInTurns(ctx context.Context, s scene) (atUsual, atLarge [][]figure, _ error) {
+	for range max(*runs, 1) {
+		usual, err := play(ctx, s, 1)
+		if err != nil {
+			return nil, nil, err
+		}
+		large, err := play(ctx, s, *factor)
+		if err != nil {
+			return nil, nil, err
+		}
+		atUsual, atLarge = append(atUsual, usual), append(atLarge, large)
+	}
+	return atUsual, atLarge, nil
+}
+
+// sumUp gives an act's median time, and its worst wait in any run.
+func sumUp(runs [][]figure, act int) (sum figure) {
+	var times []time.Duration
+	for _, run := range runs {
+		times = append(times, run[act].took)
+		sum.worstWait = max(sum.worstWait, run[act].worstWait)
+	}
+	slices.Sort(times)
+	sum.took = times[len(times)/2]
+	return sum
 }
 
 func missedTargets(usual, large figure, growth float64) (misses string) {
