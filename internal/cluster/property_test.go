@@ -365,9 +365,6 @@ func (h *history) checkQuestions() {
 	}
 	offline, err := cluster.FromSnapshot(h.Snapshot())
 	h.must(err)
-	if h.sliced() && j.EffectiveStrategy() == job.StrategyThrifty {
-		j.Count = 1 // the mix learns of a job when its first slice ends, and the offline cluster has slices of the usual size
-	}
 	j.After, j.AfterAny = nil, nil // a snapshot has no finished jobs
 	probes := func(c *cluster.Cluster) []report.Placement {
 		plan, _ := c.Plan(admin, []job.Job{j}, fleet.WhatIf{})
@@ -396,7 +393,7 @@ func (h *history) checkReload() {
 	h.same("a restart changed the cluster", before, withoutGuesses(state(h.Cluster)))
 }
 
-// withoutGuesses drops the times of reservations and the order of their nodes, as a guess moves with the clock. One that is a bound is in its job's reason too.
+// withoutGuesses drops the times of reservations, as a guess moves with the clock. One that is a bound is in its job's reason too.
 // It also drops the images that nodes hold, which their agents tell a new leader.
 func withoutGuesses(state []any) []any {
 	for _, part := range state {
@@ -406,7 +403,6 @@ func withoutGuesses(state []any) []any {
 		}
 		for i := range snapshot.Reservations {
 			snapshot.Reservations[i].FreeFor = 0
-			snapshot.Reservations[i].Nodes = slices.Sorted(slices.Values(snapshot.Reservations[i].Nodes))
 		}
 	}
 	return state

@@ -90,8 +90,9 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 		overflow = c.todo.backlog || slice.Over()
 		switch {
 		case !isNew:
-		case overflow && i < len(jobs)-1 && c.todo.admissions.current == nil:
-			c.todo.admissions.current = states[i] // the rest must not overtake it
+		case overflow && c.todo.admissions.current == nil:
+			// The rest must not overtake it, and nothing is learned from it until all of it has been tried.
+			c.todo.admissions.current, c.todo.backlog = states[i], true
 		default:
 			c.learn(states[i])
 		}

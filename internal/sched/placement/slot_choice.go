@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/sched/heap"
 )
@@ -33,6 +34,8 @@ func (e *Engine) findReservation(req *Request, count int, f *Forecast) (found Pr
 	if chosen != nil {
 		found.Nodes = make([]string, 0, count)
 	}
+	// They come in the order of the nodes' numbers, which a restart changes.
+	slices.SortFunc(chosen, func(a, b slot) int { return strings.Compare(a.node.spec.ID, b.node.spec.ID) })
 	for _, c := range chosen {
 		for range c.copies {
 			found.Nodes = append(found.Nodes, c.node.spec.ID)
