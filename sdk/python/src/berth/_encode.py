@@ -202,12 +202,8 @@ def _selector(name: str, selector: Selector) -> Message:
 
 
 def _rule(a: Affinity) -> Message:
-    if a.affinity_scope is AffinityScope.POD:
-        raise InvalidError("affinity_scope: Berth has no pods for instances to share; give AffinityScope.NODE")
-    if a.affinity_scope not in (None, AffinityScope.NODE) or (a.affinity_scope and a.scope):
-        raise InvalidError(
-            'affinity_scope takes only AffinityScope.NODE; for a wider domain, give scope="rack" instead'
-        )
+    if a.affinity_scope is not None and (a.scope or not isinstance(a.affinity_scope, AffinityScope)):
+        raise InvalidError('affinity_scope takes an AffinityScope; for a wider domain, give scope="rack" in its place')
     rule = _present(kind=a.affinity_kind, type=a.affinity_type, scope=a.scope, mutual=a.mutual)
     return rule | _selector("operators", a.label_operators)
 

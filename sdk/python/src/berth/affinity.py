@@ -38,7 +38,7 @@ class AffinityType(str, Enum):
 
 
 class AffinityScope(str, Enum):
-    """What an instance rule treats as one place. Berth refuses POD, as its instances share no pods."""
+    """What an instance rule treats as one place. An agent is a node here, and has no pods, so both mean a node."""
 
     POD = "POD"
     NODE = "NODE"

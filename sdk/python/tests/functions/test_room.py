@@ -8,7 +8,7 @@ import pytest
 from lab import on, until
 
 import berth as yr
-from berth.functions import _cluster, _launch
+from berth.functions import _cluster, _launch, _session
 
 
 def meet(directory, count):
@@ -196,3 +196,11 @@ def test_random_nested_work_is_right_under_a_cap_while_its_workers_die(lab, tmp_
     results = yr.get([begin(tree) for tree in trees], 120)
     assert [yr.get(held)[0] for (held,) in results] == [total(tree) for tree in trees]
     assert os.listdir(tmp_path)
+
+
+def test_calls_that_each_have_their_own_options_take_turns_and_leave_no_pools(start):
+    start(recycle_time=600)
+    read = yr.invoke(lambda: os.environ["N"])
+    refs = [read.options(yr.InvokeOptions(env_vars={"N": str(n)})).invoke() for n in range(24)]
+    assert yr.get(refs, 60) == [str(n) for n in range(24)]
+    until(lambda: len(_session.active.pools) <= 4 + 16)

@@ -177,5 +177,5 @@ class Instance(Lane):
         return failure(WorkerError(f"this instance of {self.title} has been terminated"))
 
     def _on_constructed(self, ref: ObjectRef[Any]) -> None:
-        if ref._value and ref._value.failed:
+        if ref._value and ref._value.failed and not self.program.is_closed:
             self.end(ref._value)

@@ -235,14 +235,9 @@ class Pool(Lane):
         for launch in list(self.launches):
             if launch.obstacle and len(serving) + len(self.launches) > self.spec.min_instances:
                 launch.cancel()
-        # An idle borrower must not sit on a loan that another worker could use.
-        others_wait = any(launch.obstacle and launch.lane is not self for launch in self.program.launches)
-        idle = [
-            remote
-            for remote in serving
-            if not remote.calls
-            and now - remote.since > (0 if others_wait and remote.launch.borrowed else self.program.config.recycle_time)
-        ]
+        idle = [remote for remote in serving if not remote.calls and now - remote.since > _WORTH_A_WORKER]
+        if idle and not any(launch.obstacle and not launch.lane.remotes for launch in self.program.launches):
+            idle = [remote for remote in idle if now - remote.since > self.program.config.recycle_time]
         for remote in idle[: max(len(serving) - self.spec.min_instances, 0)]:
             self._dismiss_if_idle(remote)
 

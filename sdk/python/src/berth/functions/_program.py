@@ -40,6 +40,7 @@ _DETACH_WITHIN = 30
 _LAST_OUTPUT = 0.3
 
 _MOST_INTERNED = 256
+_MOST_EMPTY_POOLS = 16
 
 
 class Program(Session):
@@ -153,9 +154,8 @@ class Program(Session):
             if call.remote:
                 return f"; {call.name} has been sent to {call.remote.title}"
             launch = call.lane.queued_launch()
-            return f"; {call.name} waits for a worker" + (
-                f", which is in the queue: {launch.obstacle}" if launch else ""
-            )
+            where = f", which is in the queue: {launch.obstacle}" if launch else ""
+            return f"; {call.name} waits for a worker{where}"
 
     def close(self) -> None:
         deadline = time.monotonic() + _DETACH_WITHIN
@@ -169,6 +169,8 @@ class Program(Session):
             for call in list(self.calls.values()):
                 call.end([fault])
             for launch in [launch for lane in lanes for launch in lane.launches]:
+                if launch.lane.spec.is_detached:
+                    self.cluster.warn([f"the detached instance {launch.name} has not started, and is given up"])
                 launch.cancel()
             remotes = [remote for lane in lanes for remote in lane.remotes]
             staying = [remote.launch for remote in remotes if remote.launch.outlives_program()]
@@ -298,17 +300,32 @@ class Program(Session):
         is_pressing = False
         for pool in self.pools.values():
             is_pressing |= pool.tick(now)
-        for launch in [launch for launch in self.launches if launch.obstacle and launch.lane.may_borrow()]:
-            _lending.offer(launch, self._lanes(), now)
-        for pool in self.pools.values():
-            has_declined = any(launch.offered and not launch.borrowed for launch in pool.launches)
-            if has_declined and not pool.serving() and (host := _lending.find_host(pool, self.pools.values())):
-                pool.pass_nested_calls(host)
+        self._lend(now)
         if now > self._next_check:
             self._next_check = now + _CHECK_EVERY
             for remote in [remote for lane in self._lanes() for remote in lane.remotes if remote.is_past_hope(now)]:
                 remote.close()
+            self._forget_pools()
         return is_pressing
+
+    def _lend(self, now: float) -> None:
+        queued = [launch for launch in self.launches if launch.obstacle and launch.lane.may_borrow()]
+        waiting = [lane for lane in self._lanes() if any(remote.blocked for remote in lane.remotes)] if queued else []
+        if not waiting:
+            return
+        for launch in queued:
+            _lending.offer(launch, waiting, now)
+        for pool in self.pools.values():
+            has_declined = any(launch.offered and not launch.borrowed for launch in pool.launches)
+            if has_declined and not pool.serving() and (host := _lending.find_host(pool, self.pools.values())):
+                pool.pass_nested_calls(host)
+
+    def _forget_pools(self) -> None:
+        """A program may give each call options of its own."""
+        empty = [pool for pool in self.pools.values() if not (pool.remotes or pool.launches or pool.spec.min_instances)]
+        if len(empty) > _MOST_EMPTY_POOLS:
+            for pool in set(empty[:-1]) - {call.lane for call in self.calls.values()}:
+                del self.pools[pool.spec]
 
     def _give_way(self) -> None:
         yielding = Yielding(self)
