@@ -41,6 +41,9 @@ type Options struct {
 	// OnDisconnect, if set, is told each time that a wait or a stream loses its
 	// server and starts to look for it again.
 	OnDisconnect func(error)
+	// OnNewAuthority, if set, is told when the cluster's certificate authority has been replaced, and the token, which came
+	// from the named source, must be given the new digest there. The client itself has moved on. It updates a saved login unasked.
+	OnNewAuthority func(source, digest string)
 }
 
 // Client talks to one cluster. It is safe for concurrent use, and shares its
@@ -51,6 +54,8 @@ type Client struct {
 	timeout      time.Duration
 	onDisconnect func(error)
 
+	// token is the origin's, with the latest authority.
+	token   atomic.Pointer[token.Token]
 	servers atomic.Pointer[[]server]
 	// turn picks, modulo their number, the server to try first.
 	turn atomic.Uint32
@@ -81,6 +86,13 @@ func New(options Options) (*Client, error) {
 	if c.http, err = token.Client(credential, found.caFile); err != nil {
 		return nil, fail(ErrInvalid, "%w", err)
 	}
+	c.token.Store(&credential)
+	token.Follow(c.http, func(next token.Token) {
+		c.token.Store(&next)
+		if !found.updateLogin(next) && options.OnNewAuthority != nil {
+			options.OnNewAuthority(found.tokenFrom, next.CA)
+		}
+	})
 	if err := c.aim(found.addr); err != nil {
 		return nil, err
 	}
@@ -112,7 +124,7 @@ func (c *Client) pick() (server, uint32) {
 }
 
 // Token is the text of the token that the client sends. It is a secret.
-func (c *Client) Token() string { return c.origin.token }
+func (c *Client) Token() string { return c.token.Load().String() }
 
 // Close closes the connections that no call is using.
 func (c *Client) Close() { c.http.CloseIdleConnections() }

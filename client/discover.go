@@ -82,6 +82,21 @@ func (o *origin) readLogin(path string) error {
 	return err
 }
 
+// updateLogin reports whether the token came from the saved login, and that now has it with its new authority.
+func (o *origin) updateLogin(next token.Token) bool {
+	path, err := home.LoginFile()
+	if err != nil || path != o.tokenFrom {
+		return false
+	}
+	login, _ := home.ReadLogin(path) // a damaged one has no token
+	saved, _ := token.Parse(login.Token)
+	if saved.Secret != next.Secret {
+		return false
+	}
+	login.Token = next.String()
+	return home.WriteLogin(path, login) == nil
+}
+
 func (o *origin) readDataDir(dir string) error {
 	path := filepath.Join(dir, home.AddressFile)
 	addr, err := home.Read(path)

@@ -99,6 +99,9 @@ func (a *agent) runSession(ctx context.Context, server string) (*session, error)
 		switch {
 		case !badCredential(err) || s.joined:
 			return s, err
+		case a.join == token.Token{} && errors.Is(err, token.ErrUntrusted):
+			return s, connect.NewError(connect.CodeUnauthenticated, fmt.Errorf(
+				"%s; start the agent with a new join token, and keep its --data-dir unless the cluster is new", cause(err)))
 		case a.join == token.Token{}:
 			return s, connect.NewError(connect.CodeUnauthenticated, fmt.Errorf(
 				"the credential in %s is revoked or another cluster's (%s); give a new join token, with a new --data-dir if the cluster is new", a.home.dir, cause(err)))
@@ -112,7 +115,8 @@ func (a *agent) runSession(ctx context.Context, server string) (*session, error)
 }
 
 func (a *agent) attach(ctx context.Context, server string, credential token.Token) (*session, error) {
-	s := &session{agent: a, server: server, credential: credential}
+	s := &session{agent: a, server: server}
+	s.credential.Store(&credential)
 	return s, a.call(server, credential, func(client agentv1connect.AgentServiceClient) error { return s.serve(ctx, client) })
 }
 
@@ -135,7 +139,8 @@ func (a *agent) enroll(ctx context.Context, server string) (token.Token, error) 
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	var answer *agentv1.EnrollResponse
-	err := a.call(server, a.join, func(client agentv1connect.AgentServiceClient) (err error) {
+	join := a.home.identity.renewed(a.join)
+	err := a.call(server, join, func(client agentv1connect.AgentServiceClient) (err error) {
 		answer, err = client.Enroll(ctx, &agentv1.EnrollRequest{Agent: a.describeSelf()})
 		return err
 	})
@@ -145,12 +150,12 @@ func (a *agent) enroll(ctx context.Context, server string) (token.Token, error) 
 	if err != nil {
 		return token.Token{}, err
 	}
-	next := a.home.identity
-	next.Cluster, next.Credential = answer.GetCluster(), answer.GetToken()
-	credential, err := token.Parse(next.Credential)
+	credential, err := token.Parse(answer.GetToken())
 	if err != nil {
 		return token.Token{}, fmt.Errorf("the server's credential: %w", err)
 	}
+	next := a.home.identity.withCredential(credential, join)
+	next.Cluster = answer.GetCluster()
 	return credential, a.home.saveIdentity(next)
 }
 

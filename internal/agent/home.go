@@ -33,6 +33,9 @@ type identity struct {
 	// Cluster is pinned at the first enrolment.
 	Cluster    string `json:"cluster,omitempty"`
 	Credential string `json:"credential,omitempty"`
+	// Authorities has the digests of the certificate authorities that the agent has
+	// trusted, with spaces between. It trusts only the last.
+	Authorities string `json:"authorities,omitempty"`
 }
 
 // home is the data directory, which one agent at a time has.

@@ -32,8 +32,8 @@ var (
 type session struct {
 	*agent
 	server string
-	// credential is the one that the stream was opened with.
-	credential token.Token
+	// credential is the one that the stream was opened with, but names the latest authority.
+	credential atomic.Pointer[token.Token]
 
 	stream  *connect.BidiStreamForClientSimple[agentv1.AttachRequest, agentv1.AttachResponse]
 	sending sync.Mutex
@@ -75,6 +75,7 @@ func (s *session) serve(ctx context.Context, client agentv1connect.AgentServiceC
 	s.began = time.Now()
 	s.inbox = make(chan func(), 256)
 	s.probed = make(chan struct{}, 1)
+	signal(s.probed) // the first heartbeat finds out at once whether the authority has been replaced
 	s.work.Go(func() { s.sendHeartbeats(ctx) })
 	s.work.Go(func() { s.reconcile(ctx) })
 	s.work.Go(func() { s.tidyUploads(ctx) })
@@ -125,6 +126,7 @@ func (s *session) dispatch(ctx context.Context, message *agentv1.AttachResponse)
 	var step func()
 	switch m := message.GetMessage().(type) {
 	case *agentv1.AttachResponse_Heartbeat:
+		s.adoptAuthority(m.Heartbeat.GetAuthority())
 		probe := m.Heartbeat.GetProbe()
 		if probe != 0 {
 			s.probe.Store(probe)
@@ -159,7 +161,8 @@ func (s *session) sendHeartbeats(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Heartbeat{Heartbeat: &agentv1.Heartbeat{Probe: s.probe.Load()}}})
+		beat := &agentv1.Heartbeat{Probe: s.probe.Load(), Authority: s.credential.Load().CA}
+		s.send(&agentv1.AttachRequest{Message: &agentv1.AttachRequest_Heartbeat{Heartbeat: beat}})
 	}
 }
 

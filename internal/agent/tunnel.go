@@ -35,7 +35,7 @@ type tunnel struct {
 }
 
 func (s *session) serveTunnel(ctx context.Context, number uint64) {
-	err := s.call(s.server, s.credential, func(client agentv1connect.AgentServiceClient) error {
+	err := s.call(s.server, *s.credential.Load(), func(client agentv1connect.AgentServiceClient) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		stream, err := client.Tunnel(ctx)

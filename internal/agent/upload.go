@@ -117,7 +117,7 @@ func (s *session) supply(ctx context.Context, id string, p *supervisor.Process, 
 }
 
 func (s *session) fetch(ctx context.Context, id string, key archive.Key) error {
-	return s.call(s.server, s.credential, func(client agentv1connect.AgentServiceClient) error {
+	return s.call(s.server, *s.credential.Load(), func(client agentv1connect.AgentServiceClient) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		pieces, err := client.FetchUpload(ctx, &agentv1.FetchUploadRequest{Instance: id})
@@ -178,7 +178,7 @@ func (s *session) pruneCache(ctx context.Context, entries []fs.DirEntry, budget 
 	removed := map[string]bool{}
 	if len(cached) > 0 {
 		// Without an answer, none counts as removed.
-		_ = s.call(s.server, s.credential, func(client agentv1connect.AgentServiceClient) error {
+		_ = s.call(s.server, *s.credential.Load(), func(client agentv1connect.AgentServiceClient) error {
 			reply, err := client.CheckUploads(ctx, request)
 			for _, key := range reply.GetRemoved() {
 				removed[key] = true

@@ -94,3 +94,8 @@ func (c *Cluster) RevokeOwner(actor, name string) {
 	}
 	c.proceed()
 }
+
+// RecordRotation notes a step in replacing the certificate authority, which is kept outside the cluster.
+func (c *Cluster) RecordRotation(actor, action, detail string) {
+	c.record(report.Event{Actor: actor, Action: action, Detail: detail})
+}

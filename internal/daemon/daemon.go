@@ -158,10 +158,19 @@ func (d *Daemon) start(config Config) error {
 		return err
 	}
 	d.serve(listener, tlsConfig, s, config.Log)
-	admin, err := authority.AdminToken(d.life, filepath.Join(d.DataDir, home.TokenFile))
+	tokenFile := filepath.Join(d.DataDir, home.TokenFile)
+	admin, err := authority.AdminToken(d.life, tokenFile)
 	if err != nil {
 		return err
 	}
+	d.run(func(ctx context.Context) error {
+		authority.Follow(ctx, func() {
+			if err := authority.UpdateTokenFile(tokenFile); err != nil {
+				config.Log.Warn("the admin's token still names the old certificate authority; restart the server to mend that", "why", err)
+			}
+		})
+		return nil
+	})
 	d.AdminToken = admin.String()
 	if err := d.publishAddress(); err != nil {
 		return err

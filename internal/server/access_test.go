@@ -36,7 +36,7 @@ var allowed = map[string][]string{
 	"user admin": {"Submit", "Stop", "Scale", "SetPriority", "Renew", "SetMaxRunning", "Retry", "Rollback", "Rebalance", "Logs", "Tunnel", "Upload"},
 	"admin": {
 		"Resume", "AddNodes", "RemoveNodes", "Cordon", "Uncordon", "Drain", "ChangeAttributes", "Retype",
-		"SetOwner", "SetTeam", "CreateToken", "ListTokens", "RevokeToken", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",
+		"SetOwner", "SetTeam", "CreateToken", "ListTokens", "RevokeToken", "RotateAuthority", "Backup", "/hadoop.yarn.ResourceManagerAdministrationProtocolService/mapAttributesToNodes",
 		"PUT /ws/v1/cluster/replace-attributes-on-nodes", "POST /ws/v1/cluster/update-attributes-on-nodes",
 		"DELETE /ws/v1/cluster/remove-attributes-on-node", "POST /ws/v1/cluster/remove-attributes-on-nodes",
 	},

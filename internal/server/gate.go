@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
 	"github.com/berth/berth/internal/api/berth/agent/v1/agentv1connect"
 	"github.com/berth/berth/internal/input/refusal"
+	"github.com/berth/berth/internal/login/token"
 	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/intake"
 	"github.com/berth/berth/internal/server/leader"
@@ -56,6 +57,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		next, err = s.proxy, nil
 	case err == nil:
 		ctx, err = auth.NewContext(ctx, who), admit(who, route.least)
+		if successor := s.service.authority.Successor(who.Trusts); successor != "" {
+			w.Header().Set(token.AuthorityHeader, successor)
+		}
 	}
 	if err == nil {
 		err = checkForm(r)

@@ -16,6 +16,7 @@ import (
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	"github.com/berth/berth/api/berth/v1/berthv1connect"
 	"github.com/berth/berth/internal/login/token"
+	"github.com/berth/berth/internal/server/auth"
 	"github.com/berth/berth/internal/server/leader"
 )
 
@@ -27,9 +28,10 @@ var errDeposed = fmt.Errorf("%w: the leader has changed", leader.ErrUnavailable)
 // proxy passes a follower's requests on, with the caller's own token: a
 // follower has no credential, and decides nothing.
 type proxy struct {
-	leader *leader.Leader
-	client *http.Client
-	refuse func(http.ResponseWriter, *http.Request, error)
+	leader    *leader.Leader
+	authority *auth.Authority
+	client    *http.Client
+	refuse    func(http.ResponseWriter, *http.Request, error)
 
 	mu      sync.Mutex
 	address string
@@ -41,7 +43,7 @@ type proxy struct {
 
 func newProxy(config Config, refuse func(http.ResponseWriter, *http.Request, error)) (*proxy, error) {
 	client, err := token.Client(token.Token{CA: config.Authority.Digest()}, config.CAFile)
-	return &proxy{leader: config.Leader, client: client, refuse: refuse}, err
+	return &proxy{leader: config.Leader, authority: config.Authority, client: client, refuse: refuse}, err
 }
 
 func (p *proxy) run(ctx context.Context) {
@@ -54,6 +56,7 @@ func (p *proxy) run(ctx context.Context) {
 func (p *proxy) follow() (address string, reign context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	token.Trust(p.client, p.authority.Digest())
 	if address := p.leader.Status().Leader; address != p.address || p.reign == nil {
 		if p.end != nil {
 			p.end(errDeposed)

@@ -105,6 +105,7 @@ var routes = map[string]route{
 	v1.BerthServiceCreateTokenProcedure:      {least: auth.Admin},
 	v1.BerthServiceListTokensProcedure:       {least: auth.Admin},
 	v1.BerthServiceRevokeTokenProcedure:      {least: auth.Admin},
+	v1.BerthServiceRotateAuthorityProcedure:  {least: auth.Admin},
 	v1.BerthServiceBackupProcedure:           {least: auth.Admin, long: true},
 
 	yarnpbconnect.ResourceManagerAdministrationProtocolServiceMapAttributesToNodesProcedure: {least: auth.Admin},

@@ -112,7 +112,7 @@ func New(config Config) (*Server, error) {
 	_, bulk := berthv1connect.NewBerthServiceHandler(s.service, options, connect.WithReadMaxBytes(maxBulkMessage))
 	s.mux.Handle(berthv1connect.BerthServiceTunnelProcedure, bulk)
 	s.mux.Handle(berthv1connect.BerthServiceUploadProcedure, bulk)
-	s.mux.Handle(uploads.Route, stored.Handler(s.open, config.Authority.ServersSecret()))
+	s.mux.Handle(uploads.Route, stored.Handler(s.open, config.Authority.ServersSecret))
 	s.mux.Handle(yarn.RPC(s.service.yarnBackend(), options))
 	s.mux.Handle(yarnRoutes, yarn.REST(s.service.yarnBackend()))
 	s.mux.Handle(s.service.hub.Handler(codecs(), connect.WithInterceptors(excesses{})))

@@ -41,7 +41,7 @@ func (s *Server) authenticate(r *http.Request) (auth.Identity, error) {
 }
 
 // cookieName differs by cluster, so that two on one host do not sign each other out.
-func (s *Server) cookieName() string { return "berth-" + s.service.authority.Digest()[:12] }
+func (s *Server) cookieName() string { return "berth-" + s.service.authority.FirstDigest()[:12] }
 
 func (s *Server) sessionSecret(r *http.Request) string {
 	cookie, err := r.Cookie(s.cookieName())

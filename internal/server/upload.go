@@ -125,7 +125,7 @@ func (s *service) sweepUploads(ctx context.Context, interval time.Duration) {
 
 // mirrorUploads copies the leader's uploads, whenever another server leads.
 func (s *Server) mirrorUploads(ctx context.Context) {
-	client, secret := token.Unshared(s.proxy.client), s.service.authority.ServersSecret()
+	client, secret := token.Unshared(s.proxy.client), s.service.authority.ServersSecret
 	var complained time.Time
 	for rest := time.Duration(0); pause(ctx, rest) == nil; {
 		rest = 100 * time.Millisecond

@@ -113,6 +113,9 @@ func (c *cluster) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.startRotating(ctx); err != nil {
+		return err
+	}
 	dead, err := deadAddress()
 
 	c.set("ADDR", plain.Addr())
@@ -127,6 +130,19 @@ func (c *cluster) start(ctx context.Context) error {
 	c.set("TEST_RELAY_CONTROL", control)
 	c.set("TEST_PROXY", proxy)
 	c.set("TEST_DEAD_ADDR", dead)
+	return err
+}
+
+// startRotating starts a server whose certificate authority has just been replaced.
+func (c *cluster) startRotating(ctx context.Context) error {
+	admin, err := c.server(ctx, "rotating", "https", "--no-agent")
+	if err != nil {
+		return err
+	}
+	c.set("TEST_ROTATING_ADDR", admin.Addr())
+	c.set("TEST_ROTATING_OLD_TOKEN", admin.Token())
+	_, err = admin.RotateAuthority(ctx, client.RotationRequest{})
+	c.set("TEST_ROTATING_NEW_TOKEN", admin.Token())
 	return err
 }
 

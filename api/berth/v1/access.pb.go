@@ -566,6 +566,148 @@ func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
 	return file_berth_v1_access_proto_rawDescGZIP(), []int{7}
 }
 
+type RotateAuthorityRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long those who trust the old authority can still verify the servers; 7 days unless given.
+	Grace *durationpb.Duration `protobuf:"bytes,1,opt,name=grace,proto3" json:"grace,omitempty"`
+	// Ends the grace period now, and replaces nothing. It is refused while any node is behind, unless forced.
+	Finish        bool `protobuf:"varint,2,opt,name=finish,proto3" json:"finish,omitempty"`
+	Force         bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	DryRun        bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateAuthorityRequest) Reset() {
+	*x = RotateAuthorityRequest{}
+	mi := &file_berth_v1_access_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateAuthorityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateAuthorityRequest) ProtoMessage() {}
+
+func (x *RotateAuthorityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateAuthorityRequest.ProtoReflect.Descriptor instead.
+func (*RotateAuthorityRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RotateAuthorityRequest) GetGrace() *durationpb.Duration {
+	if x != nil {
+		return x.Grace
+	}
+	return nil
+}
+
+func (x *RotateAuthorityRequest) GetFinish() bool {
+	if x != nil {
+		return x.Finish
+	}
+	return false
+}
+
+func (x *RotateAuthorityRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *RotateAuthorityRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type RotateAuthorityResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False if a rotation was under way already or, with finish, if none was.
+	Changed bool `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	// Names the authority, as the last part of a token does. Empty in a dry run that would make one.
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// When the grace period ends. Absent if there is none.
+	GraceEnds *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=grace_ends,json=graceEnds,proto3" json:"grace_ends,omitempty"`
+	// The nodes whose agents are not known to trust the authority or, in a dry run, could not be told of it now.
+	Behind        []string `protobuf:"bytes,4,rep,name=behind,proto3" json:"behind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateAuthorityResponse) Reset() {
+	*x = RotateAuthorityResponse{}
+	mi := &file_berth_v1_access_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateAuthorityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateAuthorityResponse) ProtoMessage() {}
+
+func (x *RotateAuthorityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateAuthorityResponse.ProtoReflect.Descriptor instead.
+func (*RotateAuthorityResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RotateAuthorityResponse) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+func (x *RotateAuthorityResponse) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *RotateAuthorityResponse) GetGraceEnds() *timestamppb.Timestamp {
+	if x != nil {
+		return x.GraceEnds
+	}
+	return nil
+}
+
+func (x *RotateAuthorityResponse) GetBehind() []string {
+	if x != nil {
+		return x.Behind
+	}
+	return nil
+}
+
 type CreateTicketRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -574,7 +716,7 @@ type CreateTicketRequest struct {
 
 func (x *CreateTicketRequest) Reset() {
 	*x = CreateTicketRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[8]
+	mi := &file_berth_v1_access_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +728,7 @@ func (x *CreateTicketRequest) String() string {
 func (*CreateTicketRequest) ProtoMessage() {}
 
 func (x *CreateTicketRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[8]
+	mi := &file_berth_v1_access_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +741,7 @@ func (x *CreateTicketRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTicketRequest.ProtoReflect.Descriptor instead.
 func (*CreateTicketRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{10}
 }
 
 type CreateTicketResponse struct {
@@ -612,7 +754,7 @@ type CreateTicketResponse struct {
 
 func (x *CreateTicketResponse) Reset() {
 	*x = CreateTicketResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[9]
+	mi := &file_berth_v1_access_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +766,7 @@ func (x *CreateTicketResponse) String() string {
 func (*CreateTicketResponse) ProtoMessage() {}
 
 func (x *CreateTicketResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[9]
+	mi := &file_berth_v1_access_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +779,7 @@ func (x *CreateTicketResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTicketResponse.ProtoReflect.Descriptor instead.
 func (*CreateTicketResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateTicketResponse) GetTicket() string {
@@ -655,7 +797,7 @@ type GetInfoRequest struct {
 
 func (x *GetInfoRequest) Reset() {
 	*x = GetInfoRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[10]
+	mi := &file_berth_v1_access_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +809,7 @@ func (x *GetInfoRequest) String() string {
 func (*GetInfoRequest) ProtoMessage() {}
 
 func (x *GetInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[10]
+	mi := &file_berth_v1_access_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +822,7 @@ func (x *GetInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetInfoRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{12}
 }
 
 type GetInfoResponse struct {
@@ -700,7 +842,7 @@ type GetInfoResponse struct {
 
 func (x *GetInfoResponse) Reset() {
 	*x = GetInfoResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[11]
+	mi := &file_berth_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +854,7 @@ func (x *GetInfoResponse) String() string {
 func (*GetInfoResponse) ProtoMessage() {}
 
 func (x *GetInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[11]
+	mi := &file_berth_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +867,7 @@ func (x *GetInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetInfoResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetInfoResponse) GetCaller() *Token {
@@ -771,7 +913,7 @@ type BackupRequest struct {
 
 func (x *BackupRequest) Reset() {
 	*x = BackupRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[12]
+	mi := &file_berth_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +925,7 @@ func (x *BackupRequest) String() string {
 func (*BackupRequest) ProtoMessage() {}
 
 func (x *BackupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[12]
+	mi := &file_berth_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +938,7 @@ func (x *BackupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
 func (*BackupRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 // The data of all responses, joined, is the backup.
@@ -809,7 +951,7 @@ type BackupResponse struct {
 
 func (x *BackupResponse) Reset() {
 	*x = BackupResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[13]
+	mi := &file_berth_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -821,7 +963,7 @@ func (x *BackupResponse) String() string {
 func (*BackupResponse) ProtoMessage() {}
 
 func (x *BackupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[13]
+	mi := &file_berth_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -834,7 +976,7 @@ func (x *BackupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupResponse.ProtoReflect.Descriptor instead.
 func (*BackupResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BackupResponse) GetData() []byte {
@@ -894,7 +1036,18 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x0f.berth.v1.TokenR\x06tokens\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse\"\x15\n" +
+	"\x13RevokeTokenResponse\"\x90\x01\n" +
+	"\x16RotateAuthorityRequest\x12/\n" +
+	"\x05grace\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x05grace\x12\x16\n" +
+	"\x06finish\x18\x02 \x01(\bR\x06finish\x12\x14\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\"\x9e\x01\n" +
+	"\x17RotateAuthorityResponse\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\bR\achanged\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x129\n" +
+	"\n" +
+	"grace_ends\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tgraceEnds\x12\x16\n" +
+	"\x06behind\x18\x04 \x03(\tR\x06behind\"\x15\n" +
 	"\x13CreateTicketRequest\".\n" +
 	"\x14CreateTicketResponse\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\tR\x06ticket\"\x10\n" +
@@ -922,42 +1075,46 @@ func file_berth_v1_access_proto_rawDescGZIP() []byte {
 	return file_berth_v1_access_proto_rawDescData
 }
 
-var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_berth_v1_access_proto_goTypes = []any{
-	(*Token)(nil),                 // 0: berth.v1.Token
-	(*Caps)(nil),                  // 1: berth.v1.Caps
-	(*CreateTokenRequest)(nil),    // 2: berth.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 3: berth.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 4: berth.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 5: berth.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 6: berth.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 7: berth.v1.RevokeTokenResponse
-	(*CreateTicketRequest)(nil),   // 8: berth.v1.CreateTicketRequest
-	(*CreateTicketResponse)(nil),  // 9: berth.v1.CreateTicketResponse
-	(*GetInfoRequest)(nil),        // 10: berth.v1.GetInfoRequest
-	(*GetInfoResponse)(nil),       // 11: berth.v1.GetInfoResponse
-	(*BackupRequest)(nil),         // 12: berth.v1.BackupRequest
-	(*BackupResponse)(nil),        // 13: berth.v1.BackupResponse
-	nil,                           // 14: berth.v1.Caps.ResourcesEntry
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(*Token)(nil),                   // 0: berth.v1.Token
+	(*Caps)(nil),                    // 1: berth.v1.Caps
+	(*CreateTokenRequest)(nil),      // 2: berth.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),     // 3: berth.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),       // 4: berth.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),      // 5: berth.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),      // 6: berth.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),     // 7: berth.v1.RevokeTokenResponse
+	(*RotateAuthorityRequest)(nil),  // 8: berth.v1.RotateAuthorityRequest
+	(*RotateAuthorityResponse)(nil), // 9: berth.v1.RotateAuthorityResponse
+	(*CreateTicketRequest)(nil),     // 10: berth.v1.CreateTicketRequest
+	(*CreateTicketResponse)(nil),    // 11: berth.v1.CreateTicketResponse
+	(*GetInfoRequest)(nil),          // 12: berth.v1.GetInfoRequest
+	(*GetInfoResponse)(nil),         // 13: berth.v1.GetInfoResponse
+	(*BackupRequest)(nil),           // 14: berth.v1.BackupRequest
+	(*BackupResponse)(nil),          // 15: berth.v1.BackupResponse
+	nil,                             // 16: berth.v1.Caps.ResourcesEntry
+	(*timestamppb.Timestamp)(nil),   // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 18: google.protobuf.Duration
 }
 var file_berth_v1_access_proto_depIdxs = []int32{
 	1,  // 0: berth.v1.Token.caps:type_name -> berth.v1.Caps
-	15, // 1: berth.v1.Token.created:type_name -> google.protobuf.Timestamp
-	15, // 2: berth.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	14, // 3: berth.v1.Caps.resources:type_name -> berth.v1.Caps.ResourcesEntry
-	16, // 4: berth.v1.Caps.time_limit:type_name -> google.protobuf.Duration
+	17, // 1: berth.v1.Token.created:type_name -> google.protobuf.Timestamp
+	17, // 2: berth.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	16, // 3: berth.v1.Caps.resources:type_name -> berth.v1.Caps.ResourcesEntry
+	18, // 4: berth.v1.Caps.time_limit:type_name -> google.protobuf.Duration
 	1,  // 5: berth.v1.CreateTokenRequest.caps:type_name -> berth.v1.Caps
-	16, // 6: berth.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	18, // 6: berth.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 7: berth.v1.CreateTokenResponse.token:type_name -> berth.v1.Token
 	0,  // 8: berth.v1.ListTokensResponse.tokens:type_name -> berth.v1.Token
-	0,  // 9: berth.v1.GetInfoResponse.caller:type_name -> berth.v1.Token
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	18, // 9: berth.v1.RotateAuthorityRequest.grace:type_name -> google.protobuf.Duration
+	17, // 10: berth.v1.RotateAuthorityResponse.grace_ends:type_name -> google.protobuf.Timestamp
+	0,  // 11: berth.v1.GetInfoResponse.caller:type_name -> berth.v1.Token
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_access_proto_init() }
@@ -973,7 +1130,7 @@ func file_berth_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_access_proto_rawDesc), len(file_berth_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,7 +24,7 @@ var File_berth_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x17berth/v1/describe.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x17berth/v1/overview.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xeb\x1d\n" +
+	"\x16berth/v1/service.proto\x12\bberth.v1\x1a\x15berth/v1/access.proto\x1a\x17berth/v1/describe.proto\x1a\x1aberth/v1/fleet_calls.proto\x1a\x18berth/v1/job_calls.proto\x1a\x19berth/v1/node_calls.proto\x1a\x17berth/v1/overview.proto\x1a\x14berth/v1/owner.proto\x1a\x14berth/v1/queue.proto\x1a\x16berth/v1/rollout.proto\x1a\x14berth/v1/sweep.proto\x1a\x15berth/v1/tunnel.proto\x1a\x15berth/v1/upload.proto2\xc3\x1e\n" +
 	"\fBerthService\x12;\n" +
 	"\x06Submit\x12\x17.berth.v1.SubmitRequest\x1a\x18.berth.v1.SubmitResponse\x125\n" +
 	"\x04Stop\x12\x15.berth.v1.StopRequest\x1a\x16.berth.v1.StopResponse\x128\n" +
@@ -81,7 +81,8 @@ const file_berth_v1_service_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1c.berth.v1.CreateTokenRequest\x1a\x1d.berth.v1.CreateTokenResponse\x12G\n" +
 	"\n" +
 	"ListTokens\x12\x1b.berth.v1.ListTokensRequest\x1a\x1c.berth.v1.ListTokensResponse\x12J\n" +
-	"\vRevokeToken\x12\x1c.berth.v1.RevokeTokenRequest\x1a\x1d.berth.v1.RevokeTokenResponse\x12M\n" +
+	"\vRevokeToken\x12\x1c.berth.v1.RevokeTokenRequest\x1a\x1d.berth.v1.RevokeTokenResponse\x12V\n" +
+	"\x0fRotateAuthority\x12 .berth.v1.RotateAuthorityRequest\x1a!.berth.v1.RotateAuthorityResponse\x12M\n" +
 	"\fCreateTicket\x12\x1d.berth.v1.CreateTicketRequest\x1a\x1e.berth.v1.CreateTicketResponse\x12>\n" +
 	"\aGetInfo\x12\x18.berth.v1.GetInfoRequest\x1a\x19.berth.v1.GetInfoResponse\x12=\n" +
 	"\x06Backup\x12\x17.berth.v1.BackupRequest\x1a\x18.berth.v1.BackupResponse0\x01B5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"
@@ -139,64 +140,66 @@ var file_berth_v1_service_proto_goTypes = []any{
 	(*CreateTokenRequest)(nil),       // 49: berth.v1.CreateTokenRequest
 	(*ListTokensRequest)(nil),        // 50: berth.v1.ListTokensRequest
 	(*RevokeTokenRequest)(nil),       // 51: berth.v1.RevokeTokenRequest
-	(*CreateTicketRequest)(nil),      // 52: berth.v1.CreateTicketRequest
-	(*GetInfoRequest)(nil),           // 53: berth.v1.GetInfoRequest
-	(*BackupRequest)(nil),            // 54: berth.v1.BackupRequest
-	(*SubmitResponse)(nil),           // 55: berth.v1.SubmitResponse
-	(*StopResponse)(nil),             // 56: berth.v1.StopResponse
-	(*ScaleResponse)(nil),            // 57: berth.v1.ScaleResponse
-	(*SetMaxRunningResponse)(nil),    // 58: berth.v1.SetMaxRunningResponse
-	(*RetryResponse)(nil),            // 59: berth.v1.RetryResponse
-	(*SetPriorityResponse)(nil),      // 60: berth.v1.SetPriorityResponse
-	(*RenewResponse)(nil),            // 61: berth.v1.RenewResponse
-	(*RebalanceResponse)(nil),        // 62: berth.v1.RebalanceResponse
-	(*RollbackResponse)(nil),         // 63: berth.v1.RollbackResponse
-	(*GetEndpointsResponse)(nil),     // 64: berth.v1.GetEndpointsResponse
-	(*WatchEndpointsResponse)(nil),   // 65: berth.v1.WatchEndpointsResponse
-	(*ResumeResponse)(nil),           // 66: berth.v1.ResumeResponse
-	(*GetJobResponse)(nil),           // 67: berth.v1.GetJobResponse
-	(*ListJobsResponse)(nil),         // 68: berth.v1.ListJobsResponse
-	(*CountJobsResponse)(nil),        // 69: berth.v1.CountJobsResponse
-	(*DescribeJobResponse)(nil),      // 70: berth.v1.DescribeJobResponse
-	(*GetInstanceResponse)(nil),      // 71: berth.v1.GetInstanceResponse
-	(*ListInstancesResponse)(nil),    // 72: berth.v1.ListInstancesResponse
-	(*WaitResponse)(nil),             // 73: berth.v1.WaitResponse
-	(*LogsResponse)(nil),             // 74: berth.v1.LogsResponse
-	(*TunnelResponse)(nil),           // 75: berth.v1.TunnelResponse
-	(*UploadResponse)(nil),           // 76: berth.v1.UploadResponse
-	(*PlanResponse)(nil),             // 77: berth.v1.PlanResponse
-	(*ExplainResponse)(nil),          // 78: berth.v1.ExplainResponse
-	(*GetQueueResponse)(nil),         // 79: berth.v1.GetQueueResponse
-	(*GetScheduleResponse)(nil),      // 80: berth.v1.GetScheduleResponse
-	(*AddNodesResponse)(nil),         // 81: berth.v1.AddNodesResponse
-	(*RemoveNodesResponse)(nil),      // 82: berth.v1.RemoveNodesResponse
-	(*CordonResponse)(nil),           // 83: berth.v1.CordonResponse
-	(*UncordonResponse)(nil),         // 84: berth.v1.UncordonResponse
-	(*DrainResponse)(nil),            // 85: berth.v1.DrainResponse
-	(*GetNodeResponse)(nil),          // 86: berth.v1.GetNodeResponse
-	(*ListNodesResponse)(nil),        // 87: berth.v1.ListNodesResponse
-	(*FindNodesResponse)(nil),        // 88: berth.v1.FindNodesResponse
-	(*ListDevicesResponse)(nil),      // 89: berth.v1.ListDevicesResponse
-	(*ListOutagesResponse)(nil),      // 90: berth.v1.ListOutagesResponse
-	(*ChangeAttributesResponse)(nil), // 91: berth.v1.ChangeAttributesResponse
-	(*RetypeResponse)(nil),           // 92: berth.v1.RetypeResponse
-	(*ListAttributesResponse)(nil),   // 93: berth.v1.ListAttributesResponse
-	(*GetSnapshotResponse)(nil),      // 94: berth.v1.GetSnapshotResponse
-	(*ListEventsResponse)(nil),       // 95: berth.v1.ListEventsResponse
-	(*FollowEventsResponse)(nil),     // 96: berth.v1.FollowEventsResponse
-	(*WatchResponse)(nil),            // 97: berth.v1.WatchResponse
-	(*WatchFleetResponse)(nil),       // 98: berth.v1.WatchFleetResponse
-	(*ListOwnersResponse)(nil),       // 99: berth.v1.ListOwnersResponse
-	(*SetOwnerResponse)(nil),         // 100: berth.v1.SetOwnerResponse
-	(*ListTeamsResponse)(nil),        // 101: berth.v1.ListTeamsResponse
-	(*SetTeamResponse)(nil),          // 102: berth.v1.SetTeamResponse
-	(*GetUsageResponse)(nil),         // 103: berth.v1.GetUsageResponse
-	(*CreateTokenResponse)(nil),      // 104: berth.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),       // 105: berth.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 106: berth.v1.RevokeTokenResponse
-	(*CreateTicketResponse)(nil),     // 107: berth.v1.CreateTicketResponse
-	(*GetInfoResponse)(nil),          // 108: berth.v1.GetInfoResponse
-	(*BackupResponse)(nil),           // 109: berth.v1.BackupResponse
+	(*RotateAuthorityRequest)(nil),   // 52: berth.v1.RotateAuthorityRequest
+	(*CreateTicketRequest)(nil),      // 53: berth.v1.CreateTicketRequest
+	(*GetInfoRequest)(nil),           // 54: berth.v1.GetInfoRequest
+	(*BackupRequest)(nil),            // 55: berth.v1.BackupRequest
+	(*SubmitResponse)(nil),           // 56: berth.v1.SubmitResponse
+	(*StopResponse)(nil),             // 57: berth.v1.StopResponse
+	(*ScaleResponse)(nil),            // 58: berth.v1.ScaleResponse
+	(*SetMaxRunningResponse)(nil),    // 59: berth.v1.SetMaxRunningResponse
+	(*RetryResponse)(nil),            // 60: berth.v1.RetryResponse
+	(*SetPriorityResponse)(nil),      // 61: berth.v1.SetPriorityResponse
+	(*RenewResponse)(nil),            // 62: berth.v1.RenewResponse
+	(*RebalanceResponse)(nil),        // 63: berth.v1.RebalanceResponse
+	(*RollbackResponse)(nil),         // 64: berth.v1.RollbackResponse
+	(*GetEndpointsResponse)(nil),     // 65: berth.v1.GetEndpointsResponse
+	(*WatchEndpointsResponse)(nil),   // 66: berth.v1.WatchEndpointsResponse
+	(*ResumeResponse)(nil),           // 67: berth.v1.ResumeResponse
+	(*GetJobResponse)(nil),           // 68: berth.v1.GetJobResponse
+	(*ListJobsResponse)(nil),         // 69: berth.v1.ListJobsResponse
+	(*CountJobsResponse)(nil),        // 70: berth.v1.CountJobsResponse
+	(*DescribeJobResponse)(nil),      // 71: berth.v1.DescribeJobResponse
+	(*GetInstanceResponse)(nil),      // 72: berth.v1.GetInstanceResponse
+	(*ListInstancesResponse)(nil),    // 73: berth.v1.ListInstancesResponse
+	(*WaitResponse)(nil),             // 74: berth.v1.WaitResponse
+	(*LogsResponse)(nil),             // 75: berth.v1.LogsResponse
+	(*TunnelResponse)(nil),           // 76: berth.v1.TunnelResponse
+	(*UploadResponse)(nil),           // 77: berth.v1.UploadResponse
+	(*PlanResponse)(nil),             // 78: berth.v1.PlanResponse
+	(*ExplainResponse)(nil),          // 79: berth.v1.ExplainResponse
+	(*GetQueueResponse)(nil),         // 80: berth.v1.GetQueueResponse
+	(*GetScheduleResponse)(nil),      // 81: berth.v1.GetScheduleResponse
+	(*AddNodesResponse)(nil),         // 82: berth.v1.AddNodesResponse
+	(*RemoveNodesResponse)(nil),      // 83: berth.v1.RemoveNodesResponse
+	(*CordonResponse)(nil),           // 84: berth.v1.CordonResponse
+	(*UncordonResponse)(nil),         // 85: berth.v1.UncordonResponse
+	(*DrainResponse)(nil),            // 86: berth.v1.DrainResponse
+	(*GetNodeResponse)(nil),          // 87: berth.v1.GetNodeResponse
+	(*ListNodesResponse)(nil),        // 88: berth.v1.ListNodesResponse
+	(*FindNodesResponse)(nil),        // 89: berth.v1.FindNodesResponse
+	(*ListDevicesResponse)(nil),      // 90: berth.v1.ListDevicesResponse
+	(*ListOutagesResponse)(nil),      // 91: berth.v1.ListOutagesResponse
+	(*ChangeAttributesResponse)(nil), // 92: berth.v1.ChangeAttributesResponse
+	(*RetypeResponse)(nil),           // 93: berth.v1.RetypeResponse
+	(*ListAttributesResponse)(nil),   // 94: berth.v1.ListAttributesResponse
+	(*GetSnapshotResponse)(nil),      // 95: berth.v1.GetSnapshotResponse
+	(*ListEventsResponse)(nil),       // 96: berth.v1.ListEventsResponse
+	(*FollowEventsResponse)(nil),     // 97: berth.v1.FollowEventsResponse
+	(*WatchResponse)(nil),            // 98: berth.v1.WatchResponse
+	(*WatchFleetResponse)(nil),       // 99: berth.v1.WatchFleetResponse
+	(*ListOwnersResponse)(nil),       // 100: berth.v1.ListOwnersResponse
+	(*SetOwnerResponse)(nil),         // 101: berth.v1.SetOwnerResponse
+	(*ListTeamsResponse)(nil),        // 102: berth.v1.ListTeamsResponse
+	(*SetTeamResponse)(nil),          // 103: berth.v1.SetTeamResponse
+	(*GetUsageResponse)(nil),         // 104: berth.v1.GetUsageResponse
+	(*CreateTokenResponse)(nil),      // 105: berth.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),       // 106: berth.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),      // 107: berth.v1.RevokeTokenResponse
+	(*RotateAuthorityResponse)(nil),  // 108: berth.v1.RotateAuthorityResponse
+	(*CreateTicketResponse)(nil),     // 109: berth.v1.CreateTicketResponse
+	(*GetInfoResponse)(nil),          // 110: berth.v1.GetInfoResponse
+	(*BackupResponse)(nil),           // 111: berth.v1.BackupResponse
 }
 var file_berth_v1_service_proto_depIdxs = []int32{
 	0,   // 0: berth.v1.BerthService.Submit:input_type -> berth.v1.SubmitRequest
@@ -251,66 +254,68 @@ var file_berth_v1_service_proto_depIdxs = []int32{
 	49,  // 49: berth.v1.BerthService.CreateToken:input_type -> berth.v1.CreateTokenRequest
 	50,  // 50: berth.v1.BerthService.ListTokens:input_type -> berth.v1.ListTokensRequest
 	51,  // 51: berth.v1.BerthService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	52,  // 52: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
-	53,  // 53: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
-	54,  // 54: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
-	55,  // 55: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
-	56,  // 56: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
-	57,  // 57: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
-	58,  // 58: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
-	59,  // 59: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
-	60,  // 60: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
-	61,  // 61: berth.v1.BerthService.Renew:output_type -> berth.v1.RenewResponse
-	62,  // 62: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
-	63,  // 63: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
-	64,  // 64: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
-	65,  // 65: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
-	66,  // 66: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
-	67,  // 67: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
-	68,  // 68: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
-	69,  // 69: berth.v1.BerthService.CountJobs:output_type -> berth.v1.CountJobsResponse
-	70,  // 70: berth.v1.BerthService.DescribeJob:output_type -> berth.v1.DescribeJobResponse
-	71,  // 71: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
-	72,  // 72: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	73,  // 73: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
-	74,  // 74: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
-	75,  // 75: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
-	76,  // 76: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
-	77,  // 77: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
-	78,  // 78: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
-	79,  // 79: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
-	80,  // 80: berth.v1.BerthService.GetSchedule:output_type -> berth.v1.GetScheduleResponse
-	81,  // 81: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
-	82,  // 82: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	83,  // 83: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
-	84,  // 84: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
-	85,  // 85: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
-	86,  // 86: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
-	87,  // 87: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	88,  // 88: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
-	89,  // 89: berth.v1.BerthService.ListDevices:output_type -> berth.v1.ListDevicesResponse
-	90,  // 90: berth.v1.BerthService.ListOutages:output_type -> berth.v1.ListOutagesResponse
-	91,  // 91: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
-	92,  // 92: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
-	93,  // 93: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	94,  // 94: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
-	95,  // 95: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
-	96,  // 96: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
-	97,  // 97: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
-	98,  // 98: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
-	99,  // 99: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
-	100, // 100: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
-	101, // 101: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
-	102, // 102: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
-	103, // 103: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
-	104, // 104: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	105, // 105: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	106, // 106: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	107, // 107: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
-	108, // 108: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
-	109, // 109: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
-	55,  // [55:110] is the sub-list for method output_type
-	0,   // [0:55] is the sub-list for method input_type
+	52,  // 52: berth.v1.BerthService.RotateAuthority:input_type -> berth.v1.RotateAuthorityRequest
+	53,  // 53: berth.v1.BerthService.CreateTicket:input_type -> berth.v1.CreateTicketRequest
+	54,  // 54: berth.v1.BerthService.GetInfo:input_type -> berth.v1.GetInfoRequest
+	55,  // 55: berth.v1.BerthService.Backup:input_type -> berth.v1.BackupRequest
+	56,  // 56: berth.v1.BerthService.Submit:output_type -> berth.v1.SubmitResponse
+	57,  // 57: berth.v1.BerthService.Stop:output_type -> berth.v1.StopResponse
+	58,  // 58: berth.v1.BerthService.Scale:output_type -> berth.v1.ScaleResponse
+	59,  // 59: berth.v1.BerthService.SetMaxRunning:output_type -> berth.v1.SetMaxRunningResponse
+	60,  // 60: berth.v1.BerthService.Retry:output_type -> berth.v1.RetryResponse
+	61,  // 61: berth.v1.BerthService.SetPriority:output_type -> berth.v1.SetPriorityResponse
+	62,  // 62: berth.v1.BerthService.Renew:output_type -> berth.v1.RenewResponse
+	63,  // 63: berth.v1.BerthService.Rebalance:output_type -> berth.v1.RebalanceResponse
+	64,  // 64: berth.v1.BerthService.Rollback:output_type -> berth.v1.RollbackResponse
+	65,  // 65: berth.v1.BerthService.GetEndpoints:output_type -> berth.v1.GetEndpointsResponse
+	66,  // 66: berth.v1.BerthService.WatchEndpoints:output_type -> berth.v1.WatchEndpointsResponse
+	67,  // 67: berth.v1.BerthService.Resume:output_type -> berth.v1.ResumeResponse
+	68,  // 68: berth.v1.BerthService.GetJob:output_type -> berth.v1.GetJobResponse
+	69,  // 69: berth.v1.BerthService.ListJobs:output_type -> berth.v1.ListJobsResponse
+	70,  // 70: berth.v1.BerthService.CountJobs:output_type -> berth.v1.CountJobsResponse
+	71,  // 71: berth.v1.BerthService.DescribeJob:output_type -> berth.v1.DescribeJobResponse
+	72,  // 72: berth.v1.BerthService.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	73,  // 73: berth.v1.BerthService.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	74,  // 74: berth.v1.BerthService.Wait:output_type -> berth.v1.WaitResponse
+	75,  // 75: berth.v1.BerthService.Logs:output_type -> berth.v1.LogsResponse
+	76,  // 76: berth.v1.BerthService.Tunnel:output_type -> berth.v1.TunnelResponse
+	77,  // 77: berth.v1.BerthService.Upload:output_type -> berth.v1.UploadResponse
+	78,  // 78: berth.v1.BerthService.Plan:output_type -> berth.v1.PlanResponse
+	79,  // 79: berth.v1.BerthService.Explain:output_type -> berth.v1.ExplainResponse
+	80,  // 80: berth.v1.BerthService.GetQueue:output_type -> berth.v1.GetQueueResponse
+	81,  // 81: berth.v1.BerthService.GetSchedule:output_type -> berth.v1.GetScheduleResponse
+	82,  // 82: berth.v1.BerthService.AddNodes:output_type -> berth.v1.AddNodesResponse
+	83,  // 83: berth.v1.BerthService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	84,  // 84: berth.v1.BerthService.Cordon:output_type -> berth.v1.CordonResponse
+	85,  // 85: berth.v1.BerthService.Uncordon:output_type -> berth.v1.UncordonResponse
+	86,  // 86: berth.v1.BerthService.Drain:output_type -> berth.v1.DrainResponse
+	87,  // 87: berth.v1.BerthService.GetNode:output_type -> berth.v1.GetNodeResponse
+	88,  // 88: berth.v1.BerthService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	89,  // 89: berth.v1.BerthService.FindNodes:output_type -> berth.v1.FindNodesResponse
+	90,  // 90: berth.v1.BerthService.ListDevices:output_type -> berth.v1.ListDevicesResponse
+	91,  // 91: berth.v1.BerthService.ListOutages:output_type -> berth.v1.ListOutagesResponse
+	92,  // 92: berth.v1.BerthService.ChangeAttributes:output_type -> berth.v1.ChangeAttributesResponse
+	93,  // 93: berth.v1.BerthService.Retype:output_type -> berth.v1.RetypeResponse
+	94,  // 94: berth.v1.BerthService.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	95,  // 95: berth.v1.BerthService.GetSnapshot:output_type -> berth.v1.GetSnapshotResponse
+	96,  // 96: berth.v1.BerthService.ListEvents:output_type -> berth.v1.ListEventsResponse
+	97,  // 97: berth.v1.BerthService.FollowEvents:output_type -> berth.v1.FollowEventsResponse
+	98,  // 98: berth.v1.BerthService.Watch:output_type -> berth.v1.WatchResponse
+	99,  // 99: berth.v1.BerthService.WatchFleet:output_type -> berth.v1.WatchFleetResponse
+	100, // 100: berth.v1.BerthService.ListOwners:output_type -> berth.v1.ListOwnersResponse
+	101, // 101: berth.v1.BerthService.SetOwner:output_type -> berth.v1.SetOwnerResponse
+	102, // 102: berth.v1.BerthService.ListTeams:output_type -> berth.v1.ListTeamsResponse
+	103, // 103: berth.v1.BerthService.SetTeam:output_type -> berth.v1.SetTeamResponse
+	104, // 104: berth.v1.BerthService.GetUsage:output_type -> berth.v1.GetUsageResponse
+	105, // 105: berth.v1.BerthService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	106, // 106: berth.v1.BerthService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	107, // 107: berth.v1.BerthService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	108, // 108: berth.v1.BerthService.RotateAuthority:output_type -> berth.v1.RotateAuthorityResponse
+	109, // 109: berth.v1.BerthService.CreateTicket:output_type -> berth.v1.CreateTicketResponse
+	110, // 110: berth.v1.BerthService.GetInfo:output_type -> berth.v1.GetInfoResponse
+	111, // 111: berth.v1.BerthService.Backup:output_type -> berth.v1.BackupResponse
+	56,  // [56:112] is the sub-list for method output_type
+	0,   // [0:56] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

@@ -59,7 +59,9 @@ standard input, which keeps it out of the shell's history.`,
 		if err != nil {
 			return err
 		}
-		if err := home.WriteLogin(path, login); err != nil {
+		saved := login
+		saved.Token = c.Token() // which names the new certificate authority, if there is one
+		if err := home.WriteLogin(path, saved); err != nil {
 			return err
 		}
 		sess.Stdout.Linef("Logged in to %s as %s, with the role %s.", login.Addr, info.Caller.Name, info.Caller.Role)

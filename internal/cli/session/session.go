@@ -48,6 +48,10 @@ func (s *Session) Connect() (*client.Client, error) {
 	return client.New(client.Options{
 		Addr: s.Addr, Token: s.Token, CAFile: s.CAFile,
 		OnDisconnect: func(error) { s.Notef("lost the server; trying again until it is back") },
+		OnNewAuthority: func(source, digest string) {
+			s.Warn("the cluster's certificate authority has been replaced, and the token from " + source +
+				" names the old one; to keep it working, replace what follows its last _ with " + digest)
+		},
 	})
 }
 

@@ -85,6 +85,15 @@ func (t Token) String() string {
 	return text
 }
 
+// WithAuthority gives the same credential with another digest. It reports false if that is malformed, or no change.
+func (t Token) WithAuthority(digest string) (Token, bool) {
+	if digest == t.CA || !isWord(digest, digestLength) {
+		return t, false
+	}
+	t.CA = digest
+	return t, true
+}
+
 // LogValue keeps the secret out of logs.
 func (t Token) LogValue() slog.Value { return slog.StringValue(t.ID) }
 

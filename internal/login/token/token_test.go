@@ -120,7 +120,8 @@ func TestLoopbackIsPlainHTTP2WithoutRedirects(t *testing.T) {
 
 func TestPlainHTTPStaysOnLoopback(t *testing.T) {
 	// Both guards act before there is any connection.
-	rt := &transport{token: New(""), origins: map[origin]*http.Transport{}}
+	rt := &transport{trust: &trust{}, origins: map[origin]*http.Transport{}}
+	rt.token.Store(new(New("")))
 	rt.origins[origin{"http", "head.example"}] = &http.Transport{Proxy: func(*http.Request) (*url.URL, error) {
 		return nil, errors.New("the request got past the guard")
 	}}

@@ -9,12 +9,17 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
 // ErrUntrusted means that a server could not prove who it is, and so was sent nothing.
 var ErrUntrusted = errors.New("the server's certificate is not trusted, so the token was not sent")
+
+// AuthorityHeader, on a reply, gives the digest of the certificate authority
+// that has replaced the one that the request's token names.
+const AuthorityHeader = "Berth-Authority"
 
 // Client returns an HTTP client on Transport that follows no redirect.
 func Client(t Token, caFile string) (*http.Client, error) {
@@ -34,8 +39,19 @@ func Client(t Token, caFile string) (*http.Client, error) {
 func Unshared(client *http.Client) *http.Client {
 	shared := client.Transport.(*transport)
 	unshared := *client
-	unshared.Transport = &transport{token: shared.token, roots: shared.roots, unshared: true}
+	unshared.Transport = &transport{trust: shared.trust, unshared: true}
 	return &unshared
+}
+
+// Trust makes a client from Client, and its unshared ones, trust another authority in place of its token's.
+func Trust(client *http.Client, digest string) {
+	client.Transport.(*transport).replace(digest)
+}
+
+// Follow makes such a client do so whenever a server that it trusts says that the authority
+// has been replaced, and then call replaced with the token as it now is. Call it before any request.
+func Follow(client *http.Client, replaced func(Token)) {
+	client.Transport.(*transport).replaced = replaced
 }
 
 // Transport speaks HTTP/2, with pings that find a dead peer, and adds t to each
@@ -46,7 +62,8 @@ func Unshared(client *http.Client) *http.Client {
 // if that is empty, from one that the system trusts. Plain HTTP goes to loopback only.
 // TLS to any other host goes through HTTPS_PROXY, unless NO_PROXY names the host.
 func Transport(t Token, caFile string) (http.RoundTripper, error) {
-	rt := &transport{token: t, origins: map[origin]*http.Transport{}}
+	rt := &transport{trust: &trust{}, origins: map[origin]*http.Transport{}}
+	rt.token.Store(&t)
 	if caFile != "" {
 		pem, err := os.ReadFile(caFile)
 		if err != nil {
@@ -62,9 +79,22 @@ func Transport(t Token, caFile string) (http.RoundTripper, error) {
 
 type origin struct{ scheme, host string }
 
-type transport struct {
-	token    Token
+// trust is what a transport has in common with its unshared ones.
+type trust struct {
+	token    atomic.Pointer[Token]
 	roots    *x509.CertPool // nil means the system's
+	replaced func(Token)    // nil unless it follows
+}
+
+// replace reports whether it changed anything.
+func (t *trust) replace(digest string) bool {
+	old := t.token.Load()
+	next, ok := old.WithAuthority(digest)
+	return ok && t.token.CompareAndSwap(old, &next)
+}
+
+type transport struct {
+	*trust
 	unshared bool
 
 	mu sync.Mutex
@@ -80,11 +110,15 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		return nil, errInClear(r.URL.Host)
 	}
-	if t.token.Secret != "" && r.Header.Get("Authorization") == "" {
+	token := t.token.Load()
+	if token.Secret != "" && r.Header.Get("Authorization") == "" {
 		r = r.Clone(r.Context())
-		r.Header.Set("Authorization", "Bearer "+t.token.String())
+		r.Header.Set("Authorization", "Bearer "+token.String())
 	}
 	reply, err := t.pick(to).RoundTrip(r)
+	if err == nil && t.replaced != nil && t.replace(reply.Header.Get(AuthorityHeader)) {
+		t.replaced(*t.token.Load())
+	}
 	return reply, blameProxy(err)
 }
 
@@ -150,9 +184,9 @@ func requireLoopback(_, address string, _ syscall.RawConn) error {
 
 func (t *transport) verify(host string, chain []*x509.Certificate) error {
 	options := x509.VerifyOptions{DNSName: host, Roots: t.roots, Intermediates: x509.NewCertPool()}
-	pinned := false
+	digest, pinned := t.token.Load().CA, false
 	for _, cert := range chain[1:] {
-		if Digest(cert) != t.token.CA {
+		if Digest(cert) != digest {
 			options.Intermediates.AddCert(cert)
 			continue
 		}
@@ -167,8 +201,8 @@ func (t *transport) verify(host string, chain []*x509.Certificate) error {
 		return nil
 	case pinned:
 		return fmt.Errorf("%w: %w; check the clocks of both hosts", ErrUntrusted, err)
-	case t.token.CA != "":
-		return fmt.Errorf("%w: %s is not of the cluster that issued the token (%w); check the address, or get a token from that server", ErrUntrusted, host, err)
+	case digest != "":
+		return fmt.Errorf("%w: %s is not of the cluster that issued the token, or that cluster's certificate authority has been replaced since (%w); check the address, or ask an admin for a new token", ErrUntrusted, host, err)
 	default:
 		return fmt.Errorf("%w: %w; give the file of the authority that signed it", ErrUntrusted, err)
 	}

@@ -44,6 +44,8 @@ type session struct {
 
 	// heard is set by any message, and cleared by each sweep.
 	heard atomic.Bool
+	// authority is a string; see trusts.
+	authority atomic.Value
 	// sending is held for each send, and none starts once ctx has ended.
 	sending sync.Mutex
 	// wake tells the sync loop that the backlog has grown.
@@ -104,7 +106,8 @@ func (s *session) send(message *agentv1.AttachResponse) {
 }
 
 func (s *session) sendHeartbeat(probe uint64) {
-	s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_Heartbeat{Heartbeat: &agentv1.Heartbeat{Probe: probe}}})
+	beat := &agentv1.Heartbeat{Probe: probe, Authority: s.hub.authority.Successor(s.trusts())}
+	s.send(&agentv1.AttachResponse{Message: &agentv1.AttachResponse_Heartbeat{Heartbeat: beat}})
 }
 
 func (s *session) listen(node string) error {
@@ -167,6 +170,7 @@ func (s *session) handle(message *agentv1.AttachRequest, bytes int64) error {
 	s.body.Free(bytes)
 	switch m := message.GetMessage().(type) {
 	case *agentv1.AttachRequest_Heartbeat:
+		s.authority.Store(m.Heartbeat.GetAuthority())
 		s.answered(m.Heartbeat.GetProbe())
 		s.sendHeartbeat(0)
 	case *agentv1.AttachRequest_Pulls:

@@ -20,17 +20,20 @@ func (a *Authority) AdminToken(ctx context.Context, path string) (token.Token, e
 	if err := a.leader.Ready(ctx); err != nil {
 		return token.Token{}, err
 	}
+	if err := a.UpdateTokenFile(path); err != nil {
+		return token.Token{}, err
+	}
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return token.Token{}, fmt.Errorf("cannot read the admin's token: %w", err)
 	}
-	if t, err := token.Parse(string(text)); err == nil && t.CA == a.ca.digest {
+	if t, err := token.Parse(string(text)); err == nil && t.CA == a.Digest() {
 		// Only the leader can tell that it was revoked.
 		if _, err := a.Authenticate(ctx, t.String()); !errors.Is(err, ErrUnauthenticated) {
 			return t, nil
 		}
 	}
-	t := token.New(a.ca.digest)
+	t := token.New(a.Digest())
 	r := record{ID: t.ID, Hash: hash(t.Secret), Name: "admin", Role: Admin, Created: time.Now().UTC()}
 	for {
 		err := a.leader.Deposit(ctx, tokenKeys+t.ID, r.encode())
@@ -45,6 +48,19 @@ func (a *Authority) AdminToken(ctx context.Context, path string) (token.Token, e
 		return token.Token{}, fmt.Errorf("cannot write the admin's token: %w", err)
 	}
 	return t, nil
+}
+
+// UpdateTokenFile makes the token in a file name the present authority, if it names a former one.
+func (a *Authority) UpdateTokenFile(path string) error {
+	text, _ := os.ReadFile(path) // a file without a token has nothing to update
+	t, _ := token.Parse(string(text))
+	if t.CA = a.Successor(t.CA); t.CA == "" {
+		return nil
+	}
+	if err := writePrivate(path, t.String()+"\n"); err != nil {
+		return fmt.Errorf("cannot write the new certificate authority's digest to %s: %w", path, err)
+	}
+	return nil
 }
 
 // writePrivate replaces a file in one step, with one that only its owner can read.

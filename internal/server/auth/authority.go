@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,9 @@ import (
 // the tokens, so on a follower those methods return leader.ErrNotLeader.
 type Authority struct {
 	leader *leader.Leader
-	ca     *certificateAuthority
+	ca     atomic.Pointer[certificateAuthority]
+	// loading is held from reading the stored authority until ca has it, so that ca never goes back.
+	loading sync.Mutex
 	// recent saves decoding the same stored token for each request of a burst.
 	recent [64]atomic.Pointer[decoded]
 }
@@ -44,7 +47,17 @@ func (a *Authority) decodeShared(value []byte) (*record, error) {
 
 // Open reads the cluster's certificate authority, or makes it. It does not wait for a leader.
 func Open(ctx context.Context, l *leader.Leader) (*Authority, error) {
-	text, err := l.Constant(ctx, "ca", makeCA)
+	a := &Authority{leader: l}
+	if _, err := a.load(ctx); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *Authority) load(ctx context.Context) (*certificateAuthority, error) {
+	a.loading.Lock()
+	defer a.loading.Unlock()
+	text, err := a.leader.Constant(ctx, caConstant, makeCA)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +65,8 @@ func Open(ctx context.Context, l *leader.Leader) (*Authority, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the stored certificate authority: %w", err)
 	}
-	return &Authority{leader: l, ca: ca}, nil
+	a.ca.Store(ca)
+	return ca, nil
 }
 
 // Authenticate checks a token's text, with or without "Bearer " before it.
@@ -79,7 +93,7 @@ func (a *Authority) Authenticate(ctx context.Context, text string) (Identity, er
 		return Identity{}, err
 	}
 	if r == nil || subtle.ConstantTimeCompare(r.Hash, hash(t.Secret)) != 1 {
-		if t.CA != "" && t.CA != a.ca.digest {
+		if t.CA != "" && t.CA != a.Digest() && a.Successor(t.CA) == "" {
 			return Identity{}, fmt.Errorf("%w: the token %s is for another cluster; check the address, or use this server's admin.token", ErrUnauthenticated, t.ID)
 		}
 		return Identity{}, fmt.Errorf("%w: the token %s is unknown or was revoked; ask an admin for a new one", ErrUnauthenticated, t.ID)
@@ -88,6 +102,7 @@ func (a *Authority) Authenticate(ctx context.Context, text string) (Identity, er
 	if r.expiredBy(time.Now()) {
 		return Identity{}, id.errExpired()
 	}
+	id.Trusts = t.CA
 	id.life, id.secret = stored.Life, func() string { return t.Secret }
 	return id, nil
 }

@@ -12,4 +12,7 @@
 // A join token can only be traded for a credential that speaks for one node
 // ([Authority.Enroll]). A browser never sees a token: it spends a one-time ticket
 // on a session, which ends when its token does.
+//
+// The digest is no part of what is checked, so a token outlives the authority that
+// it first named: after [Authority.Rotate], its holder puts the new digest in its place.
 package auth

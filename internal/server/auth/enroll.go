@@ -22,14 +22,14 @@ func (a *Authority) Enroll(ctx context.Context, node, agentID string) (token.Tok
 		return token.Token{}, refusal.New(refusal.Denied, "this token speaks for the node %s, not for %.80q; use that node id, or a join token", by.Node, node)
 	case by.Node != "":
 		// A credential that could be traded for another would outlive its revocation.
-		return token.Token{ID: by.TokenID, Secret: by.key(), CA: a.ca.digest}, nil
+		return token.Token{ID: by.TokenID, Secret: by.key(), CA: a.Digest()}, nil
 	case agentID == "":
 		return token.Token{}, invalid("an agent must give its id to join")
 	}
 	if err := checkNode(node); err != nil {
 		return token.Token{}, err
 	}
-	credential, key := token.New(a.ca.digest), by.key()+agentID
+	credential, key := token.New(a.Digest()), by.key()+agentID
 	err := a.leader.Update(ctx, func(tx leader.Tx) error {
 		heldID := string(tx.Get(nodeKeys + node))
 		held, err := decode(tx.Get(tokenKeys + heldID))

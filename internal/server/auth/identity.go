@@ -43,6 +43,7 @@ type Identity struct {
 	Expires  time.Time // zero for never
 
 	// Authenticate sets these.
+	Trusts string // the digest that the token's text ends in
 	life   context.Context
 	secret func() string // a function, so that printing an Identity does not show it
 	// Resume sets this in place of secret.

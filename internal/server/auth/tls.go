@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -32,8 +33,11 @@ var dnsName = regexp.MustCompile(`^(\*\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
 // TLSConfig returns a server's TLS settings, with a certificate that keeps itself fresh.
 func (a *Authority) TLSConfig(config TLS) (*tls.Config, error) {
 	r := &renewer{every: renewEvery, fetch: func(now time.Time) (*tls.Certificate, error) {
-		return a.ca.issue(append(ownHosts(), config.Hosts...), now)
+		return a.ca.Load().issue(append(ownHosts(), config.Hosts...), now)
 	}}
+	r.outdated = func(cert *tls.Certificate, now time.Time) bool {
+		return !slices.EqualFunc(cert.Certificate[1:], a.ca.Load().chain(now), bytes.Equal)
+	}
 	if (config.CertFile == "") != (config.KeyFile == "") {
 		return nil, errors.New("a TLS certificate and its key go together; give both files or neither")
 	}
@@ -59,6 +63,8 @@ func (a *Authority) TLSConfig(config TLS) (*tls.Config, error) {
 type renewer struct {
 	fetch func(now time.Time) (*tls.Certificate, error)
 	every time.Duration
+	// outdated, if set, says that a certificate must be replaced before its time.
+	outdated func(cert *tls.Certificate, now time.Time) bool
 
 	mu      sync.Mutex
 	cert    *tls.Certificate
@@ -70,7 +76,7 @@ func (r *renewer) get(now time.Time) (*tls.Certificate, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now = now.Round(0) // certificates age by the wall clock, which may jump either way
-	if r.cert == nil || now.Sub(r.fetched).Abs() >= r.every {
+	if r.cert == nil || now.Sub(r.fetched).Abs() >= r.every || r.outdated != nil && r.outdated(r.cert, now) {
 		cert, err := r.fetch(now)
 		if err == nil {
 			r.cert = cert

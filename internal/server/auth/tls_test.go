@@ -23,7 +23,9 @@ func newAuthority(t *testing.T) *Authority {
 	must(t, err)
 	ca, err := parseCA(text)
 	must(t, err)
-	return &Authority{ca: ca}
+	a := &Authority{}
+	a.ca.Store(ca)
+	return a
 }
 
 func listen(t *testing.T) net.Listener {
@@ -109,12 +111,12 @@ func TestOtherHostsGetOnlyTLS(t *testing.T) {
 func TestATokenTrustsOnlyWhatItsAuthoritySigned(t *testing.T) {
 	ours, theirs := newAuthority(t), newAuthority(t)
 	issue := func(by *Authority, at time.Time) *tls.Certificate {
-		cert, err := by.ca.issue([]string{"elsewhere.example"}, at)
+		cert, err := by.ca.Load().issue([]string{"elsewhere.example"}, at)
 		must(t, err)
 		return cert
 	}
 	mixed := issue(theirs, time.Now())
-	mixed.Certificate = append(mixed.Certificate, ours.ca.pair.Leaf.Raw)
+	mixed.Certificate = append(mixed.Certificate, ours.ca.Load().pair.Leaf.Raw)
 	for name, c := range map[string]struct {
 		cert *tls.Certificate
 		want error
@@ -135,7 +137,7 @@ func TestACertificateIsRenewedAndAFailureKeepsTheOldOne(t *testing.T) {
 	a, now := newAuthority(t), time.Now()
 	var failure error
 	r := renewer{every: renewEvery, fetch: func(now time.Time) (*tls.Certificate, error) {
-		cert, _ := a.ca.issue(nil, now)
+		cert, _ := a.ca.Load().issue(nil, now)
 		return cert, failure
 	}}
 	at := func(d time.Duration) *tls.Certificate {
@@ -155,7 +157,7 @@ func TestACertificateIsRenewedAndAFailureKeepsTheOldOne(t *testing.T) {
 
 func TestGivenCertificatesAreShown(t *testing.T) {
 	company, dir := newAuthority(t), t.TempDir()
-	cert, err := company.ca.issue([]string{"127.0.0.1"}, time.Now())
+	cert, err := company.ca.Load().issue([]string{"127.0.0.1"}, time.Now())
 	must(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
 	must(t, err)

@@ -72,7 +72,7 @@ func (a *Authority) Create(ctx context.Context, requestID string, g Grant) (toke
 	if err != nil {
 		return token.Token{}, Identity{}, err
 	}
-	return token.Token{ID: r.ID, Secret: secret, CA: a.ca.digest}, r.identity(), nil
+	return token.Token{ID: r.ID, Secret: secret, CA: a.Digest()}, r.identity(), nil
 }
 
 // List gives an admin every token, nodes' credentials too, oldest first.

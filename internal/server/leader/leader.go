@@ -241,6 +241,20 @@ func (l *Leader) Constant(ctx context.Context, name string, create func() ([]byt
 	return l.store.Constant(ctx, name, create)
 }
 
+// SwapConstant is store.Store's method of that name.
+func (l *Leader) SwapConstant(ctx context.Context, name string, old, next []byte) (bool, error) {
+	swapped, err := l.store.SwapConstant(ctx, name, old, next)
+	if err != nil {
+		return false, unavailable(err)
+	}
+	return swapped, nil
+}
+
+// WatchConstant is store.Store's method of that name.
+func (l *Leader) WatchConstant(ctx context.Context, name string, current func() []byte, changed func()) {
+	l.store.WatchConstant(ctx, name, current, changed)
+}
+
 // Backup writes all committed state, for store.Store's Restore.
 func (l *Leader) Backup(ctx context.Context, to io.Writer) error {
 	t, err := l.current(ctx)

@@ -150,12 +150,6 @@ func (s *Store) place() string {
 	return "etcd at " + strings.Join(s.config.Endpoints, ",")
 }
 
-// Constant returns a value that is written once, by whichever server asks first,
-// and that every server can read without leading. Backups hold constants too.
-func (s *Store) Constant(ctx context.Context, name string, create func() ([]byte, error)) ([]byte, error) {
-	return s.putIfAbsent(ctx, constantKeys+name, create)
-}
-
 func (s *Store) putIfAbsent(ctx context.Context, name string, create func() ([]byte, error)) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()

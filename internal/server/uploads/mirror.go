@@ -109,9 +109,9 @@ func (s *Store) awaitNews(ctx context.Context) {
 }
 
 // Handler serves Route to callers that have the servers' secret. Its calls end when open does.
-func (s *Store) Handler(open context.Context, secret string) http.Handler {
+func (s *Store) Handler(open context.Context, secret func() string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(secret)) != 1 {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(secret())) != 1 {
 			http.Error(w, "this route is for the cluster's servers", http.StatusUnauthorized)
 			return
 		}
@@ -184,7 +184,7 @@ func (s *Store) poll(ctx context.Context, f *follower, matches int64) listing {
 }
 
 // Mirror keeps the store like that of the leader at a URL, until something fails.
-func (s *Store) Mirror(ctx context.Context, client *http.Client, leader, secret string) error {
+func (s *Store) Mirror(ctx context.Context, client *http.Client, leader string, secret func() string) error {
 	s.mu.Lock()
 	s.mirrors.needed = nil // it would be out of date by the time that this server led again
 	s.mu.Unlock()
@@ -204,10 +204,11 @@ func (s *Store) Mirror(ctx context.Context, client *http.Client, leader, secret 
 
 // mirror is a follower's side.
 type mirror struct {
-	store          *Store
-	client         *http.Client
-	leader, secret string
-	query          url.Values
+	store  *Store
+	client *http.Client
+	leader string
+	secret func() string
+	query  url.Values
 }
 
 var errGone = errors.New("the leader has just removed it")
@@ -267,7 +268,7 @@ func (m *mirror) call(ctx context.Context, method string, key archive.Key, body 
 		return err
 	}
 	request.ContentLength = size
-	request.Header.Set("Authorization", m.secret)
+	request.Header.Set("Authorization", m.secret())
 	reply, err := m.client.Do(request)
 	if err != nil {
 		return err

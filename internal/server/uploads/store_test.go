@@ -75,7 +75,7 @@ func TestOnlyServersMayMirror(t *testing.T) {
 	for secret, want := range map[string]int{"": 401, "wrong": 401, "right": 200} {
 		request, reply := httptest.NewRequest(http.MethodGet, Route+string(keyOf("ann", "private")), nil), httptest.NewRecorder()
 		request.Header.Set("Authorization", secret)
-		s.Handler(t.Context(), "right").ServeHTTP(reply, request)
+		s.Handler(t.Context(), func() string { return "right" }).ServeHTTP(reply, request)
 		if reply.Code != want || (reply.Body.String() == "private") != (want == 200) {
 			t.Errorf("with %q: %d %s", secret, reply.Code, reply.Body)
 		}

@@ -76,6 +76,7 @@ void RequireTrust(X509_STORE_CTX* offered, const Address& server, const Settings
                        X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get())) +
                        (authority != nullptr ? "; check the address, and the clocks of both hosts"
                                              : "; check that the token is that cluster's,"
+                                               " ask for a new one if its authority has been replaced,"
                                                " or name the server's authority in BERTH_CA_FILE"));
 }
 

@@ -52,6 +52,12 @@ TEST_F(Tls, ATokenWithoutADigestNeedsTheAuthoritysFile) {
   EXPECT_ERROR(InvalidError, YR::Client({addr, plain, Scratch() + "/notes"}).Nodes(), "give a PEM file");
 }
 
+TEST_F(Tls, EitherAuthorityIsTrustedDuringARotation) {
+  for (const char* name : {"BERTH_TEST_ROTATING_OLD_TOKEN", "BERTH_TEST_ROTATING_NEW_TOKEN"}) {
+    EXPECT_EQ(Ids(YR::Client({Env("BERTH_TEST_ROTATING_ADDR"), Env(name)}).Nodes()), Texts{});
+  }
+}
+
 TEST_F(Tls, AnotherClustersTokenIsNotSent) {
   // Had it been sent, the error would be BadTokenError.
   EXPECT_ERROR(UntrustedError, YR::Client({addr, Env("BERTH_TOKEN")}).Nodes(), "the token was not sent");

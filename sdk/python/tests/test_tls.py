@@ -25,6 +25,12 @@ def test_the_token_alone_is_enough(tls):
         assert c.submit(["printenv", "BERTH_NODE"]).output() == "t1\n"
 
 
+@pytest.mark.parametrize("age", ["OLD", "NEW"])
+def test_either_authority_is_trusted_during_a_rotation(age):
+    with yr.Client(os.environ["BERTH_TEST_ROTATING_ADDR"], os.environ[f"BERTH_TEST_ROTATING_{age}_TOKEN"]) as c:
+        assert list(c.nodes()) == []
+
+
 def test_a_token_without_a_digest_needs_the_authoritys_file(tls):
     addr, token, ca_file = tls
     short = token.rpartition("_")[0]

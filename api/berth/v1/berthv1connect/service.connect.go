@@ -154,6 +154,9 @@ const (
 	// BerthServiceRevokeTokenProcedure is the fully-qualified name of the BerthService's RevokeToken
 	// RPC.
 	BerthServiceRevokeTokenProcedure = "/berth.v1.BerthService/RevokeToken"
+	// BerthServiceRotateAuthorityProcedure is the fully-qualified name of the BerthService's
+	// RotateAuthority RPC.
+	BerthServiceRotateAuthorityProcedure = "/berth.v1.BerthService/RotateAuthority"
 	// BerthServiceCreateTicketProcedure is the fully-qualified name of the BerthService's CreateTicket
 	// RPC.
 	BerthServiceCreateTicketProcedure = "/berth.v1.BerthService/CreateTicket"
@@ -269,6 +272,8 @@ type BerthServiceClient interface {
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
 	// RevokeToken ends a credential, and the streams that it has open.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// RotateAuthority replaces the cluster's certificate authority, or finishes doing so. Repeating it changes nothing.
+	RotateAuthority(context.Context, *v1.RotateAuthorityRequest) (*v1.RotateAuthorityResponse, error)
 	// CreateTicket makes the secret of a link that signs one browser in to the console, as the caller.
 	CreateTicket(context.Context, *v1.CreateTicketRequest) (*v1.CreateTicketResponse, error)
 	// GetInfo says who the caller is, and which cluster answers.
@@ -600,6 +605,12 @@ func NewBerthServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(berthServiceMethods.ByName("RevokeToken")),
 			connect.WithClientOptions(opts...),
 		),
+		rotateAuthority: connect.NewClient[v1.RotateAuthorityRequest, v1.RotateAuthorityResponse](
+			httpClient,
+			baseURL+BerthServiceRotateAuthorityProcedure,
+			connect.WithSchema(berthServiceMethods.ByName("RotateAuthority")),
+			connect.WithClientOptions(opts...),
+		),
 		createTicket: connect.NewClient[v1.CreateTicketRequest, v1.CreateTicketResponse](
 			httpClient,
 			baseURL+BerthServiceCreateTicketProcedure,
@@ -675,6 +686,7 @@ type berthServiceClient struct {
 	createToken      *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
 	listTokens       *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
 	revokeToken      *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	rotateAuthority  *connect.Client[v1.RotateAuthorityRequest, v1.RotateAuthorityResponse]
 	createTicket     *connect.Client[v1.CreateTicketRequest, v1.CreateTicketResponse]
 	getInfo          *connect.Client[v1.GetInfoRequest, v1.GetInfoResponse]
 	backup           *connect.Client[v1.BackupRequest, v1.BackupResponse]
@@ -1120,6 +1132,15 @@ func (c *berthServiceClient) RevokeToken(ctx context.Context, req *v1.RevokeToke
 	return nil, err
 }
 
+// RotateAuthority calls berth.v1.BerthService.RotateAuthority.
+func (c *berthServiceClient) RotateAuthority(ctx context.Context, req *v1.RotateAuthorityRequest) (*v1.RotateAuthorityResponse, error) {
+	response, err := c.rotateAuthority.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // CreateTicket calls berth.v1.BerthService.CreateTicket.
 func (c *berthServiceClient) CreateTicket(ctx context.Context, req *v1.CreateTicketRequest) (*v1.CreateTicketResponse, error) {
 	response, err := c.createTicket.CallUnary(ctx, connect.NewRequest(req))
@@ -1249,6 +1270,8 @@ type BerthServiceHandler interface {
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
 	// RevokeToken ends a credential, and the streams that it has open.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// RotateAuthority replaces the cluster's certificate authority, or finishes doing so. Repeating it changes nothing.
+	RotateAuthority(context.Context, *v1.RotateAuthorityRequest) (*v1.RotateAuthorityResponse, error)
 	// CreateTicket makes the secret of a link that signs one browser in to the console, as the caller.
 	CreateTicket(context.Context, *v1.CreateTicketRequest) (*v1.CreateTicketResponse, error)
 	// GetInfo says who the caller is, and which cluster answers.
@@ -1576,6 +1599,12 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(berthServiceMethods.ByName("RevokeToken")),
 		connect.WithHandlerOptions(opts...),
 	)
+	berthServiceRotateAuthorityHandler := connect.NewUnaryHandlerSimple(
+		BerthServiceRotateAuthorityProcedure,
+		svc.RotateAuthority,
+		connect.WithSchema(berthServiceMethods.ByName("RotateAuthority")),
+		connect.WithHandlerOptions(opts...),
+	)
 	berthServiceCreateTicketHandler := connect.NewUnaryHandlerSimple(
 		BerthServiceCreateTicketProcedure,
 		svc.CreateTicket,
@@ -1700,6 +1729,8 @@ func NewBerthServiceHandler(svc BerthServiceHandler, opts ...connect.HandlerOpti
 			berthServiceListTokensHandler.ServeHTTP(w, r)
 		case BerthServiceRevokeTokenProcedure:
 			berthServiceRevokeTokenHandler.ServeHTTP(w, r)
+		case BerthServiceRotateAuthorityProcedure:
+			berthServiceRotateAuthorityHandler.ServeHTTP(w, r)
 		case BerthServiceCreateTicketProcedure:
 			berthServiceCreateTicketHandler.ServeHTTP(w, r)
 		case BerthServiceGetInfoProcedure:
@@ -1921,6 +1952,10 @@ func (UnimplementedBerthServiceHandler) ListTokens(context.Context, *v1.ListToke
 
 func (UnimplementedBerthServiceHandler) RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.RevokeToken is not implemented"))
+}
+
+func (UnimplementedBerthServiceHandler) RotateAuthority(context.Context, *v1.RotateAuthorityRequest) (*v1.RotateAuthorityResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.BerthService.RotateAuthority is not implemented"))
 }
 
 func (UnimplementedBerthServiceHandler) CreateTicket(context.Context, *v1.CreateTicketRequest) (*v1.CreateTicketResponse, error) {

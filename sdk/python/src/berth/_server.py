@@ -189,9 +189,12 @@ class Server:
             return self._no_connection(error.original_error)
         if isinstance(cause := error.args[0], ssl.SSLCertVerificationError):
             self.close()  # so that the next call looks at the chain afresh
+            if cause.verify_code == _trust.PATH_TOO_LONG:
+                return self._no_connection(cause.verify_message)
             return errors.UntrustedError(
                 f"the certificate of {self.address} is not trusted, so the token was not sent: {cause.verify_message};"
-                " check that the token is that cluster's, or name the server's authority in BERTH_CA_FILE"
+                " check that the token is that cluster's, ask for a new one if its authority has been replaced,"
+                " or name the server's authority in BERTH_CA_FILE"
             )
         return AttemptError(error.args[-1])
 

@@ -10,6 +10,9 @@ from ._address import Address
 from ._proxy import Proxy
 from .errors import InvalidError
 
+# OpenSSL's code for the chain of a rotation, under a root that was fetched before it. A fresh look mends that.
+PATH_TOO_LONG = 25
+
 
 def context(
     address: Address, proxy: Proxy | None, authority: str | None, ca_file: str, timeout: float
@@ -24,6 +27,8 @@ def context(
             pinned = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             # The cluster's authority signs only its servers, and any of them will do.
             pinned.check_hostname = False
+            # While an authority is being replaced, the new one's certificate is signed by the old.
+            pinned.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
             pinned.load_verify_locations(cadata=certificate)
             return pinned
     try:

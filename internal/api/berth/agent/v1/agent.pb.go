@@ -881,7 +881,10 @@ type Heartbeat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From the server, other than zero: asks for a Heartbeat at once. From the
 	// agent: the last such number, which proves that it lived after the asking.
-	Probe         uint64 `protobuf:"varint,1,opt,name=probe,proto3" json:"probe,omitempty"`
+	Probe uint64 `protobuf:"varint,1,opt,name=probe,proto3" json:"probe,omitempty"`
+	// From the agent: the digest of the certificate authority that its stored
+	// credential names. From the server: that of the one that has replaced it, if any has.
+	Authority     string `protobuf:"bytes,120,opt,name=authority,proto3" json:"authority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -921,6 +924,13 @@ func (x *Heartbeat) GetProbe() uint64 {
 		return x.Probe
 	}
 	return 0
+}
+
+func (x *Heartbeat) GetAuthority() string {
+	if x != nil {
+		return x.Authority
+	}
+	return ""
 }
 
 // NodeReport is all that a node says about itself.
@@ -2700,9 +2710,10 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\\\n" +
 	"\aWelcome\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x127\n" +
-	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"!\n" +
+	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"?\n" +
 	"\tHeartbeat\x12\x14\n" +
-	"\x05probe\x18\x01 \x01(\x04R\x05probe\"\xaa\a\n" +
+	"\x05probe\x18\x01 \x01(\x04R\x05probe\x12\x1c\n" +
+	"\tauthority\x18x \x01(\tR\tauthority\"\xaa\a\n" +
 	"\n" +
 	"NodeReport\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +

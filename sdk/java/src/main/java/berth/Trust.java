@@ -57,7 +57,8 @@ final class Trust extends X509ExtendedTrustManager {
       throws CertificateException {
     String mend = authority == null
         ? "give the file of the authority that signed it"
-        : "it is not of the cluster that issued the token: check the address, or get a token from that server";
+        : "it is not of the cluster that issued the token, or that cluster's authority has been replaced:"
+            + " check the address, or ask an admin for a new token";
     try {
       for (int i = 1; i < chain.length; i++) {
         if (digest(chain[i]).equals(authority)) {

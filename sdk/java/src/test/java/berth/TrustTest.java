@@ -39,6 +39,13 @@ class TrustTest extends Cluster {
   }
 
   @Test
+  void eitherAuthorityIsTrustedDuringARotation() {
+    for (String name : List.of("BERTH_TEST_ROTATING_OLD_TOKEN", "BERTH_TEST_ROTATING_NEW_TOKEN")) {
+      assertEquals(List.of(), at("BERTH_TEST_ROTATING_ADDR").token(env(name)).build().nodes());
+    }
+  }
+
+  @Test
   void anotherClustersTokenIsNotSent() {
     assertFails(UntrustedException.class, "not of the cluster that issued", tls(env("BERTH_TOKEN")).build()::nodes);
   }
