@@ -21,6 +21,7 @@
 //	push NAME:TAG [PLATFORM...] [-- COMMAND...]
 //	                          push an image of busybox to it, with that as its own command, and set DIGEST
 //	login USER PASSWORD       do what docker login would for it
+//	install release|current   from here on, berth is the last release, which is built from git's history, or this checkout
 //	[!] alive FILE            the process whose id is in the file runs, or does not
 //
 // Started again, a server or an agent has the same data directory, data/NAME,
@@ -89,6 +90,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"registry":   takes(0, startRegistry),
 	"push":       takes(1, push),
 	"login":      takes(2, login),
+	"install":    takes(1, install),
 	"alive":      alive,
 }
 
@@ -129,7 +131,7 @@ func setup(env *testscript.Env) error {
 	env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 	env.Setenv("HOST_SYS", filepath.Join(env.WorkDir, "sys")) // so that no AMD card is found
-	s := &stage{env: env, children: map[string]*child{}}
+	s := &stage{env: env, binary: binary, children: map[string]*child{}}
 	env.Values[stageKey{}] = s
 	env.Defer(s.clear)
 	return os.Mkdir(env.Getenv("HOME"), 0o755)

@@ -27,6 +27,8 @@ type stage struct {
 	env      *testscript.Env
 	children map[string]*child
 	listen   string
+	// binary is the berth that is started.
+	binary string
 	// registry is the latest that was started.
 	registry *registrytest.Registry
 }
@@ -56,7 +58,7 @@ func prepareChild(ts *testscript.TestScript, args []string) *child {
 		ts.Fatalf("%s is still running", name)
 	}
 	if program == "berth" {
-		program = binary
+		program = s.binary
 	}
 	c := &child{Cmd: exec.Command(program, args[2:]...), ended: make(chan struct{})}
 	c.Dir, c.Env = ts.MkAbs("."), slices.Clone(s.env.Vars)

@@ -117,6 +117,7 @@ func (l *ledger) migrateOwners() {
 	}
 	for _, j := range old {
 		l.giveUnixID(j.owner)
+		l.migrateReadiness(j)
 		for _, v := range j.versions {
 			if v.admin {
 				note(l, &l.changed.specs, v, &v.mark, altered)

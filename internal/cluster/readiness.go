@@ -91,6 +91,17 @@ func (l *ledger) setReadiness(in *instance, to Readiness, reason string) {
 	l.edit(in, func() { in.Readiness, in.ReadinessSince, in.Reason = to, l.now, reason })
 }
 
+// migrateReadiness keeps a service of format 1, which recorded no readiness, from being unready
+// for a while after the upgrade. An instance that a rollout has yet to trust must still prove itself.
+func (l *ledger) migrateReadiness(j *jobState) {
+	for in := range j.instances.after(0) {
+		_, next := in.readinessTimer()
+		if next == stayedUp && !in.Role.isOnProbation() && in.Started.add(job.ReadyWithoutProbe) <= l.now {
+			l.setReadiness(in, Ready, in.Reason)
+		}
+	}
+}
+
 // noteStayedUp follows an instance with no probe. Its time up is all the proof that it can give.
 func (l *lifecycle) noteStayedUp(in *instance) {
 	l.setReadiness(in, Ready, "")
