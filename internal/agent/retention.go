@@ -26,6 +26,9 @@ func (l *ledger) retain(ctx context.Context) {
 		select {
 		case now := <-ticker.C:
 			l.prune(now, bounds)
+			if err := l.containers.TrimWritten(now.Add(-bounds.least), l.table.WrittenBudget); err != nil {
+				l.log.Warn("what an ended container wrote could not all be removed", "error", err)
+			}
 		case <-ctx.Done():
 			return
 		}

@@ -266,8 +266,15 @@ func (t *tunnel) download(ctx context.Context, instance, path string) error {
 	if imageGone {
 		removed = append(removed, "the image's files")
 	}
+	var notes []string
 	if len(removed) > 0 {
-		note := "to make room, the node has removed " + strings.Join(removed, " and ") + " that the job did not change"
+		notes = append(notes, strings.Join(removed, " and ")+" that the job did not change")
+	}
+	if t.containers.IsWrittenRemoved(instance) {
+		notes = append(notes, "what the job wrote outside its mounts and its upload")
+	}
+	if len(notes) > 0 {
+		note := "to make room, the node has removed " + strings.Join(notes, ", and ")
 		_ = t.toUser(&berthv1.TunnelResponse{Message: &berthv1.TunnelResponse_Stderr{Stderr: []byte(note)}}) // the user may have gone
 	}
 	return err

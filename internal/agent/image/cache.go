@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/berth/berth/job"
 )
 
@@ -38,11 +40,9 @@ func (k Key) nameOf(digest string) string {
 type Image struct {
 	Digest string `json:"digest"`
 	// Layers are directories, the lowest first. In the cache's record they are names.
-	Layers  []string `json:"layers"`
-	Command []string `json:"command,omitempty"`
-	Env     []string `json:"env,omitempty"`
-	Workdir string   `json:"workdir,omitempty"`
-	User    string   `json:"user,omitempty"`
+	Layers []string `json:"layers"`
+	// Config has the image's ENTRYPOINT, ENV and so on.
+	Config v1.Config `json:"config"`
 }
 
 // Cache is safe for concurrent use.

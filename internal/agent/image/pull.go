@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
 
@@ -98,8 +97,7 @@ func (p *pull) describe(a *attempt) (*Image, []v1.Descriptor, error) {
 	if built != Platform {
 		return nil, nil, badImage{fmt.Errorf("it is built for %.40s, and this node runs %s", built, Platform)}
 	}
-	c := file.Config
-	image := &Image{Digest: p.key.Digest, Command: slices.Concat(c.Entrypoint, c.Cmd), Env: c.Env, Workdir: c.WorkingDir, User: c.User}
+	image := &Image{Digest: p.key.Digest, Config: file.Config}
 	for _, l := range manifest.Layers {
 		image.Layers = append(image.Layers, p.key.nameOf(l.Digest.String()))
 	}

@@ -179,17 +179,7 @@ func (d *Driver) supply(ctx context.Context, id string, p *supervisor.Process, r
 			return err
 		}
 	}
-	supplied := supervisor.Image{
-		Layers: found.Layers, Command: found.Command, Env: map[string]string{}, Workdir: found.Workdir, User: found.User,
-		Devices: gpus.Linux.Devices, Mounts: gpus.Mounts, Hooks: gpus.Hooks,
-	}
-	for _, entry := range slices.Concat(found.Env, gpus.Process.Env) {
-		name, value, _ := strings.Cut(entry, "=")
-		if name != "" && !facts.SelectsDevices(name) { // CUDA's images ask for all
-			supplied.Env[name] = value
-		}
-	}
-	if err := p.SupplyImage(supplied); err != nil {
+	if err := p.SupplyImage(settingsOf(found, gpus)); err != nil {
 		return image.NodeFault{Err: fmt.Errorf("storing its record: %w", err)}
 	}
 	return nil
@@ -226,19 +216,4 @@ func (d *Driver) Pulls() (pulls []*Pull) {
 		byImage[w.key].Instances = append(byImage[w.key].Instances, id)
 	}
 	return pulls
-}
-
-// HoldFiles keeps an instance's image, if it has one, while its files are read. If the image
-// has left the cache, only those that the instance wrote are there.
-func (d *Driver) HoldFiles(id string) (release func(), imageGone bool) {
-	p := d.table.Get(id)
-	if p == nil {
-		return func() {}, false
-	}
-	r, ok := requestOf(p)
-	if !ok {
-		return func() {}, false
-	}
-	hold := d.cache.Hold(r.Key)
-	return hold.Release, p.Status().Started && hold.Cached() == nil
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
@@ -45,6 +46,7 @@ func TestImageGivesItsSettingsAndFiles(t *testing.T) {
 		Config: v1.Config{
 			Entrypoint: []string{"sh", "-c"}, Cmd: []string{"echo $(pwd) $A $B ${NVIDIA_VISIBLE_DEVICES-none} $HOME"},
 			Env: []string{"PATH=/bin", "A=image", "B=image", "NVIDIA_VISIBLE_DEVICES=all"}, WorkingDir: "/srv/app", User: "app",
+			Volumes: map[string]struct{}{"/var/lib/app": {}},
 		},
 		Files: map[string]string{"/etc/passwd": "app:x:1000:1000::/home/app:/bin/sh\n", "/data/note": "from the image"},
 	})
@@ -55,6 +57,13 @@ func TestImageGivesItsSettingsAndFiles(t *testing.T) {
 	check(t, err)
 	n.start(t, in(app, `cat /etc/hosts`)).prints(string(hosts))
 
+	host, err := os.Hostname()
+	check(t, err)
+	n.start(t, in(app, `cat /etc/hostname; test -w /var/lib/app`)).prints(host + "\n")
+	n.start(t, driver.Task{Job: job.Job{Image: app, Command: []string{"--help"}}}).exits(127, `ENTRYPOINT, so to give that arguments, start with "sh" "-c"`)
+	reset := n.registry.Push(t, "reset:1", registrytest.Image{Config: v1.Config{Entrypoint: []string{""}, Cmd: []string{"echo", "alone"}}})
+	n.start(t, driver.Task{Job: job.Job{Image: reset}}).prints("alone\n")
+
 	writer := n.start(t, in(app, `echo changed >/data/note && echo result >out && rm /bin/ls && touch ~/a /tmp/a /dev/shm/a`)).exits(0, "")
 	n.start(t, in(app, `cat /data/note; ls /tmp /dev/shm/ | grep -x a; test ! -e out`)).prints("from the image")
 	writer.hasFile("out", "result\n")
@@ -62,6 +71,63 @@ func TestImageGivesItsSettingsAndFiles(t *testing.T) {
 	if _, err := writer.download("/bin/ls"); refusal.ClassOf(err) != refusal.NotFound {
 		t.Errorf("a file that the job removed gave %v", err)
 	}
+}
+
+func TestStopSignalGoesToTheCommandAlone(t *testing.T) {
+	n := newNode(t)
+	app := n.registry.Push(t, "app:1", registrytest.Image{Config: v1.Config{StopSignal: "SIGUSR1"}})
+	server := n.start(t, in(app, `exec 2>/dev/null
+		(trap 'cat /drained; echo worker ends; exit' TERM; echo up; while :; do sleep 0.01; done) &
+		trap 'echo draining; until test -e /drained; do sleep 0.01; done; exit 0' USR1; echo ready; wait`)).await("up").await("ready")
+	check(t, n.processes.Stop(server.id))
+	server.await("draining").exec(`echo drained >/new; mv /new /drained`)
+	server.exits(0, "").await("drained\nworker ends")
+
+	for text, want := range map[string]syscall.Signal{"SIGQUIT": 3, "int": 2, "9": 9, "SIGRTMIN+3": 37, "RTMAX": 64, "": 0, "SIGNOPE": 0, "-1": 0, "65": 0} {
+		if got := parseSignal(text); got != want {
+			t.Errorf("%q is signal %d, want %d", text, got, want)
+		}
+	}
+}
+
+func TestProgramForAnotherCLibrary(t *testing.T) {
+	n := newNode(t)
+	n.start(t, driver.Task{Job: job.Job{Image: n.mounting("", "/bin/ls:/ls").Job.Image, Command: []string{"/ls"}}}).exits(127, "the C library that it was built for")
+}
+
+func TestWhatEndedContainersWroteIsBounded(t *testing.T) {
+	n := newNode(t)
+	const size = 1 << 20
+	write := func() instance {
+		script := fmt.Sprintf(`head -c %d /dev/urandom >/big; echo mine | tee /etc/hosts /m/out; mkdir -p /a/b; chmod 500 /a`, size)
+		return n.start(t, n.mounting(script, publicDir(t)+":/m")).exits(0, "")
+	}
+	running := n.start(t, shell(`echo live >/out; echo up; exec sleep 1000`)).await("up")
+	small := n.start(t, shell(`echo small >/out`)).exits(0, "")
+	oldest, newest := write(), write()
+	trim := func(spareAfter time.Time, budget int64) {
+		check(t, n.containers.TrimWritten(spareAfter, func(int64) int64 { return budget }))
+	}
+	trim(time.Time{}, 0)
+	trim(time.Now(), 3*size)
+	oldest.hasFile("/etc/hosts", "mine\n")
+
+	trim(time.Now(), 2*size)
+	n.restart(t)
+	if !n.containers.IsWrittenRemoved(oldest.id) || oldest.process().WrittenSize() != 0 || n.containers.IsWrittenRemoved(newest.id) {
+		t.Error("of the two large ones, the older should have gone")
+	}
+	for _, path := range []string{"/big", "/bin/busybox"} {
+		if _, err := oldest.download(path); refusal.ClassOf(err) != refusal.NotFound {
+			t.Errorf("%s gave %v", path, err)
+		}
+	}
+	oldest.hasFile("/m/out", "mine\n")
+	oldest.prints("mine\n")
+	newest.hasFile("/etc/hosts", "mine\n")
+	small.hasFile("/out", "small\n")
+	trim(time.Now(), 0)
+	running.hasFile("/out", "live\n")
 }
 
 func TestLayersStack(t *testing.T) {

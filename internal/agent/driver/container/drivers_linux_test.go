@@ -57,6 +57,20 @@ var promises = map[string]func(*testing.T, *node){
 		n.start(t, driver.Task{Job: job.Job{Command: []string{"/etc/passwd"}}}).exits(126, "may not execute")
 		n.start(t, driver.Task{Job: job.Job{Command: []string{"true"}, Workdir: "/no/such"}}).exits(126, "workdir /no/such does not exist")
 	},
+	"a script that the kernel refuses": func(t *testing.T, n *node) {
+		run := func(script string) instance {
+			dir := publicDir(t)
+			check(t, os.WriteFile(dir+"/script", []byte(script), 0o755))
+			task := driver.Task{Job: job.Job{Command: []string{dir + "/script"}}}
+			if n.image != nil {
+				task.Job.Image = n.mounting("", dir+":"+dir).Job.Image
+			}
+			return n.start(t, task)
+		}
+		run("#!/bin/sh\r\ntrue\r\n").exits(127, "Windows line ends")
+		run("true\n").exits(126, "a script needs a first line")
+		run("#! /bin/sh -e\nfalse\n").exits(1, "")
+	},
 	"a stop ends a command that has no handler": func(t *testing.T, n *node) {
 		in := n.start(t, shell(`echo up; exec sleep 1000`)).await("up")
 		check(t, n.processes.Stop(in.id))

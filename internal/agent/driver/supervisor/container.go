@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"strconv"
+	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -49,10 +50,15 @@ type Image struct {
 	// Layers are directories, the lowest first.
 	Layers []string `json:"layers,omitempty"`
 	// These are the image's own, and give way to the spec's. User only says which home is the job's.
-	Command []string          `json:"command,omitempty"`
-	Env     map[string]string `json:"env,omitempty"`
-	Workdir string            `json:"workdir,omitempty"`
-	User    string            `json:"user,omitempty"`
+	Entrypoint []string          `json:"entrypoint,omitempty"`
+	Cmd        []string          `json:"cmd,omitempty"`
+	Env        map[string]string `json:"env,omitempty"`
+	Workdir    string            `json:"workdir,omitempty"`
+	User       string            `json:"user,omitempty"`
+	// Volumes are directories that its command expects to find, though no layer need have them.
+	Volumes []string `json:"volumes,omitempty"`
+	// StopSignal is 0 if it names none.
+	StopSignal syscall.Signal `json:"stopSignal,omitempty"`
 
 	// Devices, Mounts and Hooks are what its GPUs need.
 	Devices []specs.LinuxDevice `json:"devices,omitempty"`
@@ -60,11 +66,22 @@ type Image struct {
 	Hooks   *specs.Hooks        `json:"hooks,omitempty"`
 }
 
+// stopSignal is what asks the command to end. The image may be nil.
+func (i *Image) stopSignal() syscall.Signal {
+	if i == nil || i.StopSignal == 0 {
+		return syscall.SIGTERM
+	}
+	return i.StopSignal
+}
+
 // Where a container finds its upload and its gang's hosts.
 const (
 	containerUpload = "/berth/upload"
 	containerPeers  = "/berth/peers"
 )
+
+// runcExecFailed is the status of a command that runc found, and the kernel then refused to execute.
+const runcExecFailed = 1
 
 // nogroup takes the place of root's group in a container.
 const nogroup = 65534

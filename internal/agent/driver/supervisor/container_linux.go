@@ -30,8 +30,9 @@ func (c *Container) isolate(attributes *syscall.SysProcAttr) {
 
 // startContainer is [launch.start] for an image. dir is the instance's.
 func (l *launch) startContainer(dir string) (err error) {
-	if len(l.spec.Command) == 0 {
-		l.spec.Command = l.image.Command
+	hasOwnCommand := len(l.spec.Command) > 0
+	if !hasOwnCommand {
+		l.spec.Command = slices.Concat(l.image.Entrypoint, l.image.Cmd)
 	}
 	if len(l.spec.Command) == 0 {
 		return errors.New("the image has no command of its own; give one after --")
@@ -63,6 +64,10 @@ func (l *launch) startContainer(dir string) (err error) {
 		terminal = new(takeWindowSize(l.env))
 	}
 	if err := l.runContainer(terminal); err != nil {
+		_, isNotFound := errors.AsType[notFound](err)
+		if isNotFound && hasOwnCommand && len(l.image.Entrypoint) > 0 {
+			return fmt.Errorf("%w; a command replaces the image's ENTRYPOINT, so to give that arguments, start with %.200s", err, quoteWords(l.image.Entrypoint))
+		}
 		return err
 	}
 	for s, from := range l.streams.outputs {
@@ -104,6 +109,9 @@ func (l *launch) makeRoot(dir string) error {
 		trees = append(trees, tree)
 	}
 	network := map[string][]byte{}
+	if host, err := os.Hostname(); err == nil {
+		network["/etc/hostname"] = []byte(host + "\n")
+	}
 	for _, name := range []string{"/etc/hosts", "/etc/resolv.conf"} {
 		if text, err := os.ReadFile(name); err == nil {
 			network[name] = text
@@ -145,7 +153,9 @@ func (l *launch) adaptImage(files map[string][]byte) error {
 			return err
 		}
 	}
-	_ = os.MkdirAll(home, 0o755) // some accounts are meant to have none
+	for _, dir := range append([]string{home}, l.image.Volumes...) {
+		_ = os.MkdirAll(dir, 0o755) // some accounts are meant to have no home, and some volumes are files
+	}
 	for name, text := range files {
 		_ = os.Remove(name) // it may be a link that leads nowhere
 		if err := os.WriteFile(name, text, 0o644); err != nil {
@@ -225,7 +235,7 @@ func (c *Container) enterFiles(dir string, a account, created started) error {
 	if slices.ContainsFunc(image.Layers, isMissing) {
 		image.Layers = nil // some without the rest would show files that the image had removed or replaced
 	}
-	if err := c.mountView(dir, image.Layers); err != nil {
+	if err := c.mountView(dir, image.Layers, a); err != nil {
 		return err
 	}
 	if err := cmp.Or(unix.Chroot(rootfs), os.Chdir("/")); err != nil {
@@ -237,9 +247,4 @@ func (c *Container) enterFiles(dir string, a account, created started) error {
 		}
 	}
 	return nil
-}
-
-func isMissing(path string) bool {
-	_, err := os.Stat(path)
-	return err != nil
 }

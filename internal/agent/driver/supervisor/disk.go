@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"fmt"
+	"math"
 	"syscall"
 )
 
@@ -60,6 +61,18 @@ func (t *Table) EndedLogBudget() int64 { return statDisk(t.dir).quarter(2 << 30)
 
 // UploadBudget is the most that cached uploads should take together, and so should ended instances' copies of them.
 func (t *Table) UploadBudget() int64 { return statDisk(t.dir).quarter(16<<30) / 2 }
+
+// WrittenBudget is the most that what ended containers wrote should take together, given what it takes now.
+func (t *Table) WrittenBudget(taken int64) int64 { return statDisk(t.dir).writtenBudget(taken) }
+
+// writtenBudget yields to a short disk, where pulls would fail. It keeps a little even so, as to remove small results would gain nothing.
+func (d disk) writtenBudget(taken int64) int64 {
+	if d.size == 0 {
+		return math.MaxInt64
+	}
+	wantFree := d.quarter(2 << 30)
+	return max(wantFree/8, min(d.size/4, taken+d.free-wantFree))
+}
 
 // The bounds on one live log, and on all of a node's together.
 const (

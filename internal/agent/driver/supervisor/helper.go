@@ -43,6 +43,8 @@ func (p *Process) Pack(ctx context.Context, path string, to io.Writer) error {
 	if !status.Started {
 		return refusal.New(refusal.NotFound, "the instance never started, so it has no files")
 	}
+	p.downloads.RLock()
+	defer p.downloads.RUnlock()
 	return p.runHelper(ctx, to, helpPack, path)
 }
 

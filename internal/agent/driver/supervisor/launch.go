@@ -219,10 +219,14 @@ func (l *launch) fork() error {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.ENOMEM) && l.spec.Memory == 0:
 		return nodeFault{fmt.Errorf("making a process: %w", err)}
 	case errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf("%.200q is not a program that this machine can run; a script needs a first line such as #!/bin/sh", l.path)
+		return notAProgram(l.path)
 	default:
 		return fmt.Errorf("%.200q cannot be executed: %w", l.path, err)
 	}
+}
+
+func notAProgram(path string) error {
+	return fmt.Errorf("%.200q is not a program that this machine can run; a script needs a first line such as #!/bin/sh", path)
 }
 
 func (l *launch) environ() (env []string) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -23,6 +24,11 @@ type Process struct {
 	status Status
 	size   int64         // of an ended instance's output; 0 until measured
 	news   chan struct{} // closed at the next output or change of status; nil while nobody waits
+
+	measureWritten sync.Once
+	written        atomic.Int64
+	// downloads is held for reading by each, so that none has its files removed under it.
+	downloads sync.RWMutex
 }
 
 // Status is how an instance stands. It only moves forward.

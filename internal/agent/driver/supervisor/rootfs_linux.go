@@ -22,9 +22,6 @@ const (
 	rootfs = stage + "/rootfs"
 )
 
-// In an instance's directory: what its container has written, the overlay's own files, and a layer with nothing in it.
-const upperDir, workDir, emptyDir = "files", "overlay", "empty"
-
 // detachMounts keeps this process's mounts from reaching the node, and gives it a /proc for its PID namespace.
 func detachMounts() error {
 	syscall.Umask(0o022)
@@ -46,9 +43,21 @@ func (c *Container) mountOverlay(dir string, layers []string, owner account) err
 	return c.mountLayers(slices.Concat([]string{empty}, layers), upper, work)
 }
 
-// mountView mounts the same files again, to be read.
-func (c *Container) mountView(dir string, layers []string) error {
-	return c.mountLayers(slices.Concat([]string{filepath.Join(dir, emptyDir)}, layers, []string{filepath.Join(dir, upperDir)}), "", "")
+// mountView mounts the same files again, to be read. Once what was written has been removed, the image's
+// files would pass for the job's. So there is then only an empty directory, in which mount points can be made.
+func (c *Container) mountView(dir string, layers []string, owner account) error {
+	upper := filepath.Join(dir, upperDir)
+	if isMissing(upper) {
+		return cmp.Or(mountStage(), os.Chown(rootfs, owner.uid, owner.gid))
+	}
+	return c.mountLayers(slices.Concat([]string{filepath.Join(dir, emptyDir)}, layers, []string{upper}), "", "")
+}
+
+func mountStage() error {
+	if err := unix.Mount("berth", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755"); err != nil {
+		return fmt.Errorf("mounting a tmpfs on %s: %w", stage, err)
+	}
+	return os.Mkdir(rootfs, 0o755)
 }
 
 func (c *Container) mountLayers(layers []string, upper, work string) (err error) {
@@ -79,8 +88,8 @@ func (c *Container) mountLayers(layers []string, upper, work string) (err error)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(unix.Mount("berth", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755"), os.Mkdir(rootfs, 0o755)); err != nil {
-		return fmt.Errorf("mounting a tmpfs on %s: %w", stage, err)
+	if err := mountStage(); err != nil {
+		return err
 	}
 	if err := unix.Mount("overlay", rootfs, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return fmt.Errorf("mounting an overlay: %w; it needs Linux 5.12 or later with the module overlay, and the data directory on a local file system such as ext4 or XFS", err)

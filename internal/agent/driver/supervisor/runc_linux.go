@@ -177,10 +177,7 @@ func (l *launch) explainRunc(exit error) error {
 	failure := errors.New("runc: " + strings.TrimPrefix(complaint, "runc "))
 	switch {
 	case strings.Contains(complaint, `exec: "`):
-		// The whole process may become the account, which could not open the log's next file.
-		l.output.mu.Lock()
-		defer l.output.mu.Unlock()
-		return cmp.Or(inRoot(func() error { return l.account.impersonate(l.reenterWorkdir, l.findProgram) }), failure)
+		return cmp.Or(l.lookInImage(l.findProgram), failure)
 	case strings.Contains(complaint, "hook"):
 		return nodeFault{failure}
 	default:

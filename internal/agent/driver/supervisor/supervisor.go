@@ -142,7 +142,7 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 			fmt.Fprintln(os.Stderr, err) // the command runs, and must be seen to its end all the same
 		}
 	})
-	outcome := superviseCommand(l.pid, in.Spec, group, orders, calls, func() {
+	outcome := superviseCommand(l.pid, in.Spec, l.image.stopSignal(), group, orders, calls, func() {
 		calls.open(dir)
 		recordStart()
 		h.wakeAgent(eventChanged)
@@ -152,6 +152,13 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 		outcome.Reason = cmp.Or(group.oomReason(in.Spec.Memory), outcome.Reason)
 	}
 	called := calls.close()
+	if l.image != nil && *outcome.ExitCode == runcExecFailed && !outcome.Stopped {
+		if err := l.explainExec(); err != nil {
+			failure := cannotStart(err)
+			outcome.ExitCode, outcome.Reason = failure.ExitCode, failure.Reason
+			output.note(outcome.Reason)
+		}
+	}
 	if !l.streams.terminal {
 		l.streams.input.Close() // a terminal's is its output too, which the recorder has yet to drain
 	}
@@ -163,7 +170,7 @@ func run(h handover, in intent) (_ Outcome, reusable bool) {
 const announceAfter = 10 * time.Millisecond
 
 // superviseCommand returns once the command and all its descendants have ended. It calls announce if that takes long enough.
-func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte, calls *callServer, announce func()) Outcome {
+func superviseCommand(pid int, spec Spec, stopSignal syscall.Signal, group cgroup, orders <-chan byte, calls *callServer, announce func()) Outcome {
 	exited, emptied := reap(pid)
 	announceDue := time.After(announceAfter)
 	var limit, kill <-chan time.Time
@@ -171,15 +178,21 @@ func superviseCommand(pid int, spec Spec, group cgroup, orders <-chan byte, call
 		limit = time.After(spec.TimeLimit)
 	}
 	processes := tree{main: pid}
+	var outcome Outcome
 	terminate := func() {
 		limit = nil
 		if kill == nil {
 			kill = time.After(spec.StopGrace)
 		}
-		processes.terminate()
+		if stopSignal != syscall.SIGTERM && outcome.ExitCode == nil {
+			// Such a command winds its own workers down. nginx's would drop their requests at a SIGTERM.
+			_ = syscall.Kill(pid, stopSignal) // it may have just ended
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+		} else {
+			processes.terminate()
+		}
 		calls.hangUp()
 	}
-	var outcome Outcome
 	for pause := 5 * time.Millisecond; ; {
 		select {
 		case <-announceDue:
