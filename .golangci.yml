@@ -13,7 +13,7 @@ linters:
         - name: receiver-naming
         - name: unused-parameter
         - name: var-naming
-    # Each package may import only what is listed; docs/architecture.md gives the reasons.
+    # Each package may import only what is listed; docs/project/architecture.md gives the reasons.
     depguard:
       rules:
         input:

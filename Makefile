@@ -114,7 +114,7 @@ lint: lint-sdks
 test-sdks lint-sdks:
 	sdk/run.sh $(@:%-sdks=%)
 
-# The full forms of the reliability tests, whose short forms run in `make test`. See docs/operations.md.
+# The full forms of the reliability tests, whose short forms run in `make test`. See docs/reference/operations.md.
 reliability = go test -count=1 -timeout 1h -v ./e2e/reliability -run
 
 .PHONY: simulate chaos many-agents churn
@@ -131,7 +131,7 @@ many-agents:
 churn:
 	$(reliability) TestChurn -instances 1000000
 
-# A real torch.distributed all-reduce across two agents. See docs/distributed.md.
+# A real torch.distributed all-reduce across two agents. See docs/reference/distributed.md.
 TORCH_PYTHON ?= $(TOOLS)/torch/bin/python
 
 .PHONY: example-torch
@@ -142,7 +142,7 @@ example-torch: build $(TORCH_PYTHON)
 $(TOOLS)/torch/bin/python:
 	MAMBA_ROOT_PREFIX=$(TOOLS)/mamba micromamba create -y -q -p $(TOOLS)/torch -c conda-forge pytorch-cpu
 
-# These boot Debian's kernel under QEMU. See docs/install.md.
+# These boot Debian's kernel under QEMU. See docs/reference/install.md.
 SUITE ?= bookworm
 
 .PHONY: test-kernel test-package
@@ -171,7 +171,7 @@ lint-web:
 bench-web:
 	go test -run '^$$' -bench . -benchtime 7x -timeout 20m ./internal/server/web
 
-# The release. See docs/install.md. One platform alone: make dist PLATFORMS=linux/amd64
+# The release. See docs/reference/install.md. One platform alone: make dist PLATFORMS=linux/amd64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 nfpm := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
@@ -187,4 +187,4 @@ dist-check: tool-nfpm
 generate: generate-docs
 
 generate-docs:
-	go run ./packaging/manual reference docs/cli.md
+	go run ./packaging/manual reference docs/reference/cli.md

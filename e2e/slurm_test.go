@@ -14,7 +14,7 @@ var quotedCommand = regexp.MustCompile("`(berth [^`]+)`")
 
 // TestSlurmPage gives its scenario the commands in the page's tables.
 func TestSlurmPage(t *testing.T) {
-	page, err := os.ReadFile("../docs/slurm.md")
+	page, err := os.ReadFile("../docs/reference/slurm.md")
 	if err != nil {
 		t.Fatal(err)
 	}

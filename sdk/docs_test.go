@@ -9,7 +9,7 @@ import (
 
 // Each language's test.sh runs its example, so code that the page takes from those is known to work.
 func TestTheManualShowsTheExamplesThatRun(t *testing.T) {
-	page, err := os.ReadFile("../docs/sdks.md")
+	page, err := os.ReadFile("../docs/reference/sdks.md")
 	check(t, err)
 	shown := regexp.MustCompile("(?s)\\[The example\\]\\(\\.\\./sdk/(.*?)\\).*?```\\w+\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	if len(shown) != 5 {
@@ -19,7 +19,7 @@ func TestTheManualShowsTheExamplesThatRun(t *testing.T) {
 		code, err := os.ReadFile(example[1])
 		check(t, err)
 		if !strings.Contains(string(code), example[2]) {
-			t.Errorf("docs/sdks.md no longer matches sdk/%s; copy the example again", example[1])
+			t.Errorf("docs/reference/sdks.md no longer matches sdk/%s; copy the example again", example[1])
 		}
 	}
 }

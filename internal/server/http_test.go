@@ -86,7 +86,7 @@ func TestTheManualsCurlCommandsWork(t *testing.T) {
 	s := start(t)
 	tool(t, "curl")
 	tool(t, "jq")
-	manual, err := os.ReadFile("../../docs/api.md")
+	manual, err := os.ReadFile("../../docs/reference/api.md")
 	check(t, err)
 	script := regexp.MustCompile("(?s)```sh\n(call\\(\\).*?)```").FindSubmatch(manual)[1]
 	promised := regexp.MustCompile("(?s)```sh\n(promise=.*?)```").FindSubmatch(manual)[1]

@@ -10,12 +10,12 @@ import (
 )
 
 func TestReferenceIsFresh(t *testing.T) {
-	page, err := os.ReadFile("../../docs/cli.md")
+	page, err := os.ReadFile("../../docs/reference/cli.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(string(page), reference(topics())); diff != "" {
-		t.Errorf("docs/cli.md is stale; run make generate:\n%s", diff)
+		t.Errorf("docs/reference/cli.md is stale; run make generate:\n%s", diff)
 	}
 }
 

@@ -13,7 +13,7 @@ func main() {
 	log.SetFlags(0)
 	engine := flag.String("engine", "out/engine.json", "the figures of make bench-engine")
 	e2e := flag.String("e2e", "out/e2e.json", "the figures of make bench-e2e")
-	out := flag.String("out", "../docs/benchmarks.svg", "the file to draw")
+	out := flag.String("out", "../docs/project/benchmarks.svg", "the file to draw")
 	flag.Parse()
 	svg, err := figures.Chart([]figures.Panel{
 		{Title: "In one process", Peer: "kube-scheduler, tuned", Comparisons: load(*engine, "bench-engine")},

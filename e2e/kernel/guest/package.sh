@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# The package's units under systemd, set up as docs/install.md says. The guest has 1.5 GiB.
+# The package's units under systemd, set up as docs/reference/install.md says. The guest has 1.5 GiB.
 . /test/steps.sh
 
 diagnose() {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheReferenceIsTrueAndWhole(t *testing.T) {
-	data, err := os.ReadFile("../../../docs/files.md")
+	data, err := os.ReadFile("../../../docs/reference/files.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// This file is thrifty as docs/packing.md tells it, slowly and with no cache.
+// This file is thrifty as docs/reference/packing.md tells it, slowly and with no cache.
 
 func unitAndShare(resource string, amount int64) (unit, share int64) {
 	if resource != "gpu" {

@@ -10,5 +10,5 @@
 // Only the [Writer], won by [Store.Campaign], touches the log or the base. Each of
 // its transactions is fenced: it holds only if the leader's key is as the Writer
 // last wrote it. So a deposed leader can neither write, nor see half of its
-// successor's merge. docs/state.md lists the keys and the guarantees.
+// successor's merge. docs/project/state.md lists the keys and the guarantees.
 package store

@@ -282,7 +282,7 @@ def test_ctrl_c_leaves_the_program_whole(run):
 
 def test_the_readmes_example_starts_a_private_server_and_leaves_nothing(run, tmp_path_factory, capfd):
     example = HERE.parents[1] / "example_functions.py"
-    assert example.read_text() in (HERE.parents[3] / "docs/functions.md").read_text()
+    assert example.read_text() in (HERE.parents[3] / "docs/reference/functions.md").read_text()
     home = tmp_path_factory.mktemp("home")
     environment = {name: value for name, value in clean_environment().items() if not name.startswith("XDG_")}
     environment |= {"HOME": str(home), "TMPDIR": str(home), "PATH": f"{Path(BINARY).parent}:/usr/bin:/bin"}
