@@ -114,7 +114,7 @@ lint: lint-sdks
 test-sdks lint-sdks:
 	sdk/run.sh $(@:%-sdks=%)
 
-# The full forms of the reliability tests, whose short forms run in `make test`. See docs/reference/operations.md.
+# The full forms of the reliability tests, whose short forms run in `make test`. See docs/project/reliability.md.
 reliability = go test -count=1 -timeout 1h -v ./e2e/reliability -run
 
 .PHONY: simulate chaos many-agents churn

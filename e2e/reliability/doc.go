@@ -1,3 +1,3 @@
 // Package reliability tests real processes under faults, floods and load, on Linux.
-// Each test has a short form, and flags for the full one; see docs/reference/operations.md.
+// Each test has a short form, and flags for the full one; see docs/project/reliability.md.
 package reliability
