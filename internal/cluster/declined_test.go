@@ -114,3 +114,31 @@ func TestAGangIsPlacedAgainOnlyIfThatRepeatsNothingForbidden(t *testing.T) {
 		})
 	}
 }
+
+func TestADeclinedSuccessorMayTakeItsPredecessorsPlace(t *testing.T) {
+	l := labOf(t, "n2")
+	const fields = "name: web, restart: always, resources: {cpu: 3}"
+	l.run(fields)
+	l.join("n1")
+	l.submit(fields + ", command: [v2]")
+	l.expect("web", "n2 n1")
+	l.decline()
+	l.setFault("n1", "its disk is full")
+	l.play(12, nil)
+	l.expect("web", "n2")
+	l.expectVerdict(cluster.Verdict{Ready: true})
+}
+
+func TestADeclinedSuccessorWithNoPlaceBlocksItsRollout(t *testing.T) {
+	l := labOf(t, "n2")
+	l.run("name: web, restart: always")
+	l.join("n1")
+	l.must(l.Drain(admin, []string{"n2"}, false))
+	l.decline()
+	l.setFault("n1", "its disk is full")
+	l.play(2, nil)
+	l.contains(l.job("web").Reason, "web/0 keeps running until its successor has a place")
+	l.setFault("n1", "")
+	l.play(12, nil)
+	l.expect("web", "n1")
+}

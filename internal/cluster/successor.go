@@ -154,6 +154,28 @@ func (l *lifecycle) callOffMove(in *instance) {
 	l.todo.moves.resume(in.job())
 }
 
+// callOffIfPlaceless follows the back-off of a successor that a node has declined. The queue knows only of
+// places beside its predecessor, so it could wait there for ever. The rollout can also use the predecessor's own.
+func (l *lifecycle) callOffIfPlaceless(in *instance) {
+	if in.Role != Successor || !in.waitsFor(ForNode) {
+		return
+	}
+	old := l.instances.get(in.Replaces)
+	if !old.staysOn() || l.mayOverlap(old) && l.couldRestart(in.version) {
+		return
+	}
+	l.stop(in, ByReplacement, "it had no place beside the instance that it was to replace")
+	l.keepPredecessor(old)
+}
+
+// keepPredecessor follows a move that has come to nothing.
+func (l *lifecycle) keepPredecessor(old *instance) {
+	l.edit(old, func() { old.Role = Sole })
+	if !old.job().Rollout.isRunning() {
+		l.evictIfForced(old)
+	}
+}
+
 // roleOfNew is that of an instance of the present version in an index that has none.
 func (j *jobState) roleOfNew() Role {
 	if j.Rollout.isRollingOver() {
@@ -193,10 +215,7 @@ func (l *lifecycle) abandonMove(in *instance) {
 		l.stopGang(in)
 		l.restart(in, Successor, v, indexesBelow(v.spec.Count))
 	case old.staysOn():
-		l.edit(old, func() { old.Role = Sole })
-		if !in.job().Rollout.isRunning() {
-			l.evictIfForced(old)
-		}
+		l.keepPredecessor(old)
 	default:
 		l.restart(in, Successor, v, []int{in.Index})
 	}

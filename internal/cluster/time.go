@@ -99,6 +99,7 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 		switch what {
 		case backoffOver:
 			w.endBackoff(in)
+			w.callOffIfPlaceless(in)
 		case waitedTooLong:
 			w.timeOut(in.version, what, in.version.spec.ScheduleTimeout)
 		case unmatchedTooLong:
