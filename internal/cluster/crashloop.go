@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/berth/berth/report"
@@ -25,22 +26,29 @@ func (l *ledger) crashes(in *instance) int {
 	return in.Failures
 }
 
-// mostCrashes is the longest crash loop among a job's indexes. An index in one keeps
-// getting new instances, so only the newest are read, however large the job.
+// mostCrashes is the longest crash loop among a job's indexes.
 func (l *ledger) mostCrashes(j *jobState) (most int) {
 	if j.Loop.Count == 0 || !j.isLive() {
 		return 0
 	}
-	left := 1000
-	for in := range j.instances.before(0) {
-		l.meter.Spend(scanEffort)
+	for in := range l.newestInstances(j) {
 		most = max(most, l.crashes(in))
-		left--
-		if left == 0 {
-			break
-		}
 	}
 	return most
+}
+
+// newestInstances is where to look for an index that keeps failing, however large the job, as that keeps getting new instances.
+func (l *ledger) newestInstances(j *jobState) iter.Seq[*instance] {
+	return func(yield func(*instance) bool) {
+		left := 1000
+		for in := range j.instances.before(0) {
+			l.meter.Spend(scanEffort)
+			left--
+			if !yield(in) || left == 0 {
+				return
+			}
+		}
+	}
 }
 
 // loopText describes a crash loop. last is nil if the history has let it go.

@@ -68,7 +68,10 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 			in.dropPlace()
 		}
 		in.enter(phase, by)
-		in.Outcome, in.Ended, in.SilentSince, in.Role, in.Readiness = outcome, l.now, 0, Sole, Starting
+		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, l.now, 0, Sole
+		if in.Readiness != Starting {
+			in.Readiness = Unready // so that it still shows whether it has ever served
+		}
 	})
 	l.restoreAllocation(in)
 	l.learnRunTime(in)

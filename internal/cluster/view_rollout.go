@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"fmt"
-
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
@@ -32,72 +30,36 @@ func (l *ledger) viewRollout(by *Caller, j *jobState) *report.Rollout {
 }
 
 // rolloutFailure says why a job's rollout has halted, or its newest version was rolled back, and names the instance that failed.
+// If the rollback has itself halted, the newest version's failure still comes first.
 func (l *ledger) rolloutFailure(by *Caller, j *jobState) (reason, instance string) {
-	reason, id := j.Rollout.Reason, j.Rollout.Failed
-	if !j.Rollout.isHalted() && j.Rejection != nil {
-		reason, id = j.Rejection.Reason, j.Rejection.Instance
+	r := &j.Rollout
+	if !r.isHalted() && j.Rejection == nil {
+		return "", ""
 	}
-	if id == 0 {
-		return reason, ""
+	halt := l.withOwnWords(by, r.Reason, r.Failed)
+	if j.Rejection == nil || r.isHalted() && !r.hasRejected() {
+		if r.Failed == 0 { // it was stored in format 1
+			return halt, ""
+		}
+		return halt, formatID(r.Failed)
 	}
-	switch in := l.instances.get(id); {
-	case in == nil || !by.owns(j):
-	case in.Outcome.cause() == report.CauseCouldNotStart:
-		reason += "; " + in.Reason
-	default:
-		reason += probeWords(probeDetail(in.Reason))
+	reason = l.withOwnWords(by, j.Rejection.Reason, j.Rejection.Instance)
+	if r.isHalted() {
+		reason += "; since then, " + halt
 	}
-	return reason, formatID(id)
+	return reason, formatID(j.Rejection.Instance)
 }
 
-// Verdict is the answer to whoever waits for a job to be ready. The zero Verdict means that it may yet be.
-type Verdict struct {
-	Ready bool
-	// Failure says why it will not be, and FailedInstance is the id of the instance at fault, if one is.
-	Failure, FailedInstance string
-}
-
-// ReadyVerdict says whether every instance of a job is ready in its newest version, with no
-// rollover left that could yet be rolled back. awaited is the version that the caller first saw, or 0.
-func (c *Cluster) ReadyVerdict(by Caller, ref string, awaited int) (verdict Verdict, err error) {
-	j, err := c.findJob(&by, ref)
+// withOwnWords adds to a reason what only the owner of the failed instance may read.
+func (l *ledger) withOwnWords(by *Caller, reason string, failed uint64) string {
+	in := l.instances.get(failed)
 	switch {
-	case err != nil:
-	case !j.isLive():
-		verdict.Failure = "it has ended, as " + string(j.Result.State)
-		if how := j.Result.text(&by, j); how != "" && how != "stopped" {
-			verdict.Failure += ": " + how
-		}
-	case j.Stopped:
-		verdict.Failure = "it is stopping"
-	case j.Rejection != nil || j.Rollout.isHalted() && j.outdated() > 0:
-		verdict.Failure, verdict.FailedInstance = c.rolloutFailure(&by, j)
-	case j.Rollout.Kind == report.ManualRollback && j.Rollout.FromVersion == awaited && awaited != 0:
-		verdict.Failure = fmt.Sprintf("version %d was rolled back to version %d by hand", awaited, j.Version)
-	default:
-		verdict.Ready = !j.Rollout.isRollingOver() && c.allReady(j)
+	case in == nil || !by.owns(in.job()):
+		return reason
+	case in.Outcome.cause() == report.CauseCouldNotStart:
+		return reason + "; " + in.Reason
 	}
-	return verdict, err
-}
-
-func (l *ledger) allReady(j *jobState) bool {
-	v := j.current()
-	if j.isAdjusting() || j.waiting > 0 || j.outdated() > 0 || v.serving == 0 && j.Count > 0 {
-		return false
-	}
-	if isKeptAtCount(v.spec) && int(v.serving) < j.Count && j.stopping > 0 {
-		return false // one is about to be restarted
-	}
-	if tracksReadiness(v.spec) {
-		return v.ready == v.serving
-	}
-	for in := range j.live() {
-		l.meter.Spend(scanEffort)
-		if in.Stop == NotStopped && !l.isReady(in) {
-			return false
-		}
-	}
-	return true
+	return reason + probeWords(probeDetail(in.Reason))
 }
 
 func (j *jobState) readyCount() (count int) {

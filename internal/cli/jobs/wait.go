@@ -27,7 +27,8 @@ Ctrl-C ends the wait, and leaves the jobs running.
 
 With --ready, exit with 0 once every instance is ready in its job's newest version.
 If that version is rolled back, or was before this command, or the job ends, print the
-reason and the failed instance's last lines, and exit with 1.
+reason and the failed instance's last lines, and exit with 1. The same goes for an
+instance that was not ready by its deadline, or has kept crashing for a minute.
 
 ` + pick.JobHelp,
 		Example: `  berth wait build test
