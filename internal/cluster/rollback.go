@@ -40,7 +40,7 @@ func (j *jobState) previousFor(spec *job.Job) *Previous {
 	switch {
 	case spec.Restart != job.RestartAlways || v.spec.Restart != job.RestartAlways || v.recovered || j.Stopped || j.AwaitsParents:
 		return nil
-	case j.Previous != nil && j.Rollout.isRunning() && j.Rollout.Kind == report.Rollover:
+	case j.Previous != nil && j.Rollout.isTryingVersion():
 		return j.Previous
 	}
 	return j.asPrevious()
@@ -76,7 +76,7 @@ func (c *Cluster) Rollback(by Caller, ref string) (report.Rollback, error) {
 	answer := report.Rollback{FromVersion: j.Version}
 	// A version that has proved itself is the way back, should the earlier one no longer work.
 	var wayBack *Previous
-	if !j.Rollout.isRollingOver() {
+	if !j.Rollout.isTryingVersion() {
 		wayBack = j.asPrevious()
 	}
 	wasGang := j.current().spec.IsGang()
@@ -108,7 +108,11 @@ func (c *Cluster) checkRollback(by *Caller, j *jobState) error {
 	case v == nil || !by.Admin && !v.hasRightsOf(by.UnixUser, by.Admin):
 		return refusal.New(refusal.Denied, "version %d of job %q ran with the account or the role of another token; submit it again with this one", j.Previous.Version, j.Name)
 	}
-	if err := c.capsOf(by).allowResources(v.spec); err != nil {
+	caps := c.capsOf(by)
+	if caps.TimeLimit > 0 && v.spec.TimeLimit == 0 {
+		return refusal.New(refusal.Denied, "version %d of job %q has no time limit, and your token now needs one; submit it again", v.number, j.Name)
+	}
+	if err := caps.allow(v.spec); err != nil {
 		return refusal.New(refusal.Denied, "version %d of job %q: %w", v.number, j.Name, err)
 	}
 	more := j.countAfterRollback() - j.Count

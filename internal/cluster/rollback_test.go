@@ -137,6 +137,36 @@ func TestRollbackByHandRestoresTheWholeSpec(t *testing.T) {
 	l.contains(awaited.Failure, "version 2 was rolled back to version 1 by hand")
 }
 
+func TestAHastySecondRollbackLosesNoVersion(t *testing.T) {
+	l := labOf(t, "n1")
+	l.run("name: web, restart: always")
+	l.run("name: web, restart: always, command: [new]")
+	l.play(12, nil)
+	for range 3 {
+		l.must(l.rollBack())
+	}
+	l.play(12, nil)
+	l.expectRunning("web", 1, 1)
+}
+
+func TestARollbackBringsBackNothingThatItsCallerCouldNotSubmit(t *testing.T) {
+	for want, caps := range map[string]cluster.Caps{
+		"priority 5 is above": {MaxPriority: new(1)},
+		"may not tolerate":    {Restricted: true},
+		"has no time limit":   {TimeLimit: time.Hour},
+	} {
+		l := labOf(t, "n1")
+		ann := cluster.Caller{Name: "ann"}
+		_, err := l.Submit(ann, l.jobs("name: web, restart: always, priority: 5, tolerate: [vision]"), false)
+		l.must(err)
+		ann.Caps = caps
+		_, err = l.Submit(ann, l.jobs("name: web, restart: always"), false)
+		l.must(err)
+		_, err = l.Rollback(ann, "web")
+		l.refused(err, refusal.Denied, want)
+	}
+}
+
 func TestARollbackKeepsALaterScale(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: web, count: 1, restart: always")
@@ -241,7 +271,24 @@ func TestADrainSaysWhenWhatItMovedHasFailed(t *testing.T) {
 	}
 }
 
-func TestASuccessorWithNoPlaceKeepsNoOtherRebalanceOpen(t *testing.T) {
+func TestADrainStillAwaitsAJobThatIsChangedMeanwhile(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	const fields = "name: web, restart: always, replaceAfter: never"
+	l.run(fields)
+	l.must(l.Drain(admin, []string{"n1"}, false))
+	l.play(2, nil)
+	l.run(fields + ", command: [new]")
+	l.play(9, func() {
+		awaits, _ := l.drainOf("n1")
+		l.contains(awaits, "[web]")
+	})
+	l.play(2, nil)
+	if awaits, _ := l.drainOf("n1"); awaits != nil {
+		t.Errorf("it still awaits %v", awaits)
+	}
+}
+
+func TestASuccessorWithNoPlaceKeepsNoRebalanceOpen(t *testing.T) {
 	l := labOf(t, "n1")
 	l.run("name: other, restart: always")
 	l.run("name: web, restart: always, affinities: [{prefer-on: ssd}]")
@@ -250,7 +297,8 @@ func TestASuccessorWithNoPlaceKeepsNoOtherRebalanceOpen(t *testing.T) {
 	l.must(l.Cordon(admin, []string{"n1", "n2"}, true))
 	l.observe("n2", cluster.Fact{Instance: l.live("web")[1].ID, State: report.Lost, Declined: true})
 	l.play(3, nil)
-	l.expect("web", "n1 -")
+	l.expect("web", "n1")
+	l.contains(l.job("web").Rollout.State, string(report.RolloutDone))
 	l.contains(l.job("other").Rollout.State, string(report.RolloutDone))
 }
 

@@ -50,6 +50,9 @@ func changesVersion(kind report.RolloutKind) bool {
 // isRollingOver reports whether the job's present version has yet to prove itself in every index.
 func (r *Rollout) isRollingOver() bool { return r.isRunning() && changesVersion(r.Kind) }
 
+// isTryingVersion is isRollingOver for a new version. One that a rollback returns to has served before.
+func (r *Rollout) isTryingVersion() bool { return r.isRunning() && r.Kind == report.Rollover }
+
 // hasRejected reports whether it is a rollover that has turned back.
 func (r *Rollout) hasRejected() bool   { return r.Kind == report.Rollover && r.FromVersion != 0 }
 func (r *Rollout) isRollingBack() bool { return r.isRunning() && r.hasRejected() }
@@ -92,8 +95,11 @@ func (j *jobState) movesWhole() bool {
 func (l *lifecycle) startRollout(j *jobState, kind report.RolloutKind) {
 	l.dryRun.includeMovesOf(j)
 	l.editJob(j, func() {
-		if !j.Rollout.isRunning() || changesVersion(kind) {
+		if !j.Rollout.isRunning() {
 			j.Rollout = Rollout{State: report.RolloutRunning, Kind: kind, Started: l.now, RebalanceTo: j.Rollout.RebalanceTo}
+		} else if changesVersion(kind) {
+			// It takes over the moves under way, and keeps the start by which a drain knows them for its own.
+			j.Rollout = Rollout{State: report.RolloutRunning, Kind: kind, Started: j.Rollout.Started, RebalanceTo: j.Rollout.RebalanceTo}
 		}
 		if kind == report.Rebalance {
 			j.Rollout.RebalanceTo = l.counters.Instance
