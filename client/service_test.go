@@ -42,7 +42,8 @@ func TestAWatchOfEndpointsNeverPassesToAnotherOwner(t *testing.T) {
 	bob := s.Client(client.Options{Token: s.Token(client.TokenRequest{Name: "bob", Role: client.RoleUser})})
 	proxy := s.Client(client.Options{DataDir: s.DataDir, Token: s.Token(client.TokenRequest{Name: "proxy", Role: client.RoleViewer})})
 	web := job.Job{Name: "web", Hold: true, Restart: job.RestartAlways, Ports: map[string]int{"http": 8080}}
-	next, stop := iter.Pull2(proxy.WatchEndpoints(ctx, client.Named("web")))
+	anyones := client.EndpointQuery{Job: client.Named("web")}
+	next, stop := iter.Pull2(proxy.WatchEndpoints(ctx, anyones))
 	defer stop()
 	wantCount := func(count int) {
 		t.Helper()
@@ -58,9 +59,19 @@ func TestAWatchOfEndpointsNeverPassesToAnotherOwner(t *testing.T) {
 		wantCount(0)
 	}
 	// A server that has restarted does not know whose job the watch began with.
-	submit(t, bob, web)
+	bobs, err := bob.Submit(ctx, web)
+	check(t, err)
 	s.Restart()
-	if list, err, _ := next(); !errors.Is(err, client.ErrConflict) {
-		t.Errorf("got %+v, %v", list, err)
+	if list, err := proxy.Endpoints(ctx, anyones); !errors.Is(err, client.ErrConflict) {
+		t.Errorf("with no owner, got %+v, %v", list, err)
 	}
+	for owner, want := range map[string]int{"admin": 0, "bob": 1} {
+		if list, err := proxy.Endpoints(ctx, client.EndpointQuery{Job: anyones.Job, Owner: owner}); err != nil || len(list) != want {
+			t.Errorf("for %s, got %+v, %v", owner, list, err)
+		}
+	}
+	check(t, s.Admin.Stop(ctx, client.ByID(bobs.Job.ID)))
+	web.Count, web.Ports = 2, nil
+	submit(t, s.Admin, web)
+	wantCount(2)
 }

@@ -2,11 +2,12 @@
 # Runs nginx in front of a service, and reloads it whenever the service's endpoints change.
 # It needs nginx, jq, and a login with at least the viewer role.
 set -euo pipefail
-if (($# != 2)); then
-	echo "usage: $0 JOB [HOST:]PORT    the job must have a port named http" >&2
+if (($# != 3)); then
+	echo "usage: $0 OWNER JOB [HOST:]PORT    the job must have a port named http" >&2
 	exit 2
 fi
-job=$1 listen=$2
+# The owner is named because anyone may take the name of a job that has ended.
+owner=$1 job=$2 listen=$3
 PATH=$PATH:/usr/sbin
 
 dir=$(mktemp -d)
@@ -27,7 +28,7 @@ done
 directives='[.endpoints[] | select(.ports.http)
 	| (.address | if contains(":") then "[\(.)]" else . end) as $host
 	| "server \($host):\(.ports.http) max_fails=0;"] | join(" ")'
-berth endpoints "$job" --watch -o json | jq --unbuffered -r "$directives" | while read -r servers; do
+berth endpoints "$job" --owner "$owner" --watch -o json | jq --unbuffered -r "$directives" | while read -r servers; do
 	echo "$servers" >"$dir/servers.new"
 	mv "$dir/servers.new" "$dir/servers.conf"
 	kill -HUP $nginx

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/report"
 )
@@ -22,25 +21,28 @@ type targetGroup struct {
 	Labels  map[string]string `json:"labels"`
 }
 
-// discover lists a target for each port of each ready instance. The parameters job and port narrow the list.
+// discover lists a target for each port of each ready instance. The parameters owner, job and port narrow the list.
 func (s *Server) discover(w http.ResponseWriter, r *http.Request) {
 	query, err := readDiscoveryQuery(r.URL.RawQuery)
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
-	by := caller(r.Context())
-	endpoints, err := readAll(r.Context(), s.service, func(c *cluster.Cluster, page cluster.Page) ([]report.Endpoint, string, error) {
-		return c.Endpoints(by, query.Get("job"), page)
-	})
+	var endpoints []report.Endpoint
+	if query.Has("job") {
+		_, endpoints, err = s.service.endpointsOf(r.Context(), query.Get("owner"), query.Get("job"))
+	} else {
+		endpoints, err = s.service.readEndpoints(r.Context(), "")
+	}
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
+	wants := func(name, value string) bool { return !query.Has(name) || query.Get(name) == value }
 	groups := []targetGroup{} // Prometheus wants [] for none
 	for _, e := range endpoints {
 		for _, port := range slices.Sorted(maps.Keys(e.Ports)) {
-			if !query.Has("port") || query.Get("port") == port {
+			if wants("owner", e.Owner) && wants("port", port) {
 				groups = append(groups, targetOf(e, port))
 			}
 		}
@@ -53,15 +55,19 @@ func (s *Server) discover(w http.ResponseWriter, r *http.Request) {
 func readDiscoveryQuery(text string) (url.Values, error) {
 	query, err := url.ParseQuery(text)
 	if err != nil {
-		return nil, refusal.New(refusal.Invalid, "the query cannot be read: %w; write it as ?job=web&port=metrics", err)
+		return nil, refusal.New(refusal.Invalid, "the query cannot be read: %w; write it as ?owner=ann&job=web&port=metrics", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		switch {
-		case name != "job" && name != "port":
-			return nil, refusal.New(refusal.Invalid, "there is no parameter %.40q; give job, port, both or neither", name)
+		case name != "owner" && name != "job" && name != "port":
+			return nil, refusal.New(refusal.Invalid, "there is no parameter %.40q; there are owner, job and port", name)
 		case len(query[name]) > 1 || query.Get(name) == "":
 			return nil, refusal.New(refusal.Invalid, "%s takes one name; leave it out for all", name)
 		}
+	}
+	// Each request stands alone, so nothing else could tell that a name has passed to someone else.
+	if query.Has("job") && !query.Has("owner") {
+		return nil, refusal.New(refusal.Invalid, "job needs owner too, as anyone may take a name once its job has ended; write it as ?owner=ann&job=web")
 	}
 	return query, nil
 }

@@ -263,7 +263,9 @@ type GetEndpointsRequest struct {
 	// A name, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// In place of job, one run.
-	JobId         string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	JobId string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	// Whose job it must be. Without it, a name that is not the caller's own is refused if several owners have had it.
+	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -308,6 +310,13 @@ func (x *GetEndpointsRequest) GetJob() string {
 func (x *GetEndpointsRequest) GetJobId() string {
 	if x != nil {
 		return x.JobId
+	}
+	return ""
+}
+
+func (x *GetEndpointsRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
 	}
 	return ""
 }
@@ -362,7 +371,9 @@ type WatchEndpointsRequest struct {
 	// A name, which is followed to each later run by the same owner, or "@ID".
 	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// In place of job, one run.
-	JobId         string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	JobId string `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	// As in GetEndpointsRequest.
+	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -411,10 +422,19 @@ func (x *WatchEndpointsRequest) GetJobId() string {
 	return ""
 }
 
+func (x *WatchEndpointsRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 type WatchEndpointsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The whole list. It is empty while nothing is ready, and once the job has ended.
-	Endpoints     []*Endpoint `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
+	Endpoints []*Endpoint `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
+	// The job's owner, for the request that resumes this stream.
+	Owner         string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -456,6 +476,13 @@ func (x *WatchEndpointsResponse) GetEndpoints() []*Endpoint {
 	return nil
 }
 
+func (x *WatchEndpointsResponse) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 var File_berth_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_berth_v1_rollout_proto_rawDesc = "" +
@@ -483,17 +510,20 @@ const file_berth_v1_rollout_proto_rawDesc = "" +
 	"\n" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\">\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"T\n" +
 	"\x13GetEndpointsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
-	"\x06job_id\x18\x02 \x01(\tR\x05jobId\"H\n" +
+	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\"H\n" +
 	"\x14GetEndpointsResponse\x120\n" +
-	"\tendpoints\x18\x01 \x03(\v2\x12.berth.v1.EndpointR\tendpoints\"@\n" +
+	"\tendpoints\x18\x01 \x03(\v2\x12.berth.v1.EndpointR\tendpoints\"V\n" +
 	"\x15WatchEndpointsRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
-	"\x06job_id\x18\x02 \x01(\tR\x05jobId\"J\n" +
+	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\"`\n" +
 	"\x16WatchEndpointsResponse\x120\n" +
-	"\tendpoints\x18\x01 \x03(\v2\x12.berth.v1.EndpointR\tendpointsB5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"
+	"\tendpoints\x18\x01 \x03(\v2\x12.berth.v1.EndpointR\tendpoints\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05ownerB5Z3github.com/berth/berth/api/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_rollout_proto_rawDescOnce sync.Once

@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"encoding/json"
+	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -35,23 +36,28 @@ it is stopped, so that a proxy can follow.
 With --watch, the whole list is printed again after each change, and -o json prints
 one list on each line. The watch outlasts restarts of the server.
 
+Anyone may take a name once its job has ended, so give a proxy --owner. Without it, a
+name that is not your own is refused if several owners have had it.
+
 ` + pick.JobHelp,
 		Example: `  berth endpoints web
-  berth endpoints web --watch -o json`,
+  berth endpoints web --owner ann --watch -o json`,
 		Args:              cmdline.ArgsBetween(1, 1),
 		ValidArgsFunction: pick.CompleteJobs(sess),
 	}
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep printing the list whenever it changes")
+	owner := cmd.Flags().String("owner", "", "take only a job of this `OWNER`")
 	format := cmdline.AddFormatFlag(cmd)
 	cmd.RunE = sess.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
 		name, err := pick.OptionalJob(args)
 		if err != nil {
 			return err
 		}
+		q := client.EndpointQuery{Job: client.Named(name), Owner: *owner}
 		if *watch {
-			return watchEndpoints(ctx, sess, c, name, format)
+			return watchEndpoints(sess, name, c.WatchEndpoints(ctx, q), format)
 		}
-		endpoints, err := c.Endpoints(ctx, client.Named(name))
+		endpoints, err := c.Endpoints(ctx, q)
 		if err != nil {
 			return err
 		}
@@ -64,8 +70,8 @@ one list on each line. The watch outlasts restarts of the server.
 	return cmd
 }
 
-func watchEndpoints(ctx context.Context, sess *session.Session, c *client.Client, name string, format *cmdline.Format) error {
-	for endpoints, err := range c.WatchEndpoints(ctx, client.Named(name)) {
+func watchEndpoints(sess *session.Session, name string, lists iter.Seq2[[]report.Endpoint, error], format *cmdline.Format) error {
+	for endpoints, err := range lists {
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func TestAServiceThroughARolloverAndItsRollbacks(t *testing.T) {
 	p := signIn(t, s.Admin)
 	p.visit("#/jobs/api")
 	p.sees(".heading", "2 of 2 instances placed, 2 ready")
-	first, err := s.Admin.Endpoints(t.Context(), client.Named("api"))
+	first, err := s.Admin.Endpoints(t.Context(), client.EndpointQuery{Job: client.Named("api")})
 	check(t, err)
 	serving := func() {
 		t.Helper()
