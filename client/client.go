@@ -89,7 +89,7 @@ func New(options Options) (*Client, error) {
 	c.token.Store(&credential)
 	token.Follow(c.http, func(next token.Token) {
 		c.token.Store(&next)
-		if !found.updateLogin(next) && options.OnNewAuthority != nil {
+		if !found.updateToken(next) && options.OnNewAuthority != nil {
 			options.OnNewAuthority(found.tokenFrom, next.CA)
 		}
 	})

@@ -82,8 +82,11 @@ func (o *origin) readLogin(path string) error {
 	return err
 }
 
-// updateLogin reports whether the token came from the saved login, and that now has it with its new authority.
-func (o *origin) updateLogin(next token.Token) bool {
+// updateToken saves a token that names a new authority, and reports whether its user is left nothing to do.
+func (o *origin) updateToken(next token.Token) bool {
+	if filepath.Base(o.tokenFrom) == home.TokenFile {
+		return true // that file is the server's to rewrite
+	}
 	path, err := home.LoginFile()
 	if err != nil || path != o.tokenFrom {
 		return false

@@ -23,9 +23,11 @@ func TestARotationReachesEveryServerAndOutlastsTheLeader(t *testing.T) {
 	ctx := t.Context()
 	etcd := daemon.Etcd{Endpoints: storetest.Start(t, 1, nil).Endpoints()}
 	var servers []*daemontest.Server
-	for range 3 {
+	for range 2 {
 		servers = append(servers, daemontest.Start(t, daemon.Config{Etcd: etcd}))
 	}
+	// This one's agent hears of it through a follower.
+	servers = append(servers, daemontest.Start(t, daemon.Config{Etcd: etcd, Agent: daemontest.Agent("here")}))
 	over := func(s *daemontest.Server, text string) *client.Client {
 		return s.Client(client.Options{Addr: "https://" + s.Addr, Token: text})
 	}
@@ -41,6 +43,10 @@ func TestARotationReachesEveryServerAndOutlastsTheLeader(t *testing.T) {
 	}
 
 	servers[0].Stop()
+	daemontest.Eventually(t, "the agent told the new leader of its trust", func() bool {
+		again, err := admin.RotateAuthority(ctx, client.RotationRequest{})
+		return err == nil && !again.Changed && len(again.Behind) == 0
+	})
 	finished, err := admin.RotateAuthority(ctx, client.RotationRequest{Finish: true})
 	if check(t, err); !finished.Changed || finished.Digest != rotation.Digest {
 		t.Fatalf("after %+v, a new leader gave %+v", rotation, finished)

@@ -17,7 +17,7 @@ import (
 // ErrUntrusted means that a server could not prove who it is, and so was sent nothing.
 var ErrUntrusted = errors.New("the server's certificate is not trusted, so the token was not sent")
 
-// AuthorityHeader, on a reply, gives the digest of the certificate authority
+// AuthorityHeader is the header in which a reply gives the digest of the certificate authority
 // that has replaced the one that the request's token names.
 const AuthorityHeader = "Berth-Authority"
 

@@ -73,6 +73,11 @@ func TestATooltipFollowsItsNode(t *testing.T) {
 func TestTLSUnderAnotherHostsName(t *testing.T) {
 	s := start(t, daemon.Config{Advertise: "berth.test"})
 	certutil := needProgram(t, "this needs certutil: install the package libnss3-tools", "certutil")
+	rotate := func(r client.RotationRequest) {
+		_, err := s.Admin.RotateAuthority(t.Context(), r)
+		check(t, err)
+	}
+	rotate(client.RotationRequest{}) // so the browser must find its authority in the middle of the chain
 	info, err := s.Admin.Info(t.Context())
 	check(t, err)
 	home := t.TempDir()
@@ -94,6 +99,9 @@ func TestTLSUnderAnotherHostsName(t *testing.T) {
 	check(t, err)
 	p := signInAt(openTab(trusting, t), s, origin)
 	followsAndActs(t, p, s)
+	// The session outlasts the authority that it began under.
+	rotate(client.RotationRequest{Finish: true})
+	rotate(client.RotationRequest{})
 	p.do(chromedp.Reload())
 	p.sees("h1", "n1")
 	p.press("button", "Sign out")
