@@ -11,7 +11,7 @@ import (
 func TestTheManualShowsTheExamplesThatRun(t *testing.T) {
 	page, err := os.ReadFile("../docs/reference/sdks.md")
 	check(t, err)
-	shown := regexp.MustCompile("(?s)\\[The example\\]\\(\\.\\./sdk/(.*?)\\).*?```\\w+\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	shown := regexp.MustCompile("(?s)\\[The example\\]\\(\\.\\./\\.\\./sdk/(.*?)\\).*?```\\w+\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	if len(shown) != 5 {
 		t.Errorf("the page shows %d examples, not one for each language and one for curl", len(shown))
 	}
