@@ -44,7 +44,7 @@ type editFlags struct {
 
 func addEditFlags(cmd *cobra.Command) *editFlags {
 	e := &editFlags{nodes: pick.AddWhereFlag(cmd)}
-	cmd.Flags().BoolVar(&e.strict, "fail-on-unknown-nodes", false, "fail if a node is not in the cluster, instead of keeping its attributes until it joins")
+	cmd.Flags().BoolVar(&e.strict, "fail-on-unknown-nodes", false, "fail if a node is not in the cluster; by default its attributes are kept for when it joins")
 	e.preview = change.AddPreviewFlags(cmd)
 	return e
 }
