@@ -1,4 +1,4 @@
-"""A cluster of two agents, whose processes a test may kill. All of it is on loopback."""
+"""A cluster of two agents, whose processes a test may kill. Unless it is given addresses, all of it is on loopback."""
 
 import os
 import pwd
@@ -42,11 +42,12 @@ def clean_environment():
 class Lab:
     """Each node has one CPU, and so room for two workers of the default size."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, host="127.0.0.1", advertised=None):
+        self.advertised = advertised or {}
         self.directory = directory
         self.processes = {}
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.address = f"127.0.0.1:{probe.getsockname()[1]}"
+        with socket.create_server((host, 0)) as probe:
+            self.address = f"{host}:{probe.getsockname()[1]}"
         self.start("server")
         self.token = (directory / "server/admin.token").read_text().strip()
         self.client = yr.Client(self.address, self.token)
@@ -60,6 +61,8 @@ class Lab:
         else:
             flags = ["--join", self.address, "--token-file", self.directory / "server/admin.token", "--node-id", name]
             flags += ["--resources", "cpu=1,memory=16Gi,gpu=1", "--run-as", pwd.getpwuid(os.geteuid()).pw_name]
+        if name in self.advertised:
+            flags += ["--advertise", self.advertised[name]]
         with open(self.directory / f"{name}.log", "ab") as log:
             process = self.processes[name] = subprocess.Popen(
                 [BINARY, "start", "--data-dir", self.directory / name, *flags],

@@ -1,9 +1,11 @@
 import asyncio
 import ctypes
+import dataclasses
 import errno
 import json
 import os
 import subprocess
+import sys
 import threading
 import time
 
@@ -11,6 +13,7 @@ import pytest
 from lab import has_ended, on, until
 
 import berth as yr
+from berth.functions import _remote
 
 pytestmark = pytest.mark.usefixtures("program")
 
@@ -85,6 +88,14 @@ def test_options_change_the_function_for_later_calls():
     assert yr.get(where.invoke()) == ("n2", {"role": "back"}, "later")
 
 
+def test_options_hold_for_their_own_call_whatever_is_set_next():
+    read = yr.invoke(lambda: (os.environ["WORD"], os.environ["INSTANCE_ID"]))
+    first, second = (read.options(yr.InvokeOptions(env_vars={"WORD": word})) for word in "ab")
+    answers = yr.get([first.invoke(), second.invoke(), read.invoke()], None)
+    assert [word for word, _ in answers] == ["a", "b", "b"]
+    assert answers[0][1] != answers[1][1]
+
+
 def test_functions_with_equal_options_share_a_worker(lab):
     first, second = (yr.invoke(invoke_options=yr.InvokeOptions(cpu=300, labels=["a"]))(os.getpid) for _ in range(2))
     assert yr.get(first.invoke()) == yr.get(second.invoke())
@@ -114,6 +125,65 @@ def test_an_exception_is_of_its_own_class_and_has_its_traceback():
     assert not isinstance(caught.value, SystemExit)
     with pytest.raises(TypeError, match="cannot pickle"):
         yr.get(yr.invoke(lambda: threading.Lock()).invoke())
+
+
+@dataclasses.dataclass(frozen=True)
+class FrozenError(Exception):
+    code: int
+
+
+class MuteError(Exception):
+    def __str__(self):
+        raise NotImplementedError
+
+
+class CausedError(Exception):
+    cause = property(lambda self: "its own")
+
+
+class HostileError(Exception):
+    def __getattr__(self, name):
+        raise KeyError(name)
+
+
+def test_an_exception_that_cannot_even_be_printed_ends_its_call():
+    with pytest.raises(yr.YRInvokeError, match=r"(?s)in throw.*HostileError"):
+        yr.get(throw.invoke(HostileError), 30)
+
+
+def test_a_traceback_has_the_file_and_the_line():
+    with pytest.raises(KeyError, match=r'test_calls.py", line \d+, in throw\n +raise error\(\)'):
+        yr.get(throw.invoke(KeyError))
+
+
+def test_the_failure_of_a_call_with_no_results_is_logged(caplog):
+    assert yr.invoke(return_nums=0)(lambda: 1 / 0).invoke() is None
+    until(lambda: "ZeroDivisionError" in caplog.text)
+
+
+def test_a_note_that_every_worker_gets_is_printed_once(capfd):
+    say = yr.invoke(lambda word: print(word, file=sys.stderr))
+    printed = []
+    for word in ("first", "second"):
+        say.options(yr.InvokeOptions(submit_dir="/no/such", labels=[word])).invoke(word)
+        until(lambda word=word: printed.append(capfd.readouterr().err) or word in "".join(printed))
+    assert "".join(printed).count("scratch directory") == 1
+
+
+@pytest.mark.parametrize(("kind", "args"), [(FrozenError, [7]), (MuteError, []), (CausedError, [])])
+def test_an_odd_exception_arrives_and_spares_its_worker(kind, args):
+    pid = yr.invoke(os.getpid)
+    before = yr.get(pid.invoke())
+
+    @yr.invoke
+    async def relay(refs):
+        await refs[0]
+
+    with pytest.raises(kind):
+        yr.get(throw.invoke(lambda: kind(*args)))
+    assert not has_ended(before)
+    with pytest.raises(kind):
+        yr.get(relay.invoke([throw.invoke(lambda: kind(*args))]))
 
 
 def test_a_failure_runs_down_a_long_chain(tmp_path):
@@ -168,7 +238,9 @@ def test_cancelling_stops_a_call_and_spares_the_rest(tmp_path):
     assert not (tmp_path / "queued").exists()
 
 
-def test_cancelling_reaches_a_nested_call_that_holds_the_gil(tmp_path):
+def test_cancelling_reaches_a_nested_call_that_holds_the_gil(tmp_path, monkeypatch):
+    monkeypatch.setattr(_remote, "_CANCEL_WITHIN", 0.1)
+
     @yr.invoke(invoke_options=yr.InvokeOptions(cpu=300))
     def child():
         (tmp_path / str(os.getpid())).touch()
@@ -231,7 +303,12 @@ def test_references_can_be_awaited():
     async def main():
         return await asyncio.gather(add.invoke(1), twice.invoke([add.invoke(2)]))
 
+    async def stop():
+        return await throw.invoke(lambda: StopIteration("not a result"))
+
     assert asyncio.run(main()) == [1, 4]
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        asyncio.run(stop())
 
 
 def test_a_request_that_no_node_meets_raises_with_the_explanation():
@@ -254,6 +331,8 @@ def test_a_request_that_no_node_meets_raises_with_the_explanation():
         ({"custom_resources": {"NPU/910B/latency": 1}}, "only counts devices"),
         ({"cpu": 100, "resources": {"cpu": 1}}, "asked for twice"),
         ({"cpu": 0.5}, "whole number of millicores"),
+        ({"ports": {"calls": 80}}, "give yours another name"),
+        ({"upload": "sha256:0", "runtime_env": {"working_dir": "."}}, "give only one"),
         ({"concurrency": 0}, "from 1 to 1000"),
         ({"labels": ["a=b"]}, "a label takes a colon"),
     ],

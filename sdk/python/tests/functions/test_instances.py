@@ -142,3 +142,8 @@ def test_an_instance_is_constructed_anew_only_as_often_as_allowed(name):
     for _ in range(2):
         with pytest.raises(yr.WorkerError, match="9"):
             yr.get(log.read.invoke())
+
+
+def test_a_shutdown_hook_is_refused_and_not_ignored():
+    with pytest.raises(yr.InvalidError, match="does not call __yr_shutdown__"):
+        yr.instance(type("Tidy", (), {"__yr_shutdown__": lambda self, seconds: None})).invoke()

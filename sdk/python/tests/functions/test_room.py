@@ -3,12 +3,13 @@
 import os
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from lab import on, until
 
 import berth as yr
-from berth.functions import _cluster, _launch, _session
+from berth.functions import _cluster, _deadlock, _launch, _program, _session
 
 
 def meet(directory, count):
@@ -139,6 +140,64 @@ def test_a_larger_call_runs_on_the_cpu_of_waiting_workers_on_two_nodes(lab, tmp_
     child = yr.invoke(invoke_options=yr.InvokeOptions(cpu=1000))(lambda: "ran")
     parent = yr.invoke(invoke_options=yr.InvokeOptions(cpu=600))(lambda: meet(tmp_path, 2) or yr.get(child.invoke()))
     assert yr.get([parent.invoke(), parent.invoke()], 60) == ["ran", "ran"]
+
+
+def test_a_wait_in_a_thread_of_the_call_lends_its_room(program):
+    @yr.invoke(invoke_options=yr.InvokeOptions(max_instances=1))
+    def depth(n):
+        with ThreadPoolExecutor() as threads:
+            return n and 1 + threads.submit(lambda: yr.get(depth.invoke(n - 1))).result()
+
+    assert yr.get(depth.invoke(3), 30) == 3
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(_deadlock, "_STILL_FOR", 0.01)
+    monkeypatch.setattr(_program, "_REVIEW_EVERY", 0.05)
+
+
+@pytest.mark.usefixtures("impatient")
+@pytest.mark.parametrize(
+    ("caps", "size"),
+    [({"memory": "800Mi"}, {}), ({}, {"custom_resources": {"GPU/.+/count": 1}, "schedule_affinities": on("n1")})],
+)
+def test_nested_work_fails_if_those_who_wait_for_it_hold_what_cannot_be_lent(lab, caps, size):
+    yr.init(lab.new_user(f"stuck-{len(caps)}", **caps))
+    child = yr.invoke(invoke_options=yr.InvokeOptions(env_vars={"KIND": "child"}, **size))(lambda: "ran")
+
+    @yr.invoke(invoke_options=yr.InvokeOptions(**size))
+    def parent():
+        return yr.get(child.invoke(), -1)
+
+    with pytest.raises(yr.UnschedulableError, match="workers of parent hold the room"):
+        yr.get(parent.invoke(), 30)
+    assert yr.get(child.invoke(), 30) == "ran"
+
+
+@pytest.mark.usefixtures("impatient", "program")
+def test_an_instance_that_waits_for_another_that_needs_its_cpu_is_told_so():
+    @yr.instance(invoke_options=yr.InvokeOptions(cpu=600, schedule_affinities=on("n1")))
+    class Nest:
+        def deeper(self):
+            return yr.get(Nest.invoke().deeper.invoke(), -1)
+
+    with pytest.raises(yr.UnschedulableError, match="workers of Nest hold the room"):
+        yr.get(Nest.invoke().deeper.invoke(), 30)
+
+
+@pytest.mark.usefixtures("impatient", "program")
+@pytest.mark.parametrize("node", ["n1", "n2"])
+def test_nested_work_waits_if_another_job_is_in_its_way(lab, monkeypatch, node):
+    verdicts, could_fit = [], _deadlock.Deadlocks._could_fit
+    monkeypatch.setattr(_deadlock.Deadlocks, "_could_fit", lambda *a: verdicts.append(could_fit(*a)) or verdicts[-1])
+    hold = lab.client.hold(yr.InvokeOptions(cpu=400, schedule_affinities=on(node)))
+    child = yr.invoke(invoke_options=yr.InvokeOptions(cpu=800, schedule_affinities=on(node)))(lambda: "ran")
+    parent = yr.invoke(invoke_options=yr.InvokeOptions(schedule_affinities=on("n1")))(lambda: yr.get(child.invoke()))
+    ref = parent.invoke()
+    until(lambda: verdicts)
+    hold.stop()
+    assert yr.get(ref, 30) == "ran"
 
 
 def test_a_gpu_is_asked_for_by_its_model(program, lab):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import ssl
@@ -11,10 +12,11 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from lab import BINARY, clean_environment, has_ended, until
+from lab import BINARY, clean_environment, has_ended, on, until
 
 import berth as yr
-from berth.functions import _cluster, _gate
+from berth import _channel
+from berth.functions import _cluster, _gate, _waiting
 
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("BERTH_TEST_PYTHON", sys.executable)
@@ -134,9 +136,59 @@ def test_a_restart_of_the_server_disturbs_no_call(start, lab, route):
     assert yr.get(refs) == list(range(2, 1003))
 
 
+def test_a_new_worker_outlasts_an_outage_that_is_longer_than_the_clients_patience(lab, monkeypatch):
+    yr.init(yr.Client(lab.address, lab.token, timeout=0.5))
+    assert yr.get(yr.invoke(lambda: "before").invoke()) == "before"
+    failures, call = [], _channel.Channel.call
+
+    def counted(*args):
+        try:
+            return call(*args)
+        except yr.UnreachableError:
+            failures.append(args[1])
+            raise
+
+    monkeypatch.setattr(_channel.Channel, "call", counted)
+    lab.kill("server")
+    ref = yr.invoke(invoke_options=yr.InvokeOptions(cpu=300))(lambda: "after").invoke()
+    until(lambda: "Submit" in failures)
+    lab.start("server")
+    assert yr.get(ref) == "after"
+
+
+def test_off_loopback_calls_use_tls_and_fall_back_to_the_tunnel(tmp_path):
+    isolate = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    if not shutil.which("ip") or subprocess.run([*isolate, "true"]).returncode:
+        pytest.skip("it needs ip, and a network namespace")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(HERE), str(Path(yr.__file__).parents[1])])}
+    command = [*isolate, sys.executable, HERE / "programs/far.py", tmp_path]
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True, timeout=120)
+    assert json.loads(done.stdout) == {"answers": ["n1", "n2"], "encrypted": [True, True], "tunnelled": ["n2"]}
+
+
+def test_all_workers_run_the_build_that_the_first_one_found(program, lab, monkeypatch):
+    asked, call = [], _cluster.Cluster.call
+    monkeypatch.setattr(_cluster.Cluster, "call", lambda *args: asked.extend(args[2].get("jobs", ())) or call(*args))
+    image, digest = os.environ["BERTH_TEST_IMAGE"], os.environ["BERTH_TEST_IMAGE_DIGEST"]
+    options = yr.InvokeOptions(image=image, registry_login=yr.RegistryLogin("ann", "swordfish"), min_instances=3)
+    options.schedule_affinities = on("absent")
+    yr.invoke(invoke_options=options)(os.getpid).invoke()
+    until(lambda: len(asked) >= 3)
+    assert [job["image"] for job in asked[:3]] == [image, f"{image}@{digest}", f"{image}@{digest}"]
+
+
+def test_a_worker_imports_nothing_from_a_directory_that_its_program_does_not(start, tmp_path, monkeypatch):
+    (tmp_path / "hmac.py").write_text("raise SystemExit('the wrong hmac')")
+    monkeypatch.chdir(tmp_path)
+    start()
+    assert yr.get(yr.invoke(os.getcwd).invoke()) == str(tmp_path)
+
+
 def test_workers_end_with_a_killed_program_even_if_busy_or_still_queued(run, lab):
     program = run("""
         import ctypes
+        from berth.functions import _cluster, _launch
+        _cluster.LEASE = _launch.LEASE = 3
         yr.init()
 
         @yr.instance
@@ -158,6 +210,8 @@ def test_workers_end_with_a_killed_program_even_if_busy_or_still_queued(run, lab
     until(lambda: len(lab.live()) == 2)
     program.kill()
     until(lambda: has_ended(pid) and not lab.live(), within=30)
+    # At worst, a worker gets its node just before its lease ends.
+    assert _waiting.LEASE + _gate.CLAIM_WITHIN < 30
 
 
 NAMED = """
@@ -294,6 +348,32 @@ def test_the_readmes_example_starts_a_private_server_and_leaves_nothing(run, tmp
     pid = program.answer()
     program.kill()
     until(lambda: has_ended(pid) and not list(home.glob("berth-private-*")), within=30)
+
+
+@pytest.mark.parametrize("named", ["BERTH_ADDR", "BERTH_DATA_DIR", "XDG_STATE_HOME", "an empty directory"])
+def test_a_server_that_is_down_is_an_error_and_no_private_one_starts(lab, tmp_path, monkeypatch, named):
+    for name in os.environ.keys() - clean_environment().keys():
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(Path(BINARY).parent), prepend=os.pathsep)
+    data = tmp_path / "berth"
+    data.mkdir()
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unheard.getsockname()[1]}"
+        (data / "address").write_text(address)
+        (data / "admin.token").write_text(lab.token)
+        settings = {
+            "BERTH_ADDR": {"BERTH_ADDR": address, "BERTH_TOKEN": lab.token},
+            "BERTH_DATA_DIR": {"BERTH_DATA_DIR": data},
+            "XDG_STATE_HOME": {"XDG_STATE_HOME": tmp_path},
+            "an empty directory": {"BERTH_DATA_DIR": tmp_path},
+        }
+        for name, value in settings[named].items():
+            monkeypatch.setenv(name, str(value))
+        with pytest.raises(yr.UnreachableError, match="berth start"):
+            yr.init()
+    assert not yr.is_initialized()
 
 
 def test_importing_the_package_loads_neither_the_client_nor_the_runtime(run):

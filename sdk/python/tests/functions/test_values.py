@@ -8,7 +8,7 @@ import pytest
 from lab import until
 
 import berth as yr
-from berth.functions import _cluster
+from berth.functions import _cluster, _value
 
 SIZE = 4 << 20
 
@@ -98,6 +98,23 @@ def test_memory_is_used_again_only_once_nobody_reads_it(program):
     again = yr.get(yr.put(np.full(SIZE, 4, "u1")))
     assert inode_behind(again) == first
     assert [set(np.unique(array)) for array in (yr.get(box.give.invoke()), here, again)] == [{1}, {2}, {4}]
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_forked_child_does_not_write_into_its_parents_memory():
+    value = _value.dump(np.zeros(SIZE, "u1"))
+    parents = os.fstat(value.segment.fd).st_ino
+    reader, writer = os.pipe()
+    child = os.fork()
+    del value
+    if child == 0:
+        os.read(reader, 1)
+        own = _value.dump(np.ones(SIZE, "u1"))
+        os._exit(os.fstat(own.segment.fd).st_ino == parents)
+    os.write(writer, b"!")
+    os.close(reader)
+    os.close(writer)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_a_reference_cannot_be_pickled_by_hand(program):

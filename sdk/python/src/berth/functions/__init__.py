@@ -9,7 +9,7 @@ a worker invokes goes back over its *link*, and the program schedules it with ev
 
 Pools. Functions with equal options share a `Pool`, which grows with its backlog and shrinks when it
 is idle or others wait (`_yielding`). An `Instance` is one worker with an ordered queue. A call that
-waits for another lends its room (`_lending`).
+waits for another lends its room (`_lending`), and fails if that cannot be enough (`_deadlock`).
 
 References. A result goes straight to its caller, so the loss of a worker loses no value. An
 `ObjectRef` is the cell that holds it, and Python's own counting frees it. A reference that crosses
@@ -32,9 +32,9 @@ lost values again, which would repeat work that nobody asked to have repeated.
 
 Where things are
 ----------------
-public       api, config, function, instance, ref, errors
+public       program, config, function, instance, values, ref, errors
 everywhere   _session, _reactor, _link, _peer, _value, _memory, _resume
-the program  _program, _call, _pool, _instance, _remote, _lending, _yielding
-its cluster  _cluster, _spec, _launch, _dial, _bundle, _upload, _private
-a worker     _gate, _worker, _guest
+the program  _program, _call, _lane, _pool, _instance, _remote, _lending, _deadlock, _yielding
+its cluster  _cluster, _spec, _launch, _waiting, _dial, _tunnel, _output, _bundle, _upload, _private
+a worker     _gate, _worker, _task, _guest
 """

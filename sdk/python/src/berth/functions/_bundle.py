@@ -20,8 +20,9 @@ done
 echo "berth: the program runs Python {_VERSION}, and this worker finds no Python; install it, or give an image" >&2
 exit 127"""
 
-# Any Python can read this much.
+# Any Python can read this much. With -c it imports from its directory first, which the program may not.
 _START = f"""import os, sys
+sys.path[:] = filter(None, sys.path)
 found = "%d.%d" % sys.version_info[:2]
 if found != "{_VERSION}":
     sys.exit("berth: the program runs Python {_VERSION}, and this worker finds only %s, at %s;"

@@ -11,6 +11,8 @@ import os
 import re
 import sys
 import threading
+import time
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +20,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._address import is_loopback, parse_all
 from .._encode import Message, duration, surround
-from ..errors import InvalidError, NotFoundError
+from ..errors import InvalidError, NotFoundError, TimedOutError, UnreachableError, UntrustedError
 from ..job import Job
 from . import _bundle
 from ._gate import Key
@@ -37,7 +39,10 @@ _log = logging.getLogger("berth")
 
 _DETECTED = re.compile(r"(host|os|cpu|memory|gpu|berth)\.|NODE_ID$")
 _ENDED = ("SUCCEEDED", "FAILED", "STOPPED")
+# All in seconds.
+_FIRST_PATIENCE = 4
 _END_WITHIN = 30
+_OUTAGE = 300
 
 
 class Cluster:
@@ -50,25 +55,42 @@ class Cluster:
         self.tunnelled: set[str] = set()
         """The nodes that this program has found it cannot reach."""
         self._numbers = itertools.count(1)
-        self._warned: set[str] = set()
+        self._told: set[object] = set()
         self._pinned: dict[str, str] = {}
+        self._pinning = threading.Lock()
         self._known: dict[object, Any] = {}
         self._learning = threading.RLock()
 
     def call(self, method: str, request: Message, timeout: float | None = None) -> Message:
-        return self.channel.call(method, request, timeout)
+        """Without a time-out, it outlasts a slow restart, and a server that has gone silent while another leads."""
+        deadline = time.monotonic() + _OUTAGE
+        patience = _FIRST_PATIENCE
+        while True:
+            try:
+                return self.channel.call(method, request, timeout or min(patience, self.channel.timeout))
+            except (UnreachableError, TimedOutError) as error:
+                is_final = isinstance(error, UntrustedError) or not self.channel.reached
+                if timeout or is_final or time.monotonic() > deadline:
+                    raise
+            patience *= 2
 
     def handle(self, job_id: str) -> Job:
         return Job(self.channel, {"id": job_id, "name": ""}, [])
 
-    def instances(self, job_id: str) -> list[Message]:
-        return list(self.channel.pages("ListInstances", {"jobId": job_id}, "instances"))
+    def latest_instance(self, job_id: str) -> Message:
+        found = self.call("ListInstances", {"jobId": job_id, "newest": True, "pageSize": 1})["instances"]
+        latest: Message = found[0] if found else {"state": "PENDING"}
+        return latest
 
     def warn(self, warnings: list[str]) -> None:
-        for warning in warnings:
-            if warning not in self._warned:
-                self._warned.add(warning)
-                _log.warning("%s", warning)
+        for warning in filter(self.is_news, warnings):
+            _log.warning("%s", warning)
+
+    def is_news(self, text: object) -> bool:
+        """Says yes once for each."""
+        is_new = text not in self._told
+        self._told.add(text)
+        return is_new
 
     def owner(self) -> str:
         return str(self._info()["caller"]["name"])
@@ -143,8 +165,6 @@ class Cluster:
         own = {"BERTH_WORKER_KEY": self.key().pem, "BERTH_WORKER_HOST": self.worker_host()}
         if identity:
             own["BERTH_WORKER_IDENTITY"] = json.dumps(identity)
-        if job.get("image") in self._pinned:
-            job["image"] = self._pinned[job["image"]]
         job["name"] = name
         job["command"] = _bundle.command(spec.in_image)
         job["env"] = self.config.custom_envs | job.get("env", {}) | _bundle.environment() | own
@@ -161,10 +181,23 @@ class Cluster:
             job.pop("submitDir", None)
         return job
 
-    def pin(self, image: str, digest: str) -> None:
-        """Has all the program's workers run one build, however the tag moves."""
-        if "@" not in image:
-            self._pinned.setdefault(image, f"{image}@{digest}")
+    def submit(self, job: Message) -> str:
+        """Returns the job's id. All the program's workers run one build of an image, however its tag moves."""
+        image = job.get("image")
+        if not image or "@" in image:
+            return str(self._submit(job)["id"])
+        with self._pinning:
+            if image not in self._pinned:
+                made = self._submit(job)
+                self._pinned[image] = f"{image}@{made['spec']['imageDigest']}"
+                return str(made["id"])
+        return self.submit(job | {"image": self._pinned[image]})
+
+    def _submit(self, job: Message) -> Message:
+        (made,) = self.call("Submit", {"jobs": [job], "requestId": uuid.uuid4().hex})["submissions"]
+        self.warn(made["warnings"])
+        status: Message = made["job"]
+        return status
 
     def claim(self, spec: Spec) -> dict[str, Any]:
         """Is what a worker is told by its creator."""
@@ -185,6 +218,8 @@ class Cluster:
         return {"NODE_ID": node, "INIT_LABELS": labels, "LABELS": labels}, found["enforced"]
 
     def _working_dir(self, spec: Spec) -> str:
+        if "upload" in json.loads(spec.job):
+            return ""
         return spec.working_dir or os.fspath(self.config.working_dir)
 
     def _model_rule(self, resource: str, pattern: str) -> Message:

@@ -53,6 +53,7 @@ class Dialler:
         self._key = key
         self._node: str = instance["node"]
         self._environment, self.is_limited = cluster.node(self._node)
+        self._environment["INSTANCE_ID"] = self.instance
         self._running_since = 0.0
         self._lifeline: Channel | None = None
 

@@ -231,7 +231,7 @@ def main() -> None:
         sys.exit(UNCLAIMED)
     os.environ.update(claim["environment"])
     paths = _find_packages(lifeline, claim["packages"], claim["digest"])
-    own = [path for path in sys.path if path]
+    own = sys.path[:]
     sys.path[:] = paths + own
     from berth.functions import _worker
 

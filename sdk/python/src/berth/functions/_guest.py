@@ -24,10 +24,11 @@ running_task: ContextVar[Task | None] = ContextVar("running_task", default=None)
 
 
 class Guest(Session):
-    def __init__(self, on_blocked: Callable[[Task, bool], None]) -> None:
+    def __init__(self, running: set[Task], on_blocked: Callable[[Task, bool], None]) -> None:
         super().__init__()
         self.programs: list[Peer] = []
         """Those that are connected. A named instance may have several, or none."""
+        self._running = running
         self._on_blocked = on_blocked
 
     def invoke(self, target: tuple[Spec, Value] | Identity, name: str, arguments: Arguments, results: Refs) -> None:
@@ -62,15 +63,19 @@ class Guest(Session):
     @contextmanager
     def lending(self) -> Iterator[None]:
         task = running_task.get()
-        self._count_wait(task, 1)
+        with self.reactor:
+            # A thread that a call has started does not know its call, so it stands for all that run.
+            tasks = [task] if task else list(self._running)
+            self._count_wait(tasks, 1)
         try:
             yield
         finally:
-            self._count_wait(task, -1)
+            with self.reactor:
+                self._count_wait(tasks, -1)
 
-    def _count_wait(self, task: Task | None, change: int) -> None:
-        with self.reactor:
-            if task and not task.has_ended:
+    def _count_wait(self, tasks: list[Task], change: int) -> None:
+        for task in tasks:
+            if not task.has_ended:
                 was_blocked = task.waits > 0
                 task.waits += change
                 if was_blocked != (task.waits > 0):

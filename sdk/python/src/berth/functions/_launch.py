@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import threading
 import time
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -104,12 +103,16 @@ class Launch:
 
         def ask() -> None:
             reason, cause = self._why_it_ended()
-            if not self.outlives_program():
+            # A successor needs the name. Nothing else waits for the server, which may be down.
+            is_named = bool(self.lane.spec.name)
+            if is_named and not self.outlives_program():
                 self.stop_quietly()
             self.was_stopped = cause == "STOPPED"
             error = WorkerError(f"the worker {self.name} of {self.lane.title} on {self.node} has ended: {reason}")
             with self._program.reactor:
                 conclude(error, cause == "PREEMPTED")
+            if not is_named and not self.outlives_program():
+                self.stop_quietly()
 
         self._asks_why = True
         if not self._program.is_closed:
@@ -126,11 +129,7 @@ class Launch:
         job = self._job(loan)
         self._renewed = time.monotonic()
         self._is_in_loan = loan is not None
-        (made,) = self._cluster.call("Submit", {"jobs": [job], "requestId": uuid.uuid4().hex})["submissions"]
-        self.job_id, self.resources = made["job"]["id"], job["resources"]
-        self._cluster.warn(made["warnings"])
-        if "image" in job:
-            self._cluster.pin(job["image"], made["job"]["spec"]["imageDigest"])
+        self.job_id, self.resources = self._cluster.submit(job), job["resources"]
 
     def stop(self, wait: bool = False) -> None:
         if self.job_id:
@@ -222,7 +221,7 @@ class Launch:
     def _follow(self, key: _gate.Key) -> _gate.Channel | None:
         pause = 0.005
         while not self._is_cancelled:
-            *_, instance = self._cluster.instances(self.job_id) or [{"state": "PENDING"}]
+            instance = self._cluster.latest_instance(self.job_id)
             if instance["state"] == "UNKNOWN" and self.is_creator:
                 raise _FalseStartError(f"its node {instance['node']} is down")
             if instance["state"] not in _LIVE or instance["state"] == "PENDING":
@@ -302,7 +301,8 @@ class Launch:
             return _FalseStartError(status["reason"])
         said = _output.last_words(self._cluster, self.job_id)
         where = f" on {instance['node']}" if instance.get("node") else ""
-        return WorkerError(f"the worker {self.name} of {self.lane.title} ended{where}: {status['reason']}{said}")
+        reason = status["reason"] or f"exit {status.get('exitCode')}"
+        return WorkerError(f"the worker {self.name} of {self.lane.title} ended{where}: {reason}{said}")
 
     def _why_it_ended(self) -> tuple[str, str]:
         assert self._dialler

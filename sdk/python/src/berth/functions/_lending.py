@@ -44,16 +44,14 @@ class Loan:
 
 def offer(borrower: Launch, lanes: Iterable[Lane], now: float) -> None:
     """Offers a queued worker the room of one node's waiting workers. It takes it if it then fits."""
-    if borrower.borrowed or not borrower.is_creator or borrower.lane.spec.is_detached:
+    if borrower.borrowed:
         return
     by_node: dict[str, list[Launch]] = defaultdict(list)
     for lane in lanes:
-        # Two instances would both go on running.
-        if lane is not borrower.lane and (lane.spec.is_pooled or borrower.lane.spec.is_pooled):
-            for remote in lane.remotes:
-                is_spare = remote.blocked and not remote.busy() and not remote.launch.lent
-                if is_spare and remote.launch.is_creator and borrower.offered.get(remote.launch.node, 0) < now:
-                    by_node[remote.launch.node].append(remote.launch)
+        for remote in lane.remotes:
+            is_spare = remote.blocked and not remote.busy() and not remote.launch.lent
+            if is_spare and may_lend(remote.launch, borrower) and borrower.offered.get(remote.launch.node, 0) < now:
+                by_node[remote.launch.node].append(remote.launch)
     if not by_node:
         return
     node = min(by_node, key=lambda node: borrower.offered.get(node, 0))
@@ -63,6 +61,13 @@ def offer(borrower: Launch, lanes: Iterable[Lane], now: float) -> None:
         loan.lenders.append(by_node[node].pop())
         loan.lenders[-1].lent = loan
     borrower.borrowed = loan if loan.lenders else None
+
+
+def may_lend(lender: Launch, borrower: Launch) -> bool:
+    if lender.lane is borrower.lane or not lender.is_creator or borrower.outlives_program():
+        return False
+    # Two instances would both go on running.
+    return lender.lane.spec.is_pooled or borrower.lane.spec.is_pooled
 
 
 def clear_the_way(borrower: Launch) -> list[Launch]:

@@ -115,9 +115,12 @@ class Link:
         except BlockingIOError:
             self._set_stalled(True)
             return
-        except (BrokenPipeError, ConnectionResetError):
+        except (BrokenPipeError, ConnectionResetError) as error:
             # The peer is gone. What it wrote before is still to be read, and the end after that.
             self._drop_output()
+            # The kernel tells of a reset only once, so that end will look like an orderly one.
+            if isinstance(error, ConnectionResetError) and self._channel.tls:
+                self._channel.ends_in_order = False
         except OSError:
             # Whoever is writing does not expect to be told of the end just now.
             self._drop_output()

@@ -69,6 +69,7 @@ class _Slab:
         self.mapped: mmap.mmap | None = None
         self.retired = 0.0
         self.spares = _spares
+        self.writer = os.getpid()
         os.ftruncate(self.fd, size)
 
     def retire(self, now: Callable[[], float] = time.monotonic) -> None:
@@ -107,8 +108,6 @@ class _Slab:
 
 
 _spares: deque[_Slab] = deque(maxlen=_MOST_SPARES)
-# Parent and child would each take a file for theirs alone.
-os.register_at_fork(after_in_child=_spares.clear)
 
 
 def store(parts: Sequence[memoryview]) -> tuple[Segment, tuple[Span, ...]]:
@@ -154,7 +153,8 @@ def _take_spare(size: int) -> _Slab | None:
                 _spares.remove(slab)
             except (ValueError, IndexError):  # another thread was quicker
                 continue
-            if slab.is_unread():
+            # After a fork, parent and child would each take the file for theirs alone.
+            if slab.writer == os.getpid() and slab.is_unread():
                 return slab
     _spares.clear()  # so that they never add to the process's peak
     return None

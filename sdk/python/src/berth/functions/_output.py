@@ -6,6 +6,7 @@ processes write, and a crash's last words.
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from ._cluster import Cluster
 
 _LONGEST_LINE = 1 << 16
+# A node says this for every worker, and once is enough.
+_SCRATCH = re.compile(rb"berth: starting in the scratch directory .*?, as (.*)\n")
 
 
 def relay(cluster: Cluster, job_id: str, from_start: bool, is_over: Callable[[], bool]) -> None:
@@ -31,7 +34,10 @@ def relay(cluster: Cluster, job_id: str, from_start: bool, is_over: Callable[[],
                 _print(f"berth: {piece.dropped} bytes of a worker's output were lost\n".encode(), True)
             text = partial[piece.stderr] + piece.data
             end = len(text) if len(text) > _LONGEST_LINE else max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
-            _print(text[:end], piece.stderr)
+            lines = text[:end]
+            if piece.stderr and (note := _SCRATCH.match(lines)) and not cluster.is_news(note[1]):
+                lines = lines[note.end() :]
+            _print(lines, piece.stderr)
             partial[piece.stderr] = text[end:]
     for is_stderr, text in partial.items():
         _print(text and text + b"\n", is_stderr)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._discover import discover
-from ..errors import UnreachableError, UntrustedError
+from ..errors import UnreachableError
 
 if TYPE_CHECKING:
     from ..client import Client
@@ -32,24 +32,21 @@ rm -rf "$dir"
 
 
 def find_server(address: str) -> Client | None:
-    """Gives None if no server is named, none runs here, and a private one can be started."""
+    """Gives None if nothing tells of a server, and a private one can be started.
+
+    One that is only down is an error: its named instances would be missing, and jobs would end with the program.
+    """
     try:
         discover(address, "", "", None)
     except UnreachableError:
-        if shutil.which("berth"):
+        if shutil.which("berth") and not os.environ.get("BERTH_DATA_DIR"):
             return None
         raise
     from ..client import Client
 
     client = Client(address)
-    # A server that has stopped leaves its address behind.
-    if client._channel.settings.addr_file and "BERTH_DATA_DIR" not in os.environ and shutil.which("berth"):
-        try:
-            client._channel.call("GetInfo", {})
-        except UnreachableError as error:
-            if isinstance(error, UntrustedError) or client._channel.reached:
-                raise
-            return None
+    # A client waits out a restart only of a server that it has reached.
+    client._channel.call("GetInfo", {})
     return client
 
 

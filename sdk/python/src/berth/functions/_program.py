@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import sys
 import threading
 import time
@@ -11,9 +12,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ..errors import ConflictError, NotFoundError
+from ..errors import BerthError, ConflictError, NotFoundError
 from . import _lending, _memory
 from ._call import Call
+from ._deadlock import Deadlocks
 from ._instance import Instance
 from ._pool import Pool
 from ._session import Session
@@ -164,7 +166,7 @@ class Program(Session):
         with self.reactor:
             self.is_closed = True
             launches = list(self.launches)
-            lanes = self._lanes()
+            lanes = self.lanes()
             fault = failure(WorkerError("the program has called finalize()"))
             for call in list(self.calls.values()):
                 call.end([fault])
@@ -250,6 +252,9 @@ class Program(Session):
 
         threading.Thread(target=run, name="berth-answer", daemon=True).start()
 
+    def lanes(self) -> list[Lane]:
+        return [*self.pools.values(), *self.instances.values()]
+
     def hurry(self) -> None:
         if not self._hurry.is_set():
             self._hurry.set()
@@ -277,9 +282,6 @@ class Program(Session):
             done = [instance.send_all() for instance in staying]
         return all(done)
 
-    def _lanes(self) -> list[Lane]:
-        return [*self.pools.values(), *self.instances.values()]
-
     def _keep_time(self) -> None:
         while not self.is_closed:
             is_pressing = True
@@ -303,14 +305,14 @@ class Program(Session):
         self._lend(now)
         if now > self._next_check:
             self._next_check = now + _CHECK_EVERY
-            for remote in [remote for lane in self._lanes() for remote in lane.remotes if remote.is_past_hope(now)]:
+            for remote in [remote for lane in self.lanes() for remote in lane.remotes if remote.is_past_hope(now)]:
                 remote.close()
             self._forget_pools()
         return is_pressing
 
     def _lend(self, now: float) -> None:
         queued = [launch for launch in self.launches if launch.obstacle and launch.lane.may_borrow()]
-        waiting = [lane for lane in self._lanes() if any(remote.blocked for remote in lane.remotes)] if queued else []
+        waiting = [lane for lane in self.lanes() if any(remote.blocked for remote in lane.remotes)] if queued else []
         if not waiting:
             return
         for launch in queued:
@@ -328,7 +330,7 @@ class Program(Session):
                 del self.pools[pool.spec]
 
     def _give_way(self) -> None:
-        yielding = Yielding(self)
+        chores = Yielding(self), Deadlocks(self)
         pause = _REVIEW_EVERY
         while True:
             self.review_soon.wait(pause)
@@ -336,6 +338,10 @@ class Program(Session):
             if self.is_closed:
                 return
             begun = time.monotonic()
-            yielding.review()
+            for chore in chores:
+                try:
+                    chore.review()
+                except BerthError as error:
+                    logging.getLogger("berth").debug("cannot tell who waits for this program's room: %s", error)
             # A long queue is costly to list, and many programs may be asking.
             pause = min(max(_REVIEW_EVERY, 20 * (time.monotonic() - begun)), 20 * _REVIEW_EVERY)

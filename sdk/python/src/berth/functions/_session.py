@@ -37,6 +37,14 @@ def current() -> Session:
     return active
 
 
+def seconds(timeout: float | None) -> float:
+    if timeout is None or timeout == -1:
+        return float("inf")
+    if not timeout >= 0:
+        raise InvalidError(f"the timeout is {timeout}; give a number of seconds, or -1 for no limit")
+    return timeout
+
+
 def _forget_in_child() -> None:
     """The session's threads are not in a forked child."""
     global active
@@ -83,11 +91,10 @@ class Session(ABC):
     def why_late(self, ref: ObjectRef[Any]) -> str:
         return ""
 
-    def get(self, refs: Refs, timeout: float, allow_partial: bool = False) -> list[Any]:
-        if timeout < 0 and timeout != -1:
-            raise InvalidError(f"the timeout is {timeout}; give a number of seconds, or -1 for no limit")
+    def get(self, refs: Refs, timeout: float | None, allow_partial: bool = False) -> list[Any]:
+        timeout = seconds(timeout)
         if len(refs) != 1 or refs[0]._value is None:
-            self.wait(refs, len(refs), float("inf") if timeout == -1 else timeout, until_failure=not allow_partial)
+            self.wait(refs, len(refs), timeout, until_failure=not allow_partial)
         values = [ref._value for ref in refs]
         if allow_partial:
             return [value.load() if value and not value.failed else None for value in values]

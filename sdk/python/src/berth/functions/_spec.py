@@ -60,6 +60,11 @@ def read(options: InvokeOptions | None, is_pooled: bool, is_async: bool = False)
     extensions = _only("custom_extensions", o.custom_extensions, "Concurrency", *(() if is_pooled else ["lifecycle"]))
     runtime_env = _only("runtime_env", o.runtime_env, "env_vars", "working_dir")
 
+    if o.upload and "working_dir" in runtime_env:
+        raise InvalidError("upload and working_dir both say where a worker starts; give only one")
+    if "calls" in o.ports:
+        raise InvalidError('ports: a worker takes its calls on the port "calls"; give yours another name')
+
     concurrency = o.concurrency
     if isinstance(concurrency, Default):
         concurrency = int(extensions.get("Concurrency", _ASYNC_CONCURRENCY if is_async else 1))
@@ -129,3 +134,8 @@ def amount(text: str) -> float:
     number, thousandths, prefix, binary = parts.groups()
     power = "KMGTPE".index(prefix.upper()) + 1 if prefix else 0
     return float(float(number) * (1024 if binary else 1000) ** power / (1000 if thousandths else 1))
+
+
+def amounts_as_text(amounts: dict[str, float]) -> dict[str, str]:
+    """Leaves out those that are nothing."""
+    return {name: f"{number:.3f}".removesuffix(".000") for name, number in amounts.items() if number >= 0.0005}

@@ -60,13 +60,19 @@ class Task:
         return [dump(part) for part in parts]
 
     def failure(self, error: BaseException) -> list[Value]:
+        """Must not raise, whatever the error's own methods do, or the call would never end."""
         import traceback
 
         frames = error.__traceback__
         while frames and os.path.dirname(frames.tb_frame.f_code.co_filename) == _RUNTIME:
             frames = frames.tb_next
-        text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
-        return [failure(invoke_error(error, f"{self.name} failed on node {os.environ['NODE_ID']}:\n{text}"))]
+        heading = f"{self.name} failed on node {os.environ.get('NODE_ID')}:\n"
+        try:
+            text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+            return [failure(invoke_error(error, heading + text))]
+        except Exception:
+            text = "".join(traceback.format_tb(frames)) + type(error).__name__
+            return [failure(invoke_error(None, heading + text))]
 
 
 def _load(value: Value) -> Any:

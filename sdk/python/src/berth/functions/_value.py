@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import io
+import marshal
 import pickle
 import threading
-from typing import TYPE_CHECKING, Any
+from collections import ChainMap
+from types import CodeType
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import cloudpickle
 
@@ -19,6 +22,14 @@ LARGE = 512 << 10
 """From this many bytes, a value lies in shared memory."""
 
 _PLAIN = frozenset({type(None), bool, int, float})
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps the names of files in code, which cloudpickle drops and a traceback needs."""
+
+    dispatch_table: ClassVar = ChainMap(
+        {CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}, *cloudpickle.Pickler.dispatch_table.maps
+    )
 
 
 class _Found(threading.local):
@@ -83,13 +94,13 @@ def dump(thing: object) -> Value:
     refs: list[ObjectRef[Any]] = []
     outer, found.refs = found.refs, refs
     try:
-        cloudpickle.Pickler(file, 5, keep_in_band).dump(thing)
+        _Pickler(file, 5, keep_in_band).dump(thing)
         if buffers and sum(map(len, buffers)) < LARGE:
             # Too small to be worth a descriptor.
             file = io.BytesIO()
             buffers.clear()
             refs.clear()
-            cloudpickle.Pickler(file, 5).dump(thing)
+            _Pickler(file, 5).dump(thing)
     finally:
         found.refs = outer
     if buffers or file.tell() >= LARGE:

@@ -82,8 +82,8 @@ class _Runner(Waiter):
 
 class Worker:
     def __init__(self, claim: dict[str, Any]) -> None:
-        self.session = Guest(self._on_blocked)
         self.running: set[Task] = set()
+        self.session = Guest(self.running, self._on_blocked)
         self._reactor = self.session.reactor
         self._concurrency: int = claim["concurrency"]
         self._is_pooled: bool = claim["pooled"]

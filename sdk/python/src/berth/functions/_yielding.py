@@ -8,7 +8,6 @@ queue orders one owner's jobs by age, and a pool that is never satisfied would a
 
 from __future__ import annotations
 
-import logging
 import random
 import re
 import time
@@ -16,8 +15,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from ..errors import BerthError
-from ._spec import amount
+from ._spec import amount, amounts_as_text
 
 if TYPE_CHECKING:
     from .._encode import Message
@@ -48,11 +46,7 @@ class Yielding:
             pools = list(self._program.pools.values())
             spare = [remote for pool in pools for remote in _spare(pool)]
             queued = {pool: launch.name for pool in pools if (launch := pool.queued_launch())}
-        try:
-            chosen = self._choose(spare, queued) if spare else []
-        except BerthError as error:
-            logging.getLogger("berth").debug("cannot tell whether others wait for this program's room: %s", error)
-            return
+        chosen = self._choose(spare, queued) if spare else []
         with self._program.reactor:
             for remote in (remote for pool in pools for remote in pool.remotes):
                 remote.is_yielding = remote in chosen
@@ -123,7 +117,7 @@ class Yielding:
             for name, text in remote.launch.resources.items():
                 if name in left:
                     left[name] -= amount(text)
-        resources = {name: f"{rest:.3f}".removesuffix(".000") for name, rest in left.items() if rest >= 0.0005}
+        resources = amounts_as_text(left)
         # A job that states nothing would get the default.
         resources["memory"] = f"{max(left.get('memory', 0) // 2**20, 1):.0f}Mi"
         keep = ("affinities", "limits", "spread", "tolerate", "labels", "ports", "priority", "preemptible")

@@ -26,14 +26,15 @@ class YRInvokeError(BerthError):
     """The function raised `cause`. This error is of the cause's class too, and has its attributes."""
 
     cause: BaseException | None
-    """None if the exception could not be brought from the worker."""
+    """None if the exception could not be brought from the worker. A `cause` of the exception's own comes first."""
+    _raised: BaseException | None
     traceback_str: str
 
     def __str__(self) -> str:
         return self.traceback_str
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.traceback_str, _pickled_forms(self.cause))
+        return _unpickle, (self.traceback_str, _pickled_forms(self._raised))
 
     def origin_error(self) -> YRInvokeError:
         return self
@@ -41,19 +42,22 @@ class YRInvokeError(BerthError):
 
 def invoke_error(cause: BaseException | None, traceback: str) -> YRInvokeError:
     if isinstance(cause, YRInvokeError):
-        cause = cause.cause
+        cause = cause._raised
     error = YRInvokeError(traceback)
     # A worker's SystemExit must not end its caller.
     if isinstance(cause, Exception) and not issubclass(YRInvokeError, type(cause)):
         with suppress(Exception):  # some classes cannot be subclassed
             error = _of_both_classes(cause)
-    error.__dict__.update(cause=cause, traceback_str=traceback)
+    vars(error).setdefault("cause", cause)
+    vars(error).update(_raised=cause, traceback_str=traceback)
     return error
 
 
 def _of_both_classes(cause: Exception) -> YRInvokeError:
     kind = type(cause)
-    both = type(f"YRInvokeError({kind.__name__})", (YRInvokeError, kind), {"__module__": "berth"})
+    # The class may be frozen, and Python's own libraries set attributes on an error that passes through them.
+    members = {"__module__": "berth", "__setattr__": BaseException.__setattr__}
+    both = type(f"YRInvokeError({kind.__name__})", (YRInvokeError, kind), members)
     error: YRInvokeError = _without_init(both, cause.args, vars(cause))
     # Attributes such as errno are not in the dictionary.
     for base in kind.__mro__:
@@ -69,7 +73,7 @@ def _without_init(kind: Any, args: tuple[Any, ...], attributes: dict[str, Any]) 
     while built_in.__module__ != "builtins":
         built_in = built_in.__base__
     error = built_in.__new__(kind, *args)
-    error.args = args
+    BaseException.__setattr__(error, "args", args)
     error.__dict__.update(attributes)
     return error
 
@@ -81,8 +85,11 @@ def _pickled_forms(cause: BaseException | None) -> list[bytes]:
     if cause is None:
         return []
     kind = type(cause)
+    candidates: list[object] = [cause, (kind, cause.args, vars(cause))]
+    with suppress(Exception):
+        candidates.append((kind, (str(cause),), {}))
     forms = []
-    for form in (cause, (kind, cause.args, vars(cause)), (kind, (str(cause),), {})):
+    for form in candidates:
         with suppress(Exception):
             pickled = cloudpickle.dumps(form)
             if form is not cause or repr(pickle.loads(pickled).args) == repr(cause.args):

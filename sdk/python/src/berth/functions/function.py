@@ -15,6 +15,7 @@ from .ref import ObjectRef
 if TYPE_CHECKING:
     from ..options import InvokeOptions
     from ._session import Arguments
+    from ._spec import Spec
 
 T = TypeVar("T")
 
@@ -31,22 +32,27 @@ class Function(Generic[T]):
         self._name: str = getattr(function, "__name__", type(function).__name__)
         self._returns = check_returns(return_nums)
         self._options = options
-        self._options_read: InvokeOptions | None = None
-        self._spec: _spec.Spec | None = None
-        self._code: Value | None = None
+        self._last_read: tuple[InvokeOptions | None, Spec] | None = None
+        """A copy of the options, since the caller may change them between calls, and their spec."""
+        self._code: list[Value] = []
+        """The pickled function, from its first call on. The list is shared with what `options` returns."""
 
     def __call__(self, *_: object, **__: object) -> NoReturn:
         raise InvalidError(f"{self._name} runs on the cluster; call it as {self._name}.invoke(...)")
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_code": None, "_spec": None, "_options_read": None}
+        return vars(self) | {"_code": [], "_last_read": None}
 
     def options(self, invoke_options: InvokeOptions) -> Function[T]:
-        """Sets the options of this and all later calls, as openYuanrong does, and returns the function."""
-        if invoke_options != self._options_read:
-            self._read(invoke_options)
-        self._options = invoke_options
-        return self
+        """Sets the options of later calls, as openYuanrong does.
+
+        It returns a function that keeps them, whatever another thread sets next.
+        """
+        bound: Function[T] = object.__new__(Function)
+        vars(bound).update(vars(self), _options=invoke_options)
+        bound._spec()
+        self._options, self._last_read = invoke_options, bound._last_read
+        return bound
 
     def get_original_func(self) -> Callable[..., T]:
         return self._function
@@ -57,20 +63,19 @@ class Function(Generic[T]):
         An argument that is a reference becomes its value. One inside another object stays a reference.
         """
         session = _session.current()
-        spec = self._spec
-        if spec is None or self._options != self._options_read:
-            spec = self._read(self._options)
-        if self._code is None:
-            self._code = dump(self._function)
+        spec = self._spec()
+        if not self._code:
+            self._code.append(dump(self._function))
         results: list[ObjectRef[Any]] = [ObjectRef()] if self._returns <= 1 else several(self._returns)
-        session.invoke((spec, self._code), self._name, arguments(args, kwargs), results)
-        return results[0] if self._returns == 1 else list(results) if self._returns else None
+        session.invoke((spec, self._code[0]), self._name, arguments(args, kwargs), results)
+        return results[0] if self._returns == 1 else handed_back(results, self._returns)
 
-    def _read(self, options: InvokeOptions | None) -> _spec.Spec:
-        """The caller may change its options between calls."""
-        self._spec = spec = _spec.read(options, is_pooled=True)
-        self._options_read = copy.deepcopy(options)
-        return spec
+    def _spec(self) -> Spec:
+        options, read = self._options, self._last_read
+        if read is None or read[0] != options:
+            options = copy.deepcopy(options)
+            read = self._last_read = options, _spec.read(options, is_pooled=True)
+        return read[1]
 
 
 @overload
@@ -105,6 +110,25 @@ def arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
 
 def several(count: int) -> list[ObjectRef[Any]]:
     return [ObjectRef() for _ in range(count)]
+
+
+def handed_back(results: list[ObjectRef[Any]], count: int) -> list[ObjectRef[Any]] | None:
+    """With a count of 0 nobody can ask how the call went, so its failure is logged."""
+    if count:
+        return list(results)
+    (ref,) = results
+
+    def report() -> None:
+        try:
+            if ref._value and ref._value.failed:
+                ref._value.load()
+        except Exception as error:
+            import logging
+
+            logging.getLogger("berth").error("a call with return_nums=0 has failed: %s", error)
+
+    _session.current().when_ready(ref, report)
+    return None
 
 
 def check_returns(count: int) -> int:

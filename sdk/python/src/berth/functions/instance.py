@@ -10,7 +10,7 @@ from ..errors import InvalidError
 from . import _session, _spec
 from ._value import dump
 from .errors import WorkerError
-from .function import arguments, check_returns, several
+from .function import arguments, check_returns, handed_back, several
 from .ref import ObjectRef
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Method:
             raise WorkerError(f"this instance of {handle._identity.class_name} has been terminated")
         results: list[ObjectRef[Any]] = [ObjectRef()] if self._returns <= 1 else several(self._returns)
         _session.current().invoke(handle._identity, self._name, arguments(args, kwargs), results)
-        return results[0] if self._returns == 1 else list(results) if self._returns else None
+        return results[0] if self._returns == 1 else handed_back(results, self._returns)
 
     def options(self, invoke_options: InvokeOptions) -> Method:
         """Takes only options that are all at their defaults, since a method runs where its instance is."""
@@ -146,6 +146,8 @@ class Creator:
         import inspect
 
         session = _session.current()
+        if hasattr(self._class, "__yr_shutdown__"):
+            raise InvalidError("Berth does not call __yr_shutdown__; rename it, and invoke it before terminate()")
         members = {
             name: member
             for name, member in inspect.getmembers(self._class, inspect.isroutine)

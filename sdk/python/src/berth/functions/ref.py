@@ -59,17 +59,23 @@ class ObjectRef(Generic[T]):
         return _found_at, (len(found.refs) - 1,)
 
     def __await__(self) -> Generator[Any, None, T]:
-        with _session.current().lending():
-            return (yield from self.as_future().__await__())
+        import asyncio
 
-    def get(self, timeout: float = 300) -> T:
+        # The error is raised here, since asyncio would take a StopIteration for a result.
+        session = _session.current()
+        if self._value is None:
+            with session.lending():
+                yield from asyncio.wrap_future(self._future(lambda value: None)).__await__()
+        return self.get(0)
+
+    def get(self, timeout: float | None = 300) -> T:
         """Is `berth.get` of this reference."""
         value: T = _session.current().get([self], timeout)[0]
         return value
 
     def wait(self, timeout: float | None = None) -> None:
         """Is `get`, with no result and by default no limit."""
-        self.get(-1 if timeout is None else timeout)
+        self.get(timeout)
 
     def done(self) -> bool:
         """Says whether the value, or the call's error, is here."""
@@ -87,26 +93,29 @@ class ObjectRef(Generic[T]):
 
     def get_future(self) -> Future[T]:
         """Gives a future of the value. Cancelling the future leaves the call alone."""
-        from concurrent.futures import Future
-
-        future: Future[T] = Future()
-
-        def resolve() -> None:
-            assert self._value
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(self._value.load())
-                except BaseException as error:
-                    future.set_exception(error)
-
-        _session.current().when_ready(self, resolve)
-        return future
+        return self._future(Value.load)
 
     def as_future(self) -> asyncio.Future[T]:
         """Is `get_future`, for asyncio."""
         import asyncio
 
-        return asyncio.wrap_future(self.get_future())
+        return asyncio.ensure_future(self)
+
+    def _future(self, load: Callable[[Value], Any]) -> Future[Any]:
+        from concurrent.futures import Future
+
+        future: Future[Any] = Future()
+
+        def resolve() -> None:
+            assert self._value
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(load(self._value))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        _session.current().when_ready(self, resolve)
+        return future
 
     # The rest is for the runtime, under its lock.
 

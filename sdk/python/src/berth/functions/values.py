@@ -24,10 +24,10 @@ def put(obj: T) -> ObjectRef[T]:
 
 
 @overload
-def get(obj_refs: ObjectRef[T], timeout: float = 300, allow_partial: bool = False) -> T: ...
+def get(obj_refs: ObjectRef[T], timeout: float | None = 300, allow_partial: bool = False) -> T: ...
 @overload
-def get(obj_refs: Sequence[ObjectRef[T]], timeout: float = 300, allow_partial: bool = False) -> list[T]: ...
-def get(obj_refs: Refs, timeout: float = 300, allow_partial: bool = False) -> Any:
+def get(obj_refs: Sequence[ObjectRef[T]], timeout: float | None = 300, allow_partial: bool = False) -> list[T]: ...
+def get(obj_refs: Refs, timeout: float | None = 300, allow_partial: bool = False) -> Any:
     """Waits for a value, or a list of them, for `timeout` seconds; -1 is no limit.
 
     It raises the error of a call that failed, or `GetTimeoutError`. With `allow_partial`, such values are None.
@@ -50,9 +50,7 @@ def wait(
         raise InvalidError("a reference is listed twice; list each once")
     if not isinstance(count, int) or not 0 <= count <= len(refs):
         raise InvalidError(f"wait_num is {wait_num!r}; give a whole number from 0 to {len(refs)}")
-    if timeout is not None and timeout < 0 and timeout != -1:
-        raise InvalidError(f"the timeout is {timeout}; give a number of seconds, or -1 for no limit")
-    _session.current().wait(refs, count, float("inf") if timeout is None or timeout == -1 else timeout)
+    _session.current().wait(refs, count, _session.seconds(timeout))
     ready: list[ObjectRef[Any]] = []
     rest: list[ObjectRef[Any]] = []
     for ref in refs:
