@@ -18,8 +18,9 @@ func (l *lab) decline() {
 	}
 }
 
-func (l *lab) setFault(node, fault string) {
-	l.rejoin(node, func(r *cluster.NodeReport) { r.Fault = fault })
+// setFault has the agent of n1 report a fault, or none.
+func (l *lab) setFault(fault string) {
+	l.rejoin("n1", func(r *cluster.NodeReport) { r.Fault = fault })
 }
 
 func TestWhatANodeDeclinesIsPlacedAgainAndIsNoFailure(t *testing.T) {
@@ -27,13 +28,13 @@ func TestWhatANodeDeclinesIsPlacedAgainAndIsNoFailure(t *testing.T) {
 	l.submit("name: once")
 	l.decline()
 	l.contains(l.job("once").Reason, "node n1 could not start it: no room")
-	l.setFault("n1", "its disk is full")
+	l.setFault("its disk is full")
 	l.submit("name: held, hold: true")
 	l.expect("held", "n1")
 	l.pass(time.Hour)
 	l.restart()
 	l.contains(l.explain("once").Nodes, "its disk is full")
-	l.setFault("n1", "")
+	l.setFault("")
 	l.obey()
 	if reason := l.job("once").Reason; reason != "" {
 		t.Errorf("it runs, and still says %q", reason)
@@ -123,7 +124,7 @@ func TestADeclinedSuccessorMayTakeItsPredecessorsPlace(t *testing.T) {
 	l.submit(fields + ", command: [v2]")
 	l.expect("web", "n2 n1")
 	l.decline()
-	l.setFault("n1", "its disk is full")
+	l.setFault("its disk is full")
 	l.play(12, nil)
 	l.expect("web", "n2")
 	l.expectVerdict(cluster.Verdict{Ready: true})
@@ -135,10 +136,10 @@ func TestADeclinedSuccessorWithNoPlaceBlocksItsRollout(t *testing.T) {
 	l.join("n1")
 	l.must(l.Drain(admin, []string{"n2"}, false))
 	l.decline()
-	l.setFault("n1", "its disk is full")
+	l.setFault("its disk is full")
 	l.play(2, nil)
 	l.contains(l.job("web").Reason, "web/0 keeps running until its successor has a place")
-	l.setFault("n1", "")
+	l.setFault("")
 	l.play(12, nil)
 	l.expect("web", "n1")
 }

@@ -14,8 +14,8 @@ func (l *lab) rollBack() error {
 	return err
 }
 
-func (l *lab) drainOf(node string) (awaits []string, failure string) {
-	n, err := l.Node(node)
+func (l *lab) drainOfN1() (awaits []string, failure string) {
+	n, err := l.Node("n1")
 	l.must(err)
 	return n.DrainAwaits, n.DrainFailure
 }
@@ -253,19 +253,19 @@ func TestADrainSaysWhenWhatItMovedHasFailed(t *testing.T) {
 		l.play(5, nil)
 		l.must(l.Drain(admin, []string{"n1"}, false))
 		l.restart()
-		awaits, _ := l.drainOf("n1")
+		awaits, _ := l.drainOfN1()
 		l.contains(awaits, "[web]")
 		l.exit("web", 0, 1)
 		l.play(2, nil)
 		l.expect("web", left)
-		_, failure := l.drainOf("n1")
+		_, failure := l.drainOfN1()
 		l.contains(failure, "web: replacing instances has halted, as the new web/0 ended (exit status 1)")
 
 		l.play(10, nil)
 		l.must(l.Drain(admin, []string{"n1"}, false))
 		l.play(12, nil)
 		l.expect("web", "n2")
-		if awaits, failure := l.drainOf("n1"); awaits != nil || failure != "" {
+		if awaits, failure := l.drainOfN1(); awaits != nil || failure != "" {
 			t.Errorf("the second drain awaits %v, with the failure %q", awaits, failure)
 		}
 	}
@@ -279,11 +279,11 @@ func TestADrainStillAwaitsAJobThatIsChangedMeanwhile(t *testing.T) {
 	l.play(2, nil)
 	l.run(fields + ", command: [new]")
 	l.play(9, func() {
-		awaits, _ := l.drainOf("n1")
+		awaits, _ := l.drainOfN1()
 		l.contains(awaits, "[web]")
 	})
 	l.play(2, nil)
-	if awaits, _ := l.drainOf("n1"); awaits != nil {
+	if awaits, _ := l.drainOfN1(); awaits != nil {
 		t.Errorf("it still awaits %v", awaits)
 	}
 }
