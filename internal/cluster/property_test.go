@@ -196,6 +196,8 @@ func (h *history) step() {
 			h.note("%s/%d (%s) exits %d", in.Job, in.Index, in.ID, code)
 			h.exitInstance(in, code)
 		}
+	case roll < 85:
+		h.command("renew "+name, func() error { return h.Renew(admin, name) })
 	case roll < 94:
 		wait := oracle.Pick(d, time.Second, 3*time.Second, 25*time.Second, 3*time.Minute)
 		h.note("%s pass", wait)

@@ -164,7 +164,9 @@ if not TYPE_CHECKING:  # there it would make every misspelt name valid
                 if hasattr(module, name):
                     globals()[name] = getattr(module, name)
                     return globals()[name]
-        raise AttributeError(f"module 'berth' has no attribute {name!r}; docs/reference/functions.md lists what Berth lacks")
+        raise AttributeError(
+            f"module 'berth' has no attribute {name!r}; docs/reference/functions.md lists what Berth lacks"
+        )
 
     def __dir__() -> list[str]:
         return __all__

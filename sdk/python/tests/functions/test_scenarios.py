@@ -242,6 +242,23 @@ def test_a_detached_instance_is_for_its_owners_later_programs_and_no_one_elses(r
     assert [lab.client.job(f"@{worker.job_id}").status().owner for worker in lab.live()] == ["bob"]
 
 
+def test_another_program_gets_a_value_that_a_far_instance_has_not_read(start, run):
+    start(route="direct")
+    ref = yr.put(bytes(4 << 20))
+
+    @yr.instance
+    class Shelf:
+        def keep(self, refs):
+            self.refs = yr.wait(refs)[0]
+
+        def give(self):
+            return self.refs
+
+    yr.get(Shelf.options(name="shelf").invoke().keep.invoke([ref]))
+    other = run("yr.init(); print(len(yr.get(yr.get(yr.get_instance('shelf').give.invoke())[0])))")
+    assert other.answer() == 4 << 20
+
+
 def test_a_worker_admits_nobody_without_its_key(program, lab):
     pid = yr.invoke(invoke_options=yr.InvokeOptions(min_instances=1))(os.getpid)
     before = yr.get(pid.invoke())

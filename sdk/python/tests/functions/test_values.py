@@ -1,6 +1,7 @@
 import gc
 import os
 import pickle
+import signal
 from contextlib import suppress
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from lab import until
 
 import berth as yr
-from berth.functions import _cluster, _value
+from berth.functions import _cluster, _neighbours, _value
 
 SIZE = 4 << 20
 
@@ -72,6 +73,47 @@ def test_values_of_all_sizes_arrive_whole_and_are_freed_with_their_last_referenc
     yr.get(box.keep.invoke(None))
     gc.collect()
     until(lambda: not files_held() and not files_held(pid))
+
+
+@pytest.mark.parametrize("route", ["direct", "tunnel"])
+def test_the_workers_on_a_far_node_share_one_copy_and_free_it(start, route):
+    start(route=route)
+
+    @yr.instance
+    class Reader:
+        def look(self, array):
+            self.array = yr.get(array[0]) if isinstance(array, list) else array
+            return inode_behind(self.array), int(self.array.sum()), os.getpid()
+
+    ref = yr.put(np.ones(SIZE, "u1"))
+    readers = [Reader.invoke() for _ in range(3)]
+    seen = yr.get([reader.look.invoke(given) for reader, given in zip(readers, [ref, ref, [ref]], strict=True)], 60)
+    assert {total for _, total, _ in seen} == {SIZE}
+    assert len({inode for inode, _, _ in seen} - {inode_behind(yr.get(ref))}) == 1
+
+    yr.get([reader.look.invoke(np.ones(1)) for reader in readers])
+    del ref
+    until(lambda: not any(files_held(pid) for pid in ["self", *(pid for _, _, pid in seen)]))
+    until(lambda: len({len(os.listdir(f"/proc/{pid}/fd")) for _, _, pid in seen}) == 1)
+
+
+def test_a_far_worker_fetches_its_own_copy_if_its_neighbour_does_not_answer(start):
+    start(route="direct")
+
+    @yr.instance
+    class Hasty(Box):
+        def __init__(self):
+            _neighbours._PATIENCE = 0.01
+
+    first, second = Box.invoke(), Hasty.invoke()
+    ref = yr.put(np.ones(SIZE, "u1"))
+    pid = yr.get(first.keep.invoke(ref))
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert yr.get(second.keep.invoke(ref), 60)
+    finally:
+        os.kill(pid, signal.SIGKILL)
+    assert yr.get(second.give.invoke()).sum() == SIZE
 
 
 def test_a_reference_lives_for_as_long_as_a_worker_holds_it(program):

@@ -14,7 +14,8 @@ waits for another lends its room (`_lending`), and fails if that cannot be enoug
 References. A result goes straight to its caller, so the loss of a worker loses no value. An
 `ObjectRef` is the cell that holds it, and Python's own counting frees it. A reference that crosses
 a link is kept by the sender until the receiver has let go or is gone (`_peer`). Large values lie in
-anonymous shared memory, which the kernel counts in the same way (`_memory`).
+anonymous shared memory, which the kernel counts in the same way (`_memory`). The workers on
+another machine fetch one copy between them (`_neighbours`).
 
 Leases. Nothing depends on a program cleaning up. A queued worker times out unless its program renews
 it, a started one leaves unless it is dialled soon, and a dialled one is killed by the kernel when its
@@ -36,5 +37,5 @@ public       program, config, function, instance, values, ref, errors
 everywhere   _session, _reactor, _link, _peer, _value, _memory, _resume
 the program  _program, _call, _lane, _pool, _instance, _remote, _lending, _deadlock, _yielding
 its cluster  _cluster, _spec, _launch, _waiting, _dial, _tunnel, _output, _bundle, _upload, _private
-a worker     _gate, _worker, _task, _guest
+a worker     _gate, _worker, _task, _guest, _neighbours
 """

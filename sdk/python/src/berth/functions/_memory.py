@@ -33,12 +33,14 @@ _BYTES_PER_THREAD = 8 << 20
 class Segment:
     """Some bytes that no longer change."""
 
-    __slots__ = ("__weakref__", "fd", "size", "slab")
+    __slots__ = ("__weakref__", "fd", "name", "size", "slab")
 
     def __init__(self, fd: int, size: int, slab: _Slab | None = None) -> None:
         self.fd = fd
         self.size = size
         self.slab = slab
+        self.name = ""
+        """Is given when it is first offered to a far worker."""
 
     def view(self) -> memoryview:
         mapping = _Mapping(self.fd, self.size, access=mmap.ACCESS_COPY)

@@ -29,7 +29,10 @@ if TYPE_CHECKING:
     from ._session import Session
 
 Packed = Any
-"""A value as it is sent: its pickle alone, a tuple of its parts, the key of one that is kept, or a list of both."""
+"""A value as it is sent: its pickle alone, a tuple of its parts, the key of one that is kept, or a list of both.
+
+An offer of one is a dictionary.
+"""
 Exported = str | tuple[str, Packed]
 """A reference as it is sent: its id, perhaps with its value."""
 
@@ -66,13 +69,17 @@ class Peer(Link):
             self.send_segment(value.segment)
         return value.data, value.spans, [self.export(ref) for ref in value.refs], value.failed
 
+    def pack_to_share(self, value: Value) -> Packed:
+        """Is for a value that other workers may be sent too."""
+        return self.pack(value)
+
     def pack_to_keep(self, value: Value) -> Packed:
         key = id(value)
         known = self._kept_by_peer.get(key)
         if known and known() is value:
             return key
         self._kept_by_peer[key] = weakref.ref(value, lambda weak: self.reactor.post(partial(self._forget, key, weak)))
-        return [key, self.pack(value)]
+        return [key, self.pack_to_share(value)]
 
     def unpack(self, packed: Packed) -> Value:
         if type(packed) is bytes:
@@ -144,7 +151,7 @@ class Peer(Link):
     def _answer(self, ref: ObjectRef[Any]) -> None:
         assert ref._value
         if not self.closed:
-            self.send("value", ref.id, self.pack(ref._value))
+            self.send("value", ref.id, self.pack_to_share(ref._value))
 
     # By the time that these run, the key may have come to mean something else.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
@@ -9,8 +10,10 @@ from weakref import WeakSet
 from . import _lending, _memory
 from ._call import Call
 from ._link import Message
+from ._neighbours import WORTH_SHARING
 from ._peer import Exported, Packed, Peer
 from ._spec import Spec
+from ._value import Value
 from .instance import Identity
 from .ref import ObjectRef
 
@@ -18,11 +21,12 @@ if TYPE_CHECKING:
     from ._gate import Channel
     from ._launch import Launch
     from ._session import Arguments
-    from ._value import Value
 
 Needs = list[tuple[int | str, Exported]]
 
 _CANCEL_WITHIN = 3
+_CARRIED = ((0, 0),)
+"""The spans of a value that only carries a segment."""
 
 
 class Remote(Peer):
@@ -82,6 +86,31 @@ class Remote(Peer):
         """Fetches at once, so that the value outlives the worker."""
         super().expect(ref)
         self.fetch(ref)
+
+    def pack_to_share(self, value: Value) -> Packed:
+        """Only offers a large segment to a far worker; see `_neighbours`."""
+        segment = value.segment
+        is_large = segment and segment.size >= WORTH_SHARING and value.spans is not _CARRIED
+        # An offer is lost with the program, and taking one would hold up an event loop.
+        if (
+            not segment
+            or not is_large
+            or self.shares_memory()
+            or self.launch.outlives_program()
+            or self.lane.spec.is_async
+        ):
+            return self.pack(value)
+        segment.name = segment.name or os.urandom(16).hex()
+        carrier = Value(b"")
+        carrier.segment, carrier.spans = segment, _CARRIED
+        refs = [self.export(ref) for ref in value.refs]
+        return {
+            "spans": value.spans,
+            "refs": refs,
+            "failed": value.failed,
+            "offer": (segment.name, segment.size),
+            "carrier": self.export(ObjectRef(carrier)),
+        }
 
     def unpack(self, packed: Packed) -> Value:
         """The kernel counts shared memory against the process that wrote it, for as long as anybody holds it.

@@ -16,6 +16,7 @@ from . import _memory
 from ._memory import Segment, Span
 
 if TYPE_CHECKING:
+    from ._neighbours import Offer
     from .ref import ObjectRef
 
 LARGE = 512 << 10
@@ -46,11 +47,13 @@ class Value:
     It keeps alive the references that are inside it.
     """
 
-    __slots__ = ("__weakref__", "data", "failed", "function", "refs", "seconds", "segment", "spans")
+    __slots__ = ("__weakref__", "data", "failed", "function", "offer", "refs", "seconds", "segment", "spans")
 
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.segment: Segment | None = None
+        self.offer: Offer | None = None
+        """In a worker, it stands for the segment until that is needed."""
         self.spans: tuple[Span, ...] = ()
         self.refs: tuple[ObjectRef[Any], ...] = ()
         self.failed = False
@@ -61,6 +64,10 @@ class Value:
         """For a function in a program: how long its calls have lately taken, or 0 if none has ended."""
 
     def load(self) -> Any:
+        offer = self.offer
+        if offer:
+            self.segment = offer.take()
+            self.offer = None
         loaded = self._load_in_parts() if self.segment or self.refs else pickle.loads(self.data)
         if self.failed:
             raise loaded

@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _gate, _memory, _resume, _session
 from ._guest import Guest, running_task
+from ._neighbours import Offer
 from ._peer import Packed, Peer
 from ._reactor import Waiter
 from ._task import CONSTRUCTOR, Task
@@ -30,16 +31,46 @@ from ._value import Value
 if TYPE_CHECKING:
     import asyncio
 
-    from ._gate import Channel, Gate
+    from ._gate import Channel, Gate, Key
+    from .ref import ObjectRef
 
 
 class Caller(Peer):
     """A program that has dialled this worker."""
 
-    def __init__(self, worker: Worker, channel: Channel, is_creator: bool) -> None:
+    def __init__(self, worker: Worker, channel: Channel, key: Key, is_creator: bool) -> None:
         super().__init__(worker.session, channel, "the program")
         self._worker = worker
+        self._key = key
         self._is_creator = is_creator
+
+    def unpack(self, packed: Packed) -> Value:
+        if type(packed) is not dict:
+            return super().unpack(packed)
+        value = Value(b"")
+        value.spans, value.failed = packed["spans"], packed["failed"]
+        value.refs = tuple(map(self.adopt, packed["refs"]))
+        name, size = packed["offer"]
+        value.offer = Offer(self.reactor, self._key, name, size, self.adopt(packed["carrier"]))
+        return value
+
+    def _answer(self, ref: ObjectRef[Any]) -> None:
+        """Another program may ask for a value that this worker has only been offered."""
+        assert ref._value
+        offer = ref._value.offer
+        if not offer:
+            super()._answer(ref)
+            return
+
+        def pass_on(carrier: ObjectRef[None]) -> None:
+            assert ref._value
+            assert carrier._value
+            value = carrier._value if carrier._value.failed else ref._value
+            value.segment = carrier._value.segment
+            if not self.closed:
+                self.send("value", ref.id, self.pack(value))
+
+        offer.carrier._listen(pass_on)
 
     def on_call(self, call: int, code: Packed, name: str, args: Packed, given: list[Any], returns: int) -> None:
         task = Task(self, call, None if code is None else self.unpack(code), name, self.unpack(args), returns)
@@ -252,7 +283,7 @@ def serve(gate: Gate, claim: dict[str, Any], lifeline: socket.socket) -> NoRetur
             if hello["creator"] and claim["lifeline"]:
                 _die_with(lifeline)
             with worker.session.reactor:
-                worker.session.programs.append(Caller(worker, channel, hello["creator"]))
+                worker.session.programs.append(Caller(worker, channel, gate.key, hello["creator"]))
             if hello["creator"]:
                 claimed.set()
 
