@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
@@ -99,6 +100,10 @@ func serve(ctx context.Context, sess *session.Session, s *startFlags, version st
 		sess.Stdout.Linef("Only this machine can reach it; --listen 0.0.0.0:7420 lets others join.")
 	} else if err := printJoinCommand(ctx, sess, d, config.CAFile); err != nil {
 		log.Warn("no join token was made; make one with 'berth token create --role node'", "error", err)
+	}
+	// 'systemctl start' returns only now, so that the next command finds admin.token and a server that answers.
+	if _, err := systemd.SdNotify(true, systemd.SdNotifyReady); err != nil {
+		log.Warn("systemd was not told that the server is ready", "error", err)
 	}
 	return d.Wait()
 }
