@@ -91,6 +91,8 @@ for platform; do
 	install -D -m 644 LICENSE "$tree/share/doc/berth/LICENSE"
 	notices "$os" "$arch" >"$tree/share/doc/berth/THIRD-PARTY"
 	if [[ $os == linux ]]; then
+		install -D -m 644 -t "$tree/share/doc/berth/examples/proxy" examples/proxy/{nginx.conf,server.py,web.yaml}
+		install -t "$tree/share/doc/berth/examples/proxy" examples/proxy/proxy.sh
 		units "$tree/lib/systemd/system" /usr/local/bin
 		deb "$tree" "$arch"
 	fi
