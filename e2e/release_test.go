@@ -17,10 +17,15 @@ const releaseCommit = "998f7b67897272b10e4db932b2027f7236aa87a8"
 
 var errNoRelease = fmt.Errorf("this checkout lacks the release %.7s, as a shallow clone does; get it with 'git fetch --unshallow'", releaseCommit)
 
+// toolsDir is where the Makefile keeps what is slow to get.
+func toolsDir() (string, error) {
+	home, _ := os.UserHomeDir()
+	return filepath.Abs(cmp.Or(os.Getenv("TOOLS"), filepath.Join(home, ".cache", "berth-tools")))
+}
+
 // releaseBinary builds the release from git's history, unless the tools directory has it already.
 var releaseBinary = sync.OnceValues(func() (string, error) {
-	home, _ := os.UserHomeDir()
-	tools, err := filepath.Abs(cmp.Or(os.Getenv("TOOLS"), filepath.Join(home, ".cache", "berth-tools")))
+	tools, err := toolsDir()
 	if err != nil {
 		return "", err
 	}

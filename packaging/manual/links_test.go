@@ -38,6 +38,17 @@ func TestEveryLinkOfTheManualLeadsSomewhere(t *testing.T) {
 	}
 }
 
+func TestTheReadmeListsEveryPage(t *testing.T) {
+	readme := prose(t, "../../README.md")
+	pages, _ := filepath.Glob("../../docs/*/*.md") // only a bad pattern fails
+	for _, page := range pages {
+		link := "(" + strings.TrimPrefix(page, "../../") + ")"
+		if !strings.Contains(readme, link) {
+			t.Errorf("the README has no link %s; add the page to its tables", link)
+		}
+	}
+}
+
 func leadsSomewhere(t *testing.T, page, link string) bool {
 	file, anchor, _ := strings.Cut(link, "#")
 	if file != "" {
