@@ -2,11 +2,8 @@ package cluster
 
 import (
 	"errors"
-	"hash/fnv"
 	"slices"
 
-	"github.com/berth/berth/internal/cluster/attribute"
-	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
@@ -31,15 +28,15 @@ type Promise struct {
 	// edits are those of a command on the fleet, and nodes those that they alter.
 	edits []NodeEdit
 	nodes []string
-	// dismissed has, by name, the jobs that are stopped or replaced whole. They stand for their instances.
-	dismissed map[string]bool
-	harm      digest
-}
+	harm  digest
 
-// A premise is a fact that a command relies on. read must not hold on to any cluster, as it may be given another.
-type premise struct {
-	read func(*ledger) digest
-	was  digest
+	// The rest lasts only while the promise is made. lastJob is the newest job from before the command.
+	lastJob uint64
+	// whole has the jobs that are stopped, replaced, rolled over or rolled back, and whether each had
+	// started. They stand for their instances, which come and go meanwhile.
+	whole map[*jobState]bool
+	// rolling has those that were changing their version already, and whose instances would move anyway.
+	rolling map[*jobState]bool
 }
 
 // ErrOvertaken means that nothing was changed, as the cluster has moved on from a promise's premises.
@@ -47,48 +44,88 @@ var ErrOvertaken = errors.New("what the change acts on has changed since its dry
 
 // Promise is [Cluster.Preview] for one command that the caller may go on to make.
 func (c *Cluster) Promise(change func() error) (report.Plan, *Promise, error) {
-	p := &Promise{dismissed: map[string]bool{}}
+	p := &Promise{lastJob: c.counters.Job, whole: map[*jobState]bool{}, rolling: map[*jobState]bool{}}
 	plan, err := c.Preview(func() error {
 		c.dryRun.promise = p
 		if err := change(); err != nil {
 			return err
 		}
 		c.play(c.dryRun)
-		for name := range p.dismissed {
-			// It matters whether a job that is replaced has a place afterwards.
-			j := c.names.latest[name]
-			p.harm += digestOf(name, j.ID, bit(j.active > 0))
+		for j, hadStarted := range p.whole {
+			// It matters whether there is work to lose, and whether a job that is replaced has a place afterwards.
+			p.harm += digestOf("", j.ID, bit(hadStarted), bit(j.active > 0))
 		}
 		return nil
 	})
 	if err != nil {
 		return plan, nil, err
 	}
-	p.noteHarm(plan)
+	p.noteHarm(plan, c.names.latest)
+	p.whole, p.rolling = nil, nil // or they would keep a copy of the cluster in memory
 	plan.Nodes = p.nodes
 	return plan, p, nil
 }
 
-func (p *Promise) noteHarm(plan report.Plan) {
+// noteHarm goes by the ids of jobs, as a name may pass to another owner.
+func (p *Promise) noteHarm(plan report.Plan, jobs map[string]*jobState) {
 	const moved, stopped, drifted = 1, 2, 3
-	note := func(name string, index int, fate uint64) {
-		if !p.dismissed[name] {
-			p.harm += digestOf(name, uint64(index), fate)
+	note := func(j *jobState, index int, fate uint64) {
+		if _, isWhole := p.whole[j]; !isWhole {
+			p.harm += digestOf("", j.ID, uint64(index), fate)
 		}
 	}
 	for _, placement := range plan.Placements {
-		if placement.From != "" {
-			note(placement.Job, placement.Index, moved)
+		j := jobs[placement.Job]
+		if placement.From != "" && !p.rolling[j] {
+			note(j, placement.Index, moved)
 		}
 	}
 	for _, stop := range plan.Stops {
 		if stop.Node != "" {
-			note(stop.Job, stop.Index, stopped)
+			note(jobs[stop.Job], stop.Index, stopped)
 		}
 	}
+	// Drift ends nothing, so it does not matter which of a job's indexes are running just then.
+	drifting := map[string]bool{}
 	for _, drift := range plan.Drift {
-		note(drift.Job, drift.Index, drifted)
+		if !drifting[drift.Job] {
+			drifting[drift.Job] = true
+			note(jobs[drift.Job], 0, drifted)
+		}
 	}
+}
+
+// noteWhole comes before the command stops or replaces all of a job's instances.
+func (l *ledger) noteWhole(j *jobState) {
+	if !l.isPromising() {
+		return
+	}
+	p := l.dryRun.promise
+	// A job that the command itself has made has no work to lose, and its id depends on others' submissions.
+	if _, isKnown := p.whole[j]; !isKnown && j.isLive() && j.ID <= p.lastJob {
+		p.whole[j] = j.hasStarted()
+	}
+}
+
+// noteRollout comes before the command starts a rollout, or joins one.
+func (l *ledger) noteRollout(j *jobState, kind report.RolloutKind) {
+	switch {
+	case !l.isPromising():
+	case changesVersion(kind):
+		l.noteWhole(j)
+	case j.Rollout.isRunning() && changesVersion(j.Rollout.Kind):
+		l.dryRun.promise.rolling[j] = true
+	}
+}
+
+// hasStarted reports whether any of the job's instances has ever had a node.
+func (j *jobState) hasStarted() bool {
+	for in := range j.instances.after(0) {
+		if in.PlacedAt != 0 {
+			return true
+		}
+	}
+	return j.Forgotten > 0
 }
 
 // Digest is equal for two dry runs of a command that promise the same.
@@ -124,160 +161,3 @@ func (p *Promise) Bind(command FleetCommand) FleetCommand {
 }
 
 func (l *ledger) isPromising() bool { return l.dryRun != nil && l.dryRun.promise != nil }
-
-// The relyOn methods state a premise. They do nothing outside [Cluster.Promise], and must come before the command changes anything.
-
-func (l *ledger) relyOn(read func(*ledger) digest) {
-	l.dryRun.promise.premises = append(l.dryRun.promise.premises, premise{read, read(l)})
-}
-
-// relyOnJob is for the job that a reference means.
-func (l *ledger) relyOnJob(by *Caller, ref string) {
-	if !l.isPromising() {
-		return
-	}
-	asker := Caller{Name: by.Name}
-	l.relyOn(func(l *ledger) digest {
-		j, _ := l.findJob(&asker, ref)
-		return j.digest()
-	})
-}
-
-// relyOnSubmission is for the live job of a submitted name, or for there being none, and for the image that a tag means.
-func (l *ledger) relyOnSubmission(spec *job.Job) {
-	if !l.isPromising() {
-		return
-	}
-	name := spec.Name
-	if spec.Image != nil {
-		l.dryRun.promise.changes += digestOf(name + " " + spec.Image.Digest)
-	}
-	if name != "" {
-		l.relyOn(func(l *ledger) digest { return l.names.live(name).digest() })
-	}
-}
-
-// relyOnResults is for the indexes of a job that have not succeeded.
-func (l *ledger) relyOnResults(id uint64) {
-	if !l.isPromising() {
-		return
-	}
-	l.relyOn(func(l *ledger) digest {
-		j := l.jobs.get(id)
-		if j == nil {
-			return 0
-		}
-		return digestOf(j.FailedIndexes.String() + ";" + j.StoppedIndexes.String())
-	})
-}
-
-// relyOnJobsOf is for all of an owner's live jobs.
-func (l *ledger) relyOnJobsOf(owner string) {
-	if !l.isPromising() {
-		return
-	}
-	l.relyOn(func(l *ledger) (all digest) {
-		for _, j := range l.liveJobsOf(owner) {
-			all += j.digest()
-		}
-		return all
-	})
-}
-
-// relyOnEdits is for the nodes of a command on the fleet, and for the work that it takes off them.
-func (l *ledger) relyOnEdits(edits []NodeEdit) {
-	if !l.isPromising() {
-		return
-	}
-	p := l.dryRun.promise
-	p.edits = edits
-	for _, e := range edits {
-		l.spendOnPlan(len(e.Attributes))
-		change := l.changeOf(e)
-		if change != 0 {
-			p.changes += digestOf(e.Node, uint64(change))
-			p.nodes = append(p.nodes, e.Node)
-		}
-	}
-	slices.Sort(p.nodes)
-	p.nodes = slices.Compact(p.nodes)
-	l.relyOn(func(l *ledger) (all digest) {
-		for i := range edits {
-			all += l.displacedBy(&edits[i])
-		}
-		return all
-	})
-}
-
-// changeOf is 0 for attributes that a node has already. It leaves out those that the edit leaves alone, as agents change theirs often.
-func (l *ledger) changeOf(e NodeEdit) (all digest) {
-	if e.Action != PutAttributes && e.Action != RetypeAttributes {
-		return digestOf("", uint64(e.Action))
-	}
-	for _, change := range attribute.Diff(l.attributes.Of(e.Node), e.Attributes) {
-		old := "none"
-		if change.Old != nil {
-			old = "=" + *change.Old
-		}
-		all += digestOf(change.Name + " " + old)
-	}
-	return all
-}
-
-// displacedBy goes by job and index, so that an instance which restarts in place counts as the same.
-func (l *ledger) displacedBy(e *NodeEdit) (all digest) {
-	if e.Action != DrainNode && e.Action != RemoveNode || l.nodes[e.Node] == nil {
-		return 0
-	}
-	for _, in := range l.nodes[e.Node].instances {
-		isLeft := e.Action == DrainNode && !e.Force && in.version.spec.Restart != job.RestartAlways
-		if in.isActive() && !isLeft {
-			all += digestOf("", in.Job, uint64(in.Index))
-		}
-	}
-	return all
-}
-
-func (l *ledger) noteDismissal(j *jobState) {
-	if l.isPromising() && j.isLive() {
-		l.dryRun.promise.dismissed[j.Name] = true
-	}
-}
-
-// digest covers what commands set in a job, and not how far it has got. It is 0 for nil.
-func (j *jobState) digest() digest {
-	if j == nil {
-		return 0
-	}
-	// A rollback takes Version back, so only LastVersion shows that there was another in between.
-	return digestOf("", j.ID, uint64(j.Version), uint64(j.LastVersion), bit(j.Stopped), bit(j.isLive()),
-		uint64(j.Count), uint64(j.MaxRunning), uint64(j.Parallel), uint64(j.Priority))
-}
-
-// A digest stands for some facts. That of a set is the sum of its members', so their order does not matter.
-type digest uint64
-
-func digestOf(text string, numbers ...uint64) digest {
-	hash := fnv.New64a()
-	hash.Write([]byte(text))
-	sum := scramble(hash.Sum64())
-	for _, n := range numbers {
-		sum = scramble(sum + n)
-	}
-	return digest(sum)
-}
-
-// scramble is SplitMix64's step. Without it, the digests of near numbers could cancel out in a sum.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-func bit(set bool) uint64 {
-	if set {
-		return 1
-	}
-	return 0
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster"
@@ -52,10 +53,15 @@ func TestAPromiseBreaksWithItsEffectAndNotOtherwise(t *testing.T) {
 	}
 	startOnN1 := func(l *lab) { l.run("name: late, " + on("n1")) }
 	sweepGoesOn := func(l *lab) { l.exit("sweep", 1, 0) }
+	rollOver := func(l *lab) {
+		l.run("name: wide, count: 6, restart: always, affinities: [{on: rack=r1}]")
+		l.run("name: wide, count: 6, restart: always, command: new, affinities: [{on: rack=r1}]")
+	}
+	const filler = "name: filler, preemptible: true, resources: {cpu: 5}, affinities: [{on: NODE_ID=n1}]"
 	for name, c := range map[string]struct {
 		change func(*lab) error
-		// harmless may be nil.
-		harmless, breaking func(*lab)
+		// before comes before the preview. It and harmless may be nil.
+		before, harmless, breaking func(*lab)
 		// onlyInPlan is set if no premise shows the break.
 		onlyInPlan bool
 	}{
@@ -68,6 +74,62 @@ func TestAPromiseBreaksWithItsEffectAndNotOtherwise(t *testing.T) {
 			breaking: func(l *lab) { l.run("name: db, restart: always, affinities: [{prefer-on: NODE_ID=n1}]") },
 		},
 		"a removal": {change: func(l *lab) error { return l.RemoveNodes(admin, []string{"n1"}, true) }, breaking: startOnN1},
+		"a removal of a node whose agent comes back": {
+			before:   func(l *lab) { l.join("n4"); l.MarkDown([]string{"n4"}) },
+			change:   func(l *lab) error { return l.RemoveNodes(admin, []string{"n4"}, true) },
+			breaking: func(l *lab) { l.join("n4") },
+		},
+		"an uncordon that would end someone's drain": {
+			before:   func(l *lab) { l.join("n4"); l.must(l.Cordon(admin, []string{"n4"}, true)) },
+			change:   func(l *lab) error { return l.Cordon(admin, []string{"n4"}, false) },
+			breaking: func(l *lab) { l.must(l.Drain(admin, []string{"n4"}, false)) },
+		},
+		"a stop of a job that had not started": {
+			before:   func(l *lab) { l.run("name: patient, affinities: [{on: opened}]") },
+			change:   func(l *lab) error { return l.Stop(admin, "patient", nil) },
+			breaking: func(l *lab) { l.set("n1", "opened", "") }, onlyInPlan: true,
+		},
+		"a stop that would take a new dependant along": {
+			change:   func(l *lab) error { return l.Stop(admin, "batch", nil) },
+			breaking: func(l *lab) { l.run("name: child, after: batch") }, onlyInPlan: true,
+		},
+		"a rollback of a rollover that goes on": {
+			before: rollOver, harmless: func(l *lab) { l.play(25, nil) },
+			change:   func(l *lab) error { _, err := l.Rollback(admin, "wide"); return err },
+			breaking: func(l *lab) { l.must(l.Scale(admin, "wide", 2)) },
+		},
+		"a rollover of a job that keeps crashing": {
+			change: submit("name: web, count: 2, restart: always, command: mended", false),
+			harmless: func(l *lab) {
+				for range 4 {
+					l.play(10, nil)
+					l.exit("web", 0, 1)
+				}
+			},
+			breaking: func(l *lab) { l.must(l.Scale(admin, "web", 5)) },
+		},
+		"a submission that would preempt another job of the same name": {
+			before: func(l *lab) { l.run(filler) },
+			change: submit("name: big, resources: {cpu: 5}, "+on("n1"), false),
+			breaking: func(l *lab) {
+				l.exit("filler", 0, 0)
+				l.runAs("ann", filler)
+			},
+			onlyInPlan: true,
+		},
+		"a submission whose parent has failed": {
+			before:   func(l *lab) { l.exit("batch", 0, 1) },
+			change:   submit("name: late, after: batch", true),
+			breaking: startOnN1,
+		},
+		"an attribute that makes a sweep drift": {
+			before: func(l *lab) {
+				l.run("name: picky, count: 6, maxRunning: 2, affinities: [{on: NODE_ID=n1}, {not-on: spot}]")
+			},
+			change:   setWhere("spot"),
+			harmless: func(l *lab) { l.exit("picky", 0, 0) },
+			breaking: func(l *lab) { l.must(l.Stop(admin, "picky", nil)); l.obey() }, onlyInPlan: true,
+		},
 		"a scaling": {
 			change:   func(l *lab) error { return l.Scale(admin, "web", 3) },
 			breaking: func(l *lab) { l.must(l.Scale(admin, "web", 1)) },
@@ -108,6 +170,9 @@ func TestAPromiseBreaksWithItsEffectAndNotOtherwise(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := promiseLab(t)
+			if c.before != nil {
+				c.before(l)
+			}
 			_, first := l.promise(c.change)
 
 			bob := cluster.Caller{Name: "bob"}
@@ -132,6 +197,35 @@ func TestAPromiseBreaksWithItsEffectAndNotOtherwise(t *testing.T) {
 				t.Errorf("its premises give %v", err)
 			}
 		})
+	}
+}
+
+func TestADrainsPromiseOutlastsARolloverElsewhere(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	l.run("name: web, count: 5, restart: always, " + on("n2"))
+	l.run("name: web, count: 5, restart: always, command: new, affinities: [{prefer-on: NODE_ID=n1}]")
+	l.play(1, nil)
+	l.must(l.Cordon(admin, []string{"n1"}, true))
+	drain := func(l *lab) error { return l.Drain(admin, []string{"n1"}, false) }
+	l.play(15, nil)
+	_, first := l.promise(drain)
+	l.play(22, nil)
+	if _, again := l.promise(drain); again.Digest() != first.Digest() {
+		t.Error("moves on another node broke the promise")
+	}
+}
+
+func TestAPlanTellsNobodyWhatAProbeSaid(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	l.run(probed + ", readyTimeout: 5s, affinities: [{on: NODE_ID=n1}]")
+	l.probe(l.live("web")[0], false)
+	for _, state := range []string{"not ready", "stopping for that"} {
+		plan, err := l.Plan(cluster.Caller{Name: "ann"}, nil, fleet.WhatIf{Without: []string{"NODE_ID=n1"}})
+		l.must(err)
+		if len(plan.Stops) == 0 || strings.Contains(fmt.Sprint(plan), "503") {
+			t.Errorf("while it is %s, another user is told %+v", state, plan)
+		}
+		l.pass(6 * time.Second)
 	}
 }
 

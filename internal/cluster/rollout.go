@@ -93,6 +93,7 @@ func (j *jobState) movesWhole() bool {
 
 // startRollout has a job look for instances to move.
 func (l *lifecycle) startRollout(j *jobState, kind report.RolloutKind) {
+	l.noteRollout(j, kind)
 	l.dryRun.includeMovesOf(j)
 	l.editJob(j, func() {
 		if !j.Rollout.isRunning() {

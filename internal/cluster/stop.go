@@ -153,7 +153,7 @@ func (l *lifecycle) dismissSome(a *adjustment, slice Slice) bool {
 	if !j.isDismissing() {
 		return true
 	}
-	l.noteDismissal(j)
+	l.noteWhole(j)
 	if !l.visitSome(j, &a.dismissed, slice, func(in *instance) { l.dismiss(in, j.Dismissal) }) {
 		return false
 	}
