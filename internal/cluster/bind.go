@@ -178,7 +178,9 @@ func (l *ledger) bind(j *jobState, parents []parentRef) {
 }
 
 func (l *ledger) setParents(v *version, ids []uint64) {
+	l.setTied(v, false)
 	undo.Set(l.journal, &v.parents, ids)
+	l.setTied(v, true)
 	l.meter.Spend(editEffort)
 	note(l, &l.changed.specs, v, &v.mark, altered)
 }

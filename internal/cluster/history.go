@@ -109,7 +109,7 @@ func (l *ledger) forget(in *instance) {
 	j.versions = slices.DeleteFunc(j.versions, func(v *version) bool {
 		unused := v.instances == 0 && v.number != j.Version && (j.Previous == nil || v.number != j.Previous.Version)
 		if unused {
-			note(l, &l.changed.specs, v, &v.mark, dropped)
+			l.forgetVersion(v)
 		}
 		return unused
 	})
@@ -132,9 +132,14 @@ func (l *ledger) forgetBare(j *jobState) bool {
 
 func (l *ledger) forgetJob(j *jobState) {
 	for _, v := range j.versions {
-		note(l, &l.changed.specs, v, &v.mark, dropped)
+		l.forgetVersion(v)
 	}
 	note(l, &l.changed.jobs, j, &j.mark, dropped)
 	l.jobs.drop(j.ID)
 	l.names.forget(j)
+}
+
+func (l *ledger) forgetVersion(v *version) {
+	l.setTied(v, false)
+	note(l, &l.changed.specs, v, &v.mark, dropped)
 }

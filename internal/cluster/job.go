@@ -161,6 +161,7 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
 	v.recovered, v.tokenCaps = record.Recovered, record.Caps
 	v.parents = record.Parents
+	l.setTied(v, true)
 	l.sched.Init(&v.group, v.spec, v.terms())
 	j.versions = append(j.versions, v)
 	if l.journal.Recording() {

@@ -34,6 +34,7 @@ type ledger struct {
 	owners    map[string]*owner
 	teams     map[string]*team
 	groups    groups
+	ties      ties
 	unixIDs   map[uint32]bool // those that owners have
 	// rollouts has the jobs whose rollout is running. rolloutsDue is set if each is to have a turn.
 	rollouts    map[*jobState]struct{}
@@ -67,7 +68,7 @@ func newLedger(config Config) ledger {
 	return ledger{
 		registry: newRegistry(), config: config, now: 1,
 		sched: scheduler, engine: engine, journal: engine.Journal(), meter: engine.Meter(),
-		names: newNames(), groups: groups{}, owners: map[string]*owner{}, teams: map[string]*team{}, unixIDs: map[uint32]bool{},
+		names: newNames(), groups: groups{}, ties: ties{}, owners: map[string]*owner{}, teams: map[string]*team{}, unixIDs: map[uint32]bool{},
 		rollouts: map[*jobState]struct{}{}, timers: heap.New(byDueTime, nil), suspecting: heap.New(bySuspectsDue, nil), claims: claims{},
 	}
 }

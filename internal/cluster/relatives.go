@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -22,39 +23,108 @@ type Relatives struct {
 	Total int
 }
 
-// relatives reads every job, as the links of parents and groups last only while something waits on them.
+// A tie is what makes jobs relatives: a parent, or one owner's group or program.
+type tie struct {
+	parent                uint64
+	owner, group, program string
+}
+
+// ties has the versions of each tie, for as long as they are kept. The links that the
+// scheduling of parents and groups uses will not do, as they last only while something waits on them.
+type ties map[tie]map[*version]struct{}
+
+func (v *version) groupTie() tie { return tie{owner: v.job.Owner, group: v.spec.Group} }
+
+func (v *version) programTie() tie {
+	for _, label := range v.spec.Labels {
+		if strings.HasPrefix(label, programLabel) {
+			return tie{owner: v.job.Owner, program: label}
+		}
+	}
+	return tie{}
+}
+
+// setTied lists a version under its ties, or takes it out.
+func (l *ledger) setTied(v *version, isTied bool) {
+	program := v.programTie()
+	if len(v.parents) == 0 && v.spec.Group == "" && program.program == "" {
+		return
+	}
+	if l.journal.Recording() {
+		l.journal.OnUndo(func() { l.setTied(v, !isTied) })
+	}
+	l.meter.Spend(scanEffort * (1 + len(v.parents)))
+	for _, id := range v.parents {
+		l.ties.set(tie{parent: id}, v, isTied)
+	}
+	if v.spec.Group != "" {
+		l.ties.set(v.groupTie(), v, isTied)
+	}
+	l.ties.set(program, v, isTied)
+}
+
+func (all ties) set(t tie, v *version, isTied bool) {
+	switch {
+	case t == tie{}:
+	case !isTied:
+		delete(all[t], v)
+		if len(all[t]) == 0 {
+			delete(all, t)
+		}
+	case all[t] == nil:
+		all[t] = map[*version]struct{}{v: {}}
+	default:
+		all[t][v] = struct{}{}
+	}
+}
+
+// jobs yields those whose present version has a tie, in no order.
+func (all ties) jobs(t tie) iter.Seq[*jobState] {
+	return func(yield func(*jobState) bool) {
+		for v := range all[t] {
+			if v == v.job.current() && !yield(v.job) {
+				return
+			}
+		}
+	}
+}
+
 func (r *reasons) relatives(by *Caller, j *jobState) (all []Relatives) {
 	c, v := r.cluster, j.current()
-	add := func(relation string, jobs []*jobState) {
-		if len(jobs) > 0 {
-			all = append(all, Relatives{Relation: relation, Jobs: r.mostUrgent(by, jobs), Total: len(jobs)})
-		}
-	}
-	parents := make([]*jobState, len(v.parents))
+	var dependants, group, workers, needed, awaited shortlist
 	for at, id := range v.parents {
-		parents[at] = c.jobs.get(id)
-	}
-	needed := min(len(v.spec.After), len(parents))
-	add("AFTER", parents[:needed])
-	add("AFTER_ANY", parents[needed:])
-
-	var dependants, group, workers []*jobState
-	program := slices.IndexFunc(v.spec.Labels, func(label string) bool { return strings.HasPrefix(label, programLabel) })
-	c.meter.Spend(scanEffort * c.jobs.len())
-	for other := range c.jobs.after(0) {
-		if slices.Contains(other.current().parents, j.ID) {
-			dependants = append(dependants, other)
-		}
-		if v.spec.Group != "" && other != j && other.current().groupKey() == v.groupKey() && other.overlaps(j) {
-			group = append(group, other)
-		}
-		if program >= 0 && other.owner == j.owner && slices.Contains(other.current().spec.Labels, v.spec.Labels[program]) {
-			workers = append(workers, other)
+		if at < len(v.spec.After) {
+			needed.add(c.jobs.get(id))
+		} else {
+			awaited.add(c.jobs.get(id))
 		}
 	}
-	add("DEPENDANT", dependants)
-	add("GROUP", group)
-	add("PROGRAM", workers)
+	for other := range c.ties.jobs(tie{parent: j.ID}) {
+		dependants.add(other)
+	}
+	for other := range c.ties.jobs(v.groupTie()) {
+		if other != j && other.overlaps(j) {
+			group.add(other)
+		}
+	}
+	for other := range c.ties.jobs(v.programTie()) {
+		workers.add(other)
+	}
+	view := func(relation string, list shortlist) {
+		c.meter.Spend(scanEffort * list.total)
+		some := Relatives{Relation: relation, Total: list.total}
+		for _, other := range list.jobs {
+			some.Jobs = append(some.Jobs, r.job(by, other))
+		}
+		if some.Total > 0 {
+			all = append(all, some)
+		}
+	}
+	view("AFTER", needed)
+	view("AFTER_ANY", awaited)
+	view("DEPENDANT", dependants)
+	view("GROUP", group)
+	view("PROGRAM", workers)
 	return all
 }
 
@@ -64,8 +134,24 @@ func (j *jobState) overlaps(other *jobState) bool {
 	return j.Submitted == other.Submitted || outlasts(j, other) && outlasts(other, j)
 }
 
-// mostUrgent picks the failed jobs, and then the live ones. It takes nil for one that has been forgotten.
-func (r *reasons) mostUrgent(by *Caller, jobs []*jobState) (list []report.Job) {
+// A shortlist counts jobs, and keeps the few that a reader most needs: the failed, and then the live.
+type shortlist struct {
+	jobs  []*jobState
+	total int
+}
+
+// add takes nil for a job that has been forgotten.
+func (s *shortlist) add(j *jobState) {
+	s.total++
+	if j == nil || len(s.jobs) == mostRelatives && compareUrgency(j, s.jobs[mostRelatives-1]) > 0 {
+		return
+	}
+	at, _ := slices.BinarySearchFunc(s.jobs, j, compareUrgency)
+	s.jobs = slices.Insert(s.jobs, at, j)
+	s.jobs = s.jobs[:min(len(s.jobs), mostRelatives)]
+}
+
+func compareUrgency(a, b *jobState) int {
 	rank := func(j *jobState) int {
 		switch {
 		case j.isLive():
@@ -75,10 +161,5 @@ func (r *reasons) mostUrgent(by *Caller, jobs []*jobState) (list []report.Job) {
 		}
 		return 2
 	}
-	known := slices.DeleteFunc(slices.Clone(jobs), func(j *jobState) bool { return j == nil })
-	slices.SortFunc(known, func(a, b *jobState) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.ID, b.ID)) })
-	for _, j := range known[:min(len(known), mostRelatives)] {
-		list = append(list, r.job(by, j))
-	}
-	return list
+	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.ID, b.ID))
 }
