@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/job"
 )
 
-// backdropJobs has a file for each owner.
+// backdropJobs has a file for each owner, and one with a new version of the admin's service.
 //
 //go:embed backdrop
 var backdropJobs embed.FS
@@ -27,7 +27,7 @@ var backdropOwners = []client.TokenRequest{
 }
 
 // addBackdrop gives the demo's console something to show: racks of external nodes, several owners' work,
-// a queue, cordons, drift and a month of usage. Commands never run on external nodes, so the examples are
+// a queue, a rollover, cordons, drift and a month of usage. Commands never run on external nodes, so the examples are
 // placed as before. It returns the number of nodes.
 func addBackdrop(ctx context.Context, box *sandbox) (int, error) {
 	c, nodes := box.client, backdropNodes()
@@ -47,6 +47,9 @@ func addBackdrop(ctx context.Context, box *sandbox) (int, error) {
 		if err := addOwner(ctx, box, owner); err != nil {
 			return 0, err
 		}
+	}
+	if err := submitBackdrop(ctx, c, "rollover"); err != nil {
+		return 0, err
 	}
 	if err := box.server.AddPastUsage(ctx, pastUsage()); err != nil {
 		return 0, err
@@ -72,8 +75,8 @@ func addOwner(ctx context.Context, box *sandbox, owner client.TokenRequest) erro
 	return submitBackdrop(ctx, c, owner.Name)
 }
 
-func submitBackdrop(ctx context.Context, c *client.Client, owner string) error {
-	name := "backdrop/" + owner + ".yaml"
+func submitBackdrop(ctx context.Context, c *client.Client, stem string) error {
+	name := "backdrop/" + stem + ".yaml"
 	text, err := backdropJobs.ReadFile(name)
 	if err != nil {
 		return err

@@ -48,10 +48,13 @@
     - on: pool=gpu, driver>=550, card!=H100
     - prefer-on: card=L40S
   limits: [{per: node, max: 2}]
+# This one really runs, though like the examples it only pretends to listen.
 - name: heartbeat
-  count: 2
-  command: 'n=0; while :; do n=$((n+1)); echo "$(date +%T) beat $n from $BERTH_NODE"; sleep 2; done'
+  count: 3
+  command: 'sleep 2; touch up; while :; do echo "$(date +%T) beat from $BERTH_NODE"; sleep 2; done'
   restart: always
+  ports: [status]
+  ready: exec:test -e up
   affinities:
     - not-on: card
   spread: [{over: zone}]
