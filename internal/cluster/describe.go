@@ -39,6 +39,8 @@ type Description struct {
 	// Drifted has the first few of the DriftFound among DriftChecked instances.
 	Drifted                  []report.Instance
 	DriftFound, DriftChecked int
+	// RollbackVersion is the one that a rollback would return to, or 0 if the caller could make none.
+	RollbackVersion int
 }
 
 // Failure is the indexes that have failed in one way, for good or in a crash loop.
@@ -47,7 +49,8 @@ type Failure struct {
 	Indexes, Nodes int
 }
 
-// Describe reads each of a job's instances a few times, and puts only a handful into words.
+// Describe reads each of a job's instances twice and its relatives once, and puts only a handful into words.
+// An open page asks twice a second, so it must read nothing else of the cluster.
 func (c *Cluster) Describe(by Caller, ref string) (Description, error) {
 	j, err := c.findJob(&by, ref)
 	if err != nil {
@@ -60,6 +63,9 @@ func (c *Cluster) Describe(by Caller, ref string) (Description, error) {
 	d.Failures = reasons.failures(&by, latest, letters)
 	d.Relatives = reasons.relatives(&by, j)
 	reasons.findDrift(&d, &by, j)
+	if by.owns(j) && c.checkRollback(&by, j) == nil {
+		d.RollbackVersion = j.Previous.Version
+	}
 	if len(j.current().spec.Ports) > 0 {
 		d.Endpoints, _, err = c.Endpoints(by, ref, Page{Limit: mostEndpoints})
 	}

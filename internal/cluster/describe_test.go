@@ -110,6 +110,79 @@ func TestRelativesAreThoseOfOneRun(t *testing.T) {
 	}
 }
 
+func TestRelativesLeaveWithTheHistoryAndWithADryRun(t *testing.T) {
+	l := newLab(t, cluster.Config{KeepInstances: 2})
+	l.join("n1 cpu=64 memory=64Gi")
+	const worker = "labels: ['yr.program:fit'], name: w"
+	for i := range 30 {
+		l.run(fmt.Sprint(worker, i))
+	}
+	l.runAs("ann", worker)
+	l.preview(func() error {
+		l.submit(worker + "30, after: w9")
+		return nil
+	})
+	for i, code := range []int{0, 0, 0, 1} {
+		l.exit(fmt.Sprint("w", 26+i), 0, code)
+	}
+	l.pass(time.Second)
+	all := l.describe("w9", "r").Relatives
+	if len(all) != 1 || all[0].Total != 28 || len(all[0].Jobs) != 20 || all[0].Jobs[0].Name != "w29" || all[0].Jobs[19].Name != "w18" {
+		t.Errorf("the relatives are %+v", all)
+	}
+}
+
+func TestALiveJobIsFailingOnceAnIndexHasFailedOrLoops(t *testing.T) {
+	l := labOf(t, "n1")
+	expectFailing := func(want ...string) {
+		t.Helper()
+		jobs, _ := l.FilterJobs(admin, false, &cluster.Filter{Failing: true}, cluster.Page{})
+		var names []string
+		for _, j := range jobs {
+			names = append(names, j.Name)
+		}
+		var counts cluster.JobCounts
+		l.CountJobs(nil, "", &counts)
+		if !slices.Equal(names, want) || counts.Failing != len(want) {
+			t.Errorf("listed %q and counted %d; want %q", names, counts.Failing, want)
+		}
+	}
+	l.run("name: once")
+	l.run("name: sweep, count: 2")
+	l.run("name: api, restart: always")
+	expectFailing()
+	l.exit("once", 0, 1)
+	l.exit("sweep", 0, 1)
+	for range 3 {
+		l.exit("api", 0, 7)
+		l.play(4, nil)
+	}
+	expectFailing("once", "sweep", "api")
+	l.retry("sweep", "0")
+	l.pass(time.Minute)
+	expectFailing("once")
+}
+
+func TestADescriptionSaysWhereARollbackWouldLead(t *testing.T) {
+	l := labOf(t, "n1")
+	expectWayBack := func(by cluster.Caller, want int) {
+		t.Helper()
+		l.play(30, nil)
+		d, err := l.Describe(by, "web")
+		l.must(err)
+		if d.RollbackVersion != want {
+			t.Errorf("from version %d it leads to %d; want %d", d.Job.Version, d.RollbackVersion, want)
+		}
+	}
+	l.run("name: web, restart: always, command: one")
+	expectWayBack(admin, 0)
+	l.run("name: web, restart: always, command: two")
+	expectWayBack(admin, 1)
+	expectWayBack(cluster.Caller{Name: "ann"}, 0)
+	l.must(l.rollBack())
+	expectWayBack(admin, 2)
+}
+
 func TestListsAndCountsAgreeHoweverTheyAreSliced(t *testing.T) {
 	l := newLab(t, cluster.Config{SliceEffort: 1000})
 	l.join("n1")

@@ -50,8 +50,8 @@ type Filter struct {
 	// Text is in lower case, and is looked for in the name, the owner and the labels.
 	Text                           string
 	SubmittedFrom, SubmittedBefore time.Time
-	// Waiting passes a job with an instance that waits.
-	Waiting bool
+	// Waiting passes a job with an instance that waits, and Failing one that has failed in whole or in part.
+	Waiting, Failing bool
 }
 
 // passes is for a job, or an instance of it, with this state and end.
@@ -61,12 +61,13 @@ func (l *ledger) passes(f *Filter, j *jobState, state report.State, ended Instan
 	}
 	l.meter.Spend(scanEffort)
 	isRecent := f.Since == 0 || ended == 0 || ended.add(f.Since) >= l.now
-	return isRecent && (f.Owner == "" || f.Owner == j.Owner) && (len(f.States) == 0 || slices.Contains(f.States, state)) && f.passesJob(j)
+	hasState := len(f.States) == 0 || slices.Contains(f.States, state)
+	return isRecent && hasState && f.passesJob(j) && (!f.Failing || l.isFailing(j))
 }
 
 func (f *Filter) passesJob(j *jobState) bool {
 	switch {
-	case f.Name != "" && f.Name != j.Name, f.Waiting && !j.hasWaiting():
+	case f.Owner != "" && f.Owner != j.Owner, f.Name != "" && f.Name != j.Name, f.Waiting && !j.hasWaiting():
 		return false
 	case !f.SubmittedFrom.IsZero() && j.Submitted.time().Before(f.SubmittedFrom):
 		return false
@@ -78,3 +79,11 @@ func (f *Filter) passesJob(j *jobState) bool {
 }
 
 func (j *jobState) hasWaiting() bool { return int(j.waiting)+j.Missing > 0 }
+
+// isFailing is true of a job that has failed, and of a live one with an index that has failed or is in a crash loop.
+func (l *ledger) isFailing(j *jobState) bool {
+	if !j.isLive() {
+		return j.Result.State == report.Failed
+	}
+	return len(j.FailedIndexes) > 0 || l.mostCrashes(j) > 0
+}

@@ -123,8 +123,8 @@ func (c *Cluster) filterJobs(source *idList[jobState], by Caller, liveOnly bool,
 	return list, ""
 }
 
-// JobCounts counts jobs by state. One that is partly placed is both Waiting and Running.
-type JobCounts struct{ All, Waiting, Running, Succeeded, Failed, Stopped, Searched int }
+// JobCounts counts jobs by state. A live one may be Waiting, Running and Failing at once; see [Filter].
+type JobCounts struct{ All, Waiting, Running, Failing, Succeeded, Stopped, Searched int }
 
 // CountJobs adds the jobs that pass a filter to counts, for one slice. It goes on from after, as a [Page] does.
 func (c *Cluster) CountJobs(f *Filter, after string, counts *JobCounts) (next string) {
@@ -132,7 +132,7 @@ func (c *Cluster) CountJobs(f *Filter, after string, counts *JobCounts) (next st
 	for j := range c.jobs.after(parseID(after)) {
 		counts.Searched++
 		if c.passes(f, j, j.state(), j.Ended) {
-			counts.add(j)
+			counts.add(j, c.isFailing(j))
 		}
 		if slice.Over() {
 			return formatID(j.ID)
@@ -141,8 +141,11 @@ func (c *Cluster) CountJobs(f *Filter, after string, counts *JobCounts) (next st
 	return ""
 }
 
-func (n *JobCounts) add(j *jobState) {
+func (n *JobCounts) add(j *jobState, isFailing bool) {
 	n.All++
+	if isFailing {
+		n.Failing++
+	}
 	if j.hasWaiting() {
 		n.Waiting++
 	}
@@ -151,8 +154,6 @@ func (n *JobCounts) add(j *jobState) {
 		n.Running++
 	case report.Succeeded:
 		n.Succeeded++
-	case report.Failed:
-		n.Failed++
 	case report.Stopped:
 		n.Stopped++
 	}

@@ -19,7 +19,7 @@ func (s *service) CountJobs(ctx context.Context, r *berthv1.CountJobsRequest) (*
 	})
 	return &berthv1.CountJobsResponse{
 		All: wire.EncodeInt(n.All), Waiting: wire.EncodeInt(n.Waiting), Running: wire.EncodeInt(n.Running),
-		Succeeded: wire.EncodeInt(n.Succeeded), Failed: wire.EncodeInt(n.Failed), Stopped: wire.EncodeInt(n.Stopped), Searched: wire.EncodeInt(n.Searched),
+		Succeeded: wire.EncodeInt(n.Succeeded), Failing: wire.EncodeInt(n.Failing), Stopped: wire.EncodeInt(n.Stopped), Searched: wire.EncodeInt(n.Searched),
 	}, err
 }
 
@@ -32,6 +32,7 @@ func (s *service) DescribeJob(ctx context.Context, r *berthv1.DescribeJobRequest
 		Job: wire.EncodeJobStatus(d.Job), Indexes: d.Indexes, Endpoints: wire.Each(d.Endpoints, wire.EncodeEndpoint),
 		Failures: wire.Each(d.Failures, encodeFailure), Relatives: wire.Each(d.Relatives, encodeRelatives),
 		Drifted: wire.Each(d.Drifted, wire.EncodeInstance), DriftFound: wire.EncodeInt(d.DriftFound), DriftChecked: wire.EncodeInt(d.DriftChecked),
+		RollbackVersion: wire.EncodeInt(d.RollbackVersion),
 	}, err
 }
 

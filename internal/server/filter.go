@@ -17,7 +17,7 @@ func decodeFilter(by cluster.Caller, m *berthv1.Filter) (*cluster.Filter, error)
 	}
 	states := slices.Compact(slices.Sorted(slices.Values(m.States)))
 	f := &cluster.Filter{Owner: m.Owner, States: wire.Each(states, wire.DecodeState), Since: m.Since.AsDuration()}
-	f.Name, f.Text, f.Waiting = m.Name, strings.ToLower(m.Text), m.Waiting
+	f.Name, f.Text, f.Waiting, f.Failing = m.Name, strings.ToLower(m.Text), m.Waiting, m.Failing
 	f.SubmittedFrom, f.SubmittedBefore = wire.DecodeTime(m.SubmittedFrom), wire.DecodeTime(m.SubmittedBefore)
 	isUnknown := func(s berthv1.State) bool { return s == 0 || berthv1.State_name[int32(s)] == "" }
 	switch {

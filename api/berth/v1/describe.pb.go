@@ -65,7 +65,7 @@ func (x *CountJobsRequest) GetFilter() *Filter {
 	return nil
 }
 
-// CountJobsResponse counts the jobs that pass the filter. A job that is partly placed is both waiting and running.
+// CountJobsResponse counts the jobs that pass the filter. A live job may be waiting, running and failing at once.
 type CountJobsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	All   int32                  `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
@@ -73,8 +73,9 @@ type CountJobsResponse struct {
 	Waiting   int32 `protobuf:"varint,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	Running   int32 `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
 	Succeeded int32 `protobuf:"varint,4,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
-	Failed    int32 `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
-	Stopped   int32 `protobuf:"varint,6,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	// As in Filter.
+	Failing int32 `protobuf:"varint,5,opt,name=failing,proto3" json:"failing,omitempty"`
+	Stopped int32 `protobuf:"varint,6,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	// The jobs that the server had to look at. A caller that asks again and again should rest in proportion.
 	Searched      int32 `protobuf:"varint,7,opt,name=searched,proto3" json:"searched,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -139,9 +140,9 @@ func (x *CountJobsResponse) GetSucceeded() int32 {
 	return 0
 }
 
-func (x *CountJobsResponse) GetFailed() int32 {
+func (x *CountJobsResponse) GetFailing() int32 {
 	if x != nil {
-		return x.Failed
+		return x.Failing
 	}
 	return 0
 }
@@ -220,9 +221,11 @@ type DescribeJobResponse struct {
 	DriftFound   int32       `protobuf:"varint,6,opt,name=drift_found,json=driftFound,proto3" json:"drift_found,omitempty"`
 	DriftChecked int32       `protobuf:"varint,7,opt,name=drift_checked,json=driftChecked,proto3" json:"drift_checked,omitempty"`
 	// The first 20, if the job has ports.
-	Endpoints     []*Endpoint `protobuf:"bytes,8,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Endpoints []*Endpoint `protobuf:"bytes,8,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
+	// The version that Rollback would return to, or 0 if the caller cannot roll the job back.
+	RollbackVersion int32 `protobuf:"varint,9,opt,name=rollback_version,json=rollbackVersion,proto3" json:"rollback_version,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *DescribeJobResponse) Reset() {
@@ -309,6 +312,13 @@ func (x *DescribeJobResponse) GetEndpoints() []*Endpoint {
 		return x.Endpoints
 	}
 	return nil
+}
+
+func (x *DescribeJobResponse) GetRollbackVersion() int32 {
+	if x != nil {
+		return x.RollbackVersion
+	}
+	return 0
 }
 
 // Failure is the indexes that have failed in one way, for good or in a crash loop.
@@ -445,17 +455,17 @@ const file_berth_v1_describe_proto_rawDesc = "" +
 	"\n" +
 	"\x17berth/v1/describe.proto\x12\bberth.v1\x1a\x12berth/v1/job.proto\x1a\x18berth/v1/job_calls.proto\x1a\x16berth/v1/rollout.proto\"<\n" +
 	"\x10CountJobsRequest\x12(\n" +
-	"\x06filter\x18\x01 \x01(\v2\x10.berth.v1.FilterR\x06filter\"\xc5\x01\n" +
+	"\x06filter\x18\x01 \x01(\v2\x10.berth.v1.FilterR\x06filter\"\xc7\x01\n" +
 	"\x11CountJobsResponse\x12\x10\n" +
 	"\x03all\x18\x01 \x01(\x05R\x03all\x12\x18\n" +
 	"\awaiting\x18\x02 \x01(\x05R\awaiting\x12\x18\n" +
 	"\arunning\x18\x03 \x01(\x05R\arunning\x12\x1c\n" +
-	"\tsucceeded\x18\x04 \x01(\x05R\tsucceeded\x12\x16\n" +
-	"\x06failed\x18\x05 \x01(\x05R\x06failed\x12\x18\n" +
+	"\tsucceeded\x18\x04 \x01(\x05R\tsucceeded\x12\x18\n" +
+	"\afailing\x18\x05 \x01(\x05R\afailing\x12\x18\n" +
 	"\astopped\x18\x06 \x01(\x05R\astopped\x12\x1a\n" +
 	"\bsearched\x18\a \x01(\x05R\bsearched\"&\n" +
 	"\x12DescribeJobRequest\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\"\xd5\x04\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\"\x80\x05\n" +
 	"\x13DescribeJobResponse\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\x12\x18\n" +
 	"\aindexes\x18\x02 \x01(\tR\aindexes\x12A\n" +
@@ -465,7 +475,8 @@ const file_berth_v1_describe_proto_rawDesc = "" +
 	"\vdrift_found\x18\x06 \x01(\x05R\n" +
 	"driftFound\x12#\n" +
 	"\rdrift_checked\x18\a \x01(\x05R\fdriftChecked\x120\n" +
-	"\tendpoints\x18\b \x03(\v2\x12.berth.v1.EndpointR\tendpoints\x1ae\n" +
+	"\tendpoints\x18\b \x03(\v2\x12.berth.v1.EndpointR\tendpoints\x12)\n" +
+	"\x10rollback_version\x18\t \x01(\x05R\x0frollbackVersion\x1ae\n" +
 	"\aFailure\x12*\n" +
 	"\x06latest\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\x06latest\x12\x18\n" +
 	"\aindexes\x18\x02 \x01(\x05R\aindexes\x12\x14\n" +

@@ -793,7 +793,9 @@ type Filter struct {
 	// Only those submitted before this time.
 	SubmittedBefore *timestamppb.Timestamp `protobuf:"bytes,113,opt,name=submitted_before,json=submittedBefore,proto3" json:"submitted_before,omitempty"`
 	// Only those with an instance that waits, though others may run.
-	Waiting       bool `protobuf:"varint,114,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Waiting bool `protobuf:"varint,114,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Only those that have failed, or are live with an index that has failed or is in a crash loop.
+	Failing       bool `protobuf:"varint,115,opt,name=failing,proto3" json:"failing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -887,6 +889,13 @@ func (x *Filter) GetSubmittedBefore() *timestamppb.Timestamp {
 func (x *Filter) GetWaiting() bool {
 	if x != nil {
 		return x.Waiting
+	}
+	return false
+}
+
+func (x *Filter) GetFailing() bool {
+	if x != nil {
+		return x.Failing
 	}
 	return false
 }
@@ -2061,7 +2070,7 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\"7\n" +
 	"\x0eGetJobResponse\x12%\n" +
-	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\"\xd8\x02\n" +
+	"\x03job\x18\x01 \x01(\v2\x13.berth.v1.JobStatusR\x03job\"\xf2\x02\n" +
 	"\x06Filter\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04mine\x18\x02 \x01(\bR\x04mine\x12'\n" +
@@ -2071,7 +2080,8 @@ const file_berth_v1_job_calls_proto_rawDesc = "" +
 	"\x04text\x18o \x01(\tR\x04text\x12A\n" +
 	"\x0esubmitted_from\x18p \x01(\v2\x1a.google.protobuf.TimestampR\rsubmittedFrom\x12E\n" +
 	"\x10submitted_before\x18q \x01(\v2\x1a.google.protobuf.TimestampR\x0fsubmittedBefore\x12\x18\n" +
-	"\awaiting\x18r \x01(\bR\awaiting\"\xe2\x01\n" +
+	"\awaiting\x18r \x01(\bR\awaiting\x12\x18\n" +
+	"\afailing\x18s \x01(\bR\afailing\"\xe2\x01\n" +
 	"\x0fListJobsRequest\x12\x1b\n" +
 	"\tlive_only\x18\x01 \x01(\bR\bliveOnly\x12(\n" +
 	"\x06filter\x18\x02 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\x16\n" +

@@ -58,6 +58,21 @@ func TestAPageSaysWhenItIsOutOfDate(t *testing.T) {
 	hasNoMatches()
 }
 
+func TestTheListOfJobsShowsNoRowsOfAnEarlierFilter(t *testing.T) {
+	s := start(t, daemon.Config{})
+	hold(t, s, "patient", "")
+	link := newLink(t, s.Addr)
+	p := signInAt(newTab(t), s, "http://"+link.addr)
+	p.visit("#/jobs")
+	p.rows(1, "patient")
+	resume := link.pause()
+	p.press(".tabs button", "Failed")
+	p.lacks(".jobs tbody, .tabs small")
+	resume()
+	p.sees(".empty", "No job fits")
+	p.sees(".tabs", "All1", "Failed0")
+}
+
 func TestATooltipFollowsItsNode(t *testing.T) {
 	s := start(t, daemon.Config{})
 	s.AddNodes(1)

@@ -44,12 +44,13 @@ func TestAServiceThroughARolloverAndItsRollbacks(t *testing.T) {
 	p.sees(".legend", "1 running", "1 not ready")
 	serving()
 	p.press("button", "Roll back")
-	p.agree("Roll back", "leaves version 2")
+	p.agree("Roll back", "from version 2 back to version 1")
 	p.sees(".card.rollout", "Rollback", "Done", "From version 2 back to 1")
 
 	serve("false", "echo 'bad config' >&2; exit 4")
 	p.sees(".card.rollout", "Rolled back", "back to 1", "bad config")
 	p.lacks(".rollout .bar")
+	p.until(`() => !document.querySelector('.heading').textContent.includes('Roll back')`) // no earlier version is kept
 	p.sees(".logs .about", "api/0", "Running") // and not its failed successor, which is newer
 	serving()
 	p.fitsAPhone()

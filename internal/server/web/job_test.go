@@ -54,6 +54,9 @@ func (p *tab) fitsAPhone() {
 	if extra := eval[int](p, `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`); extra > 0 {
 		p.t.Errorf("the page is %d pixels too wide", extra)
 	}
+	if eval[bool](p, `() => document.querySelector('nav a:last-child').getBoundingClientRect().right > innerWidth`) {
+		p.t.Error("a section is out of sight")
+	}
 }
 
 func TestALargeLogOpensAtItsEnd(t *testing.T) {
@@ -160,8 +163,9 @@ func TestACrashLoopLeadsThePage(t *testing.T) {
 	p.logEnds("starting")
 	p.sees("h1", "Crash loop")
 	p.sees(".failure", "In a crash loop: 3 quick ends in a row", "api/0 failed on here with exit status 7", "no database")
-	p.visit("#/jobs")
+	p.visit("#/jobs?show=failed")
 	p.sees("tbody tr", "api", "Crash loop", "3 quick ends")
+	p.sees(".tabs", "Failed1")
 
 	stranger := signIn(t, s.Client(client.Options{Token: s.Token(client.TokenRequest{Name: "ann", Role: client.RoleUser})}))
 	stranger.visit("#/jobs/api")

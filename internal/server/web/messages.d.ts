@@ -43,8 +43,9 @@ declare namespace Api {
   interface Relatives { relation: string; jobs: Job[]; total: number }
   interface Description {
     job: Job; indexes: string; failures: Failure[]; relatives: Relatives[]; endpoints: Endpoint[]; drifted: Instance[]; driftFound: number; driftChecked: number
+    rollbackVersion: number
   }
-  type JobCounts = Record<'all' | 'waiting' | 'running' | 'succeeded' | 'failed' | 'stopped', number>
+  type JobCounts = Record<'all' | 'waiting' | 'running' | 'failing' | 'succeeded' | 'stopped', number>
   interface Affected { job: string; index: number; node?: string; from?: string; reason?: string }
   interface Plan { placements: Affected[]; unplaced: Affected[]; stops: Affected[]; drift: Affected[]; warnings: string[]; promise: string; nodes: string[] }
   interface Submission { job: Job; outcome: string; difference: string; warnings: string[] }
@@ -73,7 +74,7 @@ declare namespace Api {
     Plan: { plan: Plan }
   }
   type Change = 'Submit' | 'Stop' | 'Scale' | 'Retry' | 'Rollback' | 'Cordon' | 'Uncordon' | 'Drain' | 'RemoveNodes' | 'ChangeAttributes'
-  type Calls = Replies & Record<Change, { plan: Plan; warnings?: string[]; submissions?: Submission[] }>
+  type Calls = Replies & Record<Change, { plan: Plan; warnings?: string[]; submissions?: Submission[]; job?: Job; fromVersion?: number }>
   interface Streams {
     WatchFleet: FleetUpdate
     Logs: LogPiece

@@ -245,3 +245,37 @@ func TestWhatIsOutOfUse(t *testing.T) {
 	p.visit("#/nodes/bad")
 	p.sees(".notice", "sweep kept failing on it")
 }
+
+// This one changes the PATH, and so runs alone.
+func TestLostAndAvoidedGPUs(t *testing.T) {
+	needBrowser(t)
+	const smi = `#!/bin/sh
+echo '0, GPU-a, 40960, 550.90.07, P0, Disabled, A100
+1, GPU-b, 40960, 550.90.07, P0, Disabled, A100
+2, GPU-c, 40960, 550.90.07, [GPU requires reset], Disabled, A100'
+`
+	tools := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(tools, "nvidia-smi"), []byte(smi), 0o700))
+	t.Setenv("PATH", tools+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	s := daemontest.Start(t, daemon.Config{Agent: daemontest.Agent("here")})
+	p := signIn(t, s.Admin)
+	p.visit("#/fleet/outages")
+	p.sees(".lost tr", "here gpu=2 Lost", "reset")
+
+	// The instance on the good card ends only once its sweep has seen enough of the bad one.
+	const line = `[ $BERTH_DEVICES_GPU = 1 ] && exit 1; until [ -e $0/gate ]; do sleep 0.1; done`
+	for _, owner := range []string{"ann", "bob", "cat"} {
+		token, dir := s.Token(client.TokenRequest{Name: owner, Role: client.RoleAdmin}), t.TempDir()
+		berthAs(t, s, token, "run", "-d", "--name", owner, "--count", "5", "--gpu", "1", "--time-limit", "3m", "--", "sh", "-c", line, dir)
+		daemontest.Eventually(t, "the sweep keeps off the bad card", func() bool { return strings.Contains(berthAs(t, s, token, "queue"), "avoided for now") })
+		touch(t, dir, "gate")
+		daemontest.Eventually(t, "the sweep ends", func() bool {
+			sweep, err := s.Admin.Job(t.Context(), client.Named(owner))
+			return err == nil && sweep.State.Final()
+		})
+	}
+	p.sees(".avoided tr", "here gpu=1 Avoided", "ann, bob, cat kept failing there", "all jobs avoid it until")
+	p.press(".tabs a", "GPUs")
+	p.sees(".stats", "Free 1 Held 0 Closed 0 Lost 1 Avoided 1")
+	p.sees(".holdings .row", "0 free 1 Avoided 2 Lost")
+}

@@ -56,9 +56,11 @@ func TestAScalingOfAJobThatHasChangedIsPreviewedAgain(t *testing.T) {
 	expectActive(t, s, "web", 7)
 	p.agree("Scale")
 	expectActive(t, s, "web", 3)
+	berth(t, s, "scale", "web", "4")
+	p.holds("[name=count]", "4")
 
 	p.enter("[name=count]", "0\r")
-	p.agree("Scale", "3 would stop")
+	p.agree("Scale", "4 would stop")
 	p.sees("h1 .badge", "Scaled to 0")
 }
 

@@ -103,6 +103,9 @@ def test_functions_with_equal_options_share_a_worker(lab):
     spec = lab.client._channel.call("GetJob", {"jobId": worker.job_id})["job"]["spec"]
     assert spec["resources"] == {"cpu": "0.3", "memory": "500Mi"}
     assert {"a", "yr.function:getpid"} < set(spec["labels"])
+    # The console shows a program's workers together.
+    (workers,) = lab.client._channel.call("DescribeJob", {"job": f"@{worker.job_id}"})["relatives"]
+    assert (workers["relation"], workers["total"]) == ("PROGRAM", 1)
 
 
 def test_an_exception_is_of_its_own_class_and_has_its_traceback():

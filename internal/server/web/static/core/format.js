@@ -1,4 +1,4 @@
-// Numbers, times and values as people read them.
+// Numbers and values as people read them.
 
 const decimal = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
 
@@ -37,22 +37,6 @@ export function usedOf(resource, { used, capacity }) {
 
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
-/** @param {string} time */
-export function clock(time) {
-  const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, today ? { timeStyle: 'medium' } : { dateStyle: 'medium', timeStyle: 'short' });
-}
-
-/** @param {number} milliseconds */
-export function duration(milliseconds) {
-  const seconds = Math.round(milliseconds / 1000);
-  if (milliseconds < 1000) return 'under a second';
-  const parts = [[Math.floor(seconds / 86400), 'd'], [Math.floor(seconds / 3600) % 24, 'h'], [Math.floor(seconds / 60) % 60, 'min'], [seconds % 60, 's']];
-  const first = parts.findIndex(([count]) => count);
-  return parts.slice(first, first + 2).filter(([count]) => count).map((part) => part.join(' ')).join(' ');
-}
 
 /**
  * Writes a value as a selector takes it.

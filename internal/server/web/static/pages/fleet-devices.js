@@ -2,12 +2,13 @@
 import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { fleet } from '../core/fleet.js';
-import { capital, naturally, number, plural } from '../core/format.js';
+import { capital, number, plural } from '../core/format.js';
 import { nodeLink, remember } from '../core/route.js';
 import { browsable, item } from '../parts/browse.js';
 import { deviceCells } from '../parts/devices.js';
 import { fleetViews, hasGPUs } from '../parts/fleet-views.js';
 import { nodeFilter } from '../parts/node-filter.js';
+import { offerOwners } from '../parts/owners.js';
 import { hueCount, palette, swatch } from '../parts/palette.js';
 import { refreshing } from '../parts/refresh.js';
 import { badge, button, code, empty, labelled, loading, muted, offer, stat } from '../parts/widgets.js';
@@ -38,7 +39,7 @@ export function devicesPage({ query }, signal) {
     const owners = holdings.map((holding) => holding.owner);
     const colourOf = palette(owners);
     const end = offset + nodes.length;
-    offerOwners(owners);
+    offerOwners(owner, owners, view.owner);
     offer(resource, [...(hasGPUs() ? [] : [['', 'All']]), ...resources.map((name) => [name, name])], shown);
     kind.hidden = resource.length < 2;
     fill(stats, counts.length > 0 && states.map((name) => stat(capital(name), number(counts.find((count) => count.state === name.toUpperCase())?.devices ?? 0))));
@@ -62,15 +63,11 @@ export function devicesPage({ query }, signal) {
     turn([0]);
   }
 
-  function offerOwners(/** @type {string[]} */ names) {
-    offer(owner, [['', 'Anyone'], ...names.toSorted(naturally).map((name) => [name, name])], view.owner);
-  }
-
   owner.addEventListener('change', () => change({ owner: owner.value }));
   state.addEventListener('change', () => change({ state: state.value }));
   resource.addEventListener('change', () => change({ resource: resource.value }));
   kind.hidden = true;
-  offerOwners([]);
+  offerOwners(owner, [], view.owner);
   offer(state, [['', 'Any'], ...states.map((name) => [name, capital(name)])], view.state);
   grid.draw(loading());
   return h('div', { class: 'page' },

@@ -3,14 +3,12 @@ import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { number, plural } from '../core/format.js';
 import { nodeLink } from '../core/route.js';
+import { moment } from '../core/time.js';
 import { fleetViews } from '../parts/fleet-views.js';
+import { limit } from '../parts/limit.js';
 import { nodeFilter } from '../parts/node-filter.js';
 import { refreshing } from '../parts/refresh.js';
-import { moment } from '../parts/times.js';
-import { badge, button, code, loading, muted, table } from '../parts/widgets.js';
-
-/** The server gives no more of a list than this. */
-const largestLimit = 500;
+import { badge, code, loading, muted, table } from '../parts/widgets.js';
 
 const sections = /** @type {const} */ ([
   ['lost', 'Lost', 'Silent nodes, nodes that cannot start work, and failed devices. Each is used again as soon as it works.'],
@@ -22,25 +20,19 @@ const sections = /** @type {const} */ ([
 export function outagesPage({ query }, signal) {
   const body = h('div', { class: 'stack outages' }, loading());
   const filter = nodeFilter(query, () => load());
-  let limit = 20;
+  const rows = limit(20, 'row', () => load());
 
   const { load, failure } = refreshing(signal, async () => {
-    const reply = await call('ListOutages', { selector: await filter.selector(), limit });
+    const reply = await call('ListOutages', { selector: await filter.selector(), limit: rows.size() });
     fill(body, sections.map(([name, title, about]) => {
       const { outages, total } = reply[name];
-      const omitted = total - outages.length;
       return h('section', { class: `card ${name}` },
         h('h2', {}, title, h('small', {}, ` ${total ? number(total) : 'none'}`)),
         muted(about, name !== 'lost' && total > 0 && [' ', code('berth node uncordon'), ' opens one again.']),
         total > 0 && table(['Node', 'What', 'State', 'Notes'], outages.map(row)),
-        omitted > 0 && h('div', { class: 'more' }, muted(`And ${number(omitted)} more.`, limit === largestLimit && ' Pick some with a selector.'), limit < largestLimit && button('Show more', widen)));
+        rows.more(total - outages.length, 'Pick some with a selector.'));
     }));
   });
-
-  function widen() {
-    limit = Math.min(5 * limit, largestLimit);
-    load();
-  }
 
   return h('div', { class: 'page' }, fleetViews('fleet/outages', signal), failure, h('div', { class: 'toolbar' }, filter.element), body);
 }

@@ -3,7 +3,7 @@ import { form, h } from '../core/dom.js';
 import { number, plural } from '../core/format.js';
 import { owns } from '../core/session.js';
 import { faultOf } from '../parts/fault.js';
-import { isService, labelOf } from '../parts/job-state.js';
+import { labelOf } from '../parts/job-state.js';
 import { propose } from '../parts/preview.js';
 import { button, textInput } from '../parts/widgets.js';
 
@@ -21,14 +21,14 @@ export function jobActions(changed) {
   /** @type {Api.Job} */
   let job;
 
-  function draw(/** @type {Api.Job} */ latest) {
-    job = latest;
+  function draw(/** @type {Api.Description} */ description) {
+    job = description.job;
     const { spec, progress, ended } = job;
     // A function worker is of use only to the program that started it.
     const isWorker = Boolean(labelOf(job, 'yr.program'));
     const offered = [
       progress.failed + progress.stopped > 0 && !spec.group && !isWorker && controls.retry,
-      !ended && isService(job) && job.version > 1 && controls.rollBack,
+      description.rollbackVersion > 0 && controls.rollBack,
       !ended && !isGang() && !spec.indexes && !isWorker && controls.scale,
       !ended && controls.stop,
     ].flatMap((control) => (control && owns(job) ? [control] : []));
@@ -45,7 +45,7 @@ export function jobActions(changed) {
 
   function change(/** @type {{method: Api.Change} & Omit<import('../parts/preview.js').Wording, 'title'>} */ proposal, request = {}) {
     fault.clear();
-    propose({ ...proposal, request: { jobId: job.id, ...request }, title: `${proposal.verb} ${job.name}` }).then(changed, fault.show);
+    return propose({ ...proposal, request: { jobId: job.id, ...request }, title: `${proposal.verb} ${job.name}` }).catch(fault.show).finally(() => void changed());
   }
 
   function retry() {
@@ -53,13 +53,22 @@ export function jobActions(changed) {
     change({ method: 'Retry', verb: 'Retry', about, done: `${job.name} runs again` });
   }
 
+  // The versions are the preview's own, as the job may have changed since it was drawn.
   function rollBack() {
-    change({ method: 'Rollback', verb: 'Roll back', about: `It leaves version ${job.version} for the last one that worked. Each instance serves until its successor is ready.`, done: `${job.name} is rolling back` });
+    fault.clear();
+    const describe = (/** @type {import('../parts/preview.js').Reply} */ preview) => ({
+      title: `Roll back ${job.name}`,
+      about: `It goes from version ${preview.fromVersion} back to version ${preview.job?.version}.`,
+      verb: 'Roll back',
+      done: `${job.name} is rolling back`,
+    });
+    propose({ method: 'Rollback', request: { jobId: job.id }, describe }).catch(fault.show).finally(() => void changed());
   }
 
-  function scale() {
+  async function scale() {
     const to = plural(count.valueAsNumber, 'instance');
-    change({ method: 'Scale', verb: 'Scale', about: `It gets ${to} in all.`, done: `${job.name} is scaled to ${to}` }, { count: count.valueAsNumber });
+    const reply = await change({ method: 'Scale', verb: 'Scale', about: `It gets ${to} in all.`, done: `${job.name} is scaled to ${to}` }, { count: count.valueAsNumber });
+    if (reply) controls.scale.reset(); // so that the field follows the job again
   }
 
   function stop() {

@@ -1,8 +1,9 @@
 // The parts of a job's page that follow from one answer, and keep nothing.
 import { h } from '../core/dom.js';
-import { clock, duration, number, plural, shellWord } from '../core/format.js';
+import { number, plural, shellWord } from '../core/format.js';
 import { jobRef, link, nodeLink } from '../core/route.js';
 import { owns } from '../core/session.js';
+import { clock, duration } from '../core/time.js';
 import { advice, funnel, verdict } from '../parts/explanation.js';
 import { isService, isSweep, jobBadge, nameOf } from '../parts/job-state.js';
 import { card, code, muted, notice } from '../parts/widgets.js';

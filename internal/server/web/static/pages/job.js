@@ -91,7 +91,7 @@ export function jobPage({ name, query }, signal) {
     const { job } = description;
     if (!title.isConnected) body.replaceChildren(...parts);
     fill(title, heading(job));
-    actions.draw(job);
+    actions.draw(description);
     failure.draw(description);
     rollout.draw(job);
     const home = isRollingOut(job) ? leadingRollout : pastRollout;

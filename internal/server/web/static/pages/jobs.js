@@ -1,29 +1,30 @@
 // The jobs, newest first. The server filters and counts them, so the page holds only the rows that it shows.
-import { call } from '../core/api.js';
+import { call, codeOf } from '../core/api.js';
 import { fill, form, h } from '../core/dom.js';
 import { onChange } from '../core/fleet.js';
-import { clock, naturally, number } from '../core/format.js';
+import { number } from '../core/format.js';
 import { listJobs } from '../core/list.js';
-import { paced, serial } from '../core/live.js';
+import { answering, paced, serial } from '../core/live.js';
 import { jobLink, jobRef, link, remember } from '../core/route.js';
-import { canSubmit, me } from '../core/session.js';
+import { clock } from '../core/time.js';
 import { isSweep, jobBadge, jobProgress, labelOf, outcomeOf, workOf } from '../parts/job-state.js';
+import { offerOwners } from '../parts/owners.js';
 import { rolloutLine } from '../parts/rollout.js';
-import { button, code, empty, labelled, loading, muted, offer, showFailure, table, textInput } from '../parts/widgets.js';
+import { button, code, empty, labelled, loading, muted, showFailure, table, textInput } from '../parts/widgets.js';
 
 const pageSize = 100;
 const mostNames = 5000;
 // This is a few milliseconds of the server's time.
 const countedPerSecond = 20_000;
 
-/** @type {[show: keyof Api.JobCounts, title: string, filter: object][]} */
+/** @type {[show: string, title: string, filter: object, count: keyof Api.JobCounts][]} */
 const states = [
-  ['all', 'All', {}],
-  ['waiting', 'Waiting', { waiting: true }],
-  ['running', 'Running', { states: ['RUNNING'] }],
-  ['failed', 'Failed', { states: ['FAILED'] }],
-  ['succeeded', 'Succeeded', { states: ['SUCCEEDED'] }],
-  ['stopped', 'Stopped', { states: ['STOPPED'] }],
+  ['all', 'All', {}, 'all'],
+  ['waiting', 'Waiting', { waiting: true }, 'waiting'],
+  ['running', 'Running', { states: ['RUNNING'] }, 'running'],
+  ['failed', 'Failed', { failing: true }, 'failing'],
+  ['succeeded', 'Succeeded', { states: ['SUCCEEDED'] }, 'succeeded'],
+  ['stopped', 'Stopped', { states: ['STOPPED'] }, 'stopped'],
 ];
 
 /** @typedef {Record<'show' | 'owner' | 'day' | 'find' | 'before', string>} View before is the id past which the page starts. */
@@ -59,12 +60,21 @@ export function jobsPage({ query }, signal) {
   let changedNames;
   /** @type {Api.Replies['CountJobs'] | undefined} */
   let counts;
+  let timer = 0;
   let mayBeNewest = Boolean(view.before);
   const state = () => states.find(([show]) => show === view.show) ?? states[0];
   const request = () => ({ filter: { ...filterOf(view), ...state()[2] } });
   const pageRequest = () => ({ ...request(), newest: true, pastId: view.before || undefined });
 
-  const load = serial(async () => {
+  const answers = answering(read, () => {
+    fill(body, loading());
+    counts = undefined;
+    drawTabs();
+    count();
+  });
+  const load = answers.refresh;
+
+  async function read() {
     const names = changedNames;
     changedNames = new Set();
     try {
@@ -75,13 +85,15 @@ export function jobsPage({ query }, signal) {
       draw();
     } catch (error) {
       changedNames = undefined;
+      if (codeOf(error) === 'unavailable') throw error;
       showFailure(body, error);
     }
-  });
+  }
 
+  /** Reads the page whole, as the rows that it has are not those that the view asks for. */
   function refresh() {
     changedNames = undefined;
-    return load();
+    return answers.changed();
   }
 
   /** Gives the rows as they are now, unless a job of one of these names has joined or left them. */
@@ -98,33 +110,30 @@ export function jobsPage({ query }, signal) {
       page.next && button('Older', older));
     const rows = page.items.map(row);
     fill(body, view.before && pager(), rows.length ? table(['Job', 'State', 'Instances', 'Owner', 'Submitted', 'Notes'], rows) : nothing(), pager());
+    // The end of a crash loop comes with no change to the cluster.
+    clearTimeout(timer);
+    if (page.items.some(({ crashes }) => crashes > 0)) timer = setTimeout(() => document.hidden || unhurried(), 5000);
   }
 
   const count = serial(async () => {
     const [counted, owners] = await Promise.all([call('CountJobs', { filter: filterOf(view) }), counts ? undefined : call('ListOwners')]).catch(() => []);
     counts = counted ?? counts;
     drawTabs();
-    if (owners) offerOwners(owners.owners.map(({ name }) => name));
+    if (owners) offerOwners(owner, owners.owners.map(({ name }) => name), view.owner);
   });
 
   const recount = serial(async () => {
     if (signal.aborted) return;
     await Promise.all([count(), load()]);
     // Names miss a run that has come and been followed by another since the last update.
-    if (counts && !page.next && !view.before && counts[state()[0]] !== page.items.length) refresh();
+    if (counts && !page.next && !view.before && counts[state()[3]] !== page.items.length) refresh();
     await new Promise((wake) => setTimeout(wake, (1000 * (counts?.searched ?? 0)) / countedPerSecond));
   });
 
   function drawTabs() {
-    fill(tabs, states.map(([show, title]) =>
+    fill(tabs, states.map(([show, title, , counted]) =>
       h('button', { type: 'button', 'aria-pressed': String(show === state()[0]), click: () => change({ show: show === 'all' ? '' : show }) },
-        title, counts && h('small', {}, number(counts[show])))));
-  }
-
-  function offerOwners(/** @type {string[]} */ names) {
-    const mine = canSubmit() ? [[me.name, `Mine (${me.name})`]] : [];
-    const others = names.filter((name) => name !== mine[0]?.[0]).sort(naturally);
-    offer(owner, [['', 'Everyone'], ...mine, ...others.map((name) => [name, name])], view.owner);
+        title, counts && h('small', {}, number(counts[counted])))));
   }
 
   function change(/** @type {Partial<View>} */ part) {
@@ -169,7 +178,7 @@ export function jobsPage({ query }, signal) {
   day.addEventListener('change', () => change({ day: day.value }));
   find.addEventListener('input', () => change({ find: find.value }));
   drawTabs();
-  offerOwners([]);
+  offerOwners(owner, [], view.owner);
   // A reason for waiting can change with no change to its job.
   const unhurried = paced(signal, () => {
     for (const job of page.items) if (!job.ended) changedNames?.add(job.name);
@@ -204,7 +213,7 @@ function row(job) {
     h('div', { class: 'notes' },
       program && h('div', {}, `${workOf(job) ?? 'A worker'} of `, h('a', { href: link('jobs', { owner: job.owner, find: `yr.program:${program}` }) }, program)),
       rolloutLine(job),
-      isSweep(job) && job.progress.failed > 0 && h('b', { class: 'bad' }, `${number(job.progress.failed)} failed `),
+      isSweep(job) && job.progress.failed > 0 && h('div', {}, h('b', { class: 'bad' }, `${number(job.progress.failed)} failed`)),
       outcomeOf(job) || (job.crashes > 0 && `${job.crashes} quick ends in a row`)),
   ];
 }

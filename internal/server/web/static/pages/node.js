@@ -2,10 +2,11 @@
 import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
 import { track } from '../core/fleet.js';
-import { clock, number, quoted } from '../core/format.js';
+import { number, quoted } from '../core/format.js';
 import { serial } from '../core/live.js';
 import { link } from '../core/route.js';
 import { isAdmin } from '../core/session.js';
+import { clock } from '../core/time.js';
 import { deviceCard } from '../parts/devices.js';
 import { faultOf } from '../parts/fault.js';
 import { instanceList } from '../parts/instances.js';

@@ -1,46 +1,46 @@
 // Who is next and why, how the owners stand, and where and when work should start.
 import { call } from '../core/api.js';
 import { fill, h } from '../core/dom.js';
-import { naturally, number, plural } from '../core/format.js';
+import { number, plural } from '../core/format.js';
 import { jobLink, remember } from '../core/route.js';
-import { canSubmit, me } from '../core/session.js';
+import { me } from '../core/session.js';
+import { bound, minute, roughly } from '../core/time.js';
 import { browsable } from '../parts/browse.js';
+import { limit } from '../parts/limit.js';
 import { nodeFilter } from '../parts/node-filter.js';
+import { offerOwners } from '../parts/owners.js';
 import { palette, swatch } from '../parts/palette.js';
 import { refreshing } from '../parts/refresh.js';
 import { reaches, timeline, timelineLegend } from '../parts/timeline.js';
-import { bound, minute, roughly } from '../parts/times.js';
-import { button, card, code, labelled, loading, muted, offer } from '../parts/widgets.js';
+import { card, code, labelled, loading, muted, offer } from '../parts/widgets.js';
 import { shares } from './queue-shares.js';
-
-/** The server gives no more jobs or rows than this. */
-const largestLimit = 500;
 
 /** @type {import('../main.js').Page} */
 export function queuePage({ query }, signal) {
   const view = { owner: query.get('owner') ?? '', reach: query.get('reach') ?? '' };
-  const limits = { jobLimit: 8, rowLimit: 20 };
+  const jobs = limit(8, 'job', () => load());
+  const rows = limit(20, 'node', () => load());
   const owner = h('select', { name: 'owner', 'aria-label': 'Whose work' });
   const reach = h('select', { name: 'reach' });
-  const [waiting, standings, rest] = [h('div', { class: 'slot' }, loading()), h('div', {}, loading()), h('div', { class: 'more' })];
+  const [waiting, standings, rest] = [h('div', { class: 'slot' }, loading()), h('div', {}, loading()), h('div', { class: 'slot' })];
   const count = h('small');
   const chart = browsable('Timeline');
   const filter = nodeFilter(query, () => load());
 
   const { load, failure } = refreshing(signal, async () => {
-    const asked = { ...limits, owner: view.owner, selector: await filter.selector() };
+    const asked = { jobLimit: jobs.size(), rowLimit: rows.size(), owner: view.owner, selector: await filter.selector() };
     const schedule = await call('GetSchedule', asked);
     const { queue, omitted } = schedule.queue;
     const owners = schedule.parties.flatMap(({ share, members }) => (members.length ? members : [share])).sort((a, b) => b.used - a.used).map(({ name }) => name);
     const colourOf = palette(owners);
-    offerOwners(owners);
+    offerOwners(owner, owners, view.owner);
     fill(count, queue.length > 0 && plural(queue.length + omitted, 'job'));
     fill(waiting,
       queue.length ? h('ol', { class: 'waiting' }, queue.map((job) => entry(job, Date.parse(schedule.now), colourOf))) : muted(asked.owner ? `No job of ${asked.owner} is waiting.` : 'No job is waiting.'),
-      h('div', { class: 'more' }, more('jobLimit', omitted, 'job', [code('berth queue --limit 0'), ' lists them all.'])));
+      jobs.more(omitted, code('berth queue --limit 0'), ' lists them all.'));
     fill(standings, shares(schedule, colourOf, asked.owner || me.name));
     chart.draw(schedule.timeline.length ? timeline(schedule, view.reach, colourOf) : muted(asked.owner || asked.selector ? 'No node has or expects such work.' : 'Every node is idle.'));
-    fill(rest, more('rowLimit', schedule.omittedNodes, 'node', ['Pick some with a selector.']));
+    fill(rest, rows.more(schedule.omittedNodes, 'Pick some with a selector.'));
   });
 
   function change(/** @type {Partial<typeof view>} */ part) {
@@ -48,28 +48,9 @@ export function queuePage({ query }, signal) {
     load();
   }
 
-  /**
-   * @param {keyof typeof limits} limit
-   * @param {number} omitted
-   * @param {string} noun
-   * @param {import('../core/dom.js').Leaf[]} advice is for when no more can be shown
-   */
-  function more(limit, omitted, noun, advice) {
-    const widen = () => {
-      limits[limit] = Math.min(5 * limits[limit], largestLimit);
-      load();
-    };
-    return omitted > 0 && [muted(`And ${plural(omitted, `more ${noun}`)}. `, limits[limit] === largestLimit && advice), limits[limit] < largestLimit && button(`Show more ${noun}s`, widen)];
-  }
-
-  function offerOwners(/** @type {string[]} */ names) {
-    const others = names.filter((name) => !canSubmit() || name !== me.name).sort(naturally).map((name) => [name, name]);
-    offer(owner, [['', 'Everyone'], ...(canSubmit() ? [[me.name, `${me.name} (you)`]] : []), ...others], view.owner);
-  }
-
   owner.addEventListener('change', () => change({ owner: owner.value }));
   reach.addEventListener('change', () => change({ reach: reach.value }));
-  offerOwners([]);
+  offerOwners(owner, [], view.owner);
   offer(reach, [['', 'Fit the starts'], ...reaches.map(([name]) => [name, name])], view.reach);
   return h('div', { class: 'page queue' },
     h('div', { class: 'heading' }, h('h1', {}, 'Queue'), h('div', { class: 'actions' }, owner)),

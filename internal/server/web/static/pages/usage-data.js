@@ -1,7 +1,7 @@
 // Turns the API's rows of usage into totals and plots.
 import { bytes } from '../core/format.js';
+import { day, hour } from '../core/time.js';
 import { hueCount, palette } from '../parts/palette.js';
-import { day, hour } from '../parts/times.js';
 
 /** @typedef {{name: string, detail: string, colour: string, hours: Map<string, number>, share: number}} Total */
 /** @typedef {{name: string, title: string, colour: string}} Series Its name is empty for all the others together. */

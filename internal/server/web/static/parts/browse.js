@@ -1,5 +1,6 @@
 // A region of many links in rows. It is one stop for Tab, arrows move within it, and each link tells of itself in a tip.
 import { fill, h } from '../core/dom.js';
+import { placeTip } from './tip.js';
 
 /**
  * A link for such a region.
@@ -25,9 +26,7 @@ export function browsable(label) {
     tip.hidden = lines.length === 0;
     if (!link || tip.hidden) return;
     fill(tip, h('strong', {}, title), lines.map((line) => h('p', {}, line)));
-    const { left, top, bottom } = link.getBoundingClientRect();
-    tip.style.left = `${Math.max(8, Math.min(left, document.documentElement.clientWidth - tip.offsetWidth - 8))}px`;
-    tip.style.top = `${bottom + tip.offsetHeight + 16 < innerHeight ? bottom + 8 : top - tip.offsetHeight - 8}px`;
+    placeTip(tip, link);
   }
 
   function move(/** @type {KeyboardEvent} */ event) {

@@ -1,8 +1,9 @@
 // What has failed, where, and its last lines.
 import { fill, h } from '../core/dom.js';
-import { bytes, clock, duration, number, plural } from '../core/format.js';
+import { bytes, number, plural } from '../core/format.js';
 import { nodeLink } from '../core/route.js';
 import { owns } from '../core/session.js';
+import { clock, duration } from '../core/time.js';
 import { nameOf, outcomeOf } from './job-state.js';
 import { lastLines } from './output.js';
 import { muted } from './widgets.js';

@@ -1,10 +1,11 @@
 // The instances of a job or a node.
 import { fill, h } from '../core/dom.js';
-import { bytes, clock } from '../core/format.js';
+import { bytes } from '../core/format.js';
 import { listInstances } from '../core/list.js';
 import { serial } from '../core/live.js';
 import { here } from '../core/place.js';
 import { jobLink, nodeLink } from '../core/route.js';
+import { clock } from '../core/time.js';
 import { hostPort, instanceBadge, nameOf, outcomeOf } from './job-state.js';
 import { badge, bar, button, loading, muted, showFailure, table } from './widgets.js';
 

@@ -1,10 +1,10 @@
 // A job's output, one run of one index at a time.
 import { call } from '../core/api.js';
 import { fill, form, h } from '../core/dom.js';
-import { clock } from '../core/format.js';
 import { listInstances } from '../core/list.js';
 import { jobRef, nodeLink } from '../core/route.js';
 import { owns } from '../core/session.js';
+import { clock } from '../core/time.js';
 import { instanceBadge, nameOf, outcomeOf } from './job-state.js';
 import { output } from './output.js';
 import { code, muted, offer, textInput } from './widgets.js';

@@ -2,6 +2,7 @@
 import { fill, h } from '../core/dom.js';
 import { fleet } from '../core/fleet.js';
 import { plural, resourceNames, resources, usedOf } from '../core/format.js';
+import { placeTip } from './tip.js';
 import { badge, bar } from './widgets.js';
 
 /**
@@ -46,9 +47,7 @@ export function explore(groups, notes) {
       h('p', { class: 'muted' }, plural(node.instances, 'instance'), node.warned && ', and warnings'),
       node.hasCordonedDevices && h('p', { class: 'note' }, 'It has cordoned devices'),
       notes(node).map((note) => h('p', { class: 'note' }, note)));
-    const { left, top, bottom } = described.getBoundingClientRect();
-    tip.style.left = `${Math.max(8, Math.min(left, document.documentElement.clientWidth - tip.offsetWidth - 8))}px`;
-    tip.style.top = `${bottom + tip.offsetHeight + 16 < innerHeight ? bottom + 8 : top - tip.offsetHeight - 8}px`;
+    placeTip(tip, described);
   }
 
   function move(/** @type {KeyboardEvent} */ event) {

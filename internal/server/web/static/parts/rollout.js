@@ -1,8 +1,9 @@
 // A job's rollout, which replaces its instances a few at a time, and where a service answers meanwhile.
 import { fill, h } from '../core/dom.js';
-import { capital, clock, number } from '../core/format.js';
+import { capital, number } from '../core/format.js';
 import { jobRef, nodeLink } from '../core/route.js';
 import { owns } from '../core/session.js';
+import { clock } from '../core/time.js';
 import { hostPort } from './job-state.js';
 import { lastLines } from './output.js';
 import { badge, bar, card, code, muted, notice, table } from './widgets.js';

@@ -1,8 +1,8 @@
 // What is round every page: the navigation, the connection's state and the account.
 import { fill, h } from '../core/dom.js';
-import { clock } from '../core/format.js';
 import { arrive } from '../core/place.js';
 import { me } from '../core/session.js';
+import { clock } from '../core/time.js';
 import { button } from './widgets.js';
 
 const sections = [['fleet', 'Fleet'], ['jobs', 'Jobs'], ['queue', 'Queue'], ['usage', 'Usage'], ['attributes', 'Attributes'], ['try', 'Try a placement']];

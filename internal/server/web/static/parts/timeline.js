@@ -2,8 +2,8 @@
 import { h } from '../core/dom.js';
 import { number, plural } from '../core/format.js';
 import { jobLink, nodeLink } from '../core/route.js';
+import { bound, day, hour, minute, moment, roughly } from '../core/time.js';
 import { item } from './browse.js';
-import { bound, day, hour, minute, moment, roughly } from './times.js';
 
 /** @typedef {{now: number, from: number, to: number, colourOf: import('./palette.js').Palette}} Frame */
 
