@@ -58,7 +58,7 @@ export function jobActions(changed) {
     fault.clear();
     const describe = (/** @type {import('../parts/preview.js').Reply} */ preview) => ({
       title: `Roll back ${job.name}`,
-      about: `It goes from version ${preview.fromVersion} back to version ${preview.job?.version}.`,
+      about: `It goes from version ${preview.fromVersion} back to version ${preview.job?.version}. That includes any instance that is rolled over before you agree.`,
       verb: 'Roll back',
       done: `${job.name} is rolling back`,
     });
