@@ -170,8 +170,9 @@ def test_nested_work_fails_if_those_who_wait_for_it_hold_what_cannot_be_lent(lab
     def parent():
         return yr.get(child.invoke(), -1)
 
-    with pytest.raises(yr.UnschedulableError, match="workers of parent hold the room"):
+    with pytest.raises(yr.UnschedulableError, match="workers of parent hold the room") as caught:
         yr.get(parent.invoke(), 30)
+    assert "should start" not in str(caught.value)
     assert yr.get(child.invoke(), 30) == "ran"
 
 

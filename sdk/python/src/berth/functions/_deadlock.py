@@ -105,10 +105,11 @@ class Deadlocks:
         status = self._cluster.call("GetJob", {"jobId": launch.job_id})["job"]
         explanation = self._cluster.call("Explain", {"job": f"@{launch.job_id}"})["explanation"]
         titles = ", ".join(sorted({remote.lane.title for remote in holders}))
-        explanation["notes"].append(
+        # The server's notes forecast a start, as it expects the workers to end.
+        explanation["notes"] = [
             f"the workers of {titles} hold the room that it needs, and all of them wait for values;"
             " let them ask for less, or run fewer of them with max_instances"
-        )
+        ]
         return no_node(status, explanation)
 
 
