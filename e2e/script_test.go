@@ -32,6 +32,7 @@ package e2e
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -52,7 +53,14 @@ var binary string
 // fakeSMI shows agents the rows in a scenario's file "cards", and never this machine's GPUs.
 const fakeSMI = "#!/bin/sh\ncat \"$WORK/cards\" 2>/dev/null || true\n"
 
+// sideBySide is how many scenarios run at once, unless -parallel is given. They mostly wait for the
+// product's clocks, so the number of cores is too few on a small machine, and too much memory on a large one.
+const sideBySide = "8"
+
 func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", sideBySide); err != nil {
+		panic(err)
+	}
 	if ossignal.Ignored(syscall.SIGHUP) {
 		// Under nohup, children would inherit that. A signal that is caught is reset for them.
 		ossignal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests that boot a guest share. They run in the repository's root, and install nothing on this machine.
+# What the tests that boot a guest share. They run in the repository's root, with the kernel and programs that make setup got.
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -12,30 +12,9 @@ fail() {
 	exit 1
 }
 
-# fetch PACKAGE PATTERN NAME keeps one file of a Debian package in the cache, as NAME.
-fetch() {
-	(cd "$work" && apt-get -qq -o APT::Sandbox::User=root download "$1") || fail "could not download $1; run apt-get update"
-	mkdir -p "$cache"
-	dpkg-deb --fsys-tarfile "$work/$1"_*.deb | tar -xO --wildcards "$2" >"$cache/$3.$$"
-	mv "$cache/$3.$$" "$cache/$3"
-}
-
-# kernel_package prints the name of Debian's cloud kernel, or nothing if apt knows none.
-kernel_package() {
-	{ apt-cache depends linux-image-cloud-amd64 2>/dev/null || true; } | awk '$1 == "Depends:" && $2 ~ /^linux-image-/ { print $2 }'
-}
-
-# fetch_kernel keeps the kernel and its module for overlays, which must be of one build.
-fetch_kernel() {
-	[[ ! -e $cache/vmlinuz || ! -e $cache/overlay.ko ]] || return 0
-	fetch "$(kernel_package)" './boot/vmlinuz-*' vmlinuz
-	fetch "$(kernel_package)" '*/overlay.ko*' overlay.ko
-}
-
 # boot MEMORY SECONDS ARGUMENTS [ARCHIVE] boots with $work/root as the root, laid over a cpio archive if one is given.
 # The guest reports on its second serial port, where the kernel's messages cannot split a line.
 boot() {
-	fetch_kernel
 	cp -R e2e/kernel/guest "$work/root/test"
 	chmod -R a+rX "$work/root"
 	{

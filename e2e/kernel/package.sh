@@ -11,9 +11,7 @@ new=$(realpath -e "$2") && old=$(realpath -e "${3:-$2}") || exit
 cd "$(dirname "$0")/../.." || exit
 source e2e/kernel/host.sh
 
-for tool in qemu-system-x86_64 cpio mmdebstrap; do
-	command -v $tool >/dev/null || fail "$tool is missing; apt install qemu-system-x86 cpio mmdebstrap"
-done
+command -v mmdebstrap >/dev/null || fail 'mmdebstrap is missing; apt install mmdebstrap'
 
 # The whole system is the initramfs, so the kernel needs no module for a disk.
 system=$cache/$suite.cpio

@@ -38,11 +38,20 @@ func TestAgentThatIsNotRoot(t *testing.T) {
 		t.Skip("the other tests are that already")
 	}
 	dir := publicDir(t)
-	program, err := os.ReadFile("/proc/self/exe")
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(dir, "test"), program, 0o755))
+	programs := map[string]string{"test": "/proc/self/exe"}
+	// make setup may have put these in root's home, which nobody cannot enter.
+	for _, name := range []string{"docker-registry", "busybox"} {
+		if path, err := exec.LookPath(name); err == nil {
+			programs[name] = path
+		}
+	}
+	for name, path := range programs {
+		program, err := os.ReadFile(path)
+		check(t, err)
+		check(t, os.WriteFile(filepath.Join(dir, name), program, 0o755))
+	}
 	again := exec.CommandContext(t.Context(), filepath.Join(dir, "test"), "-test.timeout=5m")
-	again.Dir, again.Env = dir, append(os.Environ(), "TMPDIR="+dir, "HOME="+dir)
+	again.Dir, again.Env = dir, append(os.Environ(), "TMPDIR="+dir, "HOME="+dir, "PATH="+dir+":"+os.Getenv("PATH"))
 	again.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	if output, err := again.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
