@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Proves the release of HEAD, for this machine's platform, in a temporary directory. It installs nothing.
+# Proves the release of HEAD, for this machine's platform, in a temporary directory. It installs nothing outside that.
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$0")/.."
@@ -19,11 +19,15 @@ expect() {
 for tool in dpkg-deb lintian man systemd-analyze zsh fish; do
 	command -v $tool >/dev/null || fail "$tool is missing; apt install lintian man-db systemd zsh fish"
 done
+for tool in runc docker-registry busybox curl /usr/bin/python3; do
+	command -v $tool >/dev/null || fail "$tool is missing; run make setup"
+done
 
 commit=$(git rev-parse HEAD) module=$(go list -m) arch=$(go env GOHOSTARCH) tag=v0.9.0-rc.1
 untagged=v0.0.0-$(TZ=UTC git log -1 --format=%cd --date=format-local:%Y%m%d%H%M%S)-${commit:0:12}
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
+chmod 755 "$work" # a root agent's jobs have ids of their own
 git clone -q --no-tags . "$work/src"
 cd "$work"
 # These are dist.sh's, so that all the builds share their compiled packages.
@@ -46,15 +50,16 @@ check_checkout() {
 }
 
 check_archive() {
-	src/packaging/dist.sh "linux/$arch" >/dev/null
+	src/packaging/dist.sh "linux/$arch" python >/dev/null
 	(cd src/dist && sha256sum --check --quiet SHA256SUMS)
-	(umask 077 && git clone -q src elsewhere && TZ=Asia/Tokyo elsewhere/packaging/dist.sh "linux/$arch" >/dev/null)
+	(umask 077 && git clone -q src elsewhere && TZ=Asia/Tokyo elsewhere/packaging/dist.sh "linux/$arch" python >/dev/null)
 	expect 'another clone gives the same bytes' "$(<elsewhere/dist/SHA256SUMS)" "$(<src/dist/SHA256SUMS)"
 	mkdir local
 	tar -xzf src/dist/*.tar.gz -C local --strip-components=1
 	expect "the archive's version" "$(local/bin/berth version)" "berth $untagged go* commit $commit"
 	demo 'the archive' "$work/local/bin/berth"
 	mv src/dist/*.deb untagged.deb
+	mv src/dist/*.whl .
 }
 
 check_deb() {
@@ -121,14 +126,76 @@ install_from_git() {
 	gobin/berth version
 }
 
+# await WHAT LOG COMMAND... repeats a command for up to two minutes.
+await() {
+	local deadline=$((SECONDS + 120))
+	until "${@:3}" &>/dev/null; do
+		((SECONDS < deadline)) || fail "$1: $(<"$2")"
+		sleep 0.1
+	done
+}
+
+# upload TYPE stores standard input in the registry, and prints its descriptor.
+upload() {
+	local digest place
+	cat >blob
+	digest=sha256:$(sha256sum blob | cut -c -64)
+	place=$(curl -fsS --noproxy '*' -X POST -w '%header{location}' "http://$registry/v2/busybox/blobs/uploads/")
+	curl -fsS --noproxy '*' -T blob "$place&digest=$digest"
+	echo "{\"mediaType\": \"application/vnd.oci.image.$1\", \"digest\": \"$digest\", \"size\": $(wc -c <blob)}"
+}
+
+# start_registry serves $registry/busybox:1, which has a file that this machine does not.
+start_registry() {
+	local layer config type=application/vnd.oci.image.manifest.v1+json
+	printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: %s}}\nhttp: {addr: "127.0.0.1:0"}\n' "$work/registry" >registry.yml
+	docker-registry serve registry.yml &>registry.log &
+	await 'the registry did not start' registry.log grep 'listening on' registry.log
+	registry=$(grep -oP 'listening on \K[0-9.:]+' registry.log)
+	install -D "$(command -v busybox)" image/bin/busybox
+	echo 'hello from an image' >image/greeting
+	layer=$(tar -c -C image bin greeting | upload layer.v1.tar)
+	config=$(echo "{\"os\": \"linux\", \"architecture\": \"$arch\"}" | upload config.v1+json)
+	curl -fsS --noproxy '*' -X PUT -H "Content-Type: $type" "http://$registry/v2/busybox/manifests/1" \
+		-d "{\"schemaVersion\": 2, \"mediaType\": \"$type\", \"config\": $config, \"layers\": [$layer]}"
+}
+
+# check_work WHAT BINDIR REQUIREMENT installs the Python SDK, and runs each kind of work as a user who has no checkout.
+check_work() {
+	local what=$1 home server
+	home=$(mktemp -d -p "$work")
+	chmod 755 "$home"
+	/usr/bin/python3 -m venv "$home/venv"
+	"$home/venv/bin/pip" install -q --disable-pip-version-check "$3"
+	cp src/sdk/python/example_functions.py "$home"
+	local user=(env -i -C "$home" "HOME=$home" "BERTH_DATA_DIR=$home/data" "PATH=$2:/usr/bin:/usr/sbin:/bin")
+	local homes=()
+	((EUID != 0)) || homes=(--homes "$home/homes")
+	"${user[@]}" berth start --master --listen 127.0.0.1:0 --node-id here "${homes[@]}" >"$home/out" 2>"$home/log" &
+	server=$!
+	await "$what did not start" "$home/log" test -s "$home/out"
+	local client=(timeout 300 "${user[@]}")
+	# shellcheck disable=SC2016 # the job's shell expands it
+	expect "$what: a job" "$("${client[@]}" berth run -- sh -c 'echo hello from $BERTH_NODE')" 'hello from here'
+	expect "$what: an image" "$("${client[@]}" berth run --image "$registry/busybox:1" -- busybox cat /greeting)" 'hello from an image'
+	expect "$what: a function" "$("${client[@]}" venv/bin/python example_functions.py)" 332833500
+	expect "$what: the function's worker was a job" "$("${client[@]}" berth ps)" '*example_functions-*-square-*'
+	kill $server
+	wait $server
+	expect "$what: a function with no cluster" "$("${client[@]}" "BERTH_DATA_DIR=$home/none" venv/bin/python example_functions.py)" 332833500
+}
+
 check_checkout
 check_archive
 expect 'go install of a commit names it' "$(install_from_git "$commit")" "berth $untagged go* commit ${commit:0:12}"
 demo 'go install' "$work/gobin/berth"
+start_registry
+check_work 'from a git URL' "$work/gobin" "git+file://$work/src@$commit#subdirectory=sdk/python"
 git -C src tag $tag
 expect 'go install of a tag' "$(install_from_git $tag)" "berth $tag go* linux/$arch"
 expect 'go build at a tag' "$(built_version)" "berth $tag go* commit $commit"
 check_deb
+check_work 'from the package and the wheel' "$work/root/usr/bin" "$work"/berth-*.whl
 check_manual
 check_units
 check_scripts

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the release of this checkout into dist/: dist.sh OS/ARCH...
-# The same commit and the same Go give the same bytes. Needs GNU tar, and nfpm for Linux.
+# Builds the release of this checkout into dist/: dist.sh OS/ARCH|python...
+# The same commit and the same Go give the same bytes. Needs GNU tar, nfpm for Linux, and Python with venv for the wheel.
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$0")/.."
@@ -13,7 +13,7 @@ fail() {
 
 (($#)) || fail 'name a platform, such as linux/amd64'
 for platform; do
-	[[ $platform =~ ^(linux|darwin)/(amd64|arm64)$ ]] || fail "there is no release for $platform; write linux or darwin, a slash, and amd64 or arm64"
+	[[ $platform =~ ^(linux|darwin)/(amd64|arm64)$|^python$ ]] || fail "there is no release for $platform; write linux or darwin, a slash, and amd64 or arm64; or python, for the wheel"
 done
 commit=$(git rev-parse HEAD) || fail 'the version comes from git; build from a clone'
 
@@ -78,10 +78,21 @@ deb() {
 	(cd "$stage" && ARCH=$2 NUMBER=$number MAINTAINER=$maintainer nfpm package -p deb -t "$work/dist/berth_${number}_$2.deb" >/dev/null)
 }
 
+wheel() {
+	local log
+	python3 -m venv "$work/venv" || fail 'the wheel needs Python with venv; apt install python3-venv, or leave python out of PLATFORMS'
+	"$work/venv/bin/pip" install -q --disable-pip-version-check -c sdk/python/requirements-dev.txt hatchling
+	log=$(cd sdk/python && "$work/venv/bin/hatchling" build -t wheel -d "$work/dist" 2>&1) || fail "$log"
+}
+
 go build -buildvcs=false -o "$work/manual" ./packaging/manual
 for platform; do
-	os=${platform%/*} arch=${platform#*/}
 	echo "dist: building $platform" >&2
+	if [[ $platform == python ]]; then
+		wheel
+		continue
+	fi
+	os=${platform%/*} arch=${platform#*/}
 	GOOS=$os GOARCH=$arch go build -buildvcs=true -ldflags='-s -w' -o "$work/berth" ./cmd/berth
 	version=$(version_of "$work/berth")
 	name=berth_${version#v}_${os}_$arch
@@ -100,7 +111,7 @@ for platform; do
 		gzip -n >"$work/dist/$name.tar.gz"
 done
 
-(cd "$work/dist" && sha256sum berth_* >SHA256SUMS)
+(cd "$work/dist" && sha256sum berth* >SHA256SUMS)
 rm -rf dist
 mv "$work/dist" dist
 cat dist/SHA256SUMS
