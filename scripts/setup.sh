@@ -15,7 +15,7 @@ fail() {
 
 has() { command -v "$1"; }
 has_header() { printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CXX:-c++}" -E -x c++ -; }
-has_python() { /usr/bin/python3 -V && "${PYTHON:-python3}" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))'; }
+has_python() { /usr/bin/python3 -c 'import ensurepip' && "${PYTHON:-python3}" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))'; }
 has_chromium() { has "${CHROMIUM:-chromium}" || has chromium-browser || has google-chrome; }
 has_static_busybox() { has busybox && ! ldd "$(has busybox)"; }
 
