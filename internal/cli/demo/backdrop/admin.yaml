@@ -51,10 +51,10 @@
 # This one really runs, though like the examples it only pretends to listen.
 - name: heartbeat
   count: 3
-  command: 'sleep 2; touch up; while :; do echo "$(date +%T) beat from $BERTH_NODE"; sleep 2; done'
+  command: 'while :; do echo "$(date +%T) beat from $BERTH_NODE"; sleep 2; done'
   restart: always
   ports: [status]
-  ready: exec:test -e up
+  ready: exec:true
   affinities:
     - not-on: card
   spread: [{over: zone}]

@@ -1,10 +1,10 @@
 # The admin submits this last, so that the console has a rollover to show, and then a version to go back to.
 - name: heartbeat
   count: 3
-  command: 'sleep 2; touch up; while :; do echo "$(date +%T) a louder beat from $BERTH_NODE"; sleep 2; done'
+  command: 'while :; do echo "$(date +%T) a louder beat from $BERTH_NODE"; sleep 2; done'
   restart: always
   ports: [status]
-  ready: exec:test -e up
+  ready: exec:true
   affinities:
     - not-on: card
   spread: [{over: zone}]
