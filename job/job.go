@@ -213,5 +213,5 @@ func SplitLabel(label string) (key, value string) {
 	return key, value
 }
 
-// ScratchDir, as a job's SubmitDir, starts each instance in an empty directory of its own.
+// ScratchDir is the SubmitDir that starts each instance in an empty directory of its own.
 const ScratchDir = "scratch"
