@@ -51,7 +51,7 @@ func TestAServiceThroughARolloverAndItsRollbacks(t *testing.T) {
 	p.sees(".card.rollout", "Rolled back", "back to 1", "bad config")
 	p.lacks(".rollout .bar")
 	p.until(`() => !document.querySelector('.heading').textContent.includes('Roll back')`) // no earlier version is kept
-	p.sees(".logs .about", "api/0", "Running") // and not its failed successor, which is newer
+	p.sees(".logs .about", "api/0", "Running")                                             // and not its failed successor, which is newer
 	serving()
 	p.fitsAPhone()
 }
