@@ -23,7 +23,7 @@ build:
 test: export CI = true
 test: setup test-race
 
-# Go compiles, links and tests as many packages at once as it has cores. Four fit in 8 GiB.
+# Go compiles, links and tests as many packages at once as it has cores. One can take about a GiB, so four leave room in 8.
 test test-go: export GOMAXPROCS ?= $(shell cores=$$(nproc 2>/dev/null || echo 4); echo $$((cores < 4 ? cores : 4)))
 
 setup:
