@@ -45,6 +45,8 @@ type ledger struct {
 	// suspecting has the live jobs that hold a suspect, and avoided the nodes with a spot that all jobs avoid.
 	suspecting heap.Heap[*jobState]
 	avoided    []*node
+	// unwatchedUntil is the end of the last time in which agents' news was held up.
+	unwatchedUntil Instant
 	// avoidanceDue is set if some job may have no place left but one that it avoids.
 	avoidanceDue bool
 	// releases has the jobs that may have instances to release. One may be there twice.

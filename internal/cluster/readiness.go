@@ -19,8 +19,8 @@ import (
 //	Leaving   Unready  proxies have had time to drop it; only now is its agent told to stop it
 //
 // The agent gives the probe's verdicts, and every clock is the server's. Each clock starts
-// again after a load and after a node's silence, as the news that would have stopped it may
-// be on its way. So no instance is trusted, or given up, for time in which nobody watched it.
+// again after a load, a slow commit or a node's silence, as the news that would have stopped it
+// may be on its way. So no instance is trusted, or given up, for time in which nobody watched it.
 //
 // It is recorded only where something depends on it; see [tracksReadiness].
 type Readiness uint8
@@ -78,6 +78,15 @@ func (in *instance) readinessTimer() (due Instant, what timer) {
 		return since.add(in.readyTimeout()), unreadyTooLong
 	}
 	return 0, 0
+}
+
+// RestartReadinessClocks says that agents' news has been held up until now. Each clock is put back when it runs out.
+func (l *ledger) RestartReadinessClocks(now time.Time) { l.unwatchedUntil = Instant(now.UnixNano()) }
+
+// ranUnwatched reports whether a timer is one of readiness, and began before news was last held up.
+func (l *ledger) ranUnwatched(in *instance, what timer) bool {
+	_, ofReadiness := in.readinessTimer()
+	return what == ofReadiness && max(in.ReadinessSince, in.Started) < l.unwatchedUntil
 }
 
 func (in *instance) readyTimeout() time.Duration {

@@ -181,3 +181,34 @@ func TestOnlyItsOwnerReadsWhatAProbeSays(t *testing.T) {
 		FailedInstance: "2",
 	})
 }
+
+func TestNoInstanceIsGivenUpWhileItsNewsIsHeldUp(t *testing.T) {
+	l := labOf(t, "n1")
+	l.run(probed + ", readyTimeout: 20s")
+	l.pass(15 * time.Second)
+	l.RestartReadinessClocks(l.now)
+	l.pass(19 * time.Second)
+	l.obey()
+	l.expectStates("web", "RUNNING")
+	l.pass(time.Second)
+	if in := l.live("web")[0]; !in.Stopping {
+		t.Errorf("20 s after its clock began again, it is %+v", in)
+	}
+}
+
+func TestANewVersionKeepsASuccessorThatServesAlone(t *testing.T) {
+	l := labOf(t, "n1", "n2")
+	l.run(probed)
+	l.must(l.Drain(admin, []string{"n1"}, false))
+	l.obey()
+	l.probe(l.live("web")[1], true)
+	l.expectEndpoints("2")
+
+	l.run(probed + ", command: [new]")
+	l.play(20, func() { l.expectEndpoints("2") })
+	l.probe(l.live("web")[1], true)
+	l.play(20, nil)
+	if versions, all := l.running("web"); versions[2] != 1 || all != 1 {
+		t.Errorf("it runs %v; want only version 2", versions)
+	}
+}

@@ -162,7 +162,7 @@ func (l *lifecycle) renewSome(a *adjustment, slice Slice) bool {
 			return
 		}
 		record := InstanceRecord{Index: old.Index, Wait: waitIf(old.followsStopping(), ForPredecessors), Role: j.roleOfNew()}
-		if old.Role == Successor {
+		if old.Role == Successor && !l.servesAlone(old) {
 			l.callOffMove(old)
 		}
 		if old.Phase == Waiting && !movesWhole {

@@ -129,7 +129,7 @@ func (l *lifecycle) retire(old *instance) {
 func (l *lifecycle) trust(in *instance) {
 	j, isSuccessor := in.job(), in.Role == Successor
 	l.todo.moves.resume(j)
-	if isSuccessor && in.version != j.current() {
+	if isSuccessor && in.version != j.current() && !l.servesAlone(in) {
 		l.callOffMove(in)
 		return
 	}
@@ -141,6 +141,13 @@ func (l *lifecycle) trust(in *instance) {
 	if old := l.instances.get(in.Replaces); old != nil {
 		l.retire(old)
 	}
+}
+
+// servesAlone reports whether a successor is all that its index has in the endpoints. Its move
+// then goes on though its version is outdated, unless that version has been rejected.
+func (l *lifecycle) servesAlone(in *instance) bool {
+	old := l.instances.get(in.Replaces)
+	return in.isRecordedReady() && old.staysOn() && !old.isRecordedReady() && !in.job().Rollout.isRollingBack()
 }
 
 // callOffMove follows a successor whose version is no longer the present one. Its predecessor

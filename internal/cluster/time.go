@@ -96,6 +96,10 @@ func (w *worker) fireTimers(slice Slice) (fired bool) {
 			w.reindex(in, func() {}) // its time-out was held back or renewed
 			continue
 		}
+		if w.ranUnwatched(in, what) {
+			w.reindex(in, func() { in.ReadinessSince = w.unwatchedUntil })
+			continue
+		}
 		switch what {
 		case backoffOver:
 			w.endBackoff(in)

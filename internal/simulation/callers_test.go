@@ -44,6 +44,7 @@ func (w *world) ask(what string, change func(*cluster.Cluster) (string, error), 
 		var answer []byte
 		s.call(func(ctx context.Context, l *leader.Leader) (err error) {
 			answer, err = l.Once(ctx, request, func(c *cluster.Cluster) ([]byte, error) {
+				w.api.noteFollowers(c)
 				text, err := change(c)
 				return []byte(text), err
 			})

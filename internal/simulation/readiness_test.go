@@ -30,6 +30,20 @@ type apiService struct {
 	replicas []*replica
 	// excused are the nodes whose replicas may be stopped with no successor: by force, or as lost.
 	excused []string
+	// followers are the instances that follow another in their index, whose own process may never have started.
+	followers []string
+}
+
+// noteFollowers comes before each change, as one can call off a move.
+func (a *apiService) noteFollowers(c *cluster.Cluster) {
+	instances, _, _ := c.Instances(admin, cluster.InstanceQuery{Job: apiName}, cluster.Page{})
+	seen := map[int]bool{}
+	for _, in := range instances {
+		if seen[in.Index] && !slices.Contains(a.followers, in.ID) {
+			a.followers = append(a.followers, in.ID)
+		}
+		seen[in.Index] = true
+	}
 }
 
 type replica struct {
@@ -108,7 +122,7 @@ func (n *node) Verdict(id string) probe.Verdict {
 // checkHandover follows the signal to a process, and judges by what other processes have done.
 func (n *node) checkHandover(id string) {
 	old := n.api.replica(id)
-	if old == nil || !old.isOriginal || n.running[id] == nil || slices.Contains(n.api.excused, n.name) {
+	if old == nil || !old.isOriginal || slices.Contains(n.api.followers, id) || n.running[id] == nil || slices.Contains(n.api.excused, n.name) {
 		return
 	}
 	hasTakenOver := func(r *replica) bool {

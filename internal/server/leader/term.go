@@ -20,6 +20,9 @@ const maxGather = 5 * time.Millisecond
 // commit must take all of it, and every request that shares that commit waits for it.
 const mostSlicesAhead = 3
 
+// slowCommit is how long a commit may take before the agents' news counts as held up behind it.
+const slowCommit = 3 * time.Second
+
 // A term is one stretch of leading. Its loop owns the state.
 type term struct {
 	leader  *Leader
@@ -37,6 +40,8 @@ type term struct {
 	open     []*call       // run, and waiting for the next commit
 	dirty    bool          // calls or timers have run since the last commit began
 	inFlight chan struct{} // closed when the commit under way has been answered; nil if there is none
+	// commitBegan is zero once the cluster has been told all that there is to tell of the last commit's delay.
+	commitBegan time.Time
 	// slices counts those of the cluster's backlog since the last commit began.
 	slices int
 }
@@ -149,6 +154,7 @@ func (t *term) mayCommit() bool {
 	select {
 	case <-t.inFlight:
 		t.inFlight = nil
+		t.noteSlowCommit()
 	default:
 	}
 	return t.inFlight == nil && t.ctx.Err() == nil
@@ -156,7 +162,17 @@ func (t *term) mayCommit() bool {
 
 func (t *term) isTooFarAhead() bool { return t.slices >= mostSlicesAhead }
 
+func (t *term) noteSlowCommit() {
+	if !t.commitBegan.IsZero() && time.Since(t.commitBegan) > slowCommit {
+		t.state.cluster.RestartReadinessClocks(time.Now())
+	}
+	if t.inFlight == nil {
+		t.commitBegan = time.Time{}
+	}
+}
+
 func (t *term) advance() {
+	t.noteSlowCommit()
 	if t.isTooFarAhead() {
 		return
 	}
@@ -188,7 +204,7 @@ func (t *term) startCommit() {
 	c := t.state.flush()
 	c.calls, t.open, t.dirty, t.slices = t.open, nil, false, 0
 	done := make(chan struct{})
-	t.inFlight = done
+	t.inFlight, t.commitBegan = done, time.Now()
 	go func() {
 		defer close(done)
 		err := t.store(c)
