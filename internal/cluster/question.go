@@ -67,8 +67,11 @@ func (l *lifecycle) Copy() *Copy {
 	for _, t := range l.teams {
 		records.Teams = append(records.Teams, new(t.TeamRecord))
 	}
+	jobs := make([]JobRecord, 0, l.jobs.len())
+	records.Jobs, records.Specs = make([]*JobRecord, 0, l.jobs.len()), make([]SpecRecord, 0, l.jobs.len())
 	for j := range l.jobs.after(0) {
-		record := new(j.JobRecord)
+		jobs = append(jobs, j.JobRecord)
+		record := &jobs[len(jobs)-1]
 		record.FailedIndexes, record.StoppedIndexes = slices.Clone(j.FailedIndexes), slices.Clone(j.StoppedIndexes)
 		records.Jobs = append(records.Jobs, record)
 		for _, v := range j.versions {

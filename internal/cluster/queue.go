@@ -26,12 +26,20 @@ type QueueQuery struct {
 // turn, and come first. Those that wait for something else before they wait for a node come last.
 // It is a question: it changes nothing, and may be long.
 func (c *Cluster) Queue(by Caller, q QueueQuery) (answer report.Queue) {
+	c.foreseeForecast()
 	c.suppose(func(*dryRun) {
 		c.proceed()
 		c.finish()
 		answer = c.listQueue(&by, q, c.sched.Forecast(nil, queueForecastEffort))
 	})
 	return answer
+}
+
+// foreseeForecast sends a large one straight to a copy, as it may end all that runs and try all that waits.
+func (l *ledger) foreseeForecast() {
+	if l.counts.Waiting > 0 {
+		l.meter.Foresee(editEffort * (l.counts.Active + l.counts.Waiting))
+	}
 }
 
 func (c *Cluster) listQueue(by *Caller, q QueueQuery, starts map[*sched.Group[*instance]]sched.Start) report.Queue {

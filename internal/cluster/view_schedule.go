@@ -102,8 +102,7 @@ func (t *timeline) forecast() map[*sched.Group[*instance]]sched.Start {
 	if t.counts.Waiting == 0 {
 		return nil
 	}
-	// A forecast may end all that runs, and an open page asks again and again. So a large one goes straight to a copy.
-	t.meter.Foresee(editEffort * t.counts.Active)
+	t.foreseeForecast()
 	for _, lead := range t.claims.leads() {
 		for _, v := range lead.version.withGroup() {
 			t.expectClaims(v.job)
