@@ -11,7 +11,7 @@ protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 export TOOLS
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build setup test test-race test-go lint generate
+.PHONY: build setup test test-race test-core test-go lint generate
 
 # Each step uses all the cores that it is given.
 .NOTPARALLEL:
@@ -21,7 +21,7 @@ build:
 
 # See docs/project/testing.md. Under CI=true, a test that lacks a program fails, where it would be skipped.
 test: export CI = true
-test: setup test-race
+test: setup test-race test-core
 
 # Go compiles, links and tests as many packages at once as it has cores. One can take about a GiB, so four leave room in 8.
 test test-go: export GOMAXPROCS ?= $(shell cores=$$(nproc 2>/dev/null || echo 4); echo $$((cores < 4 ? cores : 4)))
@@ -31,9 +31,15 @@ setup:
 
 PACKAGES ?= ./...
 
+# These have no goroutines, and their seeded tests take several times as long under the race detector.
+core := /internal/cluster /internal/sched /internal/sched/placement
+
 # gotestsum ends with each test that was skipped, and why.
 test-race: tool-gotestsum tool-grpcurl
-	gotestsum -- -race -timeout 15m $(PACKAGES) $(ARGS)
+	gotestsum -- -race -timeout 15m $$(go list $(PACKAGES) | grep -v $(core:%=-e '%$$')) $(ARGS)
+
+test-core: tool-gotestsum
+	gotestsum -- $(core:%=.%) $(ARGS)
 
 test-go:
 	go test $$(go list ./... | grep -v -e /e2e -e /server/web) $(ARGS)
