@@ -66,13 +66,16 @@ func (a *agent) nodeReport() *agentv1.NodeReport {
 	report := &agentv1.NodeReport{
 		Host: n.Host, Addresses: n.Addresses, Enforced: a.enforced,
 		CpuMillis: n.Resources.CPU, MemoryBytes: n.Resources.Memory, GpuMillis: n.Resources.GPU, Named: n.Resources.Named,
-		Devices: encodeDevices(n.Devices), UnavailableDevices: encodeDevices(n.UnavailableDevices),
-		Fault: a.health.Fault(), Accounts: a.accounts.only, Protocol: protocol.Version,
+		Devices: encodeDevices(n.Devices),
+		Fault:   a.health.Fault(), Accounts: a.accounts.only, Protocol: protocol.Version,
 		Advertised: a.advertised, TakenPorts: wire.Each(a.ledger.ports.Taken(), wire.EncodeInt),
 	}
 	a.imageSupport.describe(report)
 	for _, attribute := range n.Attributes {
 		report.Attributes = append(report.Attributes, &agentv1.Attribute{Name: attribute.Name, Value: attribute.Value, Type: string(attribute.Type)})
+	}
+	for _, gpu := range n.UnavailableGPUs {
+		report.UnavailableDevices = append(report.UnavailableDevices, &agentv1.UnavailableDevice{Resource: "gpu", Name: gpu.Name, Reason: strings.ToValidUTF8(gpu.Reason, "?")})
 	}
 	for _, warning := range n.Warnings {
 		report.Warnings = append(report.Warnings, strings.ToValidUTF8(warning, "?"))

@@ -20,17 +20,16 @@ import (
 
 // NodeReport is what an agent says of its machine.
 type NodeReport struct {
-	ID, AgentID, Host string
-	Addresses         []string
-	Resources         job.Resources
-	Devices           map[string][]string
-	Attributes        []fleet.Attribute
-	Warnings          []string
-	Enforced          bool
-	Fault             string
-	Accounts          []string
-	// UnavailableDevices are those that the agent knows of but does not offer now, such as a GPU that has failed.
-	UnavailableDevices map[string][]string
+	ID, AgentID, Host  string
+	Addresses          []string
+	Resources          job.Resources
+	Devices            map[string][]string
+	Attributes         []fleet.Attribute
+	Warnings           []string
+	Enforced           bool
+	Fault              string
+	Accounts           []string
+	UnavailableDevices []UnavailableDevice
 	// Advertised is the address that peers are to use, if not Host.
 	Advertised string
 	// TakenPorts, Platform and NoImages are as in [fleet.Node].
@@ -38,6 +37,27 @@ type NodeReport struct {
 	Platform, NoImages string
 	// Running is given with the first report on each connection.
 	Running []Claim
+}
+
+// UnavailableDevice is one that an agent knows of but does not offer now, such as a GPU that has failed.
+type UnavailableDevice struct{ Resource, Name, Reason string }
+
+func (d UnavailableDevice) device() placement.Device {
+	return placement.Device{Resource: d.Resource, Name: d.Name}
+}
+
+// checkedUnavailable drops a bad list, as that is no reason to keep a node out.
+func checkedUnavailable(given []UnavailableDevice) (kept []UnavailableDevice) {
+	names := map[string][]string{}
+	for _, d := range given {
+		names[d.Resource] = append(names[d.Resource], d.Name)
+		d.Reason = clip(d.Reason)
+		kept = append(kept, d)
+	}
+	if checkCordonNames(names) != nil {
+		return nil
+	}
+	return kept
 }
 
 // Join takes an agent's report, on first contact, on its return or when its
@@ -59,10 +79,7 @@ func (c *Cluster) Join(r NodeReport) error {
 	set, warnings := c.attributes.PlanReport(attribute.Set{Holder: r.ID, Attributes: r.Attributes})
 	record.ID, record.AgentID, record.Host, record.External, record.DownSince = r.ID, r.AgentID, r.Host, false, 0
 	record.Resources, record.Devices, record.Enforced = capacity, r.Devices, r.Enforced
-	record.UnavailableDevices = nil
-	if checkCordonNames(r.UnavailableDevices) == nil { // a bad list is dropped, as it is no reason to keep a node out
-		record.UnavailableDevices = withDevices(r.UnavailableDevices, nil)
-	}
+	record.UnavailableDevices = checkedUnavailable(r.UnavailableDevices)
 	record.Addresses = r.Addresses[:min(len(r.Addresses), mostAddresses)]
 	record.Warnings = slices.Concat(r.Warnings[:min(len(r.Warnings), mostWarnings)], warnings)
 	record.Fault, record.Accounts = clip(r.Fault), r.Accounts[:min(len(r.Accounts), mostAccounts)]

@@ -83,7 +83,14 @@ func TestCaps(t *testing.T) {
 	answers, err := l.Submit(ann, l.jobs("name: a, count: 2, resources: {cpu: 1}, tolerate: [x], stopGrace: 6m"), false)
 	l.must(err)
 	l.contains(answers[0].Job.Spec.TimeLimit, "1h")
-	l.contains(answers[0].Warnings, "time limit of 1h]")
+	l.expectLines(answers[0].Warnings, []string{}...)
+	for _, fields := range []string{"name: held, hold: true", "name: web, restart: always"} {
+		answers, err = l.Submit(ann, l.jobs(fields), false)
+		l.must(err)
+		l.expectLines(answers[0].Warnings, "your token gives it a time limit of 1h")
+		l.must(l.Stop(admin, answers[0].Job.Spec.Name, nil))
+		l.obey()
+	}
 	for fields, want := range map[string]string{
 		"resources: {cpu: 3.5}": "could never run", "count: 4, gang: true, resources: {cpu: 1}": "the gang needs 4",
 		"priority: 2": "priority 2", "timeLimit: 2d": "time limit 2d is above your token's cap; use 1h or",

@@ -138,7 +138,7 @@ func (n *node) checkHas(devices map[string][]string) error {
 // isMissing reports whether a device that n does not offer is known all the same: work
 // holds it, or the agent reports it as unavailable. A card that comes and goes is the likeliest to be cordoned.
 func (n *node) isMissing(resource, name string) bool {
-	isReported := slices.Contains(n.UnavailableDevices[resource], name)
+	isReported := slices.ContainsFunc(n.UnavailableDevices, func(d UnavailableDevice) bool { return d.Resource == resource && d.Name == name })
 	isHeld := slices.ContainsFunc(n.instances, func(in *instance) bool {
 		return slices.Contains(in.Devices, placement.Device{Resource: resource, Name: name})
 	})

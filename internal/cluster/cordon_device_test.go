@@ -106,7 +106,7 @@ func TestOnlyKnownDevicesCanBeCordoned(t *testing.T) {
 	l.run("name: j, resources: {gpu: 1}")
 	l.offer("a", "gpu=2")
 	l.rejoin("a", func(r *cluster.NodeReport) {
-		r.UnavailableDevices = deviceNames("gpu=1")
+		r.UnavailableDevices = []cluster.UnavailableDevice{{Resource: "gpu", Name: "1"}}
 		r.Warnings = []string{"gpu=3 is only in a warning"}
 	})
 	l.restart()

@@ -57,7 +57,7 @@ func loopText(by *Caller, crashes int, last *instance) string {
 	if last == nil {
 		return text
 	}
-	return fmt.Sprintf("%s, the last on %s with %s", text, last.Node, last.text(by, last.job()))
+	return fmt.Sprintf("%s, the last on %s with %s", text, last.Node, last.text(by, last.job())+last.probeWords(by))
 }
 
 // withLoop puts an instance's crash loop, if it is in one, after another reason.
@@ -89,7 +89,7 @@ func (l *ledger) noteLoop(last *instance, crashes int) {
 
 // text says how something of j's ended, as far as the caller may know.
 func (o *Outcome) text(by *Caller, j *jobState) string {
-	reason := reasonFor(by, j, o.Reason)
+	reason := o.Reason
 	if o.cause() == report.CauseCouldNotStart {
 		reason = startFailure(by, j, reason)
 	}

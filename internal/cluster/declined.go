@@ -21,12 +21,12 @@ const mostPortDeclines = 6
 func (l *lifecycle) observeDeclined(in *instance, reason string, portTaken bool) {
 	if portTaken {
 		// The node now says so, and the job waits for the port as it would for room.
-		l.edit(in, func() { in.Failures = min(in.Failures, mostPortDeclines) })
+		l.edit(in, func() { in.Declines = min(in.Declines, mostPortDeclines) })
 	}
 	switch {
 	case in.Stop != NotStopped:
 		l.end(in, Outcome{State: report.Stopped, Reason: in.Reason}, byAgent)
-	case in.Failures >= mostDeclines:
+	case in.Declines >= mostDeclines:
 		l.end(in, Outcome{State: report.Failed, Reason: "could not start: " + reason, ExitCode: 126, Exited: true}, byAgent)
 	default:
 		l.edit(in, func() { in.Stop = ByNodeFault })
@@ -37,9 +37,9 @@ func (l *lifecycle) observeDeclined(in *instance, reason string, portTaken bool)
 // placeAgain gives a declined instance a successor. A gang starts again whole, as its members know each other's hosts.
 func (l *lifecycle) placeAgain(declined *instance, role Role) {
 	v := declined.version.orLatest()
-	record := InstanceRecord{Failures: declined.Failures, Avoid: declined.Avoid}
+	record := InstanceRecord{Failures: declined.Failures, Declines: declined.Declines + 1, Avoid: declined.Avoid}
 	record.keepRetries(declined)
-	l.backOff(&record, declined)
+	l.backOff(&record, declined, int(declined.Declines))
 	if !v.spec.IsGang() {
 		record.Index, record.Replaces, record.Role = declined.Index, declined.Replaces, role
 		record.Reason = declined.Reason // for whoever waits on it, until it is placed

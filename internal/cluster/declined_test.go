@@ -143,3 +143,43 @@ func TestADeclinedSuccessorWithNoPlaceBlocksItsRollout(t *testing.T) {
 	l.play(12, nil)
 	l.expect("web", "n1")
 }
+
+func TestDeclinesAndCrashesAreCountedApart(t *testing.T) {
+	l := labOf(t, "n1")
+	l.submit("name: web, restart: always")
+	declineTimes := func(n int) {
+		for range n {
+			l.decline()
+			l.restart()
+			l.rejoin("n1", func(*cluster.NodeReport) {})
+			for l.job("web").Cause == report.CauseBackoff {
+				l.pass(time.Second)
+			}
+		}
+	}
+	crashTimes := func(n int) {
+		for range n {
+			l.obey()
+			l.exit("web", 0, 1)
+			for l.job("web").Cause == report.CauseBackoff {
+				l.pass(time.Second)
+			}
+		}
+	}
+	declineTimes(5)
+	crashTimes(1)
+	if crashes := l.job("web").Crashes; crashes != 0 {
+		t.Errorf("one crash after five declines is a loop of %d", crashes)
+	}
+	crashTimes(11)
+	declineTimes(10)
+	for _, in := range l.instances(cluster.InstanceQuery{}) {
+		if in.Cause == report.CauseCouldNotStart {
+			t.Fatalf("it was given up early: %+v", in)
+		}
+	}
+	crashTimes(1)
+	if crashes := l.job("web").Crashes; crashes != 13 {
+		t.Errorf("13 crashes are counted as %d", crashes)
+	}
+}

@@ -180,7 +180,7 @@ func (r *reasons) failures(by *Caller, latest []*instance, letters []byte) (list
 			continue
 		}
 		outcome := in.Outcome
-		outcome.Reason = reasonFor(by, in.job(), outcome.Reason)
+		outcome.Reason = in.reasonFor(by)
 		if outcome.cause() == report.CauseCouldNotStart {
 			outcome.Reason = startFailure(by, in.job(), outcome.Reason) // or the groups would tell of what is hidden
 		}

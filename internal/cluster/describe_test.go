@@ -136,7 +136,7 @@ func TestALiveJobIsFailingOnceAnIndexHasFailedOrLoops(t *testing.T) {
 	l := labOf(t, "n1")
 	expectFailing := func(want ...string) {
 		t.Helper()
-		jobs, _ := l.FilterJobs(admin, false, &cluster.Filter{Failing: true}, cluster.Page{})
+		jobs, _ := l.Jobs(admin, false, &cluster.Filter{Failing: true}, cluster.Page{})
 		var names []string
 		for _, j := range jobs {
 			names = append(names, j.Name)
@@ -206,7 +206,7 @@ func TestListsAndCountsAgreeHoweverTheyAreSliced(t *testing.T) {
 		list := func(page cluster.Page) (ids []string) {
 			for more := true; more; more = page.After != "" {
 				var jobs []report.Job
-				jobs, page.After = l.FilterJobs(admin, false, &c.filter, page)
+				jobs, page.After = l.Jobs(admin, false, &c.filter, page)
 				for _, j := range jobs {
 					ids = append(ids, j.ID)
 				}

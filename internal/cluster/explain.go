@@ -64,10 +64,10 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	caps := c.capsOf(by)
 	spec.TimeLimit = cmp.Or(spec.TimeLimit, caps.TimeLimit)
 	warnings = append(warnings, c.assumeReplaced(by, spec.Name)...)
-	g := c.newcomer(by, &spec)
+	g, waiting := c.newcomer(by, &spec), new(lineup)
 	question := placement.Question{
 		Request: &g.Request, Count: spec.Count, Options: c.sched.Options(g), All: q.All, Nodes: q.Nodes,
-		Waiting: c.sched.WaitingRequests(), Before: c.sched.WaitersBefore(g, c.hasOwnPriority(by)), Allows: caps.mayAlter(&spec),
+		Waiting: c.sched.WaitingRequests(), Before: c.sched.WaitersBefore(g, c.hasOwnPriority(by), waiting), Allows: caps.mayAlter(&spec),
 	}
 	x, _ := c.engine.Explain(question)
 	together, evicted := 1, 0
@@ -79,7 +79,7 @@ func (c *Cluster) explainNew(by *Caller, q Question) (report.Explanation, error)
 	} else if c.explainEviction(&x, g, together) {
 		evicted = together
 	} else {
-		c.explainQueue(&x, g, &spec, question.Allows)
+		c.explainQueue(&x, g, &spec, question.Allows, waiting)
 	}
 	if spec.Group != "" {
 		warnings = append(warnings, "this is the job by itself; 'berth plan' places it with the rest of its group")
@@ -129,9 +129,9 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	if in != nil {
 		v = in.version
 	}
-	question := c.question(v)
+	question, waiting := c.question(v), new(lineup)
 	question.All, question.Nodes = q.All, q.Nodes
-	question.Before = c.sched.WaitersBefore(v.lead(), c.hasOwnPriority(by) && (by.Name == j.Owner || j.OwnPriority))
+	question.Before = c.sched.WaitersBefore(v.lead(), c.hasOwnPriority(by) && (by.Name == j.Owner || j.OwnPriority), waiting)
 	if by.Name == j.Owner {
 		question.Allows = c.capsOf(by).mayAlter(v.spec)
 	}
@@ -163,7 +163,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 		x.Verdict, x.Node, x.Why, x.Mends = report.VerdictPlaced, in.Node, placement.Why(v.spec, in.Standing, in.NodeShare), []report.Mend{}
 		x.Summary = fmt.Sprintf("%s was placed on %s, and is %s", in, in.Node, in.State())
 		if in.cause() == report.CauseNotReady {
-			x.Notes = append(x.Notes, reasonFor(by, j, in.Reason))
+			x.Notes = append(x.Notes, in.reasonFor(by))
 		}
 		if avoided := in.nodesToAvoid(); len(avoided) > 0 {
 			x.Why = append(x.Why, fmt.Sprintf("it avoided %s where it could, having failed there", strings.Join(distinct(avoided), ", ")))
@@ -171,7 +171,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	case in.Stop == ByParent:
 		ruleOut(&x, in.Reason)
 	case in.hasEnded():
-		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State(), reasonFor(by, j, in.Reason))}, x.Notes...)
+		x.Notes = append([]string{fmt.Sprintf("%s is %s: %s", in, in.State(), in.reasonFor(by))}, x.Notes...)
 	case !in.waitsFor(ForNode) || !v.group.IsReady():
 		x.Summary = c.newReasons().ofInstance(by, in)
 		if x.Verdict == report.VerdictPlaceable {
@@ -181,7 +181,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 			c.explainClaim(&x, in)
 		}
 	default:
-		c.explainQueue(&x, v.lead(), v.spec, question.Allows)
+		c.explainQueue(&x, v.lead(), v.spec, question.Allows, waiting)
 	}
 	x.Notes = append(x.Notes, c.avoidanceNotes(v)...)
 	if delay != "" {

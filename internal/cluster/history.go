@@ -40,10 +40,11 @@ func (h *history) list(in *instance, sign int32) {
 
 // weight is about the bytes that keeping an instance takes. The first index answers for the spec.
 func (in *instance) weight() int {
+	own := len(in.Reason) + len(in.ProbeSays)
 	if in.Index > 0 {
-		return len(in.Reason)
+		return own
 	}
-	return len(in.Reason) + in.version.request().ShapeBytes() + textBytes(in.version.spec)
+	return own + in.version.request().ShapeBytes() + textBytes(in.version.spec)
 }
 
 func textBytes(spec *job.Job) (size int) {

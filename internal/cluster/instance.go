@@ -123,9 +123,7 @@ func (l *ledger) edited(in *instance) {
 			Avoid: in.nodesToAvoid(), AvoidDevices: in.AvoidDevices, Patient: in.Requeued,
 		})
 	}
-	if in.version.spec.Preemptible {
-		l.engine.SetLeaving(in.allocation(), in.Stop != NotStopped)
-	}
+	l.engine.SetLeaving(in.allocation(), in.Stop != NotStopped)
 	j := in.job()
 	l.noteRelease(j)
 	note(l, &l.changed.instances, in, &in.mark, altered)

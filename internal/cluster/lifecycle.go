@@ -69,6 +69,9 @@ func (l *lifecycle) endAs(in *instance, phase Phase, outcome Outcome, by actor) 
 		}
 		in.enter(phase, by)
 		in.Outcome, in.Ended, in.SilentSince, in.Role = outcome, l.now, 0, Sole
+		if in.Stop != ByNotReady {
+			in.ProbeSays = ""
+		}
 		if in.Readiness != Starting {
 			in.Readiness = Unready // so that it still shows whether it has ever served
 		}
@@ -221,7 +224,8 @@ func (l *lifecycle) restart(after *instance, role Role, v *version, indexes []in
 		if after.Started == 0 || l.now < after.Started.add(steadyAfter) {
 			record.Failures, record.Avoid = after.Failures, after.Avoid
 		}
-		l.backOff(&record, after)
+		l.backOff(&record, after, record.Failures)
+		record.Failures++
 		record.Follows = after.ID
 		l.noteLoop(after, record.Failures)
 	}
@@ -231,11 +235,10 @@ func (l *lifecycle) restart(after *instance, role Role, v *version, indexes []in
 	}
 }
 
-// backOff delays the successor of an instance that ended by itself, the longer the more have in a row.
-func (l *lifecycle) backOff(record *InstanceRecord, after *instance) {
-	delay := min(firstBackoff<<min(record.Failures, 10), mostBackoff)
+// backOff delays the successor of an instance that ended by itself or was declined, the longer the more did so just before it.
+func (l *lifecycle) backOff(record *InstanceRecord, after *instance, earlier int) {
+	delay := min(firstBackoff<<min(earlier, 10), mostBackoff)
 	record.Queued = l.now.add(delay)
-	record.Failures++
 	if after.failed() {
 		record.Avoid = withRecent(record.Avoid, after.Node)
 	}

@@ -272,7 +272,7 @@ func (l *lab) sketch() (text string) {
 	for _, n := range nodes {
 		text += fmt.Sprintf("\n%s %s cordoned=%t %s", n.ID, n.State, n.Cordoned, l.reports[n.ID].Resources)
 	}
-	jobs, _ := l.Jobs(admin, true, cluster.Page{})
+	jobs, _ := l.Jobs(admin, true, nil, cluster.Page{})
 	for _, j := range jobs {
 		text += fmt.Sprintf("\n%s %s gang=%t priority=%d:", j.Name, j.Spec.Resources, j.Spec.IsGang(), j.Spec.Priority)
 		for _, in := range l.live(j.Name) {

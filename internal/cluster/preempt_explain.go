@@ -51,8 +51,7 @@ func namesOf(list []*instance) string {
 func (l *ledger) explainClaim(x *report.Explanation, in *instance) {
 	x.Verdict, x.Node, x.Why, x.Mends = report.VerdictWaiting, in.Node, placement.Why(in.version.spec, in.Standing, in.NodeShare), []report.Mend{}
 	for _, victim := range l.awaited(l.claimants(in)[0]) {
-		reason := reasonFor(&Caller{}, victim.job(), victim.Reason)
-		x.Stops = append(x.Stops, report.Affected{Job: victim.job().Name, Index: victim.Index, Node: victim.Node, Reason: reason})
+		x.Stops = append(x.Stops, report.Affected{Job: victim.job().Name, Index: victim.Index, Node: victim.Node, Reason: victim.Reason})
 	}
 }
 

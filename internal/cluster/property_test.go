@@ -254,7 +254,7 @@ func (h *history) onlyCountDiffers(j job.Job) bool {
 func state(c *cluster.Cluster) []any {
 	instances, _, _ := c.Instances(admin, cluster.InstanceQuery{}, cluster.Page{})
 	nodes, _, _ := c.Nodes("", cluster.Page{})
-	jobs, _ := c.Jobs(admin, false, cluster.Page{})
+	jobs, _ := c.Jobs(admin, false, nil, cluster.Page{})
 	holders, _ := c.Holders(cluster.Page{})
 	counts := c.Counts()
 	counts.Placed = 0
@@ -329,7 +329,7 @@ func (h *history) command(text string, change func() error) {
 	}
 	// Where processes must first stop or prove themselves, the plan looks further ahead than the cluster has got.
 	after := h.instances(cluster.InstanceQuery{LiveOnly: true})
-	jobs, _ := h.Jobs(admin, true, cluster.Page{})
+	jobs, _ := h.Jobs(admin, true, nil, cluster.Page{})
 	if slices.ContainsFunc(slices.Concat(before, after), func(in report.Instance) bool { return in.Stopping || in.Node == "" && in.Reason[:2] == "it" }) ||
 		slices.ContainsFunc(plan.Placements, func(p report.Placement) bool { return p.From != "" }) ||
 		slices.ContainsFunc(plan.Stops, func(s report.Affected) bool { return strings.HasPrefix(s.Reason, "preempted") }) ||
@@ -361,7 +361,7 @@ func (h *history) checkQuestions() {
 	_, err := h.Copy().Ask(func() bool { return false }, func(c *cluster.Cluster) { h.same("a copy's plan differs", plan(h.Cluster), plan(c)) })
 	h.must(err)
 	// A snapshot shows one version of each job, and no moves under way.
-	jobs, _ := h.Jobs(admin, true, cluster.Page{})
+	jobs, _ := h.Jobs(admin, true, nil, cluster.Page{})
 	if h.AvoidsAny() || slices.ContainsFunc(jobs, func(j report.Job) bool { return j.Version > 1 }) {
 		return
 	}
@@ -436,7 +436,7 @@ func (h *history) comeToRest() {
 			h.t.Fatalf("%+v is outdated, and nothing says why; its job's rollout is %+v", in, j.Rollout)
 		}
 	}
-	jobs, _ := h.Jobs(admin, true, cluster.Page{})
+	jobs, _ := h.Jobs(admin, true, nil, cluster.Page{})
 	for _, j := range jobs {
 		if j.Waiting+j.Active == 0 && j.Count > 0 {
 			h.t.Fatalf("%s is live with no instance", j.Name)

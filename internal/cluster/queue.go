@@ -16,6 +16,8 @@ import (
 // How far a forecast may look for the whole queue, and for one job.
 const queueForecastEffort, jobForecastEffort = 300 * effort.Millisecond, 10 * effort.Millisecond
 
+type lineup = sched.Lineup[*instance]
+
 // QueueQuery picks part of the queue. Zero fields pick all.
 type QueueQuery struct {
 	Owner string
@@ -45,7 +47,7 @@ func (l *ledger) foreseeForecast() {
 func (c *Cluster) listQueue(by *Caller, q QueueQuery, starts map[*sched.Group[*instance]]sched.Start) report.Queue {
 	answer := report.Queue{Jobs: []report.Queued{}}
 	reasons := c.newReasons()
-	for i, j := range c.waitingJobs() {
+	for i, j := range c.waitingJobs(new(lineup)) {
 		switch {
 		case q.Owner != "" && j.Owner != q.Owner:
 		case q.Limit > 0 && len(answer.Jobs) == q.Limit:
@@ -59,9 +61,9 @@ func (c *Cluster) listQueue(by *Caller, q QueueQuery, starts map[*sched.Group[*i
 	return answer
 }
 
-func (l *ledger) waitingJobs() (jobs []*jobState) {
+func (l *ledger) waitingJobs(known *lineup) (jobs []*jobState) {
 	listed := map[*jobState]bool{}
-	for _, g := range l.sched.Order() {
+	for _, g := range l.sched.Order(known) {
 		for _, v := range versionOfGroup(g).withGroup() {
 			if !listed[v.job] {
 				listed[v.job], jobs = true, append(jobs, v.job)
@@ -193,7 +195,7 @@ func (l *ledger) backfillMend(g *sched.Group[*instance]) (report.Mend, bool) {
 
 // explainQueue adds to the explanation of a group that has no node what only the queue knows.
 // spec is the group's, and mayAlter is as in [placement.Question].
-func (l *ledger) explainQueue(x *report.Explanation, g *sched.Group[*instance], spec *job.Job, mayAlter func(*job.Job) bool) {
+func (l *ledger) explainQueue(x *report.Explanation, g *sched.Group[*instance], spec *job.Job, mayAlter func(*job.Job) bool, known *lineup) {
 	capped := l.whyCapped(g)
 	if x.Verdict == report.VerdictImpossible || x.Verdict == report.VerdictPlaceable && capped == "" {
 		return
@@ -218,20 +220,20 @@ func (l *ledger) explainQueue(x *report.Explanation, g *sched.Group[*instance], 
 		}
 	}
 	if g.Waiting() > 0 && !l.offline {
-		x.Notes = append(x.Notes, l.placeInQueue(g)...)
+		x.Notes = append(x.Notes, l.placeInQueue(g, known)...)
 	}
 }
 
-func (l *ledger) placeInQueue(g *sched.Group[*instance]) (notes []string) {
-	jobs := l.waitingJobs()
+func (l *ledger) placeInQueue(g *sched.Group[*instance], known *lineup) (notes []string) {
+	jobs := l.waitingJobs(known)
 	if len(jobs) > 1 {
 		notes = append(notes, fmt.Sprintf("it is number %d of %d in the queue", slices.Index(jobs, versionOfGroup(g).job)+1, len(jobs)))
 	}
 	if l.sched.IsUnreservable(g) {
 		notes = append(notes, "no room is reserved for it, as no node that it can use is expected to come free; services do not end by themselves")
 	}
-	start, known := l.sched.Forecast(g, jobForecastEffort)[g]
-	if known && !start.Blind {
+	start, isForeseen := l.sched.Forecast(g, jobForecastEffort)[g]
+	if isForeseen && !start.Blind {
 		notes = append(notes, "it should start in about "+l.timeUntil(start.At))
 	}
 	return notes

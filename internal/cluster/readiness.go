@@ -2,11 +2,11 @@ package cluster
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/input/scalar"
 	"github.com/berth/berth/job"
+	"github.com/berth/berth/report"
 )
 
 // Readiness says whether a running instance serves.
@@ -124,7 +124,13 @@ func (l *lifecycle) observeProbe(in *instance, passes bool, how string) {
 	if !in.isUp() || in.version.spec.Ready == "" {
 		return
 	}
-	reason := "it is not ready" + probeWords(how)
+	const reason = "it is not ready"
+	if passes {
+		how = ""
+	}
+	if how != in.ProbeSays {
+		l.edit(in, func() { in.ProbeSays = how })
+	}
 	switch wasReady := in.Readiness == Ready; {
 	case passes && !wasReady:
 		l.setReadiness(in, Ready, "")
@@ -154,7 +160,7 @@ func (l *lifecycle) giveUpOnProbe(in *instance) {
 
 // stopUnready tells the rollout at once, and not when the process has ended, so that it trusts no other meanwhile.
 func (l *lifecycle) stopUnready(in *instance, what string) {
-	l.stop(in, ByNotReady, "it "+what+probeWords(probeDetail(in.Reason)))
+	l.stop(in, ByNotReady, "it "+what)
 	l.failRollout(in, in.Role, what)
 }
 
@@ -164,25 +170,12 @@ func (in *instance) leavesFirst(cause StopCause) bool {
 	return isPlanned && in.isUp() && in.Readiness == Ready && takesRequests(in.version.spec) && !in.job().isDismissing()
 }
 
-// probeSays comes before a probe's own words, which end a reason. They may quote its command or its output.
-const probeSays = "; its probe says: "
-
-func probeWords(detail string) string {
-	if detail == "" {
+// probeWords is what its probe says, to follow a reason. Only the job's owner and admins may read it.
+func (in *instance) probeWords(by *Caller) string {
+	if in.ProbeSays == "" || in.Reason == "" || in.cause() != report.CauseNotReady || !by.owns(in.job()) {
 		return ""
 	}
-	return probeSays + detail
+	return "; its probe says: " + in.ProbeSays
 }
 
-func probeDetail(reason string) string {
-	_, detail, _ := strings.Cut(reason, probeSays)
-	return detail
-}
-
-// reasonFor keeps a probe's words from all but the job's owner and admins.
-func reasonFor(by *Caller, j *jobState, reason string) string {
-	if !by.owns(j) {
-		reason, _, _ = strings.Cut(reason, probeSays)
-	}
-	return reason
-}
+func (in *instance) reasonFor(by *Caller) string { return in.Reason + in.probeWords(by) }

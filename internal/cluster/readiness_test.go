@@ -158,7 +158,7 @@ func TestOnlyItsOwnerReadsWhatAProbeSays(t *testing.T) {
 	l := labOf(t, "n1")
 	bob := cluster.Caller{Name: "bob"}
 	seenBy := func(by cluster.Caller) string {
-		jobs, _ := l.Jobs(by, false, cluster.Page{})
+		jobs, _ := l.Jobs(by, false, nil, cluster.Page{})
 		instances, _, _ := l.Instances(by, cluster.InstanceQuery{}, cluster.Page{})
 		x, _ := l.Explain(by, cluster.Question{Name: "web"})
 		verdict, _ := l.ReadyVerdict(by, "web", 0)

@@ -152,12 +152,12 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 		return throttledReason(in.job().MaxRunning)
 	case report.CauseBackoff:
 		if in.Reason != "" {
-			return "it starts again shortly; so far " + reasonFor(by, in.job(), in.Reason)
+			return "it starts again shortly; so far " + in.Reason
 		}
 		if in.Retried > 0 {
 			return fmt.Sprintf("retry %d of %d in %s", in.Retried, in.version.spec.Retries, r.cluster.timeUntil(int64(in.Queued)))
 		}
-		if !isRestartable(in.version.spec) {
+		if in.Declines > 0 {
 			return "it starts again shortly, as its last node could not start it"
 		}
 		return fmt.Sprintf("restart %d in %s", in.Failures, time.Duration(in.Queued-r.cluster.now).Round(100*time.Millisecond))
@@ -171,7 +171,7 @@ func (r *reasons) ofInstance(by *Caller, in *instance) string {
 	if in.Phase == Abandoned && !in.mustStop() {
 		return in.Reason + "; it has been found running since, and holds its room until it ends or 'berth stop' stops it"
 	}
-	return reasonFor(by, in.job(), in.Reason)
+	return in.reasonFor(by)
 }
 
 func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
@@ -179,7 +179,7 @@ func (r *reasons) ofJob(by *Caller, j *jobState, cause report.Cause) string {
 	case cause == report.CauseCouldNotStart:
 		return startFailure(by, j, j.Result.Reason)
 	case !j.isLive() || j.ParentFailed:
-		return reasonFor(by, j, j.Result.Reason)
+		return j.Result.Reason
 	}
 	switch cause {
 	case "":

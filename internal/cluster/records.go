@@ -115,8 +115,8 @@ type NodeRecord struct {
 	Devices   map[string][]string
 	Enforced  bool
 	Warnings  []string
-	// UnavailableDevices is as in [NodeReport], in the form of CordonedDevices.
-	UnavailableDevices map[string][]string
+	// UnavailableDevices is as in [NodeReport].
+	UnavailableDevices []UnavailableDevice
 	// Fault and Accounts are as in [fleet.Node].
 	Fault    string
 	Accounts []string
@@ -301,8 +301,10 @@ const (
 type InstanceRecord struct {
 	ID, Job        uint64
 	Version, Index int
-	// Outcome has a State only once it has ended. Until then its Reason is that of Stop, or says how its probe fails.
+	// Outcome has a State only once it has ended. Until then its Reason is that of Stop, or says that its probe fails.
 	Outcome
+	// ProbeSays is how its probe last failed. That may quote a command or its output, so it is no part of Reason, which anyone may read.
+	ProbeSays string
 	// Node is set from placement on. One that waits for its predecessor or its victims has one too, to keep its place.
 	Node      string
 	Devices   []placement.Device
@@ -347,6 +349,8 @@ type InstanceRecord struct {
 	Role      Role
 	Stop      StopCause
 	Readiness Readiness
+	// Declines counts the tries in a row of this index that nodes could not start.
+	Declines uint8
 	// Kill ends the grace period of a Stop.
 	Kill bool
 	// Requeued follows a victim. It waits however long it must, whatever its job says of waiting.

@@ -25,7 +25,7 @@ func (h *history) makeService(j *job.Job) {
 // changeService has probes pass or fail, changes a live service a little, or rolls one back.
 func (h *history) changeService(name string, instances []report.Instance) {
 	d := h.dice
-	jobs, _ := h.Jobs(admin, true, cluster.Page{})
+	jobs, _ := h.Jobs(admin, true, nil, cluster.Page{})
 	services := slices.DeleteFunc(jobs, func(j report.Job) bool { return j.Spec.Restart != job.RestartAlways || j.Spec.HasParents() })
 	switch roll := d.IntN(4); {
 	case roll == 0 && len(services) > 0:
@@ -63,7 +63,7 @@ func (h *history) passProbes() {
 }
 
 func (h *history) isMovingAny() bool {
-	jobs, _ := h.Jobs(admin, true, cluster.Page{})
+	jobs, _ := h.Jobs(admin, true, nil, cluster.Page{})
 	return slices.ContainsFunc(jobs, func(j report.Job) bool {
 		return j.Rollout != nil && (j.Rollout.State == report.RolloutRunning || j.Rollout.State == report.RolloutRollingBack)
 	})
@@ -71,7 +71,7 @@ func (h *history) isMovingAny() bool {
 
 // checkEndpoints holds that a job's endpoints, its count of ready instances and the word that it is ready all agree with its instances.
 func (h *history) checkEndpoints() {
-	jobs, _ := h.Jobs(admin, true, cluster.Page{})
+	jobs, _ := h.Jobs(admin, true, nil, cluster.Page{})
 	live := h.instances(cluster.InstanceQuery{LiveOnly: true})
 	for _, j := range jobs {
 		verdict, err := h.ReadyVerdict(admin, cluster.ByID(j.ID), 0)

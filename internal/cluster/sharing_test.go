@@ -156,7 +156,7 @@ func TestNoAnswerToOthersDependsOnWhatIsHidden(t *testing.T) {
 			}
 		}
 		ask(l.Explain(by, cluster.Question{Name: cluster.ByID(failed.Job.ID)}))
-		jobs, _ := l.Jobs(by, false, cluster.Page{})
+		jobs, _ := l.Jobs(by, false, nil, cluster.Page{})
 		instances, _, _ := l.Instances(by, cluster.InstanceQuery{}, cluster.Page{})
 		if !by.Admin && by.Name != "ann" && fmt.Sprint(jobs[0].Spec.Command) != "[train]" {
 			t.Errorf("%q sees the command %v", by.Name, jobs[0].Spec.Command)

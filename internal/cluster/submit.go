@@ -240,7 +240,10 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 	caps := c.capsOf(by)
 	if spec.TimeLimit == 0 && caps.TimeLimit > 0 {
 		spec.TimeLimit = caps.TimeLimit
-		answer.Warnings = append(answer.Warnings, "your token gives it a time limit of "+scalar.FormatDuration(spec.TimeLimit))
+		// Work that ends by itself seldom meets the limit, and then its reason says so.
+		if planning || c.dryRun != nil || spec.Hold || spec.Restart == job.RestartAlways {
+			answer.Warnings = append(answer.Warnings, "your token gives it a time limit of "+scalar.FormatDuration(spec.TimeLimit))
+		}
 	}
 	answer.Warnings = append(answer.Warnings, c.PriorityWarnings(by, spec.Priority)...)
 	if answer.Warnings == nil {

@@ -107,7 +107,7 @@ func (h *history) checkSweeps(before []report.Instance) {
 	if o == nil {
 		return
 	}
-	jobs, _ := h.Jobs(admin, false, cluster.Page{})
+	jobs, _ := h.Jobs(admin, false, nil, cluster.Page{})
 	byID := map[string]report.Job{}
 	for _, j := range jobs {
 		byID[j.ID] = j

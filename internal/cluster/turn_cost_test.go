@@ -217,7 +217,7 @@ func askAboutALongQueue(t *testing.T) {
 	l.catchUp()
 	l.bounded("a review", 0, func() error { l.pass(2 * time.Minute); return nil })
 	l.catchUp()
-	l.bounded("a page of jobs", 0, func() error { l.Jobs(admin, true, cluster.Page{Limit: waiting}); return nil })
+	l.bounded("a page of jobs", 0, func() error { l.Jobs(admin, true, nil, cluster.Page{Limit: waiting}); return nil })
 	l.bounded("a page of instances", 0, func() error {
 		_, _, err := l.Instances(admin, cluster.InstanceQuery{}, cluster.Page{Limit: waiting})
 		return err
@@ -235,7 +235,7 @@ func askAboutALongQueue(t *testing.T) {
 	}
 
 	before := l.Effort()
-	l.Jobs(admin, true, cluster.Page{})
+	l.Jobs(admin, true, nil, cluster.Page{})
 	if each := (l.Effort() - before) / waiting; each > 10*effort.Microsecond {
 		t.Errorf("listing the jobs cost %d ns for each", each)
 	}

@@ -72,7 +72,7 @@ func (l *ledger) overdueIndex(by *Caller, j *jobState) (reason, instance string)
 		switch {
 		case last == nil || last.version != j.current() || !in.staysOn() || l.isReady(in):
 		case last.Stop == ByNotReady && last.Readiness == Starting:
-			return last.withNode() + " was stopped, as " + reasonFor(by, j, last.Reason), formatID(last.ID)
+			return last.withNode() + " was stopped, as " + last.reasonFor(by), formatID(last.ID)
 		case l.crashes(in) > 0 && l.hasCrashedFor(in, limit):
 			return in.String() + " is in a " + loopText(by, in.Failures, last), formatID(last.ID)
 		}

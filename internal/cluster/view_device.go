@@ -62,8 +62,8 @@ func (l *ledger) DevicesOn(id string) (NodeDevices, error) {
 	for _, d := range listDevices(offered) {
 		add(d, true)
 	}
-	for _, d := range listDevices(n.UnavailableDevices) {
-		add(d, false)
+	for _, d := range n.UnavailableDevices {
+		add(d.device(), false)
 	}
 	for _, d := range slices.Collect(maps.Keys(holders)) {
 		add(d, false)

@@ -44,14 +44,14 @@ func TestDevicesNameTheirHoldersWhateverBecomesOfThem(t *testing.T) {
 	l.must(l.cordonDevices("n2", "gpu=2", true))
 	l.offer("n2", "gpu=2,10")
 	l.rejoin("n2", func(r *cluster.NodeReport) {
-		r.UnavailableDevices = deviceNames("gpu=1")
-		r.Warnings = []string{"gpu=10 is fine", "gpu=1 (GPU-b) is out of use"}
+		r.UnavailableDevices = []cluster.UnavailableDevice{{Resource: "gpu", Name: "1", Reason: "it has fallen off the bus"}}
+		r.Warnings = []string{"gpu=1 is hot"}
 	})
 	l.MarkDown([]string{"n9"})
 	l.must(l.Cordon(admin, []string{"n9", "n10"}, true))
 	l.restart()
 	l.expectLines(l.devicesOn("n2"), "gpu=0 LOST"+whole, "gpu=1 LOST"+whole, "gpu=2 CLOSED"+parts, "gpu=10 FREE")
-	l.expectLines(l.outages(""), "n2 gpu=1 LOST 1 gpu=1 (GPU-b) is out of use", "n2 gpu=2 CORDONED 2", "n9 DOWN 0", "n9 CORDONED 0", "n10 CORDONED 0")
+	l.expectLines(l.outages(""), "n2 gpu=1 LOST 1 it has fallen off the bus", "n2 gpu=2 CORDONED 2", "n9 DOWN 0", "n9 CORDONED 0", "n10 CORDONED 0")
 	l.expectLines(l.outages("NODE_ID=n10"), "n10 CORDONED 0")
 
 	l.MarkDown([]string{"n2"})

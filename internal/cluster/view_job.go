@@ -76,18 +76,13 @@ func (c *Cluster) LatestJob(by Caller, name string) (report.Job, error) {
 	return c.newReasons().job(&by, j), nil
 }
 
-// Jobs lists jobs, oldest first.
-func (c *Cluster) Jobs(by Caller, liveOnly bool, page Page) (list []report.Job, next string) {
-	return c.FilterJobs(by, liveOnly, nil, page)
-}
-
-// FilterJobs is Jobs for those that pass a filter, which may be nil.
-func (c *Cluster) FilterJobs(by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
+// Jobs lists the jobs that pass a filter, which may be nil, oldest first.
+func (c *Cluster) Jobs(by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
 	return c.filterJobs(&c.jobs, by, liveOnly, f, page)
 }
 
-// FilterLatestJobs is FilterJobs among the latest jobs of some names.
-func (c *Cluster) FilterLatestJobs(names []string, by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
+// LatestJobs is Jobs among the latest jobs of some names.
+func (c *Cluster) LatestJobs(names []string, by Caller, liveOnly bool, f *Filter, page Page) (list []report.Job, next string) {
 	c.meter.Spend(scanEffort * len(names))
 	var found []*jobState
 	for _, name := range names {

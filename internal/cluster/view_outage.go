@@ -70,8 +70,8 @@ func (l *ledger) appendOutages(outages []Outage, n *node) []Outage {
 	case n.Cordoned:
 		add(whole, Outage{Kind: OutageCordoned})
 	}
-	for _, d := range listDevices(n.UnavailableDevices) {
-		add(d, Outage{Kind: OutageLost, Reason: n.warningOf(d)})
+	for _, d := range n.UnavailableDevices {
+		add(d.device(), Outage{Kind: OutageLost, Reason: d.Reason})
 	}
 	for _, d := range listDevices(n.CordonedDevices) {
 		add(d, Outage{Kind: OutageCordoned})
@@ -97,14 +97,4 @@ func (n *node) countOn(d placement.Device) (count int) {
 		}
 	}
 	return count
-}
-
-// warningOf finds what the node's agent says of a device.
-func (n *node) warningOf(d placement.Device) string {
-	for _, warning := range n.Warnings {
-		if strings.HasPrefix(warning, d.Resource+"="+d.Name+" ") {
-			return warning
-		}
-	}
-	return ""
 }

@@ -59,7 +59,7 @@ func (l *ledger) withOwnWords(by *Caller, reason string, failed uint64) string {
 	case in.Outcome.cause() == report.CauseCouldNotStart:
 		return reason + "; " + in.Reason
 	}
-	return reason + probeWords(probeDetail(in.Reason))
+	return reason + in.probeWords(by)
 }
 
 func (j *jobState) readyCount() (count int) {

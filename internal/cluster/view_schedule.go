@@ -81,6 +81,7 @@ type timeline struct {
 
 // Schedule is a question, as [Cluster.Queue] is.
 func (c *Cluster) Schedule(by Caller, q ScheduleQuery) (answer Schedule, err error) {
+	c.foreseeForecast()
 	ids, err := c.NodeIDs(q.Selector)
 	if err != nil {
 		return Schedule{}, err
@@ -102,7 +103,6 @@ func (t *timeline) forecast() map[*sched.Group[*instance]]sched.Start {
 	if t.counts.Waiting == 0 {
 		return nil
 	}
-	t.foreseeForecast()
 	for _, lead := range t.claims.leads() {
 		for _, v := range lead.version.withGroup() {
 			t.expectClaims(v.job)
@@ -136,9 +136,6 @@ func (t *timeline) expect(in *instance, start sched.Start) {
 
 func (t *timeline) extend(s *span, in *instance) {
 	end, isBlind := t.sched.ExpectedEnd(in.allocation())
-	if in.isActive() && in.Stop != NotStopped {
-		end, isBlind = min(end, t.sched.GoneBy([]*placement.Allocation{in.allocation()})), false
-	}
 	s.instances++
 	if end > s.end {
 		s.end, s.blindEnd = end, isBlind

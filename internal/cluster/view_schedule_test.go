@@ -93,6 +93,19 @@ func TestTheTimelineShowsAJobThatWaitsForItsVictims(t *testing.T) {
 	l.expectLines(l.timeline(cluster.ScheduleQuery{Rows: 9}), "n1: spare*1 0..5 | urgent*1 5..15")
 }
 
+func TestTheForecastKnowsThatAnInstanceIsStopping(t *testing.T) {
+	for _, fields := range []string{"restart: always", "restart: never", "timeLimit: 9h"} {
+		l := labOf(t, "n1")
+		l.run("name: old, resources: {cpu: 4}, stopGrace: 5m, " + fields)
+		l.submit("name: next, resources: {cpu: 4}, timeLimit: 10m")
+		l.must(l.Stop(admin, "old", nil))
+		for range 2 {
+			l.contains(l.timeline(cluster.ScheduleQuery{Rows: 9}), "n1: old*1 0..5 | next*1 5..15")
+			l.restart()
+		}
+	}
+}
+
 func TestSharesAreInTheOrderOfTheirTurns(t *testing.T) {
 	l := labOf(t, "n1 cpu=10 memory=1Ti")
 	l.must(l.SetOwner("admin", cluster.OwnerChange{Name: "ann", Team: "vision", Share: new(2)}))
@@ -145,4 +158,40 @@ func TestTheScheduleOfALargeClusterLeavesTheWriterAtOnce(t *testing.T) {
 	if spent := l.Effort() - before; finished || spent > effort.Millisecond {
 		t.Errorf("it cost the writer %d µs, and finished is %t", spent/effort.Microsecond, finished)
 	}
+}
+
+func TestEachScriptOfAProgramHasItsOwnRunTime(t *testing.T) {
+	l := labOf(t, "n1")
+	learn := func(command string, took time.Duration) {
+		l.run("name: past, command: " + command)
+		l.pass(took)
+		l.exit("past", 0, 0)
+	}
+	expect := func(command string, minutes int) {
+		t.Helper()
+		l.run("name: j, command: " + command)
+		l.expectLines(l.timeline(cluster.ScheduleQuery{Rows: 1}), fmt.Sprintf("n1: j*1 0..%d |", minutes))
+		l.must(l.Stop(admin, "j", nil))
+		l.obey()
+	}
+	learn("[python, train.py, --lr, '0.1']", 100*time.Minute)
+	learn("[make, test]", 20*time.Minute)
+	learn("[make, docs]", 4*time.Minute)
+	learn("[sh, -c, 'cd src && ./build.sh 1']", 30*time.Minute)
+	learn("[sh, -c, 'cd src && ./lint.sh 1']", 6*time.Minute)
+	for seed := range 30 {
+		learn(fmt.Sprintf("[python, -m, lab.plot, '%d']", seed), 2*time.Minute)
+	}
+	l.restart()
+	l.rejoin("n1", func(*cluster.NodeReport) {})
+	expect("[python, -X, dev, src/train.py, --lr, '0.2']", 100)
+	expect("[python, -m, lab.plot]", 2)
+	expect("[python, new.py]", 2)
+	expect("[make, -j, '8', CC=a.out, test]", 20)
+	expect("[sh, -c, 'cd src && ./build.sh 2']", 30)
+
+	for file := range 40 {
+		learn(fmt.Sprintf("[gzip, part%d.csv]", file), time.Minute)
+	}
+	expect("[python, train.py]", 100)
 }

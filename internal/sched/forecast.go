@@ -90,29 +90,35 @@ func (s *Scheduler[T]) ForecastEach(only *Group[T], effort int64, placed func(*M
 func (s *Scheduler[T]) endSoonest(departures *heap.Heap[*departure]) (isBlind bool) {
 	undo.Set(s.journal, &s.now, departures.First().at)
 	for d := departures.First(); d != nil && d.at == s.now; d = departures.First() {
-		isBlind = isBlind || groupOf[T](d.allocation.Request()).isBlind()
+		isBlind = isBlind || s.isBlind(d.allocation)
 		departures.Remove(d)
 		s.Release(d.allocation)
 	}
 	return isBlind
 }
 
-// isBlind reports whether nothing is known of how long g's instances run.
-func (g *Group[T]) isBlind() bool { return g.spec.TimeLimit == 0 && g.estimated().guess == 0 }
+// isBlind reports whether nothing is known of how long a placed instance will run.
+func (s *Scheduler[T]) isBlind(a *placement.Allocation) bool {
+	g := groupOf[T](a.Request())
+	return !a.IsLeaving() && g.spec.TimeLimit == 0 && g.estimated().guess == 0
+}
 
 // ExpectedEnd is when a forecast has a placed instance end, which may be [placement.Never], and whether that is only a default.
 func (s *Scheduler[T]) ExpectedEnd(a *placement.Allocation) (at int64, isBlind bool) {
 	at = s.likelyEnd(a)
-	return at, at != placement.Never && groupOf[T](a.Request()).isBlind()
+	return at, at != placement.Never && s.isBlind(a)
 }
 
 // likelyEnd is the middle of when a placed instance may end, where latestEnd is the far side.
 func (s *Scheduler[T]) likelyEnd(a *placement.Allocation) int64 {
-	latest := s.latestEnd(a).At
-	if latest == placement.Never {
+	g, latest := groupOf[T](a.Request()), s.latestEnd(a).At
+	if g != nil && a.IsLeaving() {
+		latest = min(latest, after(s.now, g.grace()))
+	}
+	if g == nil || g.Request.IsLasting() {
 		return latest
 	}
-	typical := groupOf[T](a.Request()).estimated().typical
+	typical := g.estimated().typical
 	if time.Duration(s.now-a.Since) < typical {
 		return min(latest, after(a.Since, typical))
 	}

@@ -5,15 +5,19 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math"
+	"path"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
 
 const (
-	// An account remembers its last mostRuns runs, but only mostAlike of one program and
+	// An account remembers its last mostRuns runs, but only mostAlike of one script and
 	// size, or a sweep would wipe out the rest.
 	mostRuns, mostAlike = 24, 8
 	// unknownRun is how long work is taken to run if nothing is known of it.
@@ -22,9 +26,9 @@ const (
 
 // Run is how long one instance, or one gang, took.
 type Run struct {
-	// Program and Size are hashes. Arguments would tell runs apart better, but they are
-	// secret, and nothing that others can see may depend on them.
+	// Program and Size are hashes, and Script is that of [scriptOf].
 	Program, Size uint32
+	Script        uint8
 	Limit, Took   time.Duration
 }
 
@@ -54,17 +58,58 @@ type estimate struct {
 	length float64
 }
 
-func runLike(spec *job.Job) Run {
-	hash := func(text string) uint32 {
-		h := fnv.New32a()
-		h.Write([]byte(text))
-		return h.Sum32()
+func hash(text string) uint32 {
+	h := fnv.New32a()
+	h.Write([]byte(text))
+	return h.Sum32()
+}
+
+// scriptOf tells apart the uses of one program, such as python or make, or is 0. It hashes the first argument
+// that looks like a file or a dotted module, or else the first that is a word. One byte keeps a sweep over
+// many files in few equivalence classes. Arguments are secret, but a history is one owner's, so nobody else can try a guess.
+func scriptOf(command []string) uint8 {
+	const mostWords = 16
+	startsWithLetter := func(text string) bool {
+		first, _ := utf8.DecodeRuneInString(text)
+		return unicode.IsLetter(first)
 	}
+	// A whole command line may be one argument, as it is for a shell.
+	var words []string
+	for _, argument := range command[:min(len(command), mostWords)] {
+		for word := range strings.FieldsSeq(argument) {
+			if len(words) == mostWords {
+				break
+			}
+			words = append(words, word)
+		}
+	}
+	script := ""
+	for _, word := range words[min(1, len(words)):] {
+		if word[0] == '-' || strings.Contains(word, "=") {
+			continue
+		}
+		name := path.Base(word)
+		if startsWithLetter(strings.TrimPrefix(path.Ext(name), ".")) {
+			script = name
+			break
+		}
+		if script == "" && startsWithLetter(name) {
+			script = name
+		}
+	}
+	if script == "" {
+		return 0
+	}
+	return uint8(1 + hash(script)%math.MaxUint8)
+}
+
+func runLike(spec *job.Job) Run {
 	need, count := spec.Request(), 1
 	if spec.IsGang() {
 		count = spec.Count
 	}
-	return Run{Program: hash(spec.Program()), Size: hash(fmt.Sprint(need.CPU, need.Memory, need.GPU, len(need.Named), count)), Limit: spec.TimeLimit}
+	size := hash(fmt.Sprint(need.CPU, need.Memory, need.GPU, len(need.Named), count))
+	return Run{Program: hash(spec.Program()), Script: scriptOf(spec.Command), Size: size, Limit: spec.TimeLimit}
 }
 
 // Learn tells the scheduler that one of g's instances, or its gang, has run to its own end. A trial teaches nothing.
@@ -77,10 +122,15 @@ func (s *Scheduler[T]) Learn(g *Group[T], took time.Duration) {
 	old := g.account.history.runs
 	runs := append(make([]Run, 0, len(old)+1), old...)
 	isAlike := func(r Run) bool { return r.Program == run.Program && r.Size == run.Size }
+	isSame := func(r Run) bool { return isAlike(r) && r.Script == run.Script }
 	oldest := -1
-	if len(latest(runs, mostAlike, isAlike)) == mostAlike {
+	switch {
+	case len(latest(runs, mostAlike, isSame)) == mostAlike:
+		oldest = slices.IndexFunc(runs, isSame)
+	case len(runs) < mostRuns:
+	case len(latest(runs, mostAlike, isAlike)) == mostAlike: // it may be a sweep over files
 		oldest = slices.IndexFunc(runs, isAlike)
-	} else if len(runs) >= mostRuns {
+	default:
 		oldest = 0
 	}
 	if oldest >= 0 {
@@ -113,7 +163,11 @@ func (g *Group[T]) estimated() *estimate {
 
 func (e *estimate) update(h *history) {
 	like := e.like
-	sameProgram := func(r Run) bool { return r.Program == like.Program }
+	sameScript := func(r Run) bool { return r.Program == like.Program && r.Script == like.Script }
+	sameProgram := sameScript
+	if !slices.ContainsFunc(h.runs, sameScript) {
+		sameProgram = func(r Run) bool { return r.Program == like.Program }
+	}
 	sameLimit := func(r Run) bool { return sameProgram(r) && r.Limit == like.Limit }
 	sameSize := func(r Run) bool { return sameProgram(r) && r.Size == like.Size }
 	sameBoth := func(r Run) bool { return sameLimit(r) && sameSize(r) }

@@ -47,28 +47,42 @@ type line[T any] struct {
 	place  int32
 }
 
-// Order lists the waiting groups as they would go if room were no object: each is
-// charged to its owner before the next is chosen, so two floods take turns.
-func (s *Scheduler[T]) Order() []*Group[T] { return s.inOrder(s.waitingGroups(), true) }
+// Lineup remembers, for one question, each account's waiting groups in their
+// order. It is filled on first use, so its zero value is ready.
+type Lineup[T any] struct{ byAccount map[*Account[T]][]*Group[T] }
 
-func (s *Scheduler[T]) inOrder(groups iter.Seq[*Group[T]], charging bool) (order []*Group[T]) {
+func (s *Scheduler[T]) lineUp(known *Lineup[T]) map[*Account[T]][]*Group[T] {
+	if known.byAccount != nil {
+		return known.byAccount
+	}
 	// This is paid first, so that a question about a long queue leaves the writer at once.
 	s.meter.Spend(2000 * len(s.queue.classes))
 	s.meter.Checkpoint()
 	byAccount := map[*Account[T]][]*Group[T]{}
-	for g := range groups {
+	for g := range s.waitingGroups() {
 		s.meter.Spend(500)
 		s.meter.Checkpoint()
 		byAccount[g.account] = append(byAccount[g.account], g)
 	}
+	for _, groups := range byAccount {
+		s.meter.Spend(400 * len(groups))
+		s.meter.Checkpoint()
+		slices.SortFunc(groups, func(a, b *Group[T]) int { return a.turn.compare(&b.turn) })
+	}
+	known.byAccount = byAccount
+	return byAccount
+}
+
+// Order lists the waiting groups as they would go if room were no object: each is
+// charged to its owner before the next is chosen, so two floods take turns.
+func (s *Scheduler[T]) Order(known *Lineup[T]) []*Group[T] { return s.merge(s.lineUp(known), true) }
+
+func (s *Scheduler[T]) merge(byAccount map[*Account[T]][]*Group[T], charging bool) (order []*Group[T]) {
 	lines := heap.New(&heap.Order[*line[T]]{
 		Less:  func(a, b *line[T]) bool { return a.rank.compare(&b.rank) < 0 },
 		Place: func(l *line[T]) *int32 { return &l.place },
 	}, nil)
 	for _, groups := range byAccount {
-		s.meter.Spend(400 * len(groups))
-		s.meter.Checkpoint()
-		slices.SortFunc(groups, func(a, b *Group[T]) int { return a.turn.compare(&b.turn) })
 		lines.Add(&line[T]{groups: groups, rank: s.rankOf(groups[0])})
 	}
 	s.journal.Suppose(func() {
@@ -189,17 +203,22 @@ func (s *Scheduler[T]) IsOvertaken(g *Group[T]) bool {
 // WaitersBefore gives the groups that would be offered a mend's room before g, and those
 // that hold reservations. With isOwn, a priority that g's owner sets orders only their own
 // work. Only an explanation that tries a mend pays for the list.
-func (s *Scheduler[T]) WaitersBefore(g *Group[T], isOwn bool) func() []placement.Waiter {
-	before := func(yield func(*Group[T]) bool) {
-		for other := range s.waitingGroups() {
-			isFirst := s.compare(other, g) < 0 || other.reservation != nil && !s.passes(g, other.reservation)
-			if other.turn.Job != g.turn.Job && !other.IsCapped() && isFirst && !yield(other) {
-				return
-			}
-		}
+func (s *Scheduler[T]) WaitersBefore(g *Group[T], isOwn bool, known *Lineup[T]) func() []placement.Waiter {
+	isBefore := func(other *Group[T]) bool {
+		isFirst := s.compare(other, g) < 0 || other.reservation != nil && !s.passes(g, other.reservation)
+		return other.turn.Job != g.turn.Job && !other.IsCapped() && isFirst
 	}
 	return func() (waiters []placement.Waiter) {
-		for _, other := range s.inOrder(before, false) {
+		before := map[*Account[T]][]*Group[T]{}
+		for account, groups := range s.lineUp(known) {
+			s.meter.Spend(50 * len(groups))
+			for _, other := range groups {
+				if isBefore(other) {
+					before[account] = append(before[account], other)
+				}
+			}
+		}
+		for _, other := range s.merge(before, false) {
 			w := placement.Waiter{Request: &other.Request, Count: other.Waiting(), Priority: other.turn.Priority, Pass: s.passOf(other)}
 			if s.hasWaitedLong(other.since()) {
 				w.Forecast, w.Pool = s.forecastFor(other), other.poolKey()

@@ -68,6 +68,7 @@ type classKey[T any] struct {
 	// These decide which reserved room it may use.
 	lifetime    time.Duration
 	program     string
+	script      uint8
 	preemptible bool
 }
 
@@ -87,6 +88,9 @@ func (g *Group[T]) classKey(obstacle placement.Obstacle, capped bool) classKey[T
 	}
 	if obstacle.Room || obstacle.Neighbours {
 		key.lifetime, key.program = g.lifetime(), g.spec.Program()
+		if key.lifetime == 0 { // only then does its history decide where it may backfill
+			key.script = scriptOf(g.spec.Command)
+		}
 	}
 	return key
 }

@@ -116,9 +116,9 @@ func (s *service) ListJobs(ctx context.Context, r *berthv1.ListJobsRequest) (*be
 	jobs, next, err := readPage(ctx, s, r, func(c *cluster.Cluster, page cluster.Page) (jobs []report.Job, next string, _ error) {
 		page.Newest, page.After = r.Newest, cmp.Or(page.After, strconv.FormatUint(min(r.PastId, math.MaxInt64), 10))
 		if len(r.LatestOf) > 0 {
-			jobs, next = c.FilterLatestJobs(r.LatestOf, caller(ctx), r.LiveOnly, filter, page)
+			jobs, next = c.LatestJobs(r.LatestOf, caller(ctx), r.LiveOnly, filter, page)
 		} else {
-			jobs, next = c.FilterJobs(caller(ctx), r.LiveOnly, filter, page)
+			jobs, next = c.Jobs(caller(ctx), r.LiveOnly, filter, page)
 		}
 		return jobs, next, nil
 	})

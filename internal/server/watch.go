@@ -67,7 +67,7 @@ func (s *service) fillJobs(ctx context.Context, r *berthv1.WatchRequest, name st
 		}
 	case r.Jobs && update.Full:
 		jobs, err = readAll(ctx, s, func(c *cluster.Cluster, page cluster.Page) ([]report.Job, string, error) {
-			jobs, next := c.Jobs(by, false, page)
+			jobs, next := c.Jobs(by, false, nil, page)
 			return jobs, next, nil
 		})
 	case r.Jobs:

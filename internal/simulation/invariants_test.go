@@ -80,7 +80,7 @@ func (w *world) audit(then func(view)) {
 		seen.nodes, _, _ = c.Nodes("", cluster.Page{})
 		seen.victims = victimsOf(c)
 		if then != nil {
-			seen.jobs, _ = c.Jobs(admin, true, cluster.Page{})
+			seen.jobs, _ = c.Jobs(admin, true, nil, cluster.Page{})
 			seen.instances, _, _ = c.Instances(admin, cluster.InstanceQuery{LiveOnly: true}, cluster.Page{})
 		}
 		return nil

@@ -228,8 +228,8 @@ func TestLostCardLeavesAndReturns(t *testing.T) {
 	b.offers("0=GPU-a 1=GPU-b")
 	b.smi("a", "b lost", "c")
 	b.offers("0=GPU-a", "exit status 255", "gpu=1 (GPU-b) is out of use")
-	if diff := cmp.Diff(map[string][]string{"gpu": {"1"}}, b.source.Node().UnavailableDevices); diff != "" {
-		t.Errorf("the unavailable devices: %s", diff)
+	if lost := b.source.Node().UnavailableGPUs; len(lost) != 1 || lost[0].Name != "1" || !strings.Contains(lost[0].Reason, "(GPU-b) is out of use") {
+		t.Errorf("the unavailable GPUs are %v", lost)
 	}
 	for name, want := range map[string]string{"0": "<nil>", "1": "gpu=1 is out of use: its driver", "2": "no longer offers it", "3": "no longer on the node"} {
 		if _, err := b.source.GPUFiles([]string{"0", name}); !strings.Contains(fmt.Sprint(err), want) {

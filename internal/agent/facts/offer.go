@@ -18,10 +18,9 @@ type wantedGPUs struct {
 // offer is what a node does with its GPUs after one reading.
 type offer struct {
 	// undetected is set if no card has ever been detected, so that the flags count as they stand.
-	undetected bool
-	names      []string // the devices to report
-	// unavailable has the devices that would be offered if they worked and were free.
-	unavailable []string
+	undetected  bool
+	names       []string // the devices to report
+	unavailable []UnavailableGPU
 	attributes  []fleet.Attribute
 	warnings    []string
 	// known has every device, offered or not.
@@ -62,6 +61,11 @@ func (o *offer) warn(format string, args ...any) {
 	}
 }
 
+func (o *offer) withhold(name, reason string) {
+	o.warn("%s", reason)
+	o.unavailable = append(o.unavailable, UnavailableGPU{Name: name, Reason: reason})
+}
+
 // choose picks among lost devices too, so that a card that the admin left out
 // never takes the place of one that fails.
 func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
@@ -96,11 +100,9 @@ func (o *offer) choose(want wantedGPUs, running []holder, busy []string) {
 	for _, d := range picked {
 		switch {
 		case d.fault != "":
-			o.warn("gpu=%s (%s) is out of use: %s", d.card.Name, d.card.UUID, d.fault)
-			o.unavailable = append(o.unavailable, d.card.Name)
+			o.withhold(d.card.Name, fmt.Sprintf("gpu=%s (%s) is out of use: %s", d.card.Name, d.card.UUID, d.fault))
 		case slices.Contains(o.shared, d.name):
-			o.warn("gpu=%s (%s) is out of use until an instance ends that holds another name but may be using it", d.name, d.uuid)
-			o.unavailable = append(o.unavailable, d.name)
+			o.withhold(d.name, fmt.Sprintf("gpu=%s (%s) is out of use until an instance ends that holds another name but may be using it", d.name, d.uuid))
 		default:
 			o.names = append(o.names, d.name)
 		}

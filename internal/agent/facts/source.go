@@ -21,9 +21,12 @@ type Node struct {
 	Devices    map[string][]string
 	Attributes []fleet.Attribute // by name
 	Warnings   []string
-	// UnavailableDevices are known but not offered now. An admin can still cordon them.
-	UnavailableDevices map[string][]string
+	// UnavailableGPUs are known but not offered now. An admin can still cordon them.
+	UnavailableGPUs []UnavailableGPU
 }
+
+// UnavailableGPU is a device that would be offered if it worked and were free.
+type UnavailableGPU struct{ Name, Reason string }
 
 // Source keeps a node's facts up to date.
 type Source struct {
@@ -176,9 +179,7 @@ func (s *Source) Node() Node {
 	if len(s.gpus.names) > 0 {
 		n.Devices["gpu"] = s.gpus.names
 	}
-	if len(s.gpus.unavailable) > 0 {
-		n.UnavailableDevices = map[string][]string{"gpu": s.gpus.unavailable}
-	}
+	n.UnavailableGPUs = s.gpus.unavailable
 	for resource, names := range n.Devices {
 		amounts[resource], _ = deviceAmount(resource, names) // Parse has checked it
 	}

@@ -37,6 +37,9 @@ func (alloc *Allocation) Devices() []Device { return alloc.devices }
 // Share is what alloc holds beyond its request.
 func (alloc *Allocation) Share() NodeShare { return alloc.share }
 
+// IsLeaving reports whether its instance has been told to stop.
+func (alloc *Allocation) IsLeaving() bool { return alloc.leaving }
+
 // Request is alloc's request.
 func (alloc *Allocation) Request() *Request { return alloc.request }
 

@@ -20,6 +20,8 @@ type condition interface {
 	// of admits must not grow with the fleet, unless the answer depends on all of it.
 	narrow(ix *index, req *Request, set nodeset.Dense)
 	admits(ix *index, req *Request, n *node) bool
+	// admitsEveryNode is true only if no node fails, and may be false even then. It lets a funnel skip an implicit condition at a glance.
+	admitsEveryNode(ix *index) bool
 	// keepAttainable drops the nodes that would still fail if running work ended, nodes came
 	// back and cordons were lifted. awaited says whether waiting work would bring a label.
 	keepAttainable(ix *index, req *Request, set nodeset.Dense, awaited func(affinity.Selector) bool)
@@ -94,6 +96,7 @@ type conditionDefaults struct{}
 
 func (conditionDefaults) keepAttainable(*index, *Request, nodeset.Dense, func(affinity.Selector) bool) {
 }
+func (conditionDefaults) admitsEveryNode(*index) bool                                { return false }
 func (conditionDefaults) ceiling(*Request) (string, int, bool)                       { return "", 0, false }
 func (conditionDefaults) nodeCeiling(*index, *Request) func(*node) int               { return nil }
 func (conditionDefaults) watches(*Request) []*counter                                { return nil }

@@ -30,6 +30,8 @@ func (isTolerated) narrow(ix *index, req *Request, set nodeset.Dense) {
 	set.AndNot(closed)
 }
 
+func (isTolerated) admitsEveryNode(ix *index) bool { return ix.columns[fleet.Dedicated] == nil }
+
 func (isTolerated) admits(ix *index, req *Request, n *node) bool {
 	team := n.value(ix.columns[fleet.Dedicated])
 	return team == nil || slices.Contains(req.job.Tolerate, team.text)

@@ -28,6 +28,8 @@ func (runsImages) traits() traits {
 
 func (runsImages) narrow(ix *index, _ *Request, set nodeset.Dense) { set.AndNot(ix.withoutImages) }
 
+func (runsImages) admitsEveryNode(ix *index) bool { return ix.withoutImages.Empty() }
+
 func (runsImages) admits(_ *index, _ *Request, n *node) bool { return n.spec.NoImages == "" }
 
 func (c runsImages) keepAttainable(ix *index, req *Request, set nodeset.Dense, _ func(affinity.Selector) bool) {

@@ -65,6 +65,8 @@ func (c portUntaken) narrow(ix *index, req *Request, set nodeset.Dense) {
 	}
 }
 
+func (portUntaken) admitsEveryNode(ix *index) bool { return ix.withTakenPorts.Empty() }
+
 func (c portUntaken) admits(ix *index, _ *Request, n *node) bool {
 	ix.meter.Spend(10 + len(n.spec.TakenPorts))
 	return !slices.Contains(n.spec.TakenPorts, c.number)

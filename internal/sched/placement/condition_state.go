@@ -43,6 +43,8 @@ func (c *nodeState) traits() traits { return traits{order: c.order, implicit: tr
 
 func (c *nodeState) narrow(ix *index, _ *Request, set nodeset.Dense) { set.AndNot(c.failing(ix)) }
 
+func (c *nodeState) admitsEveryNode(ix *index) bool { return c.failing(ix).Empty() }
+
 func (c *nodeState) admits(ix *index, _ *Request, n *node) bool { return !c.failing(ix).Has(n.number) }
 
 func (c *nodeState) keepAttainable(ix *index, req *Request, set nodeset.Dense, _ func(affinity.Selector) bool) {

@@ -57,8 +57,7 @@ func (ex *explainer) funnel(domain *value, whole bool) *funnel {
 		if remaining == 0 && !whole {
 			break
 		}
-		state, isState := c.(*nodeState)
-		if isState && state.failing(&ex.index).Empty() {
+		if c.traits().implicit && c.admitsEveryNode(&ex.index) {
 			continue
 		}
 		copy(passing, ex.all)

@@ -19,13 +19,16 @@ func decodeReport(agent *agentv1.Agent, r *agentv1.NodeReport) cluster.NodeRepor
 		ID: agent.GetNode(), AgentID: agent.GetId(), Host: r.GetHost(), Addresses: r.GetAddresses(),
 		Resources: job.Resources{CPU: r.GetCpuMillis(), Memory: r.GetMemoryBytes(), GPU: r.GetGpuMillis(), Named: r.GetNamed()},
 		Warnings:  r.GetWarnings(), Enforced: r.GetEnforced(),
-		Devices: decodeDevices(r.GetDevices()), UnavailableDevices: decodeDevices(r.GetUnavailableDevices()),
-		Fault: cmp.Or(protocol.Fault(r.GetProtocol()), r.GetFault()), Accounts: r.GetAccounts(),
+		Devices: decodeDevices(r.GetDevices()),
+		Fault:   cmp.Or(protocol.Fault(r.GetProtocol()), r.GetFault()), Accounts: r.GetAccounts(),
 		Advertised: r.GetAdvertised(), TakenPorts: wire.Each(r.GetTakenPorts(), wire.DecodeInt),
 		Platform: r.GetPlatform(),
 	}
 	if out.Platform == "" {
 		out.NoImages = cmp.Or(r.GetNoImages(), "its agent is too old; upgrade it")
+	}
+	for _, d := range r.GetUnavailableDevices() {
+		out.UnavailableDevices = append(out.UnavailableDevices, cluster.UnavailableDevice{Resource: d.GetResource(), Name: d.GetName(), Reason: d.GetReason()})
 	}
 	for _, a := range r.GetAttributes() {
 		t, _ := fleet.ParseType(a.GetType()) // any other word inherits, as a report never blocks joining

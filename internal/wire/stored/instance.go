@@ -38,6 +38,8 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 		instant(12, r.SilentSince).
 		varint(13, r.Replaces).
 		varint(45, r.Follows).
+		varint(46, uint64(r.Declines)).
+		text(82, r.ProbeSays).
 		varint(14, uint64(r.Failures))
 	if len(r.Ports) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(r.Ports)) {

@@ -19,7 +19,7 @@ func TestEveryFieldOfAnInstanceIsStored(t *testing.T) {
 		{
 			ID: 1 << 50, Job: 2, Version: -3, Index: 4, Node: "n1", Devices: []placement.Device{{Resource: "gpu", Name: "0"}, {Resource: "fpga", Name: "a"}},
 			Outcome: cluster.Outcome{State: report.Lost, Reason: strings.Repeat("long ", 60), ExitCode: -1, Exited: true, Unschedulable: true},
-			Created: 5, Started: 6, Ended: 7, Queued: 8, SilentSince: 9, KillAt: 10, Replaces: 11, Follows: 17, Failures: 12, Avoid: []string{"n2", "n3"}, LostOutput: 13,
+			Created: 5, Started: 6, Ended: 7, Queued: 8, SilentSince: 9, KillAt: 10, Replaces: 11, Follows: 17, Failures: 12, Declines: 3, ProbeSays: "refused", Avoid: []string{"n2", "n3"}, LostOutput: 13,
 			PlacedAt: 14, Ports: map[string]int{"http": 20001, "db": 5432}, PeakMemory: 15, CPUTime: 16,
 			Standing: placement.Standing{Rules: [6]uint16{300}}, NodeShare: placement.NodeShare{CPU: 8000, Memory: 1 << 35}, Phase: cluster.Abandoned, Stop: cluster.ByDrain, Kill: true,
 		},

@@ -28,14 +28,14 @@ func decodeFormat1Reservation(m *storedv1.Counters) []cluster.ReservationRecord 
 
 func encodeAccount(r sched.Record) *storedv1.Account {
 	runs := wire.Each(r.Runs, func(run sched.Run) *storedv1.Account_Run {
-		return &storedv1.Account_Run{Program: run.Program, Size: run.Size, Limit: int64(run.Limit), Took: int64(run.Took)}
+		return &storedv1.Account_Run{Program: run.Program, Script: uint32(run.Script), Size: run.Size, Limit: int64(run.Limit), Took: int64(run.Took)}
 	})
 	return &storedv1.Account{Used: r.Used, At: r.At, Runs: runs, CapsJob: r.CapsJob, CapsVersion: int64(r.CapsVersion)}
 }
 
 func decodeAccount(m *storedv1.Account) sched.Record {
 	runs := wire.Each(m.GetRuns(), func(run *storedv1.Account_Run) sched.Run {
-		return sched.Run{Program: run.Program, Size: run.Size, Limit: time.Duration(run.Limit), Took: time.Duration(run.Took)}
+		return sched.Run{Program: run.Program, Script: uint8(run.Script), Size: run.Size, Limit: time.Duration(run.Limit), Took: time.Duration(run.Took)}
 	})
 	return sched.Record{Used: m.GetUsed(), At: m.GetAt(), Runs: runs, CapsJob: m.GetCapsJob(), CapsVersion: int(m.GetCapsVersion())}
 }

@@ -36,11 +36,15 @@ func encodeNode(r *cluster.NodeRecord) *storedv1.Node {
 		Resources: wire.EncodeResources(r.Resources), Devices: wire.EncodeDevices(r.Devices), Enforced: r.Enforced, Warnings: r.Warnings,
 		DownSince: int64(r.DownSince), Cordoned: r.Cordoned, Draining: r.Draining, Forced: r.Forced,
 		Fault: r.Fault, Accounts: r.Accounts, CordonedDevices: wire.EncodeDevices(r.CordonedDevices),
-		UnavailableDevices: wire.EncodeDevices(r.UnavailableDevices), Protocol: protocol.Version,
+		UnavailableDevices: wire.Each(r.UnavailableDevices, encodeUnavailable), Protocol: protocol.Version,
 		Suspicions: wire.Each(r.Suspicions, encodeSuspicion), DrainedJobs: r.DrainedJobs, DrainBegan: int64(r.DrainBegan),
 		Advertised: r.Advertised, TakenPorts: wire.Each(r.TakenPorts, wire.EncodeInt),
 		Platform: r.Platform, NoImages: r.NoImages,
 	}
+}
+
+func encodeUnavailable(d cluster.UnavailableDevice) *storedv1.UnavailableDevice {
+	return &storedv1.UnavailableDevice{Resource: d.Resource, Name: d.Name, Reason: d.Reason}
 }
 
 func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
@@ -58,8 +62,8 @@ func decodeNode(m *storedv1.Node) *cluster.NodeRecord {
 	if len(m.CordonedDevices) > 0 {
 		r.CordonedDevices = wire.DecodeDevices(m.CordonedDevices)
 	}
-	if len(m.UnavailableDevices) > 0 {
-		r.UnavailableDevices = wire.DecodeDevices(m.UnavailableDevices)
+	for _, d := range m.UnavailableDevices {
+		r.UnavailableDevices = append(r.UnavailableDevices, cluster.UnavailableDevice{Resource: d.Resource, Name: d.Name, Reason: d.Reason})
 	}
 	// Servers are upgraded first. Work that was placed on a node before its old
 	// agent had dialled in again would be stuck there until that was upgraded too.
@@ -216,7 +220,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
 		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
 		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),
-		Awaits: m.Awaits, Requeued: m.Requeued, Readiness: cluster.Readiness(m.Readiness),
+		Awaits: m.Awaits, Requeued: m.Requeued, Readiness: cluster.Readiness(m.Readiness), ProbeSays: m.ProbeSays, Declines: uint8(m.Declines),
 	}
 	r.Standing = decodeStanding(m.Standing)
 	r.Ports = wire.DecodePorts(m.Ports)

@@ -24,8 +24,9 @@ func TestNodeOfAnOlderServerTakesNoWorkBeforeItsAgentReports(t *testing.T) {
 }
 
 func TestUnavailableDevicesAreStored(t *testing.T) {
-	stored := encodeNode(&cluster.NodeRecord{ID: "n1", UnavailableDevices: map[string][]string{"gpu": {"1"}}})
-	if got := decodeNode(stored).UnavailableDevices["gpu"]; len(got) != 1 || got[0] != "1" {
+	lost := cluster.UnavailableDevice{Resource: "gpu", Name: "1", Reason: "it is hot"}
+	stored := encodeNode(&cluster.NodeRecord{ID: "n1", UnavailableDevices: []cluster.UnavailableDevice{lost}})
+	if got := decodeNode(stored).UnavailableDevices; len(got) != 1 || got[0] != lost {
 		t.Errorf("got %q", got)
 	}
 }

@@ -954,7 +954,7 @@ type NodeReport struct {
 	// The agent's version of this protocol. The first had no number.
 	Protocol uint32 `protobuf:"varint,13,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	// Devices that the agent knows of but does not offer now, such as a GPU that has failed.
-	UnavailableDevices map[string]*Names `protobuf:"bytes,14,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	UnavailableDevices []*UnavailableDevice `protobuf:"bytes,15,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty"`
 	// The address that peers are to use, if not host.
 	Advertised string `protobuf:"bytes,20,opt,name=advertised,proto3" json:"advertised,omitempty"`
 	// Ports that instances have asked for, and that are still in use.
@@ -1088,7 +1088,7 @@ func (x *NodeReport) GetProtocol() uint32 {
 	return 0
 }
 
-func (x *NodeReport) GetUnavailableDevices() map[string]*Names {
+func (x *NodeReport) GetUnavailableDevices() []*UnavailableDevice {
 	if x != nil {
 		return x.UnavailableDevices
 	}
@@ -2636,6 +2636,66 @@ func (x *CheckUploadsResponse) GetRemoved() []string {
 	return nil
 }
 
+type UnavailableDevice struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Resource      string                 `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnavailableDevice) Reset() {
+	*x = UnavailableDevice{}
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnavailableDevice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnavailableDevice) ProtoMessage() {}
+
+func (x *UnavailableDevice) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_agent_v1_agent_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnavailableDevice.ProtoReflect.Descriptor instead.
+func (*UnavailableDevice) Descriptor() ([]byte, []int) {
+	return file_berth_agent_v1_agent_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *UnavailableDevice) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *UnavailableDevice) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UnavailableDevice) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 var File_berth_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_berth_agent_v1_agent_proto_rawDesc = "" +
@@ -2713,7 +2773,7 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\theartbeat\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\theartbeat\"?\n" +
 	"\tHeartbeat\x12\x14\n" +
 	"\x05probe\x18\x01 \x01(\x04R\x05probe\x12\x1c\n" +
-	"\tauthority\x18x \x01(\tR\tauthority\"\xaa\a\n" +
+	"\tauthority\x18x \x01(\tR\tauthority\"\xbb\x06\n" +
 	"\n" +
 	"NodeReport\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
@@ -2733,8 +2793,8 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	" \x01(\bR\benforced\x12\x14\n" +
 	"\x05fault\x18\v \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\f \x03(\tR\baccounts\x12\x1a\n" +
-	"\bprotocol\x18\r \x01(\rR\bprotocol\x12c\n" +
-	"\x13unavailable_devices\x18\x0e \x03(\v22.berth.agent.v1.NodeReport.UnavailableDevicesEntryR\x12unavailableDevices\x12\x1e\n" +
+	"\bprotocol\x18\r \x01(\rR\bprotocol\x12R\n" +
+	"\x13unavailable_devices\x18\x0f \x03(\v2!.berth.agent.v1.UnavailableDeviceR\x12unavailableDevices\x12\x1e\n" +
 	"\n" +
 	"advertised\x18\x14 \x01(\tR\n" +
 	"advertised\x12\x1f\n" +
@@ -2747,9 +2807,6 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aQ\n" +
 	"\fDevicesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\x1a\\\n" +
-	"\x17UnavailableDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.agent.v1.NamesR\x05value:\x028\x01\"&\n" +
 	"\n" +
@@ -2870,7 +2927,11 @@ const file_berth_agent_v1_agent_proto_rawDesc = "" +
 	"\x13CheckUploadsRequest\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\tR\x04keys\"0\n" +
 	"\x14CheckUploadsResponse\x12\x18\n" +
-	"\aremoved\x18\x01 \x03(\tR\aremoved*m\n" +
+	"\aremoved\x18\x01 \x03(\tR\aremoved\"[\n" +
+	"\x11UnavailableDevice\x12\x1a\n" +
+	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason*m\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -2938,12 +2999,12 @@ var file_berth_agent_v1_agent_proto_goTypes = []any{
 	(*FetchUploadResponse)(nil),  // 32: berth.agent.v1.FetchUploadResponse
 	(*CheckUploadsRequest)(nil),  // 33: berth.agent.v1.CheckUploadsRequest
 	(*CheckUploadsResponse)(nil), // 34: berth.agent.v1.CheckUploadsResponse
-	nil,                          // 35: berth.agent.v1.Claim.NamedEntry
-	nil,                          // 36: berth.agent.v1.Claim.DevicesEntry
-	nil,                          // 37: berth.agent.v1.Claim.PortsEntry
-	nil,                          // 38: berth.agent.v1.NodeReport.NamedEntry
-	nil,                          // 39: berth.agent.v1.NodeReport.DevicesEntry
-	nil,                          // 40: berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	(*UnavailableDevice)(nil),    // 35: berth.agent.v1.UnavailableDevice
+	nil,                          // 36: berth.agent.v1.Claim.NamedEntry
+	nil,                          // 37: berth.agent.v1.Claim.DevicesEntry
+	nil,                          // 38: berth.agent.v1.Claim.PortsEntry
+	nil,                          // 39: berth.agent.v1.NodeReport.NamedEntry
+	nil,                          // 40: berth.agent.v1.NodeReport.DevicesEntry
 	nil,                          // 41: berth.agent.v1.Assignment.PortsEntry
 	nil,                          // 42: berth.agent.v1.Task.RendezvousEntry
 	nil,                          // 43: berth.agent.v1.Fact.PortsEntry
@@ -2972,14 +3033,14 @@ var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	1,  // 16: berth.agent.v1.Hello.agent:type_name -> berth.agent.v1.Agent
 	10, // 17: berth.agent.v1.Hello.report:type_name -> berth.agent.v1.NodeReport
 	7,  // 18: berth.agent.v1.Hello.running:type_name -> berth.agent.v1.Claim
-	35, // 19: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
-	36, // 20: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
-	37, // 21: berth.agent.v1.Claim.ports:type_name -> berth.agent.v1.Claim.PortsEntry
+	36, // 19: berth.agent.v1.Claim.named:type_name -> berth.agent.v1.Claim.NamedEntry
+	37, // 20: berth.agent.v1.Claim.devices:type_name -> berth.agent.v1.Claim.DevicesEntry
+	38, // 21: berth.agent.v1.Claim.ports:type_name -> berth.agent.v1.Claim.PortsEntry
 	44, // 22: berth.agent.v1.Welcome.heartbeat:type_name -> google.protobuf.Duration
-	38, // 23: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
-	39, // 24: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
+	39, // 23: berth.agent.v1.NodeReport.named:type_name -> berth.agent.v1.NodeReport.NamedEntry
+	40, // 24: berth.agent.v1.NodeReport.devices:type_name -> berth.agent.v1.NodeReport.DevicesEntry
 	15, // 25: berth.agent.v1.NodeReport.attributes:type_name -> berth.agent.v1.Attribute
-	40, // 26: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.NodeReport.UnavailableDevicesEntry
+	35, // 26: berth.agent.v1.NodeReport.unavailable_devices:type_name -> berth.agent.v1.UnavailableDevice
 	13, // 27: berth.agent.v1.Pulls.pulls:type_name -> berth.agent.v1.Pull
 	17, // 28: berth.agent.v1.Assignments.assignments:type_name -> berth.agent.v1.Assignment
 	18, // 29: berth.agent.v1.Assignment.task:type_name -> berth.agent.v1.Task
@@ -2996,22 +3057,21 @@ var file_berth_agent_v1_agent_proto_depIdxs = []int32{
 	47, // 40: berth.agent.v1.TunnelResponse.from_user:type_name -> berth.v1.TunnelRequest
 	14, // 41: berth.agent.v1.Claim.DevicesEntry.value:type_name -> berth.agent.v1.Names
 	14, // 42: berth.agent.v1.NodeReport.DevicesEntry.value:type_name -> berth.agent.v1.Names
-	14, // 43: berth.agent.v1.NodeReport.UnavailableDevicesEntry.value:type_name -> berth.agent.v1.Names
-	2,  // 44: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
-	4,  // 45: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
-	28, // 46: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
-	31, // 47: berth.agent.v1.AgentService.FetchUpload:input_type -> berth.agent.v1.FetchUploadRequest
-	33, // 48: berth.agent.v1.AgentService.CheckUploads:input_type -> berth.agent.v1.CheckUploadsRequest
-	3,  // 49: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
-	5,  // 50: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
-	29, // 51: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
-	32, // 52: berth.agent.v1.AgentService.FetchUpload:output_type -> berth.agent.v1.FetchUploadResponse
-	34, // 53: berth.agent.v1.AgentService.CheckUploads:output_type -> berth.agent.v1.CheckUploadsResponse
-	49, // [49:54] is the sub-list for method output_type
-	44, // [44:49] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	2,  // 43: berth.agent.v1.AgentService.Enroll:input_type -> berth.agent.v1.EnrollRequest
+	4,  // 44: berth.agent.v1.AgentService.Attach:input_type -> berth.agent.v1.AttachRequest
+	28, // 45: berth.agent.v1.AgentService.Tunnel:input_type -> berth.agent.v1.TunnelRequest
+	31, // 46: berth.agent.v1.AgentService.FetchUpload:input_type -> berth.agent.v1.FetchUploadRequest
+	33, // 47: berth.agent.v1.AgentService.CheckUploads:input_type -> berth.agent.v1.CheckUploadsRequest
+	3,  // 48: berth.agent.v1.AgentService.Enroll:output_type -> berth.agent.v1.EnrollResponse
+	5,  // 49: berth.agent.v1.AgentService.Attach:output_type -> berth.agent.v1.AttachResponse
+	29, // 50: berth.agent.v1.AgentService.Tunnel:output_type -> berth.agent.v1.TunnelResponse
+	32, // 51: berth.agent.v1.AgentService.FetchUpload:output_type -> berth.agent.v1.FetchUploadResponse
+	34, // 52: berth.agent.v1.AgentService.CheckUploads:output_type -> berth.agent.v1.CheckUploadsResponse
+	48, // [48:53] is the sub-list for method output_type
+	43, // [43:48] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_berth_agent_v1_agent_proto_init() }

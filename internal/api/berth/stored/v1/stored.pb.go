@@ -528,7 +528,7 @@ type Node struct {
 	Fault              string                     `protobuf:"bytes,14,opt,name=fault,proto3" json:"fault,omitempty"`
 	Accounts           []string                   `protobuf:"bytes,15,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	CordonedDevices    map[string]*v1.DeviceNames `protobuf:"bytes,16,rep,name=cordoned_devices,json=cordonedDevices,proto3" json:"cordoned_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	UnavailableDevices map[string]*v1.DeviceNames `protobuf:"bytes,17,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	UnavailableDevices []*UnavailableDevice       `protobuf:"bytes,19,rep,name=unavailable_devices,json=unavailableDevices,proto3" json:"unavailable_devices,omitempty"`
 	// The agents' protocol of the server that wrote this record. The node's agent speaks no later one.
 	Protocol   uint32       `protobuf:"varint,18,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	Advertised string       `protobuf:"bytes,30,opt,name=advertised,proto3" json:"advertised,omitempty"`
@@ -685,7 +685,7 @@ func (x *Node) GetCordonedDevices() map[string]*v1.DeviceNames {
 	return nil
 }
 
-func (x *Node) GetUnavailableDevices() map[string]*v1.DeviceNames {
+func (x *Node) GetUnavailableDevices() []*UnavailableDevice {
 	if x != nil {
 		return x.UnavailableDevices
 	}
@@ -748,6 +748,66 @@ func (x *Node) GetDrainBegan() int64 {
 	return 0
 }
 
+type UnavailableDevice struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Resource      string                 `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnavailableDevice) Reset() {
+	*x = UnavailableDevice{}
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnavailableDevice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnavailableDevice) ProtoMessage() {}
+
+func (x *UnavailableDevice) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnavailableDevice.ProtoReflect.Descriptor instead.
+func (*UnavailableDevice) Descriptor() ([]byte, []int) {
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *UnavailableDevice) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *UnavailableDevice) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UnavailableDevice) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // Suspicion is what jobs have reported of a node, or of its device.
 type Suspicion struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -761,7 +821,7 @@ type Suspicion struct {
 
 func (x *Suspicion) Reset() {
 	*x = Suspicion{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +833,7 @@ func (x *Suspicion) String() string {
 func (*Suspicion) ProtoMessage() {}
 
 func (x *Suspicion) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +846,7 @@ func (x *Suspicion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
 func (*Suspicion) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Suspicion) GetResource() string {
@@ -834,7 +894,7 @@ type Suspect struct {
 
 func (x *Suspect) Reset() {
 	*x = Suspect{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +906,7 @@ func (x *Suspect) String() string {
 func (*Suspect) ProtoMessage() {}
 
 func (x *Suspect) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +919,7 @@ func (x *Suspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspect.ProtoReflect.Descriptor instead.
 func (*Suspect) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Suspect) GetNode() string {
@@ -942,7 +1002,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1014,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1027,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{9}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Owner) GetName() string {
@@ -1071,7 +1131,7 @@ type Team struct {
 
 func (x *Team) Reset() {
 	*x = Team{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1143,7 @@ func (x *Team) String() string {
 func (*Team) ProtoMessage() {}
 
 func (x *Team) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1096,7 +1156,7 @@ func (x *Team) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Team.ProtoReflect.Descriptor instead.
 func (*Team) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{10}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Team) GetName() string {
@@ -1132,7 +1192,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1204,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1217,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{11}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Usage) GetOwner() string {
@@ -1226,7 +1286,7 @@ type AttributeSet struct {
 
 func (x *AttributeSet) Reset() {
 	*x = AttributeSet{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1298,7 @@ func (x *AttributeSet) String() string {
 func (*AttributeSet) ProtoMessage() {}
 
 func (x *AttributeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1311,7 @@ func (x *AttributeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeSet.ProtoReflect.Descriptor instead.
 func (*AttributeSet) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{12}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AttributeSet) GetHolder() string {
@@ -1286,7 +1346,7 @@ type Spec struct {
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1358,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1371,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{13}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Spec) GetJob() uint64 {
@@ -1383,7 +1443,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1395,7 +1455,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,7 +1468,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{14}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Outcome) GetState() v1.State {
@@ -1512,7 +1572,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[15]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1524,7 +1584,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[15]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1537,7 +1597,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{15}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Job) GetId() uint64 {
@@ -1925,7 +1985,7 @@ type Previous struct {
 
 func (x *Previous) Reset() {
 	*x = Previous{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1937,7 +1997,7 @@ func (x *Previous) String() string {
 func (*Previous) ProtoMessage() {}
 
 func (x *Previous) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1950,7 +2010,7 @@ func (x *Previous) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Previous.ProtoReflect.Descriptor instead.
 func (*Previous) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{16}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Previous) GetVersion() int64 {
@@ -2000,7 +2060,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[17]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2072,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[17]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2085,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{17}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Rejection) GetVersion() int64 {
@@ -2091,6 +2151,8 @@ type Instance struct {
 	ShareMemory int64 `protobuf:"varint,33,opt,name=share_memory,json=shareMemory,proto3" json:"share_memory,omitempty"`
 	// The instance whose quick end it follows.
 	Follows uint64 `protobuf:"varint,45,opt,name=follows,proto3" json:"follows,omitempty"`
+	// The tries in a row that nodes could not start.
+	Declines uint32 `protobuf:"varint,46,opt,name=declines,proto3" json:"declines,omitempty"`
 	// It waits for its job's parents or throttle; or for its turn in a large submission.
 	HeldBack       bool               `protobuf:"varint,60,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
 	Unadmitted     bool               `protobuf:"varint,61,opt,name=unadmitted,proto3" json:"unadmitted,omitempty"`
@@ -2106,14 +2168,16 @@ type Instance struct {
 	// 0 starting, 1 ready, 2 no longer ready, 3 out of the endpoints and yet to be signalled.
 	Readiness uint32 `protobuf:"varint,80,opt,name=readiness,proto3" json:"readiness,omitempty"`
 	// It is on probation in a rollout, with no predecessor.
-	Newcomer      bool `protobuf:"varint,81,opt,name=newcomer,proto3" json:"newcomer,omitempty"`
+	Newcomer bool `protobuf:"varint,81,opt,name=newcomer,proto3" json:"newcomer,omitempty"`
+	// How its probe last failed.
+	ProbeSays     string `protobuf:"bytes,82,opt,name=probe_says,json=probeSays,proto3" json:"probe_says,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2125,7 +2189,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2138,7 +2202,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{18}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Instance) GetId() uint64 {
@@ -2365,6 +2429,13 @@ func (x *Instance) GetFollows() uint64 {
 	return 0
 }
 
+func (x *Instance) GetDeclines() uint32 {
+	if x != nil {
+		return x.Declines
+	}
+	return 0
+}
+
 func (x *Instance) GetHeldBack() bool {
 	if x != nil {
 		return x.HeldBack
@@ -2442,19 +2513,27 @@ func (x *Instance) GetNewcomer() bool {
 	return false
 }
 
+func (x *Instance) GetProbeSays() string {
+	if x != nil {
+		return x.ProbeSays
+	}
+	return ""
+}
+
 type Account_Run struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Program       uint32                 `protobuf:"fixed32,1,opt,name=program,proto3" json:"program,omitempty"`
 	Size          uint32                 `protobuf:"fixed32,2,opt,name=size,proto3" json:"size,omitempty"`
 	Limit         int64                  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	Took          int64                  `protobuf:"varint,4,opt,name=took,proto3" json:"took,omitempty"`
+	Script        uint32                 `protobuf:"varint,5,opt,name=script,proto3" json:"script,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Account_Run) Reset() {
 	*x = Account_Run{}
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2466,7 +2545,7 @@ func (x *Account_Run) String() string {
 func (*Account_Run) ProtoMessage() {}
 
 func (x *Account_Run) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_v1_stored_proto_msgTypes[20]
+	mi := &file_berth_stored_v1_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2510,6 +2589,13 @@ func (x *Account_Run) GetTook() int64 {
 	return 0
 }
 
+func (x *Account_Run) GetScript() uint32 {
+	if x != nil {
+		return x.Script
+	}
+	return 0
+}
+
 type Suspicion_Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Owner         string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
@@ -2546,7 +2632,7 @@ func (x *Suspicion_Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion_Report.ProtoReflect.Descriptor instead.
 func (*Suspicion_Report) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{7, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{8, 0}
 }
 
 func (x *Suspicion_Report) GetOwner() string {
@@ -2605,7 +2691,7 @@ func (x *Instance_Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance_Device.ProtoReflect.Descriptor instead.
 func (*Instance_Device) Descriptor() ([]byte, []int) {
-	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{18, 0}
+	return file_berth_stored_v1_stored_proto_rawDescGZIP(), []int{19, 0}
 }
 
 func (x *Instance_Device) GetResource() string {
@@ -2659,18 +2745,19 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x04made\x18\x04 \x01(\x10R\x04made\x12\x14\n" +
 	"\x05until\x18\x05 \x01(\x10R\x05until\x12\x12\n" +
 	"\x04sure\x18\x06 \x01(\bR\x04sure\x12\x12\n" +
-	"\x04firm\x18\a \x01(\bR\x04firm\"\xd9\x02\n" +
+	"\x04firm\x18\a \x01(\bR\x04firm\"\xf1\x02\n" +
 	"\aAccount\x126\n" +
 	"\x04used\x18\x01 \x03(\v2\".berth.stored.v1.Account.UsedEntryR\x04used\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x10R\x02at\x120\n" +
 	"\x04runs\x18\x03 \x03(\v2\x1c.berth.stored.v1.Account.RunR\x04runs\x12\x19\n" +
 	"\bcaps_job\x18\x04 \x01(\x04R\acapsJob\x12!\n" +
-	"\fcaps_version\x18\x05 \x01(\x03R\vcapsVersion\x1a]\n" +
+	"\fcaps_version\x18\x05 \x01(\x03R\vcapsVersion\x1au\n" +
 	"\x03Run\x12\x18\n" +
 	"\aprogram\x18\x01 \x01(\aR\aprogram\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\aR\x04size\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x03R\x05limit\x12\x12\n" +
-	"\x04took\x18\x04 \x01(\x03R\x04took\x1a7\n" +
+	"\x04took\x18\x04 \x01(\x03R\x04took\x12\x16\n" +
+	"\x06script\x18\x05 \x01(\rR\x06script\x1a7\n" +
 	"\tUsedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"F\n" +
@@ -2678,7 +2765,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x06demand\x18\x02 \x01(\v2\x14.berth.v1.Mix.DemandR\x06demand\" \n" +
 	"\x06Prices\x12\x16\n" +
-	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xa2\t\n" +
+	"\x06prices\x18\x01 \x03(\x03R\x06prices\"\xb9\b\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -2697,8 +2784,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x06forced\x18\r \x01(\bR\x06forced\x12\x14\n" +
 	"\x05fault\x18\x0e \x01(\tR\x05fault\x12\x1a\n" +
 	"\baccounts\x18\x0f \x03(\tR\baccounts\x12U\n" +
-	"\x10cordoned_devices\x18\x10 \x03(\v2*.berth.stored.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x12^\n" +
-	"\x13unavailable_devices\x18\x11 \x03(\v2-.berth.stored.v1.Node.UnavailableDevicesEntryR\x12unavailableDevices\x12\x1a\n" +
+	"\x10cordoned_devices\x18\x10 \x03(\v2*.berth.stored.v1.Node.CordonedDevicesEntryR\x0fcordonedDevices\x12S\n" +
+	"\x13unavailable_devices\x18\x13 \x03(\v2\".berth.stored.v1.UnavailableDeviceR\x12unavailableDevices\x12\x1a\n" +
 	"\bprotocol\x18\x12 \x01(\rR\bprotocol\x12\x1e\n" +
 	"\n" +
 	"advertised\x18\x1e \x01(\tR\n" +
@@ -2718,10 +2805,11 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1aY\n" +
 	"\x14CordonedDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\x1a\\\n" +
-	"\x17UnavailableDevicesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"\xd4\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.berth.v1.DeviceNamesR\x05value:\x028\x01\"[\n" +
+	"\x11UnavailableDevice\x12\x1a\n" +
+	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xd4\x01\n" +
 	"\tSuspicion\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x16\n" +
 	"\x06device\x18\x02 \x01(\tR\x06device\x12;\n" +
@@ -2873,8 +2961,7 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\tRejection\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\x04R\binstance\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xff\n" +
-	"\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xba\v\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
@@ -2911,7 +2998,8 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\bcpu_time\x18\x1d \x01(\x03R\acpuTime\x12\x1b\n" +
 	"\tshare_cpu\x18  \x01(\x03R\bshareCpu\x12!\n" +
 	"\fshare_memory\x18! \x01(\x03R\vshareMemory\x12\x18\n" +
-	"\afollows\x18- \x01(\x04R\afollows\x12\x1b\n" +
+	"\afollows\x18- \x01(\x04R\afollows\x12\x1a\n" +
+	"\bdeclines\x18. \x01(\rR\bdeclines\x12\x1b\n" +
 	"\theld_back\x18< \x01(\bR\bheldBack\x12\x1e\n" +
 	"\n" +
 	"unadmitted\x18= \x01(\bR\n" +
@@ -2926,7 +3014,9 @@ const file_berth_stored_v1_stored_proto_rawDesc = "" +
 	"\brequeued\x18& \x01(\bR\brequeued\x12:\n" +
 	"\x05ports\x18Z \x03(\v2$.berth.stored.v1.Instance.PortsEntryR\x05ports\x12\x1c\n" +
 	"\treadiness\x18P \x01(\rR\treadiness\x12\x1a\n" +
-	"\bnewcomer\x18Q \x01(\bR\bnewcomer\x1a8\n" +
+	"\bnewcomer\x18Q \x01(\bR\bnewcomer\x12\x1d\n" +
+	"\n" +
+	"probe_says\x18R \x01(\tR\tprobeSays\x1a8\n" +
 	"\x06Device\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x1a8\n" +
@@ -2949,57 +3039,57 @@ func file_berth_stored_v1_stored_proto_rawDescGZIP() []byte {
 
 var file_berth_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_berth_stored_v1_stored_proto_goTypes = []any{
-	(*Counters)(nil),         // 0: berth.stored.v1.Counters
-	(*NodeEdit)(nil),         // 1: berth.stored.v1.NodeEdit
-	(*Reservation)(nil),      // 2: berth.stored.v1.Reservation
-	(*Account)(nil),          // 3: berth.stored.v1.Account
-	(*Demand)(nil),           // 4: berth.stored.v1.Demand
-	(*Prices)(nil),           // 5: berth.stored.v1.Prices
-	(*Node)(nil),             // 6: berth.stored.v1.Node
-	(*Suspicion)(nil),        // 7: berth.stored.v1.Suspicion
-	(*Suspect)(nil),          // 8: berth.stored.v1.Suspect
-	(*Owner)(nil),            // 9: berth.stored.v1.Owner
-	(*Team)(nil),             // 10: berth.stored.v1.Team
-	(*Usage)(nil),            // 11: berth.stored.v1.Usage
-	(*AttributeSet)(nil),     // 12: berth.stored.v1.AttributeSet
-	(*Spec)(nil),             // 13: berth.stored.v1.Spec
-	(*Outcome)(nil),          // 14: berth.stored.v1.Outcome
-	(*Job)(nil),              // 15: berth.stored.v1.Job
-	(*Previous)(nil),         // 16: berth.stored.v1.Previous
-	(*Rejection)(nil),        // 17: berth.stored.v1.Rejection
-	(*Instance)(nil),         // 18: berth.stored.v1.Instance
-	nil,                      // 19: berth.stored.v1.NodeEdit.DevicesEntry
-	(*Account_Run)(nil),      // 20: berth.stored.v1.Account.Run
-	nil,                      // 21: berth.stored.v1.Account.UsedEntry
-	nil,                      // 22: berth.stored.v1.Node.DevicesEntry
-	nil,                      // 23: berth.stored.v1.Node.CordonedDevicesEntry
-	nil,                      // 24: berth.stored.v1.Node.UnavailableDevicesEntry
-	(*Suspicion_Report)(nil), // 25: berth.stored.v1.Suspicion.Report
-	nil,                      // 26: berth.stored.v1.Owner.ResourceCapsEntry
-	nil,                      // 27: berth.stored.v1.Usage.NamedEntry
-	nil,                      // 28: berth.stored.v1.Spec.CapsEntry
-	nil,                      // 29: berth.stored.v1.Job.RendezvousEntry
-	(*Instance_Device)(nil),  // 30: berth.stored.v1.Instance.Device
-	nil,                      // 31: berth.stored.v1.Instance.PortsEntry
-	(*v1.Attribute)(nil),     // 32: berth.v1.Attribute
-	(*v1.Mix_Demand)(nil),    // 33: berth.v1.Mix.Demand
-	(*v1.Resources)(nil),     // 34: berth.v1.Resources
-	(*v1.Job)(nil),           // 35: berth.v1.Job
-	(v1.State)(0),            // 36: berth.v1.State
-	(*v1.DeviceNames)(nil),   // 37: berth.v1.DeviceNames
+	(*Counters)(nil),          // 0: berth.stored.v1.Counters
+	(*NodeEdit)(nil),          // 1: berth.stored.v1.NodeEdit
+	(*Reservation)(nil),       // 2: berth.stored.v1.Reservation
+	(*Account)(nil),           // 3: berth.stored.v1.Account
+	(*Demand)(nil),            // 4: berth.stored.v1.Demand
+	(*Prices)(nil),            // 5: berth.stored.v1.Prices
+	(*Node)(nil),              // 6: berth.stored.v1.Node
+	(*UnavailableDevice)(nil), // 7: berth.stored.v1.UnavailableDevice
+	(*Suspicion)(nil),         // 8: berth.stored.v1.Suspicion
+	(*Suspect)(nil),           // 9: berth.stored.v1.Suspect
+	(*Owner)(nil),             // 10: berth.stored.v1.Owner
+	(*Team)(nil),              // 11: berth.stored.v1.Team
+	(*Usage)(nil),             // 12: berth.stored.v1.Usage
+	(*AttributeSet)(nil),      // 13: berth.stored.v1.AttributeSet
+	(*Spec)(nil),              // 14: berth.stored.v1.Spec
+	(*Outcome)(nil),           // 15: berth.stored.v1.Outcome
+	(*Job)(nil),               // 16: berth.stored.v1.Job
+	(*Previous)(nil),          // 17: berth.stored.v1.Previous
+	(*Rejection)(nil),         // 18: berth.stored.v1.Rejection
+	(*Instance)(nil),          // 19: berth.stored.v1.Instance
+	nil,                       // 20: berth.stored.v1.NodeEdit.DevicesEntry
+	(*Account_Run)(nil),       // 21: berth.stored.v1.Account.Run
+	nil,                       // 22: berth.stored.v1.Account.UsedEntry
+	nil,                       // 23: berth.stored.v1.Node.DevicesEntry
+	nil,                       // 24: berth.stored.v1.Node.CordonedDevicesEntry
+	(*Suspicion_Report)(nil),  // 25: berth.stored.v1.Suspicion.Report
+	nil,                       // 26: berth.stored.v1.Owner.ResourceCapsEntry
+	nil,                       // 27: berth.stored.v1.Usage.NamedEntry
+	nil,                       // 28: berth.stored.v1.Spec.CapsEntry
+	nil,                       // 29: berth.stored.v1.Job.RendezvousEntry
+	(*Instance_Device)(nil),   // 30: berth.stored.v1.Instance.Device
+	nil,                       // 31: berth.stored.v1.Instance.PortsEntry
+	(*v1.Attribute)(nil),      // 32: berth.v1.Attribute
+	(*v1.Mix_Demand)(nil),     // 33: berth.v1.Mix.Demand
+	(*v1.Resources)(nil),      // 34: berth.v1.Resources
+	(*v1.Job)(nil),            // 35: berth.v1.Job
+	(v1.State)(0),             // 36: berth.v1.State
+	(*v1.DeviceNames)(nil),    // 37: berth.v1.DeviceNames
 }
 var file_berth_stored_v1_stored_proto_depIdxs = []int32{
 	6,  // 0: berth.stored.v1.NodeEdit.record:type_name -> berth.stored.v1.Node
 	32, // 1: berth.stored.v1.NodeEdit.attributes:type_name -> berth.v1.Attribute
-	19, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
-	21, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
-	20, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
+	20, // 2: berth.stored.v1.NodeEdit.devices:type_name -> berth.stored.v1.NodeEdit.DevicesEntry
+	22, // 3: berth.stored.v1.Account.used:type_name -> berth.stored.v1.Account.UsedEntry
+	21, // 4: berth.stored.v1.Account.runs:type_name -> berth.stored.v1.Account.Run
 	33, // 5: berth.stored.v1.Demand.demand:type_name -> berth.v1.Mix.Demand
 	34, // 6: berth.stored.v1.Node.resources:type_name -> berth.v1.Resources
-	22, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
-	23, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
-	24, // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.Node.UnavailableDevicesEntry
-	7,  // 10: berth.stored.v1.Node.suspicions:type_name -> berth.stored.v1.Suspicion
+	23, // 7: berth.stored.v1.Node.devices:type_name -> berth.stored.v1.Node.DevicesEntry
+	24, // 8: berth.stored.v1.Node.cordoned_devices:type_name -> berth.stored.v1.Node.CordonedDevicesEntry
+	7,  // 9: berth.stored.v1.Node.unavailable_devices:type_name -> berth.stored.v1.UnavailableDevice
+	8,  // 10: berth.stored.v1.Node.suspicions:type_name -> berth.stored.v1.Suspicion
 	25, // 11: berth.stored.v1.Suspicion.reports:type_name -> berth.stored.v1.Suspicion.Report
 	26, // 12: berth.stored.v1.Owner.resource_caps:type_name -> berth.stored.v1.Owner.ResourceCapsEntry
 	3,  // 13: berth.stored.v1.Owner.account:type_name -> berth.stored.v1.Account
@@ -3008,24 +3098,23 @@ var file_berth_stored_v1_stored_proto_depIdxs = []int32{
 	35, // 16: berth.stored.v1.Spec.spec:type_name -> berth.v1.Job
 	28, // 17: berth.stored.v1.Spec.caps:type_name -> berth.stored.v1.Spec.CapsEntry
 	36, // 18: berth.stored.v1.Outcome.state:type_name -> berth.v1.State
-	14, // 19: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
-	8,  // 20: berth.stored.v1.Job.suspects:type_name -> berth.stored.v1.Suspect
+	15, // 19: berth.stored.v1.Job.result:type_name -> berth.stored.v1.Outcome
+	9,  // 20: berth.stored.v1.Job.suspects:type_name -> berth.stored.v1.Suspect
 	29, // 21: berth.stored.v1.Job.rendezvous:type_name -> berth.stored.v1.Job.RendezvousEntry
-	16, // 22: berth.stored.v1.Job.previous:type_name -> berth.stored.v1.Previous
-	17, // 23: berth.stored.v1.Job.rejection:type_name -> berth.stored.v1.Rejection
-	14, // 24: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
+	17, // 22: berth.stored.v1.Job.previous:type_name -> berth.stored.v1.Previous
+	18, // 23: berth.stored.v1.Job.rejection:type_name -> berth.stored.v1.Rejection
+	15, // 24: berth.stored.v1.Instance.outcome:type_name -> berth.stored.v1.Outcome
 	30, // 25: berth.stored.v1.Instance.devices:type_name -> berth.stored.v1.Instance.Device
 	30, // 26: berth.stored.v1.Instance.avoid_devices:type_name -> berth.stored.v1.Instance.Device
 	31, // 27: berth.stored.v1.Instance.ports:type_name -> berth.stored.v1.Instance.PortsEntry
 	37, // 28: berth.stored.v1.NodeEdit.DevicesEntry.value:type_name -> berth.v1.DeviceNames
 	37, // 29: berth.stored.v1.Node.DevicesEntry.value:type_name -> berth.v1.DeviceNames
 	37, // 30: berth.stored.v1.Node.CordonedDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	37, // 31: berth.stored.v1.Node.UnavailableDevicesEntry.value:type_name -> berth.v1.DeviceNames
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_v1_stored_proto_init() }
@@ -3033,7 +3122,7 @@ func file_berth_stored_v1_stored_proto_init() {
 	if File_berth_stored_v1_stored_proto != nil {
 		return
 	}
-	file_berth_stored_v1_stored_proto_msgTypes[9].OneofWrappers = []any{}
+	file_berth_stored_v1_stored_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
