@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -101,10 +102,16 @@ func waitFor(ctx context.Context, sess *session.Session, c *client.Client, j rep
 	if j.Waiting > 0 {
 		noteWaiting(sess, j)
 	}
+	wait := c.Wait
 	if placed {
-		return session.Ended(c.WaitPlaced(ctx, client.ByID(j.ID)))
+		wait = c.WaitPlaced
 	}
-	return session.Ended(c.Wait(ctx, client.ByID(j.ID)))
+	latest, err := wait(ctx, client.ByID(j.ID))
+	if errors.Is(err, client.ErrTimeout) && latest.ID == "" {
+		// The time ran out before the server's first answer.
+		return j, fmt.Errorf("job %s is still %s: %w", j.Name, j.State, err)
+	}
+	return session.Ended(latest, err)
 }
 
 // jobStatus is never success for a job that did not succeed, even if its process exited with 0.

@@ -25,7 +25,7 @@ const (
 
 // waitReady waits for a job's newest version. If that will not be ready, it says why, and the result is an exit status.
 func waitReady(ctx context.Context, sess *session.Session, c *client.Client, j report.Job) (_ report.Job, result, err error) {
-	ref := client.ByID(j.ID)
+	ref, name := client.ByID(j.ID), j.Name // a wait that times out early has no job to return
 	noting, stopNoting := context.WithCancel(ctx)
 	var notes sync.WaitGroup
 	notes.Go(func() { noteObstacles(noting, sess, c, ref) })
@@ -45,8 +45,8 @@ func waitReady(ctx context.Context, sess *session.Session, c *client.Client, j r
 		return j, session.Exit{Status: session.StatusFailed}, nil
 	}
 	if errors.Is(err, client.ErrTimeout) {
-		why := cmp.Or(obstacle(aside, c, ref), "'berth ps "+j.Name+"' shows how far it has got")
-		err = fmt.Errorf("the time ran out before %s was ready; %s", j.Name, why)
+		why := cmp.Or(obstacle(aside, c, ref), "'berth ps "+name+"' shows how far it has got")
+		err = fmt.Errorf("the time ran out before %s was ready; %s", name, why)
 	}
 	return j, nil, err
 }

@@ -66,6 +66,10 @@ func graceFor(dir string) time.Duration {
 	if errors.Is(err, syscall.ECONNREFUSED) {
 		return appearGrace
 	}
+	// A server takes its port first, and answers only once it has opened its store.
+	if os.IsTimeout(err) {
+		return startGrace
+	}
 	if err != nil {
 		return 0
 	}

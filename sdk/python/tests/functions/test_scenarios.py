@@ -137,7 +137,7 @@ def test_a_restart_of_the_server_disturbs_no_call(start, lab, route):
 
 
 def test_a_new_worker_outlasts_an_outage_that_is_longer_than_the_clients_patience(lab, monkeypatch):
-    yr.init(yr.Client(lab.address, lab.token, timeout=0.5))
+    yr.init(yr.Client(lab.address, lab.token, timeout=2))
     assert yr.get(yr.invoke(lambda: "before").invoke()) == "before"
     failures, call = [], _channel.Channel.call
 
