@@ -201,7 +201,7 @@ linters:
           list-mode: strict
           files: ["**/internal/cli/**", "!$test"]
           allow:
-            [$gostd, github.com/berth/berth/internal/archive$, golang.org/x/sync/errgroup$, github.com/coreos/go-systemd/v22/daemon$,
+            [$gostd, github.com/berth/berth/internal/archive$, golang.org/x/sync/errgroup$,
              github.com/spf13, golang.org/x/sys, golang.org/x/term, golang.org/x/text, github.com/berth/berth/affinity$,
              github.com/berth/berth/fleet$, github.com/berth/berth/job$, github.com/berth/berth/report$,
              github.com/berth/berth/internal/input/, github.com/berth/berth/client$, github.com/berth/berth/examples$,

@@ -52,7 +52,7 @@ type Config struct {
 	// Ready, if set, is called once, when the node is first UP.
 	Ready func(node string)
 	// Retrying, if set, is called each time that no server has taken or kept the node, and the agent will ask again.
-	Retrying func()
+	Retrying func(why string)
 }
 
 // settings is a Config that has been read.
@@ -142,7 +142,7 @@ type agent struct {
 	caFile   string
 	log      *slog.Logger
 	ready    func(node string)
-	retrying func()
+	retrying func(why string)
 
 	home         *home
 	run          string // random for each start, to tell a reconnection from a copied data directory

@@ -30,7 +30,7 @@ func (a *agent) dial(ctx context.Context) error {
 	pause, longest := firstPause, lastPause
 	logged := map[string]string{}
 	for {
-		refusals := 0
+		refusals, why := 0, ""
 		for _, server := range a.servers {
 			s, err := a.runSession(ctx, server)
 			if ctx.Err() != nil {
@@ -51,14 +51,14 @@ func (a *agent) dial(ctx context.Context) error {
 			if connect.CodeOf(err) == connect.CodeAlreadyExists || refusals == len(a.servers) && !a.attached {
 				return refusal.New(refusal.Conflict, "%s refused node %q: %s", server, a.node, cause(err))
 			}
-			why := cause(err)
+			why = cause(err)
 			if why != logged[server] {
 				logged[server] = why
 				a.log.Warn("not connected; instances run on, and the agent keeps trying", "server", server, "why", why)
 			}
 		}
 		if a.retrying != nil {
-			a.retrying()
+			a.retrying(why)
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)):

@@ -80,6 +80,7 @@ func newRoot(sess *session.Session) *cobra.Command {
 	)
 	group(root, "Manage the cluster:",
 		admin.StartCommand(sess),
+		admin.JoinCommand(sess),
 		admin.TokenCommand(sess),
 		owners.OwnerCommand(sess),
 		owners.TeamCommand(sess),

@@ -178,7 +178,7 @@ func (d *Daemon) start(config Config) error {
 	if config.Agent != nil {
 		// An agent with a new data directory, as after a restore, waits until its node is DOWN.
 		// A server that was restarted for ill health meanwhile would begin that wait afresh.
-		config.Agent.Retrying = s.MarkServing
+		config.Agent.Retrying = func(string) { s.MarkServing() }
 		if err := d.join(*config.Agent); err != nil {
 			return err
 		}

@@ -83,8 +83,6 @@ func askLogin(sess *session.Session, addr, tokenFile string) (login home.Login, 
 		return login, session.Usagef("no server is named; write 'berth login HOST[:PORT]'")
 	case addr != "" && sess.Addr != "":
 		return login, session.Usagef("the server is named twice; keep the argument or --addr")
-	case sess.Token != "" && tokenFile != "":
-		return login, session.Usagef("--token and --token-file both give the token; keep one")
 	}
 	login.CAFile = cmp.Or(sess.CAFile, os.Getenv("BERTH_CA_FILE"))
 	if login.CAFile != "" {
@@ -93,19 +91,28 @@ func askLogin(sess *session.Session, addr, tokenFile string) (login home.Login, 
 			return login, err
 		}
 	}
-	login.Token, err = secret("--token-file", tokenFile, "BERTH_TOKEN")
-	if err != nil {
-		return login, err
-	}
-	login.Token = cmp.Or(sess.Token, login.Token)
-	if login.Token == "" {
-		login.Token, err = readToken(sess)
-	}
-	login.Token = strings.TrimSpace(login.Token)
-	if login.Token == "" && err == nil {
-		err = session.Usagef("no token is given; an admin makes one with 'berth token create NAME'")
-	}
+	login.Token, err = askToken(sess, tokenFile, "berth token create NAME")
 	return login, err
+}
+
+// askToken takes a token from the flags, the environment or standard input. maker is the command that makes the kind that is wanted.
+func askToken(sess *session.Session, file, maker string) (string, error) {
+	if sess.Token != "" && file != "" {
+		return "", session.Usagef("--token and --token-file both give the token; keep one")
+	}
+	text, err := secret("--token-file", file, "BERTH_TOKEN")
+	if err != nil {
+		return "", err
+	}
+	text = cmp.Or(sess.Token, text)
+	if text == "" {
+		text, err = readToken(sess)
+	}
+	text = strings.TrimSpace(text)
+	if text == "" && err == nil {
+		err = session.Usagef("no token is given; an admin makes one with '%s'", maker)
+	}
+	return text, err
 }
 
 func readToken(sess *session.Session) (string, error) {

@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
-	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
@@ -54,15 +54,16 @@ give one an empty value ('') to clear it.`,
 		if err != nil {
 			return err
 		}
+		systemd := takeNotifier(log)
 		if s.master {
-			return serve(ctx, sess, s, cmd.Root().Version, log)
+			return serve(ctx, sess, s, cmd.Root().Version, log, systemd)
 		}
-		return join(ctx, sess, s, log)
+		return runAgent(ctx, sess, s, log, systemd)
 	}
 	return cmd
 }
 
-func serve(ctx context.Context, sess *session.Session, s *startFlags, version string, log *slog.Logger) error {
+func serve(ctx context.Context, sess *session.Session, s *startFlags, version string, log *slog.Logger, systemd notifier) error {
 	config := s.server
 	config.DataDir = s.dataDir
 	config.CAFile = cmp.Or(sess.CAFile, os.Getenv("BERTH_CA_FILE"))
@@ -102,9 +103,7 @@ func serve(ctx context.Context, sess *session.Session, s *startFlags, version st
 		log.Warn("no join token was made; make one with 'berth token create --role node'", "error", err)
 	}
 	// 'systemctl start' returns only now, so that the next command finds admin.token and a server that answers.
-	if _, err := systemd.SdNotify(true, systemd.SdNotifyReady); err != nil {
-		log.Warn("systemd was not told that the server is ready", "error", err)
-	}
+	systemd.ready("Serving on " + where + ".")
 	return d.Wait()
 }
 
@@ -138,7 +137,7 @@ func printJoinCommand(ctx context.Context, sess *session.Session, d *daemon.Daem
 	return nil
 }
 
-func join(ctx context.Context, sess *session.Session, s *startFlags, log *slog.Logger) error {
+func runAgent(ctx context.Context, sess *session.Session, s *startFlags, log *slog.Logger, systemd notifier) error {
 	text, err := secret("--token-file", s.tokenFile, "BERTH_TOKEN")
 	if err != nil {
 		return err
@@ -155,7 +154,18 @@ func join(ctx context.Context, sess *session.Session, s *startFlags, log *slog.L
 			return session.Usagef("%w, or give --data-dir", err)
 		}
 	}
-	config.Ready = func(node string) { sess.Stdout.Linef("Node %s is up.", node) }
+	// 'systemctl start' returns once the node is up, or once no server has answered: a machine must boot without one.
+	var joined atomic.Bool
+	config.Ready = func(node string) {
+		joined.Store(true)
+		sess.Stdout.Linef("Node %s is up.", node)
+		systemd.ready(joinedStatus(node))
+	}
+	config.Retrying = func(why string) {
+		if !joined.Load() {
+			systemd.ready("Not connected, and still trying: " + why)
+		}
+	}
 	return agent.Run(ctx, config)
 }
 

@@ -38,19 +38,7 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	f.StringVar(&s.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	f.StringVar(&s.logLevel, "log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
 
-	f = s.agentOnly
-	f.StringVar(&s.agent.NodeID, "node-id", "", "this node's `ID` (default: $NODE_ID, else the last one used, else the host name)")
-	f.StringArrayVar(&s.agent.Attrs, "attr", nil, "an attribute of this node, as `NAME[:TYPE]=VALUE`; may be repeated (remembered)")
-	f.StringVar(&s.agent.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines (remembered)")
-	f.Var((*cmdline.Duration)(&s.agent.ScriptInterval), "attr-script-interval", "the time between the script's runs (default 1m)")
-	f.Var((*cmdline.Duration)(&s.agent.ScriptTimeout), "attr-script-timeout", "the longest that the script may run (default 30s)")
-	f.StringVar(&s.agent.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered)")
-	f.StringArrayVar(&s.agent.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by name or UUID (remembered)")
-	f.BoolVar(&s.agent.ForgetMissingGPUs, "forget-missing-gpus", false, "stop warning about the GPUs that are missing now; the others keep their names")
-	f.StringVar(&s.agent.RunAs, "run-as", "", "run all users' jobs as this Unix `ACCOUNT`, unless their token names one (default: users are kept apart)")
-	f.StringVar(&s.agent.Homes, "homes", "", "the `DIR` for the home directories of users who have no Unix account (default "+agent.DefaultHomes+")")
-	f.Var((*cmdline.Size)(&s.agent.ImageCache), "image-cache", "the size above which container images that are not in use are removed (default: a quarter of the disk)")
-	f.StringArrayVarP(&s.agent.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
+	addAgentFlags(s.agentOnly, &s.agent)
 
 	f = s.serverOnly
 	f.BoolVar(&s.noAgent, "no-agent", false, "run no work on the server's host")
@@ -66,6 +54,21 @@ func addStartFlags(cmd *cobra.Command) *startFlags {
 	cmd.Flags().AddFlagSet(s.agentOnly)
 	cmd.Flags().AddFlagSet(s.serverOnly)
 	return s
+}
+
+func addAgentFlags(f *pflag.FlagSet, config *agent.Config) {
+	f.StringVar(&config.NodeID, "node-id", "", "this node's `ID` (default: $NODE_ID, else the last one used, else the host name)")
+	f.StringArrayVar(&config.Attrs, "attr", nil, "an attribute of this node, as `NAME[:TYPE]=VALUE`; may be repeated (remembered)")
+	f.StringVar(&config.Script, "attr-script", "", "a `PROGRAM` that prints NODE_ATTRIBUTE:name,TYPE,value lines (remembered)")
+	f.Var((*cmdline.Duration)(&config.ScriptInterval), "attr-script-interval", "the time between the script's runs (default 1m)")
+	f.Var((*cmdline.Duration)(&config.ScriptTimeout), "attr-script-timeout", "the longest that the script may run (default 30s)")
+	f.StringVar(&config.Resources, "resources", "", "this node's `CAPACITY`, as cpu=8,memory=32Gi,gpu=2 (default: detected; remembered)")
+	f.StringArrayVar(&config.Devices, "device", nil, "the devices to offer, as `RESOURCE=NAME,...`; GPUs by name or UUID (remembered)")
+	f.BoolVar(&config.ForgetMissingGPUs, "forget-missing-gpus", false, "stop warning about the GPUs that are missing now; the others keep their names")
+	f.StringVar(&config.RunAs, "run-as", "", "run all users' jobs as this Unix `ACCOUNT`, unless their token names one (default: users are kept apart)")
+	f.StringVar(&config.Homes, "homes", "", "the `DIR` for the home directories of users who have no Unix account (default "+agent.DefaultHomes+")")
+	f.Var((*cmdline.Size)(&config.ImageCache), "image-cache", "the size above which container images that are not in use are removed (default: a quarter of the disk)")
+	f.StringArrayVarP(&config.Settings, "setting", "s", nil, "a `KEY=VALUE` setting: function_agent.env.INIT_LABELS takes attributes as a JSON object")
 }
 
 func flagSet() *pflag.FlagSet {

@@ -108,6 +108,9 @@ the owner of the holder's jobs, and is shown in events. The roles are:
 			next = firstCommand(sess, made, "TOKEN", addr)
 		}
 		sess.Stderr.Linef("This is the %s token %s, good until %s. %s:\n\n  %s\n", made.Role, made.ID, until, use, next)
+		if made.Role == client.RoleNode {
+			sess.Stderr.Linef("With Berth's package, write 'sudo berth join' in place of 'berth start --join', and the agent runs as a service.")
+		}
 		host, _, _ := net.SplitHostPort(addr)
 		if token.IsLoopback(host) {
 			sess.Notef("only this machine can reach %s; a server started with --listen 0.0.0.0:7420 lets others in", addr)
