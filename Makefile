@@ -65,7 +65,8 @@ tool-%:
 	@go version -m $(TOOLS)/$* 2>/dev/null | grep -q 'mod.*$(lastword $(subst @, ,$($*)))' || GOBIN=$(TOOLS) go install $(quick) $($*)
 
 # Benchmarks are a module of their own, and do not run in CI. ARGS takes their flags: make bench-alone ARGS=-h
-KUBE ?= $(TOOLS)/kubernetes
+kube-version := $(shell sed -n "s|^require k8s.io/kubernetes ||p" bench/go.mod)
+KUBE ?= $(TOOLS)/kubernetes-$(kube-version:v%=%)
 
 .PHONY: bench-alone bench-engine bench-scale bench-e2e bench-size bench-stall bench-dump bench-chart
 
@@ -98,8 +99,11 @@ differential:
 bench-e2e: build $(KUBE)/bin/kube-apiserver
 	@cd bench && go run ./cmd/e2e -kube $(abspath $(KUBE))/bin $(ARGS)
 
+# The same source as in process. A server that does not know its own version gets its feature gates wrong.
 $(KUBE)/bin/kube-apiserver:
-	micromamba create -y -q -p $(KUBE) -c conda-forge kubernetes-server=1.34.3 etcd=3.4.16
+	cd bench && go build -o $(abspath $(@D))/etcd go.etcd.io/etcd/server/v3
+	cd bench && go build -o $(abspath $(@D))/ -ldflags='-w -X k8s.io/component-base/version.gitVersion=$(kube-version)' \
+		k8s.io/kubernetes/cmd/kube-scheduler k8s.io/kubernetes/cmd/kube-apiserver
 
 .PHONY: bench-tasks
 

@@ -3,7 +3,6 @@ package berth
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/berth/berth/bench/process"
 	"github.com/berth/berth/bench/workload"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
@@ -51,65 +51,55 @@ func Start(ctx context.Context, binary, dir string, flags ...string) (*Server, e
 	return s, err
 }
 
-// Fill registers w's nodes, and places its running requests in order.
+// Fill registers w's nodes, and submits its initial requests in order, all as the admin.
 func (s *Server) Fill(ctx context.Context, w *workload.Workload) error {
-	for nodes := range slices.Chunk(nodesOf(w), chunk) {
+	return s.fill(ctx, w, []*client.Client{s.Client})
+}
+
+func (s *Server) fill(ctx context.Context, w *workload.Workload, owners []*client.Client) error {
+	for nodes := range slices.Chunk(nodesOf(w.Nodes...), chunk) {
 		if err := s.Client.AddNodes(ctx, nodes, nil); err != nil {
 			return err
 		}
 	}
-	for requests := range slices.Chunk(w.Requests[:w.Running], chunk) {
-		if _, err := s.Client.SubmitAll(ctx, jobsOf(requests)); err != nil {
+	run := chunk
+	if len(owners) > 1 {
+		run = workload.OwnerRun
+	}
+	for first := 0; first < w.Initial; first += run {
+		var jobs []job.Job
+		for i := first; i < min(first+run, w.Initial); i++ {
+			jobs = append(jobs, jobOf(w, i))
+		}
+		if _, err := owners[w.Owner(first)%len(owners)].SubmitAll(ctx, jobs); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Placements asks where each of w's requests is running.
-func (s *Server) Placements(ctx context.Context, w *workload.Workload) (workload.Placements, error) {
-	nodes := make(map[string]string, len(w.Requests))
+// Placements asks where w's initial requests are running, and gives them as a log.
+func (s *Server) Placements(ctx context.Context, w *workload.Workload) (workload.Log, error) {
+	log := workload.Log{Arrived: w.Initial}
 	for in, err := range s.Client.Instances(ctx, client.InstanceQuery{LiveOnly: true}) {
 		if err != nil {
-			return nil, err
+			return log, err
 		}
-		if _, twice := nodes[in.Job]; twice || in.State != report.Running {
-			return nil, fmt.Errorf("%s: %s should have one running instance, and has %+v", w.Name, in.Job, in)
+		request := workload.RequestNumber(in.Job)
+		if request < 0 {
+			return log, fmt.Errorf("%s: the job %s is not one of its requests", w.Name, in.Job)
 		}
-		nodes[in.Job] = in.Node
+		if in.State == report.Running {
+			log.Events = append(log.Events, workload.Event{What: workload.Placed, Request: int32(request), Where: whereIs(in)})
+		}
 	}
-	return w.Lookup(nodes), nil
+	return log, nil
 }
 
-// EndToEnd takes w through a fresh server, which keeps its state under scratch.
-// The clock stops when the last request is answered: placed, and on disk.
-func EndToEnd(ctx context.Context, binary, scratch string, w *workload.Workload) (result workload.Result, err error) {
-	dir, err := process.Scratch(scratch)
-	if err != nil {
-		return result, err
+func whereIs(in report.Instance) workload.Where {
+	where := workload.At(in.Node)
+	for _, name := range in.Devices["gpu"] {
+		where = where.WithGPU(name)
 	}
-	defer os.RemoveAll(dir)
-	s, err := Start(ctx, binary, dir, "--no-agent")
-	if err != nil {
-		return result, err
-	}
-	defer s.Kill()
-	defer s.Client.Close()
-	if err := s.Fill(ctx, w); err != nil {
-		return result, err
-	}
-	jobs := jobsOf(w.Requests[w.Running:])
-	err = result.Time(func() error {
-		return workload.Send(ctx, len(jobs), func(ctx context.Context, i int) error {
-			answer, err := s.Client.Submit(ctx, jobs[i])
-			if err == nil && answer.Job.Active != 1 {
-				err = fmt.Errorf("%s: %s was not placed: %s", w.Name, jobs[i].Name, answer.Job.Reason)
-			}
-			return err
-		})
-	}, s.Process)
-	if err == nil {
-		result.Placed, err = s.Placements(ctx, w)
-	}
-	return result, err
+	return where
 }

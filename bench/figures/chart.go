@@ -24,10 +24,10 @@ const (
 
 const style = `text{font:13px system-ui,-apple-system,"Segoe UI",Helvetica,Arial,sans-serif;fill:#1f2328}
 .title{font-size:15px;font-weight:600}.note{font-size:12px;fill:#59636e}.ratio{font-weight:600}
-.grid{stroke:#e6e9ed}.link{stroke:#c5ccd3;stroke-width:2}.berth{fill:#0b62d6}.peer{fill:#fff;stroke:#59636e;stroke-width:2}`
+.grid{stroke:#e6e9ed}.link{stroke:#c5ccd3;stroke-width:2}.range{fill:none;stroke:#59636e}.berth{fill:#0b62d6}.peer{fill:#fff;stroke:#59636e;stroke-width:2}`
 
 // Chart draws panels as an SVG, over one logarithmic axis. It uses dots, as the
-// length of a bar would mean nothing there.
+// length of a bar would mean nothing there. Whiskers show the range of the samples.
 func Chart(panels []Panel) (string, error) {
 	c := chart{least: math.Inf(1), most: math.Inf(-1)}
 	height := margin / 2
@@ -37,11 +37,11 @@ func Chart(panels []Panel) (string, error) {
 			return "", fmt.Errorf("%s: there are no figures", p.Title)
 		}
 		for _, x := range p.Comparisons {
-			if min(x.Berth, x.Peer) <= 0 {
+			if min(x.Berth.Least, x.Peer.Least) <= 0 {
 				return "", fmt.Errorf("%s: %s lacks a figure", p.Title, x.Workload)
 			}
 			// The slack is for the label beside the outermost dot.
-			c.least, c.most = min(c.least, math.Log10(min(x.Berth, x.Peer))-0.35), max(c.most, math.Log10(max(x.Berth, x.Peer))+0.5)
+			c.least, c.most = min(c.least, math.Log10(min(x.Berth.Least, x.Peer.Least))-0.35), max(c.most, math.Log10(max(x.Berth.Most, x.Peer.Most))+0.5)
 		}
 	}
 	c.add(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">`, width, height)
@@ -92,14 +92,17 @@ func (c *chart) panel(p Panel, top int) int {
 		c.text(c.x(rate), bottom+12, "note", "middle", Whole(rate))
 	}
 	for i, x := range p.Comparisons {
-		y, low, high := top+rowHeight*i+rowHeight/2, min(x.Berth, x.Peer), max(x.Berth, x.Peer)
+		y, low, high := top+rowHeight*i+rowHeight/2, min(x.Berth.Least, x.Peer.Least), max(x.Berth.Most, x.Peer.Most)
 		c.text(margin, y, "name", "start", x.Workload)
 		c.add(`<path d="M%.1f %dH%.1f" class="link"/>`, c.x(low), y, c.x(high))
-		c.dot(c.x(x.Peer), y, "peer")
-		c.dot(c.x(x.Berth), y, "berth")
-		c.text(c.x(low)-10, y, "note", "end", Whole(low))
-		c.text(c.x(high)+10, y, "note", "start", Whole(high))
-		c.text(width-margin, y, "ratio", "end", Times(x.Berth/x.Peer))
+		for _, r := range []Range{x.Peer, x.Berth} {
+			c.add(`<path d="M%.1f %dv12m0 -6H%.1fm0 -6v12" class="range"/>`, c.x(r.Least), y-6, c.x(r.Most))
+		}
+		c.dot(c.x(x.Peer.Median), y, "peer")
+		c.dot(c.x(x.Berth.Median), y, "berth")
+		c.text(c.x(low)-10, y, "note", "end", Whole(min(x.Berth.Median, x.Peer.Median)))
+		c.text(c.x(high)+10, y, "note", "start", Whole(max(x.Berth.Median, x.Peer.Median)))
+		c.text(width-margin, y, "ratio", "end", Times(x.Berth.Over(x.Peer).Median))
 	}
 	return bottom + footHeight
 }

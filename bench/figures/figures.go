@@ -2,43 +2,9 @@
 package figures
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 )
-
-// Comparison is one workload's figures, in placements a second.
-type Comparison struct {
-	Workload string  `json:"workload"`
-	Berth    float64 `json:"berth"`
-	Peer     float64 `json:"peer"`
-}
-
-// Save writes comparisons as JSON.
-func Save(path string, comparisons []Comparison) error {
-	text, err := json.MarshalIndent(comparisons, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(path, append(text, '\n'), 0o644)
-}
-
-// Load reads what Save wrote.
-func Load(path string) (comparisons []Comparison, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(text, &comparisons); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return comparisons, nil
-}
 
 // Table prints a Markdown table a row at a time, since a row can take a minute.
 type Table struct{ widths []int }
@@ -59,6 +25,9 @@ func NewTable(headings ...string) *Table {
 	t.Row(rule...)
 	return t
 }
+
+// Wide pads the heading of a column of ranges.
+func Wide(heading string) string { return fmt.Sprintf("%28s", heading) }
 
 // Row prints one row.
 func (t *Table) Row(cells ...string) {

@@ -12,9 +12,16 @@ import (
 
 const namespace = metav1.NamespaceDefault
 
+// gpuResource counts thousandths of a GPU. Kubernetes has no shares of a device, so a node's are one pool.
+const gpuResource v1.ResourceName = "example.com/gpu-milli"
+
+// fastPath is the one gate that is opened. OpportunisticBatching is on by default.
+const fastPath = "InterPodAffinityHostnameFastPath"
+
 // configuration turns off the default spread constraints, which Berth has no
 // match for and which switch off OpportunisticBatching.
-const configuration = `apiVersion: kubescheduler.config.k8s.io/v1
+func configuration(w *workload.Workload) string {
+	text := `apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 leaderElection: {leaderElect: false}
 profiles:
@@ -22,6 +29,13 @@ profiles:
   - name: PodTopologySpread
     args: {defaultingType: List, defaultConstraints: []}
 `
+	if w.PacksGPUs {
+		text += `  - name: NodeResourcesFit
+    args: {scoringStrategy: {type: MostAllocated, resources: [{name: ` + string(gpuResource) + `, weight: 1}]}}
+`
+	}
+	return text
+}
 
 // labelKey uses the well-known keys, as the scheduler has fast paths for them.
 func labelKey(key string) string {
@@ -34,11 +48,15 @@ func labelKey(key string) string {
 	return key
 }
 
-func resources(cpu, memory int64) v1.ResourceList {
-	return v1.ResourceList{
-		v1.ResourceCPU:    *resource.NewMilliQuantity(cpu, resource.DecimalSI),
-		v1.ResourceMemory: *resource.NewQuantity(memory, resource.BinarySI),
+func resources(r workload.Resources) v1.ResourceList {
+	list := v1.ResourceList{
+		v1.ResourceCPU:    *resource.NewMilliQuantity(r.CPU, resource.DecimalSI),
+		v1.ResourceMemory: *resource.NewQuantity(r.Memory, resource.BinarySI),
 	}
+	if r.GPU > 0 {
+		list[gpuResource] = *resource.NewQuantity(r.GPU, resource.DecimalSI)
+	}
+	return list
 }
 
 func nodeOf(n workload.Node) *v1.Node {
@@ -46,7 +64,7 @@ func nodeOf(n workload.Node) *v1.Node {
 	for key, value := range n.Labels {
 		labels[labelKey(key)] = value
 	}
-	capacity := resources(n.CPU, n.Memory)
+	capacity := resources(n.Resources)
 	capacity[v1.ResourcePods] = resource.MustParse("100000") // Berth has no such bound
 	return &v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: labels},
@@ -57,32 +75,56 @@ func nodeOf(n workload.Node) *v1.Node {
 	}
 }
 
-// podsOf makes a pod for each request. The running ones are bound as start says.
-func podsOf(w *workload.Workload, start workload.Placements) []*v1.Pod {
-	pods := make([]*v1.Pod, len(w.Requests))
-	for i, r := range w.Requests {
-		pods[i] = &v1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: r.Name, Namespace: namespace, Labels: map[string]string{workload.App: r.App}},
-			Spec: v1.PodSpec{
-				SchedulerName: v1.DefaultSchedulerName,
-				Containers:    []v1.Container{{Name: "pause", Image: "pause", Resources: v1.ResourceRequirements{Requests: resources(r.CPU, r.Memory)}}},
-			},
-		}
-		if setRule(&pods[i].Spec, r.Rule); i < w.Running {
-			pods[i].Spec.NodeName = start[i]
-		}
+func podOf(w *workload.Workload, request int) *v1.Pod {
+	r := w.Request(request)
+	app := &w.Apps[r.App]
+	needs := v1.ResourceRequirements{Requests: resources(r.Resources)}
+	if r.GPU > 0 {
+		needs.Limits = v1.ResourceList{gpuResource: needs.Requests[gpuResource]}
+	}
+	pod := &v1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: workload.RequestName(request), Namespace: namespace, Labels: map[string]string{workload.AppLabel: app.Name}},
+		Spec: v1.PodSpec{
+			SchedulerName: v1.DefaultSchedulerName,
+			Containers:    []v1.Container{{Name: "pause", Image: "pause", Resources: needs}},
+		},
+	}
+	setRule(&pod.Spec, app.Rule)
+	return pod
+}
+
+// initialPods makes a pod for each initial request. Those that start has placed are bound there, and the stream is told so.
+func initialPods(stream *workload.Stream, start workload.Log) []*v1.Pod {
+	w := stream.Workload
+	pods := make([]*v1.Pod, w.Initial)
+	for i := range pods {
+		pods[i] = podOf(w, i)
+	}
+	for _, e := range start.Events {
+		pods[e.Request].Spec.NodeName = w.Nodes[e.Node].Name
+		stream.SetLoose(e.Loose)
+		stream.Placed(int(e.Request), e.Where)
 	}
 	return pods
 }
 
+// NewChecker returns the checker for what kube-scheduler does with a workload.
+func NewChecker(w *workload.Workload) *workload.Checker {
+	checker := workload.NewChecker(w)
+	checker.PooledGPUs = true
+	return checker
+}
+
 func setRule(spec *v1.PodSpec, rule workload.Rule) {
-	key, app := labelKey(rule.Key), &metav1.LabelSelector{MatchLabels: map[string]string{workload.App: rule.Value}}
+	if rule.Kind == workload.Anywhere {
+		return
+	}
+	key, app := labelKey(rule.Key), &metav1.LabelSelector{MatchLabels: map[string]string{workload.AppLabel: rule.Values[0]}}
 	required := []v1.PodAffinityTerm{{LabelSelector: app, TopologyKey: key}}
 	preferred := []v1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: required[0]}}
 	switch rule.Kind {
-	case workload.Anywhere:
 	case workload.On:
-		term := v1.NodeSelectorTerm{MatchExpressions: []v1.NodeSelectorRequirement{{Key: key, Operator: v1.NodeSelectorOpIn, Values: []string{rule.Value}}}}
+		term := v1.NodeSelectorTerm{MatchExpressions: []v1.NodeSelectorRequirement{{Key: key, Operator: v1.NodeSelectorOpIn, Values: rule.Values}}}
 		spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: &v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{term}},
 		}}

@@ -22,7 +22,7 @@ import (
 
 // plane is etcd, kube-apiserver and kube-scheduler, with every listener on 127.0.0.1.
 type plane struct {
-	bin, dir, token                          string
+	bin, dir, token, gogc, configuration     string
 	etcdPort, peerPort, apiPort, healthzPort string
 
 	processes []*process.Process
@@ -33,7 +33,7 @@ func (p *plane) path(name string) string { return filepath.Join(p.dir, name) }
 
 // start runs one of the programs, and waits until it is ready.
 func (p *plane) start(ctx context.Context, ready func() error, program string, args ...string) error {
-	started, err := process.Start(ctx, p.dir, filepath.Join(p.bin, program), args...)
+	started, err := process.StartWith(ctx, []string{"GOGC=" + p.gogc}, p.dir, filepath.Join(p.bin, program), args...)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (p *plane) startAPI(ctx context.Context) error {
 		return err
 	}
 	etcd, peer := "http://127.0.0.1:"+p.etcdPort, "http://127.0.0.1:"+p.peerPort
-	err = p.start(ctx, healthy(ctx, &rest.Config{Host: etcd}, "/health"), "etcd", "--data-dir="+p.path("etcd"),
+	err = p.start(ctx, healthy(ctx, &rest.Config{Host: etcd}, "/health"), "etcd", "--data-dir="+p.path("etcd"), "--log-level=warn",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 	if err != nil {
@@ -90,7 +90,7 @@ func (p *plane) startScheduler(ctx context.Context) error {
 	// The certificate of the health port is made in memory, so there is nothing to check it against.
 	health := &rest.Config{Host: "https://127.0.0.1:" + p.healthzPort, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
 	return p.start(ctx, healthy(ctx, health, "/readyz"), "kube-scheduler",
-		"--config="+p.path("scheduler.yaml"), "--bind-address=127.0.0.1", "--secure-port="+p.healthzPort)
+		"--config="+p.path("scheduler.yaml"), "--feature-gates="+fastPath+"=true", "--bind-address=127.0.0.1", "--secure-port="+p.healthzPort)
 }
 
 func healthy(ctx context.Context, server *rest.Config, path string) func() error {
@@ -116,7 +116,7 @@ func (p *plane) writeFiles() error {
 	for name, text := range map[string]string{
 		"accounts.key":   string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})),
 		"tokens.csv":     p.token + ",admin,admin,system:masters\n",
-		"scheduler.yaml": configuration + fmt.Sprintf("clientConnection: {kubeconfig: %q, qps: -1}\n", p.path("kubeconfig")),
+		"scheduler.yaml": p.configuration + fmt.Sprintf("clientConnection: {kubeconfig: %q, qps: -1}\n", p.path("kubeconfig")),
 		"kubeconfig": fmt.Sprintf(`apiVersion: v1
 kind: Config
 clusters: [{name: bench, cluster: {server: "https://127.0.0.1:%s", certificate-authority: apiserver.crt}}]

@@ -21,6 +21,11 @@ type Process struct {
 
 // Start runs a program until ctx ends or Kill is called. Its output goes to a file in dir.
 func Start(ctx context.Context, dir, program string, args ...string) (*Process, error) {
+	return StartWith(ctx, nil, dir, program, args...)
+}
+
+// StartWith is Start with more variables in the environment.
+func StartWith(ctx context.Context, env []string, dir, program string, args ...string) (*Process, error) {
 	p := &Process{exec.CommandContext(ctx, program, args...), filepath.Join(dir, filepath.Base(program)+".log"), make(chan struct{})}
 	log, err := os.Create(p.log)
 	if err != nil {
@@ -28,6 +33,7 @@ func Start(ctx context.Context, dir, program string, args ...string) (*Process, 
 	}
 	defer log.Close()
 	p.cmd.Stdout, p.cmd.Stderr = log, log
+	p.cmd.Env = append(os.Environ(), env...)
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -43,6 +49,9 @@ func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // it may have ended already
 	<-p.exited
 }
+
+// Signal sends the process one.
+func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
 
 // Await tries ready until it succeeds, the process ends or five minutes pass.
 func (p *Process) Await(ready func() error) error {

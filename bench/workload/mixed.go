@@ -1,56 +1,89 @@
 package workload
 
 import (
-	"math/rand/v2"
+	"cmp"
 	"strconv"
 )
 
 const (
 	// instancesPerApp keeps an app's size the same at any load.
 	instancesPerApp = 35
-	// databases are the first instances. They never end, so a rule that needs one can always be met.
+	// databases are the first requests, each for one of the first nodes. Neither
+	// ever goes away, so a rule that needs a database can always be met.
 	databases = 6
+	// waitingPerNode is the depth of the backlog.
+	waitingPerNode = 4
 )
 
-// mix turns w into a fleet of many sizes, and a stream in which each request is
-// of a random app and a random size. An instance ends before every second one.
-func (w *Workload) mix(enlarge int64) {
-	random := rand.New(rand.NewPCG(2023, 5000))
+// makeMixed makes a fleet of many sizes, and requests that are each of a random app and one of 640 sizes.
+func (w *Workload) makeMixed(running int) {
+	w.varyNodes()
+	w.Initial = cmp.Or(running, len(w.Nodes))
+	w.varyRequests(func(d *dice) Resources {
+		return Resources{CPU: 50 * d.between(1, 20), Memory: 64 << 20 * d.between(1, 32)}
+	})
+}
+
+// makeBacklog is makeMixed with far more work than fits, from many owners, and hardly two requests of the same size.
+func (w *Workload) makeBacklog(live int) {
+	const leastCPU, mostCPU = 1000, 16000
+	w.varyNodes()
+	var cpu int64
+	for _, n := range w.Nodes {
+		cpu += n.CPU
+	}
+	fitting := int(cpu / ((leastCPU + mostCPU) / 2))
+	w.Initial = cmp.Or(live, fitting+waitingPerNode*len(w.Nodes))
+	w.Room, w.Owners = Full, 50
+	w.varyRequests(func(d *dice) Resources {
+		cpu := d.between(leastCPU, mostCPU)
+		mebibytesPerCore := d.between(1024, 3072)
+		return Resources{CPU: cpu, Memory: cpu * mebibytesPerCore / 1000 << 20}
+	})
+}
+
+func (w *Workload) varyNodes() {
+	d := nodeSeed
 	for i := range w.Nodes {
-		n, cores := &w.Nodes[i], pick(random, int64(2), 4, 8, 12, 16, 32, 48, 64)*enlarge
-		n.CPU, n.Memory = cores*1000, cores*pick(random, int64(2), 4, 8)<<30
-		n.Labels[Disk] = pick(random, "ssd", "hdd", "hdd")
-	}
-	apps := make([]Request, max(len(w.Requests)/instancesPerApp, 1))
-	for i := range apps {
-		app := "app-" + strconv.Itoa(i)
-		apps[i] = Request{App: app, Rule: pick(random,
-			Rule{},
-			Rule{},
-			Rule{On, ByZone, zone(random.Int())},
-			Rule{On, ByRack, rack(random.Int())},
-			Rule{On, Disk, "ssd"},
-			Rule{NotWith, ByNode, app},
-			Rule{With, ByZone, database(random.Int())},
-			Rule{PreferWith, pick(random, ByNode, ByRack), app},
-			Rule{PreferNotWith, pick(random, ByNode, ByRack), app},
-			Rule{Spread, ByZone, app},
-		)}
-	}
-	mortal := random.Perm(max(w.Running-databases, 0))
-	for i := range w.Requests {
-		r, app := &w.Requests[i], pick(random, apps...)
-		r.App, r.Rule = app.App, app.Rule
-		r.CPU, r.Memory = 50*(1+random.Int64N(20)), 64<<20*(1+random.Int64N(32))
+		n := &w.Nodes[i]
+		cores := pick[int64](&d, 2, 4, 8, 12, 16, 32, 48, 64)
+		n.CPU, n.Memory = cores*1000, cores*pick[int64](&d, 2, 4, 8)<<30
+		n.Labels[Disk] = pick(&d, "ssd", "hdd", "hdd")
 		if i < databases {
-			r.App, r.Rule = database(i), Rule{On, ByZone, zone(i)}
-		}
-		if i >= w.Running && i%2 == 0 && len(mortal) > 0 {
-			r.Ends, mortal = []int{databases + mortal[0]}, mortal[1:]
+			n.Labels[Database] = database(i)
 		}
 	}
 }
 
-func database(i int) string { return "db-" + strconv.Itoa(i%databases) }
+func (w *Workload) varyRequests(size func(*dice) Resources) {
+	w.Lasting = databases
+	for i := range databases {
+		w.Apps = append(w.Apps, App{database(i), rule(On, Database, database(i))})
+	}
+	d := appSeed
+	apps := max(w.Initial/instancesPerApp, 1)
+	for i := range apps {
+		name := "app-" + strconv.Itoa(i)
+		w.Apps = append(w.Apps, App{name, pick(&d,
+			Rule{},
+			Rule{},
+			rule(On, ByZone, zone(d.roll(3))),
+			rule(On, ByRack, rack(d.roll(racks))),
+			rule(On, Disk, "ssd"),
+			rule(NotWith, ByNode, name),
+			rule(With, ByZone, database(d.roll(databases))),
+			rule(PreferWith, pick(&d, ByNode, ByRack), name),
+			rule(PreferNotWith, pick(&d, ByNode, ByRack), name),
+			rule(Spread, ByZone, name),
+		)})
+	}
+	w.Request = func(number int) Request {
+		if number < databases {
+			return Request{number, Resources{CPU: 500, Memory: 1 << 30}}
+		}
+		d := dice(number)
+		return Request{databases + d.roll(apps), size(&d)}
+	}
+}
 
-func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+func database(i int) string { return "db-" + strconv.Itoa(i) }

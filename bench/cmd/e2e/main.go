@@ -3,105 +3,107 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
 	"github.com/berth/berth/bench/berth"
 	"github.com/berth/berth/bench/figures"
-	"github.com/berth/berth/bench/kube"
+	"github.com/berth/berth/bench/measure"
+	"github.com/berth/berth/bench/process"
 	"github.com/berth/berth/bench/workload"
 )
 
 var (
-	binary  = flag.String("berth", "../bin/berth", "the berth binary")
-	kubeBin = flag.String("kube", "", "the directory that has etcd, kube-apiserver and kube-scheduler; without it only Berth runs")
-	scratch = flag.String("scratch", "out", "where the servers keep their state; it should be on a real disk")
-	repeats = flag.Int("repeats", 5, "the most runs of each side, of which the median counts")
-	budget  = flag.Duration("budget", 5*time.Second, "the time after which a side starts no further run")
-	out     = flag.String("out", "out/e2e.json", "the file for the figures")
+	size, names = workload.Flags(workload.Names)
+	binary      = flag.String("berth", "../bin/berth", "the berth binary")
+	kubeBin     = flag.String("kube", "", "the directory that has etcd, kube-apiserver and kube-scheduler; without it only Berth runs")
+	scratch     = flag.String("scratch", "out", "where the servers keep their state; it should be on a real disk")
+	samples     = flag.Int("samples", 3, "samples of each side")
+	span        = flag.Duration("span", 3*time.Second, "the time after which a sample starts no further step")
+	peerGOGC    = flag.String("peer-gogc", "800", "the GOGC of the peer's three servers")
+	memory      = flag.Bool("memory", true, "after the workloads, if basic is one, measure the memory of both sides as they ship")
+	out         = flag.String("out", "out/e2e.json", "the file for the figures")
 )
 
 func main() {
 	log.SetFlags(0)
-	size, names := workload.Flags(slices.DeleteFunc(slices.Clone(workload.Names), func(name string) bool { return name == workload.Mixed }))
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	run := compare
-	if *kubeBin == "" {
-		run = alone
-	}
-	err := run(ctx, *names, *size)
-	if stop(); err != nil {
+	if err := run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func measureBerth(ctx context.Context, w *workload.Workload) (*workload.Series, error) {
-	s := &workload.Series{Workload: w, Run: func(w *workload.Workload) (workload.Result, error) {
-		return berth.EndToEnd(ctx, *binary, *scratch, w)
-	}}
-	return s, s.Repeat(*repeats, *budget)
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	history, err := process.Scratch(*scratch)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(history)
+	if err := berth.MakeHistory(ctx, *binary, history); err != nil {
+		return fmt.Errorf("filling Berth's history: %w", err)
+	}
+	each := trial{history: history, gogc: *peerGOGC, samples: *samples}
+	if *kubeBin == "" {
+		return alone(ctx, each)
+	}
+	return compare(ctx, each)
 }
 
-func cpu(s *workload.Series) string {
-	return figures.Whole(float64(s.Median().Servers.CPU.Microseconds())/float64(s.Workload.Measured())) + " µs"
-}
-
-func alone(ctx context.Context, names []string, size workload.Size) error {
-	table := figures.NewTable("workload", "placements/s", "server CPU each", "memory", "peak")
-	for _, name := range names {
-		s, err := measureBerth(ctx, workload.New(name, size))
+func alone(ctx context.Context, each trial) error {
+	table := figures.NewTable("workload", figures.Wide("placements a second"), "server CPU each", "memory", "peak")
+	for _, name := range *names {
+		ours, _, err := each.run(ctx, name)
 		if err != nil {
 			return err
 		}
-		used := s.Median().Servers
-		table.Row(name, figures.Whole(s.Rate()), cpu(s), figures.MiB(used.Resident), figures.MiB(used.Peak))
+		table.Row(name, ours.Rate().Format(figures.Whole), cpu(ours), figures.MiB(ours.usage.Resident), figures.MiB(ours.usage.Peak))
 	}
 	return nil
 }
 
-func compare(ctx context.Context, names []string, size workload.Size) error {
-	table := figures.NewTable("workload", "Berth", "Kubernetes", "ratio", "Berth's CPU each", "Kubernetes' CPU each", "runs")
-	var all []figures.Comparison
-	var ourBasic, theirBasic *workload.Series
-	for _, name := range names {
-		w := workload.New(name, size)
-		ours, err := measureBerth(ctx, w)
+func cpu(r result) string { return figures.Whole(r.CPUEach()) + " µs" }
+
+func compare(ctx context.Context, each trial) error {
+	table := figures.NewTable("workload", figures.Wide("Berth"), figures.Wide("Kubernetes"), figures.Wide("ratio"), "Berth's CPU each", "Kubernetes' CPU each")
+	var ourBasic, theirBasic result
+	err := measure.CompareEach(ctx, *names, *size, *out, func(name string) (figures.Comparison, error) {
+		ours, theirs, err := each.run(ctx, name)
 		if err != nil {
-			return err
+			return figures.Comparison{}, err
 		}
-		theirs := &workload.Series{Workload: w, Run: func(w *workload.Workload) (workload.Result, error) {
-			return kube.EndToEnd(ctx, *kubeBin, *scratch, w, ours.Median().Placed)
-		}}
-		if err := theirs.Repeat(*repeats, *budget); err != nil {
-			return err
-		}
-		table.Row(name, figures.Whole(ours.Rate()), figures.Whole(theirs.Rate()), figures.Times(ours.Rate()/theirs.Rate()),
-			cpu(ours), cpu(theirs), fmt.Sprint(len(ours.Results), " / ", len(theirs.Results)))
-		all = append(all, figures.Comparison{Workload: name, Berth: ours.Rate(), Peer: theirs.Rate()})
-		if name == "basic" {
+		if name == workload.Basic {
 			ourBasic, theirBasic = ours, theirs
 		}
+		c := figures.Comparison{Workload: name, Berth: ours.Rate(), Peer: theirs.Rate()}
+		table.Row(append(c.Cells(), cpu(ours), cpu(theirs))...)
+		return c, nil
+	})
+	if *memory && ourBasic.Samples != nil {
+		err = errors.Join(err, compareMemory(ctx, ourBasic, theirBasic))
 	}
-	if ourBasic != nil {
-		printMemory(ourBasic, theirBasic)
-	}
-	return figures.Save(*out, all)
+	return err
 }
 
-func printMemory(ours, theirs *workload.Series) {
-	fmt.Printf("\nMemory with %s nodes and %s instances:\n\n", figures.Whole(len(ours.Workload.Nodes)), figures.Whole(len(ours.Workload.Requests)))
-	table := figures.NewTable("memory", "Berth", "Kubernetes", "share")
-	row := func(name string, a, b int64) {
-		table.Row(name, figures.MiB(a), figures.MiB(b), fmt.Sprintf("%.0f%%", 100*float64(a)/float64(b)))
+// compareMemory adds a short trial of new servers at their defaults, as tuning trades the peer's memory for speed.
+func compareMemory(ctx context.Context, ours, theirs result) error {
+	ourNew, theirDefault, err := trial{gogc: "100"}.run(ctx, workload.Basic)
+	if err != nil {
+		return err
 	}
-	a, b := ours.Median().Servers, theirs.Median().Servers
-	row("resident at the end", a.Resident, b.Resident)
-	row("peak", a.Peak, b.Peak)
+	fmt.Println()
+	table := figures.NewTable(fmt.Sprintf("%-38s", "servers"), "resident", "peak")
+	row := func(name string, r result) { table.Row(name, figures.MiB(r.usage.Resident), figures.MiB(r.usage.Peak)) }
+	row("Berth, new", ourNew)
+	row("Berth, with a full history", ours)
+	row("Kubernetes, at the default `GOGC`", theirDefault)
+	row("Kubernetes, at `GOGC` "+*peerGOGC, theirs)
+	return nil
 }

@@ -1,63 +1,113 @@
-// Engine compares Berth with the tuned kube-scheduler, both in this process.
+// Engine compares Berth with the tuned kube-scheduler, with no API and no disk under either.
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/berth/berth/bench/berth"
+	"github.com/berth/berth/bench/daemon"
 	"github.com/berth/berth/bench/figures"
 	"github.com/berth/berth/bench/kube"
+	"github.com/berth/berth/bench/measure"
 	"github.com/berth/berth/bench/workload"
 )
 
 var (
-	repeats = flag.Int("repeats", 25, "the most runs of each side, of which the median counts")
-	budget  = flag.Duration("budget", 3*time.Second, "the time after which a side starts no further run")
-	out     = flag.String("out", "out/engine.json", "the file for the figures")
+	size, names = workload.Flags(workload.Names)
+	samples     = flag.Int("samples", 3, "samples of each side")
+	span        = measure.SpanFlags(measure.Span{AtLeast: 3 * time.Second, Collections: 3})
+	peerSpan    = flag.Duration("peer-span", 2*time.Second, "the time of one of the peer's samples")
+	peerGOGC    = flag.String("peer-gogc", "100,800", "the peer runs at each of these, and the best counts")
+	out         = flag.String("out", "out/engine.json", "the file for the figures")
+	side        = flag.String("serve", "", "hold one side, berth or peer; the benchmark passes this to copies of itself")
 )
 
 func main() {
 	log.SetFlags(0)
-	size, names := workload.Flags(workload.Names)
 	flag.Parse()
-	table := figures.NewTable("workload", "Berth", "kube-scheduler", "ratio", "bare engine", "peer's GOGC", "runs")
-	var all []figures.Comparison
-	for _, name := range *names {
-		w := workload.New(name, *size)
-		whole, bare := &workload.Series{Workload: w, Run: berth.Cluster}, &workload.Series{Workload: w, Run: berth.Engine}
-		// Berth's runs are short, so one fast or slow spell of the machine could
-		// cover them all. A third come before the peer's, a third between and a third after.
-		thirds := func(n int) {
-			repeat(whole, *repeats*n/3)
-			repeat(bare, *repeats*n/3)
-		}
-		thirds(1)
-		var peer *workload.Series
-		var peerGC int
-		for i, gc := range []int{100, 800} {
-			s := &workload.Series{Workload: w, Run: func(w *workload.Workload) (workload.Result, error) {
-				return kube.InProcess(w, whole.Median().Placed, gc)
-			}}
-			repeat(s, *repeats)
-			thirds(i + 2)
-			if peer == nil || s.Rate() > peer.Rate() {
-				peer, peerGC = s, gc
-			}
-		}
-		table.Row(name, figures.Whole(whole.Rate()), figures.Whole(peer.Rate()), figures.Times(whole.Rate()/peer.Rate()),
-			figures.Whole(bare.Rate()), fmt.Sprint(peerGC), fmt.Sprint(len(whole.Results), " / ", len(peer.Results)))
-		all = append(all, figures.Comparison{Workload: name, Berth: whole.Rate(), Peer: peer.Rate()})
+	run := compareAll
+	switch *side {
+	case "berth":
+		run = serveBerth
+	case "peer":
+		run = servePeer
 	}
-	if err := figures.Save(*out, all); err != nil {
+	if err := run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func repeat(s *workload.Series, most int) {
-	if err := s.Repeat(most, *budget); err != nil {
-		log.Fatal(err)
+func serveBerth() error {
+	daemon.PaceCollector()
+	steady, err := berth.Steady(workload.New((*names)[0], *size))
+	if err != nil {
+		return err
 	}
+	return measure.Serve(steady, *span)
+}
+
+func servePeer() error {
+	w := workload.New((*names)[0], *size)
+	start, err := berth.Initial(w)
+	if err != nil {
+		return err
+	}
+	stream := workload.NewStream(w)
+	peer, err := kube.NewScheduler(context.Background(), stream, start)
+	if err != nil {
+		return err
+	}
+	runtime.GC() // of Berth's cluster
+	return measure.Serve(&measure.Steady{Scheduler: peer, Stream: stream, Checker: kube.NewChecker(w)}, measure.Span{AtLeast: *peerSpan})
+}
+
+func compareAll() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	table := figures.NewTable("workload", figures.Wide("Berth"), figures.Wide("kube-scheduler"), figures.Wide("ratio"), "collections", "peer's GOGC")
+	return measure.CompareEach(ctx, *names, *size, *out, func(name string) (figures.Comparison, error) {
+		gogcs := strings.Split(*peerGOGC, ",")
+		all, err := sample(ctx, name, gogcs)
+		if err != nil {
+			return figures.Comparison{}, err
+		}
+		ours, theirs, best := all[0], all[1:], 0
+		for i := range theirs {
+			if theirs[i].Rate().Median > theirs[best].Rate().Median {
+				best = i
+			}
+		}
+		c := figures.Comparison{Workload: name, Berth: ours.Rate(), Peer: theirs[best].Rate()}
+		collections := fmt.Sprint(ours.Total().Collections, " / ", theirs[best].Total().Collections)
+		table.Row(append(c.Cells(), collections, gogcs[best])...)
+		return c, nil
+	})
+}
+
+// sample gives Berth's samples, and then the peer's at each GOGC.
+func sample(ctx context.Context, name string, gogcs []string) ([]measure.Samples, error) {
+	var samplers []func() (measure.Sample, error)
+	for i, gogc := range slices.Concat([]string{""}, gogcs) {
+		side := "peer"
+		if i == 0 {
+			side = "berth"
+		}
+		child, err := measure.StartChild(ctx, gogc, "-workloads="+name, "-serve="+side)
+		if err != nil {
+			return nil, err
+		}
+		defer child.Kill()
+		samplers = append(samplers, child.Sample)
+	}
+	return measure.Interleave(*samples, samplers...)
 }

@@ -1,0 +1,1 @@
+../../internal/daemon/collector.go
