@@ -1,7 +1,9 @@
 package berth
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/bench/measure"
@@ -128,12 +130,12 @@ func (c *Cluster) change(change *workload.Change) (err error) {
 }
 
 // afterCommand lets nothing pile up. A flush lists instances in the order of their first change,
-// so where they can wait, only a flush for each command gives the order of their placements.
+// so behind a backlog only a flush for each command gives the order of their placements.
 func (c *Cluster) afterCommand() {
 	switch {
 	case c.cluster.Busy():
 		c.advance()
-	case c.stream.Workload.Room != workload.Ample:
+	case c.stream.Workload.Room == workload.Full:
 		c.flush()
 	}
 }
@@ -150,7 +152,12 @@ func (c *Cluster) advance() {
 }
 
 func (c *Cluster) flush() {
-	for _, in := range c.cluster.Flush().Instances {
+	instances := c.cluster.Flush().Instances
+	if c.stream.Workload.Room == workload.Tight {
+		// One may have come first, and then taken the room of one that ended. No rule there depends on the order.
+		slices.SortStableFunc(instances, func(a, b *cluster.InstanceRecord) int { return cmp.Compare(b.Phase, a.Phase) })
+	}
+	for _, in := range instances {
 		request := int(in.Job) - int(c.firstJob)
 		switch {
 		case request < 0:
@@ -171,17 +178,4 @@ func Steady(w *workload.Workload) (*measure.Steady, error) {
 	stream := workload.NewStream(w)
 	c, err := NewCluster(stream, History)
 	return &measure.Steady{Scheduler: c, Stream: stream, Checker: workload.NewChecker(w)}, err
-}
-
-// Initial says where Berth places a workload's initial requests, so that its peer can start from the same state.
-func Initial(w *workload.Workload) (initial workload.Log, _ error) {
-	stream := workload.NewStream(w)
-	if _, err := NewCluster(stream, 0); err != nil {
-		return initial, err
-	}
-	err := stream.Drain(func(log workload.Log) error {
-		initial = log // the stream is used no more
-		return nil
-	})
-	return initial, err
 }

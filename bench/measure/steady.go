@@ -3,6 +3,7 @@ package measure
 import (
 	"flag"
 	"fmt"
+	"runtime"
 	"runtime/metrics"
 	"syscall"
 	"time"
@@ -27,7 +28,7 @@ type Span struct {
 }
 
 // patience is how long a sample may go on for the sake of its collections.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 // SpanFlags adds flags for the length of Berth's samples.
 func SpanFlags(defaults Span) *Span {
@@ -52,24 +53,19 @@ func (s *Steady) WarmUp(span Span) error {
 // Sample times the scheduler, and then checks what it did. The clock never stops
 // in between, so the time includes making each request and logging its fate.
 func (s *Steady) Sample(span Span) (Sample, error) {
+	// Where work waits, steps are so slow that a collection comes only every ten seconds or more.
+	// Such a sample ends with a forced one instead, which costs it more than its share.
+	forced := span.Collections > 0 && s.Stream.Workload.Room != workload.Ample
+	if forced {
+		span.Collections = 0
+	}
 	before := s.read()
 	began := time.Now()
-	for collections, done := 0, false; !done; {
-		if err := s.Scheduler.Work(); err != nil {
-			return Sample{}, err
-		}
-		earlier := collections
-		collections = int(readMetric(collectionsMetric)) - before.Collections
-		hasEnough := span.Collections == 0 || collections > earlier && collections >= span.Collections
-		took := time.Since(began)
-		if !hasEnough && took > span.AtLeast+patience {
-			return Sample{}, fmt.Errorf("%s: there were %d garbage collections in %s, and a sample needs %d; unset GOGC, or lower -collections",
-				s.Stream.Workload.Name, collections, took.Round(time.Second), span.Collections)
-		}
-		done = hasEnough && took >= span.AtLeast
-	}
-	if err := s.Scheduler.Finish(); err != nil {
+	if err := s.work(span); err != nil {
 		return Sample{}, err
+	}
+	if forced {
+		runtime.GC()
 	}
 	took := time.Since(began)
 	after := s.read()
@@ -78,6 +74,26 @@ func (s *Steady) Sample(span Span) (Sample, error) {
 		Collections: after.Collections - before.Collections, Allocated: after.Allocated - before.Allocated,
 	}
 	return sample, s.Stream.Drain(s.Checker.Replay)
+}
+
+func (s *Steady) work(span Span) error {
+	began, first := time.Now(), readMetric(collectionsMetric)
+	for collections := 0; ; {
+		if err := s.Scheduler.Work(); err != nil {
+			return err
+		}
+		earlier := collections
+		collections = int(readMetric(collectionsMetric) - first)
+		mayEnd := span.Collections == 0 || collections > earlier && collections >= span.Collections
+		took := time.Since(began)
+		switch {
+		case mayEnd && took >= span.AtLeast:
+			return s.Scheduler.Finish()
+		case took > span.AtLeast+patience:
+			return fmt.Errorf("%s: there were %d garbage collections in %s, and a sample needs %d; unset GOGC, or lower -collections",
+				s.Stream.Workload.Name, collections, took.Round(time.Second), span.Collections)
+		}
+	}
 }
 
 // read gives the totals so far.

@@ -140,6 +140,13 @@ func (s *Stream) Counts() (steps, placements int) {
 	return len(s.states) - s.Workload.Initial, s.placements
 }
 
+// Peek gives the log so far. It is good until the next [Stream.Drain].
+func (s *Stream) Peek() Log {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.log
+}
+
 // Drain lends the log to read, and then empties it.
 func (s *Stream) Drain(read func(Log) error) error {
 	s.mu.Lock()

@@ -3,12 +3,13 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/signal"
-	"runtime"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -30,6 +31,7 @@ var (
 	peerGOGC    = flag.String("peer-gogc", "100,800", "the peer runs at each of these, and the best counts")
 	out         = flag.String("out", "out/engine.json", "the file for the figures")
 	side        = flag.String("serve", "", "hold one side, berth or peer; the benchmark passes this to copies of itself")
+	initial     = flag.String("initial", "", "with -serve, the file in which Berth tells the peer where the initial requests go")
 )
 
 func main() {
@@ -53,21 +55,31 @@ func serveBerth() error {
 	if err != nil {
 		return err
 	}
+	text, err := json.Marshal(steady.Stream.Peek())
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(*initial, text, 0o600); err != nil {
+		return err
+	}
 	return measure.Serve(steady, *span)
 }
 
 func servePeer() error {
-	w := workload.New((*names)[0], *size)
-	start, err := berth.Initial(w)
+	text, err := os.ReadFile(*initial)
 	if err != nil {
 		return err
 	}
+	var start workload.Log
+	if err := json.Unmarshal(text, &start); err != nil {
+		return err
+	}
+	w := workload.New((*names)[0], *size)
 	stream := workload.NewStream(w)
 	peer, err := kube.NewScheduler(context.Background(), stream, start)
 	if err != nil {
 		return err
 	}
-	runtime.GC() // of Berth's cluster
 	return measure.Serve(&measure.Steady{Scheduler: peer, Stream: stream, Checker: kube.NewChecker(w)}, measure.Span{AtLeast: *peerSpan})
 }
 
@@ -96,13 +108,18 @@ func compareAll() error {
 
 // sample gives Berth's samples, and then the peer's at each GOGC.
 func sample(ctx context.Context, name string, gogcs []string) ([]measure.Samples, error) {
+	dir, err := os.MkdirTemp("", "engine")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
 	var samplers []func() (measure.Sample, error)
 	for i, gogc := range slices.Concat([]string{""}, gogcs) {
 		side := "peer"
 		if i == 0 {
 			side = "berth"
 		}
-		child, err := measure.StartChild(ctx, gogc, "-workloads="+name, "-serve="+side)
+		child, err := measure.StartChild(ctx, gogc, "-workloads="+name, "-serve="+side, "-initial="+filepath.Join(dir, "initial.json"))
 		if err != nil {
 			return nil, err
 		}
