@@ -74,7 +74,7 @@ func StartRemote(ctx context.Context, binary, dir string, stream *workload.Strea
 func (r *Remote) setUp(ctx context.Context) (err error) {
 	w := r.stream.Workload
 	for i := range w.Owners {
-		_, token, err := r.server.Client.CreateToken(ctx, client.TokenRequest{Name: ownerName(i), Role: client.RoleUser})
+		_, token, err := r.server.Client.CreateToken(ctx, client.TokenRequest{Name: ownerName(i), Role: client.RoleUser, Caps: client.Caps{Mutual: true}})
 		if err != nil {
 			return err
 		}
