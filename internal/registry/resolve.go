@@ -18,6 +18,8 @@ import (
 const (
 	// LongestResolve bounds a resolution, with its waits for a rate limit. It is below the time that clients give a call.
 	LongestResolve = 25 * time.Second
+	// MaxConfig bounds an image's configuration, which the library reads whole, up to the size that the manifest states.
+	MaxConfig      = 8 << 20
 	maxPlatforms   = 64
 	mostRemembered = 4096
 )
@@ -110,9 +112,7 @@ func buildsOf(manifest *remote.Descriptor) ([]*v1.Platform, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The library reads a configuration whole, up to the size that the manifest states.
-	const maxConfig = 8 << 20
-	if !parts.Config.MediaType.IsConfig() || parts.Config.Size < 0 || parts.Config.Size > maxConfig {
+	if !parts.Config.MediaType.IsConfig() || parts.Config.Size < 0 || parts.Config.Size > MaxConfig {
 		return nil, nil
 	}
 	config, err := image.ConfigFile()

@@ -53,7 +53,7 @@ func (s *service) submitInSlices(ctx context.Context, r *berthv1.SubmitRequest, 
 			return err
 		}
 	}
-	reply.Submissions = wire.Each(batch.Answers(), encodeWithoutSpec)
+	reply.Submissions = wire.Each(batch.Answers(), wire.EncodeSubmissionWithoutSpec)
 	return s.closeBatch(ctx, batch, once, reply)
 }
 
@@ -73,7 +73,7 @@ func (s *service) closeBatch(ctx context.Context, batch *cluster.Batch, once lea
 				return answer, err
 			}
 			for _, i := range answered {
-				reply.Submissions[i] = encodeWithoutSpec(batch.Answers()[i])
+				reply.Submissions[i] = wire.EncodeSubmissionWithoutSpec(batch.Answers()[i])
 			}
 			return proto.Marshal(reply)
 		})

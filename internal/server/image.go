@@ -34,14 +34,14 @@ func (s *service) resolveImages(ctx context.Context, jobs []job.Job) error {
 			continue
 		}
 		image.Digest, image.Platforms = "", nil
-		// The cluster refuses a job that is not valid, with its place in the request.
-		if identity.Role == auth.Viewer || jobs[i].Validate() != nil {
+		// No registry is asked for the sake of a job that is not valid. The cluster refuses that, with its place in the request.
+		q := question{image.Name, image.Login}
+		if identity.Role == auth.Viewer || asking[q] == nil && jobs[i].Validate() != nil {
 			continue
 		}
 		if asking == nil {
 			asking = map[question][]*job.Image{}
 		}
-		q := question{image.Name, image.Login}
 		asking[q] = append(asking[q], image)
 	}
 	if len(asking) == 0 {

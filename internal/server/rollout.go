@@ -15,8 +15,7 @@ func (s *service) Rollback(ctx context.Context, r *berthv1.RollbackRequest) (*be
 	reply := &berthv1.RollbackResponse{}
 	return reply, s.change(ctx, r, reply, &reply.Plan, func(c *cluster.Cluster, by cluster.Caller) error {
 		answer, err := c.Rollback(by, refOf(r))
-		reply.Job, reply.FromVersion = wire.EncodeJobStatus(answer.Job), wire.EncodeInt(answer.FromVersion)
-		reply.Job.Spec = nil
+		reply.Job, reply.FromVersion = wire.EncodeJobStatusWithoutSpec(&answer.Job), wire.EncodeInt(answer.FromVersion)
 		return err
 	})
 }

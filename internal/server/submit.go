@@ -42,7 +42,7 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		submissions, err := c.Submit(by, own, r.Replace)
 		// Whoever sets off a backlog waits for it. Others are answered at once, and their jobs wait their turn.
 		unfinished = !wasBusy && c.Placing() || slices.ContainsFunc(submissions, lacksReason)
-		reply.Submissions = wire.Each(submissions, encodeWithoutSpec)
+		reply.Submissions = wire.Each(submissions, wire.EncodeSubmissionWithoutSpec)
 		return err
 	}
 	err = s.previewOrCommit(ctx, r, &reply.Plan, submit, func(g *guard) error {
@@ -67,7 +67,7 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 	return withSpecs(reply, r, jobs), nil
 }
 
-// withSpecs gives each answer the spec from the request; see [encodeWithoutSpec].
+// withSpecs gives each answer the spec from the request; see [wire.EncodeSubmissionWithoutSpec].
 func withSpecs(reply *berthv1.SubmitResponse, r *berthv1.SubmitRequest, jobs []job.Job) *berthv1.SubmitResponse {
 	for i, m := range reply.Submissions {
 		m.Job.Spec = r.Jobs[i]
@@ -78,14 +78,6 @@ func withSpecs(reply *berthv1.SubmitResponse, r *berthv1.SubmitRequest, jobs []j
 }
 
 func lacksReason(s report.Submission) bool { return s.Job.Cause != "" && s.Job.Reason == "" }
-
-// encodeWithoutSpec is for an answer that is stored for an hour, and so leaves out what a retry brings again.
-func encodeWithoutSpec(s report.Submission) *berthv1.Submission {
-	s.Job.Spec = job.Job{}
-	m := wire.EncodeSubmission(s)
-	m.Job.Spec = nil
-	return m
-}
 
 // longestPlacing bounds the wait of a large submission, on a cluster that others keep busy.
 const longestPlacing = 10 * time.Second

@@ -19,8 +19,7 @@ func (s *service) Retry(ctx context.Context, r *berthv1.RetryRequest) (*berthv1.
 			return lost // only here, as a request that is sent again must get its first answer
 		}
 		answer, err := c.Retry(by, refOf(r))
-		reply.Job, reply.Indexes, reply.Reopened, reply.AfterInstance = wire.EncodeJobStatus(answer.Job), answer.Indexes, answer.Reopened, answer.AfterInstance
-		reply.Job.Spec = nil
+		reply.Job, reply.Indexes, reply.Reopened, reply.AfterInstance = wire.EncodeJobStatusWithoutSpec(&answer.Job), answer.Indexes, answer.Reopened, answer.AfterInstance
 		return err
 	})
 }

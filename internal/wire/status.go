@@ -194,17 +194,17 @@ func DecodeInstance(m *berthv1.Instance) report.Instance {
 	}
 }
 
-// EncodeSubmission converts the answer for one submitted job.
-func EncodeSubmission(s report.Submission) *berthv1.Submission {
+// EncodeSubmissionWithoutSpec converts the answer for one submitted job. That is stored for an hour, and so leaves out what a retry brings again.
+func EncodeSubmissionWithoutSpec(s report.Submission) *berthv1.Submission {
 	return &berthv1.Submission{
-		Job:        EncodeJobStatus(s.Job),
+		Job:        EncodeJobStatusWithoutSpec(&s.Job),
 		Outcome:    encodeWord[berthv1.Submission_Outcome](s.Outcome),
 		Warnings:   s.Warnings,
 		Difference: s.Difference,
 	}
 }
 
-// DecodeSubmission undoes EncodeSubmission.
+// DecodeSubmission undoes EncodeSubmissionWithoutSpec, once the spec has been put back.
 func DecodeSubmission(m *berthv1.Submission) (report.Submission, error) {
 	status, err := DecodeJobStatus(m.GetJob())
 	return report.Submission{

@@ -115,7 +115,11 @@ func TestEveryFieldSurvives(t *testing.T) {
 	roundTrip(t, wire.EncodeJob, wire.DecodeJob)
 	roundTrip(t, wire.EncodeSnapshot, wire.DecodeSnapshot)
 	roundTrip(t, wire.EncodeWhatIf, sure(wire.DecodeWhatIf))
-	roundTrip(t, wire.EncodeSubmission, wire.DecodeSubmission)
+	roundTrip(t, func(s report.Submission) *berthv1.Submission {
+		m := wire.EncodeSubmissionWithoutSpec(s)
+		m.Job.Spec = wire.EncodeJobStatus(s.Job).Spec
+		return m
+	}, wire.DecodeSubmission)
 	roundTrip(t, wire.EncodeInstance, sure(wire.DecodeInstance))
 	roundTrip(t, wire.EncodeEndpoint, sure(wire.DecodeEndpoint))
 	roundTrip(t, wire.EncodeNode, sure(wire.DecodeNode))

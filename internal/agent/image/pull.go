@@ -24,9 +24,7 @@ const (
 	// Platform is the one whose images this node runs.
 	Platform = "linux/" + runtime.GOARCH
 	// maxLayers is what the options of an overlay have room for. Docker builds no more than 127.
-	maxLayers = 200
-	// maxMetadata bounds an image's settings, which are read into memory.
-	maxMetadata  = 8 << 20
+	maxLayers    = 200
 	layersAtOnce = 4
 )
 
@@ -86,8 +84,8 @@ func (p *pull) describe(a *attempt) (*Image, []v1.Descriptor, error) {
 		return nil, nil, err
 	case len(manifest.Layers) > maxLayers:
 		return nil, nil, badImage{fmt.Errorf("it has %d layers, and the limit is %d; build it with fewer", len(manifest.Layers), maxLayers)}
-	case manifest.Config.Size < 0 || manifest.Config.Size > maxMetadata:
-		return nil, nil, badImage{fmt.Errorf("its settings have %d bytes, and the limit is %d", manifest.Config.Size, maxMetadata)}
+	case manifest.Config.Size < 0 || manifest.Config.Size > registry.MaxConfig:
+		return nil, nil, badImage{fmt.Errorf("its settings have %d bytes, and the limit is %d", manifest.Config.Size, registry.MaxConfig)}
 	}
 	file, err := found.ConfigFile()
 	if err != nil {

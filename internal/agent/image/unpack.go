@@ -126,11 +126,7 @@ func (u *unpacker) write(header *tar.Header, content io.Reader) error {
 			}
 			return u.parent.Lchown(base, u.uid, u.gid)
 		case tar.TypeLink:
-			target, err := localName(header.Linkname)
-			if err != nil {
-				return fmt.Errorf("its link: %w", err)
-			}
-			return u.root.Link(target, name)
+			return u.link(header.Linkname, name)
 		default:
 			return nil // a device or a FIFO
 		}
@@ -143,6 +139,19 @@ func (u *unpacker) write(header *tar.Header, content io.Reader) error {
 		return err
 	}
 	return create()
+}
+
+// link cannot reach a lower layer, as a layer is unpacked once for all the images that have it, whatever lies beneath it in each.
+func (u *unpacker) link(target, name string) error {
+	target, err := localName(target)
+	if err != nil {
+		return fmt.Errorf("its link: %w", err)
+	}
+	err = u.root.Link(target, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("it is a hard link to %.200q, which is not a file of the same layer; build the image with both in one layer, or with a copy", target)
+	}
+	return err
 }
 
 // enterParent also makes the directories that the layer has no entry for.

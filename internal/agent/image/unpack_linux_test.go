@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -104,5 +105,13 @@ func TestLayerKeepsFilesAndNoPrivileges(t *testing.T) {
 	}
 	if _, err := syscall.Getxattr(dir+"/usr/bin/su", "user.overlay.redirect", nil); err == nil {
 		t.Error("an attribute was kept")
+	}
+}
+
+func TestAHardLinkToAnotherLayerSaysWhatToDo(t *testing.T) {
+	link := tar.Header{Typeflag: tar.TypeLink, Name: "usr/bin/perl5", Linkname: "usr/bin/perl"}
+	_, err := unpackInto(filepath.Join(t.TempDir(), "layer"), tarOf(link))
+	if err == nil || !strings.Contains(err.Error(), `"usr/bin/perl", which is not a file of the same layer; build`) {
+		t.Errorf("got %v", err)
 	}
 }
