@@ -105,15 +105,20 @@ func (p *Process) publish(status Status) {
 	}
 }
 
-func (p *Process) refresh() {
-	var status Status
+// refresh reports whether it could tell how the instance stands. If not, the status stays as it is.
+func (p *Process) refresh() (isKnown bool) {
 	outcome := new(Outcome)
-	if readRecord(p.dir, outcomeFile, outcome) == nil {
+	outcomeErr := readRecord(p.dir, outcomeFile, outcome)
+	startedErr := readRecord(p.dir, startedFile, new(started))
+	if mayPass(outcomeErr) || mayPass(startedErr) {
+		return false
+	}
+	status := Status{Started: startedErr == nil, LostOutput: readLoss(p.dir).bytes}
+	if outcomeErr == nil {
 		status.Outcome = outcome
 	}
-	status.Started = readRecord(p.dir, startedFile, new(started)) == nil
-	status.LostOutput = readLoss(p.dir).bytes
 	p.publish(status)
+	return true
 }
 
 // end records an outcome that no supervisor gave. If the disk refuses it, a
@@ -160,11 +165,11 @@ func (p *Process) awaitSupervisor() {
 func (p *Process) awaitOutcome() {
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		supervised := p.supervised() // before the outcome is read, which a supervisor writes before it exits
-		p.refresh()
+		isKnown := p.refresh()
 		if p.Status().Outcome != nil {
 			return
 		}
-		if !supervised && p.killStrays() {
+		if isKnown && !supervised && p.killStrays() {
 			p.created().cleanUp()
 			p.end(Outcome{Reason: "its supervisor was killed or the machine restarted, so its exit status is unknown; none of its processes is left"})
 			return
@@ -190,8 +195,8 @@ func (p *Process) supervised() bool {
 // killStrays reports whether there were none.
 func (p *Process) killStrays() bool {
 	var in intent
-	if readRecord(p.dir, intentFile, &in) != nil {
-		return true // nothing starts before the intent is whole
+	if err := readRecord(p.dir, intentFile, &in); err != nil {
+		return !mayPass(err) // nothing starts before the intent is whole
 	}
 	group := cgroup(in.Cgroup)
 	group.kill()

@@ -2,8 +2,10 @@ package supervisor
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/berth/berth/internal/archive"
@@ -120,6 +122,11 @@ func readRecord(dir, name string, into any) error {
 		return err
 	}
 	return json.Unmarshal(data, into)
+}
+
+// mayPass reports whether a failure to read is the agent's own want of descriptors or memory, which says nothing of the record.
+func mayPass(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
 // reserveRecord takes the disk space for a later writeRecord, so that a job

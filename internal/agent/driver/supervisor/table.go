@@ -231,6 +231,8 @@ func (t *Table) watch(p *Process) {
 	t.watches.Go(func() {
 		p.awaitSupervisor()
 		p.awaitOutcome()
-		t.markEnded(p)
+		if p.Status().Outcome != nil { // or else the table is closing, and the other logs have no more room than before
+			t.markEnded(p)
+		}
 	})
 }

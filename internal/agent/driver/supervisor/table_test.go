@@ -127,3 +127,38 @@ func BenchmarkTrue(b *testing.B) {
 		wantExit(b, table.Start(strconv.Itoa(i), Spec{Command: []string{"true"}, SubmitDir: "/"}), 0)
 	}
 }
+
+func TestWantOfDescriptorsDoesNotMakeAnInstanceLost(t *testing.T) {
+	p := start(t, shell("exit 3"))
+	wantExit(t, p, 3)
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}); err != nil {
+		t.Fatal(err)
+	}
+	isKnown, noneLeft := p.refresh(), p.killStrays()
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if status := p.Status(); isKnown || noneLeft || !status.Started || status.Outcome == nil {
+		t.Errorf("with nothing readable: known %t, no process left %t, status %+v", isKnown, noneLeft, status)
+	}
+}
+
+func TestClosingGivesNoLogALargerShare(t *testing.T) {
+	dir := t.TempDir()
+	table, err := Open(dir, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	table.logBudget = 2 * minLog
+	table.Start("1", shell("exec sleep 600"))
+	table.Start("2", shell("exec sleep 600"))
+	table.Close()
+	open(t, dir)
+	if table.logShare != minLog {
+		t.Errorf("each log may now take %d bytes", table.logShare)
+	}
+}
