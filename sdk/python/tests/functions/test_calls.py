@@ -13,7 +13,7 @@ import pytest
 from lab import has_ended, on, until
 
 import berth as yr
-from berth.functions import _remote
+from berth.functions import _remote, _session, _spec, _value
 
 pytestmark = pytest.mark.usefixtures("program")
 
@@ -350,3 +350,12 @@ def test_a_command_takes_the_same_words_but_not_the_options_of_workers():
     assert yr.submit(["printenv", "WORD"], options).output() == "yes\n"
     with pytest.raises(yr.InvalidError, match="retry_times is for functions and instances"):
         yr.submit(["true"], yr.InvokeOptions(retry_times=1))
+
+
+def test_a_call_that_is_made_while_another_thread_finalizes_fails():
+    session = _session.current()
+    yr.finalize()
+    ref = yr.ObjectRef()
+    session.invoke((_spec.read(None, is_pooled=True), _value.dump(int)), "int", (_value.dump(((), {})), ()), [ref])
+    with pytest.raises(yr.WorkerError, match="has called finalize"):
+        session.get([ref], 0)

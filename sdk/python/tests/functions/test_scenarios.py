@@ -1,5 +1,6 @@
 """Whole programs, run by an interpreter that has only the installed wheel."""
 
+import gzip
 import json
 import os
 import shutil
@@ -396,3 +397,68 @@ def test_a_server_that_is_down_is_an_error_and_no_private_one_starts(lab, tmp_pa
 def test_importing_the_package_loads_neither_the_client_nor_the_runtime(run):
     assert run("print(json.dumps([name for name in sys.modules if 'berth' in name]))").answer() == ["berth"]
     assert all(hasattr(yr, name) for name in yr.__all__)
+
+
+@pytest.mark.parametrize("settings", ["", "log_to_driver=False", "route='direct'"])
+def test_the_workers_of_a_program_that_ends_normally_succeed_and_lose_no_writes(run, lab, tmp_path, settings):
+    program = run(f"""
+        import atexit, gzip
+        from berth.functions import _launch, _program
+        _launch._DISMISS_WITHIN = _program._EXIT_WITHIN = 30  # the machine may be busy
+        yr.init(yr.Config({settings}))
+
+        @yr.instance
+        class Writer:
+            def __init__(self, name):
+                self.file = gzip.open(name, "wt")
+                self.file.write("kept")
+
+            def ready(self):
+                pass
+
+        @yr.instance
+        class AsyncWriter(Writer):
+            async def ready(self):
+                pass
+
+        @yr.invoke
+        def write():
+            os.left_open = open("open", "w")
+            os.left_open.write("kept")
+            atexit.register(os.mkdir, "at-exit")
+
+        writers = [Writer.invoke("terminated"), AsyncWriter.invoke("left")]
+        yr.get([write.invoke(), *(writer.ready.invoke() for writer in writers)])
+        writers[0].terminate()
+        Writer.invoke("late")  # it is still starting at the end
+        print(json.dumps(writers[0].instance_id.rpartition("-Writer")[0]))
+    """)
+    mark = program.answer()
+    program.finish()
+    until(lambda: not lab.live())
+    ends = [(job.state, job.exit_code) for job in lab.client.jobs() if job.name.startswith(mark)]
+    assert ends == [(yr.State.SUCCEEDED, 0)] * 4
+    assert [gzip.decompress((tmp_path / name).read_bytes()) for name in ("terminated", "left")] == [b"kept"] * 2
+    assert (tmp_path / "open").read_text() == "kept"
+    assert (tmp_path / "at-exit").exists()
+
+
+@pytest.mark.parametrize("route", ["direct", "tunnel"])
+def test_a_far_detached_instance_gets_all_that_it_was_sent(run, route):
+    create = f"""
+        yr.init(yr.Config(route="{route}", log_to_driver=False))
+
+        @yr.instance
+        class Tally:
+            total = 0
+
+            def add(self, data):
+                self.total += len(data)
+                return self.total
+
+        tally = Tally.options(name="tally", lifetime="detached").invoke()
+    """
+    run(
+        create + "    yr.get(tally.add.invoke(''))\n        [tally.add.invoke(bytes(400_000)) for _ in range(30)]"
+    ).finish()
+    assert run(create + "    print(yr.get(tally.add.invoke('')))").answer() == 30 * 400_000

@@ -48,6 +48,9 @@ class Call:
         self.lane.program.calls[self.id] = self
         for ref in self.results:
             ref._call = self
+        if self.lane.program.is_closed:  # another thread is ending it
+            self.end([self.lane.program.finalized()])
+            return
         self.lane.submit(self)
         for _, ref in self.needs:
             ref._listen(self._on_value)

@@ -108,7 +108,7 @@ class Instance(Lane):
         for remote in self.remotes:
             self._send(remote, math.inf)
         is_built = not self.is_own or self.constructed._value is not None
-        is_sent = not self._queue and not self._held and all(remote.is_drained() for remote in self.remotes)
+        is_sent = not self._queue and not self._held and all(remote.has_all_calls() for remote in self.remotes)
         return bool(self.fault) or (is_built and is_sent)
 
     def _send(self, remote: Remote, most: float) -> None:

@@ -2,7 +2,8 @@
 
 A thread submits the job, waits for its node, dials it, hands the link to the lane, and then passes on
 the job's output until that ends. A job that lapsed or lost its node before it was dialled has run
-nothing of the user's, and is submitted again.
+nothing of the user's, and is submitted again. One that is cancelled as it starts is still dialled, and
+told to exit, since a job that is killed looks like a failure.
 
 While the job is in the queue the thread renews its schedule time-out, which is short. So the job
 keeps its place for as long as the program lives, and no longer.
@@ -34,6 +35,7 @@ _MOST_FALSE_STARTS = 3
 # All in seconds.
 _WARN_AFTER = 10
 _REASON_WITHIN = 2
+_DISMISS_WITHIN = 2
 
 
 class _FalseStartError(WorkerError):
@@ -69,6 +71,9 @@ class Launch:
         self._cluster = lane.program.cluster
         self._dialler: Dialler | None = None
         self._is_cancelled = False
+        self._give_up_at = 0.0
+        """Once it is cancelled: when a job that has a node is stopped after all."""
+        self._link_closed = threading.Event()
         self._is_in_loan = False
         """Its job was submitted to run in the room that it is offered."""
         self._begun = self._renewed = time.monotonic()
@@ -85,6 +90,7 @@ class Launch:
 
     def cancel(self) -> None:
         self._is_cancelled = True
+        self._give_up_at = time.monotonic() + _DISMISS_WITHIN
         self._withdraw()
 
     def outlives_program(self) -> bool:
@@ -92,6 +98,7 @@ class Launch:
 
     def on_link_closed(self, has_exited: bool) -> None:
         self.remote = None
+        self._link_closed.set()
         if self._dialler:
             self._dialler.close()
         # If it lives, or is queued again after a preemption, it would hold room for nothing.
@@ -140,6 +147,13 @@ class Launch:
             if self.job_id:
                 self._cluster.stop(self.job_id, False, timeout)
 
+    def await_exit(self, timeout: float, until_recorded: bool) -> bool:
+        """Says whether a worker that was dismissed has ended, and if asked, whether the server knows."""
+        if not self._link_closed.wait(timeout):
+            return False
+        request = {"jobId": self.job_id, "timeout": duration(timeout)}
+        return not until_recorded or bool(self._cluster.call("Wait", request)["done"])
+
     def join(self, timeout: float) -> None:
         self._thread.join(max(timeout, 0))
 
@@ -157,8 +171,12 @@ class Launch:
 
     def _run(self) -> None:
         try:
-            if self._bring_up() and self._cluster.config.log_to_driver:
+            if not self._bring_up():
+                return
+            if self._cluster.config.log_to_driver:
                 _output.relay(self._cluster, self.job_id, self.is_creator, lambda: self._program.is_silent)
+            if not self.outlives_program():
+                self._link_closed.wait()
         finally:
             with self._program.reactor:
                 self._program.launches.discard(self)
@@ -179,7 +197,7 @@ class Launch:
             _lending.end_loans(self)
             if error and not self._is_cancelled:
                 self.lane.on_launch_failed(error)
-        if self.is_creator:
+        if self.is_creator and not (channel and _dismiss(channel)):
             self.stop_quietly()
         if channel:
             channel.socket.close()
@@ -191,7 +209,7 @@ class Launch:
         false_starts = 0
         if self._identity and self.is_creator and not self.job_id:
             self._take_a_free_name()
-        while not self._is_cancelled:
+        while self.job_id or not self._is_cancelled:
             if not self.is_creator:
                 self.job_id, key = self._cluster.locate(self.name, self.lane.title)
             else:
@@ -220,8 +238,10 @@ class Launch:
 
     def _follow(self, key: _gate.Key) -> _gate.Channel | None:
         pause = 0.005
-        while not self._is_cancelled:
+        while not self._is_cancelled or (self.is_creator and time.monotonic() < self._give_up_at):
             instance = self._cluster.latest_instance(self.job_id)
+            if self._is_cancelled and instance["state"] not in ("PLACED", "RUNNING"):
+                break
             if instance["state"] == "UNKNOWN" and self.is_creator:
                 raise _FalseStartError(f"its node {instance['node']} is down")
             if instance["state"] not in _LIVE or instance["state"] == "PENDING":
@@ -317,3 +337,12 @@ class Launch:
                     return "its node is down", ""
                 time.sleep(0.02)
         return "its connection broke, and its node has not said why", ""
+
+
+def _dismiss(channel: _gate.Channel) -> bool:
+    """Tells a worker that was never used to exit, and says whether it has."""
+    with suppress(OSError):
+        channel.socket.settimeout(_DISMISS_WITHIN)
+        channel.say(("exit",))
+        return not channel.socket.recv(1)
+    return False

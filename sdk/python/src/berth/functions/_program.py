@@ -59,7 +59,7 @@ class Program(Session):
         self.instances: dict[str, Instance] = {}
         """By the name of their job."""
         self.launches: set[Launch] = set()
-        """Those whose threads still run: they bring a worker up, or pass on its output."""
+        """Those whose threads still run: they bring a worker up, pass on its output, or wait for its end."""
         self.is_closed = False
         self.is_silent = False
         """It has stopped passing on output."""
@@ -122,10 +122,13 @@ class Program(Session):
         with self.reactor:
             instance = self.instances.pop(identity.job, None)
             launches = [*instance.launches, *(remote.launch for remote in instance.remotes)] if instance else []
+            idle = [launch for launch in launches if launch.is_creator and launch.remote and not launch.remote.calls]
             if instance:
                 instance.end(instance.terminated())
         for launch in launches:
-            launch.stop(wait)
+            # A name is free only once the server knows of the end.
+            if launch not in idle or not launch.await_exit(_EXIT_WITHIN, wait or bool(identity.name)):
+                launch.stop(wait)
         if not any(launch.job_id for launch in launches):
             self.cluster.stop_by_name(identity.job, wait)
 
@@ -167,7 +170,7 @@ class Program(Session):
             self.is_closed = True
             launches = list(self.launches)
             lanes = self.lanes()
-            fault = failure(WorkerError("the program has called finalize()"))
+            fault = self.finalized()
             for call in list(self.calls.values()):
                 call.end([fault])
             for launch in [launch for lane in lanes for launch in lane.launches]:
@@ -251,6 +254,9 @@ class Program(Session):
                 self.settle(results, [value])
 
         threading.Thread(target=run, name="berth-answer", daemon=True).start()
+
+    def finalized(self) -> Value:
+        return failure(WorkerError("the program has called finalize()"))
 
     def lanes(self) -> list[Lane]:
         return [*self.pools.values(), *self.instances.values()]

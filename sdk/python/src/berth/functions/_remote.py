@@ -49,6 +49,7 @@ class Remote(Peer):
         self.is_dismissed = False
         self._segments_held: WeakSet[_memory.Segment] = WeakSet()
         self._doomed = 0, 0.0
+        self._asked_to_confirm = self._confirmed = 0
         self._begun_at_exit: list[int] | None = None
 
     def busy(self) -> int:
@@ -78,6 +79,16 @@ class Remote(Peer):
             self.is_dismissed = True
             self.since = time.monotonic()
             self.send("exit")
+
+    def has_all_calls(self) -> bool:
+        """Says whether they would survive this process. What a network has yet to deliver would not, so it asks."""
+        last = next(reversed(self.calls), 0)
+        if self.shares_memory() or not last:
+            return self.is_drained()
+        if last != self._asked_to_confirm:
+            self._asked_to_confirm = last
+            self.send("confirm", last)
+        return last == self._confirmed
 
     def is_idle(self) -> bool:
         return not self.calls and not self._fetching
@@ -187,6 +198,9 @@ class Remote(Peer):
     def on_returned(self, call_ids: list[int]) -> None:
         self.is_recalling = False
         self.lane.requeue([self._take(call_id) for call_id in call_ids])
+
+    def on_confirmed(self, call_id: int) -> None:
+        self._confirmed = call_id
 
     def on_leaving(self, begun: list[int]) -> None:
         self.is_dismissed = True

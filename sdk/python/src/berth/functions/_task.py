@@ -52,8 +52,8 @@ class Task:
         return function(*args, **kwargs)
 
     def values(self, result: Any) -> list[Value]:
-        if self.returns <= 1:
-            return [dump(result if self.returns else None)]
+        if self.returns == 1:
+            return [dump(result)]
         parts = list(result)
         if len(parts) != self.returns:
             raise ValueError(f"{self.name} returned {len(parts)} values, and its return_nums is {self.returns}")

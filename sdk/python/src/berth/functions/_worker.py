@@ -10,13 +10,17 @@ knows, if the worker dies, which of the calls that it had sent can have begun.
 
 from __future__ import annotations
 
+import atexit
 import fcntl
+import gc
+import io
 import os
 import socket
 import sys
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -33,6 +37,9 @@ if TYPE_CHECKING:
 
     from ._gate import Channel, Gate, Key
     from .ref import ObjectRef
+
+# In seconds. It is less than a program waits for its workers to end.
+_CLEAN_UP_WITHIN = 2
 
 
 class Caller(Peer):
@@ -90,8 +97,11 @@ class Caller(Peer):
             self.flush()
             _exit(0)
 
+    def on_confirm(self, call: int) -> None:
+        self.send("confirmed", call)
+
     def on_exit(self) -> None:
-        _exit(0)
+        self._worker.leave()
 
     def on_drained(self) -> None:
         self._worker.dispatch()
@@ -135,9 +145,32 @@ class Worker:
             asyncio.set_event_loop(self._loop)
 
     def run(self) -> None:
+        """Returns once the worker is to leave."""
         if self._loop:
             self._loop.run_forever()
         self._run_calls(self._main)
+
+    def leave(self) -> None:
+        """Waits for no call. If none is running, the main thread goes on to `clean_up`."""
+        if self.running:
+            _exit(0)
+        self._is_open = False
+        threading.Timer(_CLEAN_UP_WITHIN, _exit, [0]).start()
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+        self._main()
+
+    def clean_up(self) -> None:
+        """Stands in for Python's own ending, which waits for the user's threads and frees nothing that ours hold."""
+        atexit._run_exitfuncs()
+        if not self._is_pooled:
+            self._object = None
+            gc.collect()
+        for thing in gc.get_objects():
+            if type(thing) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+                with suppress(OSError, ValueError):  # it is closed
+                    if thing.writable():
+                        thing.flush()
 
     def outlives_creator(self) -> bool:
         return self._is_detached and (self._is_open or bool(self.running))
@@ -200,7 +233,7 @@ class Worker:
         while True:
             if runner.task is None:
                 self._reactor.wait(runner, float("inf"))
-            if not self._run_one(runner):
+            if runner.task is None or not self._run_one(runner):
                 return
 
     def _run_one(self, runner: _Runner) -> bool:
@@ -297,7 +330,8 @@ def serve(gate: Gate, claim: dict[str, Any], lifeline: socket.socket) -> NoRetur
     for chore in (welcome, tidy):
         threading.Thread(target=chore, daemon=True).start()
     worker.run()
-    _exit(1)
+    worker.clean_up()
+    _exit(0)
 
 
 def _die_with(lifeline: socket.socket) -> None:
