@@ -37,7 +37,11 @@ linters:
              strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
-             github.com/berth/berth/internal/sched/heap$]
+             github.com/berth/berth/internal/sched/heap$, github.com/berth/berth/internal/sched/compact$]
+        compact:
+          list-mode: strict
+          files: ["**/internal/sched/compact/*.go", "!$test"]
+          allow: [encoding/binary, reflect, slices, strings, unsafe, github.com/berth/berth/job$]
         placement:
           list-mode: strict
           files: ["**/internal/sched/placement/**", "**/internal/sched/gpupack/*.go", "!$test"]
@@ -46,7 +50,7 @@ linters:
              strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/sched/placement/,
              github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
-             github.com/berth/berth/internal/sched/gpupack$, github.com/berth/berth/internal/sched/heap$]
+             github.com/berth/berth/internal/sched/gpupack$, github.com/berth/berth/internal/sched/heap$, github.com/berth/berth/internal/sched/compact$]
         oracle:
           list-mode: strict
           files: ["**/internal/sched/oracle/*.go", "!$test"]
@@ -63,7 +67,7 @@ linters:
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/cluster/,
              github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
-             github.com/berth/berth/internal/sched/heap$, golang.org/x/text]
+             github.com/berth/berth/internal/sched/heap$, github.com/berth/berth/internal/sched/compact$, unsafe, golang.org/x/text]
         wire:
           list-mode: strict
           files: ["**/internal/wire/*.go", "**/internal/wire/{protocol,strictjson}/*.go", "!$test"]
@@ -80,7 +84,8 @@ linters:
              github.com/berth/berth/api/berth/v1$, github.com/berth/berth/internal/api/berth/stored/v1$,
              github.com/berth/berth/internal/wire/protocol$,
              github.com/berth/berth/internal/cluster, github.com/berth/berth/internal/sched/placement$,
-             github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/wire$]
+             github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/compact$,
+             github.com/berth/berth/internal/wire$]
         archive:
           list-mode: strict
           files: ["**/internal/archive/*.go", "!$test"]
@@ -113,7 +118,7 @@ linters:
              golang.org/x/net/html/charset, golang.org/x/text, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
              github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/input/,
              github.com/berth/berth/internal/files, github.com/berth/berth/internal/kube, github.com/berth/berth/internal/sched$,
-             github.com/berth/berth/internal/sched/placement$]
+             github.com/berth/berth/internal/sched/placement$, github.com/berth/berth/internal/sched/compact$]
         readers:
           list-mode: lax
           files: ["**/internal/files/**", "**/internal/kube/*.go", "**/internal/kube/read/*.go", "!$test"]
@@ -127,7 +132,7 @@ linters:
             [$gostd, golang.org/x/sync, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/files,
              github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$,
-             github.com/berth/berth/internal/sched/effort$]
+             github.com/berth/berth/internal/sched/effort$, github.com/berth/berth/internal/sched/compact$]
         store:
           list-mode: strict
           files: ["**/internal/server/store/**", "!$test"]

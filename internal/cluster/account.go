@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -50,7 +51,7 @@ func (l *ledger) newcomer(by *Caller, spec *job.Job) *sched.Group[*instance] {
 		terms.Account = l.sched.NewAccount(by.Name)
 	}
 	g := &sched.Group[*instance]{}
-	l.sched.Init(g, spec, terms)
+	l.sched.Init(g, compact.Alone(spec), terms)
 	if !spec.Hold {
 		l.avoid(g, nil)
 	}

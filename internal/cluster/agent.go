@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/cluster/attribute"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -164,7 +165,7 @@ type Assignment struct {
 	Claim
 	// Spec is the version of the job that the instance runs, as it was submitted.
 	// The job's present name and count are in the Claim.
-	Spec *job.Job
+	Spec *compact.Job
 	// NodeShare is what the instance holds beyond Spec's resources.
 	NodeShare placement.NodeShare
 	// UnixUser is the account that the submitter's token is bound to, if any.

@@ -179,7 +179,7 @@ func (l *ledger) bind(j *jobState, parents []parentRef) {
 
 func (l *ledger) setParents(v *version, ids []uint64) {
 	l.setTied(v, false)
-	undo.Set(l.journal, &v.parents, ids)
+	undo.Set(l.journal, &v.kin().parents, ids)
 	l.setTied(v, true)
 	l.meter.Spend(editEffort)
 	note(l, &l.changed.specs, v, &v.mark, altered)
@@ -193,7 +193,7 @@ func (l *ledger) handOverDependants(from, to *jobState, batch uint64) {
 			ids := slices.Clone(d.version.parents)
 			ids[d.at] = to.ID
 			l.setParents(d.version, ids)
-			to.dependants = append(to.dependants, d)
+			to.lists().dependants = append(to.dependants, d)
 		}
 	}
 }

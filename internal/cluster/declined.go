@@ -37,7 +37,8 @@ func (l *lifecycle) observeDeclined(in *instance, reason string, portTaken bool)
 // placeAgain gives a declined instance a successor. A gang starts again whole, as its members know each other's hosts.
 func (l *lifecycle) placeAgain(declined *instance, role Role) {
 	v := declined.version.orLatest()
-	record := InstanceRecord{Failures: declined.Failures, Declines: declined.Declines + 1, Avoid: declined.Avoid}
+	record := InstanceRecord{Declines: declined.Declines + 1}.writable()
+	record.Failures, record.Avoid = declined.Failures, declined.Avoid
 	record.keepRetries(declined)
 	l.backOff(&record, declined, int(declined.Declines))
 	if !v.spec.IsGang() {

@@ -72,6 +72,7 @@ func note[T any](l *ledger, list *[]*T, item *T, current *mark, m mark) {
 
 // Flush returns the changes since the last call, for committing.
 func (l *ledger) Flush() Delta {
+	mustBeBlank()
 	l.noteAccounts()
 	x := l.changed
 	l.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}

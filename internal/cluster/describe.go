@@ -108,7 +108,7 @@ func (j *jobState) latestByIndex() []*instance {
 
 func (l *ledger) indexLetters(j *jobState, latest []*instance) []byte {
 	spec := j.current().spec
-	picked, missing := pickedBy(spec), j.withMissing(nil)
+	picked, missing := pickedBy(spec.Indexes), j.withMissing(nil)
 	letters := make([]byte, len(latest))
 	for index, in := range latest {
 		switch {

@@ -281,7 +281,7 @@ func (c *Cluster) findDrift(p *dryRun, plan *report.Plan) (drifted []*instance) 
 	if len(requests) == 0 && !p.fleetChanged {
 		return nil
 	}
-	minded := map[string]bool{}
+	minded := map[placement.Shape]bool{}
 	for j := range c.jobs.after(0) {
 		c.meter.Spend(100 + 100*int(j.active))
 		c.meter.Checkpoint()

@@ -133,7 +133,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 	question.All, question.Nodes = q.All, q.Nodes
 	question.Before = c.sched.WaitersBefore(v.lead(), c.hasOwnPriority(by) && (by.Name == j.Owner || j.OwnPriority), waiting)
 	if by.Name == j.Owner {
-		question.Allows = c.capsOf(by).mayAlter(v.spec)
+		question.Allows = c.capsOf(by).mayAlter(v.spec.Whole())
 	}
 	if !v.spec.IsGang() {
 		question.Count = max(v.group.Waiting(), 1)
@@ -181,7 +181,7 @@ func (c *Cluster) explainSubmitted(by *Caller, q Question) (report.Explanation, 
 			c.explainClaim(&x, in)
 		}
 	default:
-		c.explainQueue(&x, v.lead(), v.spec, question.Allows, waiting)
+		c.explainQueue(&x, v.lead(), v.spec.Whole(), question.Allows, waiting)
 	}
 	x.Notes = append(x.Notes, c.avoidanceNotes(v)...)
 	if delay != "" {

@@ -40,7 +40,7 @@ func (c *Cluster) Effort() int64 { return c.meter.Spent() }
 func (c *Cluster) ReservedSpec(node string) *job.Job {
 	for _, holder := range c.sched.Holders() {
 		if c.engine.ReservedFor(node) == &holder.Request {
-			return versionOfGroup(holder).spec
+			return versionOfGroup(holder).spec.Whole()
 		}
 	}
 	return nil

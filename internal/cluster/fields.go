@@ -57,7 +57,7 @@ func copyHidden(to, from *job.Job) {
 // difference names the first change that needs new instances, or is "".
 func (c *Cluster) difference(live *jobState, spec *job.Job) string {
 	v := live.current()
-	old := v.spec
+	old := v.spec.Whole()
 	sorted := func(labels []string) []string { return slices.Sorted(slices.Values(labels)) }
 	switch {
 	case v.recovered:

@@ -304,11 +304,11 @@ func (l *lab) commit() {
 func (l *lab) reloaded() *cluster.Cluster {
 	l.t.Helper()
 	l.commit()
-	var records cluster.Records
+	var decoder stored.Decoder
 	for key, value := range l.store {
-		l.must(stored.Decode(&records, key, value))
+		l.must(decoder.Add(key, value))
 	}
-	c, err := cluster.Load(l.config, records, l.now)
+	c, err := cluster.Load(l.config, decoder.Records, l.now)
 	l.must(err)
 	return c
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/job"
+	"github.com/berth/berth/internal/sched/compact"
 )
 
 // mostHistoryBytes bounds, roughly, the finished instances and each log of events,
@@ -47,7 +47,7 @@ func (in *instance) weight() int {
 	return own + in.version.request().ShapeBytes() + textBytes(in.version.spec)
 }
 
-func textBytes(spec *job.Job) (size int) {
+func textBytes(spec *compact.Job) (size int) {
 	for _, list := range [...][]string{spec.Command, spec.Labels, spec.After, spec.AfterAny} {
 		for _, text := range list {
 			size += len(text)
@@ -105,7 +105,7 @@ func (l *ledger) forget(in *instance) {
 			return
 		}
 	}
-	j.Forgotten++
+	own(&j.JobEndings, &blanks.JobEndings).Forgotten++
 	note(l, &l.changed.jobs, j, &j.mark, altered)
 	j.versions = slices.DeleteFunc(j.versions, func(v *version) bool {
 		unused := v.instances == 0 && v.number != j.Version && (j.Previous == nil || v.number != j.Previous.Version)

@@ -8,44 +8,38 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// A holdback has the instances of a job that its parents or its throttle keep out of the queue.
+// A job's holdback has the instances that its parents or its throttle keep out of the queue.
 //
 // The scheduler knows nothing of them, so they reserve no room, do not age, and cannot time
 // out. Every instance of such a job comes here last before it waits for a node. The worker
 // releases them, lowest index first, and places nothing until it has released all that it
 // may. So a gang enters the queue whole, and the next of a sweep can have the room of the last.
-type holdback struct {
-	waiting heap.Heap[*instance]
-	// queued counts the job's instances that wait for a node, and placed the live ones that have one.
-	queued, placed int32
-}
 
 var byIndex = &heap.Order[*instance]{
 	Less:  func(a, b *instance) bool { return a.Index < b.Index || a.Index == b.Index && a.ID < b.ID },
 	Place: func(in *instance) *int32 { return &in.inHoldback },
 }
 
-// count follows a live instance into the indexes (1), or out of them (-1).
-func (h *holdback) count(in *instance, sign int32) {
+// countForHoldback follows a live instance into the indexes (1), or out of them (-1).
+func (j *jobState) countForHoldback(in *instance, sign int32) {
 	switch {
 	case in.waitsFor(ForRelease) && sign > 0:
-		h.waiting.Add(in)
+		j.lists().heldBack.Add(in)
 	case in.waitsFor(ForRelease):
-		h.waiting.Remove(in)
+		j.heldBack.Remove(in)
 	case in.waitsFor(ForNode):
-		h.queued += sign
+		j.queued += sign
 	case in.Node != "":
-		h.placed += sign
+		j.placed += sign
 	}
 }
 
 // mayRelease reports whether an instance that is held back may now wait for a node.
 func (j *jobState) mayRelease() bool {
-	h := &j.holdback
-	if h.waiting.Len() == 0 || j.AwaitsParents || j.isPaused() {
+	if j.heldBack.Len() == 0 || j.AwaitsParents || j.isPaused() {
 		return false
 	}
-	return j.MaxRunning == 0 || int(h.queued+h.placed) < j.MaxRunning
+	return j.MaxRunning == 0 || int(j.queued+j.placed) < j.MaxRunning
 }
 
 // noteRelease follows any change to a job or one of its instances.
@@ -63,7 +57,7 @@ func (w *worker) releaseNext() bool {
 	}
 	j := w.releases[len(w.releases)-1]
 	if j.mayRelease() {
-		in := j.holdback.waiting.First()
+		in := j.heldBack.First()
 		w.edit(in, func() { in.Wait, in.Queued = ForNode, w.now })
 	}
 	if !j.mayRelease() {
@@ -81,9 +75,9 @@ func (c *Cluster) SetMaxRunning(by Caller, ref string, most int) error {
 	if !j.isLive() {
 		return refusal.New(refusal.Conflict, "job %q has ended; submit it again with the limit that you want", j.Name)
 	}
-	throttled := *j.current().spec
+	throttled := j.current().spec.Whole()
 	throttled.MaxRunning = most
-	if err := checkSupposed(&throttled); err != nil {
+	if err := checkSupposed(throttled); err != nil {
 		return refusal.New(refusal.Invalid, "job %q: %w", j.Name, err)
 	}
 	c.record(report.Event{Actor: by.Name, Action: "job.throttle", Job: j.Name, Detail: fmt.Sprintf("from %s to %s", limitText(j.MaxRunning), limitText(most))})
@@ -106,8 +100,7 @@ func throttledReason(most int) string {
 
 // queuesTooMany reports whether the job has instances in the queue that a lowered throttle forbids.
 func (j *jobState) queuesTooMany() bool {
-	h := &j.holdback
-	return j.MaxRunning > 0 && h.queued > 0 && int(h.queued+h.placed) > j.MaxRunning
+	return j.MaxRunning > 0 && j.queued > 0 && int(j.queued+j.placed) > j.MaxRunning
 }
 
 // throttle is how far [lifecycle.throttleSome] has got: the last id that it has seen, and how many it has left in the queue.
@@ -125,7 +118,7 @@ func (l *lifecycle) throttleSome(a *adjustment, slice Slice) bool {
 	return l.visitSome(j, &t.seen, slice, func(in *instance) {
 		switch {
 		case !in.waitsFor(ForNode):
-		case t.kept+int(j.holdback.placed) < j.MaxRunning:
+		case t.kept+int(j.placed) < j.MaxRunning:
 			t.kept++
 		default:
 			l.edit(in, func() { in.Wait = ForRelease })

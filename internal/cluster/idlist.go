@@ -8,66 +8,83 @@ import (
 // idList holds things in order of their ids, which nearly always grow. It appends
 // in constant time and pages in order, which a map would not.
 type idList[T any] struct {
-	ids   []uint64
-	items []*T // nil where one was dropped
-	holes int
+	entries []idEntry[T]
+	holes   int
+}
+
+type idEntry[T any] struct {
+	id   uint64
+	item *T // nil once it is dropped
+}
+
+// search is written out, as a comparison through a function would take most of a lookup's time.
+func (l *idList[T]) search(id uint64) (at int, found bool) {
+	at, end := 0, len(l.entries)
+	for at < end {
+		middle := (at + end) / 2
+		if l.entries[middle].id < id {
+			at = middle + 1
+		} else {
+			end = middle
+		}
+	}
+	return at, at < len(l.entries) && l.entries[at].id == id
 }
 
 func (l *idList[T]) add(id uint64, item *T) {
-	if len(l.ids) == 0 || id > l.ids[len(l.ids)-1] {
-		l.ids, l.items = append(l.ids, id), append(l.items, item)
+	if len(l.entries) == 0 || id > l.entries[len(l.entries)-1].id {
+		l.entries = append(l.entries, idEntry[T]{id, item})
 		return
 	}
-	at, isHole := slices.BinarySearch(l.ids, id)
+	at, isHole := l.search(id)
 	if isHole {
-		l.items[at] = item
+		l.entries[at].item = item
 		l.holes--
 		return
 	}
-	l.ids, l.items = slices.Insert(l.ids, at, id), slices.Insert(l.items, at, item)
+	l.entries = slices.Insert(l.entries, at, idEntry[T]{id, item})
 }
 
-func (l *idList[T]) grow(count int) {
-	l.ids, l.items = slices.Grow(l.ids, count), slices.Grow(l.items, count)
-}
+func (l *idList[T]) grow(count int) { l.entries = slices.Grow(l.entries, count) }
 
 // unadd takes back the latest add, which had the highest id.
 func (l *idList[T]) unadd() {
-	last := len(l.ids) - 1
-	l.items[last] = nil
-	l.ids, l.items = l.ids[:last], l.items[:last]
+	last := len(l.entries) - 1
+	l.entries[last].item = nil
+	l.entries = l.entries[:last]
 }
 
 func (l *idList[T]) get(id uint64) *T {
-	if at, found := slices.BinarySearch(l.ids, id); found {
-		return l.items[at]
+	if at, found := l.search(id); found {
+		return l.entries[at].item
 	}
 	return nil
 }
 
+// drop leaves a hole, and closes them all in a new list once they are half of it. So a loop under way is not disturbed.
 func (l *idList[T]) drop(id uint64) {
-	at, _ := slices.BinarySearch(l.ids, id)
-	l.items[at] = nil
-	if l.holes++; l.holes <= len(l.items)/2 {
+	at, _ := l.search(id)
+	l.entries[at].item = nil
+	if l.holes++; l.holes <= len(l.entries)/2 {
 		return
 	}
-	var kept idList[T]
-	for i, item := range l.items {
-		if item != nil {
-			kept.add(l.ids[i], item)
+	kept := make([]idEntry[T], 0, 2*l.len())
+	for _, e := range l.entries {
+		if e.item != nil {
+			kept = append(kept, e)
 		}
 	}
-	*l = kept
+	*l = idList[T]{entries: kept}
 }
 
-func (l *idList[T]) len() int { return len(l.items) - l.holes }
+func (l *idList[T]) len() int { return len(l.entries) - l.holes }
 
 // after yields the items with a greater id, but not those added meanwhile.
 func (l *idList[T]) after(id uint64) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		at, _ := slices.BinarySearch(l.ids, id+1)
-		for _, item := range l.items[at:] {
-			if item != nil && !yield(item) {
+		at, _ := l.search(id + 1)
+		for _, e := range l.entries[at:] {
+			if e.item != nil && !yield(e.item) {
 				return
 			}
 		}
@@ -77,12 +94,12 @@ func (l *idList[T]) after(id uint64) iter.Seq[*T] {
 // before yields the items with a lesser id, the greatest first. An id of 0 is past them all.
 func (l *idList[T]) before(id uint64) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		at := len(l.ids)
+		at := len(l.entries)
 		if id != 0 {
-			at, _ = slices.BinarySearch(l.ids, id)
+			at, _ = l.search(id)
 		}
-		for _, item := range slices.Backward(l.items[:at]) {
-			if item != nil && !yield(item) {
+		for _, e := range slices.Backward(l.entries[:at]) {
+			if e.item != nil && !yield(e.item) {
 				return
 			}
 		}

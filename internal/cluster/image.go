@@ -81,9 +81,9 @@ func (l *ledger) renewLogin(j *jobState, image *job.Image) {
 		if before.Image == nil || before.Image.Login == image.Login || before.Image.Repository() != image.Repository() {
 			continue
 		}
-		renewed := *before
+		renewed := before.Whole()
 		renewed.Image = withLogin(before.Image, image.Login)
-		v.spec = &renewed
+		v.spec = l.templates.Share(renewed)
 		if l.journal.Recording() {
 			l.journal.OnUndo(func() { v.spec = before })
 		}

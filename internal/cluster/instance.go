@@ -76,7 +76,7 @@ func (l *ledger) endWait(in *instance) {
 
 func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
 	l.meter.Checkpoint()
-	in := &instance{InstanceRecord: record, version: v}
+	in := &instance{InstanceRecord: record.Clone(), version: v}
 	in.member.Value, in.member.Allocation.ID = in, in.ID
 	l.instances.add(in.ID, in)
 	v.job.instances.add(in.ID, in)
@@ -101,12 +101,12 @@ func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
 func (l *ledger) edit(in *instance, change func()) {
 	l.meter.Checkpoint()
 	if l.journal.Recording() {
-		before := in.InstanceRecord
+		before := in.Clone()
 		l.dryRun.noteInstance(in, before)
 		l.journal.OnUndo(func() { l.reindex(in, func() { in.InstanceRecord = before }) })
 	}
 	wasActive := in.isActive()
-	l.reindex(in, change)
+	l.reindex(in, func() { l.spares.editInstance(&in.InstanceRecord, change) })
 	l.followUsage(in, wasActive)
 	l.edited(in)
 }
@@ -163,9 +163,9 @@ func (l *ledger) index(in *instance, sign int32) {
 	} else {
 		j.stopping += sign
 	}
-	j.holdback.count(in, sign)
+	j.countForHoldback(in, sign)
 	if in.waitsFor(ForPredecessors) {
-		j.gate.count(in, sign)
+		j.lists().gate.count(in, sign)
 	}
 	if len(in.Awaits) > 0 {
 		l.claims.index(in, sign)

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/placement"
-	"github.com/berth/berth/job"
 )
 
 type jobState struct {
@@ -21,38 +21,48 @@ type jobState struct {
 	// silent counts those whose nodes are, and portless those whose agents have yet to choose their ports.
 	silent, portless int32
 	// stuck counts the stopping ones and the successors whose nodes are silent, and the successors that have no place.
-	stuck    int32
-	gate     gate
-	holdback holdback
-	// dependants has the versions that have it as a parent, and perhaps some that no longer wait.
-	dependants []dependant
-	// blocked is the first instance that the last pass of its rollout could not move.
-	blocked *instance
+	stuck int32
+	// queued counts those that wait for a node, and placed the ones that have one.
+	queued, placed int32
 	// inSuspecting is its place among the jobs that hold suspects.
 	inSuspecting int32
 	mark         mark
+	*jobLists
 
 	// Most jobs have one version and one instance, and so take one allocation.
 	first       version
 	oneVersion  [1]*version
-	oneID       [1]uint64
-	oneInstance [1]*instance
+	oneInstance [1]idEntry[instance]
+}
+
+// jobLists is a [part], which few jobs need.
+type jobLists struct {
+	gate     gate
+	heldBack heap.Heap[*instance]
+	// dependants has the versions that have it as a parent, and perhaps some that no longer wait.
+	dependants []dependant
+	// blocked is the first instance that the last pass of its rollout could not move.
+	blocked *instance
+}
+
+// lists is for writing to them.
+func (j *jobState) lists() *jobLists {
+	if j.jobLists == &blanks.lists {
+		j.jobLists = &jobLists{heldBack: heap.New(byIndex, nil)}
+	}
+	return j.jobLists
 }
 
 // version is one spec of a job, and its group in the scheduler.
 type version struct {
 	job      *jobState
 	number   int
-	spec     *job.Job
+	spec     *compact.Job
 	unixUser string
 	// tokenCaps are the resource caps of the token that submitted it; see [version.caps].
 	tokenCaps map[string]int64
-	// parents is as in [SpecRecord], and nextParent is where the last search of them ended.
-	parents    []uint64
-	nextParent int
-	group      sched.Group[*instance]
-	// parts is nil unless its job is in a group that has been linked; see [groups].
-	parts *[]*version
+	*kindred
+	group sched.Group[*instance]
 	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
 	matchFrom Instant
 	// instances counts those that refer to it, finished ones too, and serving the live ones that are not stopping.
@@ -62,6 +72,18 @@ type version struct {
 	admin, recovered, unmatched bool
 	mark                        mark
 }
+
+// kindred is a [part], for a version that is tied to other jobs.
+type kindred struct {
+	// parents is as in [SpecRecord], and nextParent is where the last search of them ended.
+	parents    []uint64
+	nextParent int
+	// parts is nil unless its job is in a group that has been linked; see [groups].
+	parts *[]*version
+}
+
+// kin is for writing to them.
+func (v *version) kin() *kindred { return own(&v.kindred, &blanks.kindred) }
 
 func (v *version) request() *placement.Request { return &v.group.Request }
 
@@ -104,7 +126,7 @@ func (v *version) orLatest() *version {
 }
 
 // submitted is the record of a version that the caller submits.
-func (by *Caller) submitted(number int, spec *job.Job) SpecRecord {
+func (by *Caller) submitted(number int, spec *compact.Job) SpecRecord {
 	return SpecRecord{Version: number, Spec: spec, UnixUser: by.UnixUser, Admin: by.Admin, Caps: by.Caps.Resources}
 }
 
@@ -130,9 +152,9 @@ func (j *jobState) firstWaiting() *version {
 }
 
 func (l *ledger) addJob(record JobRecord) *jobState {
-	j := &jobState{JobRecord: record, owner: l.ownerNamed(record.Owner)}
-	j.holdback.waiting = heap.New(byIndex, nil)
-	j.versions, j.instances = j.oneVersion[:0], idList[instance]{ids: j.oneID[:0], items: j.oneInstance[:0]}
+	j := &jobState{JobRecord: record.Clone(), owner: l.ownerNamed(record.Owner), jobLists: &blanks.lists}
+	j.Owner = j.owner.Name // so that all of an owner's jobs have one copy
+	j.versions, j.instances.entries = j.oneVersion[:0], j.oneInstance[:0]
 	if l.journal.Recording() {
 		unname := l.names.addUndoably(j)
 		l.journal.OnUndo(func() {
@@ -157,10 +179,12 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 	if len(j.versions) > 0 {
 		v = &version{}
 	}
-	v.job = j
+	v.job, v.kindred = j, &blanks.kindred
 	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
 	v.recovered, v.tokenCaps = record.Recovered, record.Caps
-	v.parents = record.Parents
+	if record.Parents != nil {
+		v.kin().parents = record.Parents
+	}
 	l.setTied(v, true)
 	l.sched.Init(&v.group, v.spec, v.terms())
 	j.versions = append(j.versions, v)
@@ -175,10 +199,10 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 // editJob changes a job's record.
 func (l *ledger) editJob(j *jobState, change func()) {
 	if l.journal.Recording() {
-		before := j.JobRecord
+		before := j.Clone()
 		l.journal.OnUndo(func() { l.reindexJob(j, func() { j.JobRecord = before }) })
 	}
-	l.reindexJob(j, change)
+	l.reindexJob(j, func() { l.spares.editJob(&j.JobRecord, change) })
 	shared, own := splitPriority(j.Priority, j.OwnPriority)
 	for _, v := range j.versions {
 		l.sched.SetPriority(&v.group, shared, own)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/placement"
@@ -51,6 +52,9 @@ type ledger struct {
 	avoidanceDue bool
 	// releases has the jobs that may have instances to release. One may be there twice.
 	releases []*jobState
+
+	spares    spares
+	templates compact.Table
 
 	// loading is set while stored records are put in, which are no changes to store.
 	loading bool

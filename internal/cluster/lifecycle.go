@@ -219,7 +219,7 @@ func (l *lifecycle) recordResult(in *instance) {
 // restart launches the indexes that follow an ended instance, after a back-off
 // if it ended by itself.
 func (l *lifecycle) restart(after *instance, role Role, v *version, indexes []int) {
-	record := InstanceRecord{Wait: waitIf(v.spec.IsGang(), ForPredecessors), Role: after.roleOfNext(role, v)}
+	record := InstanceRecord{Wait: waitIf(v.spec.IsGang(), ForPredecessors), Role: after.roleOfNext(role, v)}.writable()
 	if (after.Stop == NotStopped || after.Stop == ByNotReady) && after.State() != report.Lost {
 		if after.Started == 0 || l.now < after.Started.add(steadyAfter) {
 			record.Failures, record.Avoid = after.Failures, after.Avoid

@@ -161,7 +161,7 @@ func (l *ledger) loadWork(records Records) error {
 		}
 		record.PlacedAt = cmp.Or(record.PlacedAt, record.Started) // format 1 did not keep it
 		if j.isPlacing(record) && (record.isActive() || record.waitsFor(ForVictims)) {
-			record.unplace()
+			l.spares.editInstance(record, record.unplace)
 		}
 		record.ReadinessSince = l.now
 		if record.SilentSince != 0 {

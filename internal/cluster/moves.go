@@ -98,7 +98,7 @@ func (w *worker) moveNext() bool {
 		return true // the end of each move gives it another turn
 	}
 	delete(q.passes, j)
-	undo.Set(w.journal, &j.blocked, p.blocked)
+	w.setBlocked(j, p.blocked)
 	if p.moved {
 		q.resume(j)
 	} else {
@@ -236,5 +236,11 @@ func (w *worker) noteMove(p *pass, old *instance) {
 	if old.job().Rollout.RebalanceTo != 0 {
 		p.leaving = append(p.leaving, old)
 	}
-	undo.Set(w.journal, &old.job().blocked, nil)
+	w.setBlocked(old.job(), nil)
+}
+
+func (l *ledger) setBlocked(j *jobState, in *instance) {
+	if j.blocked != in {
+		undo.Set(l.journal, &j.lists().blocked, in)
+	}
 }

@@ -39,7 +39,7 @@ func (l *ledger) joinParents(v *version) {
 	l.meter.Spend(scanEffort * len(v.parents))
 	for at, id := range v.parents {
 		if parent := l.jobs.get(id); parent != nil {
-			undo.Set(l.journal, &parent.dependants, append(parent.dependants, dependant{v, at}))
+			undo.Set(l.journal, &parent.lists().dependants, append(parent.dependants, dependant{v, at}))
 		}
 	}
 }

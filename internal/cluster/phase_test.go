@@ -16,7 +16,7 @@ func TestAMoveOutsideTheTablePanics(t *testing.T) {
 		{Running, Waiting, byOrder, false},
 		{Ended, Running, byAgent, false},
 	} {
-		record := InstanceRecord{Phase: c.from}
+		record := InstanceRecord{Phase: c.from}.writable()
 		func() {
 			defer func() { _ = recover() }()
 			record.enter(c.to, c.by)

@@ -315,7 +315,7 @@ func (l *lifecycle) requeue(victim *instance, role Role) {
 	if isGang {
 		indexes = indexesBelow(v.spec.Count)
 	}
-	record := InstanceRecord{Wait: waitIf(isGang, ForPredecessors), Requeued: true, Role: victim.roleOfNext(role, v)}
+	record := InstanceRecord{Wait: waitIf(isGang, ForPredecessors), Requeued: true, Role: victim.roleOfNext(role, v)}.writable()
 	record.keepRetries(victim)
 	for _, record.Index = range indexes {
 		l.launch(v, record)
@@ -354,7 +354,7 @@ func (l *lifecycle) moveByEvicting(old *instance) bool {
 	}
 	successors := make([]*instance, count)
 	for i, place := range x.Places {
-		record := InstanceRecord{Index: old.Index, Replaces: old.ID, Wait: ForVictims, Role: Successor}
+		record := successorOf(old, ForVictims)
 		if isWhole {
 			record.Index = i
 		}

@@ -4,23 +4,26 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/input/indexset"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
 
 // isKeptAtCount is true of services and held jobs, whose indexes are places to fill and not work to finish.
-func isKeptAtCount(spec *job.Job) bool { return spec.Restart == job.RestartAlways || spec.Hold }
+func isKeptAtCount(spec *compact.Job) bool { return spec.Restart == job.RestartAlways || spec.Hold }
 
 // pickedBy is empty for a job that runs all the indexes below its count.
-func pickedBy(spec *job.Job) indexset.Set {
-	if spec.Indexes == "" {
+func pickedBy(indexes string) indexset.Set {
+	if indexes == "" {
 		return nil
 	}
-	set, _ := indexset.Parse(spec.Indexes, job.MaxCount)
+	set, _ := indexset.Parse(indexes, job.MaxCount)
 	return set
 }
 
-func hasIndex(spec *job.Job, index int) bool { return spec.Indexes == "" || pickedBy(spec).Has(index) }
+func hasIndex(spec *compact.Job, index int) bool {
+	return spec.Indexes == "" || pickedBy(spec.Indexes).Has(index)
+}
 
 func (j *JobRecord) isPicked(index int) bool { return len(j.Picked) == 0 || j.Picked.Has(index) }
 
@@ -34,7 +37,7 @@ func (in *instance) toldCount() int {
 
 // begin makes the record want all of a spec's indexes, with none done.
 func (j *JobRecord) begin(spec *job.Job) {
-	j.Count, j.NextIndex, j.Picked = spec.Count, spec.Count, pickedBy(spec)
+	j.Count, j.NextIndex, j.Picked = spec.Count, spec.Count, pickedBy(spec.Indexes)
 	if len(j.Picked) > 0 {
 		j.Count, j.NextIndex = j.Picked.Len(), j.Picked.End()
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -42,9 +43,9 @@ const (
 )
 
 // tracksReadiness is false for plain batch work, which would pay a write for each instance and has no use for it.
-func tracksReadiness(spec *job.Job) bool { return isKeptAtCount(spec) || takesRequests(spec) }
+func tracksReadiness(spec *compact.Job) bool { return isKeptAtCount(spec) || takesRequests(spec) }
 
-func takesRequests(spec *job.Job) bool { return len(spec.Ports) > 0 || spec.Ready != "" }
+func takesRequests(spec *compact.Job) bool { return len(spec.Ports) > 0 || spec.Ready != "" }
 
 func (in *instance) isUp() bool { return in.Phase == Running && in.Stop == NotStopped }
 

@@ -96,7 +96,7 @@ func (j *jobState) waitingInstance() *instance {
 	if v := j.firstWaiting(); v != nil {
 		return v.group.First().Value
 	}
-	if in := j.holdback.waiting.First(); in != nil {
+	if in := j.heldBack.First(); in != nil {
 		return in
 	}
 	for in := range j.live() {

@@ -5,9 +5,8 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/cluster/attribute"
-	"github.com/berth/berth/internal/input/indexset"
 	"github.com/berth/berth/internal/sched"
-	"github.com/berth/berth/internal/sched/placement"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -180,7 +179,7 @@ const (
 type SpecRecord struct {
 	Job     uint64
 	Version int
-	Spec    *job.Job
+	Spec    *compact.Job
 	// UnixUser, Admin and Caps, which has its resource caps, describe the token that submitted this version.
 	Caps     map[string]int64
 	UnixUser string
@@ -190,169 +189,4 @@ type SpecRecord struct {
 	Recovered bool
 	// Parents has the ids of the jobs in Spec.After, and then of those in Spec.AfterAny. It is replaced and never changed.
 	Parents []uint64
-}
-
-// JobRecord is one run of a job's name.
-type JobRecord struct {
-	ID              uint64
-	Name, Owner     string
-	Version         int
-	Count, Priority int
-	// OwnPriority is set if a Priority above 0 orders only its owner's jobs.
-	OwnPriority bool
-	// NextIndex is above every index used, so that finished work is never given out again.
-	NextIndex int
-	// Batch is the number of the [Batch] that made it, or 0.
-	Batch     uint64
-	Forgotten int
-	Submitted Instant
-	Ended     Instant
-	// Result is the worst end that any index has come to for good.
-	Result Outcome
-	// These say how each index has ended for good, as history may forget its instances. The sets are changed in place.
-	Succeeded                     int
-	FailedIndexes, StoppedIndexes indexset.Set
-
-	// TimeoutFrom is when its scheduleTimeout was last started again, or 0.
-	TimeoutFrom Instant
-	// MaxRunning is the present throttle, or 0.
-	MaxRunning int
-	// AwaitsParents is set until its parents have let it start, and ParentFailed if one never will.
-	AwaitsParents, ParentFailed bool
-	// Reviving is set from a retry until its dependants have been brought back.
-	Reviving bool
-
-	// These say what the instances have yet to show of the latest commands; see [adjustment].
-	Dismissal Dismissal
-	// Renewing is set while moves to other versions are called off, and their instances that have not started are made again.
-	Renewing bool
-	// Missing counts the instances that are yet to be launched, in the free indexes from GrowFrom on.
-	// With Gated, they wait for all that are stopping.
-	Missing, GrowFrom int
-	Gated             bool
-	// Picked, unless it is empty, has the only indexes that count as free. It is replaced and never changed.
-	Picked indexset.Set
-	// Surplus counts the indexes that a lower count has yet to stop.
-	Surplus int
-
-	Rollout Rollout
-	// Parallel is the present one. LastVersion is the highest number given out, or 0 if there has been only one.
-	Parallel, LastVersion int
-	// Previous is nil if there is no version to go back to. Rejection is set from a rollback for a failure
-	// until the job is next submitted. Both are replaced and never changed.
-	Previous  *Previous
-	Rejection *Rejection
-	// Peers has, by index, the addresses at which a gang was last placed. It is replaced and never changed.
-	Peers []string
-	// Rendezvous has the variables by which that gang's members find each other, and their group. It is
-	// nil until all their ports are known, and none may start before then. It too is replaced and never changed.
-	Rendezvous map[string]string
-	// PlacingFrom is the lowest instance id of a gang whose nodes are being recorded, or 0; see [gangPlacement].
-	PlacingFrom uint64
-	// Suspects are those of the present version, the longest unchanged first. The list is replaced and never changed.
-	Suspects []Suspect
-	Loop     LoopNote
-
-	Stopped bool
-	// Paused is set by a restore, until an admin lets the job start instances again.
-	Paused bool
-	// Revoked pauses it too, from the loss of its owner's last token.
-	Revoked bool
-	// Unseen counts the indexes of a recovered version that no agent was found to run. Nobody knows how they ended.
-	Unseen int
-}
-
-// Dismissal is an order to stop all of a job's instances. The zero Dismissal is none.
-type Dismissal struct {
-	Cause  StopCause
-	Reason string
-	Kill   bool
-}
-
-// Outcome is a state, and for a final one how it came about.
-type Outcome struct {
-	State         report.State
-	Reason        string
-	ExitCode      int32
-	Exited        bool // a process ended, so ExitCode counts
-	Unschedulable bool
-}
-
-// StopCause says why Berth stops an instance, which decides what follows it.
-// The numbers are stored.
-type StopCause uint8
-
-// The causes.
-const (
-	NotStopped StopCause = iota
-	ByUser
-	ByScaling
-	ByReplacement // a successor has been made
-	ByGang        // another member failed
-	ByTimeLimit
-	ByDrain      // forced
-	ByNodeFault  // its node could not start it
-	ByPreemption // work that is not preemptible needs its room
-	ByParent     // a job that had to succeed first did not
-	ByNotReady   // it has failed its probe
-)
-
-// InstanceRecord is one instance.
-type InstanceRecord struct {
-	ID, Job        uint64
-	Version, Index int
-	// Outcome has a State only once it has ended. Until then its Reason is that of Stop, or says that its probe fails.
-	Outcome
-	// ProbeSays is how its probe last failed. That may quote a command or its output, so it is no part of Reason, which anyone may read.
-	ProbeSays string
-	// Node is set from placement on. One that waits for its predecessor or its victims has one too, to keep its place.
-	Node      string
-	Devices   []placement.Device
-	NodeShare placement.NodeShare
-	// Ports is nil until its agent has chosen them. It is never changed.
-	Ports map[string]int
-
-	Created, Started, Ended Instant
-	// PlacedAt is when it ceased to wait and began to count as its owner's use. It is 0 if it never did.
-	PlacedAt Instant
-	// Queued is when it began to wait for a node, or will after backing off.
-	Queued Instant
-	// SilentSince is when its node's silence began to count toward replaceAfter.
-	SilentSince Instant
-	// KillAt is when a forced drain will set Kill.
-	KillAt Instant
-	// ReadinessSince, if it is after Started, is when the clock of its Readiness began. A load sets it, so it is not stored.
-	ReadinessSince Instant
-
-	// Replaces is the instance that this one succeeds in a move.
-	Replaces uint64
-	// Awaits has the instances that must end before a claim starts. It is replaced and never changed.
-	Awaits []uint64
-	// Failures counts the quick ends in a row of this index, and Avoid lists their nodes.
-	Failures int
-	Avoid    []string
-	// Follows is the instance whose end by itself this one is a restart after, or 0.
-	Follows uint64
-	// Retried counts the retries that its index has used, this instance included.
-	Retried int32
-	// AvoidDevices has those on which its last tries failed, if any. It is replaced and never changed.
-	AvoidDevices *placement.NodeDevices
-	// LostOutput counts the bytes of output that its node has not kept.
-	LostOutput int64
-	// PeakMemory, in bytes, and CPUTime are what its processes used. They are 0 until it ends, and if nothing was measured.
-	PeakMemory int64
-	CPUTime    time.Duration
-
-	Standing  placement.Standing
-	Phase     Phase
-	Wait      Wait
-	Role      Role
-	Stop      StopCause
-	Readiness Readiness
-	// Declines counts the tries in a row of this index that nodes could not start.
-	Declines uint8
-	// Kill ends the grace period of a Stop.
-	Kill bool
-	// Requeued follows a victim. It waits however long it must, whatever its job says of waiting.
-	Requeued bool
 }

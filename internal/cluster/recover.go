@@ -117,7 +117,8 @@ func (l *lifecycle) recoverUnknown(n *node, claim Claim) error {
 	})
 	in := l.addInstance(v, InstanceRecord{
 		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Phase: Running,
-		Node: n.ID, Devices: listDevices(claim.Devices), Ports: claim.ports(), Created: l.now, PlacedAt: l.now, Started: l.now,
+		Node: n.ID, Created: l.now, PlacedAt: l.now, Started: l.now,
+		InstanceExtras: &InstanceExtras{Devices: listDevices(claim.Devices), Ports: claim.ports()},
 	})
 	l.restoreAllocation(in)
 	if j.Stopped {
@@ -170,7 +171,7 @@ func (l *lifecycle) versionOf(claim Claim, spec *job.Job) *version {
 	for j.version(number) != nil {
 		number--
 	}
-	v := l.addVersion(j, SpecRecord{Version: number, Spec: spec, Recovered: true})
+	v := l.addVersion(j, SpecRecord{Version: number, Spec: l.templates.Share(spec), Recovered: true})
 	j.versions = slices.Insert(j.versions[:len(j.versions)-1], 0, v)
 	l.editJob(j, func() { j.Unseen = spec.Count })
 	return v
@@ -205,10 +206,11 @@ func (l *lifecycle) addRecoveredJob(claim Claim, spec *job.Job) *version {
 		id = l.counters.Job
 	}
 	j := l.addJob(JobRecord{
-		ID: id, Name: spec.Name, Owner: claim.Owner, Version: 1, Count: spec.Count, NextIndex: spec.Count, Unseen: spec.Count, Submitted: l.now,
+		ID: id, Name: spec.Name, Owner: claim.Owner, Version: 1, Count: spec.Count, NextIndex: spec.Count, Submitted: l.now,
+		JobExtras: &JobExtras{Unseen: spec.Count},
 	})
 	l.giveUnixID(j.owner)
-	return l.addVersion(j, SpecRecord{Version: 1, Spec: spec, Recovered: true})
+	return l.addVersion(j, SpecRecord{Version: 1, Spec: l.templates.Share(spec), Recovered: true})
 }
 
 // supersede is for a job that the backup shows as live, but that must have ended, as a

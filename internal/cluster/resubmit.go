@@ -14,7 +14,7 @@ func (c *Cluster) compare(by *Caller, live *jobState, spec *job.Job, replace, pl
 	if !by.owns(live) && !planning {
 		return fmt.Errorf("the name belongs to %s while their job lives; choose another", live.Owner)
 	}
-	old := live.current().spec
+	old := live.current().spec.Whole()
 	if planning && (c.offline || !spec.Runs()) && !spec.Hold {
 		spec.Hold = old.Hold
 		copyHidden(spec, old)
@@ -106,7 +106,7 @@ func (c *Cluster) resubmit(by *Caller, j *jobState, spec *job.Job, outcome repor
 		j.Version, j.LastVersion, j.Previous = number, number, previous
 		j.Unseen, j.AwaitsParents = 0, false
 	})
-	c.addVersion(j, by.submitted(j.Version, spec))
+	c.addVersion(j, by.submitted(j.Version, c.templates.Share(spec)))
 	if outcome == report.Replaced {
 		c.editJob(j, func() {
 			j.dismiss(Dismissal{Cause: ByReplacement, Reason: j.replacedReason()})

@@ -111,9 +111,9 @@ func (c *Cluster) checkRetry(by *Caller, j *jobState, added int) error {
 	if why := c.whyDoomed(j); why != "" {
 		return conflict("cannot start, as %s; retry that job first, or submit this one again", why)
 	}
-	spec := *v.spec
+	spec := v.spec.Whole()
 	spec.Priority = j.Priority
-	if err := c.capsOf(by).allow(&spec); err != nil {
+	if err := c.capsOf(by).allow(spec); err != nil {
 		return refusal.New(refusal.Denied, "job %q: %w", j.Name, err)
 	}
 	return cmp.Or(c.checkWaiting(by, added), c.checkLive(added))

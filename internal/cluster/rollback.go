@@ -112,7 +112,7 @@ func (c *Cluster) checkRollback(by *Caller, j *jobState) error {
 	if caps.TimeLimit > 0 && v.spec.TimeLimit == 0 {
 		return refusal.New(refusal.Denied, "version %d of job %q has no time limit, and your token now needs one; submit it again", v.number, j.Name)
 	}
-	if err := caps.allow(v.spec); err != nil {
+	if err := caps.allow(v.spec.Whole()); err != nil {
 		return refusal.New(refusal.Denied, "version %d of job %q: %w", v.number, j.Name, err)
 	}
 	more := j.countAfterRollback() - j.Count

@@ -30,7 +30,7 @@ func (c *Cluster) Scale(by Caller, ref string, count int) error {
 	case j.current().spec.IsGang():
 		return refusal.New(refusal.Conflict, "job %q is a gang, whose members know its size; submit it again with the new count", name)
 	}
-	if err := c.capsOf(&by).allowResources(j.current().spec); err != nil && count > j.Count {
+	if err := c.capsOf(&by).allowResources(j.current().spec.Whole()); err != nil && count > j.Count {
 		return refusal.New(refusal.Denied, "job %q: %w", name, err)
 	}
 	if err := cmp.Or(c.checkWaiting(&by, count-j.Count), c.checkLive(count-j.Count)); err != nil {

@@ -93,17 +93,17 @@ func TestJobsOfFormat1GetOwnersAndKeepTheirAdmins(t *testing.T) {
 	l.submitAs(cluster.Caller{Name: "boss"}, "name: service, restart: always")
 	l.submitAs(ann, "name: other, restart: always")
 	l.commit()
-	var records cluster.Records
+	var decoder stored.Decoder
 	for key, value := range l.store {
 		if strings.HasPrefix(key, "c/o/") {
 			delete(l.store, key)
 		} else {
-			l.must(stored.Decode(&records, key, value))
+			l.must(decoder.Add(key, value))
 		}
 	}
-	records.IsAdmin = func(owner string) bool { return owner == "boss" }
+	decoder.Records.IsAdmin = func(owner string) bool { return owner == "boss" }
 	var err error
-	l.Cluster, err = cluster.Load(l.config, records, l.now)
+	l.Cluster, err = cluster.Load(l.config, decoder.Records, l.now)
 	l.must(err)
 	l.restart()
 	if service, other := l.assignment("n1", "service"), l.assignment("n1", "other"); !service.Admin || other.Admin || service.UnixID == 0 || other.UnixID == 0 {

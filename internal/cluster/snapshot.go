@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -90,11 +91,11 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 	return s
 }
 
-func redacted(spec *job.Job) *job.Job {
-	j := *spec
-	hide(&j, "true")
+func redacted(spec *compact.Job) *job.Job {
+	j := spec.Whole()
+	hide(j, "true")
 	j.Indexes, j.After, j.AfterAny = "", nil, nil // a snapshot has only the instances that run or queue
-	return &j
+	return j
 }
 
 // FromSnapshot makes a cluster to ask questions of, with no server.
@@ -192,9 +193,12 @@ func (c *Cluster) addListed(spec job.Job, users map[string]string) (*jobState, e
 	}
 	c.counters.Job++
 	spec.Count = max(spec.Count, 1)
-	j := c.addJob(JobRecord{ID: c.counters.Job, Name: spec.Name, Version: 1, Count: spec.Count, Priority: spec.Priority, MaxRunning: spec.MaxRunning, Parallel: spec.Parallel, Submitted: c.now})
+	j := c.addJob(JobRecord{
+		ID: c.counters.Job, Name: spec.Name, Version: 1, Count: spec.Count, Priority: spec.Priority, Submitted: c.now,
+		JobExtras: &JobExtras{MaxRunning: spec.MaxRunning, Parallel: spec.Parallel},
+	})
 	account, isUsers := users[spec.Name]
-	c.addVersion(j, SpecRecord{Version: 1, Spec: &spec, UnixUser: account, Admin: !isUsers})
+	c.addVersion(j, SpecRecord{Version: 1, Spec: c.templates.Share(&spec), UnixUser: account, Admin: !isUsers})
 	return j, nil
 }
 
@@ -229,7 +233,8 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 		return fmt.Errorf("nodeShare: %s is more than node %s has, which is %s; lower it, or leave it out", r.NodeShare, n.ID, has)
 	}
 	c.counters.Instance++
-	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, NodeShare: share, Created: c.now, Started: c.now}
+	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, Created: c.now, Started: c.now}.writable()
+	record.NodeShare = share
 	request := v.request()
 	switch {
 	case r.Lost:
@@ -250,7 +255,7 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 		since = Instant(-r.Age) // the clock of a file stands at zero
 	}
 	c.sched.Added(in.allocation(), int64(since))
-	in.Devices = in.allocation().Devices()
+	c.spares.editInstance(&in.InstanceRecord, func() { in.Devices = in.allocation().Devices() })
 	return nil
 }
 
@@ -264,7 +269,7 @@ func (c *Cluster) versionLike(j *jobState, spec *job.Job) *version {
 		}
 	}
 	spec.Count = j.Count
-	record.Version, record.Spec = 1-len(j.versions), spec
+	record.Version, record.Spec = 1-len(j.versions), c.templates.Share(spec)
 	v, last := c.addVersion(j, record), len(j.versions)-1
 	j.versions[last-1], j.versions[last] = v, j.versions[last-1]
 	return v

@@ -13,8 +13,8 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// Submit takes all of jobs or none, and places each in turn. It keeps the jobs,
-// and may fill in their defaults. With replace, a changed live job is stopped
+// Submit takes all of jobs or none, and places each in turn. It keeps the jobs' lists
+// and maps, and may fill in their defaults. With replace, a changed live job is stopped
 // and started afresh even if it could not be otherwise.
 //
 // If there are very many, the answers show how far one slice has got: some have the
@@ -65,9 +65,6 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	adjusting := c.NewSlice()
 	for i := range jobs {
 		spec := &jobs[i]
-		if len(jobs) > 1 {
-			spec = new(*spec) // so that one job does not keep the whole request in memory
-		}
 		if planning && spec.Name == "" {
 			spec.Name = c.supposedName(spec, names, &supposed)
 		}
@@ -263,11 +260,11 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait 
 	record := JobRecord{
 		ID: c.counters.Job, Name: spec.Name, Owner: by.Name, Version: 1,
 		Priority: spec.Priority, OwnPriority: c.hasOwnPriority(by), Submitted: c.now,
-	}
-	record.begin(spec)
+	}.Clone()
+	c.spares.editJob(&record, func() { record.begin(spec) })
 	j := c.addJob(record)
 	c.giveUnixID(j.owner)
-	c.addVersion(j, by.submitted(1, spec))
+	c.addVersion(j, by.submitted(1, c.templates.Share(spec)))
 	c.launchMissing(j, nil, wait, slice)
 	if j.Missing > 0 && wait != ForAdmission {
 		c.adjustLater(adjustment{job: j})

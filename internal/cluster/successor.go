@@ -32,7 +32,7 @@ func (l *lifecycle) move(old *instance) bool {
 		l.engine.Remove(&place)
 		return false
 	}
-	l.launchAt(v, InstanceRecord{Index: old.Index, Replaces: old.ID, Wait: waitIf(!beside, ForPredecessors), Role: Successor}, &place, old)
+	l.launchAt(v, successorOf(old, waitIf(!beside, ForPredecessors)), &place, old)
 	if !beside {
 		l.retire(old)
 	}
@@ -97,9 +97,9 @@ func (l *lifecycle) moveGang(j *jobState) bool {
 	}
 	for i := range found {
 		l.engine.RestoreWithShare(&found[i], v.request(), nodes[i], places[i].Devices(), places[i].Share())
-		record := InstanceRecord{Index: i, Wait: ForPredecessors, Role: Successor}
 		// An added member has no predecessor, but must know which version to fall back to.
-		record.Replaces = cmp.Or(olds[i], leaving[0]).ID
+		record := successorOf(cmp.Or(olds[i], leaving[0]), ForPredecessors)
+		record.Index = i
 		l.launchAt(v, record, &found[i], olds[i])
 	}
 	for _, old := range leaving {
@@ -226,4 +226,8 @@ func (l *lifecycle) abandonMove(in *instance) {
 	default:
 		l.restart(in, Successor, v, []int{in.Index})
 	}
+}
+
+func successorOf(old *instance, wait Wait) InstanceRecord {
+	return InstanceRecord{Index: old.Index, Wait: wait, Role: Successor, InstanceExtras: &InstanceExtras{Replaces: old.ID}}
 }

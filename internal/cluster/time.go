@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/input/scalar"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/job"
 )
@@ -56,12 +57,12 @@ func (in *instance) nextTimer() (due Instant, what timer) {
 	return due, what
 }
 
-func isRestartable(spec *job.Job) bool {
+func isRestartable(spec *compact.Job) bool {
 	return spec.Restart == job.RestartAlways || spec.Restart == job.RestartOnFailure || spec.Retries > 0
 }
 
 // letsPeersGo reports whether a silent member is given up so that the others may go, even if none can be started again.
-func letsPeersGo(spec *job.Job) bool {
+func letsPeersGo(spec *compact.Job) bool {
 	return spec.ReplaceAfter != job.Never && (spec.IsGang() && spec.Count > 1 || spec.Group != "")
 }
 

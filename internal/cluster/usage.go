@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 )
 
@@ -264,7 +265,7 @@ func (l *ledger) loadUsage(records []*UsageRecord) {
 }
 
 // addRequests adds what count instances ask for to a sum.
-func addRequests(sum *job.Resources, spec *job.Job, count int64) {
+func addRequests(sum *job.Resources, spec *compact.Job, count int64) {
 	need := spec.Request()
 	sum.CPU += count * need.CPU
 	sum.Memory += count * need.Memory

@@ -22,7 +22,7 @@ func (o *Outcome) exitCode() *int {
 func (l *ledger) viewJob(view *report.Job, by *Caller, j *jobState) {
 	view.ID, view.Name, view.Owner, view.Version, view.Count = formatID(j.ID), j.Name, j.Owner, j.Version, j.Count
 	view.Waiting, view.Active, view.Forgotten = int(j.waiting)+j.Missing, int(j.active), j.Forgotten
-	view.Submitted, view.Ended, view.Spec = j.Submitted.time(), j.Ended.time(), *j.current().spec
+	view.Submitted, view.Ended, view.Spec = j.Submitted.time(), j.Ended.time(), *j.current().spec.Whole()
 	view.Spec.Priority, view.Spec.MaxRunning, view.Progress = j.Priority, j.MaxRunning, l.viewProgress(j)
 	if view.Spec.Indexes == "" {
 		view.Spec.Count = j.Count

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/placement"
-	"github.com/berth/berth/job"
 )
 
 // Terms are those on which a group waits.
@@ -25,7 +25,7 @@ type Terms[T any] struct {
 type Group[T any] struct {
 	Request placement.Request
 
-	spec    *job.Job
+	spec    *compact.Job
 	turn    Turn
 	account *Account[T]
 	caps    map[string]int64

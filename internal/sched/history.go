@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 )
@@ -103,7 +104,7 @@ func scriptOf(command []string) uint8 {
 	return uint8(1 + hash(script)%math.MaxUint8)
 }
 
-func runLike(spec *job.Job) Run {
+func runLike(spec *compact.Job) Run {
 	need, count := spec.Request(), 1
 	if spec.IsGang() {
 		count = spec.Count

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 )
 
@@ -113,7 +114,7 @@ func (c *contest) submit() {
 	owner := c.random.IntN(len(c.accounts))
 	turn := Turn{Priority: oneOf(c, 0, 0, 0, 0, 0, 1), Own: oneOf(c, 0, 0, 0, 1), Job: c.jobs}
 	g := &Group[int]{}
-	c.Init(g, spec, Terms[int]{Turn: turn, Account: c.accounts[owner], Caps: c.caps[owner]})
+	c.Init(g, compact.Alone(spec), Terms[int]{Turn: turn, Account: c.accounts[owner], Caps: c.caps[owner]})
 	for index := range spec.Count {
 		c.Enqueue(g, &Member[int]{}, Ticket{Index: index, Since: c.now})
 	}

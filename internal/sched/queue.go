@@ -60,7 +60,7 @@ type classKey[T any] struct {
 	// sole is set, and the rest is not, for a group whose obstacle is its own, such as a limit on its own instances.
 	sole *Group[T]
 
-	shape    string
+	shape    placement.Shape
 	together int
 	caps     uint64
 	// underCaps, with caps, is all that counts for a group that is capped.

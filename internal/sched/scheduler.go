@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/internal/sched/heap"
 	"github.com/berth/berth/internal/sched/placement"
@@ -79,8 +80,8 @@ func (s *Scheduler[T]) Suppose(trial func()) {
 	s.journal.Suppose(trial)
 }
 
-// Init readies a group for a valid job, which must not change while the group is in use.
-func (s *Scheduler[T]) Init(g *Group[T], spec *job.Job, terms Terms[T]) {
+// Init readies a group for a valid job.
+func (s *Scheduler[T]) Init(g *Group[T], spec *compact.Job, terms Terms[T]) {
 	g.spec, g.turn, g.account, g.caps = spec, terms.Turn, cmp.Or(terms.Account, s.anyone), terms.Caps
 	g.turn.preemptible, g.isPart = spec.Preemptible, spec.Group != ""
 	g.waiting = heap.New(s.memberOrder, g.one[:])
@@ -92,7 +93,7 @@ func (s *Scheduler[T]) Init(g *Group[T], spec *job.Job, terms Terms[T]) {
 // Variant is a group on g's terms for another job, to ask questions about.
 func (s *Scheduler[T]) Variant(g *Group[T], spec *job.Job) *Group[T] {
 	variant := &Group[T]{}
-	s.Init(variant, spec, Terms[T]{g.turn, g.account, g.Request.Submitter(), g.caps})
+	s.Init(variant, compact.Alone(spec), Terms[T]{g.turn, g.account, g.Request.Submitter(), g.caps})
 	return variant
 }
 

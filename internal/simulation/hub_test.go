@@ -101,7 +101,7 @@ func (t *stream) commit(change func(*cluster.Cluster) error) {
 		for _, a := range c.Assignments(t.node.name) {
 			claim := &agentv1.Claim{Job: a.Job, Index: int32(a.Index), CpuMillis: a.Request.CPU, Devices: map[string]*agentv1.Names{"gpu": {Names: a.Devices["gpu"]}}}
 			claim.Ports = wire.EncodePorts(a.Ports)
-			task := &agentv1.Task{Job: wire.EncodeJob(*a.Spec), Claim: claim, Rendezvous: a.Rendezvous}
+			task := &agentv1.Task{Job: wire.EncodeJob(*a.Spec.Whole()), Claim: claim, Rendezvous: a.Rendezvous}
 			if a.Waits {
 				task = nil
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -209,7 +210,7 @@ func (p *planner) explainJob(j job.Job, question placement.Question) (report.Exp
 		// The rules that stand for taints follow the author's own, and are not the author's to be told of.
 		asWritten := instances[0].job.Job
 		asWritten.Affinities = j.Affinities
-		x.Why = placement.Why(&asWritten, p.standing(question.Request, x.Node), placement.NodeShare{})
+		x.Why = placement.Why(compact.Alone(&asWritten), p.standing(question.Request, x.Node), placement.NodeShare{})
 	}
 	if !j.IsGang() { // a gang's verdict is about all its members already
 		p.noteHowManyFit(&x, instances[:min(len(instances), maxTried)])

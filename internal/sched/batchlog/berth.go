@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/job"
 )
@@ -72,7 +73,7 @@ func (m *machine) submit(position int, r request) {
 		Name: "job-" + strconv.Itoa(position), Hold: true, Gang: true, Count: r.size,
 		Resources: oneProcessor, TimeLimit: time.Duration(r.limit * second),
 	}
-	m.Init(&g.group, &g.spec, sched.Terms[int]{Turn: sched.Turn{Job: uint64(position) + 1}, Account: m.accounts[r.user]})
+	m.Init(&g.group, compact.Alone(&g.spec), sched.Terms[int]{Turn: sched.Turn{Job: uint64(position) + 1}, Account: m.accounts[r.user]})
 	for i := range g.members {
 		g.members[i].Value = position
 		m.Enqueue(&g.group, &g.members[i], sched.Ticket{Index: i, Since: r.submit * second})

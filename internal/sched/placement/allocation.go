@@ -63,10 +63,7 @@ func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device,
 		ix.journal.OnUndo(func() { ix.Remove(alloc) })
 	}
 	if len(req.allocations) == 0 {
-		labels := ix.indexed(req)
-		for i := range labels {
-			ix.labels.link(&labels[i])
-		}
+		ix.carry(req)
 		ix.holdGuards(req, 1)
 	}
 	alloc.request, alloc.node, alloc.devices, alloc.share = req, n, devices, share
@@ -90,10 +87,7 @@ func (ix *index) Remove(alloc *Allocation) {
 	req.allocations = cut(req.allocations, int(alloc.inRequest), func(moved *Allocation, to int) { moved.inRequest = int32(to) })
 	alloc.node = nil
 	if len(req.allocations) == 0 {
-		labels := ix.indexed(req)
-		for i := range labels {
-			ix.labels.unlink(&labels[i])
-		}
+		ix.ceaseToCarry(req)
 		ix.holdGuards(req, -1)
 	}
 }
@@ -109,8 +103,8 @@ func (ix *index) account(alloc *Allocation, sign int) {
 	if len(alloc.request.shape.extras) > 0 {
 		ix.markSpare(n)
 	}
-	watches := ix.counting.Matching(alloc.request, func(t *tally) { ix.count(t, n.value(t.scope), sign) })
-	ix.meter.Spend(300 + 40*(len(alloc.request.labels)+watches))
+	tested := ix.counting.Matching(alloc.request, func(t *tally) { ix.count(t, n.value(t.scope), sign) })
+	ix.meter.Spend(340 + 40*(len(alloc.request.job.Labels)+len(alloc.request.shape.guards)+tested))
 }
 
 // Allocations yields all that the nodes hold, in no order.

@@ -25,7 +25,7 @@ type clearings struct {
 }
 
 type clearingTable struct {
-	shape *shape
+	shape shape
 	// perCopy orders nodes by the instances stopped for each that gets room, as suits a gang.
 	perCopy bool
 	blocks  []*clearingBlock
@@ -49,7 +49,7 @@ func (c *clearings) touch(n *node) {
 func (c *clearings) forget() { c.tables = nil }
 
 // clearingTable must not be kept past a change to a node or an allocation, which may drop it.
-func (ix *index) clearingTable(q *shape, perCopy bool) *clearingTable {
+func (ix *index) clearingTable(q shape, perCopy bool) *clearingTable {
 	c := &ix.clearings
 	if c.tables == nil {
 		*c = clearings{tables: map[string]*clearingTable{}, nodeChanged: make([]uint64, 64*ix.width), blockChanged: make([]uint64, ix.width)}
@@ -149,7 +149,7 @@ func (ix *index) cheapest(t *clearingTable, set nodeset.Dense) *node {
 
 // hasUnreservedRoom reports whether evictions could leave room on n for q beside what pass does not open.
 // Preemptible work may stay in reserved room, so it is enough that the room would be there without it.
-func (ix *index) hasUnreservedRoom(n *node, q *shape, pass Pass) (has bool) {
+func (ix *index) hasUnreservedRoom(n *node, q shape, pass Pass) (has bool) {
 	if !n.isKeptFrom(pass) {
 		return true
 	}
@@ -158,7 +158,7 @@ func (ix *index) hasUnreservedRoom(n *node, q *shape, pass Pass) (has bool) {
 }
 
 // keepClearable drops the nodes that no evictions would leave room for q, and says how many instances the rest could take.
-func (ix *index) keepClearable(set nodeset.Dense, q *shape, pass Pass) (most int64) {
+func (ix *index) keepClearable(set nodeset.Dense, q shape, pass Pass) (most int64) {
 	t := ix.clearingTable(q, false)
 	for word := range set {
 		if set[word] != 0 {

@@ -4,41 +4,57 @@ import (
 	"slices"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/effort"
 	"github.com/berth/berth/job"
 )
 
-// compiler turns jobs into shapes. It remembers those in recent use, so that the
-// jobs of a large submission share their conditions and the sets that those cache.
+// compiler turns jobs into shapes and sets of labels. It remembers those in recent use, so that
+// like jobs share their memory, their conditions and the sets that those cache.
 type compiler struct {
-	meter  *effort.Meter
-	shapes cache[shape]
-	terms  cache[terms]
-	key    []byte
+	meter   *effort.Meter
+	sizings cache[sizing]
+	terms   cache[terms]
+	labels  cache[labelSet]
+	key     []byte
 }
 
 func (c *compiler) init(meter *effort.Meter) {
 	c.meter = meter
-	c.shapes.init(4096, nil)
+	c.sizings.init(4096, nil)
 	c.terms.init(4096, nil)
+	c.labels.init(4096, nil)
 }
 
-// compile is told how many allocations the engine holds. They keep their terms in
-// memory anyway, so a busy engine can remember more.
-func (c *compiler) compile(j *job.Job, by Submitter, allocations int) *shape {
+// compile is told how many allocations the engine holds. They keep their terms and labels
+// in memory anyway, so a busy engine can remember more.
+func (c *compiler) compile(j *compact.Job, by Submitter, allocations int) shape {
+	c.terms.bonus, c.labels.bonus = allocations/16, allocations/16
+	heeded := by
 	if j.Hold {
-		by = Submitter{} // it runs nothing, so it is alike for everyone
+		heeded = Submitter{} // it runs nothing, so it places alike for everyone
 	}
-	c.key = by.appendKey(appendShape(c.key[:0], j))
+	c.key = by.appendKey(appendTerms(c.key[:0], j))
 	c.meter.Spend(100 + 3*len(c.key))
-	q, key := c.shapes.named(c.key)
+	t, key := c.terms.named(c.key)
+	if key != "" {
+		c.meter.Spend(1000 + 10*len(key))
+		t.compile(j, heeded)
+		t.termsKey, t.submitter = key, by
+	}
+	return shape{c.sizingOf(j, heeded.Avoids), t}
+}
+
+func (c *compiler) sizingOf(j *compact.Job, avoids []Spot) *sizing {
+	c.key = appendSpots(appendSizing(c.key[:0], j), avoids)
+	q, key := c.sizings.named(c.key)
 	if key == "" {
 		return q
 	}
 	need := j.Request()
-	*q = shape{key: key, need: size{need.CPU, need.Memory}, strategy: j.EffectiveStrategy(), byDefault: j.Strategy == "", lasting: isLasting(j)}
-	q.avoids = by.Avoids
-	if q.strategy == job.StrategyThrifty && len(avoidedNodes(q.avoids)) < len(q.avoids) {
+	*q = sizing{sizingKey: key, need: size{need.CPU, need.Memory}, strategy: j.EffectiveStrategy(), byDefault: j.Strategy == "", lasting: isLasting(j)}
+	q.avoids = avoids
+	if q.strategy == job.StrategyThrifty && len(avoidedNodes(avoids)) < len(avoids) {
 		q.strategy = job.StrategyPack // thrifty's model is shared, and counts on every device
 	}
 	if need.GPU > 0 || len(need.Named) > 0 {
@@ -48,17 +64,10 @@ func (c *compiler) compile(j *job.Job, by Submitter, allocations int) *shape {
 			}
 		}
 	}
-	c.key = by.appendKey(appendTerms(c.key[:0], j))
-	c.terms.bonus = allocations / 16
-	q.terms, key = c.terms.named(c.key)
-	if key != "" {
-		c.meter.Spend(1000 + 10*len(key))
-		q.compile(j, by)
-	}
 	return q
 }
 
-func (q *terms) compile(j *job.Job, by Submitter) {
+func (q *terms) compile(j *compact.Job, by Submitter) {
 	*q = terms{requiredPriority: j.RequiredPriority, preferredPriority: preferredPriority(j), ranked: len(j.Spread)+len(j.Pack) > 0}
 	q.filter.key = string(by.appendKey(appendFilter(nil, j)))
 	q.static = []condition{isUp, isUncordoned, isTolerated{}}
@@ -85,7 +94,7 @@ func (q *terms) compile(j *job.Job, by Submitter) {
 	}
 }
 
-func (q *terms) compileRules(j *job.Job) {
+func (q *terms) compileRules(j *compact.Job) {
 	for i, source := range j.Affinities {
 		g := groupOf(&source)
 		q.groups[g] = append(q.groups[g], newRule(source, i))
@@ -130,7 +139,7 @@ func (q *terms) conditionsOf(group int) (list []condition) {
 	return list
 }
 
-func (q *terms) compileCounts(j *job.Job) {
+func (q *terms) compileCounts(j *compact.Job) {
 	count := func(match affinity.Selector, scope string) int {
 		q.counters = append(q.counters, newCounter(match, scope, true))
 		q.countsOwn = q.countsOwn || len(match) == 0

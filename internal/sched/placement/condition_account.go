@@ -29,7 +29,7 @@ func (c runsForUser) narrow(ix *index, req *Request, set nodeset.Dense) {
 func (runsForUser) admitsEveryNode(ix *index) bool { return ix.exclusive.Empty() }
 
 func (runsForUser) admits(_ *index, req *Request, n *node) bool {
-	return len(n.spec.Accounts) == 0 || fleet.RunsFor(n.spec.Accounts, req.submitter.Account)
+	return len(n.spec.Accounts) == 0 || fleet.RunsFor(n.spec.Accounts, req.shape.submitter.Account)
 }
 
 func (c runsForUser) keepAttainable(ix *index, req *Request, set nodeset.Dense, _ func(affinity.Selector) bool) {

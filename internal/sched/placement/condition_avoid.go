@@ -95,12 +95,12 @@ func spotsText(spots []Spot) string {
 }
 
 // avoidedDevices lists the devices of a resource that q keeps off.
-func (q *shape) avoidedDevices(resource string) []Spot {
+func (q shape) avoidedDevices(resource string) []Spot {
 	return slices.DeleteFunc(slices.Clone(q.avoids), func(s Spot) bool { return s.Device.Resource != resource })
 }
 
 // seenBy returns n's room without the devices that q keeps off. It is only for reading that room.
-func (n *node) seenBy(q *shape) *node {
+func (n *node) seenBy(q shape) *node {
 	if q.avoids == nil {
 		return n
 	}
@@ -141,9 +141,8 @@ func (n *node) dropDevice(d Device) {
 
 // Avoid replaces the spots that req keeps off. Its allocations stay where they are.
 func (e *Engine) Avoid(req *Request, spots []Spot) {
-	by := req.submitter
+	by := req.shape.submitter
 	by.Avoids = spots
-	undo.Set(&e.journal, &req.submitter, by)
 	undo.Set(&e.journal, &req.shape, e.compiler.compile(req.job, by, e.allocations))
 }
 
@@ -152,9 +151,9 @@ func (e *Engine) Avoid(req *Request, spots []Spot) {
 func (e *Engine) Avoidable(req *Request, spots []Spot) []Spot {
 	defer e.end(e.begin())
 	avoiding := func(spots []Spot) *Request {
-		by := req.submitter
+		by := req.shape.submitter
 		by.Avoids = spots
-		return e.NewRequestFor(req.job, by)
+		return e.NewRequestFor(req.job.Whole(), by)
 	}
 	plain := avoiding(nil)
 	usable := slices.DeleteFunc(slices.Clone(spots), func(s Spot) bool {
@@ -192,5 +191,5 @@ func (e *Engine) hasHome(req *Request) bool {
 
 // ShapeBytes is the length of req's Shape, less the part that can change.
 func (req *Request) ShapeBytes() int {
-	return len(req.shape.key) - len(appendSpots(nil, req.shape.avoids))
+	return len(req.shape.sizingKey) - len(appendSpots(nil, req.shape.avoids)) + len(req.shape.termsKey) - len(appendSpots(nil, req.shape.submitter.Avoids))
 }

@@ -15,9 +15,9 @@ type countCondition struct {
 	bound int
 }
 
-func (c *countCondition) counter(req *Request) *counter { return req.counters[c.at] }
+func (c *countCondition) counter(req *Request) *counter { return req.counters()[c.at] }
 
-func (c *countCondition) watches(req *Request) []*counter { return req.counters[c.at : c.at+1] }
+func (c *countCondition) watches(req *Request) []*counter { return req.counters()[c.at : c.at+1] }
 
 // countOn is the count in n's domain, if it has one.
 func (c *countCondition) countOn(ix *index, req *Request, n *node) (count int, ok bool) {

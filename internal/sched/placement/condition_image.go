@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
-	"github.com/berth/berth/job"
 )
 
-func (q *terms) compileImage(j *job.Job) {
+func (q *terms) compileImage(j *compact.Job) {
 	if j.Image == nil {
 		return
 	}

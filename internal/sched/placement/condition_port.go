@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 	"github.com/berth/berth/job"
 )
@@ -21,7 +22,7 @@ type fixedPort struct {
 	number int
 }
 
-func (q *terms) compilePorts(j *job.Job) {
+func (q *terms) compilePorts(j *compact.Job) {
 	for _, number := range j.FixedPorts() {
 		port := fixedPort{number: number}
 		holders := newCounter(labelIs(portKey, strconv.Itoa(number)), affinity.NodeScope, false)

@@ -66,7 +66,7 @@ type branch[T any] struct {
 // before all else. Add all of its members, and then call [Crowd.Arrange].
 func NewCrowd[T any](e *Engine, req *Request, byRank bool) *Crowd[T] {
 	c := &Crowd[T]{
-		engine: e, request: req, byRank: byRank, counters: append(slices.Clone(req.counters[req.shape.spreads:]), req.ownPerNode()),
+		engine: e, request: req, byRank: byRank, counters: append(slices.Clone(req.counters()[req.shape.spreads:]), req.ownPerNode()),
 		counts: map[crowdDomain]*int{}, leaves: map[*node]*branch[T]{},
 	}
 	c.order = &heap.Order[*branch[T]]{

@@ -89,7 +89,7 @@ func (s *cycleSearch) provider(wanted affinity.Selector, path []*Request) (provi
 		}
 	}
 	slices.SortFunc(candidates, func(a, b *Request) int {
-		return cmp.Or(strings.Compare(a.job.Name, b.job.Name), strings.Compare(a.Shape(), b.Shape()))
+		return cmp.Or(strings.Compare(a.job.Name, b.job.Name), a.Shape().compare(b.Shape()))
 	})
 	for _, req := range candidates[:min(len(candidates), mostCandidates)] {
 		stuck := false

@@ -14,6 +14,9 @@ type Engine struct {
 	ranking matches
 	// slots is the memory that a search for a reservation reuses.
 	slots []slot
+	// vacancies has the counts that were made at vacanciesEpoch; see [Engine.MightFit].
+	vacancies      map[shape]vacancies
+	vacanciesEpoch uint64
 }
 
 // New returns an engine with no nodes.

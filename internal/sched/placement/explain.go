@@ -105,7 +105,7 @@ func (e *Engine) Reason(q Question) string {
 }
 
 func (ex *explainer) warnings(hardOnly bool) []warning {
-	return reviewer{&ex.index}.warnings(ex.Request.job, ex.Request.phrases, hardOnly)
+	return reviewer{&ex.index}.warnings(ex.Request.job.Whole(), ex.Request.phrases, hardOnly)
 }
 
 // verdict is on what has no place now, with a note if it is a gang too large for the fleet.

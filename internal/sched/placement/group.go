@@ -240,7 +240,7 @@ func (e *Engine) findGroupReservation(req *Request, f *Forecast) (found Prospect
 func (ix *index) reserveForParts(r *reservation) {
 	extras := map[*node]map[string]int64{}
 	for _, n := range r.nodes {
-		n.reserved, n.reservedEach, extras[n] = 1, &shape{}, map[string]int64{}
+		n.reserved, n.reservedEach, extras[n] = 1, shape{sizing: &sizing{}}, map[string]int64{}
 	}
 	for part, ids := range byPart(r.holder, r.ids) {
 		for _, id := range ids {

@@ -56,7 +56,7 @@ func (e *Engine) preferHolder(c *choice, req *Request, candidates nodeset.Dense,
 
 // areEqual reports whether two nodes are of one size and as loaded. Their memory may
 // differ a little, as it does between machines of one model with different kernels.
-func (e *Engine) areEqual(q *shape, a, b *node) bool {
+func (e *Engine) areEqual(q shape, a, b *node) bool {
 	ofA, ofB := a.spec.Resources, b.spec.Resources
 	moreMemory := ofA.Memory - ofB.Memory
 	isOneSize := ofA.CPU == ofB.CPU && ofA.GPU == ofB.GPU && max(moreMemory, -moreMemory) <= max(ofA.Memory, ofB.Memory)/16

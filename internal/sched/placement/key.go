@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 )
 
@@ -39,7 +40,7 @@ func appendSelector(key []byte, s affinity.Selector) []byte {
 	return key
 }
 
-func appendPorts(key []byte, j *job.Job) []byte {
+func appendPorts(key []byte, j *compact.Job) []byte {
 	for _, number := range j.FixedPorts() {
 		key = appendInt(key, int64(number))
 	}
@@ -48,7 +49,7 @@ func appendPorts(key []byte, j *job.Job) []byte {
 
 // appendWork covers whether j runs nothing, a process or an image. The image's digest is
 // left out: it only breaks ties, so jobs of different images wait in one class.
-func appendWork(key []byte, j *job.Job) []byte {
+func appendWork(key []byte, j *compact.Job) []byte {
 	if j.Image == nil {
 		return appendFlag(key, j.Runs())
 	}
@@ -60,7 +61,7 @@ func inFilter(r *affinity.Rule) bool {
 }
 
 // appendFilter covers what decides the nodes that j could ever use.
-func appendFilter(key []byte, j *job.Job) []byte {
+func appendFilter(key []byte, j *compact.Job) []byte {
 	key = appendTexts(appendFlag(appendWork(append(key, 'f'), j), j.Hold), j.Tolerate)
 	key = appendPorts(key, j)
 	for i := range j.Affinities {
@@ -73,7 +74,10 @@ func appendFilter(key []byte, j *job.Job) []byte {
 }
 
 // appendShape covers all that placement reads of j, but for its name and labels.
-func appendShape(key []byte, j *job.Job) []byte {
+func appendShape(key []byte, j *compact.Job) []byte { return appendTerms(appendSizing(key, j), j) }
+
+// appendSizing covers the part of a request that says how much.
+func appendSizing(key []byte, j *compact.Job) []byte {
 	need := j.Request()
 	key = appendInt(appendInt(appendInt(key, need.CPU), need.Memory), need.GPU)
 	key = appendInt(key, int64(len(need.Named)))
@@ -82,11 +86,11 @@ func appendShape(key []byte, j *job.Job) []byte {
 			key = appendInt(appendText(key, name), need.Get(name))
 		}
 	}
-	return appendTerms(appendText(appendFlag(key, isLasting(j)), string(j.Strategy)), j)
+	return appendText(appendFlag(key, isLasting(j)), string(j.Strategy))
 }
 
 // appendTerms covers the part of a request that says where, and not how much.
-func appendTerms(key []byte, j *job.Job) []byte {
+func appendTerms(key []byte, j *compact.Job) []byte {
 	key = appendWork(key, j)
 	for _, flag := range [...]bool{j.Hold, j.RequiredPriority, preferredPriority(j), j.PreferredAntiOtherLabels, j.Gang || j.Group != ""} {
 		key = appendFlag(key, flag)
@@ -113,7 +117,9 @@ func appendTerms(key []byte, j *job.Job) []byte {
 	return key
 }
 
-func preferredPriority(j *job.Job) bool { return j.PreferredPriority == nil || *j.PreferredPriority }
+func preferredPriority(j *compact.Job) bool {
+	return j.PreferredPriority == nil || *j.PreferredPriority
+}
 
 // isLasting reports whether j's instances are not expected to end by themselves.
-func isLasting(j *job.Job) bool { return j.Restart == job.RestartAlways && j.TimeLimit == 0 }
+func isLasting(j *compact.Job) bool { return j.Restart == job.RestartAlways && j.TimeLimit == 0 }

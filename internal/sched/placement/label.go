@@ -4,22 +4,61 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/job"
 )
 
-// label is one label of one request. While the request has allocations it is linked
-// to the same label of the others.
+// labelSet is the labels of like requests, all but their names. The index leads to
+// sets, so a request that joins others of its set changes nothing there.
+type labelSet struct {
+	// labels ends with those of guards, in order, as a job may have thousands.
+	labels []label
+	// carriers are its requests that have allocations.
+	carriers []*Request
+}
+
+// label is one of a set. While the set has carriers it is linked to the same label of other sets.
 type label struct {
 	key, value string
-	request    *Request
+	set        *labelSet
 	prev, next *label
 }
 
-// labelIndex leads from a key and a value to the requests that carry them. A
-// label leaves it with its last request.
+func (c *compiler) labelsOf(req *Request) *labelSet {
+	j := req.job
+	var guards []string
+	for _, g := range req.shape.guards {
+		guards = append(guards, g.bind(req).key)
+	}
+	c.key = appendTexts(appendPorts(appendTexts(c.key[:0], j.Labels), j), guards)
+	c.meter.Spend(100 + len(j.Labels)*(50+len(j.Labels)) + 300*len(guards))
+	set, key := c.labels.named(c.key)
+	if key == "" {
+		return set
+	}
+	for _, text := range j.Labels {
+		set.add(job.SplitLabel(text))
+	}
+	for _, number := range j.FixedPorts() {
+		set.add(portKey, strconv.Itoa(number))
+	}
+	for _, guard := range slices.Compact(slices.Sorted(slices.Values(guards))) {
+		set.labels = append(set.labels, label{key: guardKey, value: guard, set: set})
+	}
+	return set
+}
+
+func (set *labelSet) add(key, value string) {
+	if !slices.ContainsFunc(set.labels, func(l label) bool { return l.key == key && l.value == value }) {
+		set.labels = append(set.labels, label{key: key, value: value, set: set})
+	}
+}
+
+// labelIndex leads from a key and a value to the sets that have them. A
+// label leaves it with its last carrier.
 type labelIndex map[string]map[string]*label
 
 func (x labelIndex) link(l *label) {
@@ -58,24 +97,64 @@ func (x labelIndex) unlink(l *label) {
 	l.prev, l.next = nil, nil
 }
 
-// indexed is the part of req's labels that the index holds. Every job has a name
-// of its own, the first label, so names stay out until something asks by name.
-func (ix *index) indexed(req *Request) []label {
-	if ix.byName || len(req.labels) == 0 {
-		return req.labels
+// carry follows req's first allocation.
+func (ix *index) carry(req *Request) {
+	set := req.labels
+	if set == nil {
+		return
 	}
-	return req.labels[1:]
+	if len(set.carriers) == 0 {
+		for i := range set.labels {
+			ix.labels.link(&set.labels[i])
+		}
+	}
+	req.inLabels, set.carriers = int32(len(set.carriers)), append(set.carriers, req)
+	if ix.byName {
+		ix.linkName(req)
+	}
 }
 
-// carriers leads from each value of a key to the requests that carry it.
-func (ix *index) carriers(key string) map[string]*label {
+// ceaseToCarry follows the end of req's last allocation.
+func (ix *index) ceaseToCarry(req *Request) {
+	set := req.labels
+	if set == nil {
+		return
+	}
+	set.carriers = cut(set.carriers, int(req.inLabels), func(moved *Request, to int) { moved.inLabels = int32(to) })
+	if len(set.carriers) == 0 {
+		for i := range set.labels {
+			ix.labels.unlink(&set.labels[i])
+		}
+	}
+	if req.name != nil {
+		ix.labels.unlink(req.name)
+		req.name = nil
+	}
+}
+
+// linkName gives req's name a set of its own.
+func (ix *index) linkName(req *Request) {
+	own := &struct {
+		labelSet
+		name    [1]label
+		carrier [1]*Request
+	}{carrier: [1]*Request{req}}
+	own.name[0] = label{key: job.NameLabel, value: req.job.Name, set: &own.labelSet}
+	own.labels, own.carriers = own.name[:], own.carrier[:]
+	req.name = &own.name[0]
+	ix.labels.link(req.name)
+}
+
+// labelled leads from each value of a key to the sets that have it. Every
+// job has a name of its own, so names stay out until something asks by name.
+func (ix *index) labelled(key string) map[string]*label {
 	if key == job.NameLabel && !ix.byName {
 		ix.byName = true
 		ix.meter.Spend(200 * ix.allocations)
 		for _, n := range ix.byID {
 			for _, alloc := range n.allocations {
-				if alloc.inRequest == 0 && len(alloc.request.labels) > 0 {
-					ix.labels.link(&alloc.request.labels[0])
+				if alloc.inRequest == 0 && alloc.request.labels != nil {
+					ix.linkName(alloc.request)
 				}
 			}
 		}
@@ -87,18 +166,20 @@ func (ix *index) carriers(key string) map[string]*label {
 func (ix *index) matching(s affinity.Selector) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		key, values := anchor(s)
-		carriers := ix.carriers(key)
-		wanted := maps.Keys(carriers)
+		labelled := ix.labelled(key)
+		wanted := maps.Keys(labelled)
 		if values != nil {
 			wanted = slices.Values(slices.Compact(slices.Sorted(slices.Values(values))))
 		}
 		for value := range wanted {
 			ix.meter.Spend(30)
-			for l := carriers[value]; l != nil; l = l.next {
-				ix.meter.Spend(30 + 20*len(s))
-				req := l.request
-				if &req.labels[req.firstLabel(key, values)] == l && req.matches(s) && !yield(req) {
-					return
+			for l := labelled[value]; l != nil; l = l.next {
+				isFirst := &l.set.labels[l.set.first(key, values)] == l
+				for _, req := range l.set.carriers {
+					ix.meter.Spend(30 + 20*len(s))
+					if isFirst && req.matches(s) && !yield(req) {
+						return
+					}
 				}
 			}
 		}
@@ -119,14 +200,13 @@ func (ix *index) NodesOf(s affinity.Selector) iter.Seq[string] {
 	}
 }
 
-// firstLabel is the position of req's first label with that key and one of those
-// values (any, if nil), or -1.
-func (req *Request) firstLabel(key string, values []string) int {
-	for i := range req.labels {
-		l := &req.labels[i]
+// first is the position of the first label with that key and one of those values (any, if nil), or -1.
+func (set *labelSet) first(key string, values []string) int {
+	for i := range set.labels {
+		l := &set.labels[i]
 		switch {
 		case l.key == guardKey && key == guardKey:
-			return req.guardLabel(i, values[0])
+			return set.guard(i, values[0])
 		case l.key == guardKey:
 			return -1
 		case l.key == key && (values == nil || slices.Contains(values, l.value)):
@@ -136,36 +216,47 @@ func (req *Request) firstLabel(key string, values []string) int {
 	return -1
 }
 
-// guardLabel is the position of a guard among req's labels from start on, or -1.
-func (req *Request) guardLabel(start int, guard string) int {
-	at, found := slices.BinarySearchFunc(req.labels[start:], guard, func(l label, guard string) int { return strings.Compare(l.value, guard) })
+// guard is the position of a guard among the labels from start on, or -1.
+func (set *labelSet) guard(start int, guard string) int {
+	at, found := slices.BinarySearchFunc(set.labels[start:], guard, func(l label, guard string) int { return strings.Compare(l.value, guard) })
 	if !found {
 		return -1
 	}
 	return start + at
 }
 
+// hasLabel reports whether req has that key with one of those values (any, if nil).
+func (req *Request) hasLabel(key string, values []string) bool {
+	if key == job.NameLabel {
+		return values == nil || slices.Contains(values, req.job.Name)
+	}
+	return req.labels.first(key, values) >= 0
+}
+
 // matches tests s on req's own labels. A lost instance, which has none, matches nothing.
 func (req *Request) matches(s affinity.Selector) bool {
+	if req.labels == nil {
+		return false
+	}
 	for _, o := range s {
 		var holds bool
 		switch o.Op {
 		case affinity.Exists:
-			holds = req.firstLabel(o.Key, nil) >= 0
+			holds = req.hasLabel(o.Key, nil)
 		case affinity.NotExists:
-			holds = req.firstLabel(o.Key, nil) < 0
+			holds = !req.hasLabel(o.Key, nil)
 		case affinity.In:
-			holds = req.firstLabel(o.Key, o.Values) >= 0
+			holds = req.hasLabel(o.Key, o.Values)
 		case affinity.NotIn:
-			holds = req.firstLabel(o.Key, nil) >= 0 && req.firstLabel(o.Key, o.Values) < 0
+			holds = req.hasLabel(o.Key, nil) && !req.hasLabel(o.Key, o.Values)
 		case affinity.NoneOf:
-			holds = req.firstLabel(o.Key, o.Values) < 0
+			holds = !req.hasLabel(o.Key, o.Values)
 		}
 		if !holds {
 			return false
 		}
 	}
-	return len(req.labels) > 0
+	return true
 }
 
 // matchesNothing reports whether s holds on an empty pool of labels.

@@ -17,7 +17,7 @@ func TestIndexesThatNobodyHoldsAreFreed(t *testing.T) {
 		e.SetNode(fleet.Node{ID: fmt.Sprint("n", i), Resources: job.Resources{CPU: 4000, Memory: 1 << 30}, Attributes: []fleet.Attribute{{Name: "rack", Value: fmt.Sprint(i)}}})
 	}
 	const slack = 8
-	e.compiler.shapes.slack, e.compiler.terms.slack, e.sets.slack, e.tallies.slack = slack, slack, slack, slack
+	e.compiler.labels.slack, e.compiler.terms.slack, e.sets.slack, e.tallies.slack = slack, slack, slack, slack
 	apart := func(name string) *Request {
 		return e.NewRequest(&job.Job{Name: name, Labels: []string{"app:" + name}, Affinities: []affinity.Rule{
 			{Kind: affinity.Instance, Type: affinity.RequiredAnti, Selector: labelIs("app", name), Scope: "rack", Mutual: true},
@@ -40,7 +40,7 @@ func TestIndexesThatNobodyHoldsAreFreed(t *testing.T) {
 		e.Remove(r)
 	}
 	for what, size := range map[string]int{
-		"shapes": len(e.compiler.shapes.entries), "terms": len(e.compiler.terms.entries), "sets": len(e.sets.entries), "tallies": len(e.tallies.entries),
+		"sizings": len(e.compiler.sizings.entries), "label sets": len(e.compiler.labels.entries), "terms": len(e.compiler.terms.entries), "sets": len(e.sets.entries), "tallies": len(e.tallies.entries),
 		"watches": len(e.counting.keys["app"].byValue), "columns": len(e.columns),
 	} {
 		if size > 4*slack {

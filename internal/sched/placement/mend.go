@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
 )
@@ -79,7 +80,7 @@ func (ex *explainer) mends(remedies []remedy) (mends []Mend) {
 			break
 		}
 		tries++
-		ex.step(5000 + 20*len(ex.Request.shape.key))
+		ex.step(5000 + 20*len(ex.Request.shape.termsKey))
 		r = withRevivals(ex.Question, r)
 		m := newMend(ex.Question, r)
 		if !trial.verify(&m) {
@@ -133,13 +134,13 @@ func withRevivals(q *Question, r remedy) remedy {
 }
 
 // editable copies as much of a job as edits change.
-func editable(original *job.Job) *job.Job {
-	j := *original
+func editable(original *compact.Job) *job.Job {
+	j := original.Whole()
 	j.Resources = j.Request()
 	j.Resources.Named = maps.Clone(j.Resources.Named)
 	j.Affinities, j.Limits = slices.Clone(j.Affinities), slices.Clone(j.Limits)
 	j.Spread, j.Pack, j.Tolerate = slices.Clone(j.Spread), slices.Clone(j.Pack), slices.Clone(j.Tolerate)
-	return &j
+	return j
 }
 
 // describe words a mend that has been verified. A raise of priority comes first,

@@ -141,7 +141,7 @@ func (ex *explainer) cordonRemedy(closed []*node, withNodes bool) (r remedy) {
 // reopenFewest lifts cordons, those of idle devices first, until n has the devices
 // for count instances of q. If work must end even with all lifted, it lifts only
 // as many as make the node large enough. It is for trials only.
-func (ex *explainer) reopenFewest(n *node, q *shape, count int64) map[string][]string {
+func (ex *explainer) reopenFewest(n *node, q shape, count int64) map[string][]string {
 	opened := map[string][]string{}
 	load := ex.Usage(n.spec.ID).Load
 	for _, a := range q.extras {

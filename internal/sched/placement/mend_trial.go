@@ -237,7 +237,7 @@ func (t *mendTrial) runQueue(m *Mend, rivals []Waiter, replaced int) (o outcome)
 // placeMended is the second half of runQueue. rival is the first that the first half placed.
 func (t *mendTrial) placeMended(m *Mend, rivals []Waiter, replaced, limit int, rival *Waiter) outcome {
 	e, o := t.engine, outcome{rival: rival}
-	request, options := e.NewRequestFor(m.Job, t.question.Request.submitter), Options{Pass: m.Pass}
+	request, options := e.NewRequestFor(m.Job, t.question.Request.shape.submitter), Options{Pass: m.Pass}
 	if m.Job.IsGang() {
 		t.placements += m.Count
 		first := e.wouldPlace(request, m.Count, options)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/sched/gpupack"
 	"github.com/berth/berth/job"
 )
@@ -57,7 +58,7 @@ func (th *thrifty) learn(req *Request) bool {
 			bare.Affinities = append(bare.Affinities, r)
 		}
 	}
-	th.key = appendShape(th.key[:0], &bare)
+	th.key = appendShape(th.key[:0], compact.Alone(&bare))
 	e.meter.Spend(100 + 3*len(th.key))
 	if len(th.key) > longestShape || req.shape.packingNeed().Lead().Units == 0 {
 		return false
@@ -75,7 +76,7 @@ func (th *thrifty) learn(req *Request) bool {
 			m.seen = before
 			m.demands[at].count -= added
 			if !known {
-				delete(m.byShape, m.demands[at].request.shape.key)
+				delete(m.byShape, m.demands[at].request.demandKey())
 				m.demands = slices.Delete(m.demands, at, at+1)
 			}
 		})
@@ -87,11 +88,13 @@ func (th *thrifty) learn(req *Request) bool {
 	return true
 }
 
+func (req *Request) demandKey() string { return string(appendShape(nil, req.job)) }
+
 func (m *mix) add(d demand) int {
 	if m.byShape == nil {
 		m.byShape = map[string]int{}
 	}
-	m.byShape[d.request.shape.key] = len(m.demands)
+	m.byShape[d.request.demandKey()] = len(m.demands)
 	m.demands = append(m.demands, d)
 	return len(m.demands) - 1
 }
@@ -169,7 +172,7 @@ func (e *Engine) SetMix(learned fleet.Mix) error {
 			return fmt.Errorf("demands[%d]: %w", i, err)
 		}
 		req := e.NewRequest(&job.Job{Resources: d.Resources, Affinities: d.Rules, Tolerate: d.Tolerate})
-		first, twice := m.byShape[req.shape.key]
+		first, twice := m.byShape[req.demandKey()]
 		if twice {
 			return fmt.Errorf("demands[%d] has the same shape as demands[%d]", i, first)
 		}

@@ -17,7 +17,7 @@ type node struct {
 	reserved    int64
 	reservedFor *Request
 	// reservedEach is the room for one of those. A group counts as one, with all that its parts need here.
-	reservedEach *shape
+	reservedEach shape
 	stocks       []stock
 	lasting      size // taken by work that is not expected to end
 

@@ -26,12 +26,12 @@ func (s NodeShare) Resources() job.Resources { return job.Resources{CPU: s.CPU, 
 // GiveNoShares makes instances hold only what they ask for. It is for an engine that stands in for another scheduler.
 func (ix *index) GiveNoShares() { ix.noShares = true }
 
-func (ix *index) getsShare(q *shape) bool {
+func (ix *index) getsShare(q shape) bool {
 	return q.need == size{} && q.extra(gpu).units > 0 && !ix.noShares
 }
 
 // fullShare is the share of an instance of q on n, if so much is free.
-func (n *node) fullShare(q *shape) NodeShare {
+func (n *node) fullShare(q shape) NodeShare {
 	const mebibyte = 1 << 20
 	units := q.extra(gpu).units
 	total := max(n.spec.Resources.GPU, int64(len(n.spec.Devices[gpu]))*unitOf(gpu), units)
@@ -52,7 +52,7 @@ func (n *node) unreserved() size {
 }
 
 // shareOn is the share that an instance of q would get on n now.
-func (ix *index) shareOn(n *node, q *shape) NodeShare {
+func (ix *index) shareOn(n *node, q shape) NodeShare {
 	if !ix.getsShare(q) {
 		return NodeShare{}
 	}
@@ -61,12 +61,12 @@ func (ix *index) shareOn(n *node, q *shape) NodeShare {
 }
 
 // isCrowded reports whether an instance of q would get less than half of its full share on n.
-func (n *node) isCrowded(q *shape) bool {
+func (n *node) isCrowded(q shape) bool {
 	full := n.fullShare(q)
 	return !n.unreserved().holds(size{full.CPU / 2, full.Memory / 2})
 }
 
-func (ix *index) dropCrowded(set nodeset.Dense, q *shape) {
+func (ix *index) dropCrowded(set nodeset.Dense, q shape) {
 	for i := range set.All() {
 		ix.step(30)
 		if ix.nodes[i].isCrowded(q) {

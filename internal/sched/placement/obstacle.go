@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
@@ -25,7 +26,14 @@ type Obstacle struct {
 }
 
 // Shape is equal for requests that ask for the same, whatever their labels.
-func (req *Request) Shape() string { return req.shape.key }
+type Shape struct{ sizing, terms string }
+
+// Shape is req's.
+func (req *Request) Shape() Shape { return Shape{req.shape.sizingKey, req.shape.termsKey} }
+
+func (s Shape) compare(o Shape) int {
+	return cmp.Or(strings.Compare(s.sizing, o.sizing), strings.Compare(s.terms, o.terms))
+}
 
 // Reach is equal for requests that pass the same nodes by attributes alone.
 func (req *Request) Reach() string { return req.shape.filter.key }
@@ -149,9 +157,9 @@ func (ix *index) watchedCounters(req *Request, own bool) (counters []*counter) {
 }
 
 func (e *Engine) blamesPreference(req *Request, count int, o Options) bool {
-	relaxed := *req.job
+	relaxed := *req.job.Whole()
 	relaxed.PreferredAntiOtherLabels = false
-	soft := e.NewRequestFor(&relaxed, req.submitter)
+	soft := e.NewRequestFor(&relaxed, req.shape.submitter)
 	return e.allowed(req).Empty() && !e.allowed(soft).Empty() || e.wouldPlace(soft, count, o) != nil
 }
 

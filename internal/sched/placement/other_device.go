@@ -9,7 +9,7 @@ type NodeDevices struct {
 }
 
 // swapDevices puts others in place of the avoided devices of a choice, where its node has others with room.
-func (c *choice) swapDevices(q *shape, o Options) {
+func (c *choice) swapDevices(q shape, o Options) {
 	n := c.node
 	if n == nil || n.spec.ID != o.AvoidDevices.Node {
 		return

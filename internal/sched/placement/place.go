@@ -104,7 +104,7 @@ func (e *Engine) choose(req *Request, candidates nodeset.Dense, o Options) (c ch
 // reconsider changes the strategy's choice for a job that names no strategy. Such a job keeps
 // off GPU nodes if it needs no GPU, and off crowded ones if it lives on its share. Those rank
 // before the strategy, but are tested after it, as they seldom change the winner.
-func (e *Engine) reconsider(c *choice, q *shape, candidates nodeset.Dense, pass Pass) {
+func (e *Engine) reconsider(c *choice, q shape, candidates nodeset.Dense, pass Pass) {
 	defer e.end(e.lent)
 	others, needsNone := e.borrow(candidates), q.extra(gpu).units == 0
 	switch {

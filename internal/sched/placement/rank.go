@@ -26,7 +26,7 @@ const missed = 1 << 13
 
 // cost is what a preferred group adds to a node's rank, given the position of
 // its first matching rule (-1 for none).
-func (q *shape) cost(group, first int) int {
+func (q shape) cost(group, first int) int {
 	rules, position := len(q.groups[group]), 0
 	switch {
 	case first < 0 && (isAnti(group) || rules == 0):
@@ -46,7 +46,7 @@ func (q *shape) cost(group, first int) int {
 }
 
 // affinityRank orders standings: lower is better.
-func (q *shape) affinityRank(s Standing) int {
+func (q shape) affinityRank(s Standing) int {
 	rank := 0
 	if q.requiredPriority {
 		rank = (int(s.Rules[groupOn])<<13 | int(s.Rules[groupWith])) * missed * 8
@@ -61,7 +61,7 @@ func (q *shape) affinityRank(s Standing) int {
 type matches [groupNotOn][]nodeset.Dense
 
 // match evaluates q's ranking rules. The next call reuses the result.
-func (e *Engine) match(q *shape) *matches {
+func (e *Engine) match(q shape) *matches {
 	m := &e.ranking
 	for g := range m {
 		m[g] = m[g][:0]
@@ -106,7 +106,7 @@ func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches, pass Pass
 	} else if group < len(m) {
 		p.split(e.borrow(set), group, 0)
 	}
-	for i, c := range req.counters[q.spreads:] {
+	for i, c := range req.counters()[q.spreads:] {
 		tally := e.tally(c)
 		e.step(tally.passEffort())
 		if !e.coversFleet(tally.scope) {
@@ -135,7 +135,7 @@ func (e *Engine) keepBest(set nodeset.Dense, req *Request, m *matches, pass Pass
 // alone once it cannot win.
 type preference struct {
 	engine  *Engine
-	shape   *shape
+	shape   shape
 	matches *matches
 	best    nodeset.Dense
 	lowest  int
@@ -235,9 +235,9 @@ func (p *preference) follow(part nodeset.Dense, group, cost int) {
 func (e *Engine) merit(req *Request, n *node) []int {
 	defer e.end(e.lent)
 	m := e.match(req.shape)
-	e.meter.Spend(50 + 40*len(req.counters))
+	e.meter.Spend(50 + 40*len(req.counters()))
 	merit := []int{req.shape.affinityRank(m.standing(n))}
-	for i, c := range req.counters[req.shape.spreads:] {
+	for i, c := range req.counters()[req.shape.spreads:] {
 		tally := e.tally(c)
 		domain := n.value(tally.scope)
 		if domain != nil {

@@ -182,7 +182,7 @@ func (ex *explainer) largestFitting(a amount) amount {
 	fits := func(steps int64) bool {
 		j := editable(ex.Request.job)
 		setAmount(&j.Resources, a.name, steps*step)
-		return ex.wouldPlace(ex.NewRequestFor(j, ex.Request.submitter), ex.Count, ex.Options) != nil
+		return ex.wouldPlace(ex.NewRequestFor(j, ex.Request.shape.submitter), ex.Count, ex.Options) != nil
 	}
 	enough, tooMuch := int64(1), (a.units+step-1)/step
 	if enough >= tooMuch || !fits(enough) {

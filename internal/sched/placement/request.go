@@ -2,9 +2,9 @@ package placement
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 )
 
@@ -30,61 +30,64 @@ func (s Submitter) appendKey(key []byte) []byte {
 
 // Request is one version of a job, as one engine knows it. It must not be copied.
 type Request struct {
-	job         *job.Job
-	submitter   Submitter
-	shape       *shape
-	labels      []label
+	job   *compact.Job
+	shape shape
+	// labels is nil for a lost instance, which lacks even its job's name.
+	labels *labelSet
+	// name is set while the index has it; see [index.labelled].
+	name        *label
 	allocations []*Allocation
-	// counters has the tally of each limit, spread and pack. Those that count
-	// the job's own instances cannot be shared through the shape.
-	counters []*counter
-	phrases  *Phrases
+	// ownCounters is nil unless the shape has counters of the job's own instances, which cannot be shared.
+	ownCounters *[]*counter
+	phrases     *Phrases
 	// parts is nil unless it is of a group; see [Engine.Link].
 	parts *[]*Request
 	// These two are kept only if it is preemptible.
-	priority, onDownNodes int
+	priority, onDownNodes int32
+	// inLabels is its position among the carriers of its labels.
+	inLabels int32
 	// Tag is the caller's, to find its way back from a request or an allocation.
 	Tag any
 
-	// Most jobs are small, and then need no memory beyond the request's own.
-	fewLabels      [2]label
-	fewAllocations [1]*Allocation
+	// Most jobs have one instance, and then need no memory beyond the request's own.
+	oneAllocation [1]*Allocation
 }
 
-// Init binds req to a valid job, which must not change while req is in use.
-func (e *Engine) Init(req *Request, j *job.Job, by Submitter) {
-	*req = Request{job: j, submitter: by, shape: e.compiler.compile(j, by, e.allocations)}
-	e.meter.Spend(100 + len(j.Labels)*(50+len(j.Labels)) + 300*len(req.shape.guards))
-	req.allocations = req.fewAllocations[:0]
-	req.labels = slices.Grow(req.fewLabels[:0], 1+len(j.Labels)+len(req.shape.guards))
-	req.labels = append(req.labels, label{key: job.NameLabel, value: j.Name, request: req})
-	for _, text := range j.Labels {
-		req.addLabel(job.SplitLabel(text))
+// Init binds req to a valid job.
+func (e *Engine) Init(req *Request, j *compact.Job, by Submitter) {
+	*req = Request{job: j, shape: e.compiler.compile(j, by, e.allocations)}
+	req.allocations = req.oneAllocation[:0]
+	req.labels = e.compiler.labelsOf(req)
+	if !req.shape.countsOwn {
+		return
 	}
-	for _, number := range j.FixedPorts() {
-		req.addLabel(portKey, strconv.Itoa(number))
-	}
-	req.counters = req.shape.counters
-	if req.shape.countsOwn {
-		req.counters = slices.Clone(req.counters)
-		for i, c := range req.counters {
-			if len(c.match) == 0 {
-				req.counters[i] = newCounter(req.ownLabel(), c.scope, true)
-			}
+	counters := slices.Clone(req.shape.counters)
+	for i, c := range counters {
+		if len(c.match) == 0 {
+			counters[i] = newCounter(req.ownLabel(), c.scope, true)
 		}
 	}
-	if len(req.shape.guards) > 0 {
-		req.addGuardLabels()
-	}
+	req.ownCounters = &counters
 }
+
+// counters has the tally of each limit, spread and pack.
+func (req *Request) counters() []*counter {
+	if req.ownCounters != nil {
+		return *req.ownCounters
+	}
+	return req.shape.counters
+}
+
+// Job is the one that req was made for.
+func (req *Request) Job() *compact.Job { return req.job }
 
 // NewRequest makes a request for an admin's job.
 func (e *Engine) NewRequest(j *job.Job) *Request { return e.NewRequestFor(j, Submitter{}) }
 
-// NewRequestFor is Init for a request of its own.
+// NewRequestFor is Init for a request of its own. j must not change while it is in use.
 func (e *Engine) NewRequestFor(j *job.Job, by Submitter) *Request {
 	req := &Request{}
-	e.Init(req, j, by)
+	e.Init(req, compact.Alone(j), by)
 	return req
 }
 
@@ -98,36 +101,14 @@ func (req *Request) Name() string { return req.job.Name }
 func (req *Request) Allocations() []*Allocation { return req.allocations }
 
 // Submitter is who req's job is placed for.
-func (req *Request) Submitter() Submitter { return req.submitter }
+func (req *Request) Submitter() Submitter { return req.shape.submitter }
 
 // NewUnlabelled makes a request that takes j's room and has no labels: a lost
 // instance whose process may still run.
-func (e *Engine) NewUnlabelled(j *job.Job) *Request {
+func (e *Engine) NewUnlabelled(j *compact.Job) *Request {
 	req := e.NewRequest(&job.Job{Name: j.Name, Resources: j.Resources})
 	req.labels = nil
 	return req
-}
-
-func (req *Request) addLabel(key, value string) {
-	for i := range req.labels {
-		if req.labels[i].key == key && req.labels[i].value == value {
-			return
-		}
-	}
-	req.labels = append(req.labels, label{key: key, value: value, request: req})
-}
-
-// addGuardLabels puts them last and in order, where [Request.firstLabel] need not
-// walk through them: a job may have thousands.
-func (req *Request) addGuardLabels() {
-	var keys []string
-	for _, g := range req.shape.guards {
-		keys = append(keys, g.bind(req).key)
-	}
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		req.labels = append(req.labels, label{key: guardKey, value: key, request: req})
-	}
 }
 
 func (req *Request) ownLabel() affinity.Selector { return labelIs(job.NameLabel, req.job.Name) }

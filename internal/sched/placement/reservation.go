@@ -51,7 +51,7 @@ func (ix *index) Reserve(req *Request, ids []string) {
 	if at >= 0 {
 		before = ix.reservations[at].ids
 		for _, n := range ix.reservations[at].nodes {
-			n.reserved, n.reservedFor, n.reservedEach = 0, nil, nil
+			n.reserved, n.reservedFor, n.reservedEach = 0, nil, shape{}
 		}
 		ix.reservations = slices.Delete(ix.reservations, at, at+1)
 	}

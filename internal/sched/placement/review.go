@@ -202,7 +202,7 @@ func (rv reviewer) checkLabel(list []warning, j *job.Job, o affinity.Operator, a
 			return k == key && (value == "" || v == value)
 		})
 	}
-	values := rv.carriers(o.Key)
+	values := rv.labelled(o.Key)
 	if values == nil && !own(o.Key, "") {
 		rv.step(nearMissEffort(len(rv.labels)))
 		near, ok := nearValue(o.Key, rv.labels)

@@ -135,7 +135,7 @@ func putMember(sets map[string]*nodeset.Sparse, key string, n *node, member bool
 }
 
 // keepSpare drops the nodes that have run out of something that q needs.
-func (ix *index) keepSpare(set nodeset.Dense, q *shape) {
+func (ix *index) keepSpare(set nodeset.Dense, q shape) {
 	for _, a := range q.extras {
 		key := a.name
 		if key == gpu && a.units >= 1000 {
@@ -152,7 +152,7 @@ func (ix *index) keepSpare(set nodeset.Dense, q *shape) {
 
 // fits reports whether n has room for q. Reserved room counts only with a pass:
 // for devices, that is the least loaded ones.
-func (ix *index) fits(n *node, q *shape, pass Pass) bool {
+func (ix *index) fits(n *node, q shape, pass Pass) bool {
 	n = n.seenBy(q)
 	free, kept := n.free, int64(0)
 	if n.isKeptFrom(pass) {
@@ -178,7 +178,7 @@ func (ix *index) fits(n *node, q *shape, pass Pass) bool {
 }
 
 // keepRoomy drops the nodes without room for q.
-func (ix *index) keepRoomy(set nodeset.Dense, q *shape, pass Pass) {
+func (ix *index) keepRoomy(set nodeset.Dense, q shape, pass Pass) {
 	defer ix.end(ix.lent)
 	roomy := ix.borrow(nil)
 	ix.step(ix.classes.addHolding(roomy, q.need))
@@ -237,7 +237,7 @@ func (ix *index) roomChanged(n *node) {
 }
 
 // anyCouldHold reports whether any node of set would have room for q if it were empty.
-func (ix *index) anyCouldHold(set nodeset.Dense, q *shape) bool {
+func (ix *index) anyCouldHold(set nodeset.Dense, q shape) bool {
 	defer ix.end(ix.lent)
 	if len(q.extras) > 0 {
 		set = ix.borrow(set)

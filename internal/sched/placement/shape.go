@@ -41,24 +41,31 @@ func isAnti(group int) bool {
 	return group == groupNotOn || group == groupNotWith || group == groupPreferNotOn || group == groupPreferNotWith
 }
 
-// shape is a job compiled for placing. Jobs that differ only in name, labels
-// and what they run share one.
+// shape is a job compiled for placing. Its halves are shared apart, as a cluster has
+// few sizes and few sets of rules, but may have most of their combinations.
 type shape struct {
-	key      string
-	need     size
-	extras   []amount
-	strategy job.Strategy
+	*sizing
+	*terms
+}
+
+// sizing is how much a job takes of a node, and how it picks among those with room.
+type sizing struct {
+	sizingKey string
+	need      size
+	extras    []amount
+	strategy  job.Strategy
 	// byDefault is set if the job names no strategy.
 	byDefault bool
 	lasting   bool
 	avoids    []Spot
 	packing   *gpupack.Need // nil until the thrifty strategy needs it
-	vacancies vacancies
-	*terms
 }
 
 // terms are a job's conditions and preferences, which shapes of any size share.
 type terms struct {
+	termsKey  string
+	submitter Submitter
+
 	// static conditions depend on the nodes alone, and filter caches their result.
 	static, dynamic []condition
 	filter          ref[cachedSet]
@@ -77,7 +84,7 @@ type terms struct {
 	guards    []guard
 }
 
-func (q *shape) extra(name string) amount {
+func (q shape) extra(name string) amount {
 	for _, a := range q.extras {
 		if a.name == name {
 			return a
@@ -87,23 +94,23 @@ func (q *shape) extra(name string) amount {
 }
 
 // only is the shape of a request for one of q's resources alone.
-func (q *shape) only(resource string) *shape {
+func (q shape) only(resource string) shape {
 	switch resource {
 	case "cpu":
-		return &shape{need: size{cpu: q.need.cpu}}
+		return shape{sizing: &sizing{need: size{cpu: q.need.cpu}}}
 	case "memory":
-		return &shape{need: size{memory: q.need.memory}}
+		return shape{sizing: &sizing{need: size{memory: q.need.memory}}}
 	}
-	return &shape{extras: []amount{q.extra(resource)}, avoids: q.avoids}
+	return shape{sizing: &sizing{extras: []amount{q.extra(resource)}, avoids: q.avoids}}
 }
 
 // amounts lists all that q asks for.
-func (q *shape) amounts() []amount {
+func (q shape) amounts() []amount {
 	list := append([]amount{{"cpu", q.need.cpu}, {"memory", q.need.memory}}, q.extras...)
 	return slices.DeleteFunc(list, func(a amount) bool { return a.units == 0 })
 }
 
-func (q *shape) amount(name string) amount {
+func (q shape) amount(name string) amount {
 	switch name {
 	case "cpu":
 		return amount{name, q.need.cpu}

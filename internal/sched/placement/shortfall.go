@@ -6,7 +6,7 @@ import (
 )
 
 // copies is how many instances of q the node could hold if it were empty.
-func (n *node) copies(q *shape) int64 {
+func (n *node) copies(q shape) int64 {
 	n = n.seenBy(q)
 	most := int64(math.MaxInt32)
 	if q.need.cpu > 0 {
@@ -76,7 +76,7 @@ func (n *node) lack(a amount, count int64) int64 {
 }
 
 // shortfall is the largest part of any of q's needs that n lacks, in thousandths.
-func (n *node) shortfall(q *shape) int64 {
+func (n *node) shortfall(q shape) int64 {
 	lack := func(a amount) int64 {
 		_, free := n.supply(a)
 		if a.units == 0 || free >= a.units {

@@ -182,7 +182,7 @@ func (s *slotSearch) isRelief(n *node, alloc *Allocation, copies int64) bool {
 }
 
 // hasSomeOf reports whether n has some room free in every resource that q asks for.
-func (n *node) hasSomeOf(q *shape) bool { return n.shortfall(q) <= 1000 }
+func (n *node) hasSomeOf(q shape) bool { return n.shortfall(q) <= 1000 }
 
 // addByShortfall adds the room that is free, and then slots by the part of an instance's needs that must be freed.
 func (s *slotSearch) addByShortfall(n *node, most int64) {
@@ -210,7 +210,7 @@ func (s *slotSearch) addByShortfall(n *node, most int64) {
 }
 
 // isStuck reports whether work that is not expected to end leaves too little for so many copies of q.
-func (n *node) isStuck(q *shape, copies int64) bool {
+func (n *node) isStuck(q shape, copies int64) bool {
 	lacks := func(a amount) bool {
 		s := n.stock(a.name)
 		return s.capacity-s.lasting < copies*a.units

@@ -111,7 +111,7 @@ func DeviceNames(capacity job.Resources, named map[string][]string) map[string][
 
 // pickDevices takes the fullest devices that have room, which keeps the most
 // whole. Where too few have room, the emptiest make up the number.
-func (n *node) pickDevices(q *shape) []Device {
+func (n *node) pickDevices(q shape) []Device {
 	n = n.seenBy(q)
 	var picked []Device
 	for _, a := range q.extras {

@@ -18,7 +18,7 @@ const stepCost = 4
 // search finds the candidate that the spread or pack strategy likes best.
 type search struct {
 	engine     *Engine
-	shape      *shape
+	shape      shape
 	candidates nodeset.Dense
 	pass       Pass
 	// sign is 1 to seek the largest free share, and -1 the smallest.
@@ -34,7 +34,7 @@ type search struct {
 }
 
 // pick finds the best of the candidates that have room, and the devices to take there.
-func (e *Engine) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+func (e *Engine) pick(q shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	switch {
 	case q.strategy == job.StrategyThrifty:
 		return e.thrifty.pick(q, candidates, pass)
@@ -46,7 +46,7 @@ func (e *Engine) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []D
 
 // packGPUs puts the least free GPU before the share of CPU and memory. It does so for work
 // without GPUs too, which would otherwise use up the CPU that free GPUs need beside them.
-func (e *Engine) packGPUs(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+func (e *Engine) packGPUs(q shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	defer e.end(e.lent)
 	tightest := e.borrow(candidates)
 	e.spare[gpu].DropFrom(tightest)
@@ -78,7 +78,7 @@ func (e *Engine) packGPUs(q *shape, candidates nodeset.Dense, pass Pass) (*node,
 	return e.searchByShare(q, tightest, pass)
 }
 
-func (e *Engine) searchByShare(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+func (e *Engine) searchByShare(q shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	s := search{engine: e, shape: q, candidates: candidates, pass: pass, sign: -1, score: math.Inf(-1), budget: 32}
 	if q.strategy == job.StrategySpread {
 		s.sign = 1

@@ -116,7 +116,7 @@ func (th *thrifty) vacancyOf(n *node) *gpupack.Vacancy {
 }
 
 // packingNeed is what q asks for, as gpupack takes it.
-func (q *shape) packingNeed() *gpupack.Need {
+func (q shape) packingNeed() *gpupack.Need {
 	if q.packing == nil {
 		q.packing = &gpupack.Need{Size: gpupack.Size{CPU: q.need.cpu, Memory: q.need.memory}}
 		for _, a := range q.extras {
@@ -127,7 +127,7 @@ func (q *shape) packingNeed() *gpupack.Need {
 }
 
 // pick finds the candidate with the least loss, and the devices to take there.
-func (th *thrifty) pick(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+func (th *thrifty) pick(q shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	n, devices := th.pickByLoss(q, candidates, pass)
 	e := th.engine
 	if n == nil || !th.guardsWholeNodes() || q.extra(gpu).units == 0 || e.usingGPUs.Has(n.number) {
@@ -153,7 +153,7 @@ func (th *thrifty) guardsWholeNodes() bool {
 	return th.mix.seen < fewRequests && th.engine.withGPUs.Count() <= manyGPUNodes
 }
 
-func (th *thrifty) pickByLoss(q *shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
+func (th *thrifty) pickByLoss(q shape, candidates nodeset.Dense, pass Pass) (*node, []Device) {
 	e := th.engine
 	count := candidates.Count()
 	if count == 0 {
@@ -185,7 +185,7 @@ func (th *thrifty) pickByLoss(q *shape, candidates nodeset.Dense, pass Pass) (*n
 // lossSearch keeps the best of the nodes that it is offered.
 type lossSearch struct {
 	index  *index
-	shape  *shape
+	shape  shape
 	pass   Pass
 	losses gpupack.Losses
 

@@ -37,7 +37,7 @@ func (req *Request) Kinds() (kinds string) {
 
 // Sample is a request like req, with no labels and no allocations, that keeps nothing of its caller's in memory.
 func (req *Request) Sample() Request {
-	return Request{job: req.job, submitter: req.submitter, shape: req.shape}
+	return Request{job: req.job, shape: req.shape}
 }
 
 // RoomEpoch grows with every change to a node, its room or a reservation.
@@ -94,8 +94,6 @@ func (n *node) openingFor(req *Request) (o Opening, ok bool) {
 
 // vacancies counts how many instances of a shape the nodes that it reaches have room for.
 type vacancies struct {
-	// epoch is the index's roomEpoch at the count.
-	epoch uint64
 	// open is on nodes where it needs no pass. Counting stops once that is enough, and complete says if it did not.
 	open     int64
 	complete bool
@@ -110,9 +108,13 @@ type keptVacancies struct {
 // MightFit reports whether there is room for count instances of req, whatever its instance rules say.
 // Until some room changes, one count answers for every request of the same shape.
 func (e *Engine) MightFit(req *Request, count int, pass Pass) bool {
-	v := &req.shape.vacancies
-	if v.epoch != e.roomEpoch || !v.complete && v.open < int64(count) {
-		*v = e.countVacancies(req, int64(count))
+	if e.vacanciesEpoch != e.roomEpoch {
+		e.vacancies, e.vacanciesEpoch = map[shape]vacancies{}, e.roomEpoch
+	}
+	v, isKnown := e.vacancies[req.shape]
+	if !isKnown || !v.complete && v.open < int64(count) {
+		v = e.countVacancies(req, int64(count))
+		e.vacancies[req.shape] = v
 	}
 	total := v.open
 	for _, k := range v.kept {
@@ -128,7 +130,7 @@ func (e *Engine) countVacancies(req *Request, enough int64) vacancies {
 	q := req.shape
 	nodes := e.borrow(e.filter(req))
 	e.keepRoomy(nodes, q, PassAll)
-	v := vacancies{epoch: e.roomEpoch}
+	var v vacancies
 	for i := range nodes.All() {
 		e.step(25)
 		n := e.nodes[i]
@@ -173,7 +175,7 @@ func (v *vacancies) addKept(holder *Request, count int64) {
 }
 
 // copiesNow is how many instances of q the node has room for, reserved or not.
-func (n *node) copiesNow(q *shape) int64 {
+func (n *node) copiesNow(q shape) int64 {
 	n = n.seenBy(q)
 	if !n.free.holds(q.need) {
 		return 0

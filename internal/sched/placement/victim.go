@@ -75,7 +75,7 @@ func (ix *index) victimsAmong(allocations []*Allocation) (victims []victim) {
 		}
 		v := victim{allocations: []*Allocation{alloc}}
 		if !alloc.leaving {
-			v.loss = loss{instances: count, priority: req.priority}
+			v.loss = loss{instances: count, priority: int(req.priority)}
 		}
 		victims = append(victims, v)
 	}
@@ -125,7 +125,7 @@ const mostSubsets = 200
 
 // clear finds the cheapest victims on n that leave room for q, reserved or not. Those that
 // are stopping anyway are all among them. Only n's own figures change, and they are put back.
-func (ix *index) clear(n *node, q *shape) (c clearing, chosen []victim) {
+func (ix *index) clear(n *node, q shape) (c clearing, chosen []victim) {
 	ix.withoutEvictable(n, func() { c.most = n.copiesNow(q) })
 	if c.most == 0 {
 		return c, nil
@@ -147,7 +147,7 @@ func (ix *index) clear(n *node, q *shape) (c clearing, chosen []victim) {
 }
 
 // cheapestSubset picks among victims that together leave room for q. None of those it picks could be spared.
-func (ix *index) cheapestSubset(n *node, q *shape, victims []victim) []victim {
+func (ix *index) cheapestSubset(n *node, q shape, victims []victim) []victim {
 	if n.copiesNow(q) > 0 {
 		return nil
 	}
@@ -189,7 +189,7 @@ func (ix *index) cheapestSubset(n *node, q *shape, victims []victim) []victim {
 	return best
 }
 
-func (n *node) orderByRelief(q *shape, victims []victim) {
+func (n *node) orderByRelief(q shape, victims []victim) {
 	for _, a := range q.amounts() {
 		lack := n.lack(a, 1)
 		for i := 0; lack > 0 && i < len(victims); i++ {
@@ -202,7 +202,7 @@ func (n *node) orderByRelief(q *shape, victims []victim) {
 }
 
 // pickGreedily takes victims in order until q has room, and then gives back those that it can.
-func (n *node) pickGreedily(q *shape, victims []victim) (picked []victim, total loss) {
+func (n *node) pickGreedily(q shape, victims []victim) (picked []victim, total loss) {
 	taken := 0
 	for n.copiesNow(q) == 0 {
 		n.takeAll(victims[taken], -1)
@@ -245,14 +245,14 @@ func (ix *index) SetSince(alloc *Allocation, since int64) {
 
 // SetPriority is for choosing among victims: the lower goes first.
 func (ix *index) SetPriority(req *Request, priority int) {
-	if req.priority == priority || !req.job.Preemptible {
+	if int(req.priority) == priority || !req.job.Preemptible {
 		return
 	}
 	if ix.journal.Recording() {
-		before := req.priority
+		before := int(req.priority)
 		ix.journal.OnUndo(func() { ix.SetPriority(req, before) })
 	}
-	req.priority = priority
+	req.priority = int32(priority)
 	ix.meter.Spend(20 * len(req.allocations))
 	for _, alloc := range req.allocations {
 		ix.lossChanged(alloc)
@@ -269,7 +269,7 @@ func (ix *index) lossChanged(alloc *Allocation) {
 func (ix *index) countPreemptible(alloc *Allocation, sign int) {
 	ix.preemptible += sign
 	if alloc.node.spec.Down {
-		alloc.request.onDownNodes += sign
+		alloc.request.onDownNodes += int32(sign)
 		ix.clearings.forget()
 	}
 }

@@ -97,23 +97,27 @@ func cut[T any](list []*T, at int, moved func(item *T, to int)) []*T {
 // Matching calls visit once for each watch whose selector req's labels match.
 // visit must not change the list. It returns how many watches it tested, as a measure of effort.
 func (l *Watchlist[T]) Matching(req *Request, visit func(T)) (tested int) {
-	if len(l.keys) == 0 {
+	if len(l.keys) == 0 || req.labels == nil {
 		return 0
 	}
-	for i := range req.labels {
-		label := &req.labels[i]
-		k := l.keys[label.key]
+	try := func(key, value string, isFirst func(*Watch[T]) bool) {
+		k := l.keys[key]
 		if k == nil {
-			continue
+			return
 		}
-		for _, list := range [...][]*Watch[T]{k.anyValue, k.byValue[label.value]} {
+		for _, list := range [...][]*Watch[T]{k.anyValue, k.byValue[value]} {
 			tested += len(list)
 			for _, w := range list {
-				if req.firstLabel(w.key, w.values) == i && req.matches(w.selector) {
+				if isFirst(w) && req.matches(w.selector) {
 					visit(w.item)
 				}
 			}
 		}
+	}
+	try(job.NameLabel, req.job.Name, func(*Watch[T]) bool { return true })
+	for i := range req.labels.labels {
+		label := &req.labels.labels[i]
+		try(label.key, label.value, func(w *Watch[T]) bool { return req.labels.first(w.key, w.values) == i })
 	}
 	return tested
 }

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 )
 
 // Why says what made a node win for j, from how it stood when it was chosen, and what share of it the instance got.
-func Why(j *job.Job, s Standing, share NodeShare) []string {
+func Why(j *compact.Job, s Standing, share NodeShare) []string {
 	var byGroup [groups][]*rule
 	for _, r := range j.Affinities {
 		byGroup[groupOf(&r)] = append(byGroup[groupOf(&r)], &rule{Rule: r})

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/internal/sched"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/job"
 )
 
@@ -95,7 +96,7 @@ func (t *Trace) place(ctx context.Context, pods []*pod, strategy job.Strategy, p
 func submit(scheduler *sched.Scheduler[*pod], p *pod, position int, strategy job.Strategy) outcome {
 	group := &sched.Group[*pod]{}
 	member := &sched.Member[*pod]{Value: p}
-	scheduler.Init(group, p.job(position, strategy), sched.Terms[*pod]{Turn: sched.Turn{Job: uint64(position) + 1}})
+	scheduler.Init(group, compact.Alone(p.job(position, strategy)), sched.Terms[*pod]{Turn: sched.Turn{Job: uint64(position) + 1}})
 	scheduler.Enqueue(group, member, sched.Ticket{})
 	decision, _ := scheduler.Next()
 	scheduler.Engine().Learn(&group.Request)

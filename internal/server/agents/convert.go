@@ -107,7 +107,7 @@ func decodeFact(f *agentv1.Fact) (cluster.Fact, bool) {
 // encodeTask sends the job whole, so that a new field needs no change here. Only
 // the placement rules stay behind: they can be large, and no agent reads them.
 func encodeTask(a cluster.Assignment) *agentv1.Task {
-	spec := *a.Spec
+	spec := *a.Spec.Whole()
 	spec.Affinities, spec.Limits, spec.Spread, spec.Pack = nil, nil, nil, nil
 	// A share of CPU sets the weight, as a request does. One of memory stays behind, or it would be a limit.
 	spec.Resources.CPU += a.NodeShare.CPU

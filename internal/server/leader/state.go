@@ -34,14 +34,14 @@ type state struct {
 
 func loadState(ctx context.Context, w *store.Writer, config Config) (*state, error) {
 	s := &state{records: map[string][]byte{}, now: time.Now(), room: w.Room, pending: &commit{}}
-	var records cluster.Records
+	var decoder stored.Decoder
 	restored := false
 	err := w.Load(func(key string, value []byte) (err error) {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case strings.HasPrefix(key, clusterKeys):
-			err = stored.Decode(&records, key, value)
+			err = decoder.Add(key, value)
 		case strings.HasPrefix(key, answerKeys):
 			err = s.answers.load(key, value)
 		case strings.HasPrefix(key, recordKeys):
@@ -60,6 +60,7 @@ func loadState(ctx context.Context, w *store.Writer, config Config) (*state, err
 		return nil, err
 	}
 	s.answers.sort()
+	records := decoder.Records
 	if config.Admins != nil {
 		admins := sync.OnceValue(func() map[string]bool { return config.Admins(s.records) })
 		records.IsAdmin = func(owner string) bool { return admins()[owner] }

@@ -142,12 +142,7 @@ func decodeUsage(m *storedv1.Usage) *cluster.UsageRecord {
 }
 
 func encodeSpec(r cluster.SpecRecord) *storedv1.Spec {
-	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec), UnixUser: r.UnixUser, Admin: r.Admin, Caps: r.Caps, Recovered: r.Recovered, Parents: r.Parents}
-}
-
-func decodeSpec(m *storedv1.Spec) (cluster.SpecRecord, error) {
-	spec, err := wire.DecodeJob(m.Spec)
-	return cluster.SpecRecord{Job: m.Job, Version: int(m.Version), Spec: &spec, UnixUser: m.UnixUser, Admin: m.Admin, Caps: m.Caps, Recovered: m.Recovered, Parents: m.Parents}, err
+	return &storedv1.Spec{Job: r.Job, Version: int64(r.Version), Spec: wire.EncodeJob(*r.Spec.Whole()), UnixUser: r.UnixUser, Admin: r.Admin, Caps: r.Caps, Recovered: r.Recovered, Parents: r.Parents}
 }
 
 func encodeOutcome(o cluster.Outcome) *storedv1.Outcome {
@@ -177,18 +172,24 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 }
 
 func decodeJob(m *storedv1.Job) *cluster.JobRecord {
-	return &cluster.JobRecord{
-		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority),
-		NextIndex: int(m.NextIndex), Forgotten: int(m.Forgotten), Submitted: cluster.Instant(m.Submitted), Ended: cluster.Instant(m.Ended),
-		Result: decodeOutcome(m.Result), Stopped: m.Stopped, Paused: m.Paused,
-		Revoked: m.Revoked, Unseen: int(m.Unseen), Surplus: int(m.Surplus), Batch: m.Batch, Peers: m.Peers, Rendezvous: m.Rendezvous, Rollout: decodeRollout(m),
-		Suspects: wire.Each(m.Suspects, decodeSuspect), Loop: cluster.LoopNote{Count: int(m.LoopCount), At: cluster.Instant(m.LoopAt)}, TimeoutFrom: cluster.Instant(m.TimeoutFrom),
-		MaxRunning: int(m.MaxRunning), Succeeded: int(m.Succeeded), FailedIndexes: m.FailedIndexes, StoppedIndexes: m.StoppedIndexes,
-		Picked: m.PickedIndexes, AwaitsParents: m.AwaitingParents, ParentFailed: m.ParentFailed, Reviving: m.Reviving,
-		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
-		Renewing:  m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, OwnPriority: m.OwnPriority, PlacingFrom: m.PlacingFrom,
-		Parallel: int(m.Parallel), LastVersion: int(m.LastVersion), Previous: decodePrevious(m.Previous), Rejection: decodeRejection(m.Rejection),
-	}
+	return new(cluster.JobRecord{
+		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority), OwnPriority: m.OwnPriority,
+		NextIndex: int(m.NextIndex), Batch: m.Batch, Submitted: cluster.Instant(m.Submitted), Paused: m.Paused, Revoked: m.Revoked,
+		Renewing: m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, AwaitsParents: m.AwaitingParents,
+		JobEndings: &cluster.JobEndings{
+			Ended: cluster.Instant(m.Ended), Result: decodeOutcome(m.Result), Forgotten: int(m.Forgotten),
+			Succeeded: int(m.Succeeded), FailedIndexes: m.FailedIndexes, StoppedIndexes: m.StoppedIndexes,
+			Stopped: m.Stopped, ParentFailed: m.ParentFailed, Reviving: m.Reviving,
+			Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
+		},
+		JobExtras: &cluster.JobExtras{
+			TimeoutFrom: cluster.Instant(m.TimeoutFrom), MaxRunning: int(m.MaxRunning), Picked: m.PickedIndexes, Surplus: int(m.Surplus),
+			Rollout: decodeRollout(m), Parallel: int(m.Parallel), LastVersion: int(m.LastVersion),
+			Previous: decodePrevious(m.Previous), Rejection: decodeRejection(m.Rejection),
+			Peers: m.Peers, Rendezvous: m.Rendezvous, PlacingFrom: m.PlacingFrom, Unseen: int(m.Unseen),
+			Suspects: wire.Each(m.Suspects, decodeSuspect), Loop: cluster.LoopNote{Count: int(m.LoopCount), At: cluster.Instant(m.LoopAt)},
+		},
+	}.Clone())
 }
 
 func decodeRollout(m *storedv1.Job) cluster.Rollout {
@@ -212,27 +213,25 @@ func decodeRollout(m *storedv1.Job) cluster.Rollout {
 }
 
 func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
-	r := &cluster.InstanceRecord{
-		ID: m.Id, Job: m.Job, Version: int(m.Version), Index: int(m.Index), Outcome: decodeOutcome(m.Outcome), Node: m.Node,
-		Created: cluster.Instant(m.Created), Started: cluster.Instant(m.Started), Ended: cluster.Instant(m.Ended),
-		Queued: cluster.Instant(m.Queued), SilentSince: cluster.Instant(m.Silent),
-		Replaces: m.Replaces, Failures: int(m.Failures), Retried: int32(m.Retried), Avoid: m.Avoid, Follows: m.Follows, Stop: cluster.StopCause(m.Stop),
-		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m),
-		Kill: m.Kill, KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
-		PlacedAt: cluster.Instant(m.Placed), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime),
-		Awaits: m.Awaits, Requeued: m.Requeued, Readiness: cluster.Readiness(m.Readiness), ProbeSays: m.ProbeSays, Declines: uint8(m.Declines),
+	ending := cluster.InstanceEnding{Outcome: decodeOutcome(m.Outcome), Ended: cluster.Instant(m.Ended), PeakMemory: m.PeakMemory, CPUTime: time.Duration(m.CpuTime)}
+	if !ending.State.Final() {
+		ending.State = ""
 	}
-	r.Standing = decodeStanding(m.Standing)
-	r.Ports = wire.DecodePorts(m.Ports)
-	r.NodeShare = placement.NodeShare{CPU: m.ShareCpu, Memory: m.ShareMemory}
-	if !r.Outcome.State.Final() {
-		r.Outcome.State = ""
+	extras := cluster.InstanceExtras{
+		Devices: decodeDevices(m.Devices), NodeShare: placement.NodeShare{CPU: m.ShareCpu, Memory: m.ShareMemory}, Ports: wire.DecodePorts(m.Ports),
+		ProbeSays: m.ProbeSays, SilentSince: cluster.Instant(m.Silent), KillAt: cluster.Instant(m.KillAt), LostOutput: m.LostOutput,
+		Replaces: m.Replaces, Awaits: m.Awaits, Failures: int(m.Failures), Retried: int32(m.Retried), Avoid: m.Avoid, Follows: m.Follows,
 	}
-	r.Devices = decodeDevices(m.Devices)
 	if m.AvoidDevicesOn != "" {
-		r.AvoidDevices = &placement.NodeDevices{Node: m.AvoidDevicesOn, Devices: decodeDevices(m.AvoidDevices)}
+		extras.AvoidDevices = &placement.NodeDevices{Node: m.AvoidDevicesOn, Devices: decodeDevices(m.AvoidDevices)}
 	}
-	return r
+	return new(cluster.InstanceRecord{
+		ID: m.Id, Job: m.Job, Version: int(m.Version), Index: int(m.Index), Node: m.Node, Standing: decodeStanding(m.Standing),
+		Created: cluster.Instant(m.Created), Queued: cluster.Instant(m.Queued), PlacedAt: cluster.Instant(m.Placed), Started: cluster.Instant(m.Started),
+		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m), Stop: cluster.StopCause(m.Stop), Kill: m.Kill,
+		Requeued: m.Requeued, Readiness: cluster.Readiness(m.Readiness), Declines: uint8(m.Declines),
+		InstanceEnding: &ending, InstanceExtras: &extras,
+	}.Clone())
 }
 
 func decodeDevices(list []*storedv1.Instance_Device) (devices []placement.Device) {

@@ -5,12 +5,10 @@ package stored
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
-	berthv1 "github.com/berth/berth/api/berth/v1"
 	storedv1 "github.com/berth/berth/internal/api/berth/stored/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/wire"
@@ -134,86 +132,4 @@ func Encode(d cluster.Delta, put func(key string, value []byte)) (err error) {
 		write(numbered(eventKey, event.Seq), wire.EncodeEvent(event))
 	}
 	return err
-}
-
-// Decode adds one stored record to into. Records may come in any order.
-func Decode(into *cluster.Records, key string, value []byte) (err error) {
-	read := func(m proto.Message) bool {
-		err = proto.Unmarshal(value, m)
-		return err == nil
-	}
-	switch is := func(prefix string) bool { return strings.HasPrefix(key, prefix) }; {
-	case is(instanceKey):
-		if m := (&storedv1.Instance{}); read(m) {
-			into.Instances = append(into.Instances, decodeInstance(m))
-		}
-	case is(jobKey):
-		if m := (&storedv1.Job{}); read(m) {
-			into.Jobs = append(into.Jobs, decodeJob(m))
-		}
-	case is(specKey):
-		if m := (&storedv1.Spec{}); read(m) {
-			var r cluster.SpecRecord
-			r, err = decodeSpec(m)
-			into.Specs = append(into.Specs, r)
-		}
-	case is(eventKey):
-		if m := (&berthv1.Event{}); read(m) {
-			into.Events = append(into.Events, wire.DecodeEvent(m))
-		}
-	case is(nodeKey):
-		if m := (&storedv1.Node{}); read(m) {
-			into.Nodes = append(into.Nodes, decodeNode(m))
-		}
-	case is(nodeEditKey):
-		if m := (&storedv1.NodeEdit{}); read(m) {
-			into.NodeEdits = append(into.NodeEdits, decodeNodeEdit(m))
-		}
-	case is(attributeKey):
-		if m := (&storedv1.AttributeSet{}); read(m) {
-			into.Attributes = append(into.Attributes, decodeAttributes(m))
-		}
-	case is(ownerKey):
-		if m := (&storedv1.Owner{}); read(m) {
-			into.Owners = append(into.Owners, decodeOwner(m))
-		}
-	case is(teamKey):
-		if m := (&storedv1.Team{}); read(m) {
-			into.Teams = append(into.Teams, &cluster.TeamRecord{Name: m.Name, Share: int(m.Share)})
-		}
-	case is(usageKey):
-		if m := (&storedv1.Usage{}); read(m) {
-			into.Usage = append(into.Usage, decodeUsage(m))
-		}
-	case is(countersKey):
-		if m := (&storedv1.Counters{}); read(m) {
-			into.Counters = decodeCounters(m)
-			into.Reservations = append(into.Reservations, decodeFormat1Reservation(m)...)
-		}
-	case is(reservedKey):
-		if m := (&storedv1.Reservation{}); read(m) {
-			into.Reservations = append(into.Reservations, decodeReservation(m))
-		}
-	case is(mixKey):
-		if m := (&berthv1.Mix{}); read(m) {
-			mix, fault := wire.DecodeMix(m)
-			into.Mix, err = &mix, fault
-		}
-	case is(demandKey):
-		if m := (&storedv1.Demand{}); read(m) {
-			r := cluster.DemandRecord{ID: m.Id}
-			r.Demand, err = wire.DecodeDemand(m.Demand)
-			into.Demands = append(into.Demands, r)
-		}
-	case is(pricesKey):
-		if m := (&storedv1.Prices{}); read(m) {
-			into.Prices = m.Prices
-		}
-	default:
-		err = fmt.Errorf("no record has such a key")
-	}
-	if err != nil {
-		return fmt.Errorf("reading the stored record %q: %w", key, err)
-	}
-	return nil
 }
