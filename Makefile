@@ -75,6 +75,16 @@ bench-alone bench-engine bench-scale bench-size bench-stall bench-dump bench-cha
 
 bench-size bench-stall bench-dump: build
 
+.PHONY: bench-queue bench-operations
+
+bench-queue:
+	go test -run '^$$' -bench EndingBehindALongQueue -benchtime 20x ./internal/cluster
+
+bench-operations:
+	go test -run '^$$' -bench '^BenchmarkPlace$$/^5000$$' -benchtime 300ms ./internal/sched/placement
+	go test -run '^$$' -bench 'ExplainWithMends|PlanOneJob|GangOf1000|PlacingBesideWaitingWork' -benchtime 500ms ./internal/cluster
+	go test -run '^$$' -bench ReplaceAttributes -benchtime 3x ./internal/server
+
 .PHONY: differential lint-bench lint-peer test-bench
 
 # Compiling Kubernetes takes minutes, so lint-peer, for the packages that import it, is not part of lint.

@@ -93,8 +93,7 @@ func (r *Remote) setUp(ctx context.Context) (err error) {
 	// Work that had to wait is not listed in the order of its placements.
 	mayWait := w.Room != workload.Ample
 	r.stream.SetLoose(mayWait)
-	for i, e := range r.Initial.Events {
-		r.Initial.Events[i].Loose = mayWait
+	for _, e := range r.Initial.Events {
 		r.stream.Placed(int(e.Request), e.Where)
 	}
 	if mayWait {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -24,8 +26,8 @@ import (
 // a scheduler with a backlog never rests, and would take the cores from Berth.
 type Cluster struct {
 	plane
-	stream  *workload.Stream
-	watcher *watchtools.RetryWatcher
+	stream       *workload.Stream
+	stopWatching context.CancelFunc
 	// tries gets a value for each pod that the scheduler binds or finds no node for. It is closed when the watch ends.
 	tries chan struct{}
 }
@@ -36,6 +38,7 @@ func Start(ctx context.Context, bin, dir, gogc string, stream *workload.Stream, 
 		plane:  plane{bin: bin, dir: dir, gogc: gogc, configuration: configuration(stream.Workload)},
 		stream: stream, tries: make(chan struct{}, measure.Clients),
 	}
+	ctx, c.stopWatching = context.WithCancel(ctx)
 	if err := c.setUp(ctx, start); err != nil {
 		c.Close()
 		return nil, err
@@ -70,9 +73,7 @@ func (c *Cluster) setUp(ctx context.Context, start workload.Log) error {
 
 // Close ends the servers.
 func (c *Cluster) Close() {
-	if c.watcher != nil {
-		c.watcher.Stop()
-	}
+	c.stopWatching()
 	c.stop()
 }
 
@@ -105,7 +106,7 @@ func (c *Cluster) watchPods(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.watcher, err = watchtools.NewRetryWatcherWithContext(ctx, now.ResourceVersion, &cache.ListWatch{
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, now.ResourceVersion, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			if c.stream.Workload.Room == workload.Ample {
 				options.FieldSelector = "spec.nodeName!="
@@ -118,23 +119,33 @@ func (c *Cluster) watchPods(ctx context.Context) error {
 	}
 	go func() {
 		defer close(c.tries)
-		for event := range c.watcher.ResultChan() {
+		for event := range watcher.ResultChan() {
 			pod, ok := event.Object.(*v1.Pod)
 			if ok && event.Type != watch.Deleted && pod.DeletionTimestamp == nil {
-				c.note(pod)
+				c.note(ctx, pod)
 			}
 		}
 	}()
 	return nil
 }
 
-func (c *Cluster) note(pod *v1.Pod) {
-	if pod.Spec.NodeName != "" {
-		c.stream.Placed(workload.RequestNumber(pod.Name), workload.At(pod.Spec.NodeName))
-	}
+func (c *Cluster) note(ctx context.Context, pod *v1.Pod) {
 	// With no kubelet, the only condition is the scheduler's, PodScheduled.
 	if len(pod.Status.Conditions) == 0 {
 		return
+	}
+	request := workload.RequestNumber(pod.Name)
+	switch {
+	case pod.Spec.NodeName != "":
+		c.stream.Placed(request, workload.At(pod.Spec.NodeName))
+	case c.stream.Workload.Room == workload.Tight:
+		c.stream.Ended(request)
+		// It is withdrawn; see [initialPods]. The servers may be frozen before they answer, so nothing waits for that.
+		go func() {
+			if err := c.Stop(ctx, request); err != nil && ctx.Err() == nil {
+				log.Printf("withdrawing %s: %v", pod.Name, err)
+			}
+		}()
 	}
 	select {
 	case c.tries <- struct{}{}:
@@ -165,7 +176,11 @@ func (c *Cluster) Submit(ctx context.Context, request int) error {
 
 // Stop deletes a pod, with no grace period.
 func (c *Cluster) Stop(ctx context.Context, request int) error {
-	return c.client.CoreV1().Pods(namespace).Delete(ctx, workload.RequestName(request), *metav1.NewDeleteOptions(0))
+	err := c.client.CoreV1().Pods(namespace).Delete(ctx, workload.RequestName(request), *metav1.NewDeleteOptions(0))
+	if apierrors.IsNotFound(err) && c.stream.Workload.Room == workload.Tight { // it was withdrawn
+		return nil
+	}
+	return err
 }
 
 // Change makes one call.

@@ -40,8 +40,6 @@ type Scheduler struct {
 	pods  cache.Store
 	nodes map[string]*v1.Node
 
-	// tried is the request of the last scheduling cycle.
-	tried int
 	// binding has the node chosen for each pod whose bind has yet to come through bound.
 	binding map[string]string
 	bound   chan *v1.Binding
@@ -96,10 +94,9 @@ func (s *Scheduler) build() error {
 	s.sched.SchedulePod = func(ctx context.Context, f framework.Framework, state fwk.CycleState, info *framework.QueuedPodInfo) (scheduler.ScheduleResult, error) {
 		result, err := choose(ctx, f, state, info)
 		// Binds may overtake each other, so it is the choices that are logged.
-		s.tried = workload.RequestNumber(info.Pod.Name)
 		if err == nil {
 			s.binding[info.Pod.Name] = result.SuggestedHost
-			s.stream.Placed(s.tried, workload.At(result.SuggestedHost))
+			s.stream.Placed(workload.RequestNumber(info.Pod.Name), workload.At(result.SuggestedHost))
 		}
 		return result, err
 	}
@@ -110,8 +107,7 @@ func (s *Scheduler) build() error {
 	return s.sched.WaitForHandlersSync(s.ctx)
 }
 
-// Work takes one step, and runs the scheduler until it has tried the new pod. With a backlog, that would mean
-// trying every pod that waits, as each ending wakes them all. So there it runs for just one pod, the queue's first.
+// Work takes one step, and has the scheduler try the first pod in its queue. Unless there is a backlog, that is the new one.
 func (s *Scheduler) Work() error {
 	step, err := s.stream.Next()
 	if err != nil {
@@ -130,8 +126,10 @@ func (s *Scheduler) Work() error {
 		return err
 	}
 	s.sched.ScheduleOne(s.ctx)
-	for s.tried != step.Arrive && s.stream.Workload.Room != workload.Full {
-		s.sched.ScheduleOne(s.ctx)
+	if s.stream.Workload.Room == workload.Tight && s.stream.IsWaiting(step.Arrive) {
+		if err := s.remove(step.Arrive); err != nil {
+			return err
+		}
 	}
 	for len(s.bound) > 0 || len(s.binding) > mostBinding/2 {
 		if err := s.confirmBind(); err != nil {
@@ -185,6 +183,9 @@ func (s *Scheduler) confirmBind() error {
 }
 
 func (s *Scheduler) remove(request int) error {
+	if s.stream.HasEnded(request) { // it was withdrawn
+		return nil
+	}
 	name := workload.RequestName(request)
 	for s.binding[name] != "" {
 		if err := s.confirmBind(); err != nil {

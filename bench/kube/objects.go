@@ -3,6 +3,8 @@
 package kube
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,19 +95,38 @@ func podOf(w *workload.Workload, request int) *v1.Pod {
 	return pod
 }
 
+// putBackEvery says which running pods start in the queue instead, behind a backlog. In a cluster as full as Berth leaves it, nearly
+// every try fails, and each failure leaves one more ending's room free. The scheduler would take minutes to free enough to reach its pace.
+const putBackEvery = 25
+
 // initialPods makes a pod for each initial request. Those that start has placed are bound there, and the stream is told so.
+//
+// Where the room is Tight, a pod that finds no node is withdrawn, here and later. Every ending would wake
+// them all, and the scheduler would spend half a minute on their retries for each pod that it placed.
 func initialPods(stream *workload.Stream, start workload.Log) []*v1.Pod {
 	w := stream.Workload
+	stream.SetLoose(true) // the order is Berth's, and is checked there
+	defer stream.SetLoose(false)
 	pods := make([]*v1.Pod, w.Initial)
 	for i := range pods {
 		pods[i] = podOf(w, i)
 	}
-	for _, e := range start.Events {
+	for i, e := range start.Events {
+		if w.Room == workload.Full && i%putBackEvery == putBackEvery-1 {
+			continue
+		}
 		pods[e.Request].Spec.NodeName = w.Nodes[e.Node].Name
-		stream.SetLoose(e.Loose)
 		stream.Placed(int(e.Request), e.Where)
 	}
-	return pods
+	if w.Room != workload.Tight {
+		return pods
+	}
+	return slices.DeleteFunc(pods, func(pod *v1.Pod) bool {
+		if pod.Spec.NodeName == "" {
+			stream.Ended(workload.RequestNumber(pod.Name))
+		}
+		return pod.Spec.NodeName == ""
+	})
 }
 
 // NewChecker returns the checker for what kube-scheduler does with a workload.
