@@ -113,6 +113,25 @@ if [ "$(systemctl --version | sed -n '1s/^systemd \([0-9]*\).*/\1/p')" -ge 254 ]
 	outlasts subgroup systemctl restart berth-agent
 fi
 
+# The agent's unit does not wait for a server that is away, and says so.
+rm -r /etc/systemd/system/berth-agent.service.d
+systemctl daemon-reload
+systemctl stop berth-server
+systemctl restart berth-agent
+expect 'an agent starts without its server' "$(property StatusText)" 'Not connected*connection refused'
+systemctl start berth-server
+runs_job
+expect 'and joins when it is back' "$(property StatusText)" 'Joined as node guest.'
+expect "jobs do not get systemd's socket" "$(outcome berth run -- printenv NOTIFY_SOCKET)" '*status 1'
+
+systemctl disable --quiet --now berth-agent
+: >/etc/berth/agent.env
+# shellcheck disable=SC2016 # it is text
+note='a "b" c\d $HOME %n it'\''s'
+berth token create --role node 2>/dev/null | berth join localhost --attr "note=$note"
+expect 'berth join returns with its node up' "$(berth nodes)" '*guest*UP*'
+expect 'systemd passes its flags on as they were typed' "$(tr '\0' '\n' <"/proc/$(property MainPID)/cmdline" | grep -cxF "note=$note")" 1
+
 dpkg -r berth >/dev/null
 await has_scopes 0
 echo 'ok: removing the package leaves no scope'

@@ -27,7 +27,7 @@ const (
 	agentDataDir  = "/var/lib/berth-agent"
 )
 
-var flagsLine = regexp.MustCompile(`(?m)^[ \t]*BERTH_FLAGS=\S`)
+var flagsLine = regexp.MustCompile(`(?m)^[ \t]*BERTH_FLAGS=(\S.*)`)
 
 // pathFlags are made absolute, as the unit does not start in the caller's directory.
 var pathFlags = []string{"data-dir", "attr-script", "homes"}
@@ -43,7 +43,10 @@ use 'berth start --join'.
 
 The join token comes from --token, --token-file, $BERTH_TOKEN or standard input, and is
 not stored. The other flags are saved in ` + agentSettings + `. To change them later,
-edit that file, and run 'systemctl restart berth-agent'.`,
+edit that file, and run 'systemctl restart berth-agent'.
+
+On a machine that has joined, this gives the agent a new credential and restarts it. Its
+flags are kept, and its jobs run on.`,
 		Example: `  sudo berth join head --attr rack=r1 < join.token`,
 		Args:    cmdline.ArgsBetween(1, 1),
 	}
@@ -67,7 +70,7 @@ edit that file, and run 'systemctl restart berth-agent'.`,
 		if err != nil {
 			return err
 		}
-		settings, err := unusedSettings(cmd.Context())
+		settings, err := unitSettings(cmd.Context(), flags)
 		if err != nil {
 			return err
 		}
@@ -75,11 +78,16 @@ edit that file, and run 'systemctl restart berth-agent'.`,
 		if err != nil {
 			return err
 		}
-		node, err := agent.Enroll(cmd.Context(), config)
+		var node string
+		if flagsLine.MatchString(settings) {
+			node, err = joinAgain(cmd.Context(), config)
+		} else {
+			node, err = joinFirst(cmd.Context(), config, settings, flags)
+		}
 		if err != nil {
 			return err
 		}
-		if err := startUnit(cmd.Context(), settings, flags, node); err != nil {
+		if err := checkJoined(cmd.Context(), node); err != nil {
 			return err
 		}
 		sess.Stdout.Linef("Node %s is up. Its agent is the service berth-agent, with its flags in %s.", node, agentSettings)
@@ -122,8 +130,8 @@ func unitFlags(config agent.Config, saved *pflag.FlagSet) (string, error) {
 	return unitWords(args), cmp.Or(faults...)
 }
 
-// unusedSettings returns the text of the unit's settings, if the unit is there to be started and nobody has set it up.
-func unusedSettings(ctx context.Context) (string, error) {
+// unitSettings returns the text of the unit's settings, if the unit is there to be started, and has no flags that differ from these.
+func unitSettings(ctx context.Context, flags string) (string, error) {
 	if os.Geteuid() != 0 {
 		return "", refusal.New(refusal.Denied, "only root can start the agent as a service; use sudo, or run it in the foreground with 'berth start --join'")
 	}
@@ -135,22 +143,50 @@ func unusedSettings(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("the systemd unit berth-agent is %s; install Berth's package, or run the agent in the foreground with 'berth start --join'", state)
 	}
 	settings, err := home.Read(agentSettings)
-	if flagsLine.MatchString(settings) {
-		return "", refusal.New(refusal.Conflict, "this machine's agent is set up already; change BERTH_FLAGS in %s, or give it a new join token there as BERTH_TOKEN, "+
-			"and run 'systemctl restart berth-agent'", agentSettings)
+	line := flagsLine.FindStringSubmatch(settings)
+	if line != nil && !agree(line[1], flags) {
+		return "", refusal.New(refusal.Conflict, "this machine's agent is set up already, with other flags; to join again, give the same as BERTH_FLAGS in %s; "+
+			"to change them, edit that file, and run 'systemctl restart berth-agent'", agentSettings)
 	}
 	return settings, err
 }
 
-// startUnit leaves the unit as it found it if the agent will not start, so that the command can be given again with other flags.
-func startUnit(ctx context.Context, settings, flags, node string) error {
+// agree says whether the given flags begin the saved ones, and leave out none that enrolling depends on.
+func agree(saved, given string) bool {
+	rest, ok := strings.CutPrefix(saved+" ", given+" ")
+	return ok && !strings.Contains(rest, "--data-dir") && !strings.Contains(rest, "--ca-file")
+}
+
+// joinFirst leaves the unit as it found it if the agent will not start, so that the command can be given again with other flags.
+func joinFirst(ctx context.Context, config agent.Config, settings, flags string) (node string, err error) {
+	node, err = agent.Enroll(ctx, config)
+	if err != nil {
+		return "", err
+	}
 	if err := home.Write(agentSettings, strings.TrimSpace(settings+"\nBERTH_FLAGS="+flags)); err != nil {
-		return err
+		return "", err
 	}
 	if _, err := systemctl(ctx, "enable", "--now"); err != nil {
 		_, undoErr := systemctl(ctx, "disable", "--now")
-		return errors.Join(errors.New("the agent did not start, and is left disabled; 'journalctl -u berth-agent' says why"), undoErr, home.Write(agentSettings, settings))
+		failure := errors.New("the agent did not start, and is left disabled; 'journalctl -u berth-agent' says why")
+		return "", errors.Join(failure, undoErr, home.Write(agentSettings, settings))
 	}
+	return node, nil
+}
+
+// joinAgain has to stop the agent, which holds the data directory. It starts it again whatever the server says.
+func joinAgain(ctx context.Context, config agent.Config) (node string, err error) {
+	ctx, stop := session.Interruptible(ctx)
+	defer stop()
+	if _, err := systemctl(ctx, "stop"); err != nil {
+		return "", err
+	}
+	node, err = agent.Enroll(ctx, config)
+	_, startErr := systemctl(context.WithoutCancel(ctx), "enable", "--now")
+	return node, cmp.Or(err, startErr)
+}
+
+func checkJoined(ctx context.Context, node string) error {
 	status, err := systemctl(ctx, "show", "--value", "--property=StatusText")
 	if err == nil && status != joinedStatus(node) {
 		err = fmt.Errorf("the agent runs, but node %s is not up yet; 'systemctl status berth-agent' says: %s", node, status)

@@ -32,3 +32,21 @@ func TestJoinSavesTheFlagsThatWereGiven(t *testing.T) {
 		t.Error("a value of two lines was taken")
 	}
 }
+
+func TestJoiningAgainNeedsTheSameServersAndDataDirectory(t *testing.T) {
+	for _, c := range []struct {
+		saved, given string
+		want         bool
+	}{
+		{"--join head", "--join head", true},
+		{"--join head --attr a=1", "--join head", true},
+		{"--join head --data-dir /big --attr a=1", "--join head --data-dir /big", true},
+		{"--join head --data-dir /big", "--join head", false},
+		{"--join head --attr a=1", "--join head --attr a=2", false},
+		{"--join head2", "--join head", false},
+	} {
+		if agree(c.saved, c.given) != c.want {
+			t.Errorf("%q after %q: want %t", c.given, c.saved, c.want)
+		}
+	}
+}
