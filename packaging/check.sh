@@ -30,8 +30,8 @@ trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
 chmod 755 "$work" # a root agent's jobs have ids of their own
 git clone -q --no-tags . "$work/src"
 cd "$work"
-# These are dist.sh's, so that all the builds share their compiled packages.
-export CGO_ENABLED=0 GOFLAGS=-trimpath
+# These are dist.sh's, so that all the builds share their compiled packages. A link with no debugger's tables is quicker.
+export CGO_ENABLED=0 GOFLAGS='-trimpath -ldflags=-w'
 
 demo() {
 	local output
@@ -59,12 +59,14 @@ check_archive() {
 	expect "the archive's version" "$(local/bin/berth version)" "berth $untagged go* commit $commit"
 	demo 'the archive' "$work/local/bin/berth"
 	mv src/dist/*.deb untagged.deb
-	mv src/dist/*.whl .
+	expect "the wheel's version with no tag" "$(basename src/dist/*.whl)" "berth-0.0.0.dev${untagged:7:14}+${commit:0:12}-py3-none-any.whl"
 }
 
 check_deb() {
-	src/packaging/dist.sh "linux/$arch" >/dev/null
+	src/packaging/dist.sh "linux/$arch" python >/dev/null
 	mv src/dist/*.deb tagged.deb
+	mv src/dist/*.whl .
+	expect "the wheel's version at a tag" "$(echo ./*.whl)" ./berth-0.9.0rc1-py3-none-any.whl
 	dpkg-deb -x tagged.deb root
 	dpkg-deb -e tagged.deb control
 	expect 'the packaged version' "$(root/usr/bin/berth version)" "berth $tag go* commit $commit"
