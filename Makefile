@@ -11,7 +11,7 @@ protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 export TOOLS
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build setup test test-race test-core test-go lint generate
+.PHONY: build setup test test-race test-core test-go lint lint-go generate
 
 # Each step uses all the cores that it is given.
 .NOTPARALLEL:
@@ -26,13 +26,16 @@ test: setup test-race test-core
 # Go compiles, links and tests as many packages at once as it has cores. One can take about a GiB, so four leave room in 8.
 test test-go: export GOMAXPROCS ?= $(shell cores=$$(nproc 2>/dev/null || echo 4); echo $$((cores < 4 ? cores : 4)))
 
+# Only the race detector needs cgo. Without it, the rest share their compiled packages with the binary.
+test-core test-bench lint-go lint-bench lint-sdks: export CGO_ENABLED = 0
+
 setup:
 	@scripts/setup.sh
 
 PACKAGES ?= ./...
 
-# These have no goroutines, and their seeded tests take several times as long under the race detector.
-core := /internal/cluster /internal/sched /internal/sched/placement
+# These have no goroutines, and their long tests take several times as long under the race detector.
+core := /internal/cluster /internal/sched /internal/sched/placement /internal/kube/read /internal/files/table
 
 # gotestsum ends with each test that was skipped, and why.
 test-race: tool-gotestsum tool-grpcurl
@@ -44,7 +47,9 @@ test-core: tool-gotestsum
 test-go:
 	go test $$(go list ./... | grep -v -e /e2e -e /server/web) $(ARGS)
 
-lint: tool-golangci-lint tool-buf tool-protoc-gen-go tool-protoc-gen-connect-go
+lint: lint-go
+
+lint-go: tool-golangci-lint tool-buf tool-protoc-gen-go tool-protoc-gen-connect-go
 	golangci-lint run ./...
 	buf lint
 	buf format --diff --exit-code
@@ -52,17 +57,18 @@ lint: tool-golangci-lint tool-buf tool-protoc-gen-go tool-protoc-gen-connect-go
 		diff -r -x '*.proto' $$fresh/api api && diff -r -x '*.proto' $$fresh/internal/api internal/api || \
 		{ echo 'Generated code is stale: run make generate.'; exit 1; }
 	go mod tidy -diff
-	GOOS=darwin CGO_ENABLED=0 go build ./...
+	GOOS=darwin go build $(unoptimized) ./...
 
 generate: tool-buf tool-protoc-gen-go tool-protoc-gen-connect-go
 	buf format -w
 	buf generate
 
 # These take far longer to compile than they ever run.
-tool-buf tool-gotestsum tool-grpcurl tool-protoc-gen-go tool-protoc-gen-connect-go: quick := -gcflags='all=-N -l -dwarf=false'
+unoptimized := -gcflags='all=-N -l -dwarf=false'
+tool-buf tool-gotestsum tool-grpcurl tool-protoc-gen-go tool-protoc-gen-connect-go: quick = $(unoptimized)
 
 tool-%:
-	@go version -m $(TOOLS)/$* 2>/dev/null | grep -q 'mod.*$(lastword $(subst @, ,$($*)))' || GOBIN=$(TOOLS) go install $(quick) $($*)
+	@go version -m $(TOOLS)/$* 2>/dev/null | grep -q 'mod.*$(lastword $(subst @, ,$($*)))' || CGO_ENABLED=0 GOBIN=$(TOOLS) go install $(quick) $($*)
 
 # Benchmarks are a module of their own, and do not run in CI. ARGS takes their flags: make bench-alone ARGS=-h
 kube-version := $(shell sed -n "s|^require k8s.io/kubernetes ||p" bench/go.mod)
@@ -219,7 +225,7 @@ lint-web:
 bench-web:
 	go test -run '^$$' -bench . -benchtime 7x -timeout 20m ./internal/server/web
 
-# The release. See docs/reference/install.md. One platform alone: make dist PLATFORMS=linux/amd64
+# The release. See docs/project/releasing.md. One platform alone: make dist PLATFORMS=linux/amd64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 python
 
 nfpm := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
