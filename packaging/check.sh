@@ -184,7 +184,7 @@ check_work() {
 	expect "$what: the function's worker was a job" "$("${client[@]}" berth ps)" '*example_functions-*-square-*'
 	kill $server
 	wait $server
-	expect "$what: a function with no cluster" "$("${client[@]}" "BERTH_DATA_DIR=$home/none" venv/bin/python example_functions.py)" 332833500
+	expect "$what: a function with no cluster" "$("${client[@]}" BERTH_DATA_DIR= venv/bin/python example_functions.py)" 332833500
 }
 
 check_checkout
