@@ -28,7 +28,7 @@ type Span struct {
 }
 
 // patience is how long a sample may go on for the sake of its collections.
-const patience = time.Minute
+var patience = 30 * time.Second
 
 // SpanFlags adds flags for the length of Berth's samples.
 func SpanFlags(defaults Span) *Span {
