@@ -115,7 +115,7 @@ differential:
 bench-e2e: build $(KUBE)/bin/kube-apiserver
 	@cd bench && go run ./cmd/e2e -kube $(abspath $(KUBE))/bin $(ARGS)
 
-# The same source as in process. A server that does not know its own version gets its feature gates wrong.
+# The same source as in process, stamped with its version.
 $(KUBE)/bin/kube-apiserver:
 	cd bench && go build -o $(abspath $(@D))/etcd go.etcd.io/etcd/server/v3
 	cd bench && go build -o $(abspath $(@D))/ -ldflags='-w -X k8s.io/component-base/version.gitVersion=$(kube-version)' \
