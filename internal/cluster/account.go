@@ -19,11 +19,11 @@ import (
 // on what terms each job waits, and stores what it would need after a restart.
 
 // splitPriority gives the part of a priority that counts against other owners, and the part that does not.
-func splitPriority(priority int, isOwn bool) (shared, own int) {
+func splitPriority(priority int, isOwn bool) (shared, own int32) {
 	if isOwn && priority > 0 {
-		return 0, priority
+		return 0, int32(priority)
 	}
-	return priority, 0
+	return int32(priority), 0
 }
 
 // hasOwnPriority reports whether a caller's priorities order only their own jobs: nobody has said how high they may go.
@@ -32,7 +32,7 @@ func (l *ledger) hasOwnPriority(by *Caller) bool { return !by.Admin && l.capsOf(
 func (v *version) terms() sched.Terms[*instance] {
 	j := v.job
 	terms := sched.Terms[*instance]{Account: j.owner.account, Submitter: submitter(v.admin, v.unixUser), Caps: v.caps()}
-	terms.Job, terms.Version = j.ID, v.number
+	terms.Job, terms.Version = j.ID, int32(v.number)
 	terms.Priority, terms.Own = splitPriority(j.Priority, j.OwnPriority)
 	return terms
 }

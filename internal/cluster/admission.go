@@ -8,7 +8,7 @@ package cluster
 type admissions struct {
 	jobs []*jobState
 	// priority is the highest that any of them has had, and owners has all their owners.
-	priority int
+	priority int32
 	owners   map[*owner]bool
 	// current is having its turn, and the thrifty strategy has yet to learn from it.
 	current *jobState

@@ -179,7 +179,7 @@ func (l *ledger) bind(j *jobState, parents []parentRef) {
 
 func (l *ledger) setParents(v *version, ids []uint64) {
 	l.setTied(v, false)
-	undo.Set(l.journal, &v.kin().parents, ids)
+	undo.Set(l.journal, &v.more().parents, ids)
 	l.setTied(v, true)
 	l.meter.Spend(editEffort)
 	note(l, &l.changed.specs, v, &v.mark, altered)

@@ -77,7 +77,10 @@ func (l *ledger) Flush() Delta {
 	x := l.changed
 	l.changed = changes{stored: x.stored, nodes: x.nodes[:0], jobs: x.jobs[:0], specs: x.specs[:0], instances: x.instances[:0]}
 	defer func() { clear(x.nodes); clear(x.jobs); clear(x.specs); clear(x.instances) }()
-	d := Delta{Gone: x.gone, TouchedNodes: make([]string, 0, len(x.nodes)), TouchedJobs: make([]string, 0, len(x.jobs))}
+	last := &l.flushed
+	l.changed.gone = Gone{Jobs: reuse(last.Gone.Jobs), Instances: reuse(last.Gone.Instances), Events: reuse(last.Gone.Events), Specs: reuse(last.Gone.Specs)}
+	d := Delta{Gone: x.gone, TouchedNodes: reuse(last.TouchedNodes), TouchedJobs: reuse(last.TouchedJobs)}
+	d.Jobs, d.Specs, d.Instances, d.Events = reuse(last.Jobs), reuse(last.Specs), reuse(last.Instances), reuse(last.Events)
 	d.NodeEdits = x.edits
 	l.flushReservations(&d)
 	d.Owners, d.Teams = x.owners, x.teams
@@ -89,7 +92,7 @@ func (l *ledger) Flush() Delta {
 		d.Counters = &l.changed.stored
 	}
 	if x.mix {
-		l.storedMix.update(l.engine.Mix(), &d)
+		l.storedMix.update(l.engine, &d)
 	}
 	for _, n := range x.nodes {
 		if d.TouchedNodes = append(d.TouchedNodes, n.ID); n.mark == altered {
@@ -104,7 +107,6 @@ func (l *ledger) Flush() Delta {
 			d.Attributes = append(d.Attributes, attribute.Set{Holder: holder, Attributes: l.attributes.Of(holder)})
 		}
 	}
-	d.Jobs, d.Specs = make([]*JobRecord, 0, len(x.jobs)), make([]SpecRecord, 0, len(x.specs))
 	for _, j := range x.jobs {
 		if d.TouchedJobs = append(d.TouchedJobs, j.Name); j.mark == altered {
 			d.Jobs = append(d.Jobs, &j.JobRecord)
@@ -121,7 +123,7 @@ func (l *ledger) Flush() Delta {
 		}
 		v.mark = 0
 	}
-	d.Instances = make([]*InstanceRecord, 0, len(x.instances))
+	d.Instances = slices.Grow(d.Instances, len(x.instances))
 	for _, in := range x.instances {
 		if in.mark == altered {
 			d.Instances = append(d.Instances, &in.InstanceRecord)
@@ -130,6 +132,16 @@ func (l *ledger) Flush() Delta {
 		}
 		in.mark = 0
 	}
-	d.Events = slices.Concat(l.history.changes.flush(), l.history.work.flush())
+	d.Events = l.history.work.flush(l.history.changes.flush(d.Events))
+	l.flushed = d
 	return d
+}
+
+// reuse empties a list of the last Delta. It lets go of a long one.
+func reuse[T any](list []T) []T {
+	if cap(list) > 1024 {
+		return nil
+	}
+	clear(list)
+	return list[:0]
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 
 // eventLog is one kind of event, oldest first. Each log has the history's bounds to itself.
 type eventLog struct {
-	events []report.Event
+	events fifo[report.Event]
 	bytes  int
 	// stored is the Seq of the last event that has been flushed or loaded.
 	stored uint64
@@ -27,7 +28,7 @@ func (h *history) logOf(event *report.Event) *eventLog {
 
 func (h *history) addEvent(event report.Event) {
 	log := h.logOf(&event)
-	log.events = append(log.events, event)
+	log.events.push(event)
 	log.bytes += eventBytes(&event)
 }
 
@@ -39,35 +40,38 @@ func eventBytes(event *report.Event) int {
 	return size
 }
 
-func (log *eventLog) after(seq uint64) []report.Event {
-	at, _ := slices.BinarySearchFunc(log.events, seq+1, func(e report.Event, seq uint64) int { return cmp.Compare(e.Seq, seq) })
-	return log.events[at:]
+// after is the position of the first event with a greater Seq.
+func (log *eventLog) after(seq uint64) int {
+	return sort.Search(log.events.len, func(i int) bool { return log.events.at(i).Seq > seq })
 }
 
-// flush returns the events that are new since the last call.
-func (log *eventLog) flush() []report.Event {
-	last := len(log.events) - 1
-	if last < 0 || log.events[last].Seq == log.stored {
-		return nil
+// flush appends the events that are new since the last call.
+func (log *eventLog) flush(to []report.Event) []report.Event {
+	from := log.events.len
+	for from > 0 && log.events.at(from-1).Seq > log.stored {
+		from--
 	}
-	fresh := log.after(log.stored)
-	log.stored = log.events[last].Seq
-	return fresh
+	for i := from; i < log.events.len; i++ {
+		to = append(to, *log.events.at(i))
+		log.stored = log.events.at(i).Seq
+	}
+	return to
 }
 
 // oldest says when the first event will be too old, or 0.
 func (log *eventLog) oldest(keep time.Duration) Instant {
-	if len(log.events) == 0 {
+	if log.events.len == 0 {
 		return 0
 	}
-	return Instant(log.events[0].Time.UnixNano()).add(keep)
+	return Instant(log.events.at(0).Time.UnixNano()).add(keep)
 }
 
 func (l *ledger) forgetOldEvents(log *eventLog, cutoff Instant) {
-	for len(log.events) > 0 && (len(log.events) > l.config.KeepEvents || log.bytes > mostHistoryBytes || log.oldest(0) <= cutoff) {
-		l.changed.gone.Events = append(l.changed.gone.Events, log.events[0].Seq)
-		log.bytes -= eventBytes(&log.events[0])
-		log.events[0], log.events = report.Event{}, log.events[1:]
+	for log.events.len > 0 && (log.events.len > l.config.KeepEvents || log.bytes > mostHistoryBytes || log.oldest(0) <= cutoff) {
+		first := log.events.at(0)
+		l.changed.gone.Events = append(l.changed.gone.Events, first.Seq)
+		log.bytes -= eventBytes(first)
+		log.events.dropFirst()
 	}
 }
 
@@ -124,16 +128,16 @@ func (l *ledger) Events(q EventQuery) []report.Event {
 }
 
 func (l *ledger) eventsIn(log *eventLog, q EventQuery) (list []report.Event) {
-	order := slices.All(log.after(q.After))
-	if q.Newest {
-		order = slices.Backward(log.after(q.After))
-	}
-	isOfJob := l.eventsOf(q.Job)
-	for _, event := range order {
-		if q.Node != "" && event.Node != q.Node || !isOfJob(&event) {
+	from, isOfJob := log.after(q.After), l.eventsOf(q.Job)
+	for i := range log.events.len - from {
+		event := log.events.at(from + i)
+		if q.Newest {
+			event = log.events.at(log.events.len - 1 - i)
+		}
+		if q.Node != "" && event.Node != q.Node || !isOfJob(event) {
 			continue
 		}
-		list = append(list, event)
+		list = append(list, *event)
 		if len(list) == q.Limit {
 			break
 		}

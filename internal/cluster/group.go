@@ -62,7 +62,7 @@ func (l *ledger) linkGroups(jobs iter.Seq[*jobState]) {
 func (l *ledger) link(parts []*version) {
 	queued := make([]*sched.Group[*instance], len(parts))
 	for i, v := range parts {
-		undo.Set(l.journal, &v.kin().parts, &parts)
+		undo.Set(l.journal, &v.more().parts, &parts)
 		queued[i] = &v.group
 	}
 	l.meter.Spend(editEffort * len(parts))

@@ -26,11 +26,13 @@ type history struct {
 // list follows an instance into the history (1), or out of it (-1). Out is nearly
 // always an undo, and the instance is then the last.
 func (h *history) list(in *instance, sign int32) {
-	h.finishedBytes += int(sign) * in.weight()
 	if sign > 0 {
+		in.weight = in.weigh()
+		h.finishedBytes += int(in.weight)
 		h.finished = append(h.finished, in)
 		return
 	}
+	h.finishedBytes -= int(in.weight)
 	at := len(h.finished) - 1
 	for h.finished[at] != in {
 		at--
@@ -38,13 +40,13 @@ func (h *history) list(in *instance, sign int32) {
 	h.finished = slices.Delete(h.finished, at, at+1)
 }
 
-// weight is about the bytes that keeping an instance takes. The first index answers for the spec.
-func (in *instance) weight() int {
-	own := len(in.Reason) + len(in.ProbeSays)
+// weigh gives about the bytes that keeping an instance takes. The first index answers for the spec.
+func (in *instance) weigh() int32 {
+	text := len(in.Reason) + len(in.ProbeSays)
 	if in.Index > 0 {
-		return own
+		return int32(text)
 	}
-	return own + in.version.request().ShapeBytes() + textBytes(in.version.spec)
+	return int32(text + in.version.request().ShapeBytes() + textBytes(in.version.spec))
 }
 
 func textBytes(spec *compact.Job) (size int) {
@@ -79,7 +81,7 @@ func (l *ledger) forgetOld() {
 	for len(h.finished) > 0 && (len(h.finished) > l.config.KeepInstances || h.finishedBytes > mostHistoryBytes || h.finished[0].Ended <= cutoff) {
 		in := h.finished[0]
 		h.finished[0], h.finished = nil, h.finished[1:]
-		h.finishedBytes -= in.weight()
+		h.finishedBytes -= int(in.weight)
 		l.forget(in)
 	}
 	for len(h.bare) > 0 && h.batchNames == nil {

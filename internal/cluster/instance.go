@@ -16,6 +16,8 @@ type instance struct {
 	due     Instant
 	// Its places among the timers, in its job's holdback, in its node's list, and among those that a dry run has touched.
 	inTimers, inHoldback, onNode, inDryRun int32
+	// weight is what it counts for in the history.
+	weight int32
 	// inGate is set while it is in its job's gate.
 	inGate bool
 	mark   mark

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/internal/sched"
@@ -55,35 +56,50 @@ func (j *jobState) lists() *jobLists {
 
 // version is one spec of a job, and its group in the scheduler.
 type version struct {
-	job      *jobState
-	number   int
-	spec     *compact.Job
-	unixUser string
-	// tokenCaps are the resource caps of the token that submitted it; see [version.caps].
-	tokenCaps map[string]int64
-	*kindred
+	job    *jobState
+	number int
+	spec   *compact.Job
+	*rights
+	*versionExtras
 	group sched.Group[*instance]
-	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
-	matchFrom Instant
 	// instances counts those that refer to it, finished ones too, and serving the live ones that are not stopping.
 	instances, serving int32
 	// ready counts those that are recorded as ready, and newcomers those that hold up a rollout.
-	ready, newcomers            int32
-	admin, recovered, unmatched bool
-	mark                        mark
+	ready, newcomers int32
+	recovered        bool
+	mark             mark
 }
 
-// kindred is a [part], for a version that is tied to other jobs.
-type kindred struct {
+// rights are those of the token that submitted a version. They are never changed, and an owner's versions share them.
+type rights struct {
+	unixUser string
+	admin    bool
+	// tokenCaps are its resource caps; see [version.caps].
+	tokenCaps map[string]int64
+}
+
+func (o *owner) rightsOf(r *SpecRecord) *rights {
+	last := o.lastRights
+	if last == nil || last.unixUser != r.UnixUser || last.admin != r.Admin || len(last.tokenCaps)+len(r.Caps) > 0 && !maps.Equal(last.tokenCaps, r.Caps) {
+		o.lastRights = &rights{r.UnixUser, r.Admin, r.Caps}
+	}
+	return o.lastRights
+}
+
+// versionExtras is a [part], for a version that is tied to other jobs or has a matchTimeout.
+type versionExtras struct {
 	// parents is as in [SpecRecord], and nextParent is where the last search of them ended.
 	parents    []uint64
 	nextParent int
 	// parts is nil unless its job is in a group that has been linked; see [groups].
 	parts *[]*version
+	// matchFrom is when its matchTimeout began to run. unmatched is set if no node qualified at the last look.
+	matchFrom Instant
+	unmatched bool
 }
 
-// kin is for writing to them.
-func (v *version) kin() *kindred { return own(&v.kindred, &blanks.kindred) }
+// more is for writing to them.
+func (v *version) more() *versionExtras { return own(&v.versionExtras, &blanks.versionExtras) }
 
 func (v *version) request() *placement.Request { return &v.group.Request }
 
@@ -179,11 +195,10 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 	if len(j.versions) > 0 {
 		v = &version{}
 	}
-	v.job, v.kindred = j, &blanks.kindred
-	v.number, v.spec, v.unixUser, v.admin = record.Version, record.Spec, record.UnixUser, record.Admin
-	v.recovered, v.tokenCaps = record.Recovered, record.Caps
+	v.job, v.versionExtras = j, &blanks.versionExtras
+	v.number, v.spec, v.rights, v.recovered = record.Version, record.Spec, j.owner.rightsOf(&record), record.Recovered
 	if record.Parents != nil {
-		v.kin().parents = record.Parents
+		v.more().parents = record.Parents
 	}
 	l.setTied(v, true)
 	l.sched.Init(&v.group, v.spec, v.terms())

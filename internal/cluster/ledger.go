@@ -61,6 +61,7 @@ type ledger struct {
 	// storedReservations is what the store has, as of the last Flush.
 	storedReservations []ReservationRecord
 	changed            changes
+	flushed            Delta // the memory of the last
 	storedMix          storedMix
 	// dryRun follows a trial, to say what it did. It is nil at other times, and its methods then do nothing.
 	dryRun *dryRun

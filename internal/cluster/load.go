@@ -55,6 +55,7 @@ func (c *Cluster) load(records Records) error {
 	slices.SortFunc(records.Events, func(a, b report.Event) int { return cmp.Compare(a.Seq, b.Seq) })
 	for _, event := range records.Events {
 		c.history.addEvent(event)
+		c.history.logOf(&event).stored = event.Seq
 	}
 	c.Flush()
 	c.loading = false

@@ -17,6 +17,8 @@ type owner struct {
 	// waiting counts their instances that have no node, launched or not.
 	waiting int
 	usage   usageLog
+	// lastRights is for their next version to share.
+	lastRights *rights
 }
 
 func (l *ledger) ownerNamed(name string) *owner {

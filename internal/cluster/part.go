@@ -15,8 +15,8 @@ var blanks struct {
 	JobExtras
 	InstanceEnding
 	InstanceExtras
-	lists   jobLists
-	kindred kindred
+	lists         jobLists
+	versionExtras versionExtras
 }
 
 // spares has a part of each kind for the next edit.

@@ -73,13 +73,14 @@ func (l *lifecycle) namePeers(v *version) {
 
 // noteMatch holds back the clock of v's matchTimeout for as long as some node qualifies.
 func (l *lifecycle) noteMatch(v *version, matches bool) {
-	if l.journal.InTrial() {
-		return // no time passes in one
+	if v.spec.MatchTimeout == 0 || l.journal.InTrial() { // no time passes in one
+		return
 	}
-	if matches || !v.unmatched {
-		v.matchFrom = l.now
+	x := v.more()
+	if matches || !x.unmatched {
+		x.matchFrom = l.now
 	}
-	v.unmatched = !matches
+	x.unmatched = !matches
 }
 
 // question asks the engine about v's next instance.

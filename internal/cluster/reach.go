@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/input/refusal"
@@ -58,8 +57,12 @@ func (l *ledger) Reach(by Caller, visit Visit) (node string, err error) {
 // justRecorded looks for an event among the latest few of the last minute.
 func (l *ledger) justRecorded(event report.Event) bool {
 	const latest = 256
-	events, since := l.history.changes.events, l.now.add(-time.Minute).time()
-	return slices.ContainsFunc(events[max(0, len(events)-latest):], func(e report.Event) bool {
-		return e.Time.After(since) && e.Actor == event.Actor && e.Action == event.Action && e.Detail == event.Detail
-	})
+	events, since := &l.history.changes.events, l.now.add(-time.Minute).time()
+	for i := max(0, events.len-latest); i < events.len; i++ {
+		e := events.at(i)
+		if e.Time.After(since) && e.Actor == event.Actor && e.Action == event.Action && e.Detail == event.Detail {
+			return true
+		}
+	}
+	return false
 }

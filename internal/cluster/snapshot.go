@@ -67,7 +67,8 @@ func (l *ledger) Snapshot() fleet.Snapshot {
 			spec := redacted(j.current().spec)
 			spec.Count = min(listed, job.MaxCount)
 			spec.MaxRunning, spec.Parallel = j.MaxRunning, j.Parallel
-			spec.Priority, _ = splitPriority(j.Priority, j.OwnPriority)
+			shared, _ := splitPriority(j.Priority, j.OwnPriority)
+			spec.Priority = int(shared)
 			if spec.Group != "" {
 				// A file has no owners, who may have given their groups the same name.
 				groupOwners[spec.Group] = cmp.Or(groupOwners[spec.Group], j.owner)

@@ -153,10 +153,10 @@ func (s *Scheduler[T]) charge(g *Group[T], count int64) {
 }
 
 func (g *Group[T]) addHeld(count int64) {
-	a, need := g.account, g.spec.Request()
+	a, need := g.account, g.spec().Request()
 	add := func(b *balance, units int64) {
 		b.held += count * units
-		if g.spec.Preemptible {
+		if g.spec().Preemptible {
 			return
 		}
 		b.counted += count * units
@@ -258,7 +258,7 @@ type Record struct {
 func (a *Account[T]) Record() Record {
 	r := Record{At: a.at, Runs: a.history.runs}
 	if a.capHolder != nil {
-		r.CapsJob, r.CapsVersion = a.capHolder.turn.Job, a.capHolder.turn.Version
+		r.CapsJob, r.CapsVersion = a.capHolder.turn.Job, int(a.capHolder.turn.Version)
 	}
 	for _, b := range a.balances {
 		if b.used == 0 {

@@ -23,7 +23,7 @@ type Excess[T any] struct {
 // account's capHolder, and those behind it must leave enough for it. It stays so until
 // it starts, or until a review finds that no room will come for it.
 func (s *Scheduler[T]) ExceededCap(g *Group[T]) (x Excess[T], exceeded bool) {
-	if len(g.caps) == 0 || g.spec.Preemptible {
+	if len(g.caps) == 0 || g.spec().Preemptible {
 		return x, false
 	}
 	g = g.Lead()
@@ -50,7 +50,7 @@ func (s *Scheduler[T]) ExceededCap(g *Group[T]) (x Excess[T], exceeded bool) {
 // needs is how much of a resource g's next turn would take.
 func (g *Group[T]) needs(resource string) (units int64) {
 	for _, part := range g.Parts() {
-		units += part.spec.Request().Get(resource) * int64(part.together())
+		units += part.spec().Request().Get(resource) * int64(part.together())
 	}
 	return units
 }
@@ -66,13 +66,13 @@ func (g *Group[T]) needsUnderCaps() map[string]int64 {
 
 // MayReplace reports whether count of g's instances may take the place of as many of old's, under g's caps.
 func (s *Scheduler[T]) MayReplace(g *Group[T], count int, old *Group[T], oldCount int) bool {
-	if g.spec.Preemptible {
+	if g.spec().Preemptible {
 		return true
 	}
 	for resource, most := range g.caps {
-		more := g.spec.Request().Get(resource) * int64(count)
-		if !old.spec.Preemptible {
-			more -= old.spec.Request().Get(resource) * int64(oldCount)
+		more := g.spec().Request().Get(resource) * int64(count)
+		if !old.spec().Preemptible {
+			more -= old.spec().Request().Get(resource) * int64(oldCount)
 		}
 		if more > 0 && g.account.balance(resource).counted+more > most {
 			return false
@@ -116,7 +116,7 @@ func (s *Scheduler[T]) mayHoldCaps(g *Group[T]) bool {
 // deservesCaps reports whether g has a better claim than its account's capHolder.
 func (s *Scheduler[T]) deservesCaps(g *Group[T]) bool {
 	holder := g.account.capHolder
-	isBound := len(g.caps) > 0 && !g.spec.Preemptible
+	isBound := len(g.caps) > 0 && !g.spec().Preemptible
 	return isBound && (holder == nil || g.turn.compare(&holder.turn) < 0) && s.mayHoldCaps(g)
 }
 

@@ -100,7 +100,7 @@ func (s *Scheduler[T]) endSoonest(departures *heap.Heap[*departure]) (isBlind bo
 // isBlind reports whether nothing is known of how long a placed instance will run.
 func (s *Scheduler[T]) isBlind(a *placement.Allocation) bool {
 	g := groupOf[T](a.Request())
-	return !a.IsLeaving() && g.spec.TimeLimit == 0 && g.estimated().guess == 0
+	return !a.IsLeaving() && g.spec().TimeLimit == 0 && g.estimated().guess == 0
 }
 
 // ExpectedEnd is when a forecast has a placed instance end, which may be [placement.Never], and whether that is only a default.

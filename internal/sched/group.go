@@ -25,14 +25,16 @@ type Terms[T any] struct {
 type Group[T any] struct {
 	Request placement.Request
 
-	spec    *compact.Job
 	turn    Turn
 	account *Account[T]
 	caps    map[string]int64
 	waiting heap.Heap[*Member[T]]
+	one     [1]*Member[T] // most groups never have more
 	// patient counts the waiting members whose tickets say so.
 	patient int32
-	one     [1]*Member[T] // most groups never have more
+	// isPart is set if its job names a group, and parts once that is linked; see [Scheduler.Link].
+	isPart bool
+	parts  *[]*Group[T]
 
 	class *class[T]
 	// Its places in its class and among its account's awake groups.
@@ -40,9 +42,6 @@ type Group[T any] struct {
 	reservation      *reservation[T]
 	// estimate is nil until one is needed.
 	estimate *estimate
-	// isPart is set if its job names a group, and parts once that is linked; see [Scheduler.Link].
-	isPart bool
-	parts  *[]*Group[T]
 }
 
 // Member is one instance of a group. The caller owns its memory too.
@@ -50,8 +49,22 @@ type Member[T any] struct {
 	Value      T
 	Allocation placement.Allocation
 
-	ticket  Ticket
-	inGroup int32
+	ticket ticket
+}
+
+// ticket is a [Ticket] in half the memory, and the member's place in its group.
+type ticket struct {
+	id             uint64
+	since          int64
+	index, inGroup int32
+	// wishes is nil unless it has any.
+	wishes *wishes
+}
+
+type wishes struct {
+	avoid        []string
+	avoidDevices *placement.NodeDevices
+	patient      bool
 }
 
 // Ticket is what the queue knows of a waiting member.
@@ -69,11 +82,19 @@ type Ticket struct {
 	Patient bool
 }
 
+func (t Ticket) packed() ticket {
+	packed := ticket{id: t.ID, since: t.Since, index: int32(t.Index)}
+	if len(t.Avoid) > 0 || t.AvoidDevices != nil || t.Patient {
+		packed.wishes = &wishes{t.Avoid, t.AvoidDevices, t.Patient}
+	}
+	return packed
+}
+
 // IsWaiting reports whether m is in the queue.
-func (m *Member[T]) IsWaiting() bool { return m.inGroup != 0 }
+func (m *Member[T]) IsWaiting() bool { return m.ticket.inGroup != 0 }
 
 func compareMembers[T any](a, b *Member[T]) int {
-	return cmp.Or(a.ticket.Index-b.ticket.Index, cmp.Compare(a.ticket.ID, b.ticket.ID))
+	return cmp.Or(cmp.Compare(a.ticket.index, b.ticket.index), cmp.Compare(a.ticket.id, b.ticket.id))
 }
 
 // groupOf returns the group that a request belongs to, or nil.
@@ -81,6 +102,8 @@ func groupOf[T any](request *placement.Request) *Group[T] {
 	g, _ := request.Tag.(*Group[T])
 	return g
 }
+
+func (g *Group[T]) spec() *compact.Job { return g.Request.Job() }
 
 // Account is its owner's.
 func (g *Group[T]) Account() *Account[T] { return g.account }
@@ -91,10 +114,10 @@ func (g *Group[T]) Waiting() int { return g.waiting.Len() }
 // together counts the members that its next turn would place.
 func (g *Group[T]) together() int {
 	switch {
-	case !g.spec.IsGang():
+	case !g.spec().IsGang():
 		return 1
 	case g.Waiting() == 0:
-		return max(g.spec.Count, 1)
+		return max(g.spec().Count, 1)
 	}
 	return g.Waiting()
 }
@@ -107,7 +130,7 @@ func (g *Group[T]) since() int64 {
 	if g.Waiting() == 0 {
 		return placement.Never
 	}
-	return g.First().ticket.Since
+	return g.First().ticket.since
 }
 
 // Members lists the waiting members in order.

@@ -154,7 +154,7 @@ func latest(runs []Run, most int, test func(Run) bool) (took []time.Duration) {
 
 func (g *Group[T]) estimated() *estimate {
 	if g.estimate == nil {
-		g.estimate = &estimate{like: runLike(g.spec), version: -1}
+		g.estimate = &estimate{like: runLike(g.spec()), version: -1}
 	}
 	if g.estimate.version != g.account.history.version {
 		g.estimate.update(&g.account.history)
@@ -201,17 +201,17 @@ func (e *estimate) update(h *history) {
 
 // lifetime is the longest that one of g's instances can hold its room, or 0 if it has no time limit.
 func (g *Group[T]) lifetime() time.Duration {
-	if g.spec.TimeLimit == 0 {
+	if g.spec().TimeLimit == 0 {
 		return 0
 	}
-	return time.Duration(after(int64(g.spec.TimeLimit), g.grace()))
+	return time.Duration(after(int64(g.spec().TimeLimit), g.grace()))
 }
 
 func (g *Group[T]) grace() time.Duration {
-	if g.spec.Hold {
+	if g.spec().Hold {
 		return 0
 	}
-	return cmp.Or(g.spec.StopGrace, job.DefaultStopGrace)
+	return cmp.Or(g.spec().StopGrace, job.DefaultStopGrace)
 }
 
 // after adds to a time, and stops short of Never.
@@ -223,7 +223,7 @@ func (s *Scheduler[T]) latestEnd(a *placement.Allocation) placement.End {
 	switch {
 	case g == nil || g.Request.IsLasting():
 		return placement.End{At: placement.Never}
-	case g.spec.TimeLimit > 0:
+	case g.spec().TimeLimit > 0:
 		return placement.End{At: max(s.now+1, after(s.startOf(a), g.lifetime())), Sure: true}
 	}
 	return placement.End{At: s.endAfter(a, cmp.Or(g.estimated().guess, unknownRun))}

@@ -219,7 +219,7 @@ func (s *Scheduler[T]) WaitersBefore(g *Group[T], isOwn bool, known *Lineup[T]) 
 			}
 		}
 		for _, other := range s.merge(before, false) {
-			w := placement.Waiter{Request: &other.Request, Count: other.Waiting(), Priority: other.turn.Priority, Pass: s.passOf(other)}
+			w := placement.Waiter{Request: &other.Request, Count: other.Waiting(), Priority: int(other.turn.Priority), Pass: s.passOf(other)}
 			if s.hasWaitedLong(other.since()) {
 				w.Forecast, w.Pool = s.forecastFor(other), other.poolKey()
 			}
@@ -228,7 +228,7 @@ func (s *Scheduler[T]) WaitersBefore(g *Group[T], isOwn bool, known *Lineup[T]) 
 				w.Fixed = true
 			case !isOwn:
 			case other.account == g.account && other.turn.Priority == 0:
-				w.Priority = other.turn.Own
+				w.Priority = int(other.turn.Own)
 			default:
 				w.Fixed = other.turn.Priority >= 0
 			}

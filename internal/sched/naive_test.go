@@ -55,7 +55,7 @@ func describe(g *Group[int]) string {
 	if g == nil {
 		return "none"
 	}
-	return fmt.Sprintf("%+v of %s (%d of %s, for %s, with %v)", g.turn, g.account.Name, g.together(), g.spec.Resources, g.spec.TimeLimit, g.spec.Affinities)
+	return fmt.Sprintf("%+v of %s (%d of %s, for %s, with %v)", g.turn, g.account.Name, g.together(), g.spec().Resources, g.spec().TimeLimit, g.spec().Affinities)
 }
 
 // decide runs the queue until it sleeps. It asks for a review, as the promise holds as of the last.
@@ -112,7 +112,7 @@ func (c *contest) submit() {
 		spec.Labels = []string{"noisy"}
 	}
 	owner := c.random.IntN(len(c.accounts))
-	turn := Turn{Priority: oneOf(c, 0, 0, 0, 0, 0, 1), Own: oneOf(c, 0, 0, 0, 1), Job: c.jobs}
+	turn := Turn{Priority: oneOf[int32](c, 0, 0, 0, 0, 0, 1), Own: oneOf[int32](c, 0, 0, 0, 1), Job: c.jobs}
 	g := &Group[int]{}
 	c.Init(g, compact.Alone(spec), Terms[int]{Turn: turn, Account: c.accounts[owner], Caps: c.caps[owner]})
 	for index := range spec.Count {

@@ -10,10 +10,10 @@ import (
 // Turn is a group's place among its owner's groups. It changes only if the owner says so.
 type Turn struct {
 	// Priority orders the work of all owners, and Own only that of one. Higher goes first.
-	Priority, Own int
+	Priority, Own int32
 	// Job grows with each job. A job may have several groups, which Version tells apart.
 	Job     uint64
-	Version int
+	Version int32
 
 	// preemptible work goes after all other, as it would only have to give way to it.
 	preemptible bool
@@ -29,7 +29,7 @@ func (t *Turn) compare(o *Turn) int {
 	case t.Job != o.Job:
 		return cmp.Compare(t.Job, o.Job)
 	}
-	return t.Version - o.Version
+	return cmp.Compare(t.Version, o.Version)
 }
 
 func (t *Turn) compareTier(o *Turn) int {
@@ -98,7 +98,7 @@ func (s *Scheduler[T]) rankOf(g *Group[T]) rank {
 // isFlood reports whether g's owner already holds several times what it asks for. Such a job is not starving, so
 // it is never overdue, and its reservation never firm. Otherwise an old sweep would shut everyone else out.
 func (s *Scheduler[T]) isFlood(g *Group[T]) bool {
-	return s.standingOf(g.account).holding >= floodTimes*size(s.engine, g.spec.Request(), g.together())
+	return s.standingOf(g.account).holding >= floodTimes*size(s.engine, g.spec().Request(), g.together())
 }
 
 func (s *Scheduler[T]) rankWith(a *Account[T], turn *Turn, since int64, length float64) rank {

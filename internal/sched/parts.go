@@ -23,7 +23,7 @@ func (s *Scheduler[T]) Link(parts []*Group[T]) {
 	slices.SortFunc(parts, func(a, b *Group[T]) int {
 		order := 0
 		for _, resource := range [...]string{"gpu", "cpu", "memory"} {
-			order = cmp.Or(order, cmp.Compare(b.spec.Request().Get(resource), a.spec.Request().Get(resource)))
+			order = cmp.Or(order, cmp.Compare(b.spec().Request().Get(resource), a.spec().Request().Get(resource)))
 		}
 		return cmp.Or(order, cmp.Compare(a.turn.Job, b.turn.Job))
 	})
@@ -60,7 +60,7 @@ func (g *Group[T]) IsReady() bool {
 	if !g.isPart {
 		return g.Waiting() > 0
 	}
-	isShort := func(part *Group[T]) bool { return part.Waiting() != max(part.spec.Count, 1) }
+	isShort := func(part *Group[T]) bool { return part.Waiting() != max(part.spec().Count, 1) }
 	return g.parts != nil && !slices.ContainsFunc(*g.parts, isShort)
 }
 
@@ -83,7 +83,7 @@ func (g *Group[T]) longest() *Group[T] {
 	if g.parts == nil {
 		return g
 	}
-	unlimited := slices.IndexFunc(*g.parts, func(part *Group[T]) bool { return part.spec.TimeLimit == 0 })
+	unlimited := slices.IndexFunc(*g.parts, func(part *Group[T]) bool { return part.spec().TimeLimit == 0 })
 	if unlimited >= 0 {
 		return (*g.parts)[unlimited]
 	}

@@ -69,7 +69,7 @@ func mayFail[T any](g *Group[T]) bool {
 // a thousand owners for each of one owner's that fail in a row. And each owner must be ranked by the
 // first job of theirs that can start, or the order would depend on which of the others happen to be awake.
 func (s *Scheduler[T]) WouldSleep(g *Group[T]) bool {
-	if g.spec.NoWait || g.spec.PreferredAntiOtherLabels {
+	if g.spec().NoWait || g.spec().PreferredAntiOtherLabels {
 		return false
 	}
 	_, isCapped := s.ExceededCap(g)
@@ -77,7 +77,7 @@ func (s *Scheduler[T]) WouldSleep(g *Group[T]) bool {
 		return !s.engine.GroupMightFit(&g.Request, s.passOf(g))
 	}
 	const smallGang = 16
-	isPlain := g.spec.Together == "" && !g.Request.DependsOnInstances() && len(g.spec.Labels) == 0
+	isPlain := g.spec().Together == "" && !g.Request.DependsOnInstances() && len(g.spec().Labels) == 0
 	if !isCapped && (g.together() > smallGang || g.together() > 1 && isPlain) {
 		return !s.engine.MightFit(&g.Request, g.together(), s.passOf(g))
 	}

@@ -25,7 +25,7 @@ func (s *Scheduler[T]) FindEviction(g *Group[T], count int) (placement.Eviction,
 	for delay := time.Duration(0); ; {
 		x, found := s.engine.FindEviction(&g.Request, count, options)
 		longest := longestGrace[T](x.Victims)
-		if !found || longest <= delay || g.longest().spec.TimeLimit == 0 || options.Pass == nil {
+		if !found || longest <= delay || g.longest().spec().TimeLimit == 0 || options.Pass == nil {
 			return x, found
 		}
 		delay = longest
@@ -67,7 +67,7 @@ func (s *Scheduler[T]) placeByEvicting(g *Group[T]) (d Decision[T], ok bool) {
 		return d, false
 	}
 	s.placed = append(s.placed[:0], g.First())
-	if g.spec.IsGang() {
+	if g.spec().IsGang() {
 		s.placed = g.allMembers()
 	}
 	next := 0

@@ -87,9 +87,9 @@ func (g *Group[T]) classKey(obstacle placement.Obstacle, capped bool) classKey[T
 		key.caps = capsKey(g.caps)
 	}
 	if obstacle.Room || obstacle.Neighbours {
-		key.lifetime, key.program = g.lifetime(), g.spec.Program()
+		key.lifetime, key.program = g.lifetime(), g.spec().Program()
 		if key.lifetime == 0 { // only then does its history decide where it may backfill
-			key.script = scriptOf(g.spec.Command)
+			key.script = scriptOf(g.spec().Command)
 		}
 	}
 	return key

@@ -58,7 +58,7 @@ func (s *Scheduler[T]) Holders() []*Group[T] {
 		holders = append(holders, r.group)
 	}
 	slices.SortFunc(holders, func(a, b *Group[T]) int {
-		return cmp.Or(cmp.Compare(a.turn.Job, b.turn.Job), a.turn.Version-b.turn.Version)
+		return cmp.Or(cmp.Compare(a.turn.Job, b.turn.Job), cmp.Compare(a.turn.Version, b.turn.Version))
 	})
 	return holders
 }
@@ -186,7 +186,7 @@ func (s *Scheduler[T]) noteIntrusion(g *Group[T], a *placement.Allocation) {
 
 // endsInTime reports whether an instance of g that starts now will surely be gone by r's time.
 func (s *Scheduler[T]) endsInTime(g *Group[T], r *reservation[T]) bool {
-	return g.spec.TimeLimit > 0 && after(s.now, g.lifetime()) <= r.Until
+	return g.spec().TimeLimit > 0 && after(s.now, g.lifetime()) <= r.Until
 }
 
 // passOf says which reserved room g may use now.
@@ -222,7 +222,7 @@ func (s *Scheduler[T]) passes(g *Group[T], r *reservation[T]) bool {
 	case g.isPart: // too many guesses would have to come true
 	case g.Request.IsLasting() && g.turn.Job < holder.turn.Job && g.turn.Priority >= holder.turn.Priority:
 		return true // an older service only restarts or moves, and no reservation counts on its room
-	case g.spec.TimeLimit == 0 && r.guessUntil > s.now && !g.Request.IsLasting():
+	case g.spec().TimeLimit == 0 && r.guessUntil > s.now && !g.Request.IsLasting():
 		guess := g.estimated().guess
 		if guess > 0 && after(s.now, guess) <= r.guessUntil {
 			return true
@@ -278,7 +278,7 @@ func (s *Scheduler[T]) LimitToStart(g *Group[T]) (limit time.Duration, node stri
 	var limits []time.Duration
 	for _, r := range s.reservations {
 		longest := roundDown(time.Duration(r.Until-s.now) - g.grace())
-		if longest > 0 && (g.spec.TimeLimit == 0 || longest < g.spec.TimeLimit) {
+		if longest > 0 && (g.spec().TimeLimit == 0 || longest < g.spec().TimeLimit) {
 			limits = append(limits, longest)
 		}
 	}

@@ -22,9 +22,8 @@ func (s *Scheduler[T]) InitUnstated(g *Group[T], turn Turn) {
 // Restate replaces the job that g asks for, and wakes g. None of its members may hold an allocation.
 func (s *Scheduler[T]) Restate(g *Group[T], spec *job.Job) {
 	s.queue.leaveClass(g) // a class is indexed by its request
-	undo.Set(s.journal, &g.spec, compact.Alone(spec))
 	undo.Set(s.journal, &g.Request, placement.Request{})
-	s.engine.Init(&g.Request, g.spec, placement.Submitter{})
+	s.engine.Init(&g.Request, compact.Alone(spec), placement.Submitter{})
 	g.Request.Tag = g
 	if g.Waiting() > 0 {
 		s.queue.wake(g)

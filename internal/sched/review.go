@@ -134,7 +134,7 @@ func (r *reviewer[T]) firstClaims() (claims []claim[T]) {
 	}
 	r.meter.Spend(300 * len(claims))
 	slices.SortFunc(claims, func(a, b claim[T]) int {
-		return cmp.Or(a.rank.compare(&b.rank), a.group.turn.Version-b.group.turn.Version)
+		return cmp.Or(a.rank.compare(&b.rank), cmp.Compare(a.group.turn.Version, b.group.turn.Version))
 	})
 	return claims
 }

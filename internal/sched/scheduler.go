@@ -56,7 +56,7 @@ func New[T any]() *Scheduler[T] {
 		reservations: map[poolKey]*reservation[T]{}, prospects: engine.RoomEpoch(), reviews: reviews{next: placement.Never},
 		memberOrder: &heap.Order[*Member[T]]{
 			Less:  func(a, b *Member[T]) bool { return compareMembers(a, b) < 0 },
-			Place: func(m *Member[T]) *int32 { return &m.inGroup },
+			Place: func(m *Member[T]) *int32 { return &m.ticket.inGroup },
 		},
 	}
 	s.anyone = s.NewAccount("")
@@ -82,7 +82,7 @@ func (s *Scheduler[T]) Suppose(trial func()) {
 
 // Init readies a group for a valid job.
 func (s *Scheduler[T]) Init(g *Group[T], spec *compact.Job, terms Terms[T]) {
-	g.spec, g.turn, g.account, g.caps = spec, terms.Turn, cmp.Or(terms.Account, s.anyone), terms.Caps
+	g.turn, g.account, g.caps = terms.Turn, cmp.Or(terms.Account, s.anyone), terms.Caps
 	g.turn.preemptible, g.isPart = spec.Preemptible, spec.Group != ""
 	g.waiting = heap.New(s.memberOrder, g.one[:])
 	s.engine.Init(&g.Request, spec, terms.Submitter)
@@ -97,9 +97,9 @@ func (s *Scheduler[T]) Variant(g *Group[T], spec *job.Job) *Group[T] {
 	return variant
 }
 
-// Enqueue has a member of g wait for a node.
+// Enqueue has a member of g, which is not waiting yet, wait for a node.
 func (s *Scheduler[T]) Enqueue(g *Group[T], m *Member[T], ticket Ticket) {
-	undo.Set(s.journal, &m.ticket, ticket)
+	undo.Set(s.journal, &m.ticket, ticket.packed())
 	s.setWaiting(g, m, true)
 	if g.IsReady() {
 		s.queue.wake(g.Lead())
@@ -117,7 +117,7 @@ func (s *Scheduler[T]) Dequeue(g *Group[T], m *Member[T]) {
 	switch {
 	case !g.IsReady():
 		s.withdraw(g.Lead())
-	case g.spec.IsGang():
+	case g.spec().IsGang():
 		s.wakeIfReady(g) // it is smaller now
 	}
 }
@@ -139,14 +139,14 @@ func (s *Scheduler[T]) setWaiting(g *Group[T], m *Member[T], waiting bool) {
 		g.waiting.Remove(m)
 		change = -1
 	}
-	if m.ticket.Patient {
+	if m.ticket.wishes != nil && m.ticket.wishes.patient {
 		g.patient += change
 	}
 	g.class.noteFirst()
 }
 
 // SetPriority moves a group in the queue; see [Turn].
-func (s *Scheduler[T]) SetPriority(g *Group[T], priority, own int) {
+func (s *Scheduler[T]) SetPriority(g *Group[T], priority, own int32) {
 	if g.turn.Priority == priority && g.turn.Own == own {
 		return
 	}
@@ -232,7 +232,7 @@ func (s *Scheduler[T]) Try(g *Group[T]) Decision[T] {
 	switch {
 	case obstacle.Preference && mayGiveUp:
 		return Decision[T]{Verdict: MissesPreference, Group: g}
-	case g.spec.NoWait && mayGiveUp:
+	case g.spec().NoWait && mayGiveUp:
 		return Decision[T]{Verdict: MayNotWait, Group: g}
 	case isCapped:
 		s.CancelReservation(g)
@@ -259,7 +259,7 @@ func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 	switch {
 	case g.isPart:
 		isPlaced = g.IsReady() && s.placeParts(g, options)
-	case g.spec.IsGang():
+	case g.spec().IsGang():
 		isPlaced = s.placeGang(g, options)
 	default:
 		s.placed = append(s.placed[:0], g.First())
@@ -324,11 +324,12 @@ func (s *Scheduler[T]) placeTogether(
 func (s *Scheduler[T]) Options(g *Group[T]) placement.Options {
 	options := placement.Options{Pass: s.passOf(g.Lead())}
 	first := g.First()
-	if first != nil {
-		options.Avoid = first.ticket.Avoid
-		if first.ticket.AvoidDevices != nil {
-			options.AvoidDevices = *first.ticket.AvoidDevices
-		}
+	if first == nil || first.ticket.wishes == nil {
+		return options
+	}
+	options.Avoid = first.ticket.wishes.avoid
+	if devices := first.ticket.wishes.avoidDevices; devices != nil {
+		options.AvoidDevices = *devices
 	}
 	return options
 }

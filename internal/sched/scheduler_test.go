@@ -43,7 +43,7 @@ func (b *bench) enqueue(name string, cores int64, priority int, on ...string) {
 	}
 	group := &sched.Group[string]{}
 	b.members[name] = &sched.Member[string]{Value: name}
-	b.Init(group, compact.Alone(spec), sched.Terms[string]{Turn: sched.Turn{Priority: priority, Job: uint64(len(b.members))}})
+	b.Init(group, compact.Alone(spec), sched.Terms[string]{Turn: sched.Turn{Priority: int32(priority), Job: uint64(len(b.members))}})
 	b.Enqueue(group, b.members[name], sched.Ticket{})
 }
 

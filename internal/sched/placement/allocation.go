@@ -10,8 +10,8 @@ type Device struct{ Resource, Name string }
 type Allocation struct {
 	request *Request
 	node    *node
-	devices []Device
-	share   NodeShare
+	// more is nil if it holds only the CPU and memory of its request.
+	more *moreHeld
 	// Its positions in node.allocations and request.allocations.
 	onNode, inRequest int32
 	// Standing is how its node stood when Place chose it.
@@ -25,6 +25,11 @@ type Allocation struct {
 	leaving bool
 }
 
+type moreHeld struct {
+	devices []Device
+	share   NodeShare
+}
+
 // Placed reports whether alloc holds a node.
 func (alloc *Allocation) Placed() bool { return alloc.node != nil }
 
@@ -32,10 +37,20 @@ func (alloc *Allocation) Placed() bool { return alloc.node != nil }
 func (alloc *Allocation) Node() string { return alloc.node.spec.ID }
 
 // Devices are those that alloc holds, by resource.
-func (alloc *Allocation) Devices() []Device { return alloc.devices }
+func (alloc *Allocation) Devices() []Device {
+	if alloc.more == nil {
+		return nil
+	}
+	return alloc.more.devices
+}
 
 // Share is what alloc holds beyond its request.
-func (alloc *Allocation) Share() NodeShare { return alloc.share }
+func (alloc *Allocation) Share() NodeShare {
+	if alloc.more == nil {
+		return NodeShare{}
+	}
+	return alloc.more.share
+}
 
 // IsLeaving reports whether its instance has been told to stop.
 func (alloc *Allocation) IsLeaving() bool { return alloc.leaving }
@@ -66,7 +81,10 @@ func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device,
 		ix.carry(req)
 		ix.holdGuards(req, 1)
 	}
-	alloc.request, alloc.node, alloc.devices, alloc.share = req, n, devices, share
+	alloc.request, alloc.node, alloc.more = req, n, nil
+	if len(devices) > 0 || len(req.shape.extras) > 0 || share != (NodeShare{}) {
+		alloc.more = &moreHeld{devices, share}
+	}
 	alloc.onNode, alloc.inRequest = int32(len(n.allocations)), int32(len(req.allocations))
 	n.allocations, req.allocations = append(n.allocations, alloc), append(req.allocations, alloc)
 	ix.account(alloc, 1)
@@ -76,7 +94,7 @@ func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device,
 func (ix *index) Remove(alloc *Allocation) {
 	req, n := alloc.request, alloc.node
 	if ix.journal.Recording() {
-		devices, share, standing := alloc.devices, alloc.share, alloc.Standing
+		devices, share, standing := alloc.Devices(), alloc.Share(), alloc.Standing
 		ix.journal.OnUndo(func() {
 			ix.add(alloc, req, n, devices, share)
 			alloc.Standing = standing

@@ -228,7 +228,7 @@ func (s *evictionSearch) takeAway(v victim) absentee {
 func (s *evictionSearch) spareIf(v absentee, holds func() bool) bool {
 	return s.engine.journal.Try(func() bool {
 		for i, alloc := range v.allocations {
-			s.engine.add(alloc, alloc.request, v.homes[i], alloc.devices, alloc.share)
+			s.engine.add(alloc, alloc.request, v.homes[i], alloc.Devices(), alloc.Share())
 		}
 		return holds()
 	})

@@ -65,7 +65,7 @@ func (e *Engine) placeGang(members []*Allocation, req *Request, o Options, least
 }
 
 func (alloc *Allocation) choice() choice {
-	return choice{alloc.node, alloc.devices, alloc.share, alloc.Standing}
+	return choice{alloc.node, alloc.Devices(), alloc.Share(), alloc.Standing}
 }
 
 func choicesOf(placed []*Allocation) []choice {

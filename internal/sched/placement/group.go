@@ -23,7 +23,7 @@ const mostOrders = 3
 // Link makes a group of some requests, none of which may hold a reservation. Put the largest first.
 func (ix *index) Link(parts []*Request) {
 	for _, part := range parts {
-		undo.Set(&ix.journal, &part.parts, &parts)
+		undo.Set(&ix.journal, &part.more().parts, &parts)
 	}
 }
 
@@ -171,7 +171,7 @@ func (e *Engine) findGroupEviction(req *Request, o Options) (x Eviction, found b
 		if e.PlaceGang(members, part, o) {
 			var free Eviction
 			for _, alloc := range members {
-				free.Places = append(free.Places, Place{alloc.Node(), alloc.devices, alloc.share, alloc.Standing})
+				free.Places = append(free.Places, Place{alloc.Node(), alloc.Devices(), alloc.Share(), alloc.Standing})
 			}
 			own[part] = free
 			return true

@@ -43,7 +43,7 @@ func (f *funnel) cordonsBehind(at int, a amount) (texts []string) {
 // has left. Ending alloc would then free less than it asked for.
 func (alloc *Allocation) holdsAway(resource string) bool {
 	s := alloc.node.stock(resource)
-	return slices.ContainsFunc(alloc.devices, func(d Device) bool {
+	return slices.ContainsFunc(alloc.Devices(), func(d Device) bool {
 		return d.Resource == resource && s != nil && s.devices != nil && !slices.Contains(s.devices, d.Name)
 	})
 }

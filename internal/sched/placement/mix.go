@@ -31,15 +31,16 @@ const (
 // mix is what thrifty has learned. It is state, and all of it is in a fleet.Mix.
 type mix struct {
 	seen    int64
-	demands []demand       // oldest first
+	demands []Demand       // oldest first
 	byShape map[string]int // positions in demands
 }
 
-// demand is one shape of request. Its request's job has only the resources, the
+// Demand is one shape of request. Its request's job has only the resources, the
 // on and not-on rules and the tolerations. Until its first review it has no price.
-type demand struct {
-	request      *Request
-	count, price int64
+type Demand struct {
+	// Request is the same for as long as the demand is in the mix.
+	Request      *Request
+	Count, Price int64
 }
 
 // Learn adds req's job to the mix, and reports whether that changed it. Call it once
@@ -65,18 +66,18 @@ func (th *thrifty) learn(req *Request) bool {
 	}
 	at, known := m.byShape[string(th.key)]
 	if !known {
-		at = m.add(demand{request: e.NewRequest(new(bare))})
+		at = m.add(Demand{Request: e.NewRequest(new(bare))})
 	}
 	// One huge job must not make the cluster forget all the others.
 	before, added := m.seen, int64(min(max(req.job.Count, 1), longestTerm))
 	m.seen += added
-	m.demands[at].count += added
+	m.demands[at].Count += added
 	if e.journal.Recording() {
 		e.journal.OnUndo(func() {
 			m.seen = before
-			m.demands[at].count -= added
+			m.demands[at].Count -= added
 			if !known {
-				delete(m.byShape, m.demands[at].request.demandKey())
+				delete(m.byShape, m.demands[at].Request.demandKey())
 				m.demands = slices.Delete(m.demands, at, at+1)
 			}
 		})
@@ -90,17 +91,17 @@ func (th *thrifty) learn(req *Request) bool {
 
 func (req *Request) demandKey() string { return string(appendShape(nil, req.job)) }
 
-func (m *mix) add(d demand) int {
+func (m *mix) add(d Demand) int {
 	if m.byShape == nil {
 		m.byShape = map[string]int{}
 	}
-	m.byShape[d.request.demandKey()] = len(m.demands)
+	m.byShape[d.Request.demandKey()] = len(m.demands)
 	m.demands = append(m.demands, d)
 	return len(m.demands) - 1
 }
 
 // setDemands replaces the demands and their prices, and so outdates the model.
-func (th *thrifty) setDemands(demands []demand) {
+func (th *thrifty) setDemands(demands []Demand) {
 	th.mix, th.model = mix{seen: th.mix.seen}, nil
 	for _, d := range demands {
 		th.mix.add(d)
@@ -128,30 +129,38 @@ func (th *thrifty) review(halve bool) {
 	demands := slices.Clone(m.demands)
 	if halve {
 		for i := range demands {
-			demands[i].count /= 2
+			demands[i].Count /= 2
 		}
 	}
-	demands = slices.DeleteFunc(demands, func(d demand) bool { return d.count == 0 })
+	demands = slices.DeleteFunc(demands, func(d Demand) bool { return d.Count == 0 })
 	for len(demands) > mostDemands {
 		e.step(5 * len(demands))
-		rarest := slices.Index(demands, slices.MinFunc(demands, func(a, b demand) int { return cmp.Compare(a.count, b.count) }))
+		rarest := slices.Index(demands, slices.MinFunc(demands, func(a, b Demand) int { return cmp.Compare(a.Count, b.Count) }))
 		demands = slices.Delete(demands, rarest, rarest+1)
 	}
 	model, _ := th.newModel(demands)
 	for i, price := range model.Prices() {
-		demands[i].price = price
+		demands[i].Price = price
 	}
 	th.setDemands(demands)
 }
 
-// Mix returns what has been learned. Its rules and maps are the engine's own.
+// Demands is [Engine.Mix] at no cost. The caller must not change or keep the list.
+func (e *Engine) Demands() (seen int64, demands []Demand) {
+	return e.thrifty.mix.seen, e.thrifty.mix.demands
+}
+
+// Describe shares its rules and maps with the engine.
+func (d Demand) Describe() fleet.Demand {
+	j := d.Request.job
+	return fleet.Demand{Resources: j.Resources, Rules: j.Affinities, Tolerate: j.Tolerate, Count: d.Count, Price: d.Price}
+}
+
+// Mix returns what has been learned.
 func (e *Engine) Mix() fleet.Mix {
 	learned := fleet.Mix{Seen: e.thrifty.mix.seen, Demands: slices.Grow([]fleet.Demand(nil), len(e.thrifty.mix.demands))}
 	for _, d := range e.thrifty.mix.demands {
-		j := d.request.job
-		learned.Demands = append(learned.Demands, fleet.Demand{
-			Resources: j.Resources, Rules: j.Affinities, Tolerate: j.Tolerate, Count: d.count, Price: d.price,
-		})
+		learned.Demands = append(learned.Demands, d.Describe())
 	}
 	return learned
 }
@@ -176,7 +185,7 @@ func (e *Engine) SetMix(learned fleet.Mix) error {
 		if twice {
 			return fmt.Errorf("demands[%d] has the same shape as demands[%d]", i, first)
 		}
-		m.add(demand{req, d.Count, d.Price})
+		m.add(Demand{req, d.Count, d.Price})
 	}
 	e.thrifty.mix, e.thrifty.model = m, nil
 	return nil

@@ -77,7 +77,7 @@ func (ix *index) dropCrowded(set nodeset.Dense, q shape) {
 
 // size is the CPU and memory that alloc holds.
 func (alloc *Allocation) size() size {
-	return alloc.request.shape.need.plus(size{alloc.share.CPU, alloc.share.Memory}, 1)
+	return alloc.request.shape.need.plus(size{alloc.Share().CPU, alloc.Share().Memory}, 1)
 }
 
 // holds is how much of a resource alloc holds.

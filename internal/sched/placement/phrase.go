@@ -18,7 +18,7 @@ type Phrase struct {
 type Phrases struct{ Affinities, Limits, Spread []Phrase }
 
 // Reword makes req's explanations use phrases. Call it before req has an allocation.
-func (req *Request) Reword(phrases *Phrases) { req.phrases = phrases }
+func (req *Request) Reword(phrases *Phrases) { req.more().phrases = phrases }
 
 func (p *Phrases) ofRule(index int) Phrase {
 	if p == nil || index < 0 || index >= len(p.Affinities) {

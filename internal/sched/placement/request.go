@@ -37,13 +37,7 @@ type Request struct {
 	// name is set while the index has it; see [index.labelled].
 	name        *label
 	allocations []*Allocation
-	// ownCounters is nil unless the shape has counters of the job's own instances, which cannot be shared.
-	ownCounters *[]*counter
-	phrases     *Phrases
-	// parts is nil unless it is of a group; see [Engine.Link].
-	parts *[]*Request
-	// These two are kept only if it is preemptible.
-	priority, onDownNodes int32
+	*requestExtras
 	// inLabels is its position among the carriers of its labels.
 	inLabels int32
 	// Tag is the caller's, to find its way back from a request or an allocation.
@@ -53,9 +47,29 @@ type Request struct {
 	oneAllocation [1]*Allocation
 }
 
+// requestExtras is what few requests have. The others share noExtras, so a write must go through [Request.more].
+type requestExtras struct {
+	// ownCounters is nil unless the shape has counters of the job's own instances, which cannot be shared.
+	ownCounters []*counter
+	phrases     *Phrases
+	// parts is nil unless it is of a group; see [Engine.Link].
+	parts *[]*Request
+	// These two are kept only if it is preemptible.
+	priority, onDownNodes int32
+}
+
+var noExtras requestExtras
+
+func (req *Request) more() *requestExtras {
+	if req.requestExtras == &noExtras {
+		req.requestExtras = &requestExtras{}
+	}
+	return req.requestExtras
+}
+
 // Init binds req to a valid job.
 func (e *Engine) Init(req *Request, j *compact.Job, by Submitter) {
-	*req = Request{job: j, shape: e.compiler.compile(j, by, e.allocations)}
+	*req = Request{job: j, shape: e.compiler.compile(j, by, e.allocations), requestExtras: &noExtras}
 	req.allocations = req.oneAllocation[:0]
 	req.labels = e.compiler.labelsOf(req)
 	if !req.shape.countsOwn {
@@ -67,13 +81,13 @@ func (e *Engine) Init(req *Request, j *compact.Job, by Submitter) {
 			counters[i] = newCounter(req.ownLabel(), c.scope, true)
 		}
 	}
-	req.ownCounters = &counters
+	req.more().ownCounters = counters
 }
 
 // counters has the tally of each limit, spread and pack.
 func (req *Request) counters() []*counter {
 	if req.ownCounters != nil {
-		return *req.ownCounters
+		return req.ownCounters
 	}
 	return req.shape.counters
 }

@@ -75,7 +75,7 @@ func (n *node) take(alloc *Allocation, sign int64) {
 		}
 		units := a.units
 		_, each := a.split()
-		for _, d := range alloc.devices {
+		for _, d := range alloc.Devices() {
 			if d.Resource != a.name {
 				continue
 			}

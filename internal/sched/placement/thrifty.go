@@ -31,7 +31,7 @@ func (th *thrifty) currentModel() *gpupack.Model {
 	e := th.engine
 	described, ok := e.changes.since(th.epoch)
 	if th.model == nil || !ok {
-		priced := slices.DeleteFunc(slices.Clone(th.mix.demands), func(d demand) bool { return d.price == 0 })
+		priced := slices.DeleteFunc(slices.Clone(th.mix.demands), func(d Demand) bool { return d.Price == 0 })
 		th.model, th.filtered = th.newModel(priced)
 	} else {
 		th.update(described)
@@ -61,17 +61,17 @@ func (th *thrifty) update(described []int) {
 }
 
 // newModel also returns a request for each distinct filter among the demands.
-func (th *thrifty) newModel(demands []demand) (model *gpupack.Model, filtered []*Request) {
+func (th *thrifty) newModel(demands []Demand) (model *gpupack.Model, filtered []*Request) {
 	e := th.engine
 	filterAt, list := map[string]int{}, make([]gpupack.Demand, len(demands))
 	for i, d := range demands {
-		at, known := filterAt[d.request.Reach()]
+		at, known := filterAt[d.Request.Reach()]
 		if !known {
 			at = len(filtered)
-			filterAt[d.request.Reach()] = at
-			filtered = append(filtered, d.request)
+			filterAt[d.Request.Reach()] = at
+			filtered = append(filtered, d.Request)
 		}
-		list[i] = gpupack.Demand{Need: d.request.shape.packingNeed(), Filter: at, Count: d.count, Price: d.price}
+		list[i] = gpupack.Demand{Need: d.Request.shape.packingNeed(), Filter: at, Count: d.Count, Price: d.Price}
 	}
 	filters := th.filters(filtered)
 	model = gpupack.NewModel(list, 64*len(e.all), &e.meter)

@@ -37,7 +37,7 @@ func (req *Request) Kinds() (kinds string) {
 
 // Sample is a request like req, with no labels and no allocations, that keeps nothing of its caller's in memory.
 func (req *Request) Sample() Request {
-	return Request{job: req.job, shape: req.shape}
+	return Request{job: req.job, shape: req.shape, requestExtras: &noExtras}
 }
 
 // RoomEpoch grows with every change to a node, its room or a reservation.

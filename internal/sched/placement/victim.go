@@ -157,7 +157,7 @@ func (ix *index) cheapestSubset(n *node, q shape, victims []victim) []victim {
 	isUnlike := func(v victim) bool {
 		own, first := v.allocations[0], victims[0].allocations[0]
 		isFraction := own.holds(gpu)%unitOf(gpu) != 0
-		return v.loss.instances > 1 || own.request.shape != first.request.shape || own.share != first.share || isFraction
+		return v.loss.instances > 1 || own.request.shape != first.request.shape || own.Share() != first.Share() || isFraction
 	}
 	if !slices.ContainsFunc(victims, isUnlike) {
 		return best
@@ -244,15 +244,15 @@ func (ix *index) SetSince(alloc *Allocation, since int64) {
 }
 
 // SetPriority is for choosing among victims: the lower goes first.
-func (ix *index) SetPriority(req *Request, priority int) {
-	if int(req.priority) == priority || !req.job.Preemptible {
+func (ix *index) SetPriority(req *Request, priority int32) {
+	if req.priority == priority || !req.job.Preemptible {
 		return
 	}
 	if ix.journal.Recording() {
-		before := int(req.priority)
+		before := req.priority
 		ix.journal.OnUndo(func() { ix.SetPriority(req, before) })
 	}
-	req.priority = int32(priority)
+	req.more().priority = priority
 	ix.meter.Spend(20 * len(req.allocations))
 	for _, alloc := range req.allocations {
 		ix.lossChanged(alloc)
@@ -269,7 +269,7 @@ func (ix *index) lossChanged(alloc *Allocation) {
 func (ix *index) countPreemptible(alloc *Allocation, sign int) {
 	ix.preemptible += sign
 	if alloc.node.spec.Down {
-		alloc.request.onDownNodes += int32(sign)
+		alloc.request.more().onDownNodes += int32(sign)
 		ix.clearings.forget()
 	}
 }
