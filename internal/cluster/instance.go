@@ -78,7 +78,7 @@ func (l *ledger) endWait(in *instance) {
 
 func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
 	l.meter.Checkpoint()
-	in := &instance{InstanceRecord: record.Clone(), version: v}
+	in := &instance{InstanceRecord: record.clone(), version: v}
 	in.member.Value, in.member.Allocation.ID = in, in.ID
 	l.instances.add(in.ID, in)
 	v.job.instances.add(in.ID, in)
@@ -103,7 +103,7 @@ func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
 func (l *ledger) edit(in *instance, change func()) {
 	l.meter.Checkpoint()
 	if l.journal.Recording() {
-		before := in.Clone()
+		before := in.clone()
 		l.dryRun.noteInstance(in, before)
 		l.journal.OnUndo(func() { l.reindex(in, func() { in.InstanceRecord = before }) })
 	}

@@ -168,7 +168,7 @@ func (j *jobState) firstWaiting() *version {
 }
 
 func (l *ledger) addJob(record JobRecord) *jobState {
-	j := &jobState{JobRecord: record.Clone(), owner: l.ownerNamed(record.Owner), jobLists: &blanks.lists}
+	j := &jobState{JobRecord: record.clone(), owner: l.ownerNamed(record.Owner), jobLists: &blanks.lists}
 	j.Owner = j.owner.Name // so that all of an owner's jobs have one copy
 	j.versions, j.instances.entries = j.oneVersion[:0], j.oneInstance[:0]
 	if l.journal.Recording() {
@@ -214,7 +214,7 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 // editJob changes a job's record.
 func (l *ledger) editJob(j *jobState, change func()) {
 	if l.journal.Recording() {
-		before := j.Clone()
+		before := j.clone()
 		l.journal.OnUndo(func() { l.reindexJob(j, func() { j.JobRecord = before }) })
 	}
 	l.reindexJob(j, func() { l.spares.editJob(&j.JobRecord, change) })

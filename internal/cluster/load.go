@@ -128,37 +128,19 @@ func (l *ledger) migrateOwners() {
 }
 
 func (l *ledger) loadWork(records Records) error {
-	slices.SortFunc(records.Jobs, func(a, b *JobRecord) int { return cmp.Compare(a.ID, b.ID) })
-	slices.SortFunc(records.Specs, func(a, b SpecRecord) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Version-b.Version) })
 	slices.SortFunc(records.Instances, func(a, b *InstanceRecord) int { return cmp.Compare(a.ID, b.ID) })
-	l.jobs.grow(len(records.Jobs))
 	l.instances.grow(len(records.Instances))
-	for _, record := range records.Jobs {
-		l.addJob(*record)
-	}
-	for _, record := range records.Specs {
-		j := l.jobs.get(record.Job)
-		if j == nil {
-			return fmt.Errorf("a spec belongs to job %d, which is missing", record.Job)
-		}
-		if j.owner.UnixID == 0 && records.IsAdmin != nil {
-			record.Admin = records.IsAdmin(j.Owner)
-		}
-		l.addVersion(j, record)
-	}
-	for j := range l.jobs.after(0) {
-		if j.version(j.Version) == nil {
-			return fmt.Errorf("job %s lacks its spec", j.Name)
-		}
-		if j.current().number != j.Version {
-			j.versions = j.withPresentLast() // it has been rolled back
-		}
+	if err := l.loadJobs(records); err != nil {
+		return err
 	}
 	for i, record := range records.Instances {
 		records.Instances[i] = nil // or every instance would be in memory twice by the end
 		j := l.jobs.get(record.Job)
 		if j == nil || j.version(record.Version) == nil || record.holdsNode() && l.nodes[record.Node] == nil {
 			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
+		}
+		if record.holdsNode() {
+			record.Node = l.nodes[record.Node].ID // so that there is one copy
 		}
 		record.PlacedAt = cmp.Or(record.PlacedAt, record.Started) // format 1 did not keep it
 		if j.isPlacing(record) && (record.isActive() || record.waitsFor(ForVictims)) {
@@ -177,14 +159,47 @@ func (l *ledger) loadWork(records Records) error {
 		if !j.isLive() && j.instances.len() == 0 {
 			l.history.bare = append(l.history.bare, j)
 		}
-	}
-	slices.SortStableFunc(l.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
-	for j := range l.jobs.after(0) {
 		if j.isLive() {
 			l.updateAvoidance(j.current())
 		}
 	}
+	slices.SortStableFunc(l.history.finished, func(a, b *instance) int { return cmp.Compare(a.Ended, b.Ended) })
 	l.linkGroups(l.jobs.after(0))
 	l.loadQueue(records.Reservations)
+	return nil
+}
+
+// loadJobs takes each job together with its specs, while it is in the processor's cache.
+func (l *ledger) loadJobs(records Records) error {
+	slices.SortFunc(records.Jobs, func(a, b *JobRecord) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(records.Specs, func(a, b SpecRecord) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Version-b.Version) })
+	l.jobs.grow(len(records.Jobs))
+	l.names.latest = make(map[string]*jobState, len(records.Jobs))
+	specs := records.Specs
+	for i, record := range records.Jobs {
+		records.Jobs[i] = nil // or every job would be in memory twice by the end
+		if len(specs) > 0 && specs[0].Job < record.ID {
+			break
+		}
+		if len(specs) > 0 && specs[0].Spec.Name == record.Name {
+			record.Name = specs[0].Spec.Name // so that there is one copy
+		}
+		j := l.addJob(*record)
+		for ; len(specs) > 0 && specs[0].Job == j.ID; specs = specs[1:] {
+			if j.owner.UnixID == 0 && records.IsAdmin != nil {
+				specs[0].Admin = records.IsAdmin(j.Owner)
+			}
+			l.addVersion(j, specs[0])
+		}
+		if j.version(j.Version) == nil {
+			return fmt.Errorf("job %s lacks its spec", j.Name)
+		}
+		if j.current().number != j.Version {
+			j.versions = j.withPresentLast() // it has been rolled back
+		}
+	}
+	if len(specs) > 0 {
+		return fmt.Errorf("a spec belongs to job %d, which is missing", specs[0].Job)
+	}
 	return nil
 }

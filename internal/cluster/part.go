@@ -89,17 +89,21 @@ func clonePart[T any](from, blank *T) *T {
 	return new(*from)
 }
 
-// Clone returns a record that shares with r no part that can change. A part that r lacks counts as zero.
-func (r JobRecord) Clone() JobRecord {
-	r.JobEndings, r.JobExtras = clonePart(r.JobEndings, &blanks.JobEndings), clonePart(r.JobExtras, &blanks.JobExtras)
+// With returns r with copies of some parts. One that is nil counts as zero.
+func (r JobRecord) With(endings *JobEndings, extras *JobExtras) JobRecord {
+	r.JobEndings, r.JobExtras = clonePart(endings, &blanks.JobEndings), clonePart(extras, &blanks.JobExtras)
 	return r
 }
 
-// Clone is as for a [JobRecord].
-func (r InstanceRecord) Clone() InstanceRecord {
-	r.InstanceEnding, r.InstanceExtras = clonePart(r.InstanceEnding, &blanks.InstanceEnding), clonePart(r.InstanceExtras, &blanks.InstanceExtras)
+// With is as for a [JobRecord].
+func (r InstanceRecord) With(ending *InstanceEnding, extras *InstanceExtras) InstanceRecord {
+	r.InstanceEnding, r.InstanceExtras = clonePart(ending, &blanks.InstanceEnding), clonePart(extras, &blanks.InstanceExtras)
 	return r
 }
+
+func (r JobRecord) clone() JobRecord { return r.With(r.JobEndings, r.JobExtras) }
+
+func (r InstanceRecord) clone() InstanceRecord { return r.With(r.InstanceEnding, r.InstanceExtras) }
 
 // writable is for a record that is yet to be launched.
 func (r InstanceRecord) writable() InstanceRecord {

@@ -70,7 +70,7 @@ func (l *lifecycle) Copy() *Copy {
 	jobs := make([]JobRecord, 0, l.jobs.len())
 	records.Jobs, records.Specs = make([]*JobRecord, 0, l.jobs.len()), make([]SpecRecord, 0, l.jobs.len())
 	for j := range l.jobs.after(0) {
-		jobs = append(jobs, j.Clone())
+		jobs = append(jobs, j.clone())
 		record := &jobs[len(jobs)-1]
 		if cap(j.FailedIndexes)+cap(j.StoppedIndexes) > 0 {
 			record.FailedIndexes, record.StoppedIndexes = slices.Clone(j.FailedIndexes), slices.Clone(j.StoppedIndexes)
@@ -83,7 +83,7 @@ func (l *lifecycle) Copy() *Copy {
 	instances := make([]InstanceRecord, 0, l.instances.len())
 	records.Instances = make([]*InstanceRecord, 0, l.instances.len())
 	for in := range l.instances.after(0) {
-		instances = append(instances, in.Clone())
+		instances = append(instances, in.clone())
 		records.Instances = append(records.Instances, &instances[len(instances)-1])
 	}
 	return &Copy{config: l.config, now: l.now, records: records, attributes: l.attributes.Clone(), images: images}

@@ -260,7 +260,7 @@ func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait 
 	record := JobRecord{
 		ID: c.counters.Job, Name: spec.Name, Owner: by.Name, Version: 1,
 		Priority: spec.Priority, OwnPriority: c.hasOwnPriority(by), Submitted: c.now,
-	}.Clone()
+	}.clone()
 	c.spares.editJob(&record, func() { record.begin(spec) })
 	j := c.addJob(record)
 	c.giveUnixID(j.owner)

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -195,6 +196,7 @@ func (d *Daemon) lead(config Config) (*leader.Leader, *auth.Authority, error) {
 	d.closers = append(d.closers, state.Close)
 	l, err := leader.New(d.life, state, leader.Config{
 		Admins:  auth.AdminNames,
+		Loaded:  returnGarbage,
 		Cluster: cluster.Config{ReserveAfter: config.ReserveAfter, KeepFor: config.KeepFor}, Address: d.Advertised, Log: config.Log,
 	})
 	if err != nil {
@@ -282,3 +284,6 @@ func (d *Daemon) join(config agent.Config) error {
 		return context.Cause(d.life)
 	}
 }
+
+// returnGarbage follows a load, which leaves about as much garbage as state. An idle server would hold that for many minutes.
+func returnGarbage() { go debug.FreeOSMemory() }

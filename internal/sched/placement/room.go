@@ -191,10 +191,11 @@ func (ix *index) keepRoomy(set nodeset.Dense, q shape, pass Pass) {
 		}
 		return
 	}
-	for r := range ix.binding(pass) {
-		ix.step(10 * len(r.nodes))
+	for _, r := range ix.reservations {
+		ix.step(30 + 10*len(r.nodes))
 		for _, n := range r.nodes {
-			if !ix.fits(n, q, nil) {
+			// The pass comes last, as it may have to rank two owners.
+			if set.Has(n.number) && !ix.fits(n, q, nil) && !pass.Lets(r.holder) {
 				set.Put(n.number, false)
 			}
 		}

@@ -40,6 +40,8 @@ type Config struct {
 	Log     *slog.Logger // nil discards
 	// StuckAfter is far longer than any step of the writer should take. Zero means 10 seconds.
 	StuckAfter time.Duration
+	// Loaded, if set, is called each time that the state has been loaded. It must not block.
+	Loaded func()
 	// Admins, if set, finds the admins' names in the stored records; see [cluster.Records].
 	Admins func(records map[string][]byte) map[string]bool
 }

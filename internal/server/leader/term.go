@@ -71,6 +71,9 @@ func (l *Leader) lead(ctx context.Context, w *store.Writer) error {
 	l.feed.restart(w.Revision())
 	l.become(role{term: t})
 	l.log.Info("leading", "revision", w.Revision(), "load", time.Since(began).Round(time.Millisecond))
+	if l.config.Loaded != nil {
+		l.config.Loaded()
+	}
 
 	var collecting sync.WaitGroup
 	collecting.Go(func() { w.Collect(t.takeDeposit) })

@@ -41,7 +41,8 @@ var errCorrupt = errors.New("a batch does not match its checksum")
 
 // records lists the batch in order. The values point into it.
 func (b *Batch) records() ([]record, error) {
-	var list []record
+	const usualSize = 64
+	list := make([]record, 0, len(b.data)/usualSize)
 	for data := b.data; len(data) > 0; {
 		size, n := binary.Uvarint(data)
 		if n <= 0 || size > uint64(len(data)-n) {

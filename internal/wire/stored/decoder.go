@@ -2,7 +2,9 @@ package stored
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"unique"
 
 	"google.golang.org/protobuf/proto"
 
@@ -10,6 +12,7 @@ import (
 	storedv1 "github.com/berth/berth/internal/api/berth/stored/v1"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/wire"
+	"github.com/berth/berth/report"
 )
 
 // Decoder gathers stored records. The zero Decoder has none.
@@ -32,19 +35,19 @@ func (d *Decoder) Add(key string, value []byte) (err error) {
 	switch is := func(prefix string) bool { return strings.HasPrefix(key, prefix) }; {
 	case is(instanceKey):
 		if m := &d.instance; read(m) {
-			into.Instances = append(into.Instances, decodeInstance(m))
+			into.Instances = appendMany(into.Instances, decodeInstance(m))
 		}
 	case is(jobKey):
 		if m := &d.job; read(m) {
-			into.Jobs = append(into.Jobs, decodeJob(m))
+			into.Jobs = appendMany(into.Jobs, decodeJob(m))
 		}
 	case is(specKey):
 		var r cluster.SpecRecord
 		r, err = d.specs.decode(value)
-		into.Specs = append(into.Specs, r)
+		into.Specs = appendMany(into.Specs, r)
 	case is(eventKey):
 		if m := &d.event; read(m) {
-			into.Events = append(into.Events, wire.DecodeEvent(m))
+			into.Events = appendMany(into.Events, decodeEvent(m))
 		}
 	case is(nodeKey):
 		if m := (&storedv1.Node{}); read(m) {
@@ -101,4 +104,18 @@ func (d *Decoder) Add(key string, value []byte) (err error) {
 		return fmt.Errorf("reading the stored record %q: %w", key, err)
 	}
 	return nil
+}
+
+// appendMany doubles a full list. append grows a long one by a quarter, and so would copy it five times over.
+func appendMany[T any](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list))
+	}
+	return append(list, item)
+}
+
+func decodeEvent(m *berthv1.Event) report.Event {
+	event := wire.DecodeEvent(m)
+	event.Actor, event.Action = unique.Make(event.Actor).Value(), unique.Make(event.Action).Value()
+	return event
 }

@@ -39,7 +39,7 @@ func TestEveryFieldOfAnInstanceIsStored(t *testing.T) {
 		{ID: 1, Wait: cluster.ForResume, Requeued: true},
 		{ID: 1, Wait: cluster.ForVictims, InstanceExtras: &cluster.InstanceExtras{Awaits: []uint64{2, 1 << 40}}},
 	} {
-		*r = r.Clone()
+		*r = r.With(r.InstanceEnding, r.InstanceExtras)
 		m := &storedv1.Instance{}
 		if err := proto.Unmarshal(appendInstance(nil, r), m); err != nil {
 			t.Fatal(err)

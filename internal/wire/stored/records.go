@@ -172,24 +172,24 @@ func encodeJob(r *cluster.JobRecord) *storedv1.Job {
 }
 
 func decodeJob(m *storedv1.Job) *cluster.JobRecord {
+	endings := cluster.JobEndings{
+		Ended: cluster.Instant(m.Ended), Result: decodeOutcome(m.Result), Forgotten: int(m.Forgotten),
+		Succeeded: int(m.Succeeded), FailedIndexes: m.FailedIndexes, StoppedIndexes: m.StoppedIndexes,
+		Stopped: m.Stopped, ParentFailed: m.ParentFailed, Reviving: m.Reviving,
+		Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
+	}
+	extras := cluster.JobExtras{
+		TimeoutFrom: cluster.Instant(m.TimeoutFrom), MaxRunning: int(m.MaxRunning), Picked: m.PickedIndexes, Surplus: int(m.Surplus),
+		Rollout: decodeRollout(m), Parallel: int(m.Parallel), LastVersion: int(m.LastVersion),
+		Previous: decodePrevious(m.Previous), Rejection: decodeRejection(m.Rejection),
+		Peers: m.Peers, Rendezvous: m.Rendezvous, PlacingFrom: m.PlacingFrom, Unseen: int(m.Unseen),
+		Suspects: wire.Each(m.Suspects, decodeSuspect), Loop: cluster.LoopNote{Count: int(m.LoopCount), At: cluster.Instant(m.LoopAt)},
+	}
 	return new(cluster.JobRecord{
 		ID: m.Id, Name: m.Name, Owner: m.Owner, Version: int(m.Version), Count: int(m.Count), Priority: int(m.Priority), OwnPriority: m.OwnPriority,
 		NextIndex: int(m.NextIndex), Batch: m.Batch, Submitted: cluster.Instant(m.Submitted), Paused: m.Paused, Revoked: m.Revoked,
 		Renewing: m.Renewing, Missing: int(m.Missing), GrowFrom: int(m.GrowFrom), Gated: m.Gated, AwaitsParents: m.AwaitingParents,
-		JobEndings: &cluster.JobEndings{
-			Ended: cluster.Instant(m.Ended), Result: decodeOutcome(m.Result), Forgotten: int(m.Forgotten),
-			Succeeded: int(m.Succeeded), FailedIndexes: m.FailedIndexes, StoppedIndexes: m.StoppedIndexes,
-			Stopped: m.Stopped, ParentFailed: m.ParentFailed, Reviving: m.Reviving,
-			Dismissal: cluster.Dismissal{Cause: cluster.StopCause(m.DismissalCause), Reason: m.DismissalReason, Kill: m.DismissalKill},
-		},
-		JobExtras: &cluster.JobExtras{
-			TimeoutFrom: cluster.Instant(m.TimeoutFrom), MaxRunning: int(m.MaxRunning), Picked: m.PickedIndexes, Surplus: int(m.Surplus),
-			Rollout: decodeRollout(m), Parallel: int(m.Parallel), LastVersion: int(m.LastVersion),
-			Previous: decodePrevious(m.Previous), Rejection: decodeRejection(m.Rejection),
-			Peers: m.Peers, Rendezvous: m.Rendezvous, PlacingFrom: m.PlacingFrom, Unseen: int(m.Unseen),
-			Suspects: wire.Each(m.Suspects, decodeSuspect), Loop: cluster.LoopNote{Count: int(m.LoopCount), At: cluster.Instant(m.LoopAt)},
-		},
-	}.Clone())
+	}.With(&endings, &extras))
 }
 
 func decodeRollout(m *storedv1.Job) cluster.Rollout {
@@ -230,8 +230,7 @@ func decodeInstance(m *storedv1.Instance) *cluster.InstanceRecord {
 		Created: cluster.Instant(m.Created), Queued: cluster.Instant(m.Queued), PlacedAt: cluster.Instant(m.Placed), Started: cluster.Instant(m.Started),
 		Phase: decodePhase(m), Wait: decodeWait(m), Role: decodeRole(m), Stop: cluster.StopCause(m.Stop), Kill: m.Kill,
 		Requeued: m.Requeued, Readiness: cluster.Readiness(m.Readiness), Declines: uint8(m.Declines),
-		InstanceEnding: &ending, InstanceExtras: &extras,
-	}.Clone())
+	}.With(&ending, &extras))
 }
 
 func decodeDevices(list []*storedv1.Instance_Device) (devices []placement.Device) {
