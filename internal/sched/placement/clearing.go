@@ -55,7 +55,7 @@ func (ix *index) clearingTable(q shape, perCopy bool) *clearingTable {
 		*c = clearings{tables: map[string]*clearingTable{}, nodeChanged: make([]uint64, 64*ix.width), blockChanged: make([]uint64, ix.width)}
 	}
 	ix.meter.Spend(300)
-	key := fmt.Sprint(q.need, q.extras, perCopy)
+	key := fmt.Sprint(q.need, q.extras, perCopy) + string(appendSpots(nil, q.avoids))
 	t := c.tables[key]
 	if t == nil {
 		if len(c.tables) == mostTables {

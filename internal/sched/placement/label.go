@@ -174,10 +174,13 @@ func (ix *index) matching(s affinity.Selector) iter.Seq[*Request] {
 		for value := range wanted {
 			ix.meter.Spend(30)
 			for l := labelled[value]; l != nil; l = l.next {
-				isFirst := &l.set.labels[l.set.first(key, values)] == l
+				ix.meter.Spend(30)
+				if &l.set.labels[l.set.first(key, values)] != l {
+					continue // its set is reached by another of its labels
+				}
 				for _, req := range l.set.carriers {
 					ix.meter.Spend(30 + 20*len(s))
-					if isFirst && req.matches(s) && !yield(req) {
+					if req.matches(s) && !yield(req) {
 						return
 					}
 				}
