@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/berth/berth/bench/measure"
 	"github.com/berth/berth/bench/process"
@@ -131,6 +132,17 @@ func (r *Remote) Close() {
 	}
 	r.server.Client.Close()
 	r.server.Kill()
+}
+
+// Drive is [measure.Drive], and then [measure.Settle].
+func (r *Remote) Drive(ctx context.Context, clients int, span time.Duration, mostSteps int) (measure.Sample, error) {
+	sample, err := measure.Drive(ctx, r, r.stream, clients, span, mostSteps)
+	if err != nil {
+		return sample, err
+	}
+	later, err := measure.Settle(r.Usage)
+	sample.CPU += later
+	return sample, err
 }
 
 // Check replays all that has happened, and ends the run. An answer does not name the

@@ -68,6 +68,31 @@ func Drive(ctx context.Context, api API, stream *workload.Stream, clients int, s
 	return Sample{Steps: steps - firstStep, Placements: placements - firstPlacement, Took: took, CPU: after.CPU - before.CPU}, err
 }
 
+// Settle waits until servers that are not frozen have done what a sample left for later, such as a merge of
+// their store. That would otherwise take cores from the next side's sample. It returns the CPU that they used.
+func Settle(usage func() (process.Usage, error)) (time.Duration, error) {
+	// Behind a backlog they may never be quite idle.
+	const interval, idle, mostIntervals = 100 * time.Millisecond, 10 * time.Millisecond, 20
+	first, err := usage()
+	if err != nil {
+		return 0, err
+	}
+	var used time.Duration
+	for range mostIntervals {
+		time.Sleep(interval)
+		now, err := usage()
+		if err != nil {
+			return 0, err
+		}
+		earlier := used
+		used = now.CPU - first.CPU
+		if used-earlier <= idle {
+			break
+		}
+	}
+	return used, nil
+}
+
 func takeStep(ctx context.Context, api API, stream *workload.Stream) error {
 	step, err := stream.Next()
 	if err != nil {

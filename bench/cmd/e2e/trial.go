@@ -57,18 +57,12 @@ func (t trial) run(ctx context.Context, name string) (ours, theirs result, _ err
 			return ours, theirs, fmt.Errorf("copying the history: %w: %s", err, output)
 		}
 	}
-	stream := workload.NewStream(w)
-	remote, err := berth.StartRemote(ctx, *binary, dir, stream)
+	remote, err := berth.StartRemote(ctx, *binary, dir, workload.NewStream(w))
 	if err != nil {
 		return ours, theirs, fmt.Errorf("%s: starting Berth: %w", name, err)
 	}
 	defer remote.Close()
-	sides := []*side{{
-		api: remote, check: func() error { return remote.Check(ctx) },
-		drive: func(ctx context.Context, clients int, span time.Duration, mostSteps int) (measure.Sample, error) {
-			return measure.Drive(ctx, remote, stream, clients, span, mostSteps)
-		},
-	}}
+	sides := []*side{{api: remote, check: func() error { return remote.Check(ctx) }, drive: remote.Drive}}
 	if *kubeBin == "" {
 		err := t.sample(ctx, w, sides)
 		return sides[0].result, theirs, err
