@@ -46,6 +46,9 @@ func (v *version) programTie() tie {
 
 // setTied lists a version under its ties, or takes it out.
 func (l *ledger) setTied(v *version, isTied bool) {
+	if !isTied && len(l.ties) == 0 {
+		return
+	}
 	program := v.programTie()
 	if len(v.parents) == 0 && v.spec.Group == "" && program.program == "" {
 		return

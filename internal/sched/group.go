@@ -32,6 +32,7 @@ type Group[T any] struct {
 	one     [1]*Member[T] // most groups never have more
 	// patient counts the waiting members whose tickets say so.
 	patient int32
+	isGang  bool
 	// isPart is set if its job names a group, and parts once that is linked; see [Scheduler.Link].
 	isPart bool
 	parts  *[]*Group[T]
@@ -114,7 +115,7 @@ func (g *Group[T]) Waiting() int { return g.waiting.Len() }
 // together counts the members that its next turn would place.
 func (g *Group[T]) together() int {
 	switch {
-	case !g.spec().IsGang():
+	case !g.isGang:
 		return 1
 	case g.Waiting() == 0:
 		return max(g.spec().Count, 1)

@@ -67,7 +67,7 @@ func (s *Scheduler[T]) placeByEvicting(g *Group[T]) (d Decision[T], ok bool) {
 		return d, false
 	}
 	s.placed = append(s.placed[:0], g.First())
-	if g.spec().IsGang() {
+	if g.isGang {
 		s.placed = g.allMembers()
 	}
 	next := 0

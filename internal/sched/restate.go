@@ -22,6 +22,7 @@ func (s *Scheduler[T]) InitUnstated(g *Group[T], turn Turn) {
 // Restate replaces the job that g asks for, and wakes g. None of its members may hold an allocation.
 func (s *Scheduler[T]) Restate(g *Group[T], spec *job.Job) {
 	s.queue.leaveClass(g) // a class is indexed by its request
+	undo.Set(s.journal, &g.isGang, spec.IsGang())
 	undo.Set(s.journal, &g.Request, placement.Request{})
 	s.engine.Init(&g.Request, compact.Alone(spec), placement.Submitter{})
 	g.Request.Tag = g

@@ -83,7 +83,7 @@ func (s *Scheduler[T]) Suppose(trial func()) {
 // Init readies a group for a valid job.
 func (s *Scheduler[T]) Init(g *Group[T], spec *compact.Job, terms Terms[T]) {
 	g.turn, g.account, g.caps = terms.Turn, cmp.Or(terms.Account, s.anyone), terms.Caps
-	g.turn.preemptible, g.isPart = spec.Preemptible, spec.Group != ""
+	g.turn.preemptible, g.isGang, g.isPart = spec.Preemptible, spec.IsGang(), spec.Group != ""
 	g.waiting = heap.New(s.memberOrder, g.one[:])
 	s.engine.Init(&g.Request, spec, terms.Submitter)
 	g.Request.Tag = g
@@ -117,7 +117,7 @@ func (s *Scheduler[T]) Dequeue(g *Group[T], m *Member[T]) {
 	switch {
 	case !g.IsReady():
 		s.withdraw(g.Lead())
-	case g.spec().IsGang():
+	case g.isGang:
 		s.wakeIfReady(g) // it is smaller now
 	}
 }
@@ -259,7 +259,7 @@ func (s *Scheduler[T]) Place(g *Group[T]) []*Member[T] {
 	switch {
 	case g.isPart:
 		isPlaced = g.IsReady() && s.placeParts(g, options)
-	case g.spec().IsGang():
+	case g.isGang:
 		isPlaced = s.placeGang(g, options)
 	default:
 		s.placed = append(s.placed[:0], g.First())

@@ -120,10 +120,26 @@ func (ix *index) bindingByName(pass Pass) []*reservation {
 // dropKeptClear drops the nodes where an instance of req would be a neighbour that a reservation cannot have.
 func (ix *index) dropKeptClear(set nodeset.Dense, req *Request, pass Pass) {
 	for _, r := range ix.reservations {
-		if len(r.repelled)+len(req.shape.guards) > 0 && !pass.Lets(r.holder) {
+		if r.minds(ix, req) && !pass.Lets(r.holder) {
 			r.dropKeptClear(ix, set, req)
 		}
 	}
+}
+
+// minds reports whether req's instances would be in the holder's way. That is far quicker to tell than whether they may pass.
+func (r *reservation) minds(ix *index, req *Request) bool {
+	ix.meter.Spend(20 * (len(r.repelled) + len(req.shape.guards)))
+	for _, unwanted := range r.repelled {
+		if req.matches(unwanted.counter.match) {
+			return true
+		}
+	}
+	for i := range req.shape.guards {
+		if match := req.shape.guards[i].match; len(match) > 0 && r.holder.groupMatches(match) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reservation) dropKeptClear(ix *index, set nodeset.Dense, req *Request) {
