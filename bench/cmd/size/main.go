@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/bench/berth"
 	"github.com/berth/berth/bench/figures"
+	"github.com/berth/berth/bench/measure"
 	"github.com/berth/berth/bench/process"
 	"github.com/berth/berth/bench/workload"
 	"github.com/berth/berth/client"
@@ -33,12 +34,12 @@ var (
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	if err := measure(); err != nil {
+	if err := run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func measure() error {
+func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	table := figures.NewTable(fmt.Sprintf("%-38s", "measure"), "figure")
@@ -95,7 +96,11 @@ func idle(ctx context.Context, dir string, table *figures.Table) error {
 func large(ctx context.Context, dir string, table *figures.Table) error {
 	w := workload.New(workload.Mixed, workload.Size{Nodes: *nodes, Running: *instances})
 	memory := func(s *berth.Server, when string) error {
-		used, err := process.Measure(s.Process)
+		usage := func() (process.Usage, error) { return process.Measure(s.Process) }
+		if _, err := measure.Settle(usage); err != nil {
+			return err
+		}
+		used, err := usage()
 		if err == nil {
 			table.Row("memory "+when, figures.MiB(used.Resident))
 			table.Row("peak until then", figures.MiB(used.Peak))
