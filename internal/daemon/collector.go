@@ -22,19 +22,26 @@ const (
 // has set it. It is for a process that is a server, and so is for its main to call.
 var PaceCollector = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
-		repace(struct{}{})
+		repace(0)
 	}
 })
 
-func repace(struct{}) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(garbagePercent(live[0].Value.Uint64()))
+// repace is told what was live after the collection before the last.
+func repace(before uint64) {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := sample[0].Value.Uint64()
+	debug.SetGCPercent(garbagePercent(before, live))
 	// The next collection finds this unreachable. It is too large to share a block with a live value.
-	runtime.AddCleanup(new([32]byte), repace, struct{}{})
+	runtime.AddCleanup(new([32]byte), repace, live)
 }
 
-func garbagePercent(live uint64) int {
+// garbagePercent is patient with a heap that is growing fast. Little of what is new there
+// is garbage, so frequent collections would cost much and free little.
+func garbagePercent(before, live uint64) int {
+	growth := live - min(before, live)
 	live = max(live, smallestHeap)
-	return int(100 * max(leastGarbage, min(live, ampleGarbage), live/4) / live)
+	steady := max(leastGarbage, min(live, ampleGarbage), live/4)
+	growing := min(4*growth, live)
+	return int(100 * max(steady, growing) / live)
 }
