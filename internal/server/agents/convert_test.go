@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/sched/compact"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/job"
 )
@@ -21,7 +22,7 @@ func TestTaskHasTheWholeJobButItsRules(t *testing.T) {
 	spec := want
 	spec.Affinities, spec.Limits, spec.Spread = make([]affinity.Rule, 1), []job.Limit{{Min: 1}}, []job.Spread{{Over: "zone"}}
 
-	got, err := wire.DecodeJob(encodeTask(cluster.Assignment{Spec: &spec}).GetJob())
+	got, err := wire.DecodeJob(encodeTask(cluster.Assignment{Spec: compact.Alone(&spec)}).GetJob())
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
 		t.Errorf("%v: %s", err, diff)
 	}
