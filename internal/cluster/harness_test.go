@@ -308,7 +308,9 @@ func (l *lab) reloaded() *cluster.Cluster {
 	for key, value := range l.store {
 		l.must(decoder.Add(key, value))
 	}
-	c, err := cluster.Load(l.config, decoder.Records, l.now)
+	records, err := decoder.Records()
+	l.must(err)
+	c, err := cluster.Load(l.config, records, l.now)
 	l.must(err)
 	return c
 }

@@ -128,32 +128,13 @@ func (l *ledger) migrateOwners() {
 }
 
 func (l *ledger) loadWork(records Records) error {
-	slices.SortFunc(records.Instances, func(a, b *InstanceRecord) int { return cmp.Compare(a.ID, b.ID) })
-	l.instances.grow(len(records.Instances))
 	if err := l.loadJobs(records); err != nil {
 		return err
 	}
-	for i, record := range records.Instances {
-		records.Instances[i] = nil // or every instance would be in memory twice by the end
-		j := l.jobs.get(record.Job)
-		if j == nil || j.version(record.Version) == nil || record.holdsNode() && l.nodes[record.Node] == nil {
-			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
-		}
-		if record.holdsNode() {
-			record.Node = l.nodes[record.Node].ID // so that there is one copy
-		}
-		record.PlacedAt = cmp.Or(record.PlacedAt, record.Started) // format 1 did not keep it
-		if j.isPlacing(record) && (record.isActive() || record.waitsFor(ForVictims)) {
-			l.spares.editInstance(record, record.unplace)
-		}
-		record.ReadinessSince = l.now
-		if record.SilentSince != 0 {
-			record.SilentSince = l.now
-		}
-		if record.waitsFor(ForAdmission) {
-			record.Wait = l.nextWait(j, record)
-		}
-		l.restoreAllocation(l.addInstance(j.version(record.Version), *record))
+	var err error
+	l.engine.RestoreMany(func() { err = l.loadInstances(records.Instances) })
+	if err != nil {
+		return err
 	}
 	for j := range l.jobs.after(0) {
 		if !j.isLive() && j.instances.len() == 0 {
@@ -200,6 +181,34 @@ func (l *ledger) loadJobs(records Records) error {
 	}
 	if len(specs) > 0 {
 		return fmt.Errorf("a spec belongs to job %d, which is missing", specs[0].Job)
+	}
+	return nil
+}
+
+func (l *ledger) loadInstances(records []*InstanceRecord) error {
+	slices.SortFunc(records, func(a, b *InstanceRecord) int { return cmp.Compare(a.ID, b.ID) })
+	l.instances.grow(len(records))
+	for i, record := range records {
+		records[i] = nil // or every instance would be in memory twice by the end
+		j, n := l.jobs.get(record.Job), l.nodes[record.Node]
+		if j == nil || j.version(record.Version) == nil || record.holdsNode() && n == nil {
+			return fmt.Errorf("instance %d lacks its job or its node", record.ID)
+		}
+		if n != nil {
+			record.Node = n.ID // so that there is one copy
+		}
+		record.PlacedAt = cmp.Or(record.PlacedAt, record.Started) // format 1 did not keep it
+		if j.isPlacing(record) && (record.isActive() || record.waitsFor(ForVictims)) {
+			l.spares.editInstance(record, record.unplace)
+		}
+		record.ReadinessSince = l.now
+		if record.SilentSince != 0 {
+			record.SilentSince = l.now
+		}
+		if record.waitsFor(ForAdmission) {
+			record.Wait = l.nextWait(j, record)
+		}
+		l.restoreAllocation(l.addInstance(j.version(record.Version), *record))
 	}
 	return nil
 }

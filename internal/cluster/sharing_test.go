@@ -101,9 +101,10 @@ func TestJobsOfFormat1GetOwnersAndKeepTheirAdmins(t *testing.T) {
 			l.must(decoder.Add(key, value))
 		}
 	}
-	decoder.Records.IsAdmin = func(owner string) bool { return owner == "boss" }
-	var err error
-	l.Cluster, err = cluster.Load(l.config, decoder.Records, l.now)
+	records, err := decoder.Records()
+	l.must(err)
+	records.IsAdmin = func(owner string) bool { return owner == "boss" }
+	l.Cluster, err = cluster.Load(l.config, records, l.now)
 	l.must(err)
 	l.restart()
 	if service, other := l.assignment("n1", "service"), l.assignment("n1", "other"); !service.Admin || other.Admin || service.UnixID == 0 || other.UnixID == 0 {

@@ -73,6 +73,18 @@ func (ix *index) RestoreWithShare(alloc *Allocation, req *Request, id string, de
 	ix.add(alloc, req, n, devices, share)
 }
 
+// RestoreMany runs restore, which may restore allocations but must ask nothing. Each node then finds its class just once.
+func (ix *index) RestoreMany(restore func()) {
+	ix.restoringMany = true
+	restore()
+	ix.restoringMany = false
+	for _, n := range ix.nodes {
+		if n != nil && len(n.allocations) > 0 {
+			ix.roomChanged(n)
+		}
+	}
+}
+
 func (ix *index) add(alloc *Allocation, req *Request, n *node, devices []Device, share NodeShare) {
 	if ix.journal.Recording() {
 		ix.journal.OnUndo(func() { ix.Remove(alloc) })
@@ -117,7 +129,9 @@ func (ix *index) account(alloc *Allocation, sign int) {
 		ix.countPreemptible(alloc, sign)
 	}
 	n.take(alloc, int64(sign))
-	ix.roomChanged(n)
+	if !ix.restoringMany {
+		ix.roomChanged(n)
+	}
 	if len(alloc.request.shape.extras) > 0 {
 		ix.markSpare(n)
 	}

@@ -70,14 +70,15 @@ type index struct {
 	preemptible int
 	clearings   clearings
 
-	allocations int
-	labels      labelIndex
-	byName      bool // labels holds the jobs' names too
-	tallies     cache[tally]
-	counting    Watchlist[*tally]
-	guards      map[string]*guard
-	guarding    Watchlist[*guard]
-	met         []*guard // the memory that guardsOn reuses
+	allocations   int
+	restoringMany bool
+	labels        labelIndex
+	byName        bool // labels holds the jobs' names too
+	tallies       cache[tally]
+	counting      Watchlist[*tally]
+	guards        map[string]*guard
+	guarding      Watchlist[*guard]
+	met           []*guard // the memory that guardsOn reuses
 }
 
 func (ix *index) init() {

@@ -60,7 +60,10 @@ func loadState(ctx context.Context, w *store.Writer, config Config) (*state, err
 		return nil, err
 	}
 	s.answers.sort()
-	records := decoder.Records
+	records, err := decoder.Records()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", store.ErrUnusable, err)
+	}
 	if config.Admins != nil {
 		admins := sync.OnceValue(func() map[string]bool { return config.Admins(s.records) })
 		records.IsAdmin = func(owner string) bool { return admins()[owner] }

@@ -88,7 +88,7 @@ func (w *Writer) Confirm() error {
 	return err
 }
 
-// Load visits every record once, in no set order. Copy a value to keep it.
+// Load visits every record once, in no set order. A value that is kept keeps its whole chunk in memory.
 func (w *Writer) Load(visit func(key string, value []byte) error) error {
 	w.base.Lock()
 	defer w.base.Unlock()

@@ -1,9 +1,11 @@
 package stored
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unique"
 
 	"google.golang.org/protobuf/proto"
@@ -17,38 +19,32 @@ import (
 
 // Decoder gathers stored records. The zero Decoder has none.
 type Decoder struct {
-	Records cluster.Records
-	specs   specDecoder
-	// Nearly all records are of these kinds, whose messages are far larger than they are.
-	job      storedv1.Job
-	instance storedv1.Instance
-	event    berthv1.Event
+	records cluster.Records
+	// Nearly all records are of these kinds. They are put by, and then decoded side by side.
+	jobs, specs, instances, events []encoded
 }
 
-// Add takes one record. They may come in any order.
+type encoded struct {
+	key   string
+	value []byte
+}
+
+// Add takes one record, and may keep value. They may come in any order.
 func (d *Decoder) Add(key string, value []byte) (err error) {
-	into := &d.Records
+	into := &d.records
 	read := func(m proto.Message) bool {
 		err = proto.Unmarshal(value, m)
 		return err == nil
 	}
 	switch is := func(prefix string) bool { return strings.HasPrefix(key, prefix) }; {
 	case is(instanceKey):
-		if m := &d.instance; read(m) {
-			into.Instances = appendMany(into.Instances, decodeInstance(m))
-		}
+		d.instances = appendMany(d.instances, encoded{key, value})
 	case is(jobKey):
-		if m := &d.job; read(m) {
-			into.Jobs = appendMany(into.Jobs, decodeJob(m))
-		}
+		d.jobs = appendMany(d.jobs, encoded{key, value})
 	case is(specKey):
-		var r cluster.SpecRecord
-		r, err = d.specs.decode(value)
-		into.Specs = appendMany(into.Specs, r)
+		d.specs = appendMany(d.specs, encoded{key, value})
 	case is(eventKey):
-		if m := &d.event; read(m) {
-			into.Events = appendMany(into.Events, decodeEvent(m))
-		}
+		d.events = appendMany(d.events, encoded{key, value})
 	case is(nodeKey):
 		if m := (&storedv1.Node{}); read(m) {
 			into.Nodes = append(into.Nodes, decodeNode(m))
@@ -100,10 +96,53 @@ func (d *Decoder) Add(key string, value []byte) (err error) {
 	default:
 		err = fmt.Errorf("no record has such a key")
 	}
+	return errReading(key, err)
+}
+
+func errReading(key string, err error) error {
 	if err != nil {
 		return fmt.Errorf("reading the stored record %q: %w", key, err)
 	}
 	return nil
+}
+
+// Records returns all that has been added, and empties d.
+func (d *Decoder) Records() (cluster.Records, error) {
+	all := *d
+	*d = Decoder{}
+	r := &all.records
+	var faults [4]error
+	var kinds sync.WaitGroup
+	kinds.Go(func() { r.Specs, faults[0] = decodeEach(all.specs, new(specDecoder).decode) })
+	kinds.Go(func() {
+		r.Instances, faults[1] = decodeEach(all.instances, through(&storedv1.Instance{}, decodeInstance))
+	})
+	kinds.Go(func() { r.Jobs, faults[2] = decodeEach(all.jobs, through(&storedv1.Job{}, decodeJob)) })
+	kinds.Go(func() { r.Events, faults[3] = decodeEach(all.events, through(&berthv1.Event{}, decodeEvent)) })
+	kinds.Wait()
+	return *r, cmp.Or(faults[:]...)
+}
+
+// through reads every value into the one message m, which is far larger than most of them.
+func through[M proto.Message, T any](m M, convert func(M) T) func([]byte) (T, error) {
+	return func(value []byte) (record T, err error) {
+		if err := proto.Unmarshal(value, m); err != nil {
+			return record, err
+		}
+		return convert(m), nil
+	}
+}
+
+// decodeEach uses list up.
+func decodeEach[T any](list []encoded, decode func([]byte) (T, error)) (records []T, err error) {
+	records = make([]T, len(list))
+	for i, e := range list {
+		list[i] = encoded{}
+		if records[i], err = decode(e.value); err != nil {
+			return nil, errReading(e.key, err)
+		}
+	}
+	return records, nil
 }
 
 // appendMany doubles a full list. append grows a long one by a quarter, and so would copy it five times over.
