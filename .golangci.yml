@@ -67,7 +67,7 @@ linters:
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/cluster/,
              github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
-             github.com/berth/berth/internal/sched/heap$, github.com/berth/berth/internal/sched/compact$, unsafe, golang.org/x/text]
+             github.com/berth/berth/internal/sched/heap$, github.com/berth/berth/internal/sched/compact$, sort, unsafe, golang.org/x/text]
         wire:
           list-mode: strict
           files: ["**/internal/wire/*.go", "**/internal/wire/{protocol,strictjson}/*.go", "!$test"]

@@ -193,7 +193,8 @@ func (l *ledger) handOverDependants(from, to *jobState, batch uint64) {
 			ids := slices.Clone(d.version.parents)
 			ids[d.at] = to.ID
 			l.setParents(d.version, ids)
-			to.lists().dependants = append(to.dependants, d)
+			lists := to.lists()
+			lists.dependants = append(lists.dependants, d)
 		}
 	}
 }
