@@ -88,7 +88,7 @@ bench-queue:
 
 bench-operations:
 	go test -run '^$$' -bench '^BenchmarkPlace$$/^5000$$' -benchtime 300ms ./internal/sched/placement
-	go test -run '^$$' -bench 'ExplainWithMends|PlanOneJob|GangOf1000|PlacingBesideWaitingWork' -benchtime 500ms ./internal/cluster
+	go test -run '^$$' -bench 'ExplainWithMends|PlanOneJob|GangOf1000|PlacingBesideWaitingWork' -benchtime 4s ./internal/cluster
 	go test -run '^$$' -bench ReplaceAttributes -benchtime 3x ./internal/server
 
 .PHONY: differential lint-bench lint-peer test-bench
