@@ -80,7 +80,7 @@ type rights struct {
 
 func (o *owner) rightsOf(r *SpecRecord) *rights {
 	last := o.lastRights
-	if last == nil || last.unixUser != r.UnixUser || last.admin != r.Admin || len(last.tokenCaps)+len(r.Caps) > 0 && !maps.Equal(last.tokenCaps, r.Caps) {
+	if last == nil || last.unixUser != r.UnixUser || last.admin != r.Admin || !maps.Equal(last.tokenCaps, r.Caps) {
 		o.lastRights = &rights{r.UnixUser, r.Admin, r.Caps}
 	}
 	return o.lastRights

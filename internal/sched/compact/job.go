@@ -71,6 +71,3 @@ func (j *Job) TakesInput() bool { return j.shared().TakesInput() }
 
 // FixedPorts is as in [job.Job].
 func (j *Job) FixedPorts() []int { return j.shared().FixedPorts() }
-
-// Size is as in [job.Job].
-func (j *Job) Size() int { return j.shared().Size() }

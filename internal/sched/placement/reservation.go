@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -100,21 +99,16 @@ func (ix *index) KeepsNeighboursOut(req *Request) bool {
 	return ix.sawMutual || slices.ContainsFunc(req.group(), (*Request).MindsNeighbours)
 }
 
-// binding yields the reservations that pass does not open, in no order.
-func (ix *index) binding(pass Pass) iter.Seq[*reservation] {
-	return func(yield func(*reservation) bool) {
-		for _, r := range ix.reservations {
-			ix.meter.Spend(30)
-			if !pass.Lets(r.holder) && !yield(r) {
-				return
-			}
+// bindingByName lists the reservations that pass does not open.
+func (ix *index) bindingByName(pass Pass) (binding []*reservation) {
+	for _, r := range ix.reservations {
+		ix.meter.Spend(30)
+		if !pass.Lets(r.holder) {
+			binding = append(binding, r)
 		}
 	}
-}
-
-func (ix *index) bindingByName(pass Pass) []*reservation {
-	byName := func(a, b *reservation) int { return strings.Compare(a.holder.job.Name, b.holder.job.Name) }
-	return slices.SortedFunc(ix.binding(pass), byName)
+	slices.SortFunc(binding, func(a, b *reservation) int { return strings.Compare(a.holder.job.Name, b.holder.job.Name) })
+	return binding
 }
 
 // dropKeptClear drops the nodes where an instance of req would be a neighbour that a reservation cannot have.
