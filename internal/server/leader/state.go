@@ -30,6 +30,8 @@ type state struct {
 	now     time.Time
 	room    func() error
 	pending *commit
+	// flushed is the batch of the last commit.
+	flushed store.Batch
 }
 
 func loadState(ctx context.Context, w *store.Writer, config Config) (*state, error) {
@@ -78,15 +80,17 @@ func loadState(ctx context.Context, w *store.Writer, config Config) (*state, err
 	return s, nil
 }
 
-// flush takes what has changed since it was last called.
+// flush takes what has changed since it was last called. The last commit must be over, as the next one gets its memory.
 func (s *state) flush() *commit {
 	c := s.pending
-	s.pending = &commit{}
+	s.flushed.Reset()
+	s.pending = &commit{batch: s.flushed}
 	delta := s.cluster.Flush()
 	if err := stored.Encode(delta, c.batch.Put); err != nil {
 		panic(err) // the cluster holds something that it should have refused
 	}
 	c.change = Change{Nodes: slices.Clone(delta.TouchedNodes), Jobs: slices.Clone(delta.TouchedJobs)}
 	s.answers.forget(s.now, &c.batch)
+	s.flushed = c.batch
 	return c
 }

@@ -49,10 +49,11 @@ func (w *Writer) copyState(ctx context.Context) ([]byte, error) {
 	}
 	data := binary.BigEndian.AppendUint64([]byte(backupTitle+formatText+"\n"), log.last)
 	var batch Batch
+	var packed []byte
 	flush := func() {
-		packed := batch.pack()
+		packed = batch.pack(packed)
 		data = append(binary.BigEndian.AppendUint32(data, uint32(len(packed))), packed...)
-		batch.data = batch.data[:0]
+		batch.Reset()
 	}
 	err = w.each(ctx, w.key(constantKeys), func(kv *mvccpb.KeyValue) error {
 		batch.Put(string(kv.Key[len(w.key(constantKeys)):]), kv.Value)
@@ -67,15 +68,14 @@ func (w *Writer) copyState(ctx context.Context) ([]byte, error) {
 			flush()
 		}
 		return nil
-	}, func(stored) {})
+	}, func(string) {})
 	flush()
 	return data, err
 }
 
 type backup struct {
-	revision  uint64
-	constants []record
-	values    map[string][]byte
+	revision           uint64
+	constants, records Batch
 }
 
 // CheckBackup reads a backup to its end, and returns an error unless Restore could use it.
@@ -108,29 +108,17 @@ func readBackup(from io.Reader) (*backup, error) {
 		return nil, damaged
 	}
 	data = data[len(title):end]
-	b := &backup{revision: binary.BigEndian.Uint64(data), values: map[string][]byte{}}
+	b := &backup{revision: binary.BigEndian.Uint64(data)}
 	data = data[8:]
-	for first := true; len(data) > 0; first = false {
+	for into := &b.constants; len(data) > 0; into = &b.records {
 		if len(data) < 4 || int(binary.BigEndian.Uint32(data)) > len(data)-4 {
 			return nil, damaged
 		}
 		size := binary.BigEndian.Uint32(data)
-		batch, err := unpack(data[4:][:size])
-		if err != nil {
-			return nil, damaged
-		}
-		records, err := batch.records()
-		if err != nil {
+		if into.unpack(data[4:][:size]) != nil {
 			return nil, damaged
 		}
 		data = data[4:][size:]
-		if first {
-			b.constants = records
-			continue
-		}
-		for _, r := range records {
-			b.values[r.key] = r.value
-		}
 	}
 	return b, nil
 }
@@ -166,16 +154,17 @@ func (s *Store) Restore(ctx context.Context, from io.Reader) error {
 	if err := w.write(ctx, clientv3.OpDelete(w.key(dataKeys), clientv3.WithPrefix())); err != nil {
 		return err
 	}
-	b.values[RestoredKey] = []byte{}
-	if err := w.rewriteBase(ctx, b.values); err != nil {
+	b.records.Put(RestoredKey, []byte{})
+	if err := w.rewriteBase(ctx, b.records.sorted()); err != nil {
 		return err
 	}
 	// The lost cluster went on after the backup, and nobody may take its revisions for
 	// this one's. No cluster has made a commit for each microsecond since 1970.
 	revision := max(b.revision, uint64(time.Now().UnixMicro()))
 	ops := []clientv3.Op{clientv3.OpPut(w.key(mergedKey), strconv.FormatUint(revision, 10)), clientv3.OpDelete(restoring)}
-	for _, c := range b.constants {
-		ops = append(ops, clientv3.OpPut(w.key(constantKeys)+c.key, string(c.value)))
+	for b.constants.Size() > 0 {
+		c := b.constants.take()
+		ops = append(ops, clientv3.OpPut(w.key(constantKeys)+string(c.key), string(c.value)))
 	}
 	return w.write(ctx, ops...)
 }

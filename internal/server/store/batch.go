@@ -16,11 +16,7 @@ type Batch struct{ data []byte }
 
 // Put copies a record into the batch. A nil value deletes the key; an empty one does not.
 func (b *Batch) Put(key string, value []byte) {
-	// append grows a large slice by only a quarter, and so would copy a batch five times over.
-	need := len(key) + len(value) + 2*binary.MaxVarintLen32
-	if cap(b.data)-len(b.data) < need {
-		b.data = slices.Grow(b.data, max(need, len(b.data), 2<<10))
-	}
+	b.reserve(len(key) + len(value) + 2*binary.MaxVarintLen32)
 	b.data = append(binary.AppendUvarint(b.data, uint64(len(key))), key...)
 	if value == nil {
 		b.data = append(b.data, 0)
@@ -29,61 +25,91 @@ func (b *Batch) Put(key string, value []byte) {
 	b.data = append(binary.AppendUvarint(b.data, uint64(len(value))+1), value...)
 }
 
+// reserve doubles a full batch. append grows a large slice by only a quarter, and so would copy it five times over.
+func (b *Batch) reserve(size int) {
+	if cap(b.data)-len(b.data) < size {
+		b.data = slices.Grow(b.data, max(size, len(b.data), 2<<10))
+	}
+}
+
 // Size is the batch's length in bytes, zero if it has no records.
 func (b *Batch) Size() int { return len(b.data) }
 
-type record struct {
-	key   string
+// Reset empties the batch. It keeps the memory for the next, unless that is very large.
+func (b *Batch) Reset() {
+	const mostKept = 4 << 20
+	b.data = b.data[:0]
+	if cap(b.data) > mostKept {
+		b.data = nil
+	}
+}
+
+// An entry is one record of a batch, and points into it.
+type entry struct {
+	key   []byte
 	value []byte // nil deletes
+	// encoded is all of it, and is empty if the data was cut short.
+	encoded []byte
 }
 
-var errCorrupt = errors.New("a batch does not match its checksum")
-
-// records lists the batch in order. The values point into it.
-func (b *Batch) records() ([]record, error) {
-	const usualSize = 64
-	list := make([]record, 0, len(b.data)/usualSize)
-	for data := b.data; len(data) > 0; {
-		size, n := binary.Uvarint(data)
-		if n <= 0 || size > uint64(len(data)-n) {
-			return nil, errCorrupt
-		}
-		r := record{key: string(data[n:][:size])}
-		data = data[n:][size:]
-		size, n = binary.Uvarint(data)
-		if n <= 0 || size > uint64(len(data)-n)+1 {
-			return nil, errCorrupt
-		}
-		data = data[n:]
-		if size > 0 {
-			r.value, data = data[:size-1:size-1], data[size-1:]
-		}
-		list = append(list, r)
+// firstEntry reads the record at the start of data.
+func firstEntry(data []byte) (e entry) {
+	size, n := binary.Uvarint(data)
+	if n <= 0 || size > uint64(len(data)-n) {
+		return entry{}
 	}
-	return list, nil
-}
-
-func batchOf(list []record) *Batch {
-	var b Batch
-	for _, r := range list {
-		b.Put(r.key, r.value)
+	e.key = data[n:][:size]
+	rest := data[n:][size:]
+	size, n = binary.Uvarint(rest)
+	if n <= 0 || size > uint64(len(rest)-n)+1 {
+		return entry{}
 	}
-	return &b
+	rest = rest[n:]
+	if size > 0 {
+		e.value, rest = rest[:size-1:size-1], rest[size-1:]
+	}
+	e.encoded = data[:len(data)-len(rest)]
+	return e
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// take cuts the first record off a batch that is not empty.
+func (b *Batch) take() entry {
+	e := firstEntry(b.data)
+	b.data = b.data[len(e.encoded):]
+	return e
+}
 
-// pack compresses the batch and adds a checksum, which etcd's database does not keep.
-func (b *Batch) pack() []byte {
-	packed := s2.EncodeSnappy(nil, b.data) // snappy.Encode is the slower, tighter setting
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	errCorrupt = errors.New("a batch does not match its checksum")
+)
+
+// pack compresses the batch and adds a checksum, which etcd's database does not keep. It may use the memory of space.
+func (b *Batch) pack(space []byte) []byte {
+	packed := s2.EncodeSnappy(space, b.data) // snappy.Encode is the slower, tighter setting
 	return binary.BigEndian.AppendUint32(packed, crc32.Checksum(packed, castagnoli))
 }
 
-func unpack(packed []byte) (*Batch, error) {
+// unpack adds the records of a packed batch.
+func (b *Batch) unpack(packed []byte) error {
 	end := len(packed) - crc32.Size
 	if end < 0 || crc32.Checksum(packed[:end], castagnoli) != binary.BigEndian.Uint32(packed[end:]) {
-		return nil, errCorrupt
+		return errCorrupt
 	}
-	data, err := snappy.Decode(nil, packed[:end])
-	return &Batch{data}, err
+	size, err := snappy.DecodedLen(packed[:end])
+	if err != nil {
+		return err
+	}
+	b.reserve(size)
+	added := Batch{b.data[len(b.data):][:size]}
+	if _, err := snappy.Decode(added.data, packed[:end]); err != nil {
+		return err
+	}
+	for added.Size() > 0 {
+		if len(added.take().encoded) == 0 {
+			return errCorrupt
+		}
+	}
+	b.data = b.data[:len(b.data)+size]
+	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -24,6 +24,20 @@ func (w *Writer) mergeDue() bool {
 		w.revision.Load()-w.merged.Load() >= uint64(4096+16*chunks)
 }
 
+// awaitLull lets a large change finish before the log is merged, if that takes only a few seconds and little of the quota. Its
+// commits would wait behind the merge, and it often writes a record several times, of which the merge then sees only the last.
+func (w *Writer) awaitLull() {
+	const step, mostSteps, burst = 50 * time.Millisecond, 60, 256 << 10
+	for range mostSteps {
+		before := w.logSize.Load()
+		isPressing := w.Room() != nil || before > w.store.config.Quota/32
+		if isPressing || !pause(w.term, step) || w.logSize.Load()-before < burst {
+			return
+		}
+		w.measure()
+	}
+}
+
 // merge moves the log, as far as it is committed, into the base.
 func (w *Writer) merge(ctx context.Context) error {
 	w.base.Lock()
@@ -32,7 +46,7 @@ func (w *Writer) merge(ctx context.Context) error {
 	if err != nil || log.last == w.merged.Load() {
 		return err
 	}
-	if err := w.rewriteBase(ctx, log.values); err != nil {
+	if err := w.rewriteBase(ctx, log.records); err != nil {
 		return err
 	}
 	err = w.write(ctx,
@@ -47,13 +61,9 @@ func (w *Writer) merge(ctx context.Context) error {
 	return w.deleteParts(ctx, log.parts)
 }
 
-// rewriteBase applies values to the chunks that they touch.
-func (w *Writer) rewriteBase(ctx context.Context, values map[string][]byte) error {
-	m := merger{w: w, changes: make([]record, 0, len(values))}
-	for key, value := range values {
-		m.changes = append(m.changes, record{key, value})
-	}
-	slices.SortFunc(m.changes, func(a, b record) int { return strings.Compare(a.key, b.key) })
+// rewriteBase applies changes to the chunks that they touch, and uses them up.
+func (w *Writer) rewriteBase(ctx context.Context, changes *sorted) error {
+	m := merger{w: w, changes: changes}
 	err := w.each(ctx, w.key(baseKeys), func(kv *mvccpb.KeyValue) error {
 		m.ahead = append(m.ahead, string(kv.Key[len(w.key(baseKeys)):]))
 		return nil
@@ -62,8 +72,8 @@ func (w *Writer) rewriteBase(ctx context.Context, values map[string][]byte) erro
 		return err
 	}
 	w.chunks.Store(int64(len(m.ahead)))
-	for len(m.changes) > 0 {
-		for len(m.ahead) > 1 && m.ahead[1] <= m.changes[0].key {
+	for !changes.isEmpty() {
+		for len(m.ahead) > 1 && m.ahead[1] <= string(changes.first().key) {
 			m.ahead = m.ahead[1:]
 		}
 		if err := m.rewriteRun(ctx); err != nil {
@@ -78,12 +88,12 @@ func (w *Writer) rewriteBase(ctx context.Context, values map[string][]byte) erro
 // record that the log does not mention, so none needs room for a second base.
 type merger struct {
 	w       *Writer
-	changes []record // not yet merged
+	changes *sorted  // not yet merged
 	ahead   []string // the chunks not yet opened
-	old     []record // of the open chunk, not yet merged
+	// old is what is not yet merged of the open chunk.
+	chunk, old Batch
 
 	out      Batch
-	outKey   string
 	changed  bool     // out differs from the records that were read into it
 	replaced []string // the chunks that out and old take the place of
 	parts    []string // and their parts
@@ -122,63 +132,55 @@ func (m *merger) open(ctx context.Context) error {
 	if len(kvs) == 0 {
 		return m.w.store.errDamaged("the chunk " + m.ahead[0] + " is missing")
 	}
-	chunk, err := m.w.fetch(ctx, kvs[0])
-	m.old, m.parts = chunk.records, append(m.parts, chunk.parts)
+	m.chunk.Reset()
+	parts, err := m.w.fetch(ctx, kvs[0], &m.chunk)
+	m.old, m.parts = m.chunk, append(m.parts, parts)
 	m.replaced, m.ahead = append(m.replaced, m.ahead[0]), m.ahead[1:]
 	return err
 }
 
 // hasNext reports whether any record comes before the next chunk.
 func (m *merger) hasNext() bool {
-	return len(m.old) > 0 || len(m.changes) > 0 && (len(m.ahead) == 0 || m.changes[0].key < m.ahead[0])
+	return m.old.Size() > 0 || !m.changes.isEmpty() && (len(m.ahead) == 0 || string(m.changes.first().key) < m.ahead[0])
 }
 
 func (m *merger) step() {
-	var r record
-	if len(m.changes) == 0 || len(m.old) > 0 && m.old[0].key < m.changes[0].key {
-		r, m.old = m.old[0], m.old[1:]
-	} else {
-		r, m.changes = m.changes[0], m.changes[1:]
-		existed := len(m.old) > 0 && m.old[0].key == r.key
-		if existed {
-			m.old = m.old[1:]
-		}
-		m.changed = m.changed || existed || r.value != nil
-	}
-	if r.value != nil {
-		if m.out.Size() == 0 {
-			m.outKey = r.key
-		}
-		m.out.Put(r.key, r.value)
+	e, changed := m.changes.takeWith(&m.old)
+	m.changed = m.changed || changed
+	if e.value != nil {
+		m.out.reserve(len(e.encoded))
+		m.out.data = append(m.out.data, e.encoded...)
 	}
 }
 
 // flush swaps the chunks that were opened for out and for what is left of old, in one transaction.
 func (m *merger) flush(ctx context.Context) error {
-	if !m.changed && len(m.old) == 0 {
-		m.out.data, m.replaced, m.parts = m.out.data[:0], nil, nil
+	if !m.changed && m.old.Size() == 0 {
+		m.out.Reset()
+		m.replaced, m.parts = nil, nil
 		return nil
 	}
 	var ops []clientv3.Op
 	gone, parts, added := m.replaced, m.parts, -len(m.replaced)
 	m.replaced, m.parts = nil, nil
-	put := func(key string, b *Batch) (string, error) {
-		value, err := m.w.stage(ctx, b)
+	put := func(b *Batch) (key, value string, err error) {
+		key = string(firstEntry(b.data).key)
+		value, err = m.w.stage(ctx, b)
 		ops, added = append(ops, clientv3.OpPut(m.w.key(baseKeys)+key, value)), added+1
 		gone = slices.DeleteFunc(gone, func(k string) bool { return k == key }) // etcd takes no key twice
-		return value, err
+		return key, value, err
 	}
 	if m.out.Size() > 0 {
-		if _, err := put(m.outKey, &m.out); err != nil {
+		if _, _, err := put(&m.out); err != nil {
 			return err
 		}
 	}
-	if len(m.old) > 0 {
-		value, err := put(m.old[0].key, batchOf(m.old))
+	if m.old.Size() > 0 {
+		key, value, err := put(&m.old)
 		if err != nil {
 			return err
 		}
-		m.replaced = []string{m.old[0].key}
+		m.replaced = []string{key}
 		if value[0] == staged {
 			m.parts = []string{value[1:]}
 		}
@@ -190,7 +192,8 @@ func (m *merger) flush(ctx context.Context) error {
 		return err
 	}
 	m.w.chunks.Add(int64(added))
-	m.out.data, m.changed = m.out.data[:0], false
+	m.out.Reset()
+	m.changed = false
 	if m.written++; m.written%compactEvery == 0 {
 		m.w.compactAndShrink()
 	}

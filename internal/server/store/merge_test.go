@@ -73,3 +73,26 @@ func TestAMergeRewritesOnlyTheChunksThatChanged(t *testing.T) {
 		t.Error("the base is too small to show anything")
 	}
 }
+
+// The log is sorted by the first bytes of its keys, and only where those tie by the rest.
+func TestKeysThatStartAlikeStayApartAndInOrder(t *testing.T) {
+	keys := []string{"a", "a\x00", "a\x00\x00", "a\x01", "c/i/1234", "c/i/12345", "c/i/12345/1", "c/i/12346", "\xff"}
+	s, m := open(t, Config{Dir: t.TempDir()}), model{}
+	w := lead(t, s, nil)
+	dice := rand.New(rand.NewPCG(1, 2))
+	for step := range 60 {
+		var records []record
+		for i := range 5 {
+			r := record{key: keys[dice.IntN(len(keys))]}
+			if dice.IntN(4) > 0 {
+				r.value = fmt.Append(nil, step, i)
+			}
+			records = append(records, r)
+		}
+		must(t, m.commit(w, records...))
+		if dice.IntN(5) == 0 {
+			must(t, w.merge(t.Context()))
+		}
+		m.check(t, w)
+	}
+}

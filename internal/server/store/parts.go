@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -21,10 +22,15 @@ const (
 	staged = 's' // the id of its parts follows
 )
 
+var packSpace = sync.Pool{New: func() any { return new([]byte) }}
+
 // stage returns the value that stands for b. A large batch is first written in
 // parts, which count for nothing until that value is put.
 func (w *Writer) stage(ctx context.Context, b *Batch) (string, error) {
-	packed := b.pack()
+	space := packSpace.Get().(*[]byte)
+	defer packSpace.Put(space)
+	packed := b.pack(*space)
+	*space = packed
 	if len(packed) <= partSize {
 		return string(inline) + string(packed), nil
 	}
@@ -38,38 +44,26 @@ func (w *Writer) stage(ctx context.Context, b *Batch) (string, error) {
 	return string(staged) + id, nil
 }
 
-// stored is a batch as read back from the log or the base.
-type stored struct {
-	records []record
-	size    int
-	parts   string // their id, if it was staged
-}
-
-func (w *Writer) fetch(ctx context.Context, kv *mvccpb.KeyValue) (stored, error) {
-	var s stored
+// fetch adds to a batch the records that a value of the log or the base stands for. If that was staged, it returns the id of its parts.
+func (w *Writer) fetch(ctx context.Context, kv *mvccpb.KeyValue, into *Batch) (parts string, err error) {
 	var packed []byte
 	switch {
 	case len(kv.Value) > 0 && kv.Value[0] == inline:
 		packed = kv.Value[1:]
 	case len(kv.Value) > 0 && kv.Value[0] == staged:
-		s.parts = string(kv.Value[1:])
-		err := w.each(ctx, w.key(partKeys)+s.parts+"/", func(part *mvccpb.KeyValue) error {
+		parts = string(kv.Value[1:])
+		err := w.each(ctx, w.key(partKeys)+parts+"/", func(part *mvccpb.KeyValue) error {
 			packed = append(packed, part.Value...)
 			return nil
 		})
 		if err != nil {
-			return s, err
+			return "", err
 		}
 	}
-	b, err := unpack(packed)
-	if err == nil {
-		s.size = b.Size()
-		s.records, err = b.records()
+	if err := into.unpack(packed); err != nil {
+		return "", w.store.errDamaged(fmt.Errorf("%s: %w", kv.Key, err))
 	}
-	if err != nil {
-		return s, w.store.errDamaged(fmt.Errorf("%s: %w", kv.Key, err))
-	}
-	return s, nil
+	return parts, nil
 }
 
 func (w *Writer) deleteParts(ctx context.Context, ids []string) error {

@@ -46,6 +46,7 @@ func (w *Writer) maintain() {
 		if !w.mergeDue() && w.Room() == nil {
 			continue
 		}
+		w.awaitLull()
 		if err := w.merge(w.term); err != nil && w.term.Err() == nil {
 			w.store.log.Warn("cannot merge the store's log", "error", err)
 			pause(w.term, measureEvery)

@@ -66,6 +66,19 @@ func lead(t testing.TB, s *Store, want model) *Writer {
 // A model is what the store should hold.
 type model map[string][]byte
 
+type record struct {
+	key   string
+	value []byte // nil deletes
+}
+
+func batchOf(list []record) *Batch {
+	var b Batch
+	for _, r := range list {
+		b.Put(r.key, r.value)
+	}
+	return &b
+}
+
 func (m model) commit(w *Writer, records ...record) error {
 	if err := w.Commit(batchOf(records)); err != nil {
 		return err
@@ -80,8 +93,12 @@ func (m model) commit(w *Writer, records ...record) error {
 
 func (m model) check(t testing.TB, w *Writer) {
 	t.Helper()
-	seen := map[string]bool{}
+	seen, last := map[string]bool{}, ""
 	must(t, w.Load(func(key string, value []byte) error {
+		if key < last {
+			return fmt.Errorf("%q comes after %q", key, last)
+		}
+		last = key
 		if want, ok := m[key]; !ok || seen[key] || value == nil || !bytes.Equal(value, want) {
 			return fmt.Errorf("%q has %d bytes, want %d (expected %t, seen before %t)", key, len(value), len(want), ok, seen[key])
 		}

@@ -88,7 +88,7 @@ func (w *Writer) Confirm() error {
 	return err
 }
 
-// Load visits every record once, in no set order. A value that is kept keeps its whole chunk in memory.
+// Load visits every record once, in order of key. A value that is kept keeps its whole chunk, or the whole log, in memory.
 func (w *Writer) Load(visit func(key string, value []byte) error) error {
 	w.base.Lock()
 	defer w.base.Unlock()
@@ -126,7 +126,7 @@ func (w *Writer) Load(visit func(key string, value []byte) error) error {
 		used[id] = true
 	}
 	chunks := int64(0)
-	err = w.scan(w.term, log, visit, func(chunk stored) { used[chunk.parts], chunks = true, chunks+1 })
+	err = w.scan(w.term, log, visit, func(parts string) { used[parts], chunks = true, chunks+1 })
 	if err != nil {
 		return err
 	}
@@ -141,18 +141,20 @@ func (w *Writer) Load(visit func(key string, value []byte) error) error {
 	return nil
 }
 
-// overlay is the log, reduced to the last value of each key.
+// overlay is the log, as far as its last batch. parts has the ids of those that were staged.
 type overlay struct {
-	values map[string][]byte // nil for a deleted key
-	last   uint64
-	size   int64
-	parts  []string
+	records *sorted
+	last    uint64
+	size    int64
+	parts   []string
 }
 
 var errEnough = errors.New("enough")
 
 func (w *Writer) readLog(ctx context.Context, upTo uint64) (*overlay, error) {
-	log := &overlay{values: map[string][]byte{}, last: w.merged.Load()}
+	log := &overlay{last: w.merged.Load()}
+	var all Batch
+	all.reserve(int(w.logSize.Load()))
 	err := w.each(ctx, w.key(logKeys), func(kv *mvccpb.KeyValue) error {
 		if log.last == upTo {
 			return errEnough
@@ -161,49 +163,40 @@ func (w *Writer) readLog(ctx context.Context, upTo uint64) (*overlay, error) {
 		if string(kv.Key) != want {
 			return w.store.errDamaged(want + " is missing")
 		}
-		batch, err := w.fetch(ctx, kv)
-		for _, r := range batch.records {
-			log.values[r.key] = r.value
-		}
+		parts, err := w.fetch(ctx, kv, &all)
 		log.last++
-		log.size += int64(batch.size)
-		if batch.parts != "" {
-			log.parts = append(log.parts, batch.parts)
+		if parts != "" {
+			log.parts = append(log.parts, parts)
 		}
 		return err
 	})
-	if errors.Is(err, errEnough) {
-		err = nil
+	if err != nil && !errors.Is(err, errEnough) {
+		return nil, err
 	}
-	return log, err
+	log.records, log.size = all.sorted(), int64(all.Size())
+	return log, nil
 }
 
-// scan visits the base as log leaves it, holding one page of chunks at a time.
-func (w *Writer) scan(ctx context.Context, log *overlay, visit func(string, []byte) error, seen func(chunk stored)) error {
+// scan visits the base as log leaves it, and uses log up. It tells seen of each chunk's parts.
+func (w *Writer) scan(ctx context.Context, log *overlay, visit func(string, []byte) error, seen func(parts string)) error {
+	visitNext := func(chunk *Batch) error {
+		e, _ := log.records.takeWith(chunk)
+		if e.value == nil {
+			return nil
+		}
+		return visit(string(e.key), e.value)
+	}
 	err := w.each(ctx, w.key(baseKeys), func(kv *mvccpb.KeyValue) error {
-		chunk, err := w.fetch(ctx, kv)
-		if err != nil {
-			return err
+		var chunk Batch
+		parts, err := w.fetch(ctx, kv, &chunk)
+		seen(parts)
+		for err == nil && chunk.Size() > 0 {
+			err = visitNext(&chunk)
 		}
-		seen(chunk)
-		for _, r := range chunk.records {
-			if _, ok := log.values[r.key]; !ok {
-				if err := visit(r.key, r.value); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil {
 		return err
+	})
+	for err == nil && !log.records.isEmpty() {
+		err = visitNext(&Batch{})
 	}
-	for key, value := range log.values {
-		if value != nil {
-			if err := visit(key, value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return err
 }

@@ -55,7 +55,7 @@ func appendInstance(to []byte, r *cluster.InstanceRecord) []byte {
 	for _, node := range r.Avoid {
 		m = m.text(15, node)
 	}
-	return m.bytes(16, encodeStanding(r.Standing)).
+	return m.bytes(16, encodeStanding(scratch[:], r.Standing)).
 		varint(17, uint64(r.Stop)).
 		flag(18, r.Wait == cluster.ForPredecessors).
 		flag(19, r.Wait == cluster.ForBackoff).
