@@ -31,6 +31,7 @@ const (
 
 // ServeHTTP is the one gate. It reads no body before it has admitted the caller.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	growStack()
 	route, err := routeOf(r)
 	if err == nil && sameOrigin.Check(r) != nil {
 		err = errCrossSite
