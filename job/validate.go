@@ -50,17 +50,14 @@ func faultAt(field string, index int, err error) error {
 
 // Validate returns the job's first fault as a [*FieldError], or nil.
 func (j *Job) Validate() error {
-	for _, check := range [...]func(*Job) error{
-		(*Job).checkName, (*Job).checkNumbers, (*Job).checkWords, (*Job).checkSize,
-		(*Job).checkIndexes, (*Job).checkMaxRunning, (*Job).checkRetries, (*Job).checkParents,
-		(*Job).checkReady, (*Job).checkParallel,
-		(*Job).checkLabels, (*Job).checkRules, (*Job).checkScopes, (*Job).checkPorts, (*Job).checkGroup, (*Job).checkInput, (*Job).checkImage, (*Job).checkProcess,
-	} {
-		if err := check(j); err != nil {
-			return err
-		}
+	// These come first, as they bound the cost of the rest.
+	if err := cmp.Or(j.checkName(), j.checkNumbers(), j.checkWords(), j.checkSize()); err != nil {
+		return err
 	}
-	return nil
+	return cmp.Or(
+		j.checkIndexes(), j.checkMaxRunning(), j.checkRetries(), j.checkParents(), j.checkReady(), j.checkParallel(),
+		j.checkLabels(), j.checkRules(), j.checkScopes(), j.checkPorts(), j.checkGroup(), j.checkInput(), j.checkImage(), j.checkProcess(),
+	)
 }
 
 func (j *Job) checkName() error {

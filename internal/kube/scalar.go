@@ -58,7 +58,11 @@ func (q *quantity) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
-	parts := quantityForm.FindStringSubmatch(unquoted(data))
+	text := unquoted(data)
+	if q.setIfPlain(text) {
+		return nil
+	}
+	parts := quantityForm.FindStringSubmatch(text)
 	if parts == nil || len(data) > 64 {
 		return fmt.Errorf("%.40s is not a Kubernetes quantity; write one such as 2, 500m, 512Mi or 4G", data)
 	}
@@ -85,6 +89,22 @@ func (q *quantity) UnmarshalJSON(data []byte) error {
 		*q = min(quantity(thousandths.Int64()), maxQuantity)
 	}
 	return nil
+}
+
+// plainSuffixes has, in thousandths, the units of nearly every quantity in a dump.
+var plainSuffixes = map[string]quantity{"m": 1, "": 1000, "Ki": 1000 << 10, "Mi": 1000 << 20, "Gi": 1000 << 30}
+
+// setIfPlain reads a small whole number of those. The general way would take a tenth of a dump's time.
+func (q *quantity) setIfPlain(text string) bool {
+	const mostBits = 20 // so that no product is past maxQuantity
+	digits := strings.TrimRight(text, "mKMGi")
+	unit, isPlain := plainSuffixes[text[len(digits):]]
+	whole, err := strconv.ParseUint(digits, 10, mostBits)
+	if !isPlain || err != nil {
+		return false
+	}
+	*q = quantity(whole) * unit
+	return true
 }
 
 func (q quantity) units() int64 { return (int64(q) + 999) / 1000 }

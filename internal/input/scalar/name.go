@@ -16,12 +16,19 @@ const (
 // NameRune reports whether r may stand in the name of an attribute, a label or
 // a resource.
 func NameRune(r rune) bool {
+	if uint32(r) < utf8.RuneSelf {
+		return plainBytes[r]
+	}
+	return isNameRune(r)
+}
+
+func isNameRune(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.' || r == '/' || unicode.IsMark(r)
 }
 
 var plainBytes = func() (table [256]bool) {
 	for r := range utf8.RuneSelf {
-		table[r] = NameRune(rune(r))
+		table[r] = isNameRune(rune(r))
 	}
 	return table
 }()
