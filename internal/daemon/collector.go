@@ -41,7 +41,7 @@ func repace(before uint64) {
 func garbagePercent(before, live uint64) int {
 	growth := live - min(before, live)
 	live = max(live, smallestHeap)
-	steady := max(leastGarbage, min(live, ampleGarbage), live/4)
+	steady := max(leastGarbage, min(2*live, ampleGarbage), live/4)
 	growing := min(4*growth, live)
 	return int(100 * max(steady, growing) / live)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestGarbageAllowedFollowsTheHeap(t *testing.T) {
-	for mib, want := range map[uint64]int{0: 500, 20: 200, 40: 100, 192: 100, 384: 50, 768: 25, 1 << 16: 25} {
+	for mib, want := range map[uint64]int{0: 500, 20: 200, 40: 200, 96: 200, 192: 100, 384: 50, 768: 25, 1 << 16: 25} {
 		if got := garbagePercent(mib<<20, mib<<20); got != want {
 			t.Errorf("with %d MiB live, GOGC is %d; want %d", mib, got, want)
 		}
