@@ -29,10 +29,10 @@ func splitPriority(priority int, isOwn bool) (shared, own int32) {
 // hasOwnPriority reports whether a caller's priorities order only their own jobs: nobody has said how high they may go.
 func (l *ledger) hasOwnPriority(by *Caller) bool { return !by.Admin && l.capsOf(by).MaxPriority == nil }
 
-func (v *version) terms() sched.Terms[*instance] {
+func (v *version) terms(number int) sched.Terms[*instance] {
 	j := v.job
 	terms := sched.Terms[*instance]{Account: j.owner.account, Submitter: submitter(v.admin, v.unixUser), Caps: v.caps()}
-	terms.Job, terms.Version = j.ID, int32(v.number)
+	terms.Job, terms.Version = j.ID, int32(number)
 	terms.Priority, terms.Own = splitPriority(j.Priority, j.OwnPriority)
 	return terms
 }
@@ -140,7 +140,7 @@ func (l *ledger) reservationRecords() (records []ReservationRecord) {
 		if !r.Sure {
 			r.Until = 0
 		}
-		records = append(records, ReservationRecord{v.job.ID, v.number, r})
+		records = append(records, ReservationRecord{v.job.ID, v.number(), r})
 	}
 	return records
 }

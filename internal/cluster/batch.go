@@ -184,7 +184,7 @@ func (c *Cluster) CloseBatch(b *Batch) (answered []int, err error) {
 		c.linkGroups(slices.Values(jobs))
 	}
 	for _, change := range b.changes {
-		j := c.names.latest[change.spec.Name]
+		j := c.names.latest.get(change.spec.Name)
 		c.handOverDependants(change.live, j, number)
 		if b.parents != nil && makesVersion(b.answers[change.at].Outcome) {
 			c.bind(j, b.parents[change.at])

@@ -86,7 +86,7 @@ func (g *parentGraph) kept(name string) {
 	if g.attached == nil {
 		g.attached = map[string]*jobState{}
 	}
-	g.attached[name] = g.names.latest[name]
+	g.attached[name] = g.names.latest.get(name)
 }
 
 func (g *parentGraph) find(by *Caller, ref string) (parentRef, error) {
@@ -167,7 +167,7 @@ func (l *ledger) bind(j *jobState, parents []parentRef) {
 	ids := make([]uint64, len(parents))
 	for i, parent := range parents {
 		if parent.job == nil {
-			parent.job = l.names.latest[parent.name]
+			parent.job = l.names.latest.get(parent.name)
 		}
 		if parent.job != nil { // or else it counts as forgotten
 			ids[i] = parent.job.ID

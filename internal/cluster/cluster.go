@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/sched"
 	"github.com/berth/berth/internal/sched/effort"
+	"github.com/berth/berth/job"
 )
 
 // Config holds the cluster's settings. A zero field means its default.
@@ -23,6 +24,8 @@ const (
 	maxNodes         = 100_000
 	maxLiveInstances = 1_000_000
 	maxWaitingOfUser = 250_000
+	// maxIndex bounds one that a file or an agent states, as a set of indexes takes a bit for each below its highest.
+	maxIndex = 100 * job.MaxCount
 	// maxPlanned bounds the memory of a dry run.
 	maxPlanned = 200_000
 )

@@ -139,7 +139,7 @@ func (l *ledger) Flush() Delta {
 
 // reuse empties a list of the last Delta. It lets go of a long one.
 func reuse[T any](list []T) []T {
-	if cap(list) > 1024 {
+	if cap(list) > 16<<10 {
 		return nil
 	}
 	clear(list)

@@ -96,7 +96,7 @@ func (l *ledger) recordSubmission(j *jobState) {
 func (l *ledger) recordEnd(j *jobState) {
 	detail := string(j.Result.State)
 	if j.Result.State != report.Succeeded {
-		detail = strings.TrimSuffix(detail+": "+j.Result.text(&Caller{}, j), ": ")
+		detail = strings.TrimSuffix(l.lastEnd.join(detail, ": ", j.Result.text(&Caller{}, j)), ": ")
 	}
 	l.record(report.Event{Actor: "berth", Action: "job.end", Job: j.Name, Detail: detail})
 }

@@ -51,6 +51,7 @@ func (c *Cluster) changeFleet(edits []NodeEdit) {
 		*c.planned = edits
 		return
 	}
+	c.meter.Foresee(int(c.effortOf(edits)))
 	c.relyOnEdits(edits)
 	drained := map[*jobState]bool{}
 	for i := range edits {

@@ -128,7 +128,7 @@ func (l *lifecycle) endGroup(j *jobState, what string) {
 		l.noteEnding(other)
 		l.editJob(other, func() {
 			other.Stopped = true
-			if severity[other.Result.State] < severity[report.Stopped] {
+			if severity(other.Result.State) < severity(report.Stopped) {
 				other.Result = Outcome{State: report.Stopped, Reason: reason}
 			}
 			other.dismiss(Dismissal{Cause: ByGang, Reason: reason})

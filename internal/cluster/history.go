@@ -78,12 +78,17 @@ func (h *history) oldest(keep time.Duration) (due Instant) {
 // forgetOld keeps the history within its age, count and size.
 func (l *ledger) forgetOld() {
 	h, cutoff := &l.history, l.now.add(-l.config.KeepFor)
-	for len(h.finished) > 0 && (len(h.finished) > l.config.KeepInstances || h.finishedBytes > mostHistoryBytes || h.finished[0].Ended <= cutoff) {
-		in := h.finished[0]
-		h.finished[0], h.finished = nil, h.finished[1:]
+	due := 0
+	for _, in := range h.finished {
+		if len(h.finished)-due <= l.config.KeepInstances && h.finishedBytes <= mostHistoryBytes && in.Ended > cutoff {
+			break
+		}
 		h.finishedBytes -= int(in.weight)
-		l.forget(in)
+		due++
 	}
+	l.forget(h.finished[:due])
+	clear(h.finished[:due])
+	h.finished = h.finished[due:]
 	for len(h.bare) > 0 && h.batchNames == nil {
 		j := h.bare[0]
 		h.bare[0], h.bare = nil, h.bare[1:]
@@ -95,12 +100,26 @@ func (l *ledger) forgetOld() {
 	l.forgetOldEvents(&h.work, cutoff)
 }
 
-func (l *ledger) forget(in *instance) {
-	j, v := in.job(), in.version
-	l.instances.drop(in.ID)
-	j.instances.drop(in.ID)
-	note(l, &l.changed.instances, in, &in.mark, dropped)
-	v.instances--
+// forget goes over the instances in several short loops. They and their jobs have long
+// left the processor's caches, and it can then wait for many of them at once.
+func (l *ledger) forget(list []*instance) {
+	for _, in := range list {
+		in.version.instances--
+	}
+	for _, in := range list {
+		in.job().instances.drop(in.ID)
+	}
+	for _, in := range list {
+		l.instances.drop(in.ID)
+		note(l, &l.changed.instances, in, &in.mark, dropped)
+		if j := in.job(); j.mark != dropped {
+			l.followForgetting(j)
+		}
+	}
+}
+
+// followForgetting counts one of a job's instances as forgotten, and forgets what only those needed.
+func (l *ledger) followForgetting(j *jobState) {
 	if j.isBare() {
 		l.leaveParents(j.current())
 		if l.forgetBare(j) {
@@ -110,7 +129,7 @@ func (l *ledger) forget(in *instance) {
 	own(&j.JobEndings, &blanks.JobEndings).Forgotten++
 	note(l, &l.changed.jobs, j, &j.mark, altered)
 	j.versions = slices.DeleteFunc(j.versions, func(v *version) bool {
-		unused := v.instances == 0 && v.number != j.Version && (j.Previous == nil || v.number != j.Previous.Version)
+		unused := v.instances == 0 && v.number() != j.Version && (j.Previous == nil || v.number() != j.Previous.Version)
 		if unused {
 			l.forgetVersion(v)
 		}

@@ -20,6 +20,13 @@ type idEntry[T any] struct {
 // search is written out, as a comparison through a function would take most of a lookup's time.
 func (l *idList[T]) search(id uint64) (at int, found bool) {
 	at, end := 0, len(l.entries)
+	// It is no further from the end than its id is from the last. With no gap between them, it is just there.
+	if end > 0 && l.entries[end-1].id-id < uint64(end) {
+		at = end - 1 - int(l.entries[end-1].id-id)
+		if l.entries[at].id == id {
+			return at, true
+		}
+	}
 	for at < end {
 		middle := (at + end) / 2
 		if l.entries[middle].id < id {
@@ -33,6 +40,9 @@ func (l *idList[T]) search(id uint64) (at int, found bool) {
 
 func (l *idList[T]) add(id uint64, item *T) {
 	if len(l.entries) == 0 || id > l.entries[len(l.entries)-1].id {
+		if len(l.entries) == cap(l.entries) {
+			l.grow(len(l.entries)) // append grows a long list by only a quarter
+		}
 		l.entries = append(l.entries, idEntry[T]{id, item})
 		return
 	}

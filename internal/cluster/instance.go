@@ -12,8 +12,10 @@ import (
 type instance struct {
 	InstanceRecord
 	version *version
-	member  sched.Member[*instance]
-	due     Instant
+	// node is nil unless it holds room on one.
+	node   *node
+	member sched.Member[*instance]
+	due    Instant
 	// Its places among the timers, in its job's holdback, in its node's list, and among those that a dry run has touched.
 	inTimers, inHoldback, onNode, inDryRun int32
 	// weight is what it counts for in the history.
@@ -47,7 +49,7 @@ func (in *instance) mustStop() bool {
 // launch makes a waiting instance from the fields of record that the caller cares about.
 func (l *ledger) launch(v *version, record InstanceRecord) *instance {
 	l.counters.Instance++
-	record.ID, record.Job, record.Version = l.counters.Instance, v.job.ID, v.number
+	record.ID, record.Job, record.Version = l.counters.Instance, v.job.ID, v.number()
 	record.Created, record.Queued = l.now, max(record.Queued, l.now)
 	if record.Wait < ForPredecessors {
 		record.Wait = l.nextWait(v.job, &record)
@@ -87,6 +89,7 @@ func (l *ledger) addInstance(v *version, record InstanceRecord) *instance {
 		l.journal.OnUndo(func() {
 			l.index(in, -1)
 			in.Phase = Ended // for the gate, which lets go of its instances lazily
+			l.followNode(in)
 			l.instances.unadd()
 			v.job.instances.unadd()
 			v.instances--
@@ -108,7 +111,9 @@ func (l *ledger) edit(in *instance, change func()) {
 		l.journal.OnUndo(func() { l.reindex(in, func() { in.InstanceRecord = before }) })
 	}
 	wasActive := in.isActive()
-	l.reindex(in, func() { l.spares.editInstance(&in.InstanceRecord, change) })
+	l.index(in, -1)
+	l.spares.editInstance(&in.InstanceRecord, change)
+	l.index(in, 1)
 	l.followUsage(in, wasActive)
 	l.edited(in)
 }
@@ -121,7 +126,7 @@ func (l *ledger) edited(in *instance) {
 		l.sched.Dequeue(group, &in.member)
 	case !in.member.IsWaiting():
 		l.sched.Enqueue(group, &in.member, sched.Ticket{
-			Index: in.Index, ID: in.ID, Since: int64(in.Queued),
+			Index: in.Index, Since: int64(in.Queued),
 			Avoid: in.nodesToAvoid(), AvoidDevices: in.AvoidDevices, Patient: in.Requeued,
 		})
 	}
@@ -141,10 +146,8 @@ func (l *ledger) reindex(in *instance, change func()) {
 // index adds an instance to the indexes that depend on its record (1), or takes it out (-1).
 func (l *ledger) index(in *instance, sign int32) {
 	j := in.job()
-	if in.holdsNode() {
-		n := l.nodes[in.Node]
-		n.list(in, sign)
-		note(l, &l.changed.nodes, n, &n.mark, touched)
+	if sign > 0 {
+		l.followNode(in)
 	}
 	if in.Phase == Ended {
 		l.history.list(in, sign)
@@ -185,13 +188,40 @@ func (l *ledger) index(in *instance, sign int32) {
 		in.countInMoves(sign)
 	}
 	if sign < 0 {
-		l.timers.Remove(in)
+		if in.inTimers != 0 {
+			l.timers.Remove(in)
+		}
 		return
 	}
 	in.due, _ = in.nextTimer()
 	if in.due != 0 {
 		l.timers.Add(in)
 	}
+}
+
+// followNode keeps an instance in the list of the node that it holds, and in no other. Most edits leave it where it is.
+func (l *ledger) followNode(in *instance) {
+	if n := in.node; n != nil {
+		note(l, &l.changed.nodes, n, &n.mark, touched)
+		if in.holdsNode() && in.Node == n.ID {
+			return
+		}
+		n.remove(in)
+	}
+	if in.holdsNode() {
+		n := l.nodeOf(in)
+		n.add(in)
+		note(l, &l.changed.nodes, n, &n.mark, touched)
+	}
+}
+
+// nodeOf finds the node that an instance's record names. If the engine has just chosen it, that saves a lookup.
+func (l *ledger) nodeOf(in *instance) *node {
+	n, _ := in.allocation().NodeTag().(*node)
+	if n == nil || n.ID != in.Node {
+		return l.nodes[in.Node]
+	}
+	return n
 }
 
 // countInMoves keeps the counts by which a rollout knows whether to go on. A newcomer that

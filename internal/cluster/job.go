@@ -31,9 +31,9 @@ type jobState struct {
 	*jobLists
 
 	// Most jobs have one version and one instance, and so take one allocation.
-	first       version
 	oneVersion  [1]*version
 	oneInstance [1]idEntry[instance]
+	first       version
 }
 
 // jobLists is a [part], which few jobs need.
@@ -56,9 +56,8 @@ func (j *jobState) lists() *jobLists {
 
 // version is one spec of a job, and its group in the scheduler.
 type version struct {
-	job    *jobState
-	number int
-	spec   *compact.Job
+	job  *jobState
+	spec *compact.Job
 	*rights
 	*versionExtras
 	group sched.Group[*instance]
@@ -101,13 +100,15 @@ type versionExtras struct {
 // more is for writing to them.
 func (v *version) more() *versionExtras { return own(&v.versionExtras, &blanks.versionExtras) }
 
+func (v *version) number() int { return v.group.Version() }
+
 func (v *version) request() *placement.Request { return &v.group.Request }
 
 func (j *jobState) current() *version { return j.versions[len(j.versions)-1] }
 
 func (j *jobState) version(number int) *version {
 	for _, v := range slices.Backward(j.versions) {
-		if v.number == number {
+		if v.number() == number {
 			return v
 		}
 	}
@@ -123,7 +124,7 @@ func (j *jobState) liveCount() int { return int(j.waiting+j.active) + j.Missing 
 func (j *jobState) isPaused() bool { return j.Paused || j.Revoked }
 
 func (v *version) record() SpecRecord {
-	return SpecRecord{Job: v.job.ID, Version: v.number, Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin, Caps: v.tokenCaps, Recovered: v.recovered, Parents: v.parents}
+	return SpecRecord{Job: v.job.ID, Version: v.number(), Spec: v.spec, UnixUser: v.unixUser, Admin: v.admin, Caps: v.tokenCaps, Recovered: v.recovered, Parents: v.parents}
 }
 
 // hasRightsOf reports whether v runs as a token with this account and role would have it run.
@@ -168,9 +169,20 @@ func (j *jobState) firstWaiting() *version {
 }
 
 func (l *ledger) addJob(record JobRecord) *jobState {
+	j := l.newJob(record)
+	l.enterJob(j)
+	return j
+}
+
+// newJob makes one that is not in the ledger yet.
+func (l *ledger) newJob(record JobRecord) *jobState {
 	j := &jobState{JobRecord: record.clone(), owner: l.ownerNamed(record.Owner), jobLists: &blanks.lists}
 	j.Owner = j.owner.Name // so that all of an owner's jobs have one copy
 	j.versions, j.instances.entries = j.oneVersion[:0], j.oneInstance[:0]
+	return j
+}
+
+func (l *ledger) enterJob(j *jobState) {
 	if l.journal.Recording() {
 		unname := l.names.addUndoably(j)
 		l.journal.OnUndo(func() {
@@ -184,7 +196,6 @@ func (l *ledger) addJob(record JobRecord) *jobState {
 	l.jobs.add(j.ID, j)
 	l.indexJob(j, 1)
 	note(l, &l.changed.jobs, j, &j.mark, altered)
-	return j
 }
 
 func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
@@ -196,12 +207,12 @@ func (l *ledger) addVersion(j *jobState, record SpecRecord) *version {
 		v = &version{}
 	}
 	v.job, v.versionExtras = j, &blanks.versionExtras
-	v.number, v.spec, v.rights, v.recovered = record.Version, record.Spec, j.owner.rightsOf(&record), record.Recovered
+	v.spec, v.rights, v.recovered = record.Spec, j.owner.rightsOf(&record), record.Recovered
 	if record.Parents != nil {
 		v.more().parents = record.Parents
 	}
 	l.setTied(v, true)
-	l.sched.Init(&v.group, v.spec, v.terms())
+	l.sched.Init(&v.group, v.spec, v.terms(record.Version))
 	j.versions = append(j.versions, v)
 	if l.journal.Recording() {
 		l.journal.OnUndo(func() { j.versions = j.versions[:len(j.versions)-1] })
@@ -217,10 +228,15 @@ func (l *ledger) editJob(j *jobState, change func()) {
 		before := j.clone()
 		l.journal.OnUndo(func() { l.reindexJob(j, func() { j.JobRecord = before }) })
 	}
-	l.reindexJob(j, func() { l.spares.editJob(&j.JobRecord, change) })
-	shared, own := splitPriority(j.Priority, j.OwnPriority)
-	for _, v := range j.versions {
-		l.sched.SetPriority(&v.group, shared, own)
+	priority, isOwn := j.Priority, j.OwnPriority
+	l.indexJob(j, -1)
+	l.spares.editJob(&j.JobRecord, change)
+	l.indexJob(j, 1)
+	if j.Priority != priority || j.OwnPriority != isOwn {
+		shared, own := splitPriority(j.Priority, j.OwnPriority)
+		for _, v := range j.versions {
+			l.sched.SetPriority(&v.group, shared, own)
+		}
 	}
 	l.meter.Spend(editEffort)
 	l.noteRelease(j)
@@ -238,9 +254,10 @@ func (l *ledger) indexJob(j *jobState, sign int) {
 	if !j.isLive() {
 		return
 	}
-	if sign < 0 {
+	switch {
+	case sign < 0 && j.inSuspecting != 0:
 		l.suspecting.Remove(j)
-	} else if j.suspectsDue() != 0 {
+	case sign > 0 && j.suspectsDue() != 0:
 		l.suspecting.Add(j)
 	}
 	l.counts.Jobs += sign

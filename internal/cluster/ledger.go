@@ -55,6 +55,8 @@ type ledger struct {
 
 	spares    spares
 	templates compact.Table
+	// These are the reason of a stop, and the detail of an end.
+	lastStop, lastEnd lastText
 
 	// loading is set while stored records are put in, which are no changes to store.
 	loading bool

@@ -132,7 +132,7 @@ func (l *lifecycle) afterEndings() {
 	// Opening a gate can end another instance, and so lengthen the list.
 	for len(l.todo.endings) > 0 {
 		j := l.todo.endings[0]
-		l.todo.endings = l.todo.endings[1:]
+		l.todo.endings = withoutFirst(l.todo.endings)
 		if j.gateIsDue() && !j.isAdjusting() {
 			l.adjust(j, l.NewSlice())
 		}
@@ -140,6 +140,15 @@ func (l *lifecycle) afterEndings() {
 			l.closeJob(j)
 		}
 	}
+}
+
+// withoutFirst keeps the memory of a list that it empties, as that mostly has one item at a time.
+func withoutFirst[T any](list []*T) []*T {
+	list[0] = nil
+	if len(list) == 1 {
+		return list[:0]
+	}
+	return list[1:]
 }
 
 func (l *lifecycle) closeJob(j *jobState) {
@@ -198,22 +207,31 @@ func (l *lifecycle) couldRestart(v *version) (fits bool) {
 	return fits
 }
 
-var severity = map[report.State]int{report.Succeeded: 1, report.Stopped: 2, report.Failed: 3, report.Lost: 3}
+func severity(state report.State) int {
+	switch state {
+	case report.Succeeded:
+		return 1
+	case report.Stopped:
+		return 2
+	case report.Failed, report.Lost:
+		return 3
+	}
+	return 0
+}
 
 // recordResult notes that an index has ended for good. The first failure decides the job's result.
 func (l *lifecycle) recordResult(in *instance) {
 	j := in.job()
 	l.recordIndex(in)
-	defer l.endGroupAfter(j, in.Outcome)
-	if severity[in.State()] <= severity[j.Result.State] {
-		return
+	if severity(in.State()) > severity(j.Result.State) {
+		l.editJob(j, func() {
+			j.Result = in.Outcome
+			if in.State() == report.Lost {
+				j.Result.State = report.Failed
+			}
+		})
 	}
-	l.editJob(j, func() {
-		j.Result = in.Outcome
-		if in.State() == report.Lost {
-			j.Result.State = report.Failed
-		}
-	})
+	l.endGroupAfter(j, in.Outcome)
 }
 
 // restart launches the indexes that follow an ended instance, after a back-off

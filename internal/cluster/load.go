@@ -95,6 +95,7 @@ func (l *ledger) loadNodes(records []*NodeRecord) {
 		l.indexNode(n, 1)
 		spec := l.describeNode(n)
 		l.engine.SetNode(spec)
+		l.engine.TagNode(n.ID, n)
 		if spec.Attributes != nil {
 			holders++
 		}
@@ -155,7 +156,7 @@ func (l *ledger) loadJobs(records Records) error {
 	slices.SortFunc(records.Jobs, func(a, b *JobRecord) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(records.Specs, func(a, b SpecRecord) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Version-b.Version) })
 	l.jobs.grow(len(records.Jobs))
-	l.names.latest = make(map[string]*jobState, len(records.Jobs))
+	l.names.latest.reserve(len(records.Jobs))
 	specs := records.Specs
 	for i, record := range records.Jobs {
 		records.Jobs[i] = nil // or every job would be in memory twice by the end
@@ -175,7 +176,7 @@ func (l *ledger) loadJobs(records Records) error {
 		if j.version(j.Version) == nil {
 			return fmt.Errorf("job %s lacks its spec", j.Name)
 		}
-		if j.current().number != j.Version {
+		if j.current().number() != j.Version {
 			j.versions = j.withPresentLast() // it has been rolled back
 		}
 	}

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"maps"
+	"iter"
 	"strings"
 
 	"github.com/berth/berth/internal/input/refusal"
@@ -12,7 +12,7 @@ import (
 // that has ended, so it may have passed through several owners' hands.
 type names struct {
 	// latest has the live job of each name, or else the last.
-	latest map[string]*jobState
+	latest nameTable
 	// earlier has an owner's last job of a name that someone else has used since.
 	earlier map[ownedName]*jobState
 }
@@ -20,17 +20,17 @@ type names struct {
 type ownedName struct{ owner, name string }
 
 func newNames() names {
-	return names{latest: map[string]*jobState{}, earlier: map[ownedName]*jobState{}}
+	return names{earlier: map[ownedName]*jobState{}}
 }
 
 // add makes j the latest job of its name, unless it has ended and another has outlived it.
 func (n *names) add(j *jobState) {
-	older := n.latest[j.Name]
+	older := n.latest.get(j.Name)
 	// A job that was retried, or recovered after a restore, can be older than a finished one.
 	if older != nil && !j.isLive() && (older.isLive() || older.Ended > j.Ended) {
 		j, older = older, j
 	}
-	n.latest[j.Name] = j
+	n.latest.put(j)
 	if older != nil && older.Owner != j.Owner {
 		n.earlier[ownedName{older.Owner, j.Name}] = older
 	}
@@ -38,7 +38,7 @@ func (n *names) add(j *jobState) {
 
 // addUndoably is add, with the step that takes it back.
 func (n *names) addUndoably(j *jobState) (undo func()) {
-	older := n.latest[j.Name]
+	older := n.latest.get(j.Name)
 	key := ownedName{name: j.Name}
 	if older != nil {
 		key.owner = older.Owner
@@ -46,30 +46,26 @@ func (n *names) addUndoably(j *jobState) (undo func()) {
 	displaced := n.earlier[key]
 	n.add(j)
 	return func() {
-		putOrDelete(n.latest, j.Name, older)
-		putOrDelete(n.earlier, key, displaced)
-	}
-}
-
-func putOrDelete[K comparable](jobs map[K]*jobState, key K, j *jobState) {
-	if j == nil {
-		delete(jobs, key)
-	} else {
-		jobs[key] = j
+		n.latest.remove(j)
+		if older != nil {
+			n.latest.put(older)
+		}
+		delete(n.earlier, key)
+		if displaced != nil {
+			n.earlier[key] = displaced
+		}
 	}
 }
 
 func (n *names) forget(j *jobState) {
-	if n.latest[j.Name] == j {
-		delete(n.latest, j.Name)
-	}
+	n.latest.remove(j)
 	if key := (ownedName{j.Owner, j.Name}); n.earlier[key] == j {
 		delete(n.earlier, key)
 	}
 }
 
 func (n *names) find(owner, name string) *jobState {
-	latest := n.latest[name]
+	latest := n.latest.get(name)
 	if latest != nil && latest.Owner == owner {
 		return latest
 	}
@@ -81,7 +77,7 @@ func (n *names) find(owner, name string) *jobState {
 
 // live returns the live job of a name, or nil.
 func (n *names) live(name string) *jobState {
-	if j := n.latest[name]; j != nil && j.isLive() {
+	if j := n.latest.get(name); j != nil && j.isLive() {
 		return j
 	}
 	return nil
@@ -99,13 +95,31 @@ func (l *ledger) findJob(by *Caller, ref string) (*jobState, error) {
 	if j := l.names.find(by.Name, ref); j != nil {
 		return j, nil
 	}
-	if near, ok := spelling.Nearest(ref, maps.Keys(l.names.latest)); ok {
+	if near, ok := spelling.Nearest(ref, l.likelyNames); ok {
 		return nil, refusal.New(refusal.NotFound, "there is no job %q; did you mean %q?", ref, near)
 	}
 	if l.jobs.get(parseID(ref)) != nil && !l.offline {
 		return nil, refusal.New(refusal.NotFound, "there is no job %q; for the job with that id, write %s", ref, ByID(ref))
 	}
 	return nil, refusal.New(refusal.NotFound, "there is no job %q; 'berth ps' lists them", ref)
+}
+
+// likelyNames yields those that a slip may have been meant for: of the newest jobs, and of the
+// oldest, which are the services. To compare it with all of a large history would hold up the writer.
+func (l *ledger) likelyNames(yield func(string) bool) {
+	const mostOfEach = 2000
+	for _, jobs := range [...]iter.Seq[*jobState]{l.jobs.before(0), l.jobs.after(0)} {
+		left := mostOfEach
+		for j := range jobs {
+			l.meter.Spend(editEffort)
+			if !yield(j.Name) {
+				return
+			}
+			if left--; left == 0 {
+				break
+			}
+		}
+	}
 }
 
 func (l *ledger) findJobByID(id string) (*jobState, error) {

@@ -9,23 +9,23 @@ import (
 )
 
 type node struct {
-	NodeRecord
 	// instances are those that hold room here, in no order.
 	instances []*instance
+	mark      mark
+	NodeRecord
 	// images has the digests that its agent has said it holds. The list is replaced and never changed.
 	images []string
-	mark   mark
 }
 
-func (n *node) list(in *instance, sign int32) {
-	if sign > 0 {
-		in.onNode = int32(len(n.instances))
-		n.instances = append(n.instances, in)
-		return
-	}
+func (n *node) add(in *instance) {
+	in.node, in.onNode = n, int32(len(n.instances))
+	n.instances = append(n.instances, in)
+}
+
+func (n *node) remove(in *instance) {
 	last := len(n.instances) - 1
 	n.instances[in.onNode], n.instances[last].onNode = n.instances[last], in.onNode
-	n.instances[last], n.instances = nil, n.instances[:last]
+	n.instances[last], n.instances, in.node = nil, n.instances[:last], nil
 }
 
 // instancesByAge is a copy of n.instances, oldest first.
@@ -70,6 +70,7 @@ func (l *ledger) addNode(record NodeRecord) *node {
 	}
 	l.noteHolder(n.ID)
 	l.publish(n)
+	l.engine.TagNode(n.ID, n)
 	note(l, &l.changed.nodes, n, &n.mark, altered)
 	return n
 }

@@ -60,14 +60,14 @@ func (c *Cluster) Promise(change func() error) (report.Plan, *Promise, error) {
 	if err != nil {
 		return plan, nil, err
 	}
-	p.noteHarm(plan, c.names.latest)
+	p.noteHarm(plan, &c.names.latest)
 	p.whole, p.rolling = nil, nil // or they would keep a copy of the cluster in memory
 	plan.Nodes = p.nodes
 	return plan, p, nil
 }
 
 // noteHarm goes by the ids of jobs, as a name may pass to another owner.
-func (p *Promise) noteHarm(plan report.Plan, jobs map[string]*jobState) {
+func (p *Promise) noteHarm(plan report.Plan, jobs *nameTable) {
 	const moved, stopped, drifted = 1, 2, 3
 	note := func(j *jobState, index int, fate uint64) {
 		if _, isWhole := p.whole[j]; !isWhole {
@@ -75,14 +75,14 @@ func (p *Promise) noteHarm(plan report.Plan, jobs map[string]*jobState) {
 		}
 	}
 	for _, placement := range plan.Placements {
-		j := jobs[placement.Job]
+		j := jobs.get(placement.Job)
 		if placement.From != "" && !p.rolling[j] {
 			note(j, placement.Index, moved)
 		}
 	}
 	for _, stop := range plan.Stops {
 		if stop.Node != "" {
-			note(jobs[stop.Job], stop.Index, stopped)
+			note(jobs.get(stop.Job), stop.Index, stopped)
 		}
 	}
 	// Drift ends nothing, so it does not matter which of a job's indexes are running just then.
@@ -90,7 +90,7 @@ func (p *Promise) noteHarm(plan report.Plan, jobs map[string]*jobState) {
 	for _, drift := range plan.Drift {
 		if !drifting[drift.Job] {
 			drifting[drift.Job] = true
-			note(jobs[drift.Job], 0, drifted)
+			note(jobs.get(drift.Job), 0, drifted)
 		}
 	}
 }

@@ -59,7 +59,7 @@ func (l *lifecycle) recover(n *node, claim Claim) {
 	event := report.Event{Actor: "node:" + n.ID, Action: "instance.recover", Node: n.ID, Job: clip(claim.Job), Detail: fmt.Sprint("index ", claim.Index)}
 	var err error
 	switch {
-	case id == 0 || id > l.counters.Instance || claim.Index < 0 || in != nil && in.version.spec.Hold:
+	case id == 0 || id > l.counters.Instance || claim.Index < 0 || in == nil && claim.Index > maxIndex || in != nil && in.version.spec.Hold:
 		err = fmt.Errorf("this cluster never started an instance %.40q", claim.Instance)
 	case in == nil:
 		err = l.recoverUnknown(n, claim)
@@ -116,7 +116,7 @@ func (l *lifecycle) recoverUnknown(n *node, claim Claim) error {
 		}
 	})
 	in := l.addInstance(v, InstanceRecord{
-		ID: parseID(claim.Instance), Job: j.ID, Version: v.number, Index: claim.Index, Phase: Running,
+		ID: parseID(claim.Instance), Job: j.ID, Version: v.number(), Index: claim.Index, Phase: Running,
 		Node: n.ID, Created: l.now, PlacedAt: l.now, Started: l.now,
 		InstanceExtras: &InstanceExtras{Devices: listDevices(claim.Devices), Ports: claim.ports()},
 	})
@@ -158,7 +158,7 @@ func (l *lifecycle) versionOf(claim Claim, spec *job.Job) *version {
 		return l.addRecoveredJob(claim, spec)
 	}
 	for _, v := range j.versions {
-		isSame := v.number == claim.Version || v.number == -claim.Version || v == j.current() && v.recovered
+		isSame := v.number() == claim.Version || v.number() == -claim.Version || v == j.current() && v.recovered
 		if isSame && !v.spec.Hold && v.spec.Request().String() == claim.Request.String() {
 			return v
 		}

@@ -202,3 +202,18 @@ func TestAClaimThatCannotBeTrueChangesNothing(t *testing.T) {
 		t.Fatalf("%+v", events)
 	}
 }
+
+func TestAnAbsurdIndexIsTakenFromNoAgentAndNoFile(t *testing.T) {
+	l := labOf(t, "n1")
+	l.NewEpoch()
+	l.rejoin("n1", func(r *cluster.NodeReport) {
+		r.Running = []cluster.Claim{{Instance: "1", Job: "sane", Index: 7}, {Instance: "2", Job: "absurd", Index: 1 << 30}}
+	})
+	if _, err := l.Job(admin, "absurd"); err == nil || l.Counts().Jobs != 1 {
+		t.Errorf("it has %d jobs, and of the absurd one says %v", l.Counts().Jobs, err)
+	}
+	snapshot := l.Snapshot()
+	snapshot.Running[0].Index = new(1 << 30)
+	_, err := cluster.FromSnapshot(snapshot)
+	l.refused(err, refusal.Invalid, "running[0]: index: 1073741824 is not between")
+}

@@ -110,10 +110,10 @@ func (c *Cluster) checkRollback(by *Caller, j *jobState) error {
 	}
 	caps := c.capsOf(by)
 	if caps.TimeLimit > 0 && v.spec.TimeLimit == 0 {
-		return refusal.New(refusal.Denied, "version %d of job %q has no time limit, and your token now needs one; submit it again", v.number, j.Name)
+		return refusal.New(refusal.Denied, "version %d of job %q has no time limit, and your token now needs one; submit it again", v.number(), j.Name)
 	}
 	if err := caps.allow(v.spec.Whole()); err != nil {
-		return refusal.New(refusal.Denied, "version %d of job %q: %w", v.number, j.Name, err)
+		return refusal.New(refusal.Denied, "version %d of job %q: %w", v.number(), j.Name, err)
 	}
 	more := j.countAfterRollback() - j.Count
 	return cmp.Or(c.checkWaiting(by, more), c.checkLive(more))
@@ -138,7 +138,7 @@ func (l *lifecycle) revert(j *jobState) (count int) {
 		l.setSuspects(j, nil) // they were another command's
 	}
 	l.editJob(j, func() {
-		j.Version, j.Previous, j.Parallel, j.Rollout.FromVersion = previous.Version, nil, previous.Parallel, from.number
+		j.Version, j.Previous, j.Parallel, j.Rollout.FromVersion = previous.Version, nil, previous.Parallel, from.number()
 		if j.Priority == from.spec.Priority {
 			j.Priority, j.OwnPriority = previous.Priority, previous.OwnPriority
 		}

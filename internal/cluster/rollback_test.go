@@ -302,6 +302,18 @@ func TestASuccessorWithNoPlaceKeepsNoRebalanceOpen(t *testing.T) {
 	l.contains(l.job("other").Rollout.State, string(report.RolloutDone))
 }
 
+func TestARollbackRestoresTheJobsPlaceInTheQueue(t *testing.T) {
+	l := labOf(t, "n1 cpu=1")
+	const web = "name: web, count: 2, restart: always, resources: {cpu: 1}"
+	l.run(web + ", priority: 5")
+	l.run(web + ", command: [new]")
+	l.submit("name: rival, priority: 3, resources: {cpu: 1}")
+	l.must(l.rollBack())
+	if first := l.Queue(admin, cluster.QueueQuery{}).Jobs[0]; first.Job != "web" {
+		t.Errorf("%s is first in the queue", first.Job)
+	}
+}
+
 func TestARolloverCostsInProportionToItsSize(t *testing.T) {
 	effort := func(count string) int64 {
 		l := labOf(t, "n1 cpu=1000 memory=1Ti", "n2 cpu=1000 memory=1Ti")

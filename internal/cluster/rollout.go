@@ -181,7 +181,7 @@ func (in *instance) isMovable() bool {
 
 // mustMove reports whether an instance is outdated, or on a draining node.
 func (l *lifecycle) mustMove(in *instance) bool {
-	return in.isMovable() && (in.version != in.job().current() || l.nodes[in.Node].Draining)
+	return in.isMovable() && (in.version != in.job().current() || in.node.Draining)
 }
 
 // dueToMove lists the instances that must move, by index.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/berth/berth/internal/input/indexset"
 	"github.com/berth/berth/internal/input/refusal"
 	"github.com/berth/berth/job"
 	"github.com/berth/berth/report"
@@ -50,18 +51,18 @@ func (in *instance) standsForIndex() bool {
 }
 
 // indexesInUse has the indexes that go on, and those of which a new instance must wait for an old one to stop.
-type indexesInUse struct{ taken, stopping map[int]bool }
+type indexesInUse struct{ taken, stopping indexset.Set }
 
 func (l *ledger) indexesInUse(j *jobState) *indexesInUse {
 	l.meter.Spend(scanEffort * j.instances.len())
 	l.meter.Checkpoint()
-	use := &indexesInUse{taken: make(map[int]bool, j.waiting+j.active), stopping: map[int]bool{}}
+	use := &indexesInUse{}
 	for in := range j.live() {
 		if in.Stop != NotStopped && in.version.spec.ReplaceAfter == job.Never {
-			use.stopping[in.Index] = true
+			use.stopping.Add(in.Index)
 		}
 		if in.standsForIndex() {
-			use.taken[in.Index] = true
+			use.taken.Add(in.Index)
 		}
 	}
 	return use
@@ -78,7 +79,7 @@ func (l *lifecycle) setCount(j *jobState, count int) {
 	}
 	// A service is kept at its count. Other work counts its finished indexes too, and never runs one again.
 	if isKeptAtCount(j.current().spec) {
-		more, from = count-len(l.indexesInUse(j).taken), 0
+		more, from = count-l.indexesInUse(j).taken.Len(), 0
 	}
 	l.editJob(j, func() {
 		j.Gated = j.Gated && j.Missing > 0
@@ -107,10 +108,10 @@ func (l *lifecycle) launchMissing(j *jobState, use *indexesInUse, wait Wait, sli
 	}
 	missing, index := j.Missing, j.GrowFrom
 	for ; missing > 0 && (missing == j.Missing || !slice.Over()); index++ {
-		if !j.isPicked(index) || len(j.Picked) == 0 && use.taken[index] {
+		if !j.isPicked(index) || len(j.Picked) == 0 && use.taken.Has(index) {
 			continue
 		}
-		isGated := j.Gated && j.stopping > 0 || use.stopping[index]
+		isGated := j.Gated && j.stopping > 0 || use.stopping.Has(index)
 		l.launch(j.current(), InstanceRecord{Index: index, Wait: max(wait, waitIf(isGated, ForPredecessors)), Role: j.roleOfNew()})
 		missing--
 	}

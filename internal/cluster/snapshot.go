@@ -147,7 +147,7 @@ func FromSnapshot(s fleet.Snapshot) (*Cluster, error) {
 	for c.releaseNext() { // a throttled job must be in the queue to have a reservation
 	}
 	for _, r := range s.Reservations {
-		j := c.names.latest[r.Job]
+		j := c.names.latest.get(r.Job)
 		isUnfit := func(id string) bool { return c.nodes[id] == nil || c.engine.ReservedFor(id) != nil }
 		if j == nil || j.firstWaiting() == nil || slices.ContainsFunc(r.Nodes, isUnfit) {
 			return nil, refusal.New(refusal.Invalid, "reservation: %q must be a waiting job, on nodes of this file that are kept for no other; correct or drop it", r.Job)
@@ -186,7 +186,7 @@ func (c *Cluster) addListed(spec job.Job, users map[string]string) (*jobState, e
 	if err := checkSupposed(&spec); err != nil {
 		return nil, err
 	}
-	if spec.Name == "" || c.names.latest[spec.Name] != nil {
+	if spec.Name == "" || c.names.latest.get(spec.Name) != nil {
 		return nil, fmt.Errorf("the name %q is empty or taken; give each job its own", spec.Name)
 	}
 	if spec.Indexes != "" || spec.HasParents() {
@@ -210,11 +210,14 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 	}
 	spec := *cmp.Or(r.Spec, &job.Job{})
 	spec.Name = cmp.Or(r.Job, fmt.Sprintf("running-%d", position))
-	j := c.names.latest[spec.Name]
+	j := c.names.latest.get(spec.Name)
 	if j == nil {
 		if j, err = c.addListed(spec, nil); err != nil {
 			return err
 		}
+	}
+	if r.Index != nil && (*r.Index < 0 || *r.Index > maxIndex) {
+		return fmt.Errorf("index: %d is not between 0 and the limit of %d; renumber it, or leave it out", *r.Index, maxIndex)
 	}
 	v := j.current()
 	if r.Spec != nil {
@@ -234,7 +237,7 @@ func (c *Cluster) addRunning(r fleet.Running, position int, used map[*jobState]*
 		return fmt.Errorf("nodeShare: %s is more than node %s has, which is %s; lower it, or leave it out", r.NodeShare, n.ID, has)
 	}
 	c.counters.Instance++
-	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number, Node: n.ID, Created: c.now, Started: c.now}.writable()
+	record := InstanceRecord{ID: c.counters.Instance, Job: j.ID, Version: v.number(), Node: n.ID, Created: c.now, Started: c.now}.writable()
 	record.NodeShare = share
 	request := v.request()
 	switch {

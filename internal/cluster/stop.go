@@ -95,7 +95,7 @@ func (l *ledger) setOwnerStop(o *owner, order OwnerStop) {
 
 func (l *lifecycle) stopJob(by *Caller, j *jobState, index *int, kill bool, slice Slice) {
 	event := report.Event{Actor: by.Name, Action: "job.stop", Job: j.Name}
-	order := Dismissal{Cause: ByUser, Reason: "stopped by " + by.Name, Kill: kill}
+	order := Dismissal{Cause: ByUser, Reason: l.lastStop.join("stopped by ", by.Name), Kill: kill}
 	if kill {
 		event.Action, order.Reason = "job.kill", "killed by "+by.Name
 	}
@@ -184,7 +184,7 @@ func (l *lifecycle) kill(in *instance, reason string) {
 // boundGrace keeps a stopping instance from holding up a forced drain of its node.
 func (l *lifecycle) boundGrace(in *instance) {
 	switch {
-	case !in.holdsNode() || !l.nodes[in.Node].Forced || in.Kill:
+	case !in.holdsNode() || !in.node.Forced || in.Kill:
 	case in.Phase == Abandoned:
 		l.kill(in, "")
 	case in.Stop != NotStopped:
@@ -202,7 +202,7 @@ func (l *lifecycle) killWithin(in *instance, most time.Duration) {
 
 func (l *lifecycle) endGrace(in *instance) {
 	why := "a forced drain cut its grace period to " + scalar.FormatDuration(forcedGrace)
-	if in.version.spec.Preemptible && !l.nodes[in.Node].Forced {
+	if in.version.spec.Preemptible && !in.node.Forced {
 		why = "work that gives way has at most " + scalar.FormatDuration(sched.MostGraceOfVictim) + " of grace"
 	}
 	l.kill(in, in.Reason+"; "+why)

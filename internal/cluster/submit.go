@@ -112,8 +112,12 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	reasons, slice := reasons{cluster: c}, c.NewSlice()
 	for i, j := range states {
 		view := &answers[i].Job
+		if planning {
+			view.Name = j.Name // a plan shows no more of it
+			continue
+		}
 		c.viewJob(view, by, j)
-		if !planning && !slice.Over() {
+		if !slice.Over() {
 			view.Reason = reasons.ofJob(by, j, view.Cause)
 		}
 	}
@@ -253,16 +257,16 @@ func (c *Cluster) admit(by *Caller, spec *job.Job, planning bool, answer *report
 func (c *Cluster) create(by *Caller, spec *job.Job, taken map[string]bool, wait Wait, slice Slice) *jobState {
 	c.counters.Job++
 	for n := c.counters.Job; spec.Name == ""; n++ {
-		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.names.latest[name] == nil && !taken[name] && !c.batch.has(name) {
+		if name := nameStem(spec) + "-" + strconv.FormatUint(n, 10); c.names.latest.get(name) == nil && !taken[name] && !c.batch.has(name) {
 			spec.Name = name
 		}
 	}
-	record := JobRecord{
+	j := c.newJob(JobRecord{
 		ID: c.counters.Job, Name: spec.Name, Owner: by.Name, Version: 1,
 		Priority: spec.Priority, OwnPriority: c.hasOwnPriority(by), Submitted: c.now,
-	}.clone()
-	c.spares.editJob(&record, func() { record.begin(spec) })
-	j := c.addJob(record)
+	})
+	c.spares.editJob(&j.JobRecord, func() { j.begin(spec) })
+	c.enterJob(j)
 	c.giveUnixID(j.owner)
 	c.addVersion(j, by.submitted(1, c.templates.Share(spec)))
 	c.launchMissing(j, nil, wait, slice)

@@ -69,7 +69,7 @@ func (c *Cluster) Job(by Caller, ref string) (report.Job, error) {
 
 // LatestJob returns the latest job of a name, whoever owns it.
 func (c *Cluster) LatestJob(by Caller, name string) (report.Job, error) {
-	j := c.names.latest[name]
+	j := c.names.latest.get(name)
 	if j == nil {
 		return report.Job{}, refusal.New(refusal.NotFound, "there is no job %q", name)
 	}
@@ -86,7 +86,7 @@ func (c *Cluster) LatestJobs(names []string, by Caller, liveOnly bool, f *Filter
 	c.meter.Spend(scanEffort * len(names))
 	var found []*jobState
 	for _, name := range names {
-		if j, ok := c.names.latest[name]; ok {
+		if j := c.names.latest.get(name); j != nil {
 			found = append(found, j)
 		}
 	}

@@ -23,7 +23,7 @@ func (c *Cluster) Plan(by Caller, jobs []job.Job, whatIf fleet.WhatIf) (report.P
 		}
 		answers, err := c.submit(&by, slices.Clone(jobs), nil, false, true)
 		for _, answer := range answers {
-			c.dryRun.asked = append(c.dryRun.asked, c.names.latest[answer.Job.Name])
+			c.dryRun.asked = append(c.dryRun.asked, c.names.latest.get(answer.Job.Name))
 			for _, warning := range answer.Warnings {
 				c.dryRun.warn(answer.Job.Name + ": " + warning)
 			}

@@ -55,7 +55,6 @@ type Member[T any] struct {
 
 // ticket is a [Ticket] in half the memory, and the member's place in its group.
 type ticket struct {
-	id             uint64
 	since          int64
 	index, inGroup int32
 	// wishes is nil unless it has any.
@@ -70,9 +69,8 @@ type wishes struct {
 
 // Ticket is what the queue knows of a waiting member.
 type Ticket struct {
-	// Index, and then ID, order a group's members.
+	// Index, and then the ID of their allocations, order a group's members.
 	Index int
-	ID    uint64
 	// Since is when it began to wait, on the scheduler's clock.
 	Since int64
 	// Avoid lists nodes to use only if no other will do.
@@ -84,7 +82,7 @@ type Ticket struct {
 }
 
 func (t Ticket) packed() ticket {
-	packed := ticket{id: t.ID, since: t.Since, index: int32(t.Index)}
+	packed := ticket{since: t.Since, index: int32(t.Index)}
 	if len(t.Avoid) > 0 || t.AvoidDevices != nil || t.Patient {
 		packed.wishes = &wishes{t.Avoid, t.AvoidDevices, t.Patient}
 	}
@@ -95,7 +93,10 @@ func (t Ticket) packed() ticket {
 func (m *Member[T]) IsWaiting() bool { return m.ticket.inGroup != 0 }
 
 func compareMembers[T any](a, b *Member[T]) int {
-	return cmp.Or(cmp.Compare(a.ticket.index, b.ticket.index), cmp.Compare(a.ticket.id, b.ticket.id))
+	if a.ticket.index != b.ticket.index {
+		return cmp.Compare(a.ticket.index, b.ticket.index)
+	}
+	return cmp.Compare(a.Allocation.ID, b.Allocation.ID)
 }
 
 // groupOf returns the group that a request belongs to, or nil.
@@ -105,6 +106,9 @@ func groupOf[T any](request *placement.Request) *Group[T] {
 }
 
 func (g *Group[T]) spec() *compact.Job { return g.Request.Job() }
+
+// Version is that of its [Turn].
+func (g *Group[T]) Version() int { return int(g.turn.Version) }
 
 // Account is its owner's.
 func (g *Group[T]) Account() *Account[T] { return g.account }

@@ -16,6 +16,7 @@ type pool[T any] struct {
 	// request is that of some group that has been in the pool.
 	request *placement.Request
 	offer   offer
+	inList  int
 }
 
 type poolKey struct {
@@ -66,7 +67,9 @@ func (a *summary) add(b *summary) {
 
 // treeNode is a class's part in its lane.
 type treeNode[T any] struct {
-	left, right  *class[T]
+	left, right *class[T]
+	// first is the leftmost class under it, or itself.
+	first        *class[T]
 	own, subtree summary
 }
 
@@ -77,8 +80,9 @@ func (c *class[T]) weight() uint64 {
 }
 
 func (c *class[T]) summed() *class[T] {
-	c.subtree = c.own
+	c.subtree, c.first = c.own, c
 	if c.left != nil {
+		c.first = c.left.first
 		c.subtree.add(&c.left.subtree)
 	}
 	if c.right != nil {
@@ -158,22 +162,14 @@ func (c *class[T]) find(from *Turn, isPromising func(*summary) bool, isWanted fu
 	return nil
 }
 
-// first returns the first class under c.
-func (c *class[T]) first() *class[T] {
-	for c.left != nil {
-		c = c.left
-	}
-	return c
-}
-
 // joinLane files a class that waits for room, or for neighbours to leave.
 func (q *queue[T]) joinLane(c *class[T]) {
 	g := c.groups.First()
 	key := g.poolKey()
 	p := q.pools[key]
 	if p == nil {
-		p = &pool[T]{key: key, lanes: map[*Account[T]]*lane[T]{}, request: new(g.Request.Sample())}
-		q.pools[key] = p
+		p = &pool[T]{key: key, lanes: map[*Account[T]]*lane[T]{}, request: new(g.Request.Sample()), inList: len(q.poolList)}
+		q.pools[key], q.poolList = p, append(q.poolList, p)
 	}
 	l := p.lanes[g.account]
 	if l == nil {
@@ -216,6 +212,14 @@ func (q *queue[T]) leaveLane(c *class[T]) {
 	p.list[last], p.list = nil, p.list[:last]
 	delete(p.lanes, l.account)
 	if last == 0 {
-		delete(q.pools, p.key)
+		q.dropPool(p)
+	}
+}
+
+func (q *queue[T]) dropPool(p *pool[T]) {
+	delete(q.pools, p.key)
+	last := pop(&q.poolList)
+	if last != p {
+		q.poolList[p.inList], last.inList = last, p.inList
 	}
 }

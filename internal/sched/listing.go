@@ -159,7 +159,7 @@ func (s *Scheduler[T]) leadersOf(p *pool[T], known Leaders[T]) [2]*Group[T] {
 	}
 	var ranks [2]rank
 	for _, l := range p.list {
-		g := l.root.first().groups.First()
+		g := l.root.first.groups.First()
 		rank := s.rankOf(g)
 		switch {
 		case leaders[0] == nil || rank.compare(&ranks[0]) < 0:
@@ -183,7 +183,7 @@ func (s *Scheduler[T]) rivalInPool(g *Group[T], known Leaders[T]) *Group[T] {
 	leaders := s.leadersOf(p, known)
 	var own *Group[T]
 	if p.lanes[g.account] != nil {
-		own = p.lanes[g.account].root.first().groups.First()
+		own = p.lanes[g.account].root.first.groups.First()
 	}
 	for _, other := range [...]*Group[T]{leaders[0], leaders[1], own} {
 		if other != nil && other.turn.Job != g.turn.Job && s.compare(other, g) <= 0 {

@@ -51,7 +51,7 @@ func (s *Scheduler[T]) offerRoom(p *pool[T], nodes []string) {
 			o.lanes++
 		}
 		a.offered.Remove(l)
-		l.from, a.offeredSince = l.root.first().turn, min(a.offeredSince, l.root.subtree.since)
+		l.from, a.offeredSince = l.root.first.turn, min(a.offeredSince, l.root.subtree.since)
 		a.offered.Add(l)
 		s.queue.noteActivity(a)
 	}

@@ -17,7 +17,10 @@ func (s *Scheduler[T]) Peek() (next *Group[T]) {
 		}
 		undo.Set(s.journal, &s.failing, nil)
 	}
-	if len(s.queue.active) == 1 {
+	switch len(s.queue.active) {
+	case 0:
+		return nil
+	case 1:
 		return s.firstOf(s.queue.active[0])
 	}
 	next, best, unproven := s.firstOfAll()

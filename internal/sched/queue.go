@@ -21,6 +21,8 @@ type queue[T any] struct {
 	// pools has those that running work could help by ending, and lanes counts their lanes.
 	pools map[poolKey]*pool[T]
 	lanes int
+	// poolList has the same pools, in about the order in which they lie in memory. A pass over very many is then several times as fast.
+	poolList []*pool[T]
 	// cappedAccounts have some that wait for their caps.
 	cappedAccounts map[*Account[T]]struct{}
 	// forLabels has those that an instance could help by coming or going.

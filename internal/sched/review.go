@@ -124,8 +124,8 @@ func (s *Scheduler[T]) review() {
 
 // firstClaims has one for each pool that needs a reservation, in order.
 func (r *reviewer[T]) firstClaims() (claims []claim[T]) {
-	for key, p := range r.queue.pools {
-		claims = r.appendClaim(claims, p, r.reservations[key])
+	for _, p := range r.queue.poolList {
+		claims = r.appendClaim(claims, p, r.reservations[p.key])
 	}
 	for key, held := range r.reservations {
 		if r.queue.pools[key] == nil {
@@ -172,7 +172,7 @@ func (r *reviewer[T]) consider(l *lane[T], best *claim[T]) {
 		return false
 	}
 	if best.group != nil {
-		bound := r.bestRank(l.account, &l.root.first().turn, l.root.subtree.since)
+		bound := r.bestRank(l.account, &l.root.first.turn, l.root.subtree.since)
 		if bound.compare(&best.rank) > 0 {
 			return
 		}

@@ -85,7 +85,8 @@ func (s *Scheduler[T]) startSurvey() {
 	}
 	v.news.freed = append(v.news.freed, v.news.changed...)
 	if len(v.news.freed) > 0 {
-		v.pools = slices.AppendSeq(v.pools, maps.Values(s.queue.pools))
+		v.pools = append(v.pools, s.queue.poolList...)
+		slices.Reverse(v.pools) // so that the oldest is first, and its lanes come to their accounts in turn
 	}
 	s.meter.Spend(20 * (len(v.classes) + len(v.pools)))
 }

@@ -4,15 +4,24 @@
 package heap
 
 // Heap keeps its least item first.
+//
+// Most heaps here are queues in all but name: items come in order, and leave from the front. For as long as that
+// holds the list is sorted, and the first item is simply cut off. Sifting would visit a dozen cold records for each.
 type Heap[T comparable] struct {
 	items []T
 	order *Order[T]
+	// cut counts the items that were cut off since it was empty. Places count them too.
+	cut      int32
+	unsorted bool
 }
+
+// mostCut keeps places from overflowing.
+const mostCut = 1 << 30
 
 // Order says how the items of a heap compare. Many heaps can share one.
 type Order[T any] struct {
 	Less func(a, b T) bool
-	// Place is where an item keeps its position plus one; 0 means outside the heap.
+	// Place is where an item keeps what the heap needs to find it; 0 means outside the heap.
 	Place func(T) *int32
 }
 
@@ -37,9 +46,15 @@ func (h *Heap[T]) First() (item T) {
 
 // Add does nothing if item is there.
 func (h *Heap[T]) Add(item T) {
-	if *h.order.Place(item) == 0 {
-		h.items = append(h.items, item)
-		h.sift(len(h.items)-1, item)
+	place := h.order.Place(item)
+	if *place != 0 {
+		return
+	}
+	h.items = append(h.items, item)
+	if len(h.items) == 1 {
+		*place = 1
+	} else {
+		h.settle(len(h.items)-1, item)
 	}
 }
 
@@ -50,16 +65,25 @@ func (h *Heap[T]) Remove(item T) {
 		return
 	}
 	var none T
-	at, last := int(*place)-1, len(h.items)-1
+	at, last := h.position(*place), len(h.items)-1
+	*place = 0
+	if at == 0 && last > 0 && !h.unsorted && h.cut < mostCut {
+		h.items[0], h.items = none, h.items[1:]
+		h.cut++
+		return
+	}
 	moved := h.items[last]
-	*place, h.items[last], h.items = 0, none, h.items[:last]
-	if at < last {
-		h.sift(at, moved)
+	h.items[last], h.items = none, h.items[:last]
+	switch {
+	case at < last:
+		h.settle(at, moved)
+	case last == 0:
+		h.cut, h.unsorted = 0, false
 	}
 }
 
 // Fix follows a change to how item compares.
-func (h *Heap[T]) Fix(item T) { h.sift(int(*h.order.Place(item))-1, item) }
+func (h *Heap[T]) Fix(item T) { h.settle(h.position(*h.order.Place(item)), item) }
 
 // Clear removes every item.
 func (h *Heap[T]) Clear() {
@@ -67,7 +91,19 @@ func (h *Heap[T]) Clear() {
 		*h.order.Place(item) = 0
 	}
 	clear(h.items)
-	h.items = h.items[:0]
+	*h = New(h.order, h.items)
+}
+
+func (h *Heap[T]) position(place int32) int { return int(place - h.cut - 1) }
+
+// settle puts item into the hole at if the list is then still sorted, and otherwise sifts it.
+func (h *Heap[T]) settle(at int, item T) {
+	h.unsorted = h.unsorted || at > 0 && h.order.Less(item, h.items[at-1]) || at+1 < len(h.items) && h.order.Less(h.items[at+1], item)
+	if h.unsorted {
+		h.sift(at, item)
+	} else {
+		h.put(at, item)
+	}
 }
 
 // sift finds the place of item, starting from the hole at.
@@ -91,5 +127,5 @@ func (h *Heap[T]) sift(at int, item T) {
 
 func (h *Heap[T]) put(at int, item T) {
 	h.items[at] = item
-	*h.order.Place(item) = int32(at + 1)
+	*h.order.Place(item) = h.cut + int32(at) + 1
 }

@@ -36,6 +36,14 @@ func (alloc *Allocation) Placed() bool { return alloc.node != nil }
 // Node is the id of alloc's node.
 func (alloc *Allocation) Node() string { return alloc.node.spec.ID }
 
+// NodeTag is the tag of alloc's node, or nil if it has none.
+func (alloc *Allocation) NodeTag() any {
+	if alloc.node == nil {
+		return nil
+	}
+	return alloc.node.tag
+}
+
 // Devices are those that alloc holds, by resource.
 func (alloc *Allocation) Devices() []Device {
 	if alloc.more == nil {

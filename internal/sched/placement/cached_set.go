@@ -55,7 +55,7 @@ func (ix *index) refresh(c *cachedSet, narrow func(nodeset.Dense), admits func(*
 		}
 	} else {
 		if len(c.nodes) != len(ix.all) {
-			c.nodes = ix.blankSet()
+			c.nodes = ix.anySet()
 		}
 		copy(c.nodes, ix.all)
 		narrow(c.nodes)
@@ -65,8 +65,7 @@ func (ix *index) refresh(c *cachedSet, narrow func(nodeset.Dense), admits func(*
 
 func (ix *index) dropCachedSet(c *cachedSet) {
 	if len(c.nodes) == len(ix.all) {
-		clear(c.nodes)
-		ix.recycle(c.nodes)
+		keepSpareSet(&ix.stale, c.nodes)
 	}
 	*c = cachedSet{}
 }

@@ -176,7 +176,7 @@ func (ix *index) enter(n *node, key, text string) *value {
 	if key != fleet.NodeID { // a node is empty when it comes or goes
 		ix.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
 		for t := range c.tallies {
-			t.mark(v, n.number, true)
+			ix.mark(t, v, n.number, true)
 			ix.count(t, v, t.matching(n))
 		}
 	}
@@ -190,7 +190,7 @@ func (ix *index) leave(n *node, v *value) {
 		ix.meter.Spend(len(c.tallies) * (100 + 20*len(n.allocations)))
 		for t := range c.tallies {
 			ix.count(t, v, -t.matching(n))
-			t.mark(v, n.number, false)
+			ix.mark(t, v, n.number, false)
 		}
 	}
 	v.put(n.number, false)

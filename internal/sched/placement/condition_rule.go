@@ -73,6 +73,10 @@ func (c *meetsRule) traits() traits {
 }
 
 func (c *meetsRule) narrow(ix *index, _ *Request, set nodeset.Dense) {
+	if len(c.rules) == 1 && c.rules[0].isSimple() {
+		ix.keepSelected(set, c.rules[0].tests)
+		return
+	}
 	matched := ix.matched(c.rules[0])
 	if len(c.rules) > 1 {
 		matched = ix.borrow(matched)

@@ -9,7 +9,7 @@ import (
 type nodeState struct {
 	conditionDefaults
 	order   mendOrder
-	failing func(*index) nodeset.Dense
+	failing func(*index) *nodeset.Sparse
 	// permanent is set if a node that fails will never pass.
 	permanent bool
 	// good is what a node that passes is, and bad what one that fails is.
@@ -21,27 +21,27 @@ type nodeState struct {
 
 var (
 	isUp = &nodeState{
-		order: orderUp, failing: func(ix *index) nodeset.Dense { return ix.down },
+		order: orderUp, failing: func(ix *index) *nodeset.Sparse { return &ix.down },
 		good: "up", bad: "down", remedy: reviveEdit,
 	}
 	isUncordoned = &nodeState{
-		order: orderUncordoned, failing: func(ix *index) nodeset.Dense { return ix.cordoned },
+		order: orderUncordoned, failing: func(ix *index) *nodeset.Sparse { return &ix.cordoned },
 		good: "not cordoned", bad: "cordoned", remedy: uncordonEdit,
 	}
 	canStartWork = &nodeState{
-		order: orderSound, failing: func(ix *index) nodeset.Dense { return ix.faulty },
+		order: orderSound, failing: func(ix *index) *nodeset.Sparse { return &ix.faulty },
 		good: "able to start work", bad: "unable to start work ('berth nodes' says why)",
 		detail: func(n *node) string { return "unable to start work: " + n.spec.Fault },
 	}
 	hasAgent = &nodeState{
-		order: orderAgent, failing: func(ix *index) nodeset.Dense { return ix.external }, permanent: true,
+		order: orderAgent, failing: func(ix *index) *nodeset.Sparse { return &ix.external }, permanent: true,
 		good: "has an agent", bad: "external (no agent to run a command)",
 	}
 )
 
 func (c *nodeState) traits() traits { return traits{order: c.order, implicit: true, onlyAtStart: true} }
 
-func (c *nodeState) narrow(ix *index, _ *Request, set nodeset.Dense) { set.AndNot(c.failing(ix)) }
+func (c *nodeState) narrow(ix *index, _ *Request, set nodeset.Dense) { c.failing(ix).DropFrom(set) }
 
 func (c *nodeState) admitsEveryNode(ix *index) bool { return c.failing(ix).Empty() }
 

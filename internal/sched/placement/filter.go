@@ -23,10 +23,15 @@ func (ix *index) allowed(req *Request) nodeset.Dense {
 	for _, c := range req.shape.dynamic {
 		ix.apply(set, req, c)
 	}
+	ix.dropAllGuarded(set, req)
+	return set
+}
+
+// dropAllGuarded drops the nodes that the mutual rules of others close to req.
+func (ix *index) dropAllGuarded(set nodeset.Dense, req *Request) {
 	for _, g := range ix.guardsOn(req) {
 		ix.dropGuarded(set, g)
 	}
-	return set
 }
 
 // feasible lends the set of nodes that could take req now.

@@ -12,10 +12,11 @@ import (
 // funnel is every hard condition of one instance, each applied to the whole
 // fleet. Its sets are scratch.
 type funnel struct {
-	index    *index
-	request  *Request
-	checks   []check
-	feasible nodeset.Dense
+	index   *index
+	request *Request
+	checks  []check
+	// reach has the nodes that pass the static conditions, and feasible those that pass all.
+	reach, feasible nodeset.Dense
 
 	ways   map[string]int
 	wayKey []byte // the memory that way reuses
@@ -50,10 +51,13 @@ func (ex *explainer) conditions(domain *value) []condition {
 // funnel applies the conditions that Place does, through the same code.
 // Unless whole, it stops at the condition that removes the last node.
 func (ex *explainer) funnel(domain *value, whole bool) *funnel {
-	f := &funnel{index: &ex.index, request: ex.Request, feasible: ex.borrow(ex.all), ways: map[string]int{}}
+	f := &funnel{index: &ex.index, request: ex.Request, feasible: ex.borrow(ex.all)}
 	remaining := len(ex.byID)
 	passing := ex.borrow(nil)
-	for _, c := range ex.conditions(domain) {
+	for i, c := range ex.conditions(domain) {
+		if i == len(ex.Request.shape.static) {
+			f.reach = ex.borrow(f.feasible)
+		}
 		if remaining == 0 && !whole {
 			break
 		}
@@ -123,7 +127,7 @@ func (f *funnel) cause() string {
 
 // outgrowsAll reports whether every node that the job's rules allow is too small in a resource.
 func (f *funnel) outgrowsAll(resource string) bool {
-	return !f.index.anyCouldHold(f.index.filter(f.request), f.request.shape.only(resource))
+	return !f.index.anyCouldHold(f.reach, f.request.shape.only(resource))
 }
 
 // failedBy lists the conditions that n fails.
@@ -153,6 +157,9 @@ func (f *funnel) way(n *node) int {
 	f.wayKey = key
 	way, known := f.ways[string(key)]
 	if !known {
+		if f.ways == nil {
+			f.ways = map[string]int{}
+		}
 		way = len(f.ways)
 		f.ways[string(key)] = way
 	}

@@ -27,7 +27,9 @@ type index struct {
 	sorted  int
 	changes changeLog
 
-	all, down, cordoned, faulty, external nodeset.Dense
+	all nodeset.Dense
+	// Every filter reads these, and they are usually empty or nearly so.
+	down, cordoned, faulty, external nodeset.Sparse
 	// exclusive has the nodes that run commands only for some users.
 	exclusive nodeset.Dense
 	// withTakenPorts has those whose agents have found some port in use.

@@ -12,11 +12,16 @@ import (
 // can run at once beats a better one on which they cannot.
 func (e *Engine) PlaceSuccessor(alloc *Allocation, req *Request, old *Allocation, besideFirst bool, o Options) (placed, beside bool) {
 	defer e.end(e.begin())
-	now := e.feasible(req, o.Pass)
+	// Only old's node has less room now than later, so choose can be left to test that of the others.
+	now := e.allowed(req)
+	e.dropKeptClear(now, req, o.Pass)
+	if !e.fits(old.node, req.shape, o.Pass) {
+		now.Put(old.node.number, false)
+	}
 	var best choice
 	e.Suppose(func() {
 		e.Remove(old)
-		later := e.feasible(req, o.Pass)
+		later := e.allowed(req)
 		now.And(later)
 		best = e.choose(req, later, o)
 		if best.node == nil || now.Empty() {

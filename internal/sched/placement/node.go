@@ -6,25 +6,29 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fleet"
+	"github.com/berth/berth/internal/sched/placement/nodeset"
 	"github.com/berth/berth/job"
 )
 
+// node has first the fields that every placement reads, so that they share a few lines of the processor's cache.
 type node struct {
-	number int
-	free   size
-	class  *class
+	number      int
+	free        size
+	class       *class
+	allocations []*Allocation
+	self        *value   // its NODE_ID, which is its domain in the node scope
+	values      []*value // its other attributes, by key
+	lasting     size     // taken by work that is not expected to end
 	// reserved counts the instances of reservedFor that room is kept for here.
 	reserved    int64
 	reservedFor *Request
-	// reservedEach is the room for one of those. A group counts as one, with all that its parts need here.
+	// tag is the caller's; see [index.TagNode].
+	tag any
+
+	spec fleet.Node
+	// reservedEach is the room for one reserved instance. A group counts as one, with all that its parts need here.
 	reservedEach shape
 	stocks       []stock
-	lasting      size // taken by work that is not expected to end
-
-	spec        fleet.Node
-	self        *value   // its NODE_ID, which is its domain in the node scope
-	values      []*value // its other attributes, by key
-	allocations []*Allocation
 }
 
 // SetNode adds a node or replaces its description; what runs there stays. Every
@@ -45,6 +49,9 @@ func (ix *index) SetNode(spec fleet.Node) {
 	}
 	ix.describe(n, spec)
 }
+
+// TagNode keeps something of the caller's with a node, for [Allocation.NodeTag] to give back.
+func (ix *index) TagNode(id string, tag any) { ix.byID[id].tag = tag }
 
 // ExpectNodes readies an empty engine for so many nodes. If they then come in
 // order of id, no index has to grow or be drawn again.
@@ -178,8 +185,8 @@ func (ix *index) renumber(spare int) {
 	ix.meter.Spend(1000 * len(ix.nodes))
 	ix.resize(len(ix.nodes) + spare)
 	ix.all, ix.roomTouched = ix.newSet(), ix.newSet()
-	ix.down, ix.cordoned, ix.faulty = ix.newSet(), ix.newSet(), ix.newSet()
-	ix.external, ix.exclusive, ix.partlyCordoned = ix.newSet(), ix.newSet(), ix.newSet()
+	ix.down, ix.cordoned, ix.faulty, ix.external = nodeset.Sparse{}, nodeset.Sparse{}, nodeset.Sparse{}, nodeset.Sparse{}
+	ix.exclusive, ix.partlyCordoned = ix.newSet(), ix.newSet()
 	ix.withTakenPorts, ix.withoutImages = ix.newSet(), ix.newSet()
 	ix.withGPUs, ix.usingGPUs = ix.newSet(), ix.newSet()
 	ix.rooms, ix.freeGPU = make([]room, 64*len(ix.all)), make([]int64, 64*len(ix.all))

@@ -44,9 +44,10 @@ func (c *column) ordered(as fleet.Type, meter *effort.Meter) *orderedIndex {
 	}
 	x := &orderedIndex{as: as}
 	for _, v := range c.values {
-		meter.Spend(parseEffort)
+		isReadable := v.reading().is(as)
+		meter.Spend(v.read.effort(as))
 		meter.Checkpoint()
-		if v.reading().is(as) {
+		if isReadable {
 			x.values = append(x.values, v)
 		} else {
 			x.unreadable = append(x.unreadable, v)

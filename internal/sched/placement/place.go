@@ -32,8 +32,9 @@ func (e *Engine) Place(alloc *Allocation, req *Request, o Options) bool {
 // PlaceOn puts alloc on one node, if that is feasible.
 func (e *Engine) PlaceOn(alloc *Allocation, req *Request, id string, o Options) bool {
 	defer e.end(e.begin())
-	set := e.allowed(req)
-	e.byID[id].self.nodes.Narrow(set)
+	n, set := e.byID[id], e.borrow(nil)
+	set.Put(n.number, e.reaches(req, n) && e.admitsAll(req, req.shape.dynamic, n))
+	e.dropAllGuarded(set, req)
 	return e.allocate(alloc, req, e.choose(req, set, o))
 }
 

@@ -3,6 +3,7 @@ package placement
 import (
 	"cmp"
 	"math/big"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/fleet"
@@ -20,8 +21,9 @@ const (
 type reading struct {
 	text string
 
-	triedNumber, triedVersion, isVersion bool
+	triedNumber, isNumber, triedVersion, isVersion bool
 
+	// number is nil until it is needed, which for most is never.
 	number *big.Rat
 	// rounded is the nearest float. Rounding keeps order, so only equal floats need the exact number.
 	rounded float64
@@ -34,15 +36,38 @@ func (r *reading) is(t fleet.Type) bool {
 	switch {
 	case t == fleet.Number && !r.triedNumber:
 		r.triedNumber = true
-		if number, ok := scalar.Number(r.text); ok {
-			r.number = number
-			r.rounded, r.exact = number.Float64()
-		}
+		r.readNumber()
 	case t == fleet.Version && !r.triedVersion:
 		r.triedVersion = true
 		r.version, r.isVersion = scalar.ParseVersion(r.text)
 	}
-	return t == fleet.Number && r.number != nil || t == fleet.Version && r.isVersion
+	return t == fleet.Number && r.isNumber || t == fleet.Version && r.isVersion
+}
+
+func (r *reading) readNumber() {
+	const floatBits = 53
+	if whole, err := strconv.ParseInt(r.text, 10, floatBits); err == nil {
+		r.isNumber, r.rounded, r.exact = true, float64(whole), true
+		return
+	}
+	if r.number, r.isNumber = scalar.Number(r.text); r.isNumber {
+		r.rounded, r.exact = r.number.Float64()
+	}
+}
+
+func (r *reading) exactly() *big.Rat {
+	if r.number == nil {
+		r.number = new(big.Rat).SetFloat64(r.rounded)
+	}
+	return r.number
+}
+
+// effort is what reading it as a type has cost. A whole number is read many times as fast as anything else.
+func (r *reading) effort(t fleet.Type) int {
+	if t == fleet.Number && r.isNumber && r.number == nil {
+		return parseEffort / 8
+	}
+	return parseEffort
 }
 
 // compare orders two readings, for both of which is(t) has been true.
@@ -53,7 +78,7 @@ func (r *reading) compare(t fleet.Type, o *reading) int {
 	case r.rounded != o.rounded || r.exact && o.exact:
 		return cmp.Compare(r.rounded, o.rounded)
 	default:
-		return r.number.Cmp(o.number)
+		return r.exactly().Cmp(o.exactly())
 	}
 }
 

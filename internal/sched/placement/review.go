@@ -173,9 +173,10 @@ func (rv reviewer) checkAttribute(list []warning, r *affinity.Rule, o affinity.O
 
 func (rv reviewer) checkComparison(list []warning, c *column, o affinity.Operator, at site) []warning {
 	operand := o.Values[0]
-	rv.step(parseEffort)
 	read := reading{text: operand}
 	as := read.comparedAs(c.typ)
+	isReadable := read.is(as)
+	rv.step(read.effort(as))
 	if as == "" {
 		return append(list, warning{
 			text: fmt.Sprintf("%s: %q is a STRING, so %s could be a number or a version; write v%s for a version, or give it a type with 'berth attr retype %s NUMBER' (or VERSION)",
@@ -183,7 +184,7 @@ func (rv reviewer) checkComparison(list []warning, c *column, o affinity.Operato
 			respell: respellValue(0, operand, "v"+operand, at), refusal: true, rule: at.rule,
 		})
 	}
-	if !read.is(as) {
+	if !isReadable {
 		return append(list, warning{text: fmt.Sprintf("%s: %q is a %s, and %q is not; write one, or change the type with 'berth attr retype'", o, o.Key, as, operand), refusal: true, rule: at.rule})
 	}
 	index := c.ordered(as, &rv.meter)

@@ -48,6 +48,10 @@ func newRule(source affinity.Rule, index int) *rule {
 	return r
 }
 
+// isSimple reports whether r tests one attribute against one value at most. To narrow a set by
+// it then costs less than to keep the nodes that it matches, in a cache that other rules churn.
+func (r *rule) isSimple() bool { return len(r.tests) == 1 && len(r.tests[0].Values) <= 1 }
+
 // matched is the set of nodes that r matches. It may be scratch or part of the
 // index: read it, and only until the question ends.
 func (ix *index) matched(r *rule) nodeset.Dense {

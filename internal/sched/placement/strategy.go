@@ -27,8 +27,8 @@ type search struct {
 	best  *node
 	score float64 // sign times best's free share after placement
 	// A walk that has cost more than looking at each candidate gives way to that.
-	steps, budget int
-	counted       bool
+	steps, budget    int
+	counted, gaveWay bool
 	// scanned counts the candidates that were looked at one by one.
 	scanned int
 }
@@ -103,7 +103,7 @@ func (s *search) run() {
 			continue
 		}
 		s.walk(f.root, drop)
-		if s.steps > s.budget {
+		if s.gaveWay {
 			unseen = 0
 			break
 		}
@@ -127,13 +127,13 @@ func (s *search) walk(c *class, drop float64) bool {
 		if !s.walk(*c.child(s.sign), drop) || float64(s.sign)*(c.share-drop) < s.score-margin {
 			return false
 		}
-		s.visit(c)
 		if s.steps > s.budget && !s.counted {
 			s.budget, s.counted = s.candidates.Count()/stepCost, true
 		}
-		if s.steps > s.budget {
+		if s.gaveWay = s.steps > s.budget; s.gaveWay {
 			return false
 		}
+		s.visit(c)
 	}
 	return true
 }

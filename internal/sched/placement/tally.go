@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/affinity"
+	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
@@ -21,7 +22,15 @@ type tally struct {
 	// levels splits occupied by count, lowest first. Only a graded tally has them.
 	levels []level
 	graded bool
-	watch  *Watch[*tally]
+	// undrawn has domains whose counts have changed since the sets were last read. A single node is never among them.
+	undrawn []drawnDomain
+	watch   *Watch[*tally]
+}
+
+// drawnDomain is a domain, and the count that a tally's sets show for it.
+type drawnDomain struct {
+	domain *value
+	count  int
 }
 
 type level struct {
@@ -46,6 +55,7 @@ func newCounter(match affinity.Selector, scope string, graded bool) *counter {
 // tally returns the tally that c names, and builds it if need be.
 func (ix *index) tally(c *counter) *tally {
 	if t, ok := ix.tallies.find(&c.ref); ok {
+		ix.catchUp(t)
 		return t
 	}
 	// Counting comes first, as a question may be abandoned during it.
@@ -89,51 +99,86 @@ func (ix *index) dropTally(t *tally) {
 // redraw makes t's sets from its counts.
 func (ix *index) redraw(t *tally) {
 	ix.meter.Spend(500 + 60*len(t.counts))
-	t.occupied, t.levels = ix.blankSet(), nil
+	t.occupied, t.levels, t.undrawn = ix.blankSet(), nil, nil
 	for domain, count := range t.counts {
-		domain.nodes.AddTo(t.occupied)
-		ix.joinLevel(t, domain, count)
+		ix.draw(t, domain, 0, count)
 	}
 }
 
+// count changes a domain's count. To redraw a zone takes as long as the fleet is large, so
+// that waits until the sets are read: stopping a whole service then does it once for each zone.
 func (ix *index) count(t *tally, domain *value, delta int) {
+	const mostUndrawn = 16
 	if delta == 0 || domain == nil {
 		return
 	}
 	ix.meter.Spend(60 + 2*domain.nodes.Words())
 	before := t.counts[domain]
-	after := before + delta
-	if after == 0 {
+	if before+delta == 0 {
 		delete(t.counts, domain)
-		domain.nodes.DropFrom(t.occupied)
 	} else {
-		t.counts[domain] = after
+		t.counts[domain] = before + delta
 	}
-	if before == 0 {
-		domain.nodes.AddTo(t.occupied)
-	} else if t.graded {
-		at, _ := t.level(before)
-		l := &t.levels[at]
-		domain.nodes.DropFrom(l.nodes)
-		l.domains--
-		if l.domains == 0 {
-			ix.recycle(l.nodes)
-			t.levels = slices.Delete(t.levels, at, at+1)
-		}
+	switch {
+	case slices.ContainsFunc(t.undrawn, func(d drawnDomain) bool { return d.domain == domain }):
+	case t.scope.key != fleet.NodeID && len(t.undrawn) < mostUndrawn:
+		t.undrawn = append(t.undrawn, drawnDomain{domain, before})
+	default:
+		ix.draw(t, domain, before, before+delta)
 	}
-	ix.joinLevel(t, domain, after)
 }
 
-func (ix *index) joinLevel(t *tally, domain *value, count int) {
-	if !t.graded || count == 0 {
-		return
+// catchUp makes t's sets show its counts.
+func (ix *index) catchUp(t *tally) {
+	for _, d := range t.undrawn {
+		ix.draw(t, d.domain, d.count, t.counts[d.domain])
 	}
+	t.undrawn = t.undrawn[:0]
+}
+
+// draw moves a domain's nodes from the sets of one count to those of another.
+func (ix *index) draw(t *tally, domain *value, before, after int) {
+	switch {
+	case before == after:
+		return
+	case before == 0:
+		domain.nodes.AddTo(t.occupied)
+	case after == 0:
+		domain.nodes.DropFrom(t.occupied)
+	}
+	switch {
+	case !t.graded:
+	case before == 0:
+		domain.nodes.AddTo(ix.joinLevel(t, after))
+	case after == 0:
+		domain.nodes.DropFrom(ix.leaveLevel(t, before))
+	default:
+		from := ix.leaveLevel(t, before)
+		domain.nodes.Move(from, ix.joinLevel(t, after))
+	}
+}
+
+// joinLevel counts a domain into a level, and returns the level's nodes.
+func (ix *index) joinLevel(t *tally, count int) nodeset.Dense {
 	at, found := t.level(count)
 	if !found {
 		t.levels = slices.Insert(t.levels, at, level{count: count, nodes: ix.blankSet()})
 	}
 	t.levels[at].domains++
-	domain.nodes.AddTo(t.levels[at].nodes)
+	return t.levels[at].nodes
+}
+
+// leaveLevel counts a domain out of a level, and returns the level's nodes. If it was the last, the
+// set is recycled already, and the caller must drop the domain from it before any set is read.
+func (ix *index) leaveLevel(t *tally, count int) nodeset.Dense {
+	at, _ := t.level(count)
+	nodes := t.levels[at].nodes
+	t.levels[at].domains--
+	if t.levels[at].domains == 0 {
+		ix.recycle(nodes)
+		t.levels = slices.Delete(t.levels, at, at+1)
+	}
+	return nodes
 }
 
 func (t *tally) level(count int) (int, bool) {
@@ -141,7 +186,8 @@ func (t *tally) level(count int) (int, bool) {
 }
 
 // mark puts a node that joins or leaves a domain into or out of that domain's sets.
-func (t *tally) mark(domain *value, number int, member bool) {
+func (ix *index) mark(t *tally, domain *value, number int, member bool) {
+	ix.catchUp(t)
 	count := t.counts[domain]
 	if count == 0 {
 		return

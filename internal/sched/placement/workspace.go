@@ -13,8 +13,9 @@ type workspace struct {
 	// width is the length of every dense set.
 	width   int
 	scratch []nodeset.Dense
-	lent    int             // scratch[:lent] is in use
-	blank   []nodeset.Dense // empty sets, for caches to reuse
+	lent    int // scratch[:lent] is in use
+	// These are for caches to reuse. The blank ones are empty.
+	blank, stale []nodeset.Dense
 }
 
 // step counts one round of a long loop, and lets a question be abandoned there.
@@ -27,7 +28,7 @@ func (w *workspace) step(units int) {
 // resize makes all later sets wide enough for so many nodes.
 func (w *workspace) resize(nodes int) {
 	w.width = nodes/64 + 1
-	w.scratch, w.blank = nil, nil
+	w.scratch, w.blank, w.stale = nil, nil, nil
 }
 
 // borrow lends a scratch copy of from, or an empty set if from is nil.
@@ -51,19 +52,27 @@ func (w *workspace) end(mark int) { w.lent = mark }
 func (w *workspace) newSet() nodeset.Dense { return make(nodeset.Dense, w.width) }
 
 // blankSet gives an empty set to keep.
-func (w *workspace) blankSet() nodeset.Dense {
-	if len(w.blank) == 0 {
+func (w *workspace) blankSet() nodeset.Dense { return w.takeSpareSet(&w.blank) }
+
+// anySet gives a set to keep, for a caller who overwrites all of it.
+func (w *workspace) anySet() nodeset.Dense { return w.takeSpareSet(&w.stale) }
+
+// recycle takes back a set that blankSet gave.
+func (w *workspace) recycle(empty nodeset.Dense) { keepSpareSet(&w.blank, empty) }
+
+func (w *workspace) takeSpareSet(spare *[]nodeset.Dense) nodeset.Dense {
+	last := len(*spare) - 1
+	if last < 0 {
 		w.meter.Spend(50 + 2*w.width)
 		return w.newSet()
 	}
-	set := w.blank[len(w.blank)-1]
-	w.blank = w.blank[:len(w.blank)-1]
+	set := (*spare)[last]
+	*spare = (*spare)[:last]
 	return set
 }
 
-// recycle takes back a set that blankSet gave.
-func (w *workspace) recycle(empty nodeset.Dense) {
-	if len(w.blank) < 512 {
-		w.blank = append(w.blank, empty)
+func keepSpareSet(spare *[]nodeset.Dense, set nodeset.Dense) {
+	if len(*spare) < 512 {
+		*spare = append(*spare, set)
 	}
 }

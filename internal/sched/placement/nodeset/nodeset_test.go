@@ -8,7 +8,8 @@ import (
 	"github.com/berth/berth/internal/sched/placement/nodeset"
 )
 
-const size = 320
+// size is two blocks of words, and part of a third.
+const size = 19 * 64
 
 func members(keep func(int) bool) (list []int) {
 	for i := range size {
@@ -50,8 +51,23 @@ func TestSetsAgreeWithListsOfBooleans(t *testing.T) {
 		if !slices.Equal(slices.Collect(sparse.Among(a)), both) || a.Meets(b) != (both != nil) || a.Within(b) != (onlyA == nil) || sparse.Count() != b.Count() {
 			t.Fatalf("round %d: the sets disagree on what they share", round)
 		}
+		from, to := slices.Clone(a), make(nodeset.Dense, len(a))
+		sparse.Move(from, to)
+		if !slices.Equal(slices.Collect(from.All()), onlyA) || !slices.Equal(members(to.Has), members(sparse.Has)) || !slices.Equal(to, b) {
+			t.Fatalf("round %d: Move left %v, and gave %v", round, members(from.Has), members(to.Has))
+		}
 		if want := members(func(i int) bool { return inA[i] && i >= round }); !slices.Equal(slices.Collect(a.From(round)), want) {
 			t.Fatalf("round %d: From gave %v, want %v", round, slices.Collect(a.From(round)), want)
+		}
+	}
+}
+
+func TestOneNodeAnywhereIsSeen(t *testing.T) {
+	for i := range size {
+		none, one := make(nodeset.Dense, size/64), make(nodeset.Dense, size/64)
+		one.Put(i, true)
+		if one.Empty() || one.Within(none) || !one.Within(one) || !none.Within(one) || !none.Empty() {
+			t.Fatalf("the set of node %d is taken for another", i)
 		}
 	}
 }

@@ -32,6 +32,12 @@ func (s *Sparse) find(at int) (int, bool) {
 	return low, low < len(s.words) && s.words[low].at == at
 }
 
+// Has reports whether node i is in the set.
+func (s *Sparse) Has(i int) bool {
+	k, found := s.find(i >> 6)
+	return found && s.words[k].bits&(1<<(i&63)) != 0
+}
+
 // Put makes node i a member or not.
 func (s *Sparse) Put(i int, member bool) {
 	bit := uint64(1) << (i & 63)
@@ -76,6 +82,15 @@ func (s *Sparse) AddTo(d Dense) {
 func (s *Sparse) DropFrom(d Dense) {
 	for _, w := range s.words {
 		d[w.at] &^= w.bits
+	}
+}
+
+// Move drops these nodes from one set and adds them to another, or the same, in one pass.
+func (s *Sparse) Move(from, to Dense) {
+	to = to[:len(from)]
+	for _, w := range s.words {
+		from[w.at] &^= w.bits
+		to[w.at] |= w.bits
 	}
 }
 
