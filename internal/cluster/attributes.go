@@ -59,18 +59,25 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 
 // warnOfUnknown looks at sets that are not yet put. Taking back all that waited
 // under a name is the mend for a slip, and needs no warning.
-func (r *registry) warnOfUnknown(sets []attribute.Set) []string {
+func (l *ledger) warnOfUnknown(sets []attribute.Set) []string {
 	const listed = 10
 	warnings, more := []string{}, 0
+	hinting := Slice{l.meter, l.meter.Spent() + briefEffort}
+	hint := func(name string) string {
+		if hinting.Over() { // each one reads the whole fleet
+			return ""
+		}
+		return l.nodeHint(name)
+	}
 	for _, set := range sets {
 		switch name, cleared := set.Holder, len(set.Attributes) == 0; {
-		case r.nodes[name] != nil, cleared && r.attributes.Of(name) != nil:
+		case l.nodes[name] != nil, cleared && l.attributes.Of(name) != nil:
 		case len(warnings) == listed:
 			more++
 		case cleared:
-			warnings = append(warnings, fmt.Sprintf("there is no node %q, so there was nothing to clear%s", name, r.nodeHint(name)))
+			warnings = append(warnings, fmt.Sprintf("there is no node %q, so there was nothing to clear%s", name, hint(name)))
 		default:
-			warnings = append(warnings, fmt.Sprintf("there is no node %q yet, so its attributes are kept until one joins%s", name, r.nodeHint(name)))
+			warnings = append(warnings, fmt.Sprintf("there is no node %q yet, so its attributes are kept until one joins%s", name, hint(name)))
 		}
 	}
 	if more > 0 {

@@ -97,20 +97,29 @@ func (l *ledger) resolveAll(names []string) (all []*node, err error) {
 }
 
 // nodeHint suggests the node that an unknown name may mean: a short name for a
-// full one or the reverse, or else a near spelling.
-func (r *registry) nodeHint(name string) string {
-	short := func(host string) string {
-		first, _, _ := strings.Cut(strings.ToLower(host), ".")
-		return first
+// full one or the reverse, or else a near spelling. To compare spellings with all
+// of a large fleet would hold up the writer, so it takes the ids that sort nearest.
+func (l *ledger) nodeHint(name string) string {
+	const mostEachWay = 1000
+	ids := l.nodeIDs()
+	l.meter.Spend(scanEffort * len(ids))
+	short, _, _ := strings.Cut(name, ".")
+	startsAlike := func(host string) bool {
+		first, _, _ := strings.Cut(host, ".")
+		return strings.EqualFold(first, short)
 	}
 	if _, err := netip.ParseAddr(name); err != nil {
-		for _, id := range r.nodeIDs() {
-			if short(id) == short(name) || short(r.nodes[id].host()) == short(name) {
+		for _, id := range ids {
+			if startsAlike(id) || startsAlike(l.nodes[id].host()) {
 				return fmt.Sprintf("; did you mean %q?", id)
 			}
 		}
 	}
-	return spelling.Hint(name, r.nodeIDs()...)
+	at, _ := slices.BinarySearch(ids, name)
+	from := max(0, min(at-mostEachWay, len(ids)-2*mostEachWay))
+	near := ids[from:min(from+2*mostEachWay, len(ids))]
+	l.meter.Spend(editEffort * len(near))
+	return spelling.Hint(name, near...)
 }
 
 // Select lists, by id, the nodes that a selector's text matches.

@@ -46,6 +46,15 @@ func (l *ledger) Node(name string) (report.Node, error) {
 	return l.viewNode(nodes[0]), nil
 }
 
+// NodeByID takes no host's name, and does not search for what an unknown id may mean.
+func (l *ledger) NodeByID(id string) (report.Node, error) {
+	n := l.nodes[id]
+	if n == nil {
+		return report.Node{}, refusal.New(refusal.NotFound, "there is no node %q", id)
+	}
+	return l.viewNode(n), nil
+}
+
 // usage leaves out the places kept for successors that wait, as those may be their predecessors' own.
 func (l *ledger) usage(n *node) (usage placement.Usage) {
 	waits := func(in *instance) bool { return in.Phase == Waiting && in.allocation().Placed() }

@@ -91,13 +91,7 @@ func (s *service) changedNodes(ctx context.Context, touched []string, full bool)
 		nodes, err = readAll(ctx, s, allNodes)
 		return nodes, nil, err
 	}
-	return readEach(ctx, s, touched, func(c *cluster.Cluster, id string) (report.Node, error) {
-		node, err := c.Node(id)
-		if err == nil && node.ID != id {
-			err = refusal.New(refusal.NotFound, "%s is now only a host's name", id)
-		}
-		return node, err
-	})
+	return readEach(ctx, s, touched, (*cluster.Cluster).NodeByID)
 }
 
 // readEach looks names up, a page or a slice of work at a time, whichever is less.
