@@ -108,19 +108,19 @@ func (l *ledger) forget(list []*instance) {
 	}
 	for _, in := range list {
 		in.job().instances.drop(in.ID)
+		in.leftJobBare = in.job().isBare()
 	}
 	for _, in := range list {
 		l.instances.drop(in.ID)
 		note(l, &l.changed.instances, in, &in.mark, dropped)
-		if j := in.job(); j.mark != dropped {
-			l.followForgetting(j)
-		}
+		l.followForgetting(in)
 	}
 }
 
-// followForgetting counts one of a job's instances as forgotten, and forgets what only those needed.
-func (l *ledger) followForgetting(j *jobState) {
-	if j.isBare() {
+// followForgetting counts an instance as forgotten, and forgets what only its job's forgotten instances needed.
+func (l *ledger) followForgetting(in *instance) {
+	j := in.job()
+	if in.leftJobBare {
 		l.leaveParents(j.current())
 		if l.forgetBare(j) {
 			return

@@ -22,7 +22,9 @@ type instance struct {
 	weight int32
 	// inGate is set while it is in its job's gate.
 	inGate bool
-	mark   mark
+	// leftJobBare is set as it is forgotten, if it is the last of an ended job.
+	leftJobBare bool
+	mark        mark
 }
 
 const (
