@@ -81,6 +81,8 @@ type index struct {
 	guards        map[string]*guard
 	guarding      Watchlist[*guard]
 	met           []*guard // the memory that guardsOn reuses
+
+	corrections corrections
 }
 
 func (ix *index) init() {

@@ -109,6 +109,40 @@ func nearValue[T any](text string, known map[string]T) (string, bool) {
 	})
 }
 
+// corrections has the results of the searches for near misses since the last change. The jobs
+// of one file mostly have the same rules, and are all reviewed in one step.
+type corrections struct {
+	fleetEpoch, roomEpoch uint64
+	results               map[slip]correction
+}
+
+// A slip is a word of a rule that nothing has: a value of key, or with no key, a label's key.
+type slip struct {
+	kind      affinity.Kind
+	key, text string
+}
+
+type correction struct {
+	text  string
+	found bool
+}
+
+// searchOnce runs a search among so many words, unless its result is known.
+func (rv reviewer) searchOnce(s slip, words int, search func() (string, bool)) (string, bool) {
+	const mostKept = 1024
+	m := &rv.corrections
+	if m.results == nil || m.fleetEpoch != rv.fleetEpoch || m.roomEpoch != rv.roomEpoch || len(m.results) == mostKept {
+		*m = corrections{rv.fleetEpoch, rv.roomEpoch, map[slip]correction{}}
+	}
+	near, isKnown := m.results[s]
+	if !isKnown {
+		rv.step(nearMissEffort(words))
+		near.text, near.found = search()
+		m.results[s] = near
+	}
+	return near.text, near.found
+}
+
 // nearMissEffort is the cost of looking for a near miss among so many values.
 func nearMissEffort(values int) int {
 	if values > mostCompared {

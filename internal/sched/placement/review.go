@@ -155,11 +155,12 @@ func (rv reviewer) checkAttribute(list []warning, r *affinity.Rule, o affinity.O
 			if c.values[text] != nil {
 				continue
 			}
-			rv.step(nearMissEffort(len(c.values)))
-			near, ok := nearValue(text, c.values)
-			if !ok {
-				near, ok = fullValue(text, c)
-			}
+			near, ok := rv.searchOnce(slip{affinity.Resource, o.Key, text}, len(c.values), func() (string, bool) {
+				if near, ok := nearValue(text, c.values); ok {
+					return near, true
+				}
+				return fullValue(text, c)
+			})
 			if ok {
 				list = append(list, warning{
 					text:    fmt.Sprintf("no node has %s=%q; %s %q", o.Key, text, have(c.values[near].nodes.Count()), near),
@@ -205,8 +206,7 @@ func (rv reviewer) checkLabel(list []warning, j *job.Job, o affinity.Operator, a
 	}
 	values := rv.labelled(o.Key)
 	if values == nil && !own(o.Key, "") {
-		rv.step(nearMissEffort(len(rv.labels)))
-		near, ok := nearValue(o.Key, rv.labels)
+		near, ok := rv.searchOnce(slip{affinity.Instance, "", o.Key}, len(rv.labels), func() (string, bool) { return nearValue(o.Key, rv.labels) })
 		if !ok {
 			near, ok = spelling.Nearest(o.Key, slices.Values([]string{job.NameLabel}))
 		}
@@ -225,8 +225,8 @@ func (rv reviewer) checkLabel(list []warning, j *job.Job, o affinity.Operator, a
 		if values[text] != nil || own(o.Key, text) {
 			continue
 		}
-		rv.step(nearMissEffort(len(values)))
-		if near, ok := nearValue(text, values); ok {
+		near, ok := rv.searchOnce(slip{affinity.Instance, o.Key, text}, len(values), func() (string, bool) { return nearValue(text, values) })
+		if ok {
 			list = append(list, warning{
 				text:    fmt.Sprintf("no instance has the label %s:%s; some have %s:%s", o.Key, text, o.Key, near),
 				respell: respellValue(i, text, near, at),
