@@ -30,6 +30,10 @@ func Parse(text string, highest int) (set Set, err error) {
 				return nil, fmt.Errorf("%d is given twice; drop one", index)
 			}
 			set.Add(index)
+			// A long range goes on a byte at a time, as a request may hold a thousand of them.
+			for step == 1 && index+1 == 8*len(set) && index+8 <= last {
+				set, index = append(set, 0xff), index+8
+			}
 		}
 	}
 	return set, nil

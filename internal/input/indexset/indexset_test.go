@@ -1,6 +1,7 @@
 package indexset
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -24,6 +25,22 @@ func TestBadSetsAreRefused(t *testing.T) {
 	} {
 		if _, err := Parse(text, 100); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives the error %v; want %q", text, err, want)
+		}
+	}
+}
+
+func TestARangeHasExactlyItsIndexesWhereverItStartsAndEnds(t *testing.T) {
+	for first := range 40 {
+		for last := first + 1; last < 60; last++ {
+			text := fmt.Sprint(first, "-", last)
+			if set, err := Parse(text, 100); err != nil || set.String() != text {
+				t.Fatalf("%s gives %q, %v", text, set, err)
+			}
+			for _, both := range []string{"20," + text, text + ",20"} {
+				if _, err := Parse(both, 100); (err != nil) != (first <= 20 && 20 <= last) {
+					t.Fatalf("%s gives the error %v", both, err)
+				}
+			}
 		}
 	}
 }
