@@ -62,7 +62,7 @@ linters:
           list-mode: strict
           files: ["**/internal/cluster/**", "!$test"]
           allow:
-            [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
+            [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, hash/maphash, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
              strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
              github.com/berth/berth/report$, github.com/berth/berth/internal/input/, github.com/berth/berth/internal/cluster/,
              github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$,

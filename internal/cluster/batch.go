@@ -52,6 +52,8 @@ type batchChange struct {
 var (
 	// ErrInBatch refuses a job whose name is in the open batch. Submit it again once that has closed.
 	ErrInBatch = errors.New("a job of that name is in a submission that is still under way")
+	// ErrLargeSubmission means that nothing was changed, and that the jobs need a Batch.
+	ErrLargeSubmission = errors.New("the submission is too large for one step")
 	// ErrBatchLost means that the cluster was loaded afresh, and has nothing of the batch.
 	ErrBatchLost = errors.New("the submission was cut short, and none of it was kept")
 )

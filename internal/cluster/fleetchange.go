@@ -102,13 +102,11 @@ func (c *Cluster) ChangeFleetAtOnce(command FleetCommand) (err error) {
 
 // BeginFleetChange changes no record. Whoever begins a change must accept it or drop it.
 func (c *Cluster) BeginFleetChange(command FleetCommand) (f *FleetChange, err error) {
-	const mostSlices = 4
 	if c.isFleetChanging() {
 		return nil, ErrFleetChanging
 	}
 	f = &FleetChange{command: command}
-	allowance := Slice{c.meter, c.meter.Spent() + mostSlices*c.config.SliceEffort}
-	finished := c.meter.Run(allowance.Over, func() { f.edits, err = c.editsFor(command) })
+	finished := c.meter.Run(c.severalSlices().Over, func() { f.edits, err = c.editsFor(command) })
 	if err != nil {
 		return nil, err
 	}

@@ -32,3 +32,22 @@ func TestForgettingManyInstancesVisitsTheirParentsOnce(t *testing.T) {
 		t.Errorf("it counts %d as forgotten", forgotten)
 	}
 }
+
+func TestAHistoryThatIsAllTooOldIsForgottenInSlices(t *testing.T) {
+	l := newLab(t, cluster.Config{KeepFor: time.Hour, SliceEffort: 100 * effort.Microsecond})
+	l.submit("name: past, hold: true, count: 1000")
+	l.catchUp()
+	l.must(l.Stop(admin, "past", nil))
+	l.catchUp()
+	later := l.now.Add(2 * time.Hour)
+	l.Cluster.Advance(later)
+	if forgotten := l.job("past").Forgotten; forgotten == 0 || forgotten > 500 {
+		t.Errorf("one step forgot %d", forgotten)
+	}
+	for due, ok := l.NextDue(); ok && !due.After(later); due, ok = l.NextDue() {
+		l.Cluster.Advance(later)
+	}
+	if left := l.instances(cluster.InstanceQuery{}); len(left) > 0 {
+		t.Errorf("%d are left", len(left))
+	}
+}

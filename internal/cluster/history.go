@@ -75,14 +75,17 @@ func (h *history) oldest(keep time.Duration) (due Instant) {
 	return earlier(due, earlier(h.changes.oldest(keep), h.work.oldest(keep)))
 }
 
-// forgetOld keeps the history within its age, count and size.
+// forgetOld keeps the history within its age, count and size. After a long stop all of it
+// may be too old at once, so it leaves what is past one slice of that to be due again.
 func (l *ledger) forgetOld() {
 	h, cutoff := &l.history, l.now.add(-l.config.KeepFor)
-	due := 0
+	due, slice := 0, l.NewSlice()
 	for _, in := range h.finished {
-		if len(h.finished)-due <= l.config.KeepInstances && h.finishedBytes <= mostHistoryBytes && in.Ended > cutoff {
+		isExcess := len(h.finished)-due > l.config.KeepInstances || h.finishedBytes > mostHistoryBytes
+		if !isExcess && (in.Ended > cutoff || slice.Over()) {
 			break
 		}
+		l.meter.Spend(editEffort / 4)
 		h.finishedBytes -= int(in.weight)
 		due++
 	}

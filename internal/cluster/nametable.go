@@ -20,7 +20,7 @@ type nameSlot struct {
 	job  *jobState // nil if it is free
 }
 
-// nameSeed is random, so that nobody can choose names that collide.
+// nameSeed is random, so that nobody can choose names that collide. No answer depends on it, as the table is never listed.
 var nameSeed = maphash.MakeSeed()
 
 // reserve makes room for so many jobs in all.

@@ -39,9 +39,7 @@ func (l *ledger) editOwner(o *owner, change func()) {
 	caps := o.Caps.Resources
 	change()
 	l.tellScheduler(o, !maps.Equal(caps, o.Caps.Resources))
-	if !l.journal.InTrial() {
-		l.noteOwner(o)
-	}
+	l.noteOwner(o)
 }
 
 // noteOwner has an owner's record stored by the next Flush.

@@ -19,22 +19,26 @@ type Page struct {
 	Newest bool
 }
 
-// isFull ends a page early if its items have been costly to explain.
+// isFull ends a page early if its items have been costly.
 func (p Page) isFull(length int, slice Slice) bool {
 	return p.Limit > 0 && (length >= p.Limit || length > 0 && slice.Over())
 }
 
-// within returns the page's part of some sorted names, and the next page's After.
-func (p Page) within(names []string) (part []string, next string) {
-	if at, found := slices.BinarySearch(names, p.After); found {
-		part = names[at+1:]
-	} else {
-		part = names[at:]
+// viewPage gives a page of the things that some sorted names stand for, and the next page's After.
+func viewPage[T any](l *ledger, page Page, names []string, view func(name string) T) (list []T, next string) {
+	from, found := slices.BinarySearch(names, page.After)
+	if found {
+		from++
 	}
-	if p.Limit > 0 && len(part) > p.Limit {
-		return part[:p.Limit], part[p.Limit-1]
+	names, list = names[from:], []T{}
+	slice := l.severalSlices()
+	for i, name := range names {
+		if page.isFull(i, slice) {
+			return list, names[i-1]
+		}
+		list = append(list, view(name))
 	}
-	return part, ""
+	return list, ""
 }
 
 // Filter narrows a listing of jobs or instances. Zero fields pass all. A page

@@ -42,6 +42,11 @@ type Slice struct {
 // asks many things in a row should stop when it is over, and go on in a later turn.
 func (l *ledger) NewSlice() Slice { return Slice{l.meter, l.meter.Spent() + l.config.SliceEffort} }
 
+// severalSlices is the allowance of work that is far better done in one step.
+func (l *ledger) severalSlices() Slice {
+	return Slice{l.meter, l.meter.Spent() + 4*l.config.SliceEffort}
+}
+
 // Over reports whether the allowance has been used up.
 func (s Slice) Over() bool { return s.meter.Spent() >= s.end }
 

@@ -21,12 +21,16 @@ import (
 // cause QUEUED, and some a cause but no reason. Ask again once [Cluster.Placing] is false.
 func (c *Cluster) Submit(by Caller, jobs []job.Job, replace bool) ([]report.Submission, error) {
 	// This is inlined, so a lone answer can stay on the caller's stack.
-	return c.submit(&by, jobs, make([]report.Submission, 1), replace, false)
+	return c.submit(&by, jobs, make([]report.Submission, 1), checks{replace: replace})
 }
 
-// submit, when planning, takes jobs with no command, and replaces where it must.
-// It fills in answers, or a longer list if there are more jobs.
-func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission, replace, planning bool) ([]report.Submission, error) {
+// SubmitAtOnce is Submit, unless the jobs take too long to check. It then returns [ErrLargeSubmission], and may have filled in some of their defaults.
+func (c *Cluster) SubmitAtOnce(by Caller, jobs []job.Job, replace bool) ([]report.Submission, error) {
+	return c.submit(&by, jobs, nil, checks{replace: replace, isBrief: true})
+}
+
+// submit fills in answers, or a longer list if there are more jobs.
+func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission, checks checks) ([]report.Submission, error) {
 	if len(jobs) == 0 {
 		return nil, refusal.New(refusal.Invalid, "there is no job to submit; give at least one")
 	}
@@ -39,11 +43,14 @@ func (c *Cluster) submit(by *Caller, jobs []job.Job, answers []report.Submission
 	}
 	var few [1]*jobState
 	states := append(few[:0], make([]*jobState, len(jobs))...)
-	checks := checks{replace: replace, planning: planning}
+	planning, allowance := checks.planning, c.severalSlices()
 	if len(jobs) > 1 {
 		checks.names = make(map[string]bool, len(jobs))
 	}
 	for i := range jobs {
+		if checks.isBrief && allowance.Over() {
+			return nil, ErrLargeSubmission
+		}
 		live, class, err := c.check(by, &checks, &jobs[i], &answers[i])
 		if err != nil {
 			return nil, refusal.New(class, "%s: %w", describe(jobs, i), err)
@@ -131,7 +138,8 @@ func makesVersion(outcome report.Outcome) bool {
 
 // checks is what the check of one job needs to know of its request, and of the jobs before it there.
 type checks struct {
-	replace, planning bool
+	// planning takes jobs with no command, and replaces where it must. isBrief is for [Cluster.SubmitAtOnce].
+	replace, planning, isBrief bool
 	// names is nil for a request of one job.
 	names map[string]bool
 	// added counts the instances that those jobs would add.

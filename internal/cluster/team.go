@@ -37,7 +37,7 @@ func (l *ledger) editTeam(t *team, change func()) {
 	}
 	change()
 	t.set(t.TeamRecord)
-	if !l.journal.InTrial() && !slices.Contains(l.changed.teams, &t.TeamRecord) {
+	if !slices.Contains(l.changed.teams, &t.TeamRecord) {
 		l.changed.teams = append(l.changed.teams, &t.TeamRecord)
 	}
 }

@@ -26,11 +26,7 @@ func (l *ledger) Nodes(selector string, page Page) (list []report.Node, next str
 	if err != nil {
 		return nil, "", err
 	}
-	ids, next = page.within(ids)
-	list = make([]report.Node, len(ids))
-	for i, id := range ids {
-		list[i] = l.viewNode(l.nodes[id])
-	}
+	list, next = viewPage(l, page, ids, func(id string) report.Node { return l.viewNode(l.nodes[id]) })
 	return list, next, nil
 }
 
@@ -99,6 +95,7 @@ func (l *ledger) viewNode(n *node) report.Node {
 			})
 		}
 	}
+	l.meter.Spend(editEffort + scanEffort*(len(owned)+3*len(view.Devices)))
 	return view
 }
 
@@ -109,10 +106,9 @@ func (l *ledger) Holders(page Page) (list []report.Holder, next string) {
 		names = slices.AppendSeq(slices.Clone(names), maps.Values(l.unjoined))
 		slices.SortFunc(names, cmp.Compare)
 	}
-	names, next = page.within(names)
-	list = make([]report.Holder, len(names))
-	for i, name := range names {
-		list[i] = report.Holder{Node: name, Known: l.nodes[name] != nil, Attributes: append([]fleet.Attribute{}, l.attributes.Of(name)...)}
-	}
-	return list, next
+	return viewPage(l, page, names, func(name string) report.Holder {
+		attributes := l.attributes.Of(name)
+		l.meter.Spend(scanEffort * (1 + len(attributes)))
+		return report.Holder{Node: name, Known: l.nodes[name] != nil, Attributes: append([]fleet.Attribute{}, attributes...)}
+	})
 }

@@ -21,7 +21,7 @@ func (c *Cluster) Plan(by Caller, jobs []job.Job, whatIf fleet.WhatIf) (report.P
 		if err := c.assume(by, whatIf); err != nil || len(jobs) == 0 {
 			return err
 		}
-		answers, err := c.submit(&by, slices.Clone(jobs), nil, false, true)
+		answers, err := c.submit(&by, slices.Clone(jobs), nil, checks{planning: true})
 		for _, answer := range answers {
 			c.dryRun.asked = append(c.dryRun.asked, c.names.latest.get(answer.Job.Name))
 			for _, warning := range answer.Warnings {

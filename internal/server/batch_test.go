@@ -2,10 +2,12 @@ package server_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/berth/berth/affinity"
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/fleet"
 	"github.com/berth/berth/job"
@@ -81,5 +83,21 @@ func TestAJobThatMayNotWaitIsTriedBeforeItsAnswerOnABusyServer(t *testing.T) {
 		}
 		status, _ := admin.Job(ctx, client.Named("large"))
 		placed = status.Active
+	}
+}
+
+func TestFewJobsThatAreSlowToCheckAreSubmittedInSlices(t *testing.T) {
+	s := start(t)
+	ctx, admin := t.Context(), s.Admin
+	rule, err := affinity.ParseRule("not-on", strings.Repeat("a,", 63)+"a")
+	check(t, err)
+	jobs := slices.Repeat([]job.Job{{Hold: true, Affinities: slices.Repeat([]affinity.Rule{rule}, 200)}}, 80)
+	answers, err := admin.SubmitAll(ctx, jobs)
+	check(t, err)
+	events, err := client.Collect(admin.Events(ctx, client.EventQuery{}))
+	check(t, err)
+	// A batch has one event for all of its jobs.
+	if last := events[len(events)-1]; len(answers) != len(jobs) || !strings.HasPrefix(last.Detail, "80 jobs, from") {
+		t.Errorf("there are %d answers, and the last event is %+v", len(answers), last)
 	}
 }

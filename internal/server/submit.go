@@ -13,6 +13,8 @@ import (
 	"github.com/berth/berth/report"
 )
 
+type submitMethod func(*cluster.Cluster, cluster.Caller, []job.Job, bool) ([]report.Submission, error)
+
 func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv1.SubmitResponse, error) {
 	if len(r.Jobs) == 0 {
 		return nil, missing("jobs", "at least one job")
@@ -33,28 +35,42 @@ func (s *service) Submit(ctx context.Context, r *berthv1.SubmitRequest) (*berthv
 		return withSpecs(reply, r, jobs), nil
 	}
 	unfinished := false
-	submit := func(c *cluster.Cluster, by cluster.Caller) error {
+	submit := func(c *cluster.Cluster, by cluster.Caller, method submitMethod) error {
 		own := jobs
-		if r.DryRun || r.Promise != "" {
-			own = slices.Clone(jobs) // Submit fills in defaults, and this may be run again
+		if r.DryRun || r.Promise != "" || len(jobs) > 1 {
+			own = slices.Clone(jobs) // it fills in defaults, and the jobs may be submitted again
 		}
 		wasBusy := c.Busy()
-		submissions, err := c.Submit(by, own, r.Replace)
+		submissions, err := method(c, by, own, r.Replace)
 		// Whoever sets off a backlog waits for it. Others are answered at once, and their jobs wait their turn.
 		unfinished = !wasBusy && c.Placing() || slices.ContainsFunc(submissions, lacksReason)
 		reply.Submissions = wire.Each(submissions, wire.EncodeSubmissionWithoutSpec)
 		return err
 	}
-	err = s.previewOrCommit(ctx, r, &reply.Plan, submit, func(g *guard) error {
+	dry := func(c *cluster.Cluster, by cluster.Caller) error { return submit(c, by, (*cluster.Cluster).Submit) }
+	atOnce := func(g *guard) error {
 		if len(jobs) > mostInOneStep {
+			return cluster.ErrLargeSubmission
+		}
+		return s.commit(ctx, r, reply, g, func(c *cluster.Cluster, by cluster.Caller) error {
+			return submit(c, by, (*cluster.Cluster).SubmitAtOnce)
+		})
+	}
+	err = s.previewOrCommit(ctx, r, &reply.Plan, dry, func(g *guard) error {
+		err := atOnce(g)
+		if !errors.Is(err, cluster.ErrInBatch) && !errors.Is(err, cluster.ErrLargeSubmission) {
+			return err
+		}
+		return s.batchTurn.Take(ctx, func() error {
+			if errors.Is(err, cluster.ErrInBatch) { // one of its names was in a batch, which has closed now
+				err = atOnce(g)
+			}
+			if !errors.Is(err, cluster.ErrLargeSubmission) {
+				return err
+			}
 			unfinished = true
-			return s.batchTurn.Take(ctx, func() error { return s.submitInSlices(ctx, r, jobs, reply, g) })
-		}
-		err := s.commit(ctx, r, reply, g, submit)
-		if errors.Is(err, cluster.ErrInBatch) { // one of its names is in a batch, so it waits for that to close
-			return s.batchTurn.Take(ctx, func() error { return s.commit(ctx, r, reply, g, submit) })
-		}
-		return err
+			return s.submitInSlices(ctx, r, jobs, reply, g)
+		})
 	})
 	if err != nil {
 		return nil, err
