@@ -23,7 +23,7 @@ var (
 	binary  = flag.String("berth", "../bin/berth", "the berth binary")
 	scratch = flag.String("scratch", "out", "where the server keeps its state; it should be on a real disk")
 	only    = flag.String("only", "", "run only the scenes whose names match this regular expression")
-	runs    = flag.Int("runs", 3, "runs at each size, of which the median time and the worst wait count")
+	runs    = flag.Int("runs", 5, "runs at each size, of which the median time and the worst wait count")
 	factor  = flag.Int("factor", 10, "how many times larger the second size is")
 )
 

@@ -55,6 +55,8 @@ var scenes = []scene{
 	manyOwners,
 	singleSteps,
 	fleetSteps,
+	watchedFleet,
+	slips,
 }
 
 func expect(what string, got, want int) error {
