@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth/berth/internal/grow"
 	"github.com/berth/berth/internal/sched/placement"
 	"github.com/berth/berth/report"
 )
@@ -51,17 +52,19 @@ func (p *dryRun) noteInstance(in *instance, before InstanceRecord) {
 	if !known {
 		in.inDryRun = int32(len(p.touched))
 		isNew := before.ID == 0
-		p.touched = append(p.touched, touch{
+		p.touched = grow.Append(p.touched, touch{
 			in: in, node: before.Node, stop: before.Stop,
 			isNew: isNew, wasActive: !isNew && before.isActive(), wasWaiting: !isNew && before.Phase == Waiting,
 		})
 	}
-	p.unplayed = append(p.unplayed, in)
+	if last := len(p.unplayed) - 1; last < 0 || p.unplayed[last] != in {
+		p.unplayed = grow.Append(p.unplayed, in)
+	}
 }
 
 func (p *dryRun) notePlaced(in *instance) {
 	if p != nil {
-		p.placed = append(p.placed, in)
+		p.placed = grow.Append(p.placed, in)
 	}
 }
 

@@ -3,6 +3,8 @@ package cluster
 import (
 	"iter"
 	"slices"
+
+	"github.com/berth/berth/internal/grow"
 )
 
 // idList holds things in order of their ids, which nearly always grow. It appends
@@ -40,10 +42,7 @@ func (l *idList[T]) search(id uint64) (at int, found bool) {
 
 func (l *idList[T]) add(id uint64, item *T) {
 	if len(l.entries) == 0 || id > l.entries[len(l.entries)-1].id {
-		if len(l.entries) == cap(l.entries) {
-			l.grow(len(l.entries)) // append grows a long list by only a quarter
-		}
-		l.entries = append(l.entries, idEntry[T]{id, item})
+		l.entries = grow.Append(l.entries, idEntry[T]{id, item})
 		return
 	}
 	at, isHole := l.search(id)
@@ -55,7 +54,7 @@ func (l *idList[T]) add(id uint64, item *T) {
 	l.entries = slices.Insert(l.entries, at, idEntry[T]{id, item})
 }
 
-func (l *idList[T]) grow(count int) { l.entries = slices.Grow(l.entries, count) }
+func (l *idList[T]) reserve(count int) { l.entries = slices.Grow(l.entries, count) }
 
 // unadd takes back the latest add, which had the highest id.
 func (l *idList[T]) unadd() {

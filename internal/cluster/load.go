@@ -155,7 +155,7 @@ func (l *ledger) loadWork(records Records) error {
 func (l *ledger) loadJobs(records Records) error {
 	slices.SortFunc(records.Jobs, func(a, b *JobRecord) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(records.Specs, func(a, b SpecRecord) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Version-b.Version) })
-	l.jobs.grow(len(records.Jobs))
+	l.jobs.reserve(len(records.Jobs))
 	l.names.latest.reserve(len(records.Jobs))
 	specs := records.Specs
 	for i, record := range records.Jobs {
@@ -188,7 +188,7 @@ func (l *ledger) loadJobs(records Records) error {
 
 func (l *ledger) loadInstances(records []*InstanceRecord) error {
 	slices.SortFunc(records, func(a, b *InstanceRecord) int { return cmp.Compare(a.ID, b.ID) })
-	l.instances.grow(len(records))
+	l.instances.reserve(len(records))
 	for i, record := range records {
 		records[i] = nil // or every instance would be in memory twice by the end
 		j, n := l.jobs.get(record.Job), l.nodes[record.Node]

@@ -144,6 +144,11 @@ func (x *classes) leave(n *node) {
 	c.left, c.right, x.unused = x.unused, nil, c
 }
 
+// mayHold is false only if no node has need free.
+func (x *classes) mayHold(need size) bool {
+	return slices.ContainsFunc(x.families, func(f *family) bool { return f.root.roomiest.holds(need) })
+}
+
 // addHolding adds the nodes that have need free, and returns the effort that this took.
 func (x *classes) addHolding(set nodeset.Dense, need size) (effort int) {
 	for _, f := range x.families {

@@ -81,6 +81,9 @@ func NewCrowd[T any](e *Engine, req *Request, byRank bool) *Crowd[T] {
 func (c *Crowd[T]) Add(value T, a *Allocation, order int) {
 	c.engine.meter.Spend(200)
 	leaf := c.leafOf(a.node)
+	if leaf.members == nil {
+		leaf.members = make([]crowdMember[T], 0, min(len(a.node.allocations), len(a.request.allocations)))
+	}
 	leaf.members = append(leaf.members, crowdMember[T]{value, order, a.Request()})
 }
 

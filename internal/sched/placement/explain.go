@@ -52,7 +52,7 @@ func (ex *explainer) examine(whole bool, look func(f *funnel, member int)) (firs
 	req := ex.Request
 	if !req.job.IsGang() {
 		f := ex.funnel(nil, whole)
-		if !f.feasible.Empty() {
+		if f.remaining > 0 {
 			first = ex.wouldChoose(req, ex.Count, ex.Options)
 		}
 		look(f, 0)
@@ -143,8 +143,8 @@ func (e *Engine) Explain(q Question) (report.Explanation, []Mend) {
 	first := ex.examine(true, func(f *funnel, member int) {
 		x.Index, x.Funnel = member, f.steps()
 		x.Nodes, x.Omitted = ex.nodeVerdicts(f)
-		x.Summary = fmt.Sprintf("%d of %s can take it", f.feasible.Count(), plural(x.Total, "node"))
-		if f.feasible.Empty() {
+		x.Summary = fmt.Sprintf("%d of %s can take it", f.remaining, plural(x.Total, "node"))
+		if f.remaining == 0 {
 			x.Summary = ex.cause(f, member)
 			remedies = ex.remedies(f)
 		}

@@ -17,6 +17,8 @@ type funnel struct {
 	checks  []check
 	// reach has the nodes that pass the static conditions, and feasible those that pass all.
 	reach, feasible nodeset.Dense
+	// remaining counts feasible.
+	remaining int
 
 	ways   map[string]int
 	wayKey []byte // the memory that way reuses
@@ -52,13 +54,13 @@ func (ex *explainer) conditions(domain *value) []condition {
 // Unless whole, it stops at the condition that removes the last node.
 func (ex *explainer) funnel(domain *value, whole bool) *funnel {
 	f := &funnel{index: &ex.index, request: ex.Request, feasible: ex.borrow(ex.all)}
-	remaining := len(ex.byID)
+	f.remaining = len(ex.byID)
 	passing := ex.borrow(nil)
 	for i, c := range ex.conditions(domain) {
 		if i == len(ex.Request.shape.static) {
 			f.reach = ex.borrow(f.feasible)
 		}
-		if remaining == 0 && !whole {
+		if f.remaining == 0 && !whole {
 			break
 		}
 		if c.traits().implicit && c.admitsEveryNode(&ex.index) {
@@ -73,8 +75,8 @@ func (ex *explainer) funnel(domain *value, whole bool) *funnel {
 		failing.AndNot(passing)
 		f.feasible.And(passing)
 		left := f.feasible.Count()
-		f.checks = append(f.checks, check{c, failing, remaining - left})
-		remaining = left
+		f.checks = append(f.checks, check{c, failing, f.remaining - left})
+		f.remaining = left
 	}
 	return f
 }

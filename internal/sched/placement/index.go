@@ -38,7 +38,7 @@ type index struct {
 	withoutImages      nodeset.Dense
 	platforms, holding map[string]*nodeset.Sparse
 	// partlyCordoned has the nodes with a cordon on some device.
-	partlyCordoned nodeset.Dense
+	partlyCordoned nodeset.Sparse
 	// withGPUs has the nodes with any GPU, and usingGPUs those where some of one is taken.
 	withGPUs, usingGPUs nodeset.Dense
 

@@ -75,17 +75,24 @@ func (ix *index) keepInRange(set nodeset.Dense, c *column, o *attributeTest) {
 		return
 	}
 	index := c.ordered(as, &ix.meter)
-	lower := ix.borrow(nil)
-	index.addBelow(lower, operand, &ix.meter)
-	if o.Op == affinity.LE || o.Op == affinity.GT {
-		index.addEqual(lower, operand)
-	}
+	prefix, rest := index.below(operand, o.Op == affinity.LE || o.Op == affinity.GT, len(set), &ix.meter)
 	if o.Op == affinity.LT || o.Op == affinity.LE {
+		lower := ix.borrow(prefix)
+		for _, v := range rest {
+			v.nodes.AddTo(lower)
+		}
 		set.And(lower)
 		return
 	}
-	set.And(index.nodes)
-	set.AndNot(lower)
+	if index.unreadableNodes > 0 || !ix.coversFleet(c) {
+		set.And(index.nodes)
+	}
+	if prefix != nil {
+		set.AndNot(prefix)
+	}
+	for _, v := range rest {
+		v.nodes.DropFrom(set)
+	}
 }
 
 func (ix *index) keepByValue(set nodeset.Dense, c *column, o *attributeTest) {

@@ -17,13 +17,7 @@ func cordonText(resource string, names []string) string {
 // cordonsBehind names the cordoned devices of the nodes that the room check at an
 // index removed, and that would be large enough with them.
 func (f *funnel) cordonsBehind(at int, a amount) (texts []string) {
-	if f.index.partlyCordoned.Empty() {
-		return nil
-	}
-	defer f.index.end(f.index.lent)
-	suspects := f.index.borrow(f.checks[at].failing)
-	suspects.And(f.index.partlyCordoned)
-	for i := range suspects.All() {
+	for i := range f.index.partlyCordoned.Among(f.checks[at].failing) {
 		f.index.step(2000)
 		n := f.index.nodes[i]
 		names := n.cordonsOf(a.name)
@@ -65,7 +59,7 @@ func (e *Engine) reopen(n *node, devices map[string][]string) {
 func (ex *explainer) cordonRemedies() []remedy {
 	const mostInstances = 2000
 	var closed []*node
-	for i := range ex.partlyCordoned.All() {
+	for i := range ex.partlyCordoned.Among(ex.all) {
 		ex.step(500)
 		n := ex.nodes[i]
 		if slices.ContainsFunc(ex.Request.shape.extras, func(a amount) bool { return len(n.cordonsOf(a.name)) > 0 }) {

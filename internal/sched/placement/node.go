@@ -186,7 +186,7 @@ func (ix *index) renumber(spare int) {
 	ix.resize(len(ix.nodes) + spare)
 	ix.all, ix.roomTouched = ix.newSet(), ix.newSet()
 	ix.down, ix.cordoned, ix.faulty, ix.external = nodeset.Sparse{}, nodeset.Sparse{}, nodeset.Sparse{}, nodeset.Sparse{}
-	ix.exclusive, ix.partlyCordoned = ix.newSet(), ix.newSet()
+	ix.exclusive, ix.partlyCordoned = ix.newSet(), nodeset.Sparse{}
 	ix.withTakenPorts, ix.withoutImages = ix.newSet(), ix.newSet()
 	ix.withGPUs, ix.usingGPUs = ix.newSet(), ix.newSet()
 	ix.rooms, ix.freeGPU = make([]room, 64*len(ix.all)), make([]int64, 64*len(ix.all))

@@ -13,7 +13,7 @@ import (
 // built when a rule first compares the column so, and then follows each change.
 //
 // A range over thousands of values would still be thousands of unions. So the index
-// also keeps prefixes: at about a hundred bounds, the set of all the nodes below.
+// also keeps prefixes: at about two hundred bounds, the set of all the nodes below.
 // A range starts from the nearest, and so costs a few passes over one set, however
 // many values it spans. A prefix for every value would save little more, and take
 // memory in proportion to the square of the fleet.
@@ -135,33 +135,35 @@ func (x *orderedIndex) addEqual(set nodeset.Dense, r *reading) {
 	}
 }
 
-// addBelow fills an empty set with the nodes whose value is less than r.
-func (x *orderedIndex) addBelow(set nodeset.Dense, r *reading, meter *effort.Meter) {
+// below gives the nodes whose value is less than r, or with orEqual no greater: those of a set, which may be nil, and those of some values.
+func (x *orderedIndex) below(r *reading, orEqual bool, width int, meter *effort.Meter) (set nodeset.Dense, rest []*value) {
 	if x.nodes == nil {
-		x.drawPrefixes(len(set), meter)
+		x.drawPrefixes(width, meter)
 	}
 	start := 0
-	below := x.prefixesUpTo(r)
-	if below > 0 {
-		nearest := x.prefixes[below-1]
-		copy(set, nearest.nodes)
+	if count := x.prefixesUpTo(r); count > 0 {
+		nearest := x.prefixes[count-1]
+		set = nearest.nodes
 		start, _ = x.span(nearest.bound)
 	}
-	end, _ := x.span(r)
+	end, pastEqual := x.span(r)
 	words := 0
 	for _, v := range x.values[start:end] {
-		v.nodes.AddTo(set)
 		words += v.nodes.Words()
 	}
-	meter.Spend(30*compareEffort + 5*words)
 	// So many nodes have come between two bounds that new bounds will pay.
-	if words > 4*prefixGap(len(set)) {
-		x.drawPrefixes(len(set), meter)
+	if words > 4*prefixGap(width) {
+		x.drawPrefixes(width, meter)
 	}
+	meter.Spend(30*compareEffort + 5*words + 2*width)
+	if orEqual {
+		end = pastEqual
+	}
+	return set, x.values[start:end]
 }
 
 // prefixGap is how many words of sparse sets lie between two bounds, if a dense set has width words.
-func prefixGap(width int) int { return 16 + width/2 }
+func prefixGap(width int) int { return 16 + width/4 }
 
 func (x *orderedIndex) drawPrefixes(width int, meter *effort.Meter) {
 	x.nodes, x.prefixes = make(nodeset.Dense, width), nil

@@ -179,6 +179,10 @@ func (ix *index) fits(n *node, q shape, pass Pass) bool {
 
 // keepRoomy drops the nodes without room for q.
 func (ix *index) keepRoomy(set nodeset.Dense, q shape, pass Pass) {
+	if !ix.classes.mayHold(q.need) {
+		clear(set)
+		return
+	}
 	defer ix.end(ix.lent)
 	roomy := ix.borrow(nil)
 	ix.step(ix.classes.addHolding(roomy, q.need))

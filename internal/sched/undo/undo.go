@@ -11,6 +11,8 @@
 // out to be long is moved to a copy.
 package undo
 
+import "github.com/berth/berth/internal/grow"
+
 // Journal records how to take changes back. Its zero value is ready, and has no trial open.
 type Journal struct {
 	steps []func()
@@ -27,7 +29,7 @@ func (j *Journal) Recording() bool { return j.depth > 0 && !j.undoing }
 func (j *Journal) InTrial() bool { return j.depth > 0 }
 
 // OnUndo adds a step to the open trial. Steps run latest first, and are not themselves recorded.
-func (j *Journal) OnUndo(step func()) { j.steps = append(j.steps, step) }
+func (j *Journal) OnUndo(step func()) { j.steps = grow.Append(j.steps, step) }
 
 // Try runs trial and undoes what it did, unless it returns true. Trials nest: an
 // outer one can still undo what an inner one kept. A trial that panics is undone too.

@@ -3,7 +3,6 @@ package stored
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"unique"
@@ -13,6 +12,7 @@ import (
 	berthv1 "github.com/berth/berth/api/berth/v1"
 	storedv1 "github.com/berth/berth/internal/api/berth/stored/v1"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/grow"
 	"github.com/berth/berth/internal/wire"
 	"github.com/berth/berth/report"
 )
@@ -38,13 +38,13 @@ func (d *Decoder) Add(key string, value []byte) (err error) {
 	}
 	switch is := func(prefix string) bool { return strings.HasPrefix(key, prefix) }; {
 	case is(instanceKey):
-		d.instances = appendMany(d.instances, encoded{key, value})
+		d.instances = grow.Append(d.instances, encoded{key, value})
 	case is(jobKey):
-		d.jobs = appendMany(d.jobs, encoded{key, value})
+		d.jobs = grow.Append(d.jobs, encoded{key, value})
 	case is(specKey):
-		d.specs = appendMany(d.specs, encoded{key, value})
+		d.specs = grow.Append(d.specs, encoded{key, value})
 	case is(eventKey):
-		d.events = appendMany(d.events, encoded{key, value})
+		d.events = grow.Append(d.events, encoded{key, value})
 	case is(nodeKey):
 		if m := (&storedv1.Node{}); read(m) {
 			into.Nodes = append(into.Nodes, decodeNode(m))
@@ -143,14 +143,6 @@ func decodeEach[T any](list []encoded, decode func([]byte) (T, error)) (records 
 		}
 	}
 	return records, nil
-}
-
-// appendMany doubles a full list. append grows a long one by a quarter, and so would copy it five times over.
-func appendMany[T any](list []T, item T) []T {
-	if len(list) == cap(list) {
-		list = slices.Grow(list, len(list))
-	}
-	return append(list, item)
 }
 
 func decodeEvent(m *berthv1.Event) report.Event {

@@ -15,11 +15,12 @@ const (
 	heldImage       = 4
 )
 
-// encodeStanding writes the low byte of each position and then the high bytes, then the flags,
+// encodeStanding writes into space the low byte of each position and then the high bytes, then the flags,
 // without the zeros at the end. A record from when positions were single bytes
 // thus reads as it did.
 func encodeStanding(space []byte, s placement.Standing) []byte {
-	data := append(space[:0], make([]byte, flagsAt+1)...)
+	data := space[:flagsAt+1]
+	clear(data)
 	for group, position := range s.Rules {
 		data[group], data[groups+group] = byte(position), byte(position>>8)
 	}
