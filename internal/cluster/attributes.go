@@ -62,7 +62,7 @@ func (c *Cluster) ChangeAttributes(by Caller, change fleet.Change) (warnings []s
 func (l *ledger) warnOfUnknown(sets []attribute.Set) []string {
 	const listed = 10
 	warnings, more := []string{}, 0
-	hinting := Slice{l.meter, l.meter.Spent() + briefEffort}
+	hinting := l.severalSlices()
 	hint := func(name string) string {
 		if hinting.Over() { // each one reads the whole fleet
 			return ""

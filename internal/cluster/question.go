@@ -13,14 +13,14 @@ import (
 // it. So a question first gets a small allowance, with [Cluster.Briefly]. If that is
 // not enough it is abandoned, and asked again of a [Copy], in another goroutine.
 
-// briefEffort is the allowance in a small cluster.
-const briefEffort = 40 * effort.Millisecond
+// briefEffort is the allowance in a small cluster: two slices, as a copy of that holds the writer up for far less.
+const briefEffort = 20 * effort.Millisecond
 
 // allowance is the most that a question may cost the cluster itself, before the undoing.
 // Abandoning one holds the writer up too, for the copy, so a large cluster is more patient.
 func (l *ledger) allowance() int64 {
 	const copyEffort, most = 400, 60 * effort.Millisecond
-	records := len(l.nodes) + l.instances.len()
+	records := 2*len(l.nodes) + l.instances.len() // a node has its attributes too
 	return min(briefEffort+copyEffort*int64(records), most)
 }
 

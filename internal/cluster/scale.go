@@ -70,6 +70,8 @@ func (l *ledger) indexesInUse(j *jobState) *indexesInUse {
 
 // setCount records how many instances a job lacks, or has too many of, at a new count.
 func (l *lifecycle) setCount(j *jobState, count int) {
+	const stopEffort = 3 * editEffort
+	l.meter.Foresee(stopEffort * max(int(j.active)-count, 0))
 	if len(j.Picked) > 0 {
 		l.adjust(j, l.endless()) // the rest of a retry
 	}

@@ -58,7 +58,6 @@ func (l *lifecycle) shrinkSome(a *adjustment, slice Slice) bool {
 // listSome goes on with the listing, and reports whether it is complete.
 func (l *lifecycle) listSome(j *jobState, s *shrink, slice Slice) bool {
 	if s.crowd == nil {
-		l.meter.Foresee(editEffort * j.Surplus)
 		s.crowd = placement.NewCrowd[*instance](l.engine, j.current().request(), false)
 		s.others = map[int][]*instance{}
 	}
