@@ -35,8 +35,7 @@ linters:
           allow:
             [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
              strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$,
-             github.com/berth/berth/internal/grow$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/grow$,
              github.com/berth/berth/internal/input/, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
              github.com/berth/berth/internal/sched/heap$, github.com/berth/berth/internal/sched/compact$]
@@ -66,8 +65,7 @@ linters:
           allow:
             [bytes, cmp, encoding/binary, errors, fmt, hash/fnv, hash/maphash, iter, maps, math$, math/big, math/bits, net/netip, path$, reflect, regexp, slices, strconv,
              strings, time, unicode, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$, github.com/berth/berth/job$,
-             github.com/berth/berth/report$,
-             github.com/berth/berth/internal/grow$,
+             github.com/berth/berth/report$, github.com/berth/berth/internal/grow$,
              github.com/berth/berth/internal/input/, github.com/berth/berth/internal/cluster/,
              github.com/berth/berth/internal/sched$, github.com/berth/berth/internal/sched/placement$,
              github.com/berth/berth/internal/sched/undo$, github.com/berth/berth/internal/sched/effort$,
@@ -84,8 +82,7 @@ linters:
           files: ["**/internal/wire/stored/*.go", "!$test"]
           allow:
             [$gostd, connectrpc.com/connect, google.golang.org/protobuf, github.com/berth/berth/affinity$, github.com/berth/berth/fleet$,
-             github.com/berth/berth/job$, github.com/berth/berth/report$,
-             github.com/berth/berth/internal/grow$,
+             github.com/berth/berth/job$, github.com/berth/berth/report$, github.com/berth/berth/internal/grow$,
              github.com/berth/berth/internal/input/,
              github.com/berth/berth/api/berth/v1$, github.com/berth/berth/internal/api/berth/stored/v1$,
              github.com/berth/berth/internal/wire/protocol$,
