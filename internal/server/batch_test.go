@@ -89,9 +89,15 @@ func TestAJobThatMayNotWaitIsTriedBeforeItsAnswerOnABusyServer(t *testing.T) {
 func TestFewJobsThatAreSlowToCheckAreSubmittedInSlices(t *testing.T) {
 	s := start(t)
 	ctx, admin := t.Context(), s.Admin
+	// Each test of a key that no node has is compared with every key that one has.
+	node := fleet.Node{ID: "n1"}
+	for i := range 200 {
+		node.Attributes = append(node.Attributes, fleet.Attribute{Name: fmt.Sprint("attribute", i)})
+	}
+	check(t, admin.AddNodes(ctx, []fleet.Node{node}, nil))
 	rule, err := affinity.ParseRule("not-on", strings.Repeat("a,", 63)+"a")
 	check(t, err)
-	jobs := slices.Repeat([]job.Job{{Hold: true, Affinities: slices.Repeat([]affinity.Rule{rule}, 200)}}, 80)
+	jobs := slices.Repeat([]job.Job{{Hold: true, Affinities: []affinity.Rule{rule}}}, 80)
 	answers, err := admin.SubmitAll(ctx, jobs)
 	check(t, err)
 	events, err := client.Collect(admin.Events(ctx, client.EventQuery{}))
