@@ -94,7 +94,7 @@ func (l *ledger) forgetOld() {
 	h.finished = h.finished[due:]
 	for len(h.bare) > 0 && h.batchNames == nil {
 		j := h.bare[0]
-		h.bare[0], h.bare = nil, h.bare[1:]
+		h.bare = withoutFirst(h.bare)
 		if j.isBare() && l.jobs.get(j.ID) == j {
 			l.forgetBare(j)
 		}
